@@ -1,0 +1,71 @@
+package schemas
+
+import "time"
+
+// Version is the format of the events that this build writes.
+const Version = 1
+
+// A Kind names a type of event.
+type Kind string
+
+// The kinds of event.
+const (
+	KindCampaign       Kind = "campaign"
+	KindReady          Kind = "ready"
+	KindSymbols        Kind = "symbols"
+	KindJob            Kind = "job"
+	KindJobDone        Kind = "job_done"
+	KindExecution      Kind = "execution"
+	KindFinding        Kind = "finding"
+	KindCalibration    Kind = "calibration"
+	KindStateAdded     Kind = "state_added"
+	KindEpsilonChanged Kind = "epsilon_changed"
+	KindStateSequence  Kind = "state_sequence"
+)
+
+// An Event is a pointer to one of the event types. It is not changed once published.
+type Event interface{ Kind() Kind }
+
+// Kind implements Event.
+func (*Campaign) Kind() Kind { return KindCampaign }
+
+// Kind implements Event.
+func (*Ready) Kind() Kind { return KindReady }
+
+// Kind implements Event.
+func (*Symbols) Kind() Kind { return KindSymbols }
+
+// Kind implements Event.
+func (*Job) Kind() Kind { return KindJob }
+
+// Kind implements Event.
+func (*JobDone) Kind() Kind { return KindJobDone }
+
+// Kind implements Event.
+func (*Execution) Kind() Kind { return KindExecution }
+
+// Kind implements Event.
+func (*Finding) Kind() Kind { return KindFinding }
+
+// Kind implements Event.
+func (*Calibration) Kind() Kind { return KindCalibration }
+
+// Kind implements Event.
+func (*StateAdded) Kind() Kind { return KindStateAdded }
+
+// Kind implements Event.
+func (*EpsilonChanged) Kind() Kind { return KindEpsilonChanged }
+
+// Kind implements Event.
+func (*StateSequence) Kind() Kind { return KindStateSequence }
+
+// A Position is an event's place in the log. Positions start at 1 and rise, with gaps.
+type Position uint64
+
+// A Record is an event as read from the log.
+type Record struct {
+	Position Position
+	// Time is when the log stored the event.
+	Time  time.Time
+	Event Event
+}

@@ -1,0 +1,102 @@
+package schemas
+
+import (
+	"fmt"
+	"time"
+)
+
+// An ExecutionID is the same whenever a job is run again, which is how
+// redelivered work is recognised.
+type ExecutionID struct {
+	Job JobID `msgpack:"job"`
+	// Step is the mutator's step, or the index into Job.Inputs.
+	Step int `msgpack:"step"`
+	// Repeat counts calibration runs; 0 is the reference run.
+	Repeat int `msgpack:"repeat,omitempty"`
+}
+
+func (id ExecutionID) String() string { return fmt.Sprintf("%d.%d.%d", id.Job, id.Step, id.Repeat) }
+
+// An Outcome is the server's fate in one execution.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeOK    Outcome = "ok"
+	OutcomeCrash Outcome = "crash"
+	OutcomeHang  Outcome = "hang"
+)
+
+// A Reason says why an execution was published.
+type Reason string
+
+// The reasons.
+const (
+	// ReasonRequested marks the inputs of a task that does not mutate.
+	ReasonRequested Reason = "requested"
+	ReasonCoverage  Reason = "coverage"
+	ReasonFinding   Reason = "finding"
+	ReasonSample    Reason = "sample"
+)
+
+// A Run is the small part of an execution. A StateSequence repeats it, so that
+// resuming never needs the bulky Execution events.
+type Run struct {
+	ID        ExecutionID `msgpack:"id"`
+	Inference InferenceID `msgpack:"inference"`
+	Task      Task        `msgpack:"task"`
+	Reason    Reason      `msgpack:"reason"`
+	// Entry and Target repeat those of a mutating job.
+	Entry  int     `msgpack:"entry"`
+	Target StateID `msgpack:"target"`
+	// Operators names the mutations that made Input, in order.
+	Operators []string `msgpack:"operators,omitempty"`
+	Input     Input    `msgpack:"input"`
+	// Delivered is how many messages were sent before the conversation ended.
+	Delivered int     `msgpack:"delivered"`
+	Outcome   Outcome `msgpack:"outcome"`
+	// Elapsed is the time that the input takes, without snapshots where that is known.
+	Elapsed time.Duration `msgpack:"elapsed"`
+	// Coverage of a mutated input holds only hits that a second run repeated.
+	// A StateSequence leaves it out unless Reason is requested or coverage.
+	Coverage Coverage `msgpack:"coverage,omitempty"`
+}
+
+// An Execution is one input run with snapshots.
+type Execution struct {
+	Run Run `msgpack:"run"`
+	// Replies[0] is the greeting, and Replies[i] what followed message i.
+	Replies [][]byte `msgpack:"replies"`
+	Trace   Trace    `msgpack:"trace"`
+}
+
+// A Finding is a crash or hang unlike those before it.
+type Finding struct {
+	Execution ExecutionID `msgpack:"execution"`
+	Inference InferenceID `msgpack:"inference"`
+	Task      Task        `msgpack:"task"`
+	// Entry is the corpus entry that a mutating job started from.
+	Entry   int     `msgpack:"entry"`
+	Outcome Outcome `msgpack:"outcome"`
+	// Signature is equal for findings that look like one bug. The first one wins.
+	Signature string `msgpack:"signature"`
+	Title     string `msgpack:"title"`
+	Signal    int    `msgpack:"signal,omitempty"`
+	Input     Input  `msgpack:"input"`
+	// Stack starts at the innermost frame.
+	Stack []Frame `msgpack:"stack,omitempty"`
+	// Output is the end of what the server printed.
+	Output []byte `msgpack:"output,omitempty"`
+	// Reproduced of Reruns further runs ended the same way.
+	Reruns     int `msgpack:"reruns"`
+	Reproduced int `msgpack:"reproduced"`
+}
+
+// A Frame is one call in a stack. Function, File and Line are empty where unknown.
+type Frame struct {
+	Module   string `msgpack:"module"`
+	Offset   uint64 `msgpack:"offset"`
+	Function string `msgpack:"function,omitempty"`
+	File     string `msgpack:"file,omitempty"`
+	Line     int    `msgpack:"line,omitempty"`
+}

@@ -1,0 +1,77 @@
+package schemas
+
+import "time"
+
+// A JobID numbers the jobs of a campaign, from 1.
+type JobID uint64
+
+// A Task is what a job asks of an executor.
+type Task string
+
+// The tasks. The first three run Job.Inputs as they are and publish every
+// execution; the others mutate Job.Parent.
+const (
+	// TaskCalibrate runs each input CalibrationRuns times. It opens an inference.
+	TaskCalibrate Task = "calibrate"
+	// TaskImport runs each input once: later seeds, or the corpus after a rebuild.
+	TaskImport Task = "import"
+	// TaskConfirm runs each input once, to see whether its states repeat.
+	TaskConfirm Task = "confirm"
+	// TaskDeterministic walks one message, from step Job.Start on.
+	TaskDeterministic Task = "deterministic"
+	// TaskStacked applies random stacks of operators.
+	TaskStacked Task = "stacked"
+)
+
+// Mutates reports whether the task's inputs come from the mutator.
+func (t Task) Mutates() bool { return t == TaskDeterministic || t == TaskStacked }
+
+// CalibrationRuns is one reference run and three repeats (the paper's Algorithm 9).
+const CalibrationRuns = 4
+
+// A Job is a batch of executions. With the campaign's dictionary it determines
+// its inputs completely.
+type Job struct {
+	ID        JobID       `msgpack:"id"`
+	Inference InferenceID `msgpack:"inference"`
+	Task      Task        `msgpack:"task"`
+	Inputs    []Input     `msgpack:"inputs,omitempty"`
+
+	Parent Input `msgpack:"parent,omitempty"`
+	// Entry is the parent's number in the corpus, from 0.
+	Entry int `msgpack:"entry"`
+	// Target is the state that Parent[:Position] reaches. Those messages stay
+	// as they are. Position may be len(Parent), to go on from the last state.
+	Target   StateID `msgpack:"target"`
+	Position int     `msgpack:"position"`
+	Donors   []Input `msgpack:"donors,omitempty"`
+	// RandomSeed drives TaskStacked.
+	RandomSeed uint64 `msgpack:"random_seed"`
+	// The job covers steps Start to Start+Count-1. A step may yield no input.
+	Start int `msgpack:"start"`
+	Count int `msgpack:"count"`
+}
+
+// JobDone closes a job. It follows all of the job's Execution and Finding events.
+type JobDone struct {
+	Job       JobID       `msgpack:"job"`
+	Inference InferenceID `msgpack:"inference"`
+	Task      Task        `msgpack:"task"`
+	// Steps is how many of a mutating job's steps were taken: fewer than Count
+	// if the job was interrupted or ran far over its time.
+	Steps int `msgpack:"steps"`
+	// Exhausted says that the deterministic walk has no further step.
+	Exhausted bool `msgpack:"exhausted,omitempty"`
+	// Executions includes reruns; Published is how many became Execution events.
+	Executions int           `msgpack:"executions"`
+	Published  int           `msgpack:"published"`
+	Messages   int           `msgpack:"messages"`
+	Elapsed    time.Duration `msgpack:"elapsed"`
+	// Crashes and Timeouts count executions, not findings. Faults counts those
+	// that statewalk itself failed to carry out.
+	Crashes  int `msgpack:"crashes,omitempty"`
+	Timeouts int `msgpack:"timeouts,omitempty"`
+	Faults   int `msgpack:"faults,omitempty"`
+	// Unstable lists edges newly seen to differ between runs of one input.
+	Unstable []uint32 `msgpack:"unstable,omitempty"`
+}

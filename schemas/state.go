@@ -1,0 +1,53 @@
+package schemas
+
+// A StateID numbers the states of one inference.
+type StateID uint32
+
+// StartState is where every execution begins. It has no digest.
+const StartState StateID = 0
+
+// Calibration, StateAdded and EpsilonChanged are what later state IDs depend
+// on. They share one subject, and Order numbers them from 1 within an inference.
+
+// Calibration sets an inference's first radius. Its Order is 1.
+type Calibration struct {
+	Inference InferenceID `msgpack:"inference"`
+	Order     uint64      `msgpack:"order"`
+	// Method names what is hashed.
+	Method  string `msgpack:"method"`
+	Epsilon int    `msgpack:"epsilon"`
+	// Samples is the number of distances that Epsilon was taken from.
+	Samples int `msgpack:"samples"`
+}
+
+// StateAdded gives a digest a new state ID.
+type StateAdded struct {
+	Inference InferenceID `msgpack:"inference"`
+	Order     uint64      `msgpack:"order"`
+	State     StateID     `msgpack:"state"`
+	// Digest is a TLSH digest in hexadecimal.
+	Digest string `msgpack:"digest"`
+	// The state was first seen after this message of this execution.
+	Execution ExecutionID `msgpack:"execution"`
+	Message   int         `msgpack:"message"`
+}
+
+// EpsilonChanged sets the radius for everything after it.
+type EpsilonChanged struct {
+	Inference InferenceID `msgpack:"inference"`
+	Order     uint64      `msgpack:"order"`
+	Epsilon   int         `msgpack:"epsilon"`
+}
+
+// A StateSequence is the path of one execution through the states of Run.Inference.
+type StateSequence struct {
+	Run Run `msgpack:"run"`
+	// Source is the Execution's position in the log.
+	Source Position `msgpack:"source"`
+	// States is StartState and then the state after each delivered message.
+	States []StateID `msgpack:"states"`
+	// Orders[i] is the last Order in force once States[i] was assigned.
+	Orders []uint64 `msgpack:"orders"`
+	// Truncated repeats Trace.Truncated.
+	Truncated bool `msgpack:"truncated,omitempty"`
+}

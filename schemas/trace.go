@@ -1,0 +1,147 @@
+package schemas
+
+import "fmt"
+
+// MaxSnapshotSize bounds the memory in one snapshot. Regions that do not fit
+// are left out, and the trace says so.
+const MaxSnapshotSize = 16 << 20
+
+// MinStackObject is the size from which a stack object is dumped.
+const MinStackObject = 64
+
+// A Trace is the raw memory of one execution. Nothing in it is filtered.
+type Trace struct {
+	Map []Mapping `msgpack:"map"`
+	// Canary is the process's stack guard, a random word that frames hold.
+	Canary uint64 `msgpack:"canary"`
+	// Regions is in order of first appearance.
+	Regions   []Region   `msgpack:"regions"`
+	Snapshots []Snapshot `msgpack:"snapshots"`
+	// Buffers is the memory that the server received the client's bytes into or sent its own from.
+	Buffers []Buffer `msgpack:"buffers"`
+	// Truncated says that a limit kept some regions out.
+	Truncated bool `msgpack:"truncated,omitempty"`
+}
+
+// A Mapping is a stretch of the server's address space.
+type Mapping struct {
+	// Name is a library's file name, or MapProgram, MapHeap or MapStack.
+	Name  string `msgpack:"name"`
+	Start uint64 `msgpack:"start"`
+	End   uint64 `msgpack:"end"`
+	// Bias is what the loader added to a module's addresses as linked.
+	Bias uint64 `msgpack:"bias"`
+}
+
+// Names of the mappings that are no library. MapHeap is the brk heap only:
+// large blocks, other threads' arenas and a sanitizer's heap lie elsewhere.
+const (
+	MapProgram = "[program]"
+	MapHeap    = "[heap]"
+	MapStack   = "[stack]"
+)
+
+// A Storage is where a region lives.
+type Storage uint8
+
+// The kinds of storage.
+const (
+	StorageGlobal Storage = iota + 1
+	StorageThreadLocal
+	StorageHeap
+	StorageStack
+)
+
+// A Region is an allocation record: a variable, a heap block or a stack object.
+type Region struct {
+	// Object is shared by the regions that realloc made of one block, and is
+	// otherwise unique in the trace. Heap objects are numbered in order of allocation.
+	Object  uint64  `msgpack:"o"`
+	Storage Storage `msgpack:"k"`
+	Address uint64  `msgpack:"a"`
+	Size    uint64  `msgpack:"n"`
+	// Site is an address in the server's own modules: the code that asked for
+	// a block, the function that owns a stack object, or a global itself.
+	Site uint64 `msgpack:"s,omitempty"`
+	// Internal marks a block that the C library or the loader allocated.
+	Internal bool `msgpack:"i,omitempty"`
+	// Name is a stack object's, where known.
+	Name string `msgpack:"v,omitempty"`
+	// The region is in Snapshots[First:End]. A block that lived only between
+	// two snapshots has First == End, and no contents.
+	First int `msgpack:"f,omitempty"`
+	End   int `msgpack:"e,omitempty"`
+}
+
+// A Moment is when a snapshot was taken.
+type Moment uint8
+
+// The moments. A message has at most one snapshot of each, in this order.
+const (
+	// MomentSend is just before the first byte of a reply.
+	MomentSend Moment = iota + 1
+	// MomentWait is when the work on the message has stopped. It is missing if
+	// the server crashed, hung or ended the conversation first.
+	MomentWait
+)
+
+// A Snapshot is the memory of the process that serves the client, as changes
+// to the snapshot before it. A region starts as zeros.
+type Snapshot struct {
+	// Message counts from 1; 0 is the time before the first message.
+	Message int     `msgpack:"message"`
+	Moment  Moment  `msgpack:"moment"`
+	Patches []Patch `msgpack:"patches"`
+}
+
+// A Patch overwrites part of Trace.Regions[Region].
+type Patch struct {
+	Region int    `msgpack:"r"`
+	Offset uint64 `msgpack:"o,omitempty"`
+	Data   []byte `msgpack:"d"`
+}
+
+// A Buffer is a range of memory used for I/O with the client. For receiving it
+// is the room offered, not the bytes that arrived.
+type Buffer struct {
+	Address uint64 `msgpack:"a"`
+	Size    uint64 `msgpack:"n"`
+	// Message is the one during which the range was first used.
+	Message int  `msgpack:"m,omitempty"`
+	Sent    bool `msgpack:"s,omitempty"`
+}
+
+// Walk rebuilds each snapshot in turn. memory is indexed like t.Regions, holds
+// nil for regions that are absent, and is valid only during the call.
+func (t *Trace) Walk(visit func(index int, memory [][]byte)) error {
+	memory := make([][]byte, len(t.Regions))
+	for i, snapshot := range t.Snapshots {
+		var total uint64
+		for r := range t.Regions {
+			region := &t.Regions[r]
+			if i < region.First || i >= region.End {
+				memory[r] = nil
+				continue
+			}
+			if region.Size > MaxSnapshotSize-total {
+				return fmt.Errorf("snapshot %d is larger than %d bytes", i, MaxSnapshotSize)
+			}
+			total += region.Size
+			if memory[r] == nil {
+				memory[r] = make([]byte, region.Size)
+			}
+		}
+		for _, p := range snapshot.Patches {
+			if p.Region < 0 || p.Region >= len(memory) {
+				return fmt.Errorf("snapshot %d changes region %d, which does not exist", i, p.Region)
+			}
+			size := uint64(len(memory[p.Region]))
+			if p.Offset > size || uint64(len(p.Data)) > size-p.Offset {
+				return fmt.Errorf("snapshot %d changes memory outside region %d", i, p.Region)
+			}
+			copy(memory[p.Region][p.Offset:], p.Data)
+		}
+		visit(i, memory)
+	}
+	return nil
+}
