@@ -102,7 +102,8 @@ type Patch struct {
 }
 
 // A Buffer is a range of memory used for I/O with the client. For receiving it
-// is the room offered, not the bytes that arrived.
+// is the room offered, not the bytes that arrived. A Size of 0 stands for the
+// rest of the region that holds Address.
 type Buffer struct {
 	Address uint64 `msgpack:"a"`
 	Size    uint64 `msgpack:"n"`
