@@ -1,0 +1,201 @@
+package schemas
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// MaxEventSize bounds an event's body before compression. It leaves room for a
+// snapshot of MaxSnapshotSize that changes completely a few times.
+const MaxEventSize = 64 << 20
+
+// MaxEncodedSize bounds what Encode returns and Decode accepts.
+const MaxEncodedSize = MaxEventSize + 1<<10
+
+const (
+	// compressFrom is the size below which zstd saves too little to pay for its time.
+	compressFrom = 1 << 10
+	// compressionWindow sets the encoder's memory. Dumps repeat at short range.
+	compressionWindow = 256 << 10
+)
+
+// Why an event cannot be encoded or decoded.
+var (
+	ErrTooLarge     = errors.New("the event is too large")
+	ErrNewerVersion = errors.New("the event was written by a newer statewalk")
+	ErrDamaged      = errors.New("the event is damaged")
+)
+
+// An envelope is a msgpack map. Only "version" is promised across versions.
+type envelope struct {
+	Version int  `msgpack:"version"`
+	Kind    Kind `msgpack:"kind"`
+	// Size is the body's length before compression, and 0 if Body is not compressed.
+	Size int `msgpack:"size,omitempty"`
+	// Checksum is the CRC-32 (IEEE) of Body as stored.
+	Checksum uint32 `msgpack:"checksum"`
+	Body     []byte `msgpack:"body"`
+}
+
+var (
+	compressor = sync.OnceValues(func() (*zstd.Encoder, error) {
+		return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+			zstd.WithWindowSize(compressionWindow), zstd.WithEncoderCRC(false))
+	})
+	decompressor = sync.OnceValues(func() (*zstd.Decoder, error) {
+		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true),
+			zstd.WithDecoderMaxMemory(MaxEventSize), zstd.WithDecodeAllCapLimit(true))
+	})
+)
+
+// Encode returns the stored form of an event. What Decode would refuse for its
+// size is refused here, with ErrTooLarge. It is safe for concurrent use.
+func Encode(event Event) ([]byte, error) {
+	data, err := encode(event)
+	if err != nil {
+		return nil, fmt.Errorf("encode %s event: %w", event.Kind(), err)
+	}
+	return data, nil
+}
+
+func encode(event Event) ([]byte, error) {
+	body, err := marshal(event)
+	if err != nil {
+		return nil, err
+	}
+	if len(body) > MaxEventSize {
+		return nil, fmt.Errorf("%w: it has %d bytes, and the limit is %d", ErrTooLarge, len(body), MaxEventSize)
+	}
+	if err := checkShape(body); err != nil {
+		return nil, err
+	}
+	env := envelope{Version: Version, Kind: event.Kind(), Body: body}
+	if len(body) >= compressFrom {
+		encoder, err := compressor()
+		if err != nil {
+			return nil, err
+		}
+		if packed := encoder.EncodeAll(body, make([]byte, 0, len(body)/4)); len(packed) < len(body) {
+			env.Size, env.Body = len(body), packed
+		}
+	}
+	env.Checksum = crc32.ChecksumIEEE(env.Body)
+	return marshal(&env)
+}
+
+func marshal[T any](value T) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := msgpack.GetEncoder()
+	defer msgpack.PutEncoder(encoder)
+	encoder.Reset(&out)
+	encoder.UseCompactInts(true)
+	err := encoder.Encode(value)
+	return out.Bytes(), err
+}
+
+// Decode reads what Encode wrote, and ignores fields that it does not know.
+// The event shares no memory with data. Bad data gives an error that matches
+// ErrNewerVersion, ErrTooLarge or ErrDamaged. It is safe for concurrent use.
+func Decode(data []byte) (Event, error) {
+	env, err := openEnvelope(data)
+	if err != nil {
+		return nil, err
+	}
+	event := newEvent(env.Kind)
+	if event == nil {
+		return nil, fmt.Errorf("%w: its kind %.40q is unknown", ErrDamaged, env.Kind)
+	}
+	body, err := env.unpack()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkShape(body); err != nil {
+		return nil, err
+	}
+	if err := msgpack.Unmarshal(body, event); err != nil {
+		return nil, fmt.Errorf("%w: its body is no %s: %w", ErrDamaged, env.Kind, err)
+	}
+	return event, nil
+}
+
+func openEnvelope(data []byte) (*envelope, error) {
+	if len(data) > MaxEncodedSize {
+		return nil, fmt.Errorf("%w: it has %d bytes, and the limit is %d", ErrTooLarge, len(data), MaxEncodedSize)
+	}
+	if err := checkShape(data); err != nil {
+		return nil, err
+	}
+	var env envelope
+	err := msgpack.Unmarshal(data, &env)
+	switch {
+	case env.Version > Version: // Comes first, since a newer envelope need not fit this one.
+		return nil, fmt.Errorf("%w: its format is %d, and this build reads up to %d; upgrade statewalk",
+			ErrNewerVersion, env.Version, Version)
+	case err != nil:
+		return nil, fmt.Errorf("%w: its envelope is unreadable: %w", ErrDamaged, err)
+	case env.Version < 1:
+		return nil, fmt.Errorf("%w: it has no version", ErrDamaged)
+	case crc32.ChecksumIEEE(env.Body) != env.Checksum:
+		return nil, fmt.Errorf("%w: its checksum is wrong", ErrDamaged)
+	}
+	return &env, nil
+}
+
+func (env *envelope) unpack() ([]byte, error) {
+	switch {
+	case env.Size == 0:
+		return env.Body, nil
+	case env.Size < 0:
+		return nil, fmt.Errorf("%w: its size is negative", ErrDamaged)
+	case env.Size > MaxEventSize:
+		return nil, fmt.Errorf("%w: it unpacks to %d bytes, and the limit is %d", ErrTooLarge, env.Size, MaxEventSize)
+	}
+	decoder, err := decompressor()
+	if err != nil {
+		return nil, err
+	}
+	// The decoder stops at the buffer's capacity, whatever the frame claims.
+	body, err := decoder.DecodeAll(env.Body, make([]byte, 0, env.Size))
+	if err != nil {
+		return nil, fmt.Errorf("%w: its body does not unpack: %w", ErrDamaged, err)
+	}
+	if len(body) != env.Size {
+		return nil, fmt.Errorf("%w: it unpacks to %d bytes, not %d", ErrDamaged, len(body), env.Size)
+	}
+	return body, nil
+}
+
+// newEvent returns nil for an unknown kind.
+func newEvent(kind Kind) Event {
+	switch kind {
+	case KindCampaign:
+		return new(Campaign)
+	case KindReady:
+		return new(Ready)
+	case KindSymbols:
+		return new(Symbols)
+	case KindJob:
+		return new(Job)
+	case KindJobDone:
+		return new(JobDone)
+	case KindExecution:
+		return new(Execution)
+	case KindFinding:
+		return new(Finding)
+	case KindCalibration:
+		return new(Calibration)
+	case KindStateAdded:
+		return new(StateAdded)
+	case KindEpsilonChanged:
+		return new(EpsilonChanged)
+	case KindStateSequence:
+		return new(StateSequence)
+	}
+	return nil
+}

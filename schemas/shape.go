@@ -1,0 +1,124 @@
+package schemas
+
+import (
+	"fmt"
+
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
+)
+
+const (
+	// maxElements bounds the array elements in one event. One byte of msgpack
+	// can stand for a struct of a hundred, which MaxEventSize alone would allow.
+	maxElements = 2 << 20
+	// maxDepth bounds the decoder's recursion. Events nest about eight deep.
+	maxDepth = 32
+)
+
+// checkShape verifies that data is one msgpack value whose lengths are all
+// backed by bytes. The decoder needs that: it allocates what a header asks for.
+func checkShape(data []byte) error {
+	s := shape{rest: data}
+	if err := s.skipValue(0); err != nil {
+		return err
+	}
+	if len(s.rest) > 0 {
+		return fmt.Errorf("%w: %d bytes follow its end", ErrDamaged, len(s.rest))
+	}
+	return nil
+}
+
+type shape struct {
+	rest     []byte
+	elements uint64
+}
+
+func (s *shape) skipValue(depth int) error {
+	if depth > maxDepth {
+		return fmt.Errorf("%w: it nests more than %d deep", ErrDamaged, maxDepth)
+	}
+	head, err := s.take(1)
+	if err != nil {
+		return err
+	}
+	code := head[0]
+	width, length, known := header(code)
+	if !known {
+		return fmt.Errorf("%w: it holds the msgpack code %#x", ErrDamaged, code)
+	}
+	digits, err := s.take(width)
+	if err != nil {
+		return err
+	}
+	for _, digit := range digits {
+		length = length<<8 | uint64(digit)
+	}
+	switch {
+	case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
+		s.elements += length
+		return s.skipValues(length, depth+1)
+	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
+		return s.skipValues(2*length, depth+1)
+	case msgpcode.IsExt(code):
+		length++ // The extension's type.
+	}
+	_, err = s.take(length)
+	return err
+}
+
+func (s *shape) skipValues(n uint64, depth int) error {
+	if n > uint64(len(s.rest)) {
+		return fmt.Errorf("%w: it announces %d values in %d bytes", ErrDamaged, n, len(s.rest))
+	}
+	if s.elements > maxElements {
+		return fmt.Errorf("%w: its lists have more than %d elements", ErrTooLarge, maxElements)
+	}
+	for range n {
+		if err := s.skipValue(depth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *shape) take(n uint64) ([]byte, error) {
+	if n > uint64(len(s.rest)) {
+		return nil, fmt.Errorf("%w: it is cut short", ErrDamaged)
+	}
+	taken := s.rest[:n]
+	s.rest = s.rest[n:]
+	return taken, nil
+}
+
+// header gives either the width of the length field that follows a code, or the
+// length that the code implies.
+func header(code byte) (width, length uint64, known bool) {
+	switch {
+	case msgpcode.IsFixedNum(code):
+		return 0, 0, true
+	case msgpcode.IsFixedString(code):
+		return 0, uint64(code & msgpcode.FixedStrMask), true
+	case msgpcode.IsFixedMap(code), msgpcode.IsFixedArray(code):
+		return 0, uint64(code & msgpcode.FixedArrayMask), true
+	}
+	switch code {
+	case msgpcode.Nil, msgpcode.False, msgpcode.True:
+		return 0, 0, true
+	case msgpcode.Uint8, msgpcode.Int8, msgpcode.FixExt1:
+		return 0, 1, true
+	case msgpcode.Uint16, msgpcode.Int16, msgpcode.FixExt2:
+		return 0, 2, true
+	case msgpcode.Uint32, msgpcode.Int32, msgpcode.Float, msgpcode.FixExt4:
+		return 0, 4, true
+	case msgpcode.Uint64, msgpcode.Int64, msgpcode.Double, msgpcode.FixExt8:
+		return 0, 8, true
+	case msgpcode.FixExt16:
+		return 0, 16, true
+	case msgpcode.Str8, msgpcode.Bin8, msgpcode.Ext8:
+		return 1, 0, true
+	case msgpcode.Str16, msgpcode.Bin16, msgpcode.Ext16, msgpcode.Array16, msgpcode.Map16:
+		return 2, 0, true
+	case msgpcode.Str32, msgpcode.Bin32, msgpcode.Ext32, msgpcode.Array32, msgpcode.Map32:
+		return 4, 0, true
+	}
+	return 0, 0, false
+}

@@ -1,0 +1,24 @@
+package schemas
+
+// Kinds lists every kind of event.
+func Kinds() []Kind {
+	return []Kind{
+		KindCampaign, KindReady, KindSymbols, KindJob, KindJobDone, KindExecution, KindFinding,
+		KindCalibration, KindStateAdded, KindEpsilonChanged, KindStateSequence,
+	}
+}
+
+// Ordered reports whether later state IDs depend on events of this kind. Such
+// events share a subject, so that one compare-and-set puts them in one order.
+func (k Kind) Ordered() bool {
+	return k == KindCalibration || k == KindStateAdded || k == KindEpsilonChanged
+}
+
+// Subject is where a campaign's events of one kind are published:
+// statewalk.<campaign>.<kind>, or statewalk.<campaign>.inference for the ordered kinds.
+func Subject(campaign string, kind Kind) string {
+	if kind.Ordered() {
+		kind = "inference"
+	}
+	return "statewalk." + campaign + "." + string(kind)
+}
