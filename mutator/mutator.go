@@ -1,0 +1,89 @@
+// Package mutator expands a job into inputs, with the operators of the
+// StateAFL paper's Table 1 and a few more. It is pure: a job, a dictionary and
+// a step give the same input on every machine.
+package mutator
+
+import (
+	"math"
+	"slices"
+
+	"statewalk/schemas"
+)
+
+// A Mutator yields the inputs of one job. It is safe for concurrent use.
+type Mutator struct {
+	job    *schemas.Job
+	tokens [][]byte
+	// donors is the job's donors and then its parent, less empty messages and inputs.
+	donors []schemas.Input
+
+	passes    []pass
+	operators []operator
+}
+
+// New returns the mutator of a job. Neither argument may change while it is in use.
+func New(job *schemas.Job, dictionary [][]byte) *Mutator {
+	m := &Mutator{job: job, tokens: withoutEmpty(dictionary)}
+	if job.Position < 0 || job.Position > len(job.Parent) {
+		return m
+	}
+	for _, donor := range append(slices.Clip(job.Donors), job.Parent) {
+		if donor = withoutEmpty(donor); len(donor) > 0 {
+			m.donors = append(m.donors, donor)
+		}
+	}
+	switch {
+	case job.Task == schemas.TaskStacked:
+		m.operators = stackedOperators()
+	case job.Task == schemas.TaskDeterministic && job.Position < len(job.Parent):
+		m.passes = m.walkPasses()
+	}
+	return m
+}
+
+// Steps is math.MaxInt for a stacked job, and for a deterministic one the
+// length of the walk of Parent[Position], which depends only on that message
+// and the dictionary. A job that is malformed or does not mutate has no steps.
+func (m *Mutator) Steps() int {
+	if m.operators != nil {
+		return math.MaxInt
+	}
+	steps := 0
+	for _, p := range m.passes {
+		steps += p.steps()
+	}
+	return steps
+}
+
+// Input returns the input of a step, and the names of the operators that made
+// it. ok is false if the step yields nothing: it is out of range, does not
+// apply, changes nothing, or repeats an earlier step of the walk.
+//
+// The input starts with Parent[:Position], is within the limits of schemas and
+// gains no empty message. It shares messages with the job, so it is read-only.
+func (m *Mutator) Input(step int) (in schemas.Input, operators []string, ok bool) {
+	switch {
+	case step < 0:
+	case m.operators != nil:
+		in, operators = m.stack(step)
+	default:
+		in, operators = m.walk(step)
+	}
+	if len(in) == 0 || in.Check() != nil || slices.EqualFunc(in, m.job.Parent, slices.Equal) {
+		return nil, nil, false
+	}
+	return in, operators, true
+}
+
+func withoutEmpty(messages [][]byte) [][]byte {
+	isEmpty := func(message []byte) bool { return len(message) == 0 }
+	if !slices.ContainsFunc(messages, isEmpty) {
+		return messages
+	}
+	return slices.DeleteFunc(slices.Clone(messages), isEmpty)
+}
+
+// replaced returns a copy of message with block in place of message[from:to].
+func replaced(message []byte, from, to int, block []byte) []byte {
+	return slices.Concat(message[:from], block, message[to:])
+}

@@ -1,0 +1,176 @@
+package mutator
+
+import (
+	"slices"
+
+	"statewalk/schemas"
+)
+
+const (
+	// usualMessages is the most messages that mutation gives an input whose
+	// parent has no more. Longer inputs are slow and rarely reach anything new.
+	usualMessages = 64
+	// extraMessages is how many an input that is longer already may gain.
+	extraMessages = 4
+	// maxGrowth is how many bytes one stack may add: room for two of the largest blocks.
+	maxGrowth = 2 * hugeBlock
+	// triesPerOperator bounds the search for an operator that does not decline.
+	triesPerOperator = 8
+)
+
+// An operator is one random change. apply reports false, and leaves the draft
+// as it was, to decline.
+type operator struct {
+	name string
+	// weight is the operator's share of the draws.
+	weight int
+	apply  func(*draft) bool
+}
+
+// stackedOperators gives two draws in five to whole messages, since it is
+// valid messages in a new order that take a server to a new state.
+func stackedOperators() []operator {
+	return []operator{
+		{"flip-bit", 3, flipBit},
+		{"set-interesting", 3, setInteresting},
+		{"subtract", 3, subtractValue},
+		{"add", 3, addValue},
+		{"set-random-byte", 5, setRandomByte},
+		{"delete-bytes", 4, deleteBytes},
+		{"clone-bytes", 4, cloneBytes},
+		{"insert-constant", 4, insertConstant},
+		{"overwrite-bytes", 2, overwriteBytes},
+		{"overwrite-constant", 2, overwriteConstant},
+		{"splice-bytes", 4, spliceBytes},
+		{"overwrite-token", 6, overwriteToken},
+		{"insert-token", 5, insertToken},
+		{"replace-word", 12, replaceWord},
+
+		{"replace-message", 7, replaceMessage},
+		{"insert-message-before", 10, insertMessageBefore},
+		{"insert-message-after", 7, insertMessageAfter},
+		{"duplicate-message", 5, duplicateMessage},
+		{"delete-message", 4, deleteMessage},
+		{appendName, 3, appendMessage},
+		{"splice-messages", 4, spliceMessages},
+	}
+}
+
+const appendName = "append-message"
+
+// A draft is an input under mutation. Operators replace its messages and never
+// write to one, because the job shares them.
+type draft struct {
+	source
+	// messages is what follows the prefix; operators see nothing else.
+	messages schemas.Input
+	// at is the message to change. An operator that adds a message moves it there.
+	at     int
+	donors []schemas.Input
+	tokens [][]byte
+	// maxMessages and maxSize bound messages.
+	maxMessages, maxSize int
+}
+
+func (m *Mutator) stack(step int) (schemas.Input, []string) {
+	prefix := m.job.Parent[:m.job.Position]
+	d := m.newDraft(newRandom(m.job.RandomSeed, step))
+	var names []string
+	height := stackHeight(d)
+	if len(d.messages) == 0 {
+		if !appendMessage(d) {
+			return nil, nil
+		}
+		names = append(names, appendName)
+	}
+	for tries := triesPerOperator * height; len(names) < height && tries > 0; tries-- {
+		// Mostly stay with the target, or with the message just added.
+		if d.below(4) == 0 {
+			d.at = d.below(len(d.messages))
+		}
+		if op := drawOperator(d, m.operators); op.apply(d) {
+			names = append(names, op.name)
+		}
+	}
+	return slices.Concat(prefix, d.messages), names
+}
+
+func (m *Mutator) newDraft(random source) *draft {
+	parent, position := m.job.Parent, m.job.Position
+	maxMessages := usualMessages
+	if len(parent) > usualMessages {
+		maxMessages = min(len(parent)+extraMessages, schemas.MaxMessages)
+	}
+	return &draft{
+		source:      random,
+		messages:    withoutEmpty(parent[position:]),
+		donors:      m.donors,
+		tokens:      m.tokens,
+		maxMessages: maxMessages - position,
+		maxSize:     min(parent.Size()+maxGrowth+m.largestDonation(), schemas.MaxInputSize) - parent[:position].Size(),
+	}
+}
+
+// largestDonation is room for one more message, where messages are larger than maxGrowth.
+func (m *Mutator) largestDonation() int {
+	largest := 0
+	for _, donor := range m.donors {
+		for _, message := range donor {
+			largest = max(largest, len(message))
+		}
+	}
+	return largest
+}
+
+// stackHeight is mostly 1 to 4, because a short command survives few changes.
+func stackHeight(r source) int {
+	switch n := r.below(20); {
+	case n < 6:
+		return 1
+	case n < 12:
+		return 2
+	case n < 17:
+		return 3 + r.below(2)
+	case n < 19:
+		return 5 + r.below(4)
+	default:
+		return 9 + r.below(24)
+	}
+}
+
+func drawOperator(r source, operators []operator) operator {
+	total := 0
+	for _, op := range operators {
+		total += op.weight
+	}
+	i := 0
+	for n := r.below(total); n >= operators[i].weight; i++ {
+		n -= operators[i].weight
+	}
+	return operators[i]
+}
+
+// message is the one to change. It is never empty.
+func (d *draft) message() []byte { return d.messages[d.at] }
+
+// setMessages puts messages in place of d.messages[from:to], and moves to the
+// first of them. It declines to break a limit or to leave no message.
+func (d *draft) setMessages(from, to int, messages ...[]byte) bool {
+	next := slices.Concat(d.messages[:from], schemas.Input(messages), d.messages[to:])
+	if len(next) == 0 || len(next) > d.maxMessages || next.Size() > d.maxSize {
+		return false
+	}
+	d.messages, d.at = next, min(from, len(next)-1)
+	return true
+}
+
+// setBytes puts block in place of d.message()[from:to]. It declines to break a
+// limit, to leave no byte or to change nothing.
+func (d *draft) setBytes(from, to int, block []byte) bool {
+	message := d.message()
+	size := len(message) - (to - from) + len(block)
+	if size == 0 || size > schemas.MaxMessageSize || slices.Equal(message[from:to], block) {
+		return false
+	}
+	return d.setMessages(d.at, d.at+1, replaced(message, from, to, block))
+}
