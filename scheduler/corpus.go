@@ -1,0 +1,190 @@
+package scheduler
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"time"
+
+	"statewalk/schemas"
+)
+
+// Kept says why an input is in the corpus.
+type Kept string
+
+// The reasons. An input with several has the first that applies.
+const (
+	KeptSeed       Kept = "seed"
+	KeptCoverage   Kept = "coverage"
+	KeptState      Kept = "state"
+	KeptTransition Kept = "transition"
+)
+
+// An Entry is an input of the corpus.
+type Entry struct {
+	// ID counts from 0, and never changes.
+	ID    int
+	Input schemas.Input
+	// States is StartState and then the state after each of the Delivered
+	// messages. After a rebuild it is nil until the input has been run again,
+	// and stays so if the input now crashes or hangs. Such an entry is no parent.
+	States    []schemas.StateID
+	Delivered int
+	// Parent is the ID of the entry that was mutated, or -1 for a seed.
+	Parent int
+	// Depth is the number of ancestors: 0 for a seed.
+	Depth int
+	// Seed is a seed's name.
+	Seed      string
+	Operators []string
+	Kept      Kept
+	// Found is when the log stored the event that added the entry.
+	Found time.Time
+	// Elapsed is the time that one execution takes.
+	Elapsed time.Duration
+	// Favoured says that the entry is the cheapest to cover some edge or reach some state.
+	Favoured bool
+	// Fuzzed says that the entry has been a job's parent in this inference.
+	Fuzzed bool
+
+	key contentKey
+	// newEdge says that the entry was the first to cover an edge. newState is
+	// the last index in States that it was the first to reach, or -1.
+	newEdge  bool
+	newState int
+	// wins is how many edges and states the entry is the cheapest for.
+	wins int
+	// nextCycle is the first cycle in which the entry has not had its turn.
+	nextCycle int
+}
+
+// cost is AFL's measure: small inputs are mutated to more effect, and fast ones more often.
+func (e *Entry) cost() float64 { return float64(e.Elapsed+1) * float64(e.Input.Size()+1) }
+
+// A contentKey is equal for equal inputs.
+type contentKey [sha256.Size]byte
+
+func keyOf(in schemas.Input) (key contentKey) {
+	hash := sha256.New()
+	for _, message := range in {
+		hash.Write(binary.LittleEndian.AppendUint64(key[:0], uint64(len(message))))
+		hash.Write(message)
+	}
+	hash.Sum(key[:0])
+	return key
+}
+
+// A feature is an edge ID, or a state ID above those.
+type feature uint64
+
+// A corpus holds the entries, and knows the cheapest for each feature. It need
+// not keep their coverage, since an entry that has lost a feature never wins it back.
+type corpus struct {
+	entries   []*Entry
+	byContent map[contentKey]*Entry
+	cheapest  map[feature]champion
+
+	current, cycles int
+	// due is how many favoured entries have not had their turn in this cycle.
+	due, favoured int
+}
+
+type champion struct {
+	entry *Entry
+	cost  float64
+}
+
+func newCorpus() corpus {
+	return corpus{byContent: map[contentKey]*Entry{}, cheapest: map[feature]champion{}}
+}
+
+// entry returns nil for an ID that a damaged event made up.
+func (c *corpus) entry(id int) *Entry {
+	if id < 0 || id >= len(c.entries) {
+		return nil
+	}
+	return c.entries[id]
+}
+
+func (c *corpus) add(key contentKey, origin *schemas.Run, why Kept, now time.Time) *Entry {
+	entry := &Entry{
+		ID: len(c.entries), Input: origin.Input, Parent: -1, Operators: origin.Operators,
+		Kept: why, Found: now, Elapsed: origin.Elapsed, key: key,
+	}
+	if parent := c.entry(origin.Entry); parent != nil && origin.Task.Mutates() {
+		entry.Parent, entry.Depth = parent.ID, parent.Depth+1
+	}
+	c.entries = append(c.entries, entry)
+	c.byContent[key] = entry
+	return entry
+}
+
+func (c *corpus) place(entry *Entry, sequence *schemas.StateSequence) {
+	entry.States = sequence.States[:min(len(sequence.States), len(entry.Input)+1)]
+	entry.Delivered = len(entry.States) - 1
+	entry.Elapsed = sequence.Run.Elapsed
+	challenger := champion{entry, entry.cost()}
+	for _, hit := range sequence.Run.Coverage {
+		c.contest(feature(hit.Edge()), challenger)
+	}
+	for _, state := range entry.States {
+		c.contest(schemas.EdgeSpace+feature(state), challenger)
+	}
+}
+
+func (c *corpus) unplace() {
+	for _, entry := range c.entries {
+		entry.States, entry.Delivered = nil, 0
+		entry.Favoured, entry.Fuzzed, entry.wins = false, false, 0
+	}
+	clear(c.cheapest)
+	c.due, c.favoured = 0, 0
+}
+
+func (c *corpus) contest(f feature, challenger champion) {
+	holder, held := c.cheapest[f]
+	if held && holder.cost <= challenger.cost {
+		return
+	}
+	c.cheapest[f] = challenger
+	c.addWins(challenger.entry, 1)
+	if held {
+		c.addWins(holder.entry, -1)
+	}
+}
+
+// addWins changes an entry's wins by 1 or -1.
+func (c *corpus) addWins(entry *Entry, change int) {
+	entry.wins += change
+	if entry.Favoured == (entry.wins > 0) {
+		return
+	}
+	entry.Favoured = !entry.Favoured
+	c.favoured += change
+	if entry.nextCycle <= c.cycles {
+		c.due += change
+	}
+}
+
+func (c *corpus) markFuzzed(id int) {
+	entry := c.entry(id)
+	if entry == nil {
+		return
+	}
+	if entry.Favoured && entry.nextCycle <= c.cycles {
+		c.due--
+	}
+	entry.Fuzzed, entry.nextCycle, c.current = true, c.cycles+1, id
+	if c.due == 0 {
+		c.cycles++
+		c.due = c.favoured
+	}
+}
+
+// prefixStates returns the states that every input of a mutating job passes through.
+func (c *corpus) prefixStates(job *schemas.Job) []schemas.StateID {
+	entry := c.entry(job.Entry)
+	if entry == nil || job.Position < 0 || job.Position >= len(entry.States) {
+		return nil
+	}
+	return entry.States[:job.Position+1]
+}

@@ -1,0 +1,285 @@
+// Package scheduler decides what to fuzz next. A Model is the corpus and the
+// state machine, folded from the log; a Scheduler turns a Model into jobs.
+// Neither reads a clock or has randomness of its own, and neither is safe for
+// concurrent use.
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"statewalk/schemas"
+)
+
+// Bounds on the inputs that wait for confirmation. One that finds no room is
+// let go: a transition that is real will be sampled again.
+const (
+	maxCandidates     = 64
+	maxCandidateBytes = 8 << 20
+)
+
+// Kinds lists the kinds of event that Model.Apply and Scheduler.Apply need.
+func Kinds() []schemas.Kind {
+	return []schemas.Kind{schemas.KindCampaign, schemas.KindJob, schemas.KindJobDone, schemas.KindStateSequence}
+}
+
+// A Model is a projection of the log: the same records give the same Model.
+// What its methods return is read-only, and Apply may change it.
+type Model struct {
+	inference schemas.InferenceID
+	// seeds holds the distinct seeds of all sessions, and seedNames the first name of each.
+	seeds     []schemas.Input
+	seedNames map[contentKey]string
+
+	corpus       corpus
+	machine      machine
+	coverage     schemas.CoverageSet
+	seedCoverage schemas.CoverageSet
+
+	jobs ledger
+	// imports are the seeds and entries that this inference has no states for yet.
+	imports waitlist
+	// candidates showed a new transition once, and wait to show it again.
+	candidates waitlist
+}
+
+// NewModel returns the Model of an empty log.
+func NewModel() *Model {
+	return &Model{seedNames: map[contentKey]string{}, corpus: newCorpus(), machine: newMachine(), jobs: newLedger()}
+}
+
+// Corpus returns the entries in order of ID.
+func (m *Model) Corpus() []*Entry { return slices.Clip(m.corpus.entries) }
+
+// States returns the states that the corpus reaches, in order of ID.
+func (m *Model) States() []State { return m.machine.sortedStates() }
+
+// Transitions returns the transitions that the corpus takes, in order of From and To.
+func (m *Model) Transitions() []Transition { return m.machine.sortedTransitions() }
+
+// Edges is the number of edges that the corpus covers.
+func (m *Model) Edges() int { return m.coverage.Edges() }
+
+// SeedEdges is the number of edges that the seeds cover.
+func (m *Model) SeedEdges() int { return m.seedCoverage.Edges() }
+
+// Coverage is what the corpus covers.
+func (m *Model) Coverage() *schemas.CoverageSet { return &m.coverage }
+
+// Inference is the one that states and coverage belong to; 0 before the first Campaign event.
+func (m *Model) Inference() schemas.InferenceID { return m.inference }
+
+// Cycles is how often every favoured entry has had its turn.
+func (m *Model) Cycles() int { return m.corpus.cycles }
+
+// Current is the ID of the entry last fuzzed, or 0.
+func (m *Model) Current() int { return m.corpus.current }
+
+// SeedsDone reports whether every seed has been run and judged in this
+// inference. If no entry has states by then, there is nothing to fuzz.
+func (m *Model) SeedsDone() bool {
+	return m.inference != 0 && !slices.ContainsFunc(m.imports.items, func(w *waiting) bool {
+		_, isSeed := m.seedNames[w.key]
+		return isSeed && (w.job == 0 || !m.jobs.settled(w.job))
+	})
+}
+
+// Apply folds in the next record, and returns the entry that it added to the
+// corpus, if any. A repeated event changes nothing: the first one wins.
+func (m *Model) Apply(record schemas.Record) *Entry {
+	entry, _ := m.apply(record)
+	return entry
+}
+
+// apply also returns the entry that the record gave states, be it new or run again.
+func (m *Model) apply(record schemas.Record) (added, placed *Entry) {
+	switch event := record.Event.(type) {
+	case *schemas.Campaign:
+		m.openSession(event)
+	case *schemas.Job:
+		m.openJob(event)
+	case *schemas.JobDone:
+		if job := m.jobs.close(event, record.Position); job != nil && job.Task.Mutates() {
+			m.machine.creditFuzzs(m.corpus.prefixStates(job), event.Executions)
+		}
+	case *schemas.StateSequence:
+		known := len(m.corpus.entries)
+		if m.jobs.admit(event) && event.Run.ID.Repeat == 0 {
+			placed = m.judge(event, record.Time)
+		}
+		if len(m.corpus.entries) > known {
+			added = m.corpus.entries[known]
+		}
+	}
+	return added, placed
+}
+
+func (m *Model) openSession(campaign *schemas.Campaign) {
+	if campaign.Inference > m.inference {
+		m.restart(campaign.Inference)
+	}
+	// What an earlier session finished without a result gets another try.
+	m.jobs.writeOff()
+	m.imports.release(m.jobs.settled)
+	for _, seed := range campaign.Seeds {
+		key := keyOf(seed.Input)
+		if _, known := m.seedNames[key]; !known {
+			m.seedNames[key] = seed.Name
+			m.seeds = append(m.seeds, seed.Input)
+			m.imports.take(key)
+			m.imports.add(&waiting{key: key, input: seed.Input})
+		}
+	}
+}
+
+// restart forgets all that depends on the server's build, and lists every input to be run again.
+func (m *Model) restart(inference schemas.InferenceID) {
+	m.inference = inference
+	m.machine = newMachine()
+	m.coverage, m.seedCoverage = schemas.CoverageSet{}, schemas.CoverageSet{}
+	m.imports, m.candidates = waitlist{}, waitlist{}
+	m.jobs.abandon()
+	m.corpus.unplace()
+	for _, seed := range m.seeds {
+		m.imports.add(&waiting{key: keyOf(seed), input: seed})
+	}
+	for _, entry := range m.corpus.entries {
+		if _, isSeed := m.seedNames[entry.key]; !isSeed {
+			m.imports.add(&waiting{key: entry.key, input: entry.Input})
+		}
+	}
+}
+
+func (m *Model) openJob(job *schemas.Job) {
+	current := job.Inference == m.inference
+	if !m.jobs.open(job, current) || !current {
+		return
+	}
+	m.candidates.drop(m.jobs.forgotten)
+	switch job.Task {
+	case schemas.TaskCalibrate, schemas.TaskImport:
+		m.imports.assign(job)
+	case schemas.TaskConfirm:
+		m.candidates.assign(job)
+	default:
+		m.machine.creditSelected(job.Target)
+		m.corpus.markFuzzed(job.Entry)
+	}
+}
+
+// judge decides whether an execution earns its input a place in the corpus.
+func (m *Model) judge(sequence *schemas.StateSequence, now time.Time) *Entry {
+	run := &sequence.Run
+	usable := run.Outcome == schemas.OutcomeOK && len(sequence.States) > 0
+	switch {
+	case run.Inference != m.inference:
+		if usable && run.Inference < m.inference && run.Reason == schemas.ReasonCoverage {
+			m.keepLate(run, now)
+		}
+		return nil
+	case run.Task == schemas.TaskConfirm:
+		first := m.candidates.take(keyOf(run.Input))
+		if !usable || first == nil || !slices.Equal(first.sequence.States, sequence.States) {
+			return nil
+		}
+		return m.keepConfirmed(first, sequence, now)
+	case !run.Task.Mutates():
+		key := keyOf(run.Input)
+		if m.imports.take(key) == nil || !usable {
+			return nil
+		}
+		return m.keepImported(key, sequence, now)
+	case !usable:
+		return nil
+	case !m.coverage.Covers(run.Coverage):
+		return m.keepMutant(keyOf(run.Input), run, sequence, KeptCoverage, now)
+	default:
+		m.nominate(sequence)
+		return nil
+	}
+}
+
+// keepLate keeps an input that found coverage in an earlier build. Its states
+// and coverage mean nothing now, so it is run again like the other entries.
+func (m *Model) keepLate(run *schemas.Run, now time.Time) {
+	key := keyOf(run.Input)
+	if _, isSeed := m.seedNames[key]; !isSeed && m.corpus.byContent[key] == nil {
+		m.corpus.add(key, run, KeptCoverage, now)
+		m.imports.add(&waiting{key: key, input: run.Input})
+	}
+}
+
+func (m *Model) keepImported(key contentKey, sequence *schemas.StateSequence, now time.Time) *Entry {
+	name, isSeed := m.seedNames[key]
+	if isSeed {
+		m.seedCoverage.Add(sequence.Run.Coverage)
+	}
+	entry := m.corpus.byContent[key]
+	if entry == nil {
+		entry = m.corpus.add(key, &sequence.Run, KeptSeed, now)
+		entry.Seed = name
+	}
+	return m.place(entry, sequence, isSeed)
+}
+
+// nominate lists an input for confirmation if it shows a transition that
+// neither the machine nor another candidate has. Memory can differ by chance,
+// and a state that came of chance would take its share of jobs for ever.
+func (m *Model) nominate(sequence *schemas.StateSequence) {
+	novel := m.machine.unknownArcs(sequence.States)
+	if len(novel) == 0 || len(m.candidates.items) >= maxCandidates {
+		return
+	}
+	size := sequence.Run.Input.Size()
+	key := keyOf(sequence.Run.Input)
+	for _, other := range m.candidates.items {
+		size += other.input.Size()
+		novel = slices.DeleteFunc(novel, func(a arc) bool { return a.within(other.sequence.States) })
+		if len(novel) == 0 || other.key == key {
+			return
+		}
+	}
+	if size <= maxCandidateBytes && m.corpus.byContent[key] == nil {
+		m.candidates.add(&waiting{key: key, input: sequence.Run.Input, sequence: sequence})
+	}
+}
+
+func (m *Model) keepConfirmed(first *waiting, second *schemas.StateSequence, now time.Time) *Entry {
+	switch {
+	case m.machine.lastUnknownState(second.States) >= 0:
+		return m.keepMutant(first.key, &first.sequence.Run, second, KeptState, now)
+	case len(m.machine.unknownArcs(second.States)) > 0:
+		return m.keepMutant(first.key, &first.sequence.Run, second, KeptTransition, now)
+	default:
+		return nil
+	}
+}
+
+// keepMutant keeps the input that origin made, with the results of sequence.
+func (m *Model) keepMutant(key contentKey, origin *schemas.Run, sequence *schemas.StateSequence, why Kept, now time.Time) *Entry {
+	if entry := m.corpus.byContent[key]; entry != nil {
+		// The same input covered more this time. It is an entry already.
+		if entry.States != nil {
+			m.coverage.Add(sequence.Run.Coverage)
+		}
+		return nil
+	}
+	m.machine.creditPath(origin.Target)
+	return m.place(m.corpus.add(key, origin, why, now), sequence, false)
+}
+
+// place gives an entry its states and coverage in this inference. It returns
+// nil if the entry had them already.
+func (m *Model) place(entry *Entry, sequence *schemas.StateSequence, isSeed bool) *Entry {
+	edges := m.coverage.Edges()
+	m.coverage.Add(sequence.Run.Coverage)
+	if entry.States != nil {
+		m.machine.learn(entry.States, isSeed)
+		return nil
+	}
+	m.corpus.place(entry, sequence)
+	entry.newEdge = m.coverage.Edges() > edges
+	entry.newState = m.machine.lastUnknownState(entry.States)
+	m.machine.learn(entry.States, isSeed)
+	return entry
+}
