@@ -117,7 +117,9 @@ func (l *ledger) settled(id schemas.JobID) bool {
 	return a == nil || a.settled()
 }
 
-func (l *ledger) forgotten(id schemas.JobID) bool { return id+rememberedJobs <= l.last && l.settled(id) }
+func (l *ledger) forgotten(id schemas.JobID) bool {
+	return id+rememberedJobs <= l.last && l.settled(id)
+}
 
 // backlog is how many published executions of finished jobs lack a sequence.
 func (l *ledger) backlog() int {

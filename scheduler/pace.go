@@ -1,0 +1,64 @@
+package scheduler
+
+import (
+	"time"
+
+	"statewalk/schemas"
+)
+
+const (
+	// jobDuration makes the log's share of a job negligible, and still lets a
+	// discovery be followed up within a second.
+	jobDuration = 150 * time.Millisecond
+	// minSteps gives even the slowest server more mutants than bookkeeping, and
+	// maxSteps bounds the harm of a measurement that was far too low.
+	minSteps = 4
+	maxSteps = 8192
+	// unmeasuredStep stands in until something has been timed.
+	unmeasuredStep = time.Millisecond
+	// smoothing is the inverse of one job's weight in the typical time of a step.
+	smoothing = 8
+)
+
+// pace learns how long a step of a stacked job takes. Its zero value knows nothing.
+type pace struct {
+	typical time.Duration
+	// byEntry is from each entry's last job.
+	byEntry map[int]time.Duration
+}
+
+func (p *pace) measure(job *schemas.Job, done *schemas.JobDone) {
+	perStep := timePerStep(done)
+	if perStep == 0 || done.Executions == 0 {
+		return
+	}
+	if p.byEntry == nil {
+		p.byEntry, p.typical = map[int]time.Duration{}, perStep
+	}
+	p.byEntry[job.Entry] = perStep
+	// One entry whose mutants hang says little about the others.
+	p.typical += (min(perStep, 2*p.typical) - p.typical) / smoothing
+}
+
+// steps sizes a stacked job on the entry.
+func (p *pace) steps(entry *Entry) int {
+	if perStep, ok := p.byEntry[entry.ID]; ok {
+		return stepsFor(perStep)
+	}
+	if p.typical == 0 {
+		return stepsFor(max(unmeasuredStep, entry.Elapsed))
+	}
+	return stepsFor(max(p.typical, entry.Elapsed))
+}
+
+// timePerStep is 0 if the job measured nothing.
+func timePerStep(done *schemas.JobDone) time.Duration {
+	if done.Steps <= 0 || done.Elapsed <= 0 {
+		return 0
+	}
+	return max(done.Elapsed/time.Duration(done.Steps), 1)
+}
+
+func stepsFor(perStep time.Duration) int {
+	return int(min(max(jobDuration/perStep, minSteps), maxSteps))
+}

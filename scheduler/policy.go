@@ -1,0 +1,230 @@
+package scheduler
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+
+	"statewalk/schemas"
+)
+
+const (
+	// jobsInFlight keeps an executor busy while the end of its last job travels
+	// here. More would delay the work on a discovery.
+	jobsInFlight = 3
+	// maxBacklog is how many published executions may wait for the analyzer.
+	maxBacklog = 200
+
+	// stackedPerWalk gives deterministic walks at most one mutating job in five.
+	stackedPerWalk = 4
+
+	// Favoured selection starts with StateAFL's round-robin passes, which give
+	// the scores something to go by. With many states they are cut short, after
+	// some ten seconds of work; a state that they missed scores high anyway.
+	openingPasses = 5
+	openingTurns  = 64
+
+	// sampleSize is how many of a state's sites compete for a job, so that
+	// choosing costs the same in a corpus of any size.
+	sampleSize = 32
+	// favouredWeight and unfuzzedWeight multiply the chance of an entry's sites.
+	favouredWeight = 8
+	unfuzzedWeight = 2
+)
+
+// Next returns a job to publish, or nil if there is none until another record
+// has been applied. Call it only once the log has been applied up to the
+// session's Campaign event, and publish the jobs in the order given.
+func (s *Scheduler) Next() *schemas.Job {
+	if len(s.resend) > 0 {
+		job := s.inFlight[s.resend[0]]
+		s.resend = s.resend[1:]
+		return job
+	}
+	if len(s.inFlight) >= jobsInFlight || s.model.jobs.backlog() > maxBacklog {
+		return nil
+	}
+	id := s.lastJob + 1
+	// A stream for each job keeps a resumed campaign from repeating itself.
+	job := s.choose(rand.New(rand.NewPCG(s.settings.RandomSeed, uint64(id))))
+	if job != nil {
+		job.ID, job.Inference = id, s.model.inference
+		s.note(job)
+	}
+	return job
+}
+
+// choose lists the kinds of work, most urgent first.
+func (s *Scheduler) choose(random *rand.Rand) *schemas.Job {
+	m := s.model
+	switch {
+	case len(m.seeds) == 0:
+		return nil
+	case s.calibration == 0:
+		return &schemas.Job{Task: schemas.TaskCalibrate, Inputs: m.seeds}
+	case s.running(schemas.TaskCalibrate):
+		return nil
+	case s.lastImport > m.jobs.last:
+		// The Model does not know yet which inputs that job took.
+		return nil
+	}
+	if inputs := m.imports.batch(); len(inputs) > 0 {
+		return &schemas.Job{Task: schemas.TaskImport, Inputs: inputs}
+	}
+	if !m.SeedsDone() || len(s.targets.states) == 0 {
+		return nil
+	}
+	// Candidates gather while one job confirms, and go together in the next.
+	if inputs := m.candidates.batch(); len(inputs) > 0 && !s.running(schemas.TaskConfirm) {
+		return &schemas.Job{Task: schemas.TaskConfirm, Inputs: inputs}
+	}
+	if job := s.walkJob(random); job != nil {
+		return job
+	}
+	at := s.chooseSite(random)
+	job := s.mutatingJob(schemas.TaskStacked, at, random)
+	job.RandomSeed, job.Count = random.Uint64(), s.pace.steps(at.entry)
+	return job
+}
+
+func (s *Scheduler) mutatingJob(task schemas.Task, at *site, random *rand.Rand) *schemas.Job {
+	return &schemas.Job{
+		Task: task, Parent: at.entry.Input, Entry: at.entry.ID, Target: at.state.id, Position: at.position,
+		Donors: s.targets.donors(at.entry, random),
+	}
+}
+
+// walkJob returns a slice of a deterministic walk if one is due. It takes up a
+// site that was just chosen for stacking, so walks go where selection goes
+// without using up a site's turn.
+func (s *Scheduler) walkJob(random *rand.Rand) *schemas.Job {
+	if s.settings.SkipDeterministic || s.targets.sinceWalk < stackedPerWalk {
+		return nil
+	}
+	for _, i := range random.Perm(len(s.targets.recent)) {
+		at := s.targets.recent[i]
+		if w, ok := s.walks.available(at); ok {
+			job := s.mutatingJob(schemas.TaskDeterministic, at, random)
+			job.Start, job.Count = w.next, w.steps(s.pace.steps(at.entry))
+			return job
+		}
+	}
+	return nil
+}
+
+// follow lists the sites at which a new entry is likeliest to lead further.
+// A bug that takes several messages is found one message at a time, and the
+// scores alone would leave each step waiting behind states with more paths.
+func (s *Scheduler) follow(entry *Entry) {
+	if parent := s.model.corpus.entry(entry.Parent); parent != nil && entry.newEdge {
+		// The new code ran in a changed message. That may be half right, or the next may now be accepted.
+		first, end := changedMessages(parent.Input, entry.Input)
+		s.targets.addLead(&s.targets.edgeLeads, entry, first)
+		s.targets.addLead(&s.targets.edgeLeads, entry, end)
+	}
+	if entry.newState >= 0 {
+		s.targets.addLead(&s.targets.stateLeads, entry, entry.newState)
+	}
+}
+
+// changedMessages returns the bounds of what child has between the start and the end that it shares with parent.
+func changedMessages(parent, child schemas.Input) (first, end int) {
+	for first < min(len(parent), len(child)) && bytes.Equal(parent[first], child[first]) {
+		first++
+	}
+	end = len(child)
+	for p := len(parent); min(p, end) > first && bytes.Equal(parent[p-1], child[end-1]); p-- {
+		end--
+	}
+	return first, end
+}
+
+// chooseSite picks a state and then an input that reaches it, as in the paper.
+// Where both are favoured, up to half of the turns go to the newest leads instead.
+func (s *Scheduler) chooseSite(random *rand.Rand) *site {
+	t := &s.targets
+	if favoured(s.settings.StateSelection) && favoured(s.settings.InputSelection) && !t.followedLead {
+		// Neither kind of lead can crowd out the other, however noisy it is.
+		leads := t.stateLeads
+		if len(leads) == 0 || len(t.edgeLeads) > 0 && random.IntN(3) == 0 {
+			leads = t.edgeLeads
+		}
+		if len(leads) > 0 {
+			return leads[len(leads)-1]
+		}
+	}
+	return s.chooseInput(s.chooseState(random), random)
+}
+
+// favoured is the default, also for a setting that is empty.
+func favoured(selection schemas.Selection) bool {
+	return selection != schemas.SelectRandom && selection != schemas.SelectRoundRobin
+}
+
+func (s *Scheduler) chooseState(random *rand.Rand) *target {
+	t := &s.targets
+	opening := t.passes < openingPasses && t.turns < openingTurns
+	switch {
+	case s.settings.StateSelection == schemas.SelectRandom:
+		return t.states[random.IntN(len(t.states))]
+	case s.settings.StateSelection == schemas.SelectRoundRobin || opening:
+		return t.states[t.next%len(t.states)]
+	default:
+		return draw(random, t.states, func(state *target) float64 { return score(s.model.machine.states[state.id]) })
+	}
+}
+
+// score is StateAFL's: it falls with the effort spent on a state, and rises with what that found.
+func score(state *State) float64 {
+	effort := math.Log10(math.Log10(float64(state.Fuzzs)+1)*float64(state.Selected) + 1)
+	yield := math.Log(float64(state.Paths) + 1)
+	return math.Ceil(1000 * math.Exp2(yield-effort))
+}
+
+// chooseInput picks among sites rather than entries, so that an entry which is
+// in the state several times is mutated at each of them.
+func (s *Scheduler) chooseInput(state *target, random *rand.Rand) *site {
+	switch s.settings.InputSelection {
+	case schemas.SelectRandom:
+		return state.sites[random.IntN(len(state.sites))]
+	case schemas.SelectRoundRobin:
+		return state.sites[state.next%len(state.sites)]
+	default:
+		return draw(random, sample(random, state.sites), siteWeight)
+	}
+}
+
+// siteWeight is never 0, and falls with each job, so every site has its turn.
+func siteWeight(at *site) float64 {
+	weight := 1 / float64(1+at.jobs)
+	if at.entry.Favoured {
+		weight *= favouredWeight
+	}
+	if !at.entry.Fuzzed {
+		weight *= unfuzzedWeight
+	}
+	return weight
+}
+
+func sample[T any](random *rand.Rand, items []T) []T {
+	if len(items) <= sampleSize {
+		return items
+	}
+	chosen := make([]T, sampleSize)
+	for i := range chosen {
+		chosen[i] = items[random.IntN(len(items))]
+	}
+	return chosen
+}
+
+// draw picks an item with a chance in proportion to its weight, which is positive.
+func draw[T any](random *rand.Rand, items []T, weight func(T) float64) T {
+	chosen, total := items[0], 0.0
+	for _, item := range items {
+		w := weight(item)
+		if total += w; random.Float64()*total < w {
+			chosen = item
+		}
+	}
+	return chosen
+}

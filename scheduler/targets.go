@@ -1,0 +1,165 @@
+package scheduler
+
+import (
+	"slices"
+
+	"statewalk/schemas"
+)
+
+// maxLeads bounds each list of leads. An older lead is left to ordinary selection.
+const maxLeads = 64
+
+// A site is a place to mutate: the message that an entry sends from a state,
+// or the end of the entry.
+type site struct {
+	entry    *Entry
+	position int
+	state    *target
+	// jobs counts the stacked jobs that the site has had.
+	jobs int
+}
+
+// A target is a state that has sites.
+type target struct {
+	id    schemas.StateID
+	sites []*site
+	// next is the round-robin cursor in sites.
+	next int
+}
+
+// targets indexes the sites of one inference, and records whose turn it is.
+// Its zero value is empty.
+type targets struct {
+	// entries and seeds are those that have sites.
+	entries, seeds []*Entry
+	// sites is indexed by entry ID and position. A closed site is nil.
+	sites   map[int][]*site
+	states  []*target
+	byState map[schemas.StateID]*target
+
+	// next is the round-robin cursor in states. turns counts the jobs that
+	// selection has placed, and passes how often the cursor went round.
+	next, turns, passes int
+
+	// Leads are sites of new entries that have had no job, newest last.
+	stateLeads, edgeLeads []*site
+	followedLead          bool
+
+	// recent holds the sites of the last stacked jobs, and sinceWalk counts
+	// those jobs since the last deterministic one.
+	recent    []*site
+	sinceWalk int
+}
+
+// add makes a site of each message that was delivered, and of the end if all
+// were. Beyond where the server hung up, a mutation would never be sent.
+func (t *targets) add(entry *Entry) {
+	if t.sites == nil {
+		t.sites, t.byState = map[int][]*site{}, map[schemas.StateID]*target{}
+	}
+	t.entries = append(t.entries, entry)
+	if entry.Kept == KeptSeed {
+		t.seeds = append(t.seeds, entry)
+	}
+	reached := entry.States
+	if entry.Delivered < len(entry.Input) {
+		reached = reached[:max(entry.Delivered, 1)]
+	}
+	for position, id := range reached {
+		state := t.byState[id]
+		if state == nil {
+			state = &target{id: id}
+			t.byState[id], t.states = state, append(t.states, state)
+		}
+		at := &site{entry: entry, position: position, state: state}
+		state.sites, t.sites[entry.ID] = append(state.sites, at), append(t.sites[entry.ID], at)
+	}
+}
+
+// site returns nil if there is none.
+func (t *targets) site(entry, position int) *site {
+	if sites := t.sites[entry]; position >= 0 && position < len(sites) {
+		return sites[position]
+	}
+	return nil
+}
+
+func (t *targets) addLead(leads *[]*site, entry *Entry, position int) {
+	if at := t.site(entry.ID, position); at != nil {
+		remove(leads, at)
+		*leads = appendBounded(*leads, at, maxLeads)
+	}
+}
+
+// takeLead reports whether the site was a lead.
+func (t *targets) takeLead(at *site) bool {
+	state, edge := remove(&t.stateLeads, at), remove(&t.edgeLeads, at)
+	return state >= 0 || edge >= 0
+}
+
+// noteStacked moves the cursors by what the job says, so that reading the log restores them.
+func (t *targets) noteStacked(job *schemas.Job) {
+	at := t.site(job.Entry, job.Position)
+	if at == nil {
+		return
+	}
+	at.jobs++
+	t.sinceWalk++
+	t.recent = appendBounded(t.recent, at, stackedPerWalk)
+	// Selection may hit on a lead too, but never follows one right after another.
+	if t.followedLead = t.takeLead(at) && !t.followedLead; t.followedLead {
+		return
+	}
+	t.turns++
+	t.next = after(t.states, t.next, at.state)
+	if t.next == len(t.states) {
+		t.passes++
+	}
+	at.state.next = after(at.state.sites, at.state.next, at)
+}
+
+// close withdraws the site of a job, and its state if that has no other. An
+// entry's first site stays, so there is always something to mutate.
+func (t *targets) close(job *schemas.Job) {
+	at := t.site(job.Entry, job.Position)
+	if at == nil || at.position == 0 {
+		return
+	}
+	t.sites[job.Entry][job.Position] = nil
+	t.takeLead(at)
+	state := at.state
+	if remove(&state.sites, at) < state.next {
+		state.next--
+	}
+	if len(state.sites) > 0 {
+		return
+	}
+	delete(t.byState, state.id)
+	if remove(&t.states, state) < t.next {
+		t.next--
+	}
+}
+
+// after returns the cursor that follows item. Round robin finds item at the old cursor.
+func after[T comparable](items []T, cursor int, item T) int {
+	if cursor < len(items) && items[cursor] == item {
+		return cursor + 1
+	}
+	return slices.Index(items, item) + 1
+}
+
+// remove returns the index that item had, or -1.
+func remove[T comparable](items *[]T, item T) int {
+	i := slices.Index(*items, item)
+	if i >= 0 {
+		*items = slices.Delete(*items, i, i+1)
+	}
+	return i
+}
+
+func appendBounded(sites []*site, at *site, limit int) []*site {
+	if len(sites) == limit {
+		sites = slices.Delete(sites, 0, 1)
+	}
+	return append(sites, at)
+}
