@@ -22,3 +22,9 @@ func Subject(campaign string, kind Kind) string {
 	}
 	return "statewalk." + campaign + "." + string(kind)
 }
+
+// ChunkSubject holds the leading parts of events too large for one message.
+func ChunkSubject(campaign string, kind Kind) string { return Subject(campaign, kind) + ".chunk" }
+
+// AllSubjects matches every subject of a campaign.
+func AllSubjects(campaign string) string { return Subject(campaign, ">") }

@@ -1,0 +1,70 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"statewalk/schemas"
+)
+
+// Only the last chunk of an event goes to the event's subject, with a header
+// that lists the positions of the others. So an event appears all at once or
+// never, and a reader can start anywhere and holds no partial events.
+const (
+	// chunkSize stays below NATS's default payload limit of 1 MiB, also in base64.
+	chunkSize    = 512 << 10
+	chunksHeader = "Statewalk-Chunks"
+)
+
+// split stores all chunks but the last, which it returns.
+func (l *Log) split(ctx context.Context, kind schemas.Kind, data []byte) (*nats.Msg, error) {
+	var positions []string
+	for ; len(data) > chunkSize; data = data[chunkSize:] {
+		chunk := nats.NewMsg(schemas.ChunkSubject(l.campaign, kind))
+		chunk.Data = data[:chunkSize]
+		sequence, err := l.store(ctx, chunk)
+		if err != nil {
+			return nil, err
+		}
+		positions = append(positions, strconv.FormatUint(sequence, 10))
+	}
+	last := nats.NewMsg(schemas.Subject(l.campaign, kind))
+	last.Data = data
+	if len(positions) > 0 {
+		last.Header.Set(chunksHeader, strings.Join(positions, " "))
+	}
+	return last, nil
+}
+
+// join returns the encoded event that last completes.
+func (l *Log) join(ctx context.Context, last *nats.Msg) ([]byte, error) {
+	positions := strings.Fields(last.Header.Get(chunksHeader))
+	if len(positions) == 0 {
+		return last.Data, nil
+	}
+	if len(positions) > schemas.MaxEncodedSize/chunkSize {
+		return nil, fmt.Errorf("%w: it lists %d chunks", schemas.ErrTooLarge, len(positions))
+	}
+	data := make([]byte, 0, len(positions)*chunkSize+len(last.Data))
+	for _, position := range positions {
+		sequence, err := strconv.ParseUint(position, 10, 64)
+		if err != nil || sequence == 0 {
+			return nil, fmt.Errorf("%w: it lists the chunk %.20q", schemas.ErrDamaged, position)
+		}
+		chunk, err := l.stream.GetMsg(ctx, sequence)
+		switch {
+		case errors.Is(err, jetstream.ErrMsgNotFound), err == nil && len(chunk.Data) != chunkSize:
+			return nil, fmt.Errorf("%w: its chunk at position %d is missing", schemas.ErrDamaged, sequence)
+		case err != nil:
+			return nil, fmt.Errorf("fetch its chunk at position %d: %w", sequence, err)
+		}
+		data = append(data, chunk.Data...)
+	}
+	return append(data, last.Data...), nil
+}

@@ -1,0 +1,184 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"statewalk/schemas"
+)
+
+const (
+	// prefetchBytes is all that a reader holds ahead. It fits a few chunks.
+	prefetchBytes = 2 << 20
+	// pullExpiry is how long the server keeps a request open. It answers by
+	// then, so twice as long a silence means that the request was lost.
+	pullExpiry = 10 * time.Second
+	// abandonedAfter is when the server forgets a reader that has stopped asking.
+	abandonedAfter = 5 * time.Minute
+	// closeTimeout is short, since the server cleans up by itself otherwise.
+	closeTimeout = 2 * time.Second
+)
+
+// errLostPlace means that the consumer is gone or has skipped a message.
+var errLostPlace = errors.New("the server lost this reader's place")
+
+// A cursor walks the messages of some subjects, through a consumer that it
+// replaces when necessary. It sends its own pull requests, because jetstream's
+// iterators bound their prefetch in bytes only with a channel of a million
+// slots, and otherwise can overflow with heartbeats while the reader is busy.
+type cursor struct {
+	log      *Log
+	subjects []string
+	next     schemas.Position
+	// pending is how many more messages the server had when it last said.
+	pending uint64
+
+	consumer  string
+	inbox     *nats.Subscription
+	delivered uint64
+	// credit is how many bytes the open request may still bring.
+	credit int
+}
+
+type delivery struct {
+	msg      *nats.Msg
+	position schemas.Position
+	time     time.Time
+}
+
+func (l *Log) openCursor(ctx context.Context, from schemas.Position, kinds []schemas.Kind) (*cursor, error) {
+	c := &cursor{log: l, subjects: l.subjects(kinds), next: from}
+	if err := c.attach(ctx); err != nil {
+		return nil, c.failure(ctx, err)
+	}
+	return c, nil
+}
+
+func (c *cursor) attach(ctx context.Context) error {
+	consumer, err := c.log.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
+		OptStartSeq:       uint64(c.next),
+		FilterSubjects:    c.subjects,
+		AckPolicy:         jetstream.AckNonePolicy,
+		InactiveThreshold: abandonedAfter,
+		MemoryStorage:     true,
+		Replicas:          1,
+	})
+	if err != nil {
+		return err
+	}
+	conn := c.log.js.Conn()
+	inbox, err := conn.SubscribeSync(conn.NewInbox())
+	if err != nil {
+		return err
+	}
+	info := consumer.CachedInfo()
+	c.consumer, c.pending, c.inbox, c.delivered, c.credit = info.Name, info.NumPending, inbox, 0, 0
+	return nil
+}
+
+// close cannot fail in a way that matters: an abandoned consumer expires.
+func (c *cursor) close(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
+	_ = c.inbox.Unsubscribe()
+	_ = c.log.stream.DeleteConsumer(ctx, c.consumer)
+}
+
+// advance waits for the next message.
+func (c *cursor) advance(ctx context.Context) (delivery, error) {
+	for {
+		msg, err := c.receive(ctx)
+		if err == nil {
+			var d delivery
+			if d, err = c.accept(msg); err == nil {
+				return d, nil
+			}
+		}
+		if errors.Is(err, errLostPlace) {
+			c.close(ctx)
+			err = c.attach(ctx)
+		}
+		if err != nil {
+			return delivery{}, c.failure(ctx, err)
+		}
+	}
+}
+
+func (c *cursor) failure(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return fmt.Errorf("read the log from position %d: %w", c.next, err)
+}
+
+func (c *cursor) accept(msg *nats.Msg) (delivery, error) {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return delivery{}, err
+	}
+	if c.delivered++; meta.Sequence.Consumer != c.delivered {
+		return delivery{}, errLostPlace
+	}
+	position := schemas.Position(meta.Sequence.Stream)
+	c.next, c.pending = position+1, meta.NumPending
+	return delivery{msg: msg, position: position, time: meta.Timestamp}, nil
+}
+
+// receive keeps one request open. A request ends when its bytes are used up
+// exactly, or else with a status message.
+func (c *cursor) receive(ctx context.Context) (*nats.Msg, error) {
+	for ctx.Err() == nil {
+		if c.credit <= 0 {
+			if err := c.pull(); err != nil {
+				return nil, err
+			}
+		}
+		patience, cancel := context.WithTimeout(ctx, 2*pullExpiry)
+		msg, err := c.inbox.NextMsgWithContext(patience)
+		cancel()
+		switch {
+		case ctx.Err() != nil:
+		case errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrNoResponders):
+			return nil, errLostPlace
+		case err != nil:
+			return nil, err
+		case msg.Reply != "":
+			c.credit -= msg.Size()
+			return msg, nil
+		default:
+			if err := c.endRequest(msg.Header); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func (c *cursor) endRequest(header nats.Header) error {
+	status, description := header.Get("Status"), header.Get("Description")
+	const exceedsCredit = "Message Size Exceeds MaxBytes"
+	switch {
+	case description == exceedsCredit && c.credit == prefetchBytes:
+		return fmt.Errorf("%w: a message has more than %d bytes", schemas.ErrTooLarge, prefetchBytes)
+	case description == exceedsCredit, status == "408":
+		c.credit = 0
+		return nil
+	case status == "409":
+		return errLostPlace
+	}
+	return fmt.Errorf("the server answered %q", status+" "+description)
+}
+
+func (c *cursor) pull() error {
+	subject := jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + streamName(c.log.campaign) + "." + c.consumer
+	// The batch is one that the bytes cannot fill, so that they alone count.
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, prefetchBytes, prefetchBytes, pullExpiry)
+	c.credit = prefetchBytes
+	return c.log.js.Conn().PublishRequest(subject, c.inbox.Subject, request)
+}

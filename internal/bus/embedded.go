@@ -1,0 +1,163 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sys/unix"
+
+	"statewalk/schemas"
+)
+
+const (
+	// localCampaign names the one campaign of an embedded server.
+	localCampaign = "local"
+	// diskReserve is left free for the store's index and the campaign's other
+	// files. On a disk that is really full, the server stops answering.
+	diskReserve = 64 << 20
+	// requestTimeout allows for a request that scans a long log on a slow disk.
+	requestTimeout = 2 * time.Minute
+)
+
+// A Bus is a Log on a JetStream server inside this process. The server opens
+// no port and handles no signal. What it has acknowledged survives kill -9.
+type Bus struct {
+	*Log
+	dir    string
+	server *server.Server
+	conn   *nats.Conn
+}
+
+// Open creates or reopens the log in dir, and lets it take nine tenths of the
+// disk's free space. The caller must hold a lock on dir: two servers on one
+// store lose events.
+func Open(dir string) (*Bus, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("create the log's folder: %w", err)
+	}
+	free, err := freeSpace(dir)
+	if err != nil {
+		return nil, err
+	}
+	return open(dir, free-max(free/10, diskReserve))
+}
+
+func open(dir string, room int64) (*Bus, error) {
+	b := &Bus{dir: dir}
+	if err := b.start(room); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the log in %s: %w", dir, err), b.Close())
+	}
+	return b, nil
+}
+
+func (b *Bus) start(room int64) (err error) {
+	hadEvents := holdsEvents(b.dir)
+	b.server, err = server.NewServer(&server.Options{
+		ServerName: "statewalk",
+		DontListen: true,
+		NoSigs:     true,
+		JetStream:  true,
+		StoreDir:   b.dir,
+		// The stream has the limit. One here would keep it from loading once the disk has less room.
+		JetStreamMaxStore: math.MaxInt64 / 2,
+		// The only client is this process, which is slow only when it is suspended or starved.
+		WriteDeadline: 24 * time.Hour,
+	})
+	if err != nil {
+		return err
+	}
+	complaints := new(complaints)
+	b.server.SetLogger(complaints, false, false)
+	b.server.Start()
+	if !b.server.JetStreamEnabled() || !b.server.ReadyForConnections(requestTimeout) {
+		return fmt.Errorf("JetStream did not start: %s", complaints)
+	}
+	b.conn, err = nats.Connect("", nats.InProcessServer(b.server), nats.NoReconnect(),
+		nats.Timeout(requestTimeout), nats.FlusherTimeout(0))
+	if err != nil {
+		return err
+	}
+	js, err := jetstream.New(b.conn, jetstream.WithDefaultTimeout(requestTimeout))
+	if err != nil {
+		return err
+	}
+	ctx := context.Background()
+	// The server skips a stream that it cannot load, and a new one would take its place.
+	if _, err := js.Stream(ctx, streamName(localCampaign)); err != nil && hadEvents {
+		return fmt.Errorf("its store is damaged (%s); restore it from a copy, or start a new campaign", complaints)
+	}
+	b.Log, err = openLog(ctx, js, localCampaign, room)
+	return err
+}
+
+// Publish is Log.Publish, and also gives ErrFull when others have filled the disk.
+func (b *Bus) Publish(ctx context.Context, event schemas.Event) (schemas.Position, error) {
+	free, err := freeSpace(b.dir)
+	if err != nil {
+		return 0, err
+	}
+	if free < diskReserve {
+		return 0, fmt.Errorf("%w: the disk of %s has only %d MB left; free some, then resume", ErrFull, b.dir, free>>20)
+	}
+	return b.Log.Publish(ctx, event)
+}
+
+// Close stops the server. Calls still in progress fail.
+func (b *Bus) Close() error {
+	if b.conn != nil {
+		b.conn.Close()
+	}
+	if b.server != nil {
+		b.server.Shutdown()
+		b.server.WaitForShutdown()
+	}
+	return nil
+}
+
+func freeSpace(dir string) (int64, error) {
+	var fs unix.Statfs_t
+	if err := unix.Statfs(dir, &fs); err != nil {
+		return 0, fmt.Errorf("measure the free space in %s: %w", dir, err)
+	}
+	return int64(fs.Bavail) * fs.Bsize, nil
+}
+
+func streamDir(dir string) string {
+	return filepath.Join(dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", streamName(localCampaign))
+}
+
+func holdsEvents(dir string) bool {
+	files, _ := os.ReadDir(filepath.Join(streamDir(dir), "msgs")) // A new log has none.
+	for _, file := range files {
+		if info, err := file.Info(); err == nil && filepath.Ext(file.Name()) == ".blk" && info.Size() > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// complaints is a server.Logger that keeps the last warning or error.
+type complaints struct{ last atomic.Pointer[string] }
+
+func (c *complaints) String() string {
+	if last := c.last.Load(); last != nil {
+		return *last
+	}
+	return "the server gave no reason"
+}
+
+func (c *complaints) Warnf(format string, v ...any)  { c.last.Store(new(fmt.Sprintf(format, v...))) }
+func (c *complaints) Errorf(format string, v ...any) { c.Warnf(format, v...) }
+func (c *complaints) Fatalf(format string, v ...any) { c.Warnf(format, v...) }
+func (*complaints) Noticef(string, ...any)           {}
+func (*complaints) Debugf(string, ...any)            {}
+func (*complaints) Tracef(string, ...any)            {}

@@ -1,0 +1,88 @@
+// Package bus keeps a campaign's log in a NATS JetStream stream. Log is the
+// client, and Bus adds a server that runs inside the process.
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"statewalk/schemas"
+)
+
+// Why a Publish was refused. Neither leaves an event in the log.
+var (
+	// ErrFull lasts until the log is opened again with more room.
+	ErrFull = errors.New("the log is full")
+	// ErrConflict means that the ordered subject has an event that this Log has
+	// neither published nor read. Read it, and decide again.
+	ErrConflict = errors.New("another writer has changed the inference")
+)
+
+// duplicateWindow outlasts all attempts to publish one message. The server
+// keeps an ID in memory for each message in it.
+const duplicateWindow = 2 * time.Minute
+
+// A Log publishes and reads the events of one campaign. It is safe for concurrent use.
+type Log struct {
+	js       jetstream.JetStream
+	stream   jetstream.Stream
+	campaign string
+
+	// orderMu is held during a compare-and-set.
+	orderMu sync.Mutex
+	// lastOrdered is the last position known on the ordered subject.
+	lastOrdered uint64
+}
+
+func streamName(campaign string) string { return "statewalk_" + campaign }
+
+// openLog creates or reopens a campaign's stream, and lets it grow by room bytes.
+func openLog(ctx context.Context, js jetstream.JetStream, campaign string, room int64) (*Log, error) {
+	config := jetstream.StreamConfig{
+		Name:       streamName(campaign),
+		Subjects:   []string{schemas.AllSubjects(campaign)},
+		Storage:    jetstream.FileStorage,
+		Discard:    jetstream.DiscardNew,
+		Duplicates: duplicateWindow,
+		MaxBytes:   max(room, 1), // 0 would mean no limit.
+	}
+	stream, err := js.Stream(ctx, config.Name)
+	if err == nil {
+		// A limit below the stream's size would delete its oldest events.
+		config.MaxBytes += int64(stream.CachedInfo().State.Bytes)
+	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, fmt.Errorf("look up stream %s: %w", config.Name, err)
+	}
+	if stream, err = js.CreateOrUpdateStream(ctx, config); err != nil {
+		return nil, fmt.Errorf("set up stream %s: %w", config.Name, err)
+	}
+	log := &Log{js: js, stream: stream, campaign: campaign}
+	last, err := stream.GetLastMsgForSubject(ctx, schemas.Subject(campaign, schemas.KindStateAdded))
+	if err == nil {
+		log.lastOrdered = last.Sequence
+	} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, fmt.Errorf("read the last ordered event of stream %s: %w", config.Name, err)
+	}
+	return log, nil
+}
+
+// end is the position of the log's last message.
+func (l *Log) end(ctx context.Context) (schemas.Position, error) {
+	// Not l.stream.Info, which writes to the handle that all callers share.
+	stream, err := l.js.Stream(ctx, streamName(l.campaign))
+	if err != nil {
+		return 0, fmt.Errorf("find the end of the log: %w", err)
+	}
+	return schemas.Position(stream.CachedInfo().State.LastSeq), nil
+}
+
+func (l *Log) sawOrdered(position schemas.Position) {
+	l.orderMu.Lock()
+	defer l.orderMu.Unlock()
+	l.lastOrdered = max(l.lastOrdered, uint64(position))
+}
