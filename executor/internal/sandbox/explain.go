@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Explain adds the likely cause and the ways out to a failure to start the
+// agent or to enter. It goes by the text of err, which may have come through a pipe.
+func Explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return explain(err, os.DirFS("/proc"), os.Geteuid() == 0)
+}
+
+func explain(err error, proc fs.FS, root bool) error {
+	const wayOut = "--no-sandbox runs the server unconfined, with your files and network in its reach"
+	if cause := diagnose(err.Error(), proc, root); cause != "" {
+		return fmt.Errorf("set up the sandbox: %w: %s (%s)", err, cause, wayOut)
+	}
+	return fmt.Errorf("set up the sandbox: %w (%s)", err, wayOut)
+}
+
+func diagnose(failure string, proc fs.FS, root bool) string {
+	read := func(name string) string {
+		text, _ := fs.ReadFile(proc, name) // a setting that is absent restricts nothing
+		return strings.TrimSpace(string(text))
+	}
+	says := func(errnos ...unix.Errno) bool {
+		return slices.ContainsFunc(errnos, func(e unix.Errno) bool { return strings.HasSuffix(failure, e.Error()) })
+	}
+	starting := strings.Contains(failure, "fork/exec")
+
+	if says(unix.ENOSPC, unix.EUSERS, unix.EPERM) {
+		for _, kind := range []string{"user", "net", "mnt", "pid", "ipc", "uts"} {
+			if setting := "max_" + kind + "_namespaces"; read("sys/user/"+setting) == "0" {
+				return "sysctl user." + setting + " is 0; have it raised"
+			}
+		}
+	}
+	switch {
+	case starting && says(unix.ENOSPC, unix.EUSERS):
+		return "the limit on namespaces is reached; use fewer workers, or have sysctl user.max_user_namespaces raised"
+	case starting && says(unix.EINVAL):
+		return "the kernel lacks user, network or PID namespaces"
+	case !says(unix.EPERM, unix.EACCES, unix.ENOSYS):
+		return ""
+	case strings.Contains(failure, mountProcStep) && maskedProc(read("self/mountinfo")):
+		return "parts of /proc are masked, as in a container; start that with --security-opt systempaths=unconfined"
+	case !root && read("sys/kernel/unprivileged_userns_clone") == "0":
+		return "sysctl kernel.unprivileged_userns_clone is 0; have it set to 1"
+	case !root && read("sys/kernel/apparmor_restrict_unprivileged_userns") == "1":
+		return "AppArmor restricts user namespaces (sysctl kernel.apparmor_restrict_unprivileged_userns is 1); " +
+			"give this program a profile that allows userns"
+	case !starting && strings.HasSuffix(read("self/attr/current"), "(enforce)"):
+		return "an AppArmor profile confines this program; start a container with --security-opt apparmor=unconfined"
+	case strings.Contains(read("self/status"), "Seccomp:\t2"):
+		return "a seccomp profile is in force, and a container's forbids namespaces; " +
+			"start that with --security-opt seccomp=unconfined"
+	}
+	return "the system refuses namespaces to this process, as it does in a chroot or under a security module"
+}
+
+func maskedProc(mountinfo string) bool {
+	return slices.ContainsFunc(parseMounts(mountinfo), func(m mount) bool {
+		return strings.HasPrefix(m.point, "/proc/") && m.point != "/proc/sys/fs/binfmt_misc"
+	})
+}

@@ -1,0 +1,114 @@
+package layout
+
+import (
+	"debug/elf"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxFolderPath leaves room in PATH_MAX for a name, and for the prefix under
+// which the view is put together.
+const maxFolderPath = unix.PathMax - 2*unix.NAME_MAX
+
+var errTooMany = errors.New("too many entries")
+
+// inspect returns the item that shows the host's file at path without copying
+// it, or nil for a socket or device, which would lead out of the sandbox.
+func inspect(path string) (*Item, error) {
+	it := &Item{Path: path}
+	err := unix.Lstat(path, &it.Stat)
+	if err != nil {
+		return nil, err
+	}
+	switch it.Stat.Mode & unix.S_IFMT {
+	case unix.S_IFDIR, unix.S_IFREG:
+		it.Kind = Host
+	case unix.S_IFIFO:
+		it.Kind = Pipe
+	case unix.S_IFLNK:
+		it.Kind = Link
+		it.Target, err = os.Readlink(path)
+	default:
+		return nil, nil
+	}
+	return it, err
+}
+
+// readNames returns the names in a folder, sorted. If there are more than
+// limit it returns those that it read, and errTooMany.
+func readNames(path string, limit int) ([]string, error) {
+	if len(path) > maxFolderPath {
+		return nil, unix.ENAMETOOLONG
+	}
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	var fs unix.Statfs_t
+	if err := unix.Fstatfs(int(f.Fd()), &fs); err != nil {
+		return nil, err
+	}
+	if fs.Type == unix.PROC_SUPER_MAGIC || fs.Type == unix.SYSFS_MAGIC {
+		return nil, errors.ErrUnsupported
+	}
+	names, err := f.Readdirnames(max(limit, 0) + 1)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	slices.Sort(names)
+	if len(names) > limit {
+		return names, errTooMany
+	}
+	return names, nil
+}
+
+// unplanned returns items for those of a folder's names that are visible and have none yet.
+func (p *planner) unplanned(folder string, names []string) ([]*Item, error) {
+	var items []*Item
+	for _, name := range names {
+		path := filepath.Join(folder, name)
+		if p.items[path] != nil || p.hidden(path) {
+			continue
+		}
+		it, err := inspect(path)
+		if errors.Is(err, unix.ENOENT) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if it != nil {
+			items = append(items, it)
+		}
+	}
+	return items, nil
+}
+
+func readable(path string) bool { return unix.Access(path, unix.R_OK) == nil }
+
+// isProgram opens only the files whose mode or name suggests one.
+func isProgram(it *Item) bool {
+	if it.Stat.Mode&0o111 == 0 && !strings.Contains(filepath.Base(it.Path), ".so") {
+		return false
+	}
+	return string(readStart(it.Path, len(elf.ELFMAG))) == elf.ELFMAG
+}
+
+// readStart returns up to n bytes of a file, and none if it cannot be read.
+func readStart(path string, n int) []byte {
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	data := make([]byte, n)
+	n, _ = io.ReadFull(f, data)
+	return data[:n]
+}

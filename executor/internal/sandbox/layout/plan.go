@@ -1,0 +1,133 @@
+// Package layout decides what a sandboxed server sees at each path: the host's
+// file, a private copy, or nothing. It reads the host and changes nothing.
+package layout
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Request describes the server. Its paths are absolute, and Hidden are as Resolve returns them.
+type Request struct {
+	Dir      string
+	Command  []string
+	Env      []string
+	Writable []string
+	Hidden   []string
+}
+
+// A Kind says what stands at a path.
+type Kind int
+
+const (
+	// Host is the host's file or tree, read-only.
+	Host Kind = iota
+	// Folder is private and writable, and holds only the items planned in it.
+	Folder
+	// Frame is a read-only folder that holds only the items planned in it.
+	Frame
+	// File is a private copy of the host's.
+	File
+	// Link is a symbolic link to Target.
+	Link
+	// Pipe is a FIFO of the sandbox's own.
+	Pipe
+	// Device is the host's device node.
+	Device
+	// Kernel is a new instance of the kernel's file system named by Target.
+	Kernel
+	// Blank is an empty read-only file.
+	Blank
+)
+
+// An Item is one planned path. Paths that are not planned show what the nearest Host item above has.
+type Item struct {
+	Path   string
+	Kind   Kind
+	Stat   unix.Stat_t
+	Target string
+
+	sparse  bool // a Folder that leaves out what the host has in it
+	program bool // an ELF executable or library, which nobody expects to write to
+}
+
+// IsFolder reports whether the item is a folder of any Kind.
+func (it *Item) IsFolder() bool { return it.Stat.Mode&unix.S_IFMT == unix.S_IFDIR }
+
+// A Plan is the whole view.
+type Plan struct {
+	// Items start with "/", and each comes before those below it.
+	Items []*Item
+	// ReadOnly lists what the server may expect to write to, but was not copied.
+	ReadOnly []string
+}
+
+type planner struct {
+	Request
+	items map[string]*Item
+	// scratch are the folders such as /tmp, with their symbolic links resolved.
+	scratch []string
+	// spelled are Dir and Writable as requested, before their links were resolved.
+	spelled []string
+}
+
+// New plans the view for a server.
+func New(r Request) (*Plan, error) {
+	p := &planner{Request: r, items: map[string]*Item{}, spelled: append([]string{r.Dir}, r.Writable...)}
+	p.Dir, p.Writable = Resolve(r.Dir), nil
+	for _, path := range r.Writable {
+		p.Writable = append(p.Writable, Resolve(path))
+	}
+	if err := p.addSystem(); err != nil {
+		return nil, err
+	}
+	if err := p.copyWritable(); err != nil {
+		return nil, err
+	}
+	if err := p.copyWorking(); err != nil {
+		return nil, err
+	}
+	p.addExpected()
+	readOnly := p.readOnly()
+	if err := p.hide(); err != nil {
+		return nil, err
+	}
+	return &Plan{Items: p.sorted(), ReadOnly: readOnly}, nil
+}
+
+func (p *planner) sorted() []*Item {
+	items := make([]*Item, 0, len(p.items))
+	for _, path := range slices.Sorted(maps.Keys(p.items)) {
+		items = append(items, p.items[path])
+	}
+	return items
+}
+
+// nearest returns the item at path, or else the closest above it.
+func (p *planner) nearest(path string) *Item {
+	for p.items[path] == nil {
+		path = filepath.Dir(path)
+	}
+	return p.items[path]
+}
+
+func (p *planner) hidden(path string) bool {
+	return slices.ContainsFunc(p.Hidden, func(h string) bool { return Within(path, h) })
+}
+
+func (p *planner) readOnly() []string {
+	var paths []string
+	for _, it := range p.sorted() {
+		inPrivate := it.Path == p.Dir || p.nearest(filepath.Dir(it.Path)).Kind == Folder
+		if it.Kind == Host && !it.program && inPrivate {
+			paths = append(paths, it.Path)
+		}
+	}
+	// Those in the working folder matter most.
+	outside := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return Within(path, p.Dir) })
+	inside := slices.DeleteFunc(paths, func(path string) bool { return !Within(path, p.Dir) })
+	return append(inside, outside...)
+}

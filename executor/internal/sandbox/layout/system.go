@@ -1,0 +1,122 @@
+package layout
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// madeUpTime (2020-01-01) dates what has no counterpart on the host, so that
+// every sandbox shows the same.
+const madeUpTime = 1577836800
+
+func scratchNames() []string { return []string{"/tmp", "/var/tmp", "/run", "/var/run", "/dev/shm"} }
+
+func (p *planner) makeUp(path string, kind Kind, mode uint32) *Item {
+	when := unix.Timespec{Sec: madeUpTime}
+	it := &Item{Path: path, Kind: kind, Stat: unix.Stat_t{Mode: mode, Mtim: when}, sparse: kind == Folder}
+	p.items[path] = it
+	return it
+}
+
+// addSystem plans the root, the kernel's file systems and the empty scratch folders.
+func (p *planner) addSystem() error {
+	const folder = unix.S_IFDIR | 0o755
+	root, err := inspect("/")
+	if err != nil {
+		return fmt.Errorf("read the root folder: %w", err)
+	}
+	p.items["/"] = root
+	p.makeUp("/proc", Kernel, folder).Target = "proc"
+	if follow("/sys").missing == "" {
+		p.makeUp("/sys", Kernel, folder).Target = "sysfs"
+	}
+	p.makeUp("/dev", Frame, folder)
+	p.makeUp("/dev/pts", Kernel, folder).Target = "devpts"
+	for _, name := range []string{"null", "zero", "full", "random", "urandom"} {
+		p.makeUp("/dev/"+name, Device, unix.S_IFCHR)
+	}
+	for name, target := range map[string]string{
+		"fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2", "ptmx": "pts/ptmx",
+	} {
+		p.makeUp("/dev/"+name, Link, unix.S_IFLNK).Target = target
+	}
+
+	for _, name := range scratchNames() {
+		path := name
+		if name != "/dev/shm" {
+			path = Resolve(name)
+		}
+		if p.items[path] != nil || System(path) || follow(filepath.Dir(path)).missing != "" {
+			continue
+		}
+		mode := uint32(unix.S_IFDIR | unix.S_ISVTX | 0o777)
+		if filepath.Base(name) == "run" {
+			mode = folder
+		}
+		p.makeUp(path, Folder, mode)
+		p.scratch = append(p.scratch, path)
+	}
+	return nil
+}
+
+// topEntry returns the entry of a scratch folder that path is or lies in, if any.
+func (p *planner) topEntry(path string) (string, bool) {
+	for ; path != "/"; path = filepath.Dir(path) {
+		if slices.Contains(p.scratch, filepath.Dir(path)) {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+// addExpected adds what any program takes for granted in the scratch folders:
+// the folders for pid files, the resolver's configuration and $TMPDIR.
+func (p *planner) addExpected() {
+	for _, run := range []string{Resolve("/run"), Resolve("/var/run")} {
+		names, _ := readNames(run, maxFrameEntries) // as many as can be had
+		items, _ := p.unplanned(run, names)
+		for _, it := range items {
+			if it.IsFolder() || it.Kind == Link {
+				p.addAlone(it.Path)
+			}
+		}
+	}
+	for _, path := range []string{"/etc/resolv.conf", p.getenv("TMPDIR")} {
+		r := follow(path)
+		for _, step := range append(r.links, r.reached) {
+			p.addAlone(step)
+		}
+	}
+}
+
+// addAlone shows a path that a sparse folder left out, without its neighbours or entries.
+func (p *planner) addAlone(path string) {
+	if p.items[path] != nil || !p.nearest(path).sparse || p.hidden(path) {
+		return
+	}
+	p.addAlone(filepath.Dir(path))
+	it, err := inspect(path)
+	switch {
+	case err != nil || it == nil:
+	case it.IsFolder():
+		p.makeUp(path, Folder, it.Stat.Mode)
+	default:
+		if it.Kind == Host && it.Stat.Size <= smallFile && readable(path) {
+			it.Kind = File
+		}
+		p.items[path] = it
+	}
+}
+
+func (p *planner) getenv(key string) string {
+	for _, pair := range slices.Backward(p.Env) {
+		if value, ok := strings.CutPrefix(pair, key+"="); ok {
+			return value
+		}
+	}
+	return ""
+}

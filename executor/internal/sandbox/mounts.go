@@ -1,0 +1,72 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"statewalk/executor/internal/sandbox/layout"
+)
+
+// A mount shows the folder root of a device's file system at point.
+type mount struct{ device, root, point string }
+
+func readMounts() ([]mount, error) {
+	text, err := os.ReadFile("/proc/self/mountinfo")
+	if err != nil {
+		return nil, fmt.Errorf("list the mounts: %w; the sandbox needs /proc, so mount it or pass --no-sandbox", err)
+	}
+	return parseMounts(string(text)), nil
+}
+
+func parseMounts(mountinfo string) []mount {
+	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+	var mounts []mount
+	for line := range strings.Lines(mountinfo) {
+		if f := strings.Split(line, " "); len(f) > 5 {
+			mounts = append(mounts, mount{f[2], unescape.Replace(f[3]), unescape.Replace(f[4])})
+		}
+	}
+	return mounts
+}
+
+// withAliases resolves the paths, and adds the others under which bind mounts show the same files.
+func withAliases(paths []string, mounts []mount) []string {
+	var all []string
+	for _, path := range paths {
+		path = layout.Resolve(path)
+		all = append(all, path)
+		var home mount
+		for _, m := range mounts {
+			if layout.Within(path, m.point) && len(m.point) >= len(home.point) {
+				home = m
+			}
+		}
+		inDevice := filepath.Join(home.root, strings.TrimPrefix(path, home.point))
+		for _, m := range mounts {
+			if m.device != home.device || !layout.Within(inDevice, m.root) {
+				continue
+			}
+			if alias := filepath.Join(m.point, strings.TrimPrefix(inDevice, m.root)); samePlace(path, alias) {
+				all = append(all, alias)
+			}
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// samePlace reports whether two paths are one file, or will be once it exists.
+// An alias is not when another mount covers it.
+func samePlace(a, b string) bool {
+	for ; a != "/" && b != "/"; a, b = filepath.Dir(a), filepath.Dir(b) {
+		if _, err := os.Lstat(a); err == nil {
+			break
+		}
+	}
+	first, errFirst := os.Lstat(a)
+	second, errSecond := os.Lstat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}

@@ -1,0 +1,171 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"statewalk/executor/internal/sandbox/layout"
+	"statewalk/executor/internal/sandbox/restore"
+)
+
+// The view is put together in a temporary root with these entries.
+const (
+	hostRoot   = "/host"
+	viewRoot   = "/view"
+	storeRoot  = "/store"  // the private files
+	framesRoot = "/frames" // the read-only folders that the host does not have
+	blankFile  = "/blank"
+)
+
+const (
+	readOnlyFlags = unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV
+	mountProcStep = "mount a new /proc"
+)
+
+// enterView makes the planned view the process's root, and returns its private files.
+func enterView(plan *layout.Plan, sockets []string, size capacity) (*restore.Tree, error) {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return nil, fmt.Errorf("detach from the host's mounts: %w", err)
+	}
+	// Every bind mount made from here on inherits this.
+	if err := makeHostReadOnly(); err != nil {
+		return nil, fmt.Errorf("make the host's files read-only: %w", err)
+	}
+	if err := enterTemporaryRoot(); err != nil {
+		return nil, fmt.Errorf("change to a temporary root: %w", err)
+	}
+	if err := mountStore(size); err != nil {
+		return nil, fmt.Errorf("mount a tmpfs for the private files: %w", err)
+	}
+	if err := build(plan); err != nil {
+		return nil, err
+	}
+	for _, path := range sockets {
+		if !isSocket(viewRoot + path) {
+			continue
+		}
+		if err := bindReadOnly(blankFile, viewRoot+path); err != nil && !errors.Is(err, unix.ENOENT) {
+			return nil, fmt.Errorf("mask the socket %q: %w", path, err)
+		}
+	}
+	tree, err := restore.Open(storeRoot)
+	if err != nil {
+		return nil, err
+	}
+	if err := leaveTemporaryRoot(); err != nil {
+		tree.Close()
+		return nil, fmt.Errorf("change to the sandbox's root: %w", err)
+	}
+	return tree, nil
+}
+
+func makeHostReadOnly() error {
+	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
+	if unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &attr) == nil {
+		return nil
+	}
+	// Linux before 5.12 lacks the call, and a seccomp profile of that age refuses it.
+	mounts, err := readMounts()
+	if err != nil {
+		return err
+	}
+	for _, m := range mounts {
+		switch err := remount(m.point, readOnlyFlags); {
+		case err == nil:
+		case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.EINVAL):
+			// Another mount covers it.
+		case errors.Is(err, unix.EACCES) && unix.Access(m.point, unix.F_OK) != nil:
+			// The server cannot reach it either.
+		default:
+			return fmt.Errorf("remount %q: %w", m.point, err)
+		}
+	}
+	return nil
+}
+
+// remount sets the flags of one mount, keeping noexec where the host insists on it.
+func remount(point string, flags uintptr) error {
+	flags |= unix.MS_REMOUNT | unix.MS_BIND
+	err := unix.Mount("", point, "", flags, "")
+	if errors.Is(err, unix.EPERM) {
+		return unix.Mount("", point, "", flags|unix.MS_NOEXEC, "")
+	}
+	return err
+}
+
+func bind(source, point string) error {
+	return unix.Mount(source, point, "", unix.MS_BIND|unix.MS_REC, "")
+}
+
+func bindReadOnly(source, point string) error {
+	if err := bind(source, point); err != nil {
+		return err
+	}
+	return remount(point, readOnlyFlags)
+}
+
+func enterTemporaryRoot() error {
+	// Any folder would do, since pivot_root uncovers it again. This one is known to exist.
+	const point = "/proc"
+	if err := unix.Mount("tmpfs", point, "tmpfs", storeFlags, "mode=755"); err != nil {
+		return err
+	}
+	for _, name := range []string{hostRoot, viewRoot, storeRoot, framesRoot} {
+		if err := os.Mkdir(point+name, 0o700); err != nil {
+			return err
+		}
+	}
+	if err := os.WriteFile(point+blankFile, nil, 0o444); err != nil {
+		return err
+	}
+	if err := unix.PivotRoot(point, point+hostRoot); err != nil {
+		return err
+	}
+	return os.Chdir("/")
+}
+
+func leaveTemporaryRoot() error {
+	if err := os.Chdir(viewRoot); err != nil {
+		return err
+	}
+	// This stacks the old root on the new one, from where it can be detached.
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return err
+	}
+	return unix.Unmount(".", unix.MNT_DETACH)
+}
+
+func mountStore(size capacity) error {
+	// inode64 (Linux 5.9) keeps a long campaign from meeting an inode number twice.
+	err := unix.Mount("tmpfs", storeRoot, "tmpfs", storeFlags, size.options()+",inode64")
+	if errors.Is(err, unix.EINVAL) {
+		err = unix.Mount("tmpfs", storeRoot, "tmpfs", storeFlags, size.options())
+	}
+	if err != nil {
+		return err
+	}
+	return os.Mkdir(storeRoot+"/"+restore.Files, 0o700)
+}
+
+func mountKernel(it *layout.Item) error {
+	const flags = unix.MS_NOSUID | unix.MS_NOEXEC
+	point := viewRoot + it.Path
+	if it.Target == "devpts" {
+		return unix.Mount("devpts", point, "devpts", flags, "newinstance,ptmxmode=0666,mode=0620")
+	}
+	// The kernel wants the access-time flags of the host's instance.
+	var err error
+	for _, atime := range []uintptr{unix.MS_RELATIME, unix.MS_NOATIME, unix.MS_STRICTATIME} {
+		if err = unix.Mount(it.Target, point, it.Target, flags|readOnlyFlags|atime, ""); err == nil {
+			return nil
+		}
+	}
+	if it.Target == "sysfs" {
+		// A container masks parts of it. The host's only lists more network devices.
+		return bind(hostRoot+it.Path, point)
+	}
+	return fmt.Errorf("%s: %w", mountProcStep, err)
+}
