@@ -1,0 +1,168 @@
+// Package folder owns a campaign's folder: its lock, and the files in it that
+// are projections of the log.
+package folder
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+// What a campaign's folder holds.
+const (
+	markerName = "statewalk-campaign"
+	// ownerName holds the owner's pid. It outlives an owner that left status.json behind the log.
+	ownerName = ".owner"
+	// scratchName holds files until they are complete.
+	scratchName = ".scratch"
+	logName     = "log"
+	queueName   = "replayable-queue"
+	crashesName = "replayable-crashes"
+	hangsName   = "replayable-hangs"
+	reportsName = "reports"
+	graphName   = "ipsm.dot"
+	statsName   = "fuzzer_stats"
+	plotName    = "plot_data"
+	statusName  = "status.json"
+)
+
+// Why a folder is refused.
+var (
+	ErrNoCampaign  = errors.New("it is no campaign folder")
+	ErrInUse       = errors.New("it is in use")
+	ErrNewerFormat = errors.New("a newer statewalk made it")
+)
+
+// A Folder is a campaign's folder that this process alone may write to.
+type Folder struct {
+	path string
+	// lock is the folder itself, so that locking changes nothing in it. It is nil once closed.
+	lock *os.File
+	// created says that Claim made this a campaign, and madeDirs which folders it made for that, innermost first.
+	created  bool
+	madeDirs []string
+	// settled says that status.json is final for the log as it stands.
+	settled atomic.Bool
+}
+
+// Claim locks dir, and makes it a campaign's folder if it is missing or empty.
+// Anything else that is no campaign is refused and left as it is.
+func Claim(dir string) (*Folder, error) { return claim(dir, lockPatience) }
+
+func claim(dir string, patience time.Duration) (*Folder, error) {
+	f := new(Folder)
+	if err := f.claim(dir, patience); err != nil {
+		if f.lock != nil {
+			err = errors.Join(err, f.Discard())
+		}
+		return nil, fmt.Errorf("use %s for the campaign: %w", shown(dir), err)
+	}
+	return f, nil
+}
+
+func (f *Folder) claim(dir string, patience time.Duration) (err error) {
+	if dir == "" {
+		return fmt.Errorf("%w: its name is empty", ErrNoCampaign)
+	}
+	if f.path, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	if err := f.acquire(patience); err != nil {
+		return err
+	}
+	if err := f.checkOrMark(); err != nil {
+		return err
+	}
+	_, err = os.Lstat(f.join(ownerName))
+	f.settled.Store(errors.Is(err, fs.ErrNotExist))
+	if err := os.RemoveAll(f.join(scratchName)); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(f.LogDir(), 0o700); err != nil {
+		return err
+	}
+	return f.write(ownerName, []byte(strconv.Itoa(os.Getpid())+"\n"), time.Time{})
+}
+
+func (f *Folder) checkOrMark() error {
+	err := checkMarker(f.path)
+	if !errors.Is(err, ErrNoCampaign) {
+		return err
+	}
+	if empty, err := isEmpty(f.lock); err != nil {
+		return err
+	} else if !empty {
+		return fmt.Errorf("%w, and not empty; choose a new or empty folder", ErrNoCampaign)
+	}
+	f.created = true
+	return writeMarker(f.lock)
+}
+
+// Path is the folder's absolute path.
+func (f *Folder) Path() string { return f.path }
+
+// LogDir is where the log's store belongs.
+func (f *Folder) LogDir() string { return f.join(logName) }
+
+// Created reports whether Claim made a new campaign rather than reopening one.
+func (f *Folder) Created() bool { return f.created }
+
+func (f *Folder) join(name string) string { return filepath.Join(f.path, name) }
+
+// Close releases the folder. Close the log first. A second call does nothing.
+func (f *Folder) Close() error {
+	if f.lock == nil {
+		return nil
+	}
+	var err error
+	if f.settled.Load() {
+		err = errors.Join(os.RemoveAll(f.join(scratchName)), os.RemoveAll(f.join(ownerName)))
+	}
+	err = errors.Join(err, f.lock.Close())
+	f.lock = nil
+	return err
+}
+
+// Discard is Close, but first undoes the creation of the campaign if Claim
+// made it. A campaign that existed before stays, and so do other people's files.
+func (f *Folder) Discard() error {
+	if f.lock == nil || !f.created {
+		return f.Close()
+	}
+	err := f.removeCampaign()
+	if err != nil {
+		err = fmt.Errorf("remove the unused campaign in %s: %w", shown(f.path), err)
+	}
+	f.settled.Store(false)
+	return errors.Join(err, f.Close())
+}
+
+// removeCampaign leaves a valid campaign or an empty folder wherever it is
+// interrupted: the log goes in one step, and the marker last.
+func (f *Folder) removeCampaign() error {
+	if err := os.MkdirAll(f.join(scratchName), 0o700); err != nil {
+		return err
+	}
+	if err := os.Rename(f.LogDir(), filepath.Join(f.join(scratchName), logName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, name := range []string{
+		queueName, crashesName, hangsName, reportsName, graphName, statsName, plotName, statusName,
+		scratchName, ownerName, draftMarkerName, markerName,
+	} {
+		if err := os.RemoveAll(f.join(name)); err != nil {
+			return err
+		}
+	}
+	for _, dir := range f.madeDirs {
+		if os.Remove(dir) != nil {
+			break // Someone else has put something there.
+		}
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package folder
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A campaign holds an exclusive flock on its folder, and ReadStatus a shared
+// one. The kernel releases either when its process dies.
+const (
+	// lockPatience outlasts a ReadStatus, and the death of a killed owner.
+	lockPatience = 2 * time.Second
+	lockRetry    = 20 * time.Millisecond
+)
+
+// openDir's file is closed on exec, so that no server inherits its lock.
+func openDir(path string) (*os.File, error) {
+	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if errors.Is(err, unix.ENOTDIR) {
+		return nil, fmt.Errorf("%w: it is a file, or lies below one", ErrNoCampaign)
+	}
+	return dir, err
+}
+
+func tryLock(dir *os.File, how int) (bool, error) {
+	err := unix.Flock(int(dir.Fd()), how|unix.LOCK_NB)
+	if err != nil && !errors.Is(err, unix.EWOULDBLOCK) {
+		return false, fmt.Errorf("lock it: %w; a campaign needs a file system with flock", err)
+	}
+	return err == nil, nil
+}
+
+func (f *Folder) acquire(patience time.Duration) error {
+	deadline := time.Now().Add(patience)
+	for {
+		err := f.tryAcquire()
+		if !errors.Is(err, ErrInUse) || !time.Now().Before(deadline) {
+			return err
+		}
+		time.Sleep(lockRetry)
+	}
+}
+
+func (f *Folder) tryAcquire() error {
+	dir, err := openDir(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		f.madeDirs = missingDirs(f.path)
+		if err = os.MkdirAll(f.path, 0o777); err == nil {
+			dir, err = openDir(f.path)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	locked, err := tryLock(dir, unix.LOCK_EX)
+	if locked && stillAt(dir, f.path) {
+		f.lock = dir
+		return nil
+	}
+	defer dir.Close()
+	if err != nil {
+		return err
+	}
+	return inUse(dir)
+}
+
+// stillAt is false if the last owner discarded the folder after it was opened.
+func stillAt(dir *os.File, path string) bool {
+	opened, err := dir.Stat()
+	if err != nil {
+		return false
+	}
+	current, err := os.Stat(path)
+	return err == nil && os.SameFile(opened, current)
+}
+
+func missingDirs(path string) (missing []string) {
+	for ; ; path = filepath.Dir(path) {
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+			return missing
+		}
+		missing = append(missing, path)
+	}
+}
+
+func inUse(dir *os.File) error {
+	if onlyReaders, _ := tryLock(dir, unix.LOCK_SH); onlyReaders {
+		return fmt.Errorf("%w by a reader such as statewalk status; try again when that has finished", ErrInUse)
+	}
+	owner := "another process"
+	data, _ := os.ReadFile(filepath.Join(dir.Name(), ownerName)) // Without it, the message is only vaguer.
+	if pid, err := strconv.Atoi(strings.TrimSpace(string(data))); err == nil {
+		owner = fmt.Sprint("the campaign running as process ", pid)
+	}
+	return fmt.Errorf("%w by %s; stop that, or choose another folder", ErrInUse, owner)
+}

@@ -1,0 +1,131 @@
+package folder
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"statewalk/internal/bus"
+	"statewalk/internal/status"
+	"statewalk/schemas"
+)
+
+// startPatience covers the checks that a campaign makes before its first Flush.
+const startPatience = 15 * time.Second
+
+var errStarting = errors.New("the campaign is starting and has not reported yet; try again shortly")
+
+// ReadStatus returns the status of the campaign in dir, running or not. It
+// folds the log only if the last session did not end cleanly.
+func ReadStatus(ctx context.Context, dir string) (status.Status, error) {
+	deadline := time.Now().Add(startPatience)
+	for {
+		s, err := readStatus(ctx, dir)
+		if errors.Is(err, errStarting) && time.Now().Before(deadline) {
+			if err = pause(ctx); err == nil {
+				continue
+			}
+		}
+		if err != nil {
+			return status.Status{}, fmt.Errorf("read the status of %s: %w", shown(dir), err)
+		}
+		return s, nil
+	}
+}
+
+func readStatus(ctx context.Context, path string) (status.Status, error) {
+	dir, err := openDir(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w: it does not exist", ErrNoCampaign)
+	}
+	if err == nil {
+		defer dir.Close()
+		err = checkMarker(path)
+	}
+	if errors.Is(err, ErrNoCampaign) {
+		err = fmt.Errorf("%w; name the folder that statewalk fuzz was given with -o", err)
+	}
+	if err != nil {
+		return status.Status{}, err
+	}
+	idle, err := tryLock(dir, unix.LOCK_SH)
+	if err != nil {
+		return status.Status{}, err
+	}
+	saved, err := savedStatus(path)
+	if !idle {
+		if errors.Is(err, fs.ErrNotExist) {
+			err = errStarting
+		}
+		saved.Running = true
+		return saved, err
+	}
+	_, ownerErr := os.Lstat(filepath.Join(path, ownerName))
+	if err == nil && !saved.Running && errors.Is(ownerErr, fs.ErrNotExist) {
+		return saved, nil
+	}
+	return foldLog(ctx, filepath.Join(path, logName))
+}
+
+func savedStatus(dir string) (s status.Status, err error) {
+	data, err := os.ReadFile(filepath.Join(dir, statusName))
+	if err != nil {
+		return s, err
+	}
+	if err := json.Unmarshal(data, &s); err != nil {
+		return s, fmt.Errorf("%s is damaged: %w", statusName, err)
+	}
+	return s, nil
+}
+
+// foldLog needs the folder's shared lock, which keeps campaigns out. Readers
+// keep each other out with a lock on the log's own folder.
+func foldLog(ctx context.Context, logDir string) (status.Status, error) {
+	t := newTally()
+	dir, err := openDir(logDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return t.status(false), nil // Its creation was interrupted.
+	} else if err != nil {
+		return status.Status{}, err
+	}
+	defer dir.Close()
+	if err := awaitLock(ctx, dir); err != nil {
+		return status.Status{}, err
+	}
+	log, err := bus.Open(logDir)
+	if err != nil {
+		return status.Status{}, err
+	}
+	_, err = log.Read(ctx, 0, tallyKinds(), func(record schemas.Record) error {
+		t.apply(record)
+		return nil
+	})
+	return t.status(false), errors.Join(err, log.Close())
+}
+
+func awaitLock(ctx context.Context, dir *os.File) error {
+	for {
+		if locked, err := tryLock(dir, unix.LOCK_EX); locked || err != nil {
+			return err
+		}
+		if err := pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(lockRetry):
+		return nil
+	}
+}

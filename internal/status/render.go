@@ -1,0 +1,67 @@
+package status
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// valueWidth fits every number and most addresses.
+const valueWidth = 22
+
+// WriteJSON writes one object, which json.Unmarshal reads back into a Status.
+// Like the other forms, it cannot drive a terminal.
+func (s Status) WriteJSON(w io.Writer) error {
+	data, err := json.MarshalIndent(s, "", "  ")
+	if err != nil {
+		return fmt.Errorf("encode the status: %w", err)
+	}
+	var out []byte
+	for _, r := range string(data) {
+		if r == '\n' || unicode.IsPrint(r) {
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	_, err = w.Write(append(out, '\n'))
+	return err
+}
+
+// WriteTable writes a row for each metric that has a value: name, value and description.
+func (s Status) WriteTable(w io.Writer) error {
+	metrics := s.Metrics()
+	nameWidth := 0
+	for _, m := range metrics {
+		nameWidth = max(nameWidth, len(m.Key))
+	}
+	var out []byte
+	for _, m := range metrics {
+		name := strings.ReplaceAll(m.Key, "_", " ")
+		if m.unit == "duration" {
+			name = strings.TrimSuffix(name, " seconds")
+		}
+		if m.Text != "" {
+			out = fmt.Appendf(out, "%-*s  %-*s  %s\n", nameWidth, name, valueWidth, m.Text, m.Description)
+		}
+	}
+	_, err := w.Write(out)
+	return err
+}
+
+// Progress is the main metrics in one line, without a line end.
+func (s Status) Progress() string {
+	var parts []string
+	for _, m := range s.Metrics() {
+		if m.line != "" {
+			parts = append(parts, fmt.Sprintf(m.line, m.Text))
+		}
+	}
+	return strings.Join(parts, "  ")
+}

@@ -1,0 +1,99 @@
+// Package status declares the metrics of a campaign, and shows them.
+package status
+
+import (
+	"reflect"
+	"strconv"
+	"time"
+
+	"statewalk/internal/text"
+)
+
+// A Status is a campaign's metrics over all of its sessions. Those that depend
+// on the server's build, such as edges and states, are the current inference's.
+//
+// Each field is the one declaration of its metric. The tags give its key
+// (json), its description (help), how people read it (unit), and its wording
+// in the progress line (line), if it has a place there.
+type Status struct {
+	Running             bool    `json:"running" help:"whether a fuzzer is at work on the campaign"`
+	ElapsedSeconds      float64 `json:"elapsed_seconds" unit:"duration" line:"%s" help:"time spent fuzzing, without the gaps between sessions"`
+	Sessions            int     `json:"sessions" help:"times that the campaign was started or resumed"`
+	Executions          int64   `json:"executions" line:"%s execs" help:"whole inputs run against a server in its initial state"`
+	ExecutionsPerSecond float64 `json:"executions_per_second" line:"%s/s" help:"average over the elapsed time"`
+	Messages            int64   `json:"messages" help:"messages delivered to the server"`
+	MessagesPerSecond   float64 `json:"messages_per_second" help:"average over the elapsed time"`
+	Edges               int     `json:"edges" line:"edges %s" help:"edges of the server's code that the corpus covers"`
+	SeedEdges           int     `json:"seed_edges" help:"edges that the seeds alone cover"`
+	Stability           float64 `json:"stability" unit:"share" help:"share of edges never seen to differ between runs of one input"`
+	Corpus              int     `json:"corpus" line:"corpus %s" help:"inputs kept, seeds included"`
+	States              int     `json:"states" line:"states %s" help:"states that the corpus reaches, without the start state"`
+	Transitions         int     `json:"transitions" help:"transitions that the corpus takes"`
+	Epsilon             int     `json:"epsilon" help:"largest TLSH distance from a state that still counts as that state"`
+	Inference           uint32  `json:"inference" help:"numbering of states in use; a rebuilt server starts another"`
+	TracedShare         float64 `json:"traced_share" unit:"share" help:"share of executions published with snapshots"`
+	TruncatedTraces     int64   `json:"truncated_traces" help:"published executions whose snapshots left memory out"`
+	Crashes             int     `json:"crashes" line:"crashes %s" help:"distinct crashes"`
+	Hangs               int     `json:"hangs" line:"hangs %s" help:"distinct hangs"`
+	CrashingExecutions  int64   `json:"crashing_executions" help:"executions that crashed the server"`
+	Timeouts            int64   `json:"timeouts" help:"executions that ran into the time-out"`
+	Faults              int64   `json:"faults" help:"executions that statewalk itself failed to carry out"`
+	TimeoutMS           int64   `json:"timeout_ms" help:"milliseconds that the server may work on one message"`
+	Address             string  `json:"address" help:"where the client connects"`
+	Reset               string  `json:"reset" help:"how the server returns to its initial state"`
+	ResetReason         string  `json:"reset_reason" help:"why no faster reset is in use"`
+}
+
+// A Metric is one field of a Status, ready to be shown.
+type Metric struct {
+	// Key is the metric's name in JSON.
+	Key         string
+	Description string
+	// Text is the value for people, safe for a terminal.
+	Text string
+
+	unit, line string
+}
+
+// Metrics lists the metrics in order of declaration.
+func (s Status) Metrics() []Metric {
+	var metrics []Metric
+	for field, value := range reflect.ValueOf(s).Fields() {
+		tag, unit := field.Tag, field.Tag.Get("unit")
+		metrics = append(metrics, Metric{
+			Key: tag.Get("json"), Description: tag.Get("help"), Text: format(value, unit), unit: unit, line: tag.Get("line"),
+		})
+	}
+	return metrics
+}
+
+func format(value reflect.Value, unit string) string {
+	switch {
+	case unit == "duration":
+		return time.Duration(value.Float() * float64(time.Second)).Round(time.Second).String()
+	case unit == "share":
+		return strconv.FormatFloat(100*value.Float(), 'f', 2, 64) + "%"
+	case value.CanFloat() && value.Float() < 100:
+		return strconv.FormatFloat(value.Float(), 'f', 1, 64)
+	case value.CanFloat():
+		return grouped(int64(value.Float() + 0.5))
+	case value.CanInt():
+		return grouped(value.Int())
+	case value.CanUint():
+		return strconv.FormatUint(value.Uint(), 10)
+	case value.Kind() != reflect.Bool:
+		return text.Escape([]byte(value.String()))
+	case value.Bool():
+		return "yes"
+	default:
+		return "no"
+	}
+}
+
+func grouped(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
