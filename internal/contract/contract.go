@@ -1,0 +1,279 @@
+// Package contract is the one definition of the memory that the C runtime in a
+// server shares with the executor. The C header is generated from these types,
+// and its hash is the version that the handshake compares.
+//
+// The server can overwrite all of this memory, so Go checks every count and
+// size that it reads from it.
+package contract
+
+import "statewalk/schemas"
+
+// revision must rise when the meaning of a field changes but not the layout.
+const revision = 1
+
+// Variable is set in the environment of a server that runs under statewalk.
+// Without it the runtime passes every call through.
+const Variable = "STATEWALK_RUNTIME"
+
+// Marker precedes the version in a server's binary.
+const Marker = "statewalk runtime "
+
+// CustomSection lists a module's TRACE_CUSTOM_* functions, one a line, each
+// after CustomSend or CustomReceive.
+const (
+	CustomSection = ".statewalk.custom"
+	CustomSend    = "send "
+	CustomReceive = "receive "
+)
+
+const (
+	// Descriptor is where the server inherits the shared memory.
+	Descriptor = 200
+	// OrderSignal interrupts a parked task, which then reads Task.Order.
+	OrderSignal = 63
+	// FirstPID is above the kernel's largest process ID, so that a repeatable
+	// ID is never mistaken for a real one.
+	FirstPID = 5000000
+	// MaxRegion is the largest variable or block that is dumped. Larger ones
+	// are bulk data, and would crowd everything else out of a snapshot.
+	MaxRegion = 4 << 20
+)
+
+// Capacities of the tables.
+const (
+	MaxTasks     = 1024
+	MaxPIDs      = 4096
+	MaxModules   = 256
+	MaxFrames    = 64
+	MaxDumps     = 1 << 17
+	MaxFreed     = 1 << 16
+	MaxBuffers   = 4096
+	MaxPlaces    = 64
+	MaxRegisters = 32
+)
+
+// Bits of Settings.Features.
+const (
+	FeatureRandom = 1 << iota
+	FeatureClock
+	FeaturePID
+	FeatureSleep
+	// FeatureSandbox emulates user IDs and keeps the host's Unix sockets out of reach.
+	FeatureSandbox
+)
+
+// Values of Task.State.
+const (
+	TaskFree = iota
+	TaskRunning
+	// TaskParked is about to block, is blocked, or has just been woken. Only
+	// the kernel knows which.
+	TaskParked
+	TaskExiting
+)
+
+// Bits of Task.Waits.
+const (
+	WaitClient = 1 << iota
+	WaitListener
+	// WaitIO is a wait for any descriptor.
+	WaitIO
+	// WaitSleep is a sleep, or a pause forced on a loop that polls.
+	WaitSleep
+	// WaitOrders marks a wait that OrderSignal can end.
+	WaitOrders
+)
+
+// Values of Task.Order.
+const (
+	OrderNone = iota
+	// OrderExpire ends a timed wait as if its time had passed.
+	OrderExpire
+	// OrderTemplate turns the process into the template that executions are forked from.
+	OrderTemplate
+)
+
+// Values of Template.State.
+const (
+	TemplateAbsent = iota
+	TemplateIdle
+	// TemplateBusy lasts from the executor's request until the copy and all its descendants are gone.
+	TemplateBusy
+	// TemplateSpoiled cannot make another clean copy.
+	TemplateSpoiled
+)
+
+// Values of Crash.State.
+const (
+	CrashNone = iota
+	// CrashReporting means that a sanitizer is printing its report.
+	CrashReporting
+	CrashUnwinding
+	CrashRecorded
+)
+
+// Shared is the whole shared memory.
+type Shared struct {
+	// Wanted and Found keep their place in every version. The runtime writes
+	// its version to Found, and exits if that is not Wanted.
+	Wanted   [16]uint8
+	Found    [16]uint8
+	Settings Settings
+	// Bell is a futex that rises when the executor should look again.
+	Bell     uint32
+	Template Template
+	Live     Live
+	Crash    Crash
+	Tasks    [MaxTasks]Task
+	// PIDs[i] is the real ID behind FirstPID+i.
+	PIDs     [MaxPIDs]int32
+	Coverage [schemas.EdgeSpace]uint8
+	Map      Map
+	// Holes are globals too large to dump, and Custom the functions of TRACE_CUSTOM_*.
+	Holes     Places
+	Custom    Places
+	Buffers   [MaxBuffers]Buffer
+	Freed     [MaxFreed]Dump
+	Snapshots [2]Snapshot
+}
+
+// Settings stay the same while a server runs.
+type Settings struct {
+	Features uint32
+	UID      uint32
+	GID      uint32
+	// SocketType and Port pick the server's sockets. While Port is 0, any will do.
+	SocketType uint32
+	Port       uint32
+	// ClientPort is the client's own port, or 0 if it may be any.
+	ClientPort uint32
+}
+
+// Live is what the executor resets for each execution.
+type Live struct {
+	// Received counts bytes of a stream, or datagrams. Sent counts bytes.
+	Received uint64
+	Sent     uint64
+	// Skipped is the nanoseconds of waiting that were skipped.
+	Skipped int64
+	// Tracing turns on allocation records and snapshots.
+	Tracing uint32
+	// Talking is set once the client has turned up, and Accepted once the server has taken its connection.
+	Talking  uint32
+	Accepted uint32
+	// Replied is set by the first send after a message.
+	Replied uint32
+	// Activity rises whenever a task changes state.
+	Activity uint32
+	// Untracked is set once there may be a thread or process without a Task.
+	Untracked uint32
+	// Reader is one more than the index of the task that last read from the client.
+	Reader uint32
+	// Serving is the process whose memory goes into snapshots.
+	Serving     int32
+	AcceptLock  uint32
+	TaskCount   uint32
+	PIDCount    uint32
+	PortCount   uint32
+	BufferCount uint32
+	FreedCount  uint32
+}
+
+// A Task is one thread of one of the server's processes. Its IDs are 0 until it runs.
+type Task struct {
+	State uint32
+	PID   int32
+	TID   int32
+	Waits uint32
+	Order uint32
+	// Timeout is the length of the wait in nanoseconds, or negative for no limit.
+	Timeout int64
+	// Deadline is the value of Live.Skipped at which the wait ends.
+	Deadline int64
+}
+
+// Template is the state of the process that executions are forked from.
+type Template struct {
+	// State is a futex.
+	State uint32
+	// Reason says why it is spoiled.
+	Reason [128]uint8
+}
+
+// Crash is the first fatal signal of an execution.
+type Crash struct {
+	State  uint32
+	Signal uint32
+	Depth  uint32
+	// Site is the last of the server's own code that the thread ran.
+	Site  uint64
+	Stack [MaxFrames]uint64
+}
+
+// Map is the address space of the process that last wrote to it.
+type Map struct {
+	HeapStart uint64
+	HeapEnd   uint64
+	// Stack is an address in the main thread's stack.
+	Stack   uint64
+	Canary  uint64
+	Count   uint32
+	Modules [MaxModules]Module
+}
+
+// A Module is the program, which comes first, or a library.
+type Module struct {
+	Start uint64
+	End   uint64
+	Bias  uint64
+	// Key identifies an instrumented module across restarts, and is 0 for others.
+	Key  uint64
+	Path [512]uint8
+}
+
+// Places is a list of places in instrumented modules.
+type Places struct {
+	Count  uint32
+	Places [MaxPlaces]Place
+}
+
+// A Place is a range of a module, as linked.
+type Place struct {
+	Key    uint64
+	Offset uint64
+	Size   uint64
+	// Sends tells a custom send function from a custom receive function.
+	Sends uint32
+}
+
+// A Buffer is memory used for I/O with the client.
+type Buffer struct {
+	Address uint64
+	Size    uint64
+	Sent    uint32
+}
+
+// A Snapshot is a copy of memory. Its index in Shared.Snapshots is its schemas.Moment minus 1.
+type Snapshot struct {
+	Complete  uint32
+	Truncated uint32
+	Count     uint32
+	Used      uint64
+	Dumps     [MaxDumps]Dump
+	Data      [schemas.MaxSnapshotSize]uint8
+}
+
+// A Dump describes Size bytes of Snapshot.Data, in order. A stack frame's bytes
+// are followed by its registers: MaxRegisters words, by DWARF number.
+type Dump struct {
+	// Object numbers a heap block. For thread-locals it is the start of the thread's block.
+	Object  uint64
+	Address uint64
+	Size    uint64
+	// Site is the allocating code, a frame's program counter, or an address in the owning module.
+	Site     uint64
+	Storage  uint32
+	Internal uint16
+	// Replied is Live.Replied at the time when a block was freed.
+	Replied uint16
+}

@@ -1,0 +1,87 @@
+package contract
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"statewalk/schemas"
+)
+
+// Version identifies the contract in 16 characters.
+func Version() string {
+	sum := sha256.Sum256([]byte(declarations()))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Header is the contract as C. Each field's offset is asserted, so a compiler
+// that lays a struct out differently from Go refuses to build the runtime.
+func Header() string {
+	return fmt.Sprintf("#pragma once\n#include <stddef.h>\n#include <stdint.h>\n#define SWK_VERSION %q\n%s",
+		Version(), declarations())
+}
+
+func declarations() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "#define SWK_VARIABLE %q\n#define SWK_MARKER %q\n", Variable, Marker)
+	for _, c := range []struct {
+		name  string
+		value int
+	}{
+		{"REVISION", revision}, {"DESCRIPTOR", Descriptor}, {"ORDER_SIGNAL", OrderSignal}, {"FIRST_PID", FirstPID},
+		{"MAX_REGION", MaxRegion}, {"MAX_TASKS", MaxTasks}, {"MAX_PIDS", MaxPIDs}, {"MAX_MODULES", MaxModules},
+		{"MAX_FRAMES", MaxFrames}, {"MAX_DUMPS", MaxDumps}, {"MAX_FREED", MaxFreed}, {"MAX_BUFFERS", MaxBuffers},
+		{"MAX_PLACES", MaxPlaces}, {"MAX_REGISTERS", MaxRegisters},
+		{"EDGE_SPACE", schemas.EdgeSpace}, {"MIN_STACK_OBJECT", schemas.MinStackObject},
+		{"FEATURE_RANDOM", FeatureRandom}, {"FEATURE_CLOCK", FeatureClock}, {"FEATURE_PID", FeaturePID},
+		{"FEATURE_SLEEP", FeatureSleep}, {"FEATURE_SANDBOX", FeatureSandbox},
+		{"TASK_FREE", TaskFree}, {"TASK_RUNNING", TaskRunning}, {"TASK_PARKED", TaskParked}, {"TASK_EXITING", TaskExiting},
+		{"WAIT_CLIENT", WaitClient}, {"WAIT_LISTENER", WaitListener}, {"WAIT_IO", WaitIO},
+		{"WAIT_SLEEP", WaitSleep}, {"WAIT_ORDERS", WaitOrders},
+		{"ORDER_NONE", OrderNone}, {"ORDER_EXPIRE", OrderExpire}, {"ORDER_TEMPLATE", OrderTemplate},
+		{"TEMPLATE_IDLE", TemplateIdle}, {"TEMPLATE_BUSY", TemplateBusy}, {"TEMPLATE_SPOILED", TemplateSpoiled},
+		{"CRASH_NONE", CrashNone}, {"CRASH_REPORTING", CrashReporting},
+		{"CRASH_UNWINDING", CrashUnwinding}, {"CRASH_RECORDED", CrashRecorded},
+		{"MOMENT_SEND", int(schemas.MomentSend)}, {"MOMENT_WAIT", int(schemas.MomentWait)},
+		{"STORAGE_GLOBAL", int(schemas.StorageGlobal)}, {"STORAGE_THREAD_LOCAL", int(schemas.StorageThreadLocal)},
+		{"STORAGE_HEAP", int(schemas.StorageHeap)}, {"STORAGE_STACK", int(schemas.StorageStack)},
+	} {
+		fmt.Fprintf(&out, "#define SWK_%s %d\n", c.name, c.value)
+	}
+	declare(&out, reflect.TypeFor[Shared](), map[reflect.Type]bool{})
+	return out.String()
+}
+
+// declare writes what t needs and returns its name in C.
+func declare(out *strings.Builder, t reflect.Type, declared map[reflect.Type]bool) string {
+	if t.Kind() != reflect.Struct {
+		return t.Kind().String() + "_t"
+	}
+	name := "struct swk_" + snakeCase(t.Name())
+	if declared[t] {
+		return name
+	}
+	declared[t] = true
+	var fields, assertions strings.Builder
+	for field := range t.Fields() {
+		elem, length := field.Type, ""
+		if elem.Kind() == reflect.Array {
+			elem, length = elem.Elem(), fmt.Sprintf("[%d]", elem.Len())
+		}
+		member := snakeCase(field.Name)
+		fmt.Fprintf(&fields, "  %s %s%s;\n", declare(out, elem, declared), member, length)
+		fmt.Fprintf(&assertions, "_Static_assert(offsetof(%s, %s) == %d, \"layout\");\n", name, member, field.Offset)
+	}
+	fmt.Fprintf(out, "%s {\n%s};\n%s_Static_assert(sizeof(%s) == %d, \"layout\");\n",
+		name, fields.String(), assertions.String(), name, t.Size())
+	return name
+}
+
+var wordBoundary = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z]{2})`)
+
+func snakeCase(name string) string {
+	return strings.ToLower(wordBoundary.ReplaceAllString(name, "${1}${3}_${2}${4}"))
+}

@@ -1,0 +1,97 @@
+package runtime
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type output int
+
+const (
+	outputProgram output = iota
+	// outputLibrary gets the stub but not the runtime.
+	outputLibrary
+	// outputObject is anything that is not fully linked.
+	outputObject
+)
+
+// An invocation is what the wrapper needs to know of a compiler's arguments.
+type invocation struct {
+	hasInput        bool
+	output          output
+	sanitized       bool
+	staticSanitizer bool
+}
+
+func takesValue(option string) bool {
+	return slices.Contains([]string{
+		"-o", "-x", "-I", "-L", "-D", "-U", "-B", "-T", "-u", "-e", "-z", "-MF", "-MT", "-MQ", "-MJ",
+		"-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-iprefix", "-isysroot", "--sysroot",
+		"-Xlinker", "-Xassembler", "-Xpreprocessor", "-Xclang", "-mllvm", "-target", "--param", "-aux-info",
+	}, option)
+}
+
+func isHeader(file, language string) bool {
+	if language != "" && language != "none" {
+		return strings.HasSuffix(language, "-header")
+	}
+	return slices.Contains([]string{".h", ".hh", ".hpp", ".hxx"}, filepath.Ext(file))
+}
+
+func parseInvocation(args []string) invocation {
+	var call invocation
+	var language string
+	linksFile := false
+	args = expandResponseFiles(args, 0)
+	for i := 0; i < len(args); i++ {
+		switch arg := args[i]; {
+		case takesValue(arg):
+			if i++; arg == "-x" && i < len(args) {
+				language = args[i]
+			}
+		case strings.HasPrefix(arg, "-x"):
+			language = arg[2:]
+		case slices.Contains([]string{"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only", "-Wl,-r"}, arg):
+			call.output = outputObject
+		case slices.Contains([]string{"-shared", "--shared", "-nostdlib", "-nostartfiles"}, arg):
+			call.output = max(call.output, outputLibrary)
+		case strings.HasPrefix(arg, "-fsanitize="):
+			call.sanitized = true
+		case arg == "-fno-sanitize=all":
+			call.sanitized = false
+		case arg == "-static-libasan" || arg == "-static-libubsan":
+			call.staticSanitizer = true
+		case arg == "-" || !strings.HasPrefix(arg, "-"):
+			call.hasInput = true
+			linksFile = linksFile || !isHeader(arg, language)
+		}
+	}
+	if !linksFile {
+		call.output = outputObject
+	}
+	return call
+}
+
+// expandResponseFiles replaces @file by its words. Quoting only matters inside
+// file names, which the wrapper does not look at.
+func expandResponseFiles(args []string, depth int) []string {
+	const maxDepth = 8
+	var out []string
+	for _, arg := range args {
+		name, found := strings.CutPrefix(arg, "@")
+		if !found || depth == maxDepth {
+			out = append(out, arg)
+			continue
+		}
+		text, err := os.ReadFile(name)
+		if err != nil {
+			out = append(out, arg)
+			continue
+		}
+		words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(string(text)))
+		out = append(out, expandResponseFiles(words, depth+1)...)
+	}
+	return out
+}

@@ -1,0 +1,192 @@
+package runtime
+
+import (
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"statewalk/internal/contract"
+)
+
+//go:embed src
+var sources embed.FS
+
+const (
+	stubObject  = "stub.o"
+	exportsFile = "exports"
+	flagsFile   = "flags"
+)
+
+// A kit is the cached folder with what one compiler needs to build servers.
+type kit struct {
+	compiler compiler
+	dir      string
+	flags    []string
+}
+
+func (k *kit) path(name string) string { return filepath.Join(k.dir, name) }
+
+func (k *kit) clang() bool { return slices.Contains(k.flags, clangFlag) }
+
+func openKit(cc compiler) (*kit, error) {
+	root, err := cacheRoot()
+	if err != nil {
+		return nil, err
+	}
+	hash := sha256.New()
+	fmt.Fprintln(hash, cc.identity(), contract.Version(), probeFlags(false), probeFlags(true))
+	for _, name := range sourceNames() {
+		fmt.Fprintf(hash, "%s\n%s", name, source(name))
+	}
+	// The C library may be upgraded under the same compiler.
+	if features, err := os.ReadFile("/usr/include/features.h"); err == nil {
+		hash.Write(features)
+	}
+	k := &kit{compiler: cc, dir: filepath.Join(root, fmt.Sprintf("%x", hash.Sum(nil)[:12]))}
+	path, err := k.ensure(flagsFile, func(scratch, out string) error {
+		flags, err := cc.instrumentation(scratch)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(out, []byte(strings.Join(flags, "\n")), 0o644)
+	})
+	if err != nil {
+		return nil, err
+	}
+	flags, err := os.ReadFile(path)
+	k.flags = strings.Fields(string(flags))
+	return k, err
+}
+
+// cacheRoot falls back on a private folder under /tmp, for builds without a home.
+func cacheRoot() (string, error) {
+	if cache, err := os.UserCacheDir(); err == nil {
+		root := filepath.Join(cache, "statewalk")
+		const writable = 2
+		if os.MkdirAll(root, 0o755) == nil && syscall.Access(root, writable) == nil {
+			return root, nil
+		}
+	}
+	root := filepath.Join(os.TempDir(), fmt.Sprintf("statewalk-cache-%d", os.Getuid()))
+	if err := os.Mkdir(root, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", fmt.Errorf("no folder for the compiled probes (set XDG_CACHE_HOME): %w", err)
+	}
+	var status syscall.Stat_t
+	if err := syscall.Lstat(root, &status); err != nil || int(status.Uid) != os.Getuid() || status.Mode != syscall.S_IFDIR|0o700 {
+		return "", fmt.Errorf("%s is not a private folder of yours: set XDG_CACHE_HOME to one", root)
+	}
+	return root, nil
+}
+
+// ensure returns the path of a file in the kit, building it if no one has. Under
+// make -j, the others wait for the first.
+func (k *kit) ensure(name string, build func(scratch, out string) error) (string, error) {
+	path := k.path(name)
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	if err := os.MkdirAll(k.dir, 0o755); err != nil {
+		return "", err
+	}
+	lock, err := os.Open(k.dir)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	// Where locks are not supported the work is done twice, which the rename makes safe.
+	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	scratch, err := os.MkdirTemp(k.dir, "build")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	out := filepath.Join(scratch, name)
+	if err := build(scratch, out); err != nil {
+		return "", fmt.Errorf("building statewalk's probes: %w", err)
+	}
+	return path, os.Rename(out, path)
+}
+
+func sourceNames() []string {
+	entries, _ := sources.ReadDir("src")
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names
+}
+
+func source(name string) []byte {
+	text, _ := sources.ReadFile("src/" + name)
+	return text
+}
+
+func unpack(dir string) error {
+	for _, name := range sourceNames() {
+		if err := os.WriteFile(filepath.Join(dir, name), source(name), 0o644); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(filepath.Join(dir, "contract.h"), []byte(contract.Header()), 0o644)
+}
+
+// probeFlags compile the probes themselves, which are neither instrumented nor sanitized.
+func probeFlags(clang bool) []string {
+	flags := []string{
+		"-std=gnu11", "-O2", "-fPIC", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fno-builtin", "-fno-common",
+		"-fno-stack-protector", "-fno-omit-frame-pointer", "-fasynchronous-unwind-tables",
+	}
+	if !clang {
+		// All code must stay between first.c and last.c.
+		flags = append(flags, "-fno-reorder-functions", "-fno-reorder-blocks-and-partition")
+	}
+	return flags
+}
+
+func (k *kit) compile(scratch, out string, args ...string) error {
+	if err := unpack(scratch); err != nil {
+		return err
+	}
+	_, err := k.compiler.run(scratch, slices.Concat(probeFlags(k.clang()), []string{"-o", out, "-x", "c"}, args)...)
+	return err
+}
+
+func (k *kit) stub() (string, error) {
+	return k.ensure(stubObject, func(scratch, out string) error { return k.compile(scratch, out, "-c", "stub.c") })
+}
+
+// runtimeArgs link all of the runtime into one object.
+func runtimeArgs() []string {
+	args := []string{"-r", "-nostdlib", "first.c"}
+	for _, name := range sourceNames() {
+		if strings.HasSuffix(name, ".c") && !slices.Contains([]string{"first.c", "last.c", "stub.c"}, name) {
+			args = append(args, name)
+		}
+	}
+	return append(args, "last.c")
+}
+
+func (k *kit) runtime(staticSanitizer bool) (string, error) {
+	name, args := "runtime.o", runtimeArgs()
+	if staticSanitizer {
+		name, args = "runtime-strong.o", append(args, "-DSWK_STATIC_SANITIZER")
+	}
+	return k.ensure(name, func(scratch, out string) error { return k.compile(scratch, out, args...) })
+}
+
+// exports lists what libraries that are loaded with dlopen must find in the program.
+func (k *kit) exports() (string, error) {
+	return k.ensure(exportsFile, func(_, out string) error {
+		return os.WriteFile(out, []byte("{ __statewalk_*; };\n"), 0o644)
+	})
+}

@@ -1,0 +1,43 @@
+// The addresses that the server binds and connects to.
+#include "runtime.h"
+
+#include <sys/statvfs.h>
+#include <sys/un.h>
+
+// Where the ports start that stand in for the kernel's random choice: below its range, above most servers'.
+#define FIRST_PORT 30000
+#define PORTS 1000
+
+// A read-only mount does not stop a connection to a socket in it. The sandbox covers those that existed when
+// it was made, and this catches later ones: the server cannot have bound a socket where it cannot write.
+bool swk_host_socket(const struct sockaddr *address, socklen_t length) {
+  const size_t start = offsetof(struct sockaddr_un, sun_path);
+  if (!swk_has(SWK_FEATURE_SANDBOX) || !address || length <= start || address->sa_family != AF_UNIX)
+    return false;
+  char path[sizeof(struct sockaddr_un) + 1] = {0};
+  swk_copy(path, (const char *)address + start, MIN(length, sizeof(struct sockaddr_un)) - start);
+  struct statvfs mount;
+  int error = errno;
+  bool host = !statvfs(path, &mount) && (mount.f_flag & ST_RDONLY);
+  errno = error;
+  return host;
+}
+
+INTERPOSE int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t length) {
+  return swk_host_socket(address.__sockaddr__, length) ? swk_fail(ENOENT)
+                                                       : REAL(connect)(fd, address, length);
+}
+
+// A port that the kernel picks is a random number that often ends up in a reply.
+INTERPOSE int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length) {
+  const struct sockaddr *wanted = address.__sockaddr__;
+  struct sockaddr_in6 chosen;
+  if (!swk_has(SWK_FEATURE_RANDOM) || !wanted || length < sizeof(struct sockaddr_in) ||
+      (wanted->sa_family != AF_INET && wanted->sa_family != AF_INET6) || swk_port(wanted))
+    return REAL(bind)(fd, address, length);
+  socklen_t size = MIN(length, sizeof chosen);
+  swk_copy(&chosen, wanted, size);
+  // Both families keep the port in the same place.
+  chosen.sin6_port = htons(FIRST_PORT + FETCH_ADD(swk->live.port_count, 1) % PORTS);
+  return REAL(bind)(fd, (struct sockaddr *)&chosen, size) ? REAL(bind)(fd, address, length) : 0;
+}

@@ -1,0 +1,59 @@
+// Records the first crash of any thread or process. The sanitizers are told to abort, so theirs come here
+// too.
+#include "runtime.h"
+
+#include <unwind.h>
+
+static bool claim(int signal) {
+  if (!SWAP_IF(swk->crash.state, SWK_CRASH_NONE, SWK_CRASH_UNWINDING) &&
+      !SWAP_IF(swk->crash.state, SWK_CRASH_REPORTING, SWK_CRASH_UNWINDING))
+    return false;
+  swk->crash.signal = signal;
+  return true;
+}
+
+static void recorded(void) {
+  STORE(swk->crash.state, SWK_CRASH_RECORDED);
+  swk_ring();
+}
+
+static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *argument) {
+  bool *reached = argument;
+  int interrupted = 0;
+  uintptr_t pc = _Unwind_GetIPInfo(context, &interrupted);
+  // Frames before the interrupted one are the handler's.
+  *reached |= interrupted;
+  if (*reached && pc && !swk_in_runtime(pc))
+    swk->crash.stack[swk->crash.depth++ % SWK_MAX_FRAMES] = pc - !interrupted;
+  return swk->crash.depth < SWK_MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+_Noreturn void swk_crash(int signal) {
+  swk_thread.inside = true;
+  // On a smashed stack the unwinder may fault. What it wrote until then stays.
+  if (claim(signal)) {
+    swk->crash.site = swk_thread.pc;
+    swk_modules_publish();
+    _Unwind_Backtrace(step, &(bool){false});
+    recorded();
+  }
+  // Only the executor ends the process now: the server must not react, and the kernel must not dump core.
+  sigset_t all;
+  sigfillset(&all);
+  for (;;)
+    REAL(sigsuspend)(&all);
+}
+
+// Catches a crash that the handler missed: in a helper program, or with the signal blocked.
+void swk_child_ended(int status) {
+  if (WIFSIGNALED(status) && swk_is_fatal(WTERMSIG(status)) && claim(WTERMSIG(status)))
+    recorded();
+}
+
+// A report can take longer than the time-out, and must not be taken for a hang.
+INTERPOSE void __asan_on_error(void) {
+  if (swk)
+    SWAP_IF(swk->crash.state, SWK_CRASH_NONE, SWK_CRASH_REPORTING);
+}
+
+INTERPOSE void __ubsan_on_report(void) { __asan_on_error(); }

@@ -1,0 +1,115 @@
+// User and group IDs. The sandbox maps only one of each, so changing them is emulated, by the kernel's rules:
+// servers check that they cannot get root back. Access to files does not change.
+#include "runtime.h"
+
+#define EMULATED swk_has(SWK_FEATURE_SANDBOX)
+#define SAME ((uint32_t)-1)
+
+struct ids {
+  uint32_t real, effective, saved;
+};
+
+static struct credentials {
+  bool known;
+  struct ids user, group;
+  size_t group_count;
+  gid_t groups[256];
+} credentials;
+
+static struct credentials *current(void) {
+  if (!credentials.known) {
+    uint32_t uid = swk->settings.uid, gid = swk->settings.gid;
+    credentials = (struct credentials){.known = true, .user = {uid, uid, uid}, .group = {gid, gid, gid}};
+  }
+  return &credentials;
+}
+
+static bool privileged(void) { return current()->user.effective == 0; }
+
+static bool allowed(const struct ids *ids, uint32_t id) {
+  return privileged() || id == SAME || id == ids->real || id == ids->effective || id == ids->saved;
+}
+
+static int set_three(struct ids *ids, uint32_t real, uint32_t effective, uint32_t saved) {
+  if (!allowed(ids, real) || !allowed(ids, effective) || !allowed(ids, saved))
+    return swk_fail(EPERM);
+  *ids = (struct ids){real == SAME ? ids->real : real, effective == SAME ? ids->effective : effective,
+                      saved == SAME ? ids->saved : saved};
+  return 0;
+}
+
+static int set_two(struct ids *ids, uint32_t real, uint32_t effective) {
+  bool saves = real != SAME || (effective != SAME && effective != ids->real);
+  return set_three(ids, real, effective, !saves ? SAME : effective != SAME ? effective : ids->effective);
+}
+
+static int set_one(struct ids *ids, uint32_t id) {
+  return privileged() ? set_three(ids, id, id, id) : set_three(ids, SAME, id, SAME);
+}
+
+static int get_three(const struct ids *ids, uint32_t *real, uint32_t *effective, uint32_t *saved) {
+  *real = ids->real;
+  *effective = ids->effective;
+  *saved = ids->saved;
+  return 0;
+}
+
+// clang-format off
+#define DEFINE(id, member) \
+  INTERPOSE uint32_t get##id(void) { return EMULATED ? current()->member.real : REAL(get##id)(); } \
+  INTERPOSE uint32_t gete##id(void) { return EMULATED ? current()->member.effective : REAL(gete##id)(); } \
+  INTERPOSE int getres##id(uint32_t *r, uint32_t *e, uint32_t *s) { \
+    return EMULATED ? get_three(&current()->member, r, e, s) : REAL(getres##id)(r, e, s); } \
+  INTERPOSE int set##id(uint32_t e) { return EMULATED ? set_one(&current()->member, e) : REAL(set##id)(e); } \
+  INTERPOSE int sete##id(uint32_t e) { \
+    return EMULATED ? set_three(&current()->member, SAME, e, SAME) : REAL(sete##id)(e); } \
+  INTERPOSE int setre##id(uint32_t r, uint32_t e) { \
+    return EMULATED ? set_two(&current()->member, r, e) : REAL(setre##id)(r, e); } \
+  INTERPOSE int setres##id(uint32_t r, uint32_t e, uint32_t s) { \
+    return EMULATED ? set_three(&current()->member, r, e, s) : REAL(setres##id)(r, e, s); }
+DEFINE(uid, user)
+DEFINE(gid, group)
+// clang-format on
+
+INTERPOSE int setgroups(size_t count, const gid_t *groups) {
+  if (!EMULATED)
+    return REAL(setgroups)(count, groups);
+  if (!privileged())
+    return swk_fail(EPERM);
+  credentials.group_count = MIN(count, COUNT(credentials.groups));
+  swk_copy(credentials.groups, groups, credentials.group_count * sizeof *groups);
+  return 0;
+}
+
+INTERPOSE int getgroups(int room, gid_t *groups) {
+  if (!EMULATED)
+    return REAL(getgroups)(room, groups);
+  size_t count = current()->group_count;
+  if (room < 0 || (room && (size_t)room < count))
+    return swk_fail(EINVAL);
+  swk_copy(groups, credentials.groups, room ? count * sizeof *groups : 0);
+  return count;
+}
+
+INTERPOSE int initgroups(const char *user, gid_t group) {
+  return EMULATED ? setgroups(1, &group) : REAL(initgroups)(user, group);
+}
+
+// A change of owner fails where the real one would for want of a file, and otherwise does nothing.
+INTERPOSE int fchownat(int folder, const char *path, uid_t user, gid_t group, int flags) {
+  return REAL(fchownat)(folder, path, EMULATED ? SAME : user, EMULATED ? SAME : group, flags);
+}
+
+INTERPOSE int fchown(int fd, uid_t user, gid_t group) {
+  return REAL(fchown)(fd, EMULATED ? SAME : user, EMULATED ? SAME : group);
+}
+
+INTERPOSE int chown(const char *path, uid_t user, gid_t group) {
+  return fchownat(AT_FDCWD, path, user, group, 0);
+}
+
+INTERPOSE int lchown(const char *path, uid_t user, gid_t group) {
+  return fchownat(AT_FDCWD, path, user, group, AT_SYMLINK_NOFOLLOW);
+}
+
+INTERPOSE int capset(void *header, const void *data) { return EMULATED ? 0 : REAL(capset)(header, data); }

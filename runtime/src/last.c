@@ -1,0 +1,4 @@
+// Linked after the other files of the runtime.
+#include "runtime.h"
+
+void swk_text_end(void) {}

@@ -1,0 +1,106 @@
+// The functions that the runtime defines in the server's executable, and the way to the definitions that
+// they hide: a sanitizer's interceptor where there is one, else the next library's.
+#pragma once
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <malloc.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/select.h>
+#include <sys/sendfile.h>
+#include <sys/shm.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/timerfd.h>
+#include <sys/times.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+// glibc exports these without declaring them.
+int capset(void *header, const void *data);
+int __vdprintf_chk(int fd, int flag, const char *format, va_list args);
+_Noreturn void __chk_fail(void);
+
+// clang-format off
+// A function that this libc lacks must stay undefined, or configure scripts would find it.
+#if __GLIBC_PREREQ(2, 34)
+#define SWK_SINCE_2_34(X) X(close_range) X(closefrom) X(_Fork)
+#else
+#define SWK_SINCE_2_34(X)
+#endif
+#if __GLIBC_PREREQ(2, 35)
+#define SWK_SINCE_2_35(X) X(epoll_pwait2)
+#else
+#define SWK_SINCE_2_35(X)
+#endif
+#if __GLIBC_PREREQ(2, 36)
+#define SWK_SINCE_2_36(X) X(arc4random_buf) X(arc4random_uniform)
+#else
+#define SWK_SINCE_2_36(X)
+#endif
+
+#define SWK_FUNCTIONS(X) \
+  X(malloc) X(calloc) X(realloc) X(free) X(memalign) X(posix_memalign) X(aligned_alloc) X(valloc) \
+  X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(recvmmsg) X(accept4) X(ioctl) \
+  X(write) X(writev) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(bind) X(connect) \
+  X(close) X(dup2) X(dup3) X(fcntl) X(mmap) X(munmap) X(shmat) \
+  X(fdopen) X(fopen) X(fgets) X(fread) X(getdelim) X(fwrite) X(fputs) X(vdprintf) X(__vdprintf_chk) \
+  X(poll) X(ppoll) X(select) X(pselect) X(epoll_ctl) X(epoll_pwait) \
+  X(nanosleep) X(clock_nanosleep) X(sleep) X(usleep) X(sched_yield) X(pause) \
+  X(sigsuspend) X(sigwait) X(sigtimedwait) X(sigaction) X(signal) X(__sysv_signal) \
+  X(pthread_create) X(pthread_join) X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
+  X(sem_wait) X(sem_timedwait) X(sem_clockwait) \
+  X(fork) X(_exit) X(wait4) X(waitid) X(posix_spawn) X(posix_spawnp) X(popen) X(system) \
+  X(getpid) X(getppid) X(gettid) X(kill) X(sigqueue) X(setpgid) X(getpgid) X(setsid) \
+  X(sched_setaffinity) X(sched_getaffinity) X(setpriority) \
+  X(clock_gettime) X(gettimeofday) X(time) X(clock) X(times) X(timespec_get) X(timerfd_settime) \
+  X(getrandom) X(getentropy) X(syscall) \
+  X(getresuid) X(getresgid) X(getuid) X(geteuid) X(getgid) X(getegid) \
+  X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setgid) X(setegid) X(setregid) X(setresgid) \
+  X(setgroups) X(getgroups) X(initgroups) X(fchownat) X(fchown) X(capset) \
+  SWK_SINCE_2_34(X) SWK_SINCE_2_35(X) SWK_SINCE_2_36(X)
+// clang-format on
+
+#define SWK_POINTER(name) __typeof__(name) *name;
+struct swk_real {
+  SWK_FUNCTIONS(SWK_POINTER)
+};
+
+#pragma GCC visibility push(hidden)
+extern struct swk_real swk_real;
+extern bool swk_resolved;
+void swk_resolve(void);
+#pragma GCC visibility pop
+
+// A sanitizer calls some of the functions while it starts, before the runtime has.
+#define REAL(name) (__builtin_expect(swk_resolved, 1) ? (void)0 : swk_resolve(), swk_real.name)
+
+// Definitions are weak, so that a server may have a function of the same name. A sanitizer that is linked
+// statically comes first with weak definitions of its own, which only strong ones override.
+#ifdef SWK_STATIC_SANITIZER
+#define INTERPOSE __attribute__((visibility("default")))
+#else
+#define INTERPOSE __attribute__((visibility("default"), weak))
+#endif

@@ -1,0 +1,185 @@
+// What the runtime's files share. The runtime never uses the server's heap.
+#pragma once
+
+#include "contract.h"
+#include "link.h"
+#include "real.h"
+
+#pragma GCC visibility push(hidden)
+
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
+#define STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_SEQ_CST)
+#define EXCHANGE(place, value) __atomic_exchange_n(&(place), (value), __ATOMIC_SEQ_CST)
+#define FETCH_ADD(place, n) __atomic_fetch_add(&(place), (n), __ATOMIC_SEQ_CST)
+#define SWAP_IF(place, old, new) __sync_bool_compare_and_swap(&(place), (old), (new))
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+
+#define SECOND 1000000000LL
+#define MILLISECOND 1000000LL
+#define FOREVER (-1LL)
+
+// start.c. swk is null when the server runs by hand, and then every call passes through.
+extern struct swk_shared *swk;
+static inline bool swk_has(uint32_t feature) { return swk && (swk->settings.features & feature); }
+static inline bool swk_tracing(void) { return swk && swk->live.tracing; }
+static inline int swk_fail(int error) {
+  errno = error;
+  return -1;
+}
+
+// first.c and last.c bracket the runtime's code.
+void swk_text_start(void);
+void swk_text_end(void);
+static inline bool swk_in_runtime(uintptr_t pc) {
+  return pc >= (uintptr_t)swk_text_start && pc < (uintptr_t)swk_text_end;
+}
+
+// support.c
+void *swk_pages(size_t size);
+void swk_copy(void *to, const void *from, size_t size);
+void swk_lock(uint32_t *lock);
+void swk_unlock(uint32_t *lock);
+void swk_ring(void);
+uint64_t swk_mix(uint64_t x);
+int64_t swk_nanoseconds(const struct timespec *time);
+struct timespec swk_timespec(int64_t nanoseconds);
+bool swk_valid_time(const struct timespec *time);
+
+// tasks.c
+struct swk_thread_state {
+  struct swk_task *task;
+  // The last instrumented block: its address, and its hash for the next edge.
+  uintptr_t pc;
+  uint32_t previous;
+  // Set while the runtime calls something that may call it back.
+  bool inside;
+  // Set when a handler without SA_RESTART has run.
+  bool interrupted;
+  // Set from reading the client's bytes until the next wait.
+  bool working;
+  // Set once the thread's function has returned.
+  bool ending;
+  // Sleeps that may still be skipped at once.
+  unsigned credit;
+  // Probes that found nothing, what they looked for, and sleeps in a row that followed one.
+  unsigned spins, probed, idle_rounds;
+  // The thread's repeatable ID, and the ID and Task of the child that it last forked.
+  pid_t tid, child_pid;
+  struct swk_task *child;
+  void *signal_stack;
+  struct swk_stack *stack;
+};
+extern __thread struct swk_thread_state __statewalk_thread __attribute__((tls_model("initial-exec")));
+#define swk_thread __statewalk_thread
+// The real ID of this process.
+extern pid_t swk_pid;
+void swk_tasks_start(void);
+struct swk_task *swk_task_reserve(void);
+void swk_task_adopt(struct swk_task *task);
+struct swk_task *swk_task(void);
+void swk_task_set(uint32_t state);
+void swk_park(uint32_t waits, int64_t timeout);
+uint32_t swk_unpark(void);
+
+// wait.c
+void swk_progress(void);
+int swk_wait(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *mask, uint32_t waits);
+int swk_sleep(int64_t duration, const sigset_t *mask);
+void swk_found_nothing(uint32_t waits);
+uint32_t swk_waits_of(const struct pollfd *fds, nfds_t count);
+
+// descriptors.c
+enum swk_role { SWK_FILE, SWK_RANDOM, SWK_PIPE, SWK_SOCKET, SWK_LISTENER, SWK_CLIENT };
+enum swk_role swk_role(int fd);
+uint16_t swk_port(const struct sockaddr *address);
+uint32_t swk_role_waits(enum swk_role role);
+
+// client.c
+void swk_note_buffer(const void *address, size_t size, bool sent);
+void swk_before_send(void);
+void swk_after_receive(uint64_t amount);
+
+// receive.c and send.c. The runtime's stdio calls these, as the server may define its own read and write.
+ssize_t swk_read(int fd, void *buffer, size_t size);
+ssize_t swk_write(int fd, const void *buffer, size_t size);
+
+// stdio.c
+void swk_redirected(int fd);
+
+// addresses.c
+bool swk_host_socket(const struct sockaddr *address, socklen_t length);
+
+// epoll.c
+void swk_epoll_renew(const int *sets, size_t count);
+
+// modules.c
+struct swk_own_module {
+  struct swk_link *link;
+  uintptr_t start, end, bias, data_end, bss_end;
+  uint64_t key;
+};
+extern struct swk_own_module swk_own_modules[SWK_MAX_MODULES];
+extern size_t swk_own_module_count;
+void swk_modules_start(const void *stack);
+void swk_modules_publish(void);
+const struct swk_own_module *swk_own_module(uintptr_t address);
+bool swk_in_libc(uintptr_t address);
+
+// blocks.c. The lock also guards the list of stacks, and is held during a snapshot.
+extern uint32_t swk_memory_lock;
+void swk_block_add(const void *address, size_t size, uintptr_t caller, const struct swk_dump *origin);
+bool swk_block_remove(const void *address, struct swk_dump *removed);
+void swk_block_freed(const struct swk_dump *block);
+void swk_blocks_dump(struct swk_snapshot *snapshot);
+
+// heap.c
+void swk_heap_start(void);
+
+// stacks.c
+void swk_stack_record(void);
+void swk_stack_forget(void);
+void swk_stacks_after_fork(void);
+void swk_stacks_dump(struct swk_snapshot *snapshot);
+
+// snapshot.c
+void swk_snapshot(int moment);
+void swk_dump(struct swk_snapshot *snapshot, struct swk_dump dump, const void *extra, size_t extra_size);
+
+// signals.c and crash.c
+void swk_signals_start(void);
+void swk_signal_stack_start(void);
+void swk_signal_stack_end(void);
+bool swk_is_fatal(int signal);
+_Noreturn void swk_crash(int signal);
+void swk_child_ended(int status);
+
+// process.c and pids.c
+void swk_process_start(void);
+pid_t swk_pid_reserve(void);
+void swk_pid_bind(pid_t repeatable, pid_t real);
+void swk_pid_become(pid_t repeatable);
+pid_t swk_own_pid(void);
+pid_t swk_own_tid(void);
+pid_t swk_to_real(pid_t pid);
+pid_t swk_to_repeatable(pid_t pid);
+
+// clock.c
+void swk_clock_reach(int64_t skipped);
+void swk_clock_pass(clockid_t clock, const struct timespec *deadline);
+int64_t swk_clock_now(clockid_t clock);
+struct timespec swk_real_deadline(clockid_t clock, const struct timespec *deadline);
+
+// random.c
+void swk_random_reseed(uint64_t seed);
+void swk_random_fill(void *buffer, size_t size);
+
+// template.c, inherited.c and mappings.c. The last two return why no clean copy can be made, or null.
+void swk_serve_copies(void);
+const char *swk_inherited_save(void);
+const char *swk_inherited_restore(void);
+void swk_inherited_renew(void);
+const char *swk_mappings_save(void);
+void swk_mappings_restore(void);
+
+#pragma GCC visibility pop

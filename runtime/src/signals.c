@@ -1,0 +1,114 @@
+// Every signal passes through one handler, which sees crashes before the server's own handlers can hide them.
+#include "runtime.h"
+
+#define SIGNAL_STACK (128 << 10)
+
+// What the server asked for, by signal.
+static struct sigaction wanted[NSIG];
+
+bool swk_is_fatal(int signal) {
+  return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE || signal == SIGABRT ||
+         signal == SIGTRAP || signal == SIGSYS;
+}
+
+static bool has_handler(const struct sigaction *action) {
+  return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+static void on_signal(int signal, siginfo_t *info, void *context) {
+  struct sigaction action = wanted[signal];
+  // While starting, a server may provoke a fault on purpose, to probe the processor.
+  if (swk_is_fatal(signal) && (swk->live.talking || !has_handler(&action)))
+    swk_crash(signal);
+  if (!has_handler(&action))
+    return;
+  if (action.sa_flags & SA_RESETHAND)
+    wanted[signal].sa_handler = SIG_DFL;
+  struct swk_task *task = swk_task();
+  // A wait in swk_wait ends with the signal. Others may carry on.
+  bool resumes = task->state == SWK_TASK_PARKED && !(task->waits & SWK_WAIT_ORDERS);
+  if (task->state == SWK_TASK_PARKED)
+    swk_task_set(SWK_TASK_RUNNING);
+  // Edges must not depend on where the signal happened to strike.
+  uint32_t previous = swk_thread.previous;
+  swk_thread.previous = 0;
+  if (signal == SIGCHLD || info->si_code == SI_USER || info->si_code == SI_QUEUE)
+    info->si_pid = swk_to_repeatable(info->si_pid);
+  if (action.sa_flags & SA_SIGINFO)
+    action.sa_sigaction(signal, info, context);
+  else
+    action.sa_handler(signal);
+  swk_thread.previous = previous;
+  if (!(action.sa_flags & SA_RESTART))
+    swk_thread.interrupted = true;
+  if (resumes)
+    swk_park(0, FOREVER);
+}
+
+static int install(int signal, struct sigaction action) {
+  if (swk_is_fatal(signal))
+    action.sa_flags = (action.sa_flags | SA_ONSTACK) & ~SA_RESETHAND;
+  if (swk_is_fatal(signal) || has_handler(&action)) {
+    action.sa_sigaction = on_signal;
+    action.sa_flags |= SA_SIGINFO;
+  }
+  return REAL(sigaction)(signal, &action, NULL);
+}
+
+INTERPOSE int sigaction(int signal, const struct sigaction *action, struct sigaction *old) {
+  if (!swk || signal <= 0 || signal >= NSIG)
+    return REAL(sigaction)(signal, action, old);
+  struct sigaction before;
+  if (REAL(sigaction)(signal, NULL, &before))
+    return -1;
+  if (before.sa_sigaction == on_signal || signal == SWK_ORDER_SIGNAL)
+    before = wanted[signal];
+  if (action) {
+    wanted[signal] = *action;
+    if (signal != SWK_ORDER_SIGNAL && install(signal, *action))
+      return -1;
+  }
+  if (old)
+    *old = before;
+  return 0;
+}
+
+static sighandler_t set_handler(int number, sighandler_t handler, int flags) {
+  struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
+  return sigaction(number, &action, &old) ? SIG_ERR : old.sa_handler;
+}
+
+INTERPOSE sighandler_t signal(int number, sighandler_t handler) {
+  return swk ? set_handler(number, handler, SA_RESTART) : REAL(signal)(number, handler);
+}
+
+// This is what signal means under a strict C or POSIX standard.
+INTERPOSE sighandler_t __sysv_signal(int number, sighandler_t handler) {
+  return swk ? set_handler(number, handler, SA_RESETHAND | SA_NODEFER) : REAL(__sysv_signal)(number, handler);
+}
+
+// Gives the thread a stack on which a stack overflow can be recorded, unless a sanitizer has.
+void swk_signal_stack_start(void) {
+  stack_t stack;
+  if (sigaltstack(NULL, &stack) || !(stack.ss_flags & SS_DISABLE))
+    return;
+  if ((swk_thread.signal_stack = swk_pages(SIGNAL_STACK)))
+    sigaltstack(&(stack_t){.ss_sp = swk_thread.signal_stack, .ss_size = SIGNAL_STACK}, NULL);
+}
+
+void swk_signal_stack_end(void) {
+  if (swk_thread.signal_stack && !sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL))
+    REAL(munmap)(swk_thread.signal_stack, SIGNAL_STACK);
+  swk_thread.signal_stack = NULL;
+}
+
+static void on_order(int signal) { (void)signal; }
+
+void swk_signals_start(void) {
+  swk_signal_stack_start();
+  for (int signal = 1; signal < NSIG; signal++)
+    if (swk_is_fatal(signal))
+      install(signal, wanted[signal]);
+  REAL(sigaction)
+  (SWK_ORDER_SIGNAL, &(struct sigaction){.sa_handler = on_order, .sa_flags = SA_RESTART}, NULL);
+}

@@ -1,0 +1,61 @@
+// Copies the server's memory to shared memory, where it outlives a crash: the paper's dump_current_state.
+#include "runtime.h"
+
+void swk_dump(struct swk_snapshot *snapshot, struct swk_dump dump, const void *extra, size_t extra_size) {
+  uint64_t used = snapshot->used;
+  if (snapshot->count >= SWK_MAX_DUMPS || used + dump.size + extra_size > sizeof snapshot->data) {
+    snapshot->truncated = 1;
+    return;
+  }
+  swk_copy(snapshot->data + used, (const void *)dump.address, dump.size);
+  swk_copy(snapshot->data + used + dump.size, extra, extra_size);
+  snapshot->used = used + dump.size + extra_size;
+  snapshot->dumps[snapshot->count++] = dump;
+}
+
+// The executor lists a module's holes in order of address.
+static void dump_globals(struct swk_snapshot *snapshot, const struct swk_own_module *module, uintptr_t start,
+                         uintptr_t end) {
+  struct swk_dump dump = {.site = module->start, .storage = SWK_STORAGE_GLOBAL};
+  for (uint32_t i = 0; i < MIN(swk->holes.count, SWK_MAX_PLACES); i++) {
+    const struct swk_place *hole = &swk->holes.places[i];
+    uintptr_t address = module->bias + hole->offset;
+    if (hole->key != module->key || address < start || address >= end)
+      continue;
+    dump.address = start;
+    dump.size = address - start;
+    swk_dump(snapshot, dump, NULL, 0);
+    snapshot->truncated = 1;
+    start = address + hole->size;
+  }
+  dump.address = start;
+  dump.size = end - start;
+  if (start < end)
+    swk_dump(snapshot, dump, NULL, 0);
+}
+
+void swk_snapshot(int moment) {
+  if (!swk_tracing() || swk_thread.inside)
+    return;
+  int error = errno;
+  swk_thread.inside = true;
+  if (!swk_thread.ending)
+    swk_stack_record();
+  if (swk->live.serving == swk_pid) {
+    struct swk_snapshot *snapshot = &swk->snapshots[moment - 1];
+    swk_modules_publish();
+    swk_lock(&swk_memory_lock);
+    STORE(snapshot->complete, 0);
+    snapshot->count = snapshot->truncated = snapshot->used = 0;
+    swk_stacks_dump(snapshot);
+    for (const struct swk_own_module *m = swk_own_modules; m < swk_own_modules + swk_own_module_count; m++) {
+      dump_globals(snapshot, m, (uintptr_t)m->link->data, m->data_end);
+      dump_globals(snapshot, m, (uintptr_t)m->link->bss, m->bss_end);
+    }
+    swk_blocks_dump(snapshot);
+    STORE(snapshot->complete, 1);
+    swk_unlock(&swk_memory_lock);
+  }
+  swk_thread.inside = false;
+  errno = error;
+}

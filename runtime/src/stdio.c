@@ -1,0 +1,137 @@
+// glibc's stdio goes to the kernel without calling read or write. A stream on a socket, a pipe or a random
+// device is therefore made with fopencookie, which covers every stdio function, the inline ones too.
+#include "runtime.h"
+
+static ssize_t stream_read(void *fd, char *buffer, size_t size) {
+  return swk_read((intptr_t)fd, buffer, size);
+}
+
+static ssize_t stream_write(void *fd, const char *buffer, size_t size) {
+  size_t total = 0;
+  for (ssize_t part; total < size && (part = swk_write((intptr_t)fd, buffer + total, size - total)) > 0;)
+    total += part;
+  return total;
+}
+
+static int stream_seek(void *fd, off64_t *offset, int whence) {
+  return (*offset = lseek((intptr_t)fd, *offset, whence)) < 0 ? -1 : 0;
+}
+
+static int stream_close(void *fd) { return REAL(close)((intptr_t)fd); }
+
+static FILE *open_stream(int fd, const char *mode) {
+  FILE *stream = fopencookie((void *)(intptr_t)fd, mode,
+                             (cookie_io_functions_t){stream_read, stream_write, stream_seek, stream_close});
+  if (stream)
+    stream->_fileno = fd;
+  return stream;
+}
+
+INTERPOSE FILE *fdopen(int fd, const char *mode) {
+  return swk && swk_role(fd) != SWK_FILE ? open_stream(fd, mode) : REAL(fdopen)(fd, mode);
+}
+
+INTERPOSE FILE *fopen(const char *path, const char *mode) {
+  if (!swk_has(SWK_FEATURE_RANDOM) || !path || (strcmp(path, "/dev/urandom") && strcmp(path, "/dev/random")))
+    return REAL(fopen)(path, mode);
+  int fd = open(path, O_RDWR);
+  return fd < 0 ? NULL : open_stream(fd, mode);
+}
+
+INTERPOSE FILE *fopen64(const char *path, const char *mode) { return fopen(path, mode); }
+
+// Follows a server that moves the client onto its standard input and output, keeping their buffering.
+void swk_redirected(int fd) {
+  if (!swk || (fd != STDIN_FILENO && fd != STDOUT_FILENO) || swk_role(fd) != SWK_CLIENT)
+    return;
+  const int unbuffered = 0x2, line_buffered = 0x200;
+  FILE **standard = fd == STDIN_FILENO ? &stdin : &stdout;
+  FILE *stream = open_stream(fd, fd == STDIN_FILENO ? "r" : "w");
+  if (!stream)
+    return;
+  if ((*standard)->_flags & (unbuffered | line_buffered))
+    setvbuf(stream, NULL, (*standard)->_flags & unbuffered ? _IONBF : _IOLBF, 0);
+  *standard = stream;
+}
+
+// The server's own buffer holds a copy of what passed through the stream's.
+static void note(FILE *stream, const void *buffer, size_t size, bool sent) {
+  if (swk_tracing() && size && swk_role(stream->_fileno) == SWK_CLIENT)
+    swk_note_buffer(buffer, size, sent);
+}
+
+INTERPOSE char *fgets(char *buffer, int size, FILE *stream) {
+  note(stream, buffer, size > 0 ? size : 0, false);
+  return REAL(fgets)(buffer, size, stream);
+}
+
+INTERPOSE size_t fread(void *buffer, size_t size, size_t count, FILE *stream) {
+  note(stream, buffer, size * count, false);
+  return REAL(fread)(buffer, size, count, stream);
+}
+
+INTERPOSE ssize_t __getdelim(char **line, size_t *room, int delimiter, FILE *stream) {
+  ssize_t size = REAL(getdelim)(line, room, delimiter, stream);
+  if (size > 0)
+    note(stream, *line, *room, false);
+  return size;
+}
+
+INTERPOSE size_t fwrite(const void *buffer, size_t size, size_t count, FILE *stream) {
+  note(stream, buffer, size * count, true);
+  return REAL(fwrite)(buffer, size, count, stream);
+}
+
+INTERPOSE int fputs(const char *text, FILE *stream) {
+  if (swk_tracing())
+    note(stream, text, strlen(text), true);
+  return REAL(fputs)(text, stream);
+}
+
+// flag is that of _FORTIFY_SOURCE, or 0.
+INTERPOSE int __vdprintf_chk(int fd, int flag, const char *format, va_list args) {
+  bool to_client = swk && swk_role(fd) == SWK_CLIENT;
+  if (to_client)
+    swk_before_send();
+  int size = flag ? REAL(__vdprintf_chk)(fd, flag, format, args) : REAL(vdprintf)(fd, format, args);
+  if (to_client && size > 0)
+    FETCH_ADD(swk->live.sent, size);
+  return size;
+}
+
+INTERPOSE int vdprintf(int fd, const char *format, va_list args) {
+  return __vdprintf_chk(fd, 0, format, args);
+}
+
+INTERPOSE int dprintf(int fd, const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  int size = __vdprintf_chk(fd, 0, format, args);
+  va_end(args);
+  return size;
+}
+
+INTERPOSE int __dprintf_chk(int fd, int flag, const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  int size = __vdprintf_chk(fd, flag, format, args);
+  va_end(args);
+  return size;
+}
+
+INTERPOSE size_t __fread_chk(void *buffer, size_t room, size_t size, size_t count, FILE *stream) {
+  size_t total;
+  if (__builtin_mul_overflow(size, count, &total) || total > room)
+    __chk_fail();
+  return fread(buffer, size, count, stream);
+}
+
+// As in glibc, too large a size fails only when the line is too long as well.
+INTERPOSE char *__fgets_chk(char *buffer, size_t room, int size, FILE *stream) {
+  if (size <= 0 || (size_t)size <= room)
+    return fgets(buffer, size, stream);
+  char *line = fgets(buffer, room, stream);
+  if (line && strlen(line) == room - 1 && !strchr(line, '\n') && getc(stream) != EOF)
+    __chk_fail();
+  return line;
+}
