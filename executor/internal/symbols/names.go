@@ -48,6 +48,8 @@ func isBookkeeping(name string) bool {
 		"__sanitizer", "__sancov", "__interception", "__interceptor", "__gcov", "__llvm_", "__profc_", "__profd_",
 		"__dso_handle", "__TMC_END__", "_GLOBAL_OFFSET_TABLE_", "_DYNAMIC", "DW.ref.", ".L", "std::__ioinit",
 		"typeinfo for ", "vtable for ",
+		// clang's sanitizer runtime has these outside its namespaces.
+		"acquire_my_map_info_list", "release_my_map_info_list", "unwind_backtrace_signal_arch",
 	) || isNumbered(name, "completed.")
 }
 

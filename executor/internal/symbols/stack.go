@@ -47,8 +47,9 @@ type site struct {
 	entry uint64
 	// function is nil where nothing describes its variables.
 	function *function
-	// variables are those in scope, outermost first.
+	// variables are those in scope. The first outermost of them always are.
 	variables []*variable
+	outermost int
 	// split says that some variable of the function, in scope or not, exists only in parts.
 	split bool
 }
@@ -92,10 +93,17 @@ func (m *Module) readSite(pc uint64) *site {
 		return s
 	}
 	s.function = f
-	for _, scope := range f.path(pc) {
+	all := f.allVariables()
+	s.split = slices.ContainsFunc(all, (*variable).isSplit)
+	// gcc may cut a function in two and inline the tail again. Only the tail's
+	// copy of a variable is then real.
+	s.variables = slices.DeleteFunc(slices.Clone(f.variables), func(v *variable) bool {
+		return len(v.locations) == 0 && slices.ContainsFunc(all, func(w *variable) bool { return len(w.locations) > 0 && v.sameAs(w) })
+	})
+	s.outermost = len(s.variables)
+	for _, scope := range f.path(pc)[1:] {
 		s.variables = append(s.variables, scope.variables...)
 	}
-	s.split = slices.ContainsFunc(f.allVariables(), (*variable).isSplit)
 	return s
 }
 
@@ -145,7 +153,7 @@ func (s *site) objects(f *StackFrame, arch architecture, area asanArea) ([]Stack
 			add(v.name, address, v.size)
 		case v.parameter:
 			// It was not copied into this frame, so it lies in the caller's.
-		case i < len(s.function.variables):
+		case i < s.outermost:
 			return nil, false
 		default:
 			missed = true

@@ -2,6 +2,8 @@ package symbols
 
 import (
 	"debug/dwarf"
+	"slices"
+	"strings"
 
 	"statewalk/schemas"
 )
@@ -48,6 +50,11 @@ type variable struct {
 	locations []location
 }
 
+// sameAs reports whether both come from one declaration.
+func (v *variable) sameAs(w *variable) bool {
+	return v.name == w.name && v.line == w.line && v.typ == w.typ
+}
+
 // path lists the scopes around pc, from s inwards.
 func (s *scope) path(pc uint64) []*scope {
 	for _, inner := range s.inner {
@@ -77,11 +84,17 @@ type unitReader struct {
 	stream   *dwarf.Reader
 	contents *unitContents
 	sizes    map[dwarf.Offset]typeSize
+	origins  map[dwarf.Offset]*scope
+	byClang  bool
 }
 
 // readUnit returns as much of the unit as is undamaged.
 func (d *debugInfo) readUnit(u *unit) *unitContents {
-	r := unitReader{debugInfo: d, unit: u, contents: &unitContents{}, sizes: map[dwarf.Offset]typeSize{}}
+	r := unitReader{
+		debugInfo: d, unit: u, contents: &unitContents{},
+		sizes: map[dwarf.Offset]typeSize{}, origins: map[dwarf.Offset]*scope{},
+		byClang: strings.Contains(attr[string](u.root, dwarf.AttrProducer), "clang"),
+	}
 	_ = guard(func() error {
 		if u.root.Children {
 			r.stream = d.inside(u.root)
@@ -113,6 +126,31 @@ func (r *unitReader) readChildren(parent *scope, depth int) {
 		} else {
 			r.stream.SkipChildren()
 		}
+		if inner != nil && inner.isCall && r.byClang {
+			r.addOmitted(inner, attr[dwarf.Offset](e, dwarf.AttrAbstractOrigin))
+		}
+	}
+}
+
+// addOmitted gives a copy of a function the variables that only its origin
+// lists. clang leaves out those whose place it has lost track of.
+func (r *unitReader) addOmitted(s *scope, origin dwarf.Offset) {
+	abstract, ok := r.origins[origin]
+	if !ok {
+		abstract = &scope{}
+		r.origins[origin] = abstract
+		if e := r.entry(origin); e != nil {
+			for _, child := range r.children(e) {
+				if child.Tag == dwarf.TagVariable {
+					r.addVariable(abstract, child)
+				}
+			}
+		}
+	}
+	for _, v := range abstract.variables {
+		if !slices.ContainsFunc(s.allVariables(), v.sameAs) {
+			s.variables = append(s.variables, v)
+		}
 	}
 }
 
@@ -135,11 +173,14 @@ func (r *unitReader) addVariable(parent *scope, e *dwarf.Entry) {
 	if attr[bool](e, dwarf.AttrDeclaration) {
 		return
 	}
-	offset, threadLocal, isStatic := r.staticPlace(r.unit, attr[[]byte](e, dwarf.AttrLocation))
-	if !isStatic && parent == nil {
+	if parent == nil && e.Val(dwarf.AttrLocation) == nil {
 		return
 	}
 	e = r.completed(e)
+	offset, threadLocal, isStatic := r.staticPlace(r.unit, attr[[]byte](e, dwarf.AttrLocation))
+	if parent == nil && !isStatic {
+		return
+	}
 	typ := attr[dwarf.Offset](e, dwarf.AttrType)
 	size, known := r.sizes[typ]
 	if !known {
