@@ -25,7 +25,7 @@ func (f *Folder) write(name string, data []byte, mtime time.Time) error {
 		return nil
 	}
 	draft := filepath.Join(f.join(scratchName), filepath.Base(name))
-	err := errors.Join(os.MkdirAll(filepath.Dir(draft), 0o700), os.MkdirAll(filepath.Dir(path), 0o777))
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {
 		err = os.WriteFile(draft, data, 0o666)
 	}

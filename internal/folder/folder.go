@@ -83,7 +83,7 @@ func (f *Folder) claim(dir string, patience time.Duration) (err error) {
 	if err := os.RemoveAll(f.join(scratchName)); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(f.LogDir(), 0o700); err != nil {
+	if err := errors.Join(os.Mkdir(f.join(scratchName), 0o700), os.MkdirAll(f.LogDir(), 0o700)); err != nil {
 		return err
 	}
 	return f.write(ownerName, []byte(strconv.Itoa(os.Getpid())+"\n"), time.Time{})
