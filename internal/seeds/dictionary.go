@@ -201,7 +201,7 @@ func unescape(value string) ([]byte, error) {
 			}
 			token, value = append(token, byte(b)), rest[3:]
 		default:
-			return nil, fmt.Errorf(`%s is no escape (a line end is \x0d\x0a)`, printable(`\`+rest[:1]))
+			return nil, fmt.Errorf(`\%s is no escape (a line end is \x0d\x0a)`, printable(rest[:1]))
 		}
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"unicode/utf8"
+
+	"statewalk/internal/text"
 )
 
 // readLimited reads a file or a pipe of at most limit bytes. Its errors leave
@@ -71,11 +71,5 @@ func cause(err error) error {
 	return err
 }
 
-// printable quotes a name that could otherwise drive a terminal, or not be seen.
-func printable(name string) string {
-	unprintable := func(r rune) bool { return !strconv.IsPrint(r) }
-	if name == "" || !utf8.ValidString(name) || strings.ContainsFunc(name, unprintable) {
-		return strconv.Quote(name)
-	}
-	return name
-}
+// printable keeps a name from driving a terminal.
+func printable(name string) string { return text.Escape([]byte(name)) }
