@@ -4,6 +4,7 @@
 package mutator
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
@@ -69,7 +70,7 @@ func (m *Mutator) Input(step int) (in schemas.Input, operators []string, ok bool
 	default:
 		in, operators = m.walk(step)
 	}
-	if len(in) == 0 || in.Check() != nil || slices.EqualFunc(in, m.job.Parent, slices.Equal) {
+	if len(in) == 0 || in.Check() != nil || slices.EqualFunc(in, m.job.Parent, bytes.Equal) {
 		return nil, nil, false
 	}
 	return in, operators, true

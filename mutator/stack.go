@@ -1,6 +1,7 @@
 package mutator
 
 import (
+	"bytes"
 	"slices"
 
 	"statewalk/schemas"
@@ -169,7 +170,7 @@ func (d *draft) setMessages(from, to int, messages ...[]byte) bool {
 func (d *draft) setBytes(from, to int, block []byte) bool {
 	message := d.message()
 	size := len(message) - (to - from) + len(block)
-	if size == 0 || size > schemas.MaxMessageSize || slices.Equal(message[from:to], block) {
+	if size == 0 || size > schemas.MaxMessageSize || bytes.Equal(message[from:to], block) {
 		return false
 	}
 	return d.setMessages(d.at, d.at+1, replaced(message, from, to, block))
