@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -116,6 +117,9 @@ func (s *Scheduler) walkJob(random *rand.Rand) *schemas.Job {
 // A bug that takes several messages is found one message at a time, and the
 // scores alone would leave each step waiting behind states with more paths.
 func (s *Scheduler) follow(entry *Entry) {
+	if !s.followsLeads() {
+		return
+	}
 	if parent := s.model.corpus.entry(entry.Parent); parent != nil && entry.newEdge {
 		// The new code ran in a changed message. That may be half right, or the next may now be accepted.
 		first, end := changedMessages(parent.Input, entry.Input)
@@ -143,7 +147,7 @@ func changedMessages(parent, child schemas.Input) (first, end int) {
 // Where both are favoured, up to half of the turns go to the newest leads instead.
 func (s *Scheduler) chooseSite(random *rand.Rand) *site {
 	t := &s.targets
-	if favoured(s.settings.StateSelection) && favoured(s.settings.InputSelection) && !t.followedLead {
+	if s.followsLeads() && !t.followedLead {
 		// Neither kind of lead can crowd out the other, however noisy it is.
 		leads := t.stateLeads
 		if len(leads) == 0 || len(t.edgeLeads) > 0 && random.IntN(3) == 0 {
@@ -156,9 +160,10 @@ func (s *Scheduler) chooseSite(random *rand.Rand) *site {
 	return s.chooseInput(s.chooseState(random), random)
 }
 
-// favoured is the default, also for a setting that is empty.
-func favoured(selection schemas.Selection) bool {
-	return selection != schemas.SelectRandom && selection != schemas.SelectRoundRobin
+// followsLeads treats an empty setting as favoured, as the choices below do.
+func (s *Scheduler) followsLeads() bool {
+	return cmp.Or(s.settings.StateSelection, schemas.SelectFavoured) == schemas.SelectFavoured &&
+		cmp.Or(s.settings.InputSelection, schemas.SelectFavoured) == schemas.SelectFavoured
 }
 
 func (s *Scheduler) chooseState(random *rand.Rand) *target {

@@ -1,0 +1,213 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"statewalk/schemas"
+)
+
+func TestWaitsForTheSeeds(t *testing.T) {
+	if job := New().Next(); job != nil {
+		t.Fatalf("an empty log gives %+v", job)
+	}
+	r := newRig(t, defaults(), "s1", "s2")
+	job := r.take()
+	equal(t, "first job", job, &schemas.Job{
+		ID: 1, Inference: 1, Task: schemas.TaskCalibrate, Inputs: []schemas.Input{input("s1"), input("s2")},
+	})
+	done, sequences := r.execute(job)
+	r.publish(done)
+	r.publish(sequences[:schemas.CalibrationRuns]...)
+	equal(t, "jobs with one seed in", len(r.queue), 0)
+	r.publish(sequences[schemas.CalibrationRuns:]...)
+	for i := range 20 {
+		equal(t, "jobs in flight", len(r.queue), jobsInFlight)
+		equal(t, "ID", r.step().ID, schemas.JobID(i+2))
+	}
+}
+
+func TestGoesOnWithoutASeedThatWasNotRun(t *testing.T) {
+	r := newRig(t, defaults(), "s1", "s2")
+	done, sequences := r.execute(r.take())
+	done.Published, done.Faults = schemas.CalibrationRuns, schemas.CalibrationRuns
+	r.publish(done)
+	r.publish(sequences[:schemas.CalibrationRuns]...)
+	r.steps(5)
+	r.wantCorpus("s1")
+	r.resume()
+	r.steps(5)
+	r.wantCorpus("s1", "s2")
+}
+
+func TestLaterSeedsAreImported(t *testing.T) {
+	r := started(t, defaults(), "crash")
+	equal(t, "jobs without a corpus", len(r.queue), 0)
+	equal(t, "seeds done", r.model.SeedsDone(), true)
+	r.resume("s1 e1", "crash")
+	equal(t, "job", r.step(), &schemas.Job{ID: 2, Inference: 1, Task: schemas.TaskImport, Inputs: []schemas.Input{input("s1 e1")}})
+	r.step("s2 e2")
+	r.resume("s2 e2")
+	r.steps(10)
+	r.wantCorpus("s1 e1", "s2 e2")
+	equal(t, "seed edges", r.model.SeedEdges(), 2)
+	equal(t, "state 2 is from a seed", r.model.States()[2].FromSeed, true)
+}
+
+func TestResumeRepeatsOpenJobs(t *testing.T) {
+	r := newRig(t, defaults(), "s1 s2")
+	for range 5 {
+		open := slices.Clone(r.queue)
+		r.resume()
+		r.resume()
+		equal(t, "jobs", r.queue, open)
+		r.steps(3)
+	}
+	selected := 0
+	for _, state := range r.model.States() {
+		selected += state.Selected
+	}
+	equal(t, "selections", selected, int(r.scheduler.lastJob)-1)
+}
+
+func TestResumedCampaignGoesOnAsIfUninterrupted(t *testing.T) {
+	for _, selection := range selections() {
+		settings := selecting(selection, selection)
+		straight, killed := started(t, settings, "s1 s2 quit", "s2"), started(t, settings, "s1 s2 quit", "s2")
+		for range 10 {
+			busy(straight, 13)
+			busy(killed, 13)
+			killed.resume()
+		}
+		equal(t, string(selection), killed.steps(20), straight.steps(20))
+	}
+}
+
+func TestResumeBetweenTheSeedsJobAndItsSequences(t *testing.T) {
+	for _, analyzerCatchesUp := range []bool{true, false} {
+		r := newRig(t, defaults(), "s1", "s2")
+		done, sequences := r.execute(r.take())
+		r.publish(done, sequences[0])
+		r.resume()
+		if analyzerCatchesUp {
+			r.publish(sequences[1:]...)
+		}
+		equal(t, "task", r.step().Task, schemas.TaskImport)
+		r.wantCorpus("s1", "s2")
+		equal(t, "task", r.step().Task, schemas.TaskStacked)
+	}
+}
+
+func TestRebuild(t *testing.T) {
+	r := started(t, defaults(), "s1 e0")
+	want := []string{"s1 e0"}
+	for i := range 3 * maxBatchInputs {
+		want = append(want, fmt.Sprint("s5 e", i+1))
+	}
+	r.step(want[1:]...)
+	old := r.take()
+	r.rebuild("s2")
+	equal(t, "after the rebuild", fmt.Sprint(r.model.Inference(), r.model.Edges(), r.model.States(), r.model.Transitions()),
+		"2 0 [{0 0 0 0 true}] []")
+
+	done, late := r.execute(old, "s5 e1", "s8 e500", "s9")
+	r.publish(append(late, done)...)
+	equal(t, "edges and states after late results", []int{r.model.Edges(), len(r.model.States())}, []int{0, 1})
+	want = append(want, "s8 e500", "s2")
+
+	runs := map[string]int{}
+	for i := 0; !r.queue[0].Task.Mutates(); i++ {
+		if i == 2 {
+			r.resume()
+		}
+		job := r.step()
+		if job.Inference != 2 || (job.Task == schemas.TaskCalibrate) != (i == 0) || len(job.Inputs) > maxBatchInputs {
+			t.Errorf("job %d is %+v", i, job)
+		}
+		for _, in := range job.Inputs {
+			runs[words(in)]++
+		}
+	}
+	r.wantCorpus(want...)
+	for _, entry := range r.model.Corpus() {
+		equal(t, "runs of "+words(entry.Input), runs[words(entry.Input)], 1)
+		equal(t, "states", entry.States, serve(entry.Input).States)
+	}
+	equal(t, "edges", []int{r.model.Edges(), r.model.SeedEdges()}, []int{3*maxBatchInputs + 2, 1})
+}
+
+func TestEntryThatCrashesAfterARebuildIsNoParent(t *testing.T) {
+	r := started(t, defaults(), "s1")
+	r.step("s2 e1")
+	r.rebuild()
+	job := r.until(schemas.TaskImport)
+	done, sequences := r.execute(job)
+	sequences[0].(*schemas.StateSequence).Run.Outcome = schemas.OutcomeCrash
+	r.publish(done, sequences[0])
+	r.wantCorpus("s1", "s2 e1")
+	for _, job := range r.steps(50) {
+		if job.Entry != 0 || len(job.Donors) > 0 {
+			t.Fatalf("the entry is used by %+v", job)
+		}
+	}
+}
+
+func TestBatchesAreBoundedInBytes(t *testing.T) {
+	var list waitlist
+	for _, size := range []int{2 * maxBatchBytes, maxBatchBytes / 2, maxBatchBytes / 2, 1} {
+		list.add(&waiting{input: schemas.Input{make([]byte, size)}})
+	}
+	equal(t, "batch with a large input", len(list.batch()), 1)
+	list.items[0].job = 1
+	equal(t, "next batch", len(list.batch()), 2)
+}
+
+// flood finishes the jobs in flight, each with n executions, and returns their sequences unpublished.
+func flood(r *rig, n int) (sequences []schemas.Event) {
+	for range len(r.queue) {
+		done, more := r.execute(r.take(), slices.Repeat([]string{"s1"}, n)...)
+		r.publish(done)
+		sequences = append(sequences, more...)
+	}
+	return sequences
+}
+
+func TestBackPressure(t *testing.T) {
+	r := started(t, defaults(), "s1")
+	sequences := flood(r, maxBacklog+1)
+	r.publish(sequences[:len(sequences)-maxBacklog-1]...)
+	r.publish(sequences[0])
+	equal(t, "jobs while the analyzer is behind", len(r.queue), 0)
+	r.publish(sequences[len(sequences)-1])
+	equal(t, "jobs once it is close", len(r.queue), jobsInFlight)
+}
+
+func TestBackPressureNeverDeadlocks(t *testing.T) {
+	t.Run("a rerun's executions were answered before", func(t *testing.T) {
+		r := started(t, defaults(), "s1")
+		done, sequences := r.execute(r.queue[0], slices.Repeat([]string{"s1"}, 2*maxBacklog)...)
+		r.publish(sequences...)
+		r.resume()
+		r.take()
+		r.publish(done)
+		equal(t, "jobs", len(r.queue), jobsInFlight)
+	})
+	t.Run("a session ended with a backlog", func(t *testing.T) {
+		r := started(t, defaults(), "s1")
+		lastID := flood(r, 2*maxBacklog)[0].(*schemas.StateSequence).Run.ID
+		r.resume()
+		equal(t, "jobs", len(r.queue), jobsInFlight)
+		r.publish(result(&schemas.Job{ID: lastID.Job, Inference: 1, Task: schemas.TaskStacked}, 0, input("e1")))
+		r.wantCorpus("s1", "e1")
+	})
+	t.Run("the analyzer sets executions aside", func(t *testing.T) {
+		r := started(t, defaults(), "s1")
+		for range 100 {
+			done, sequences := r.execute(r.take(), slices.Repeat([]string{"s1"}, 20)...)
+			sequences[0].(*schemas.StateSequence).Source = schemas.Position(len(r.log))
+			r.publish(done, sequences[0])
+		}
+		equal(t, "jobs", len(r.queue), jobsInFlight)
+	})
+}
