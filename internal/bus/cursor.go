@@ -15,6 +15,8 @@ import (
 const (
 	// prefetchBytes is all that a reader holds ahead. It fits a few chunks.
 	prefetchBytes = 2 << 20
+	// prefetchMessages limits how many bulky events the server passes over for one request.
+	prefetchMessages = 256
 	// pullExpiry is how long the server keeps a request open. It answers by
 	// then, so twice as long a silence means that the request was lost.
 	pullExpiry = 10 * time.Second
@@ -166,7 +168,7 @@ func (c *cursor) endRequest(header nats.Header) error {
 	switch {
 	case description == exceedsCredit && c.credit == prefetchBytes:
 		return fmt.Errorf("%w: a message has more than %d bytes", schemas.ErrTooLarge, prefetchBytes)
-	case description == exceedsCredit, status == "408":
+	case description == exceedsCredit, description == "Batch Completed", status == "408":
 		c.credit = 0
 		return nil
 	case status == "409":
@@ -177,8 +179,9 @@ func (c *cursor) endRequest(header nats.Header) error {
 
 func (c *cursor) pull() error {
 	subject := jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + streamName(c.log.campaign) + "." + c.consumer
-	// The batch is one that the bytes cannot fill, so that they alone count.
-	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, prefetchBytes, prefetchBytes, pullExpiry)
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, prefetchMessages, prefetchBytes, pullExpiry)
 	c.credit = prefetchBytes
+	c.log.pulling.Lock()
+	defer c.log.pulling.Unlock()
 	return c.log.js.Conn().PublishRequest(subject, c.inbox.Subject, request)
 }

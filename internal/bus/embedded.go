@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +36,9 @@ type Bus struct {
 	dir    string
 	server *server.Server
 	conn   *nats.Conn
+
+	stopReclaim context.CancelFunc
+	reclaiming  sync.WaitGroup
 }
 
 // Open creates or reopens the log in dir, and lets it take nine tenths of the
@@ -52,10 +56,12 @@ func Open(dir string) (*Bus, error) {
 }
 
 func open(dir string, room int64) (*Bus, error) {
-	b := &Bus{dir: dir}
+	ctx, stop := context.WithCancel(context.Background())
+	b := &Bus{dir: dir, stopReclaim: stop}
 	if err := b.start(room); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the log in %s: %w", dir, err), b.Close())
 	}
+	b.reclaiming.Go(func() { reclaim(ctx, &b.pulling) })
 	return b, nil
 }
 
@@ -120,6 +126,8 @@ func (b *Bus) Close() error {
 		b.server.Shutdown()
 		b.server.WaitForShutdown()
 	}
+	b.stopReclaim()
+	b.reclaiming.Wait()
 	return nil
 }
 

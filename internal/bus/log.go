@@ -33,6 +33,9 @@ type Log struct {
 	stream   jetstream.Stream
 	campaign string
 
+	// pulling is held by a reader while it asks for more, and by others to pause all readers.
+	pulling sync.Mutex
+
 	// orderMu is held during a compare-and-set.
 	orderMu sync.Mutex
 	// lastOrdered is the last position known on the ordered subject.

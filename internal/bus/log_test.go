@@ -113,6 +113,23 @@ func TestReadEndsWhereTheLogDid(t *testing.T) {
 	}
 }
 
+func TestOneConsumerServesManyRequests(t *testing.T) {
+	b := openBus(t, t.TempDir())
+	const events = 2*prefetchMessages + 1
+	for range events {
+		publish(t, b, &schemas.Job{})
+	}
+	c, err := b.openCursor(t.Context(), 1, nil)
+	check(t, err)
+	defer c.close(t.Context())
+	first := c.consumer
+	for want := schemas.Position(1); want <= events; want++ {
+		if d, err := c.advance(t.Context()); err != nil || d.position != want || c.consumer != first {
+			t.Fatalf("got position %d from %s, want %d from %s: %v", d.position, c.consumer, want, first, err)
+		}
+	}
+}
+
 func TestInterleavedChunksAreReadFromAnyPosition(t *testing.T) {
 	b := openBus(t, t.TempDir())
 	ctx := t.Context()
