@@ -120,7 +120,7 @@ func (s *addressSpace) cover(known []span) {
 
 // isWellInside reports whether a high address is so close to known memory that it adds nothing.
 func (s *addressSpace) isWellInside(address uint64) bool {
-	return s.isNear(address-highReach/2) && s.isNear(address+highReach/2)
+	return s.isNear(address-highReach/2) && s.isNear(address) && s.isNear(address+highReach/2)
 }
 
 func (s *addressSpace) isNear(address uint64) bool {

@@ -39,6 +39,10 @@ func build(t testing.TB, command string, files ...string) fixture {
 	}
 	var stderr bytes.Buffer
 	run := exec.Command(f.path)
+	// Older sanitizers crash at random under 32 bits of address randomisation.
+	if strings.Contains(command, sanitizers) && exec.Command("setarch", "-R", "true").Run() == nil {
+		run = exec.Command("setarch", "-R", f.path)
+	}
 	run.Env = []string{"ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0"}
 	run.Stderr = &stderr
 	out, err := run.Output()
