@@ -74,10 +74,10 @@ func (p *planner) copyWhole(it *Item, left *budget) error {
 	if errors.Is(err, errTooMany) {
 		return err
 	}
-	entries, unreadable := p.unplanned(it.Path, names)
-	if err != nil || unreadable != nil {
+	if err != nil {
 		return nil // it stays the host's, and Plan.ReadOnly says so
 	}
+	entries := p.unplanned(it.Path, names)
 	left.entries -= len(entries)
 	p.open(it, entries)
 	for _, child := range entries {
@@ -189,10 +189,7 @@ func (p *planner) copyFolder(folder *Item, left *budget) []*Item {
 	if err != nil {
 		return nil
 	}
-	entries, err := p.unplanned(folder.Path, names)
-	if err != nil {
-		return nil
-	}
+	entries := p.unplanned(folder.Path, names)
 	after := *left
 	after.entries -= len(entries)
 	after.mounts++ // the folder's own is no longer needed

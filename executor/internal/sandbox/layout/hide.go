@@ -1,7 +1,9 @@
 package layout
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 )
 
@@ -21,8 +23,10 @@ func (p *planner) hide() error {
 		if err == nil {
 			continue
 		}
-		it, _ := inspect(path)
+		it, unreachable := inspect(path)
 		switch {
+		case errors.Is(unreachable, fs.ErrPermission):
+			// It is out of the server's reach as well.
 		case it == nil:
 			return fmt.Errorf("hide %q: list %q: %w; create the folder first, or choose another place", path, above, err)
 		case it.IsFolder():
@@ -47,17 +51,13 @@ func (p *planner) frame(path string) error {
 	if err != nil {
 		return err
 	}
-	entries, err := p.unplanned(path, names)
-	if err != nil {
-		return err
-	}
 	folder, err := inspect(path)
 	if err != nil {
 		return err
 	}
 	folder.Kind = Frame
 	p.items[path] = folder
-	for _, it := range entries {
+	for _, it := range p.unplanned(path, names) {
 		if it.Kind != Pipe {
 			p.items[it.Path] = it
 		}

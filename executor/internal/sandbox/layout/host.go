@@ -46,7 +46,8 @@ func readNames(path string, limit int) ([]string, error) {
 	if len(path) > maxFolderPath {
 		return nil, unix.ENAMETOOLONG
 	}
-	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	// The dot also asks for the right to search the folder.
+	f, err := os.OpenFile(path+"/.", os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -69,26 +70,20 @@ func readNames(path string, limit int) ([]string, error) {
 	return names, nil
 }
 
-// unplanned returns items for those of a folder's names that are visible and have none yet.
-func (p *planner) unplanned(folder string, names []string) ([]*Item, error) {
+// unplanned returns items for those of a folder's names that are visible and
+// have none yet. A name that leads nowhere, like a dead mount's, is left out.
+func (p *planner) unplanned(folder string, names []string) []*Item {
 	var items []*Item
 	for _, name := range names {
 		path := filepath.Join(folder, name)
 		if p.items[path] != nil || p.hidden(path) {
 			continue
 		}
-		it, err := inspect(path)
-		if errors.Is(err, unix.ENOENT) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		if it != nil {
+		if it, err := inspect(path); err == nil && it != nil {
 			items = append(items, it)
 		}
 	}
-	return items, nil
+	return items
 }
 
 func readable(path string) bool { return unix.Access(path, unix.R_OK) == nil }

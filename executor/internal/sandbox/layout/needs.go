@@ -108,8 +108,8 @@ func (s *search) name(path string, hops int, evident bool) {
 	if !ok {
 		return
 	}
-	_, inScratch := s.topEntry(r.reached)
-	private := (inScratch || Within(r.reached, s.Dir)) && !Within(s.Dir, r.reached)
+	top, _ := s.topEntry(r.reached)
+	private := (slices.Contains(s.tops, top) || Within(r.reached, s.Dir)) && !Within(s.Dir, r.reached)
 	if evident && private && len(s.named) < maxNamed && !slices.Contains(s.named, r.reached) && plain(r.reached) {
 		s.named = append(s.named, r.reached)
 	}

@@ -50,7 +50,7 @@ func (p *planner) addSystem() error {
 		if name != "/dev/shm" {
 			path = Resolve(name)
 		}
-		if p.items[path] != nil || System(path) || follow(filepath.Dir(path)).missing != "" {
+		if p.items[path] != nil || System(path) || p.hidden(filepath.Dir(path)) || follow(filepath.Dir(path)).missing != "" {
 			continue
 		}
 		mode := uint32(unix.S_IFDIR | unix.S_ISVTX | 0o777)
@@ -78,8 +78,7 @@ func (p *planner) topEntry(path string) (string, bool) {
 func (p *planner) addExpected() {
 	for _, run := range []string{Resolve("/run"), Resolve("/var/run")} {
 		names, _ := readNames(run, maxFrameEntries) // as many as can be had
-		items, _ := p.unplanned(run, names)
-		for _, it := range items {
+		for _, it := range p.unplanned(run, names) {
 			if it.IsFolder() || it.Kind == Link {
 				p.addAlone(it.Path)
 			}

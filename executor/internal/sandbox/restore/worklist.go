@@ -67,10 +67,14 @@ func (w *worklist) note(n *node, e event) {
 		t.strangers[string(e.name)] = struct{}{}
 	case len(e.name) > 0:
 		// About an entry of the folder, which has its own watch if it matters.
-	case e.mask&unix.IN_ATTRIB != 0:
-		w.add(n, checkTimes|checkPermissions)
-	case e.mask&(unix.IN_MODIFY|unix.IN_CLOSE_WRITE) != 0:
-		w.add(n, checkTimes|checkContents)
+	default:
+		// One event can be both, as when truncating clears the set-user-ID bit.
+		if e.mask&unix.IN_ATTRIB != 0 {
+			w.add(n, checkTimes|checkPermissions)
+		}
+		if e.mask&(unix.IN_MODIFY|unix.IN_CLOSE_WRITE) != 0 {
+			w.add(n, checkTimes|checkContents)
+		}
 	}
 }
 
