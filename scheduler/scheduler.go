@@ -131,3 +131,9 @@ func leadsNowhere(job *schemas.Job, done *schemas.JobDone) bool {
 	return job.Position == len(job.Parent) && done.Steps >= job.Count && done.Faults == 0 &&
 		done.Messages == done.Executions*job.Position
 }
+
+// Barren reports that no job will ever come: every seed has been run, and all crashed or hung.
+func (s *Scheduler) Barren() bool {
+	return len(s.inFlight) == 0 && s.model.SeedsDone() &&
+		!slices.ContainsFunc(s.model.Corpus(), func(e *Entry) bool { return e.States != nil })
+}

@@ -11,6 +11,8 @@ type Campaign struct {
 	// Command is the server and its arguments, for the record. An executor
 	// runs only the command that its own operator gave it.
 	Command []string `msgpack:"command"`
+	// RunFlags make `statewalk run` treat the server as the campaign does.
+	RunFlags []string `msgpack:"run_flags,omitempty"`
 	// Dir is the server's working folder.
 	Dir string `msgpack:"dir"`
 	// CommandLine is how statewalk was started, and Tool its version.

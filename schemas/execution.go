@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -99,4 +100,15 @@ type Frame struct {
 	Function string `msgpack:"function,omitempty"`
 	File     string `msgpack:"file,omitempty"`
 	Line     int    `msgpack:"line,omitempty"`
+}
+
+func (f Frame) String() string {
+	var parts []string
+	if f.Function != "" {
+		parts = append(parts, f.Function)
+	}
+	if f.File != "" {
+		parts = append(parts, fmt.Sprintf("%s:%d", f.File, f.Line))
+	}
+	return strings.Join(append(parts, fmt.Sprintf("(%s+%#x)", f.Module, f.Offset)), " ")
 }

@@ -24,6 +24,14 @@ type Projection struct {
 	tally   *tally
 	plot    plot
 	stopped bool
+	saved   []Saved
+}
+
+// A Saved is a finding with its files, named relative to the folder.
+type Saved struct {
+	Outcome       schemas.Outcome
+	Title         string
+	Input, Report string
 }
 
 // NewProjection returns the Projection of an empty log.
@@ -61,7 +69,16 @@ func (p *Projection) saveFinding(id int, finding *schemas.Finding, found time.Ti
 		return err
 	}
 	r := report{finding: finding, found: found, input: p.folder.join(input), campaign: p.tally.campaign, ready: p.tally.ready}
-	return p.folder.write(filepath.Join(reportsName, fmt.Sprintf("%s-%06d.txt", class, id)), r.render(), found)
+	name := filepath.Join(reportsName, fmt.Sprintf("%s-%06d.txt", class, id))
+	p.saved = append(p.saved, Saved{class, finding.Title, input, name})
+	return p.folder.write(name, r.render(), found)
+}
+
+// Findings lists the findings so far, in order of discovery. The list only grows.
+func (p *Projection) Findings() []Saved {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.saved[:len(p.saved):len(p.saved)]
 }
 
 // Flush writes the files that sum up the records applied so far. running is

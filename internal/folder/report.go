@@ -33,7 +33,7 @@ func (r report) render() []byte {
 		out = append(out, "\nStack:\n"...)
 	}
 	for i, frame := range f.Stack {
-		out = fmt.Appendf(out, "  #%d %s\n", i, shown(describeFrame(frame)))
+		out = fmt.Appendf(out, "  #%d %s\n", i, shown(frame.String()))
 	}
 	out = append(out, "\nMessages:\n"...)
 	for i, message := range f.Input {
@@ -69,20 +69,10 @@ func (r report) command() string {
 	if r.ready.Address != "" {
 		args = append(args, "-N", r.ready.Address)
 	}
+	args = append(args, r.campaign.RunFlags...)
 	run := text.ShellQuote(append(append(args, r.input, "--"), r.campaign.Command...)...)
 	if r.campaign.Dir == "" {
 		return run
 	}
 	return text.ShellQuote("cd", r.campaign.Dir) + " && " + run
-}
-
-func describeFrame(frame schemas.Frame) string {
-	var parts []string
-	if frame.Function != "" {
-		parts = append(parts, frame.Function)
-	}
-	if frame.File != "" {
-		parts = append(parts, fmt.Sprintf("%s:%d", frame.File, frame.Line))
-	}
-	return strings.Join(append(parts, fmt.Sprintf("(%s+%#x)", frame.Module, frame.Offset)), " ")
 }

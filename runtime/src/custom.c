@@ -15,7 +15,7 @@ __attribute__((visibility("default"))) void __statewalk_custom(int sends, const 
 __attribute__((visibility("default"))) void __statewalk_enter(struct swk_link *link, uintptr_t function) {
   for (uint32_t i = 0; i < MIN(swk->custom.count, SWK_MAX_PLACES); i++) {
     const struct swk_place *place = &swk->custom.places[i];
-    if (function - link->base == place->key + place->offset)
+    if (link->key == place->key && function - link->bias == place->offset)
       __statewalk_custom(place->sends, NULL);
   }
 }

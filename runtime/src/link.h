@@ -4,9 +4,9 @@
 #include <stdint.h>
 
 struct swk_link {
-  // edge is null until the runtime has accepted the module. place is pc minus base.
+  // edge is null until the runtime has accepted the module. place is pc as linked, plus the key.
   void (*edge)(uintptr_t pc, uintptr_t place);
-  uintptr_t base;
+  uintptr_t bias, key;
   // The module's own variables start at these two.
   const char *data, *bss;
 };

@@ -128,7 +128,8 @@ __attribute__((visibility("default"))) void __statewalk_attach(struct swk_link *
   swk_lock(&swk_memory_lock);
   swk_own_modules[swk_own_module_count++] = own;
   swk_unlock(&swk_memory_lock);
-  link->base = own.bias - own.key;
+  link->bias = own.bias;
+  link->key = own.key;
   link->edge = edge;
   swk_modules_publish();
 }

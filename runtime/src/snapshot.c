@@ -45,6 +45,8 @@ void swk_snapshot(int moment) {
     struct swk_snapshot *snapshot = &swk->snapshots[moment - 1];
     swk_modules_publish();
     swk_lock(&swk_memory_lock);
+    // A waiting snapshot from before the reply is out of date.
+    STORE(swk->snapshots[SWK_MOMENT_WAIT - 1].complete, 0);
     STORE(snapshot->complete, 0);
     snapshot->count = snapshot->truncated = snapshot->used = 0;
     swk_stacks_dump(snapshot);

@@ -15,7 +15,7 @@ static struct swk_link __statewalk_link;
 HIDDEN void __sanitizer_cov_trace_pc(void) {
   uintptr_t pc = (uintptr_t)__builtin_return_address(0);
   if (__statewalk_link.edge)
-    __statewalk_link.edge(pc, pc - __statewalk_link.base);
+    __statewalk_link.edge(pc, pc - __statewalk_link.bias + __statewalk_link.key);
 }
 
 HIDDEN __attribute__((weak)) void __cyg_profile_func_enter(void *function, void *caller) {

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"statewalk/executor"
+	"statewalk/schemas"
+)
+
+// serverFlags are those of every command that runs a server.
+type serverFlags struct {
+	options        executor.Options
+	timeout, reset string
+}
+
+func addServerFlags(cmd *cobra.Command, timeoutDefault, resetDefault string) *serverFlags {
+	s := &serverFlags{}
+	flags := cmd.Flags()
+	flags.StringVarP(&s.options.Address, "address", "N", "", "the server's `ADDR`, as in tcp://127.0.0.1/2200 (default: the port it listens on)")
+	flags.StringVarP(&s.timeout, "timeout", "t", "", "`MS` that the server may work on one message (default: "+timeoutDefault+")")
+	flags.DurationVar(&s.options.StartTimeout, "start-timeout", 0, "how long the server may take to start (default 5s)")
+	flags.StringVar(&s.reset, "reset", resetDefault, "`HOW` to reset the server: auto, fork or cold")
+	flags.StringSliceVar(&s.options.Real, "real", nil, "leave `WHAT` as it really is: random, clock, pid, sleep, addresses")
+	flags.StringArrayVar(&s.options.Writable, "writable", nil, "give the server a private, writable copy of `PATH` (repeatable)")
+	flags.BoolVar(&s.options.Unprivileged, "unprivileged", false, "let the server see an ordinary user in place of root")
+	flags.BoolVar(&s.options.NoSandbox, "no-sandbox", false, "run the server with your files and your network, which inputs can then harm")
+	return s
+}
+
+// split returns the arguments before --, and the options for the command after it.
+func (s *serverFlags) split(cmd *cobra.Command, args []string) ([]string, executor.Options, error) {
+	options, dash := s.options, cmd.ArgsLenAtDash()
+	if dash < 0 {
+		return nil, options, errors.New("no server command: put it after --")
+	}
+	options.Command = args[dash:]
+	if s.reset != "auto" {
+		options.Reset = schemas.Reset(s.reset)
+	}
+	if s.timeout != "" {
+		// AFL's trailing + asks to skip seeds that time out, which always happens here.
+		ms, err := strconv.ParseUint(strings.TrimSuffix(s.timeout, "+"), 10, 31)
+		if err != nil || ms == 0 {
+			return nil, options, fmt.Errorf("-t takes a positive number of milliseconds, not %q", s.timeout)
+		}
+		options.Timeout = time.Duration(ms) * time.Millisecond
+	}
+	if options.StartTimeout < 0 {
+		return nil, options, errors.New("--start-timeout must not be negative")
+	}
+	return args[:dash], options, options.Check()
+}
+
+// A selectionFlag takes a name, or AFLNet's number for it.
+type selectionFlag struct{ value *schemas.Selection }
+
+func (f selectionFlag) String() string { return string(*f.value) }
+
+func (selectionFlag) Type() string { return "HOW" }
+
+func (f selectionFlag) Set(text string) error {
+	for i, selection := range []schemas.Selection{schemas.SelectRandom, schemas.SelectRoundRobin, schemas.SelectFavoured} {
+		if strings.Replace(text, "favored", "favoured", 1) == string(selection) || text == strconv.Itoa(i+1) {
+			*f.value = selection
+			return nil
+		}
+	}
+	return errors.New("use random, round-robin or favoured")
+}

@@ -1,0 +1,87 @@
+// Statewalk fuzzes stateful network servers, and reads their state from their memory.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"statewalk/executor"
+	"statewalk/internal/contract"
+	"statewalk/internal/text"
+	"statewalk/runtime"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	exitFinding = 3
+)
+
+// errFinding ends `run` when an input crashed or hung the server.
+var errFinding = errors.New("an input crashed or hung the server")
+
+// A failure is an error that is not about how the command was written.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// failed marks the error of a command's work. Any other error is wrong usage.
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err}
+}
+
+func main() {
+	executor.Main()
+	os.Exit(run())
+}
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A second signal ends the program at once. The log survives that too.
+	context.AfterFunc(ctx, stop)
+
+	root := &cobra.Command{
+		Use:     "statewalk",
+		Short:   "Fuzz a stateful network server, steered by the state in its memory",
+		Version: version(), SilenceUsage: true, SilenceErrors: true,
+	}
+	cobra.EnableCommandSorting = false
+	root.AddCommand(demoCommand(), compilerCommand("cc", runtime.C), compilerCommand("c++", runtime.CXX),
+		fuzzCommand(), runCommand(), statusCommand())
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errFinding):
+		return exitFinding
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "statewalk: interrupted")
+		return exitFailure
+	}
+	fmt.Fprintln(os.Stderr, "statewalk:", text.EscapeLines([]byte(strings.TrimSpace(err.Error()))))
+	if errors.As(err, &failure{}) {
+		return exitFailure
+	}
+	fmt.Fprintf(os.Stderr, "See `%s --help`.\n", command.CommandPath())
+	return exitUsage
+}
+
+func version() string {
+	release := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		release = info.Main.Version
+	}
+	return release + ", runtime " + contract.Version()
+}

@@ -1,0 +1,201 @@
+package executor
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"time"
+
+	"statewalk/executor/internal/agent"
+	"statewalk/internal/text"
+	"statewalk/schemas"
+)
+
+const (
+	// hangBudget is the time that hanging seeds may use up before one seed has
+	// worked, so that a hopeless set is reported within ten seconds.
+	hangBudget = 4 * time.Second
+	// A calibrated time-out is timeoutFactor times the slowest message of the
+	// seeds, but long enough for a busy machine's scheduling delays.
+	timeoutFactor = 5
+	minTimeout    = 50 * time.Millisecond
+	// maxSampled seeds decide the time-out, and maxCompared ones the reset.
+	maxSampled  = 256
+	maxCompared = 8
+	// edgeTolerance is the share of edges in which a fork may differ from a cold
+	// start. Threads and signals make a few differ by chance.
+	edgeTolerance = 0.02
+)
+
+// Calibrate runs the seeds to choose what Options left open: the transport, the
+// time-out and the reset. It fails if no seed gets a conversation going.
+func (s *Server) Calibrate(seeds []schemas.Seed) error {
+	inputs := make([]schemas.Input, len(seeds))
+	for i, seed := range seeds {
+		inputs[i] = seed.Input
+	}
+	if err := s.ChooseTransport(inputs); err != nil {
+		return err
+	}
+	working, slowest, err := s.trySeeds(seeds)
+	if err != nil {
+		return err
+	}
+	if s.reset == schemas.ResetFork && s.options.Reset == "" {
+		if err := s.compareResets(working[:min(len(working), maxCompared)]); err != nil {
+			return err
+		}
+	}
+	if s.options.Timeout == 0 {
+		s.timeout = max(minTimeout, (timeoutFactor * slowest).Round(10*time.Millisecond))
+	}
+	return nil
+}
+
+// ChooseTransport settles on TCP or UDP, for a server that listens with both on
+// its one port, by which of them answers more of the inputs' messages.
+func (s *Server) ChooseTransport(inputs []schemas.Input) error {
+	if len(s.candidates) < 2 {
+		return nil
+	}
+	answers := make([]int, len(s.candidates))
+	for i, address := range s.candidates {
+		for _, input := range inputs[:min(len(inputs), maxCompared)] {
+			order := s.order(input)
+			order.Address, order.Replies, order.Timeout = address, true, min(s.timeout, hangBudget/maxCompared/4)
+			result, err := s.execute(order)
+			if err != nil {
+				return err
+			}
+			if result.Outcome == schemas.OutcomeCrash {
+				answers[i]++
+			}
+			for _, reply := range result.Replies[1:] {
+				answers[i] += min(len(reply), 1)
+			}
+		}
+	}
+	s.address = s.candidates[slices.Index(answers, slices.Max(answers))]
+	s.candidates = nil
+	s.options.Notify(fmt.Sprintf("the server listens on TCP and UDP; using %s, which answers the inputs best (-N chooses)", s.address))
+	return nil
+}
+
+// trySeeds returns the seeds that work, and the longest that one of their messages took.
+func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest time.Duration, err error) {
+	var last *agent.Result
+	var crashes, hangs, unforked int
+	budget := max(hangBudget, s.timeout)
+	for i, seed := range seeds {
+		if len(working) == maxSampled || len(working) == 0 && budget <= 0 {
+			break
+		}
+		order := s.order(seed.Input)
+		order.Replies = true
+		if len(working) == 0 && i > 0 {
+			order.Timeout = min(s.timeout, max(budget/time.Duration(len(seeds)-i), minTimeout))
+		}
+		start := time.Now()
+		if last, err = s.execute(order); err != nil {
+			return nil, 0, err
+		}
+		budget -= time.Since(start)
+		switch {
+		case last.Outcome == schemas.OutcomeCrash:
+			crashes++
+		case last.Outcome == schemas.OutcomeHang:
+			hangs++
+		case last.Delivered > 0:
+			working, slowest = append(working, seed), max(slowest, last.Slowest)
+			if last.NoFork != "" {
+				unforked++
+				s.resetReason = last.NoFork
+			}
+		}
+	}
+	if len(working) == 0 {
+		return nil, 0, s.hopeless(crashes, hangs, last)
+	}
+	if s.reset == schemas.ResetFork {
+		if unforked == len(working) {
+			s.reset = schemas.ResetCold
+		} else {
+			s.resetReason = ""
+		}
+	}
+	return working, slowest, nil
+}
+
+func (s *Server) hopeless(crashes, hangs int, last *agent.Result) error {
+	const step, look = "running the seeds", "look at one with `statewalk run SEED -- SERVER ARGS`"
+	switch {
+	case crashes > 0 && last.Outcome == schemas.OutcomeCrash:
+		problem := fmt.Sprintf("every seed crashes or hangs the server (%d crashed, %d hung); the last one: %s",
+			crashes, hangs, text.Escape([]byte(describe(last).Title)))
+		return failed(step, problem, last.Output, look+", and add a seed that the server survives")
+	case crashes+hangs > 0:
+		problem := fmt.Sprintf("every seed crashes or hangs the server (%d crashed, %d hung)", crashes, hangs)
+		return failed(step, problem, last.Output, look+fmt.Sprintf("; if a message may take longer than %v, raise -t", s.timeout))
+	}
+	problem := fmt.Sprintf("the server does not read from a client on %s", s.address)
+	if last.Ending == agent.EndClosed {
+		problem = fmt.Sprintf("the server drops each client on %s before its first message", s.address)
+	}
+	if len(last.Replies) > 0 && len(last.Replies[0]) > 0 {
+		problem += "; it said: " + text.Escape(last.Replies[0][:min(len(last.Replies[0]), 200)])
+	}
+	return failed(step, problem, last.Output, "check that its configuration lets in a client from loopback, and make it log to stderr")
+}
+
+// compareResets falls back on cold starts if a fork behaves differently. The
+// cold runs come first and last, so that what changes with real time differs
+// between them too, and is not held against the fork.
+func (s *Server) compareResets(seeds []schemas.Seed) error {
+	runs := make([][4]*agent.Result, len(seeds))
+	for pass, reset := range []schemas.Reset{schemas.ResetCold, schemas.ResetFork, schemas.ResetFork, schemas.ResetCold} {
+		for i, seed := range seeds {
+			order := s.order(seed.Input)
+			order.Reset, order.Replies = reset, true
+			var err error
+			if runs[i][pass], err = s.execute(order); err != nil {
+				return err
+			}
+		}
+	}
+	for i, r := range runs {
+		if what := disagreement(r[0], r[3], r[1], r[2]); what != "" {
+			s.reset = schemas.ResetCold
+			s.resetReason = fmt.Sprintf("with seed %s, a forked server differs from a fresh one in its %s", text.Escape([]byte(seeds[i].Name)), what)
+			break
+		}
+	}
+	return nil
+}
+
+func disagreement(cold1, cold2, fork1, fork2 *agent.Result) string {
+	same := func(a, b *agent.Result) bool {
+		return a.Outcome == b.Outcome && slices.EqualFunc(a.Replies, b.Replies, bytes.Equal)
+	}
+	// A copy that spoils the next one shows in the second fork only.
+	if same(cold1, cold2) && (!same(cold1, fork1) || !same(cold1, fork2)) {
+		return "replies"
+	}
+	lacking := func(both1, both2, other1, other2 *agent.Result) (n int) {
+		var second, others schemas.CoverageSet
+		second.Add(both2.Coverage)
+		others.Add(other1.Coverage)
+		others.Add(other2.Coverage)
+		for _, hit := range both1.Coverage {
+			if second.HasEdge(hit.Edge()) && !others.HasEdge(hit.Edge()) {
+				n++
+			}
+		}
+		return n
+	}
+	const fewEdges = 8
+	differing := lacking(cold1, cold2, fork1, fork2) + lacking(fork1, fork2, cold1, cold2)
+	if differing > fewEdges && float64(differing) > edgeTolerance*float64(len(cold1.Coverage)) {
+		return "coverage"
+	}
+	return ""
+}

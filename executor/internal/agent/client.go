@@ -1,0 +1,127 @@
+package agent
+
+import (
+	"bufio"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+
+	"statewalk/executor/internal/sandbox"
+	"statewalk/schemas"
+)
+
+// An Agent is the executor's end of an agent process. Only Close may be called
+// while another method is running.
+type Agent struct {
+	process   *exec.Cmd
+	pipes     []*os.File
+	requests  *gob.Encoder
+	responses *gob.Decoder
+	closing   sync.Once
+}
+
+// Start starts an agent, which enters the sandbox. The running program must
+// call Main first thing.
+func Start(config Config) (*Agent, error) {
+	a := &Agent{process: &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{processName}, Stderr: os.Stderr,
+		// One thread does the work. Spare ones would only spin.
+		Env:         append(os.Environ(), "GOMAXPROCS=2"),
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}}
+	explain := func(err error) error { return err }
+	if config.Sandbox != nil {
+		if err := config.Sandbox.Prepare(); err != nil {
+			return nil, err
+		}
+		a.process.SysProcAttr, explain = sandbox.Attr(), sandbox.Explain
+	}
+	if err := a.spawn(); err != nil {
+		return nil, explain(err)
+	}
+	if _, err := a.call(request{Config: &config}); err != nil {
+		a.Close()
+		return nil, explain(err)
+	}
+	return a, nil
+}
+
+func (a *Agent) spawn() error {
+	err := func() error {
+		for fd := requestFD; fd <= lifelineFD; fd++ {
+			// Blocking pipes: a round trip through Go's poller costs a thread switch more.
+			var ends [2]int
+			if err := syscall.Pipe2(ends[:], syscall.O_CLOEXEC); err != nil {
+				return err
+			}
+			theirs, ours := os.NewFile(uintptr(ends[0]), "agent"), os.NewFile(uintptr(ends[1]), "agent")
+			if fd == responseFD {
+				theirs, ours = ours, theirs
+			}
+			a.process.ExtraFiles, a.pipes = append(a.process.ExtraFiles, theirs), append(a.pipes, ours)
+		}
+		return a.process.Start()
+	}()
+	closeAll(a.process.ExtraFiles)
+	if err != nil {
+		closeAll(a.pipes)
+		return err
+	}
+	a.requests = gob.NewEncoder(a.pipes[0])
+	a.responses = gob.NewDecoder(bufio.NewReaderSize(a.pipes[responseFD-requestFD], 64<<10))
+	return nil
+}
+
+func closeAll(files []*os.File) {
+	for _, f := range files {
+		f.Close()
+	}
+}
+
+// Close ends the agent and all that it started, and waits for that.
+func (a *Agent) Close() {
+	a.closing.Do(func() {
+		closeAll(a.pipes)
+		_ = a.process.Wait()
+	})
+}
+
+func (a *Agent) call(req request) (response, error) {
+	var resp response
+	err := a.requests.Encode(req)
+	if err == nil {
+		err = a.responses.Decode(&resp)
+	}
+	switch {
+	case err != nil:
+		return resp, fmt.Errorf("the process that runs the server has ended: %w", err)
+	case resp.StartError != nil:
+		return resp, resp.StartError
+	case resp.Error != "":
+		return resp, errors.New(resp.Error)
+	}
+	return resp, nil
+}
+
+// Survey starts the server once to see what it is and where it listens. It
+// must come before the first Run. port is the expected one, or 0.
+func (a *Agent) Survey(port uint16) (*Survey, error) {
+	resp, err := a.call(request{Survey: &surveyRequest{port}})
+	return resp.Survey, err
+}
+
+// Run carries out one execution. An error is a fault of ours, or a *StartError.
+func (a *Agent) Run(order Order) (*Result, error) {
+	resp, err := a.call(request{Order: &order})
+	return resp.Result, err
+}
+
+// Describe returns the symbols of the server's instrumented modules.
+func (a *Agent) Describe() ([]*schemas.Symbols, error) {
+	resp, err := a.call(request{Describe: true})
+	return resp.Symbols, err
+}

@@ -1,0 +1,233 @@
+package agent
+
+import (
+	"sync/atomic"
+	"time"
+
+	"statewalk/executor/internal/capture"
+	"statewalk/internal/contract"
+	"statewalk/schemas"
+)
+
+// Time passes for the server only when the agent ends one of its timed waits.
+const (
+	// shortWait is the longest wait that is taken for a pause in the work on a
+	// message. Longer ones are time-outs and housekeeping, which must not fire
+	// between two messages.
+	shortWait = 100 * time.Millisecond
+	// maxRounds bounds how often short waits are ended for one message.
+	maxRounds = 64
+	// silentRounds is how many rounds may pass without effect while a reply is
+	// outstanding: a message may have to cross several polling threads.
+	silentRounds = 3
+	// maxDetours bounds the time-outs that are skipped while the server waits
+	// for something other than the client.
+	maxDetours = 8
+	// floodSize is enough reply to have filled the socket and blocked the server.
+	floodSize = 16 << 10
+)
+
+func expirable(t task) bool { return t.timed() && t.Timeout <= int64(shortWait) }
+
+// A turnEnd is how the server's work on one message ended.
+type turnEnd int
+
+const (
+	turnWaits turnEnd = iota
+	turnClosed
+	// turnUnread means that the server never took the message.
+	turnUnread
+	turnCrashed
+	turnHung
+)
+
+// A conversation is one input being played to a server that waits for a client.
+type conversation struct {
+	*server
+	socket  *socket
+	timeout time.Duration
+}
+
+func (c *conversation) play(order *Order) *Result {
+	result := &Result{Outcome: schemas.OutcomeOK}
+	var recorder *capture.Recorder
+	if order.Trace {
+		recorder = c.library.NewRecorder()
+	}
+	end := turnWaits
+	for message := 0; message <= len(order.Input) && end == turnWaits; message++ {
+		start, before := time.Now(), atomic.LoadUint64(&c.shared.Live.Received)
+		if message > 0 {
+			atomic.StoreUint32(&c.shared.Live.Replied, 0)
+			c.socket.send(order.Input[message-1])
+		}
+		end = c.turn()
+		result.Slowest = max(result.Slowest, time.Since(start))
+		if end == turnUnread && message > 0 && atomic.LoadUint64(&c.shared.Live.Received) == before {
+			break
+		}
+		result.Delivered = message
+		if recorder != nil {
+			recorder.Record(message, end == turnWaits)
+		}
+		if order.Replies {
+			c.socket.drain()
+			result.Replies = append(result.Replies, c.socket.reply)
+		}
+		c.socket.reply = nil
+	}
+	if recorder != nil {
+		result.Trace = recorder.Finish()
+	}
+
+	switch end {
+	case turnClosed:
+		result.Ending = EndClosed
+	case turnUnread:
+		result.Ending = EndBlocked
+	case turnWaits:
+		end = c.farewell()
+	}
+	switch end {
+	case turnCrashed:
+		result.Outcome, result.Signal = schemas.OutcomeCrash, int(c.shared.Crash.Signal)
+		result.Stack, result.OwnFrame = c.library.CrashStack()
+	case turnHung:
+		result.Outcome = schemas.OutcomeHang
+	}
+	return result
+}
+
+// farewell lets the server clean up after the client, which is where many bugs are.
+func (c *conversation) farewell() turnEnd {
+	if c.socket.udp {
+		return turnWaits
+	}
+	atomic.StoreUint32(&c.shared.Live.Tracing, 0)
+	c.socket.hangUp()
+	return c.turn()
+}
+
+func (c *conversation) served() bool {
+	live := &c.shared.Live
+	return atomic.LoadUint64(&live.Received) >= c.socket.sent && (c.socket.udp || atomic.LoadUint32(&live.Accepted) != 0)
+}
+
+// exchange moves bytes both ways, and reports whether that may have woken the server.
+func (c *conversation) exchange() bool {
+	drained := c.socket.drain()
+	if !c.socket.udp && c.socket.received < atomic.LoadUint64(&c.shared.Live.Sent) {
+		c.socket.acknowledge()
+		drained += c.socket.drain()
+	}
+	return c.socket.flush() || drained >= floodSize
+}
+
+// progress changes when the server does anything that it has not done before.
+type progress struct {
+	edges          int
+	received, sent uint64
+}
+
+func (c *conversation) progress() progress {
+	c.coverage = appendCoverage(c.coverage[:0], &c.shared.Coverage)
+	return progress{len(c.coverage), atomic.LoadUint64(&c.shared.Live.Received), c.socket.received}
+}
+
+// turn waits until the server is done with what it was last sent.
+func (c *conversation) turn() turnEnd {
+	deadline := time.Now().Add(c.timeout)
+	var due []int
+	var last progress
+	rounds, idleRounds, detours := 0, 0, 0
+	for {
+		r, verdict := c.settle(deadline, c.served, func() { c.exchange() })
+		switch {
+		case verdict == crashed:
+			return turnCrashed
+		case verdict == timedOut:
+			return turnHung
+		case c.exchange():
+			if time.Now().After(deadline) {
+				return turnHung
+			}
+			continue
+		case r.empty():
+			return turnClosed
+		}
+
+		// Let every short wait run out, one at a time, for as long as that leads anywhere.
+		if len(due) == 0 && rounds < maxRounds {
+			if due = c.dueTasks(r); len(due) > 0 {
+				now := c.progress()
+				if idleRounds++; now != last {
+					last, idleRounds = now, 0
+				}
+				if idleRounds >= silentRounds || idleRounds > 0 && c.replied() {
+					due, rounds = nil, maxRounds
+				}
+				rounds++
+			}
+		}
+		if len(due) > 0 {
+			if t, found := r.earliest(func(t task) bool { return t.index == due[0] }); found {
+				c.expire(t, deadline)
+			}
+			due = due[1:]
+			continue
+		}
+
+		if c.socket.closed {
+			return turnClosed
+		}
+		if r.waitsFor(contract.WaitClient) || c.mayAwaitInput(r) {
+			return turnWaits
+		}
+		// No one waits for the client. If the thread that read from it does not even wait for I/O, it is stuck.
+		reader, stuck := c.reader(r)
+		t, timed := r.earliest(func(t task) bool {
+			return t.index == reader || !t.waitsFor(contract.WaitListener) || c.shared.Live.Accepted == 0
+		})
+		switch late := time.Now().After(deadline); {
+		case stuck && late:
+			return turnHung
+		case timed && !late && (stuck || detours < maxDetours):
+			detours++
+			c.expire(t, deadline)
+		case stuck || reader < 0 && !c.served() && !late && !c.socket.hungUp:
+			// A timer in real time may still move it.
+			awaitBell(c.shared, atomic.LoadUint32(&c.shared.Bell), longestPause)
+		case c.served():
+			// It may be watching the client in a way that the runtime cannot see.
+			return turnWaits
+		default:
+			return turnUnread
+		}
+	}
+}
+
+func (c *conversation) replied() bool { return atomic.LoadUint32(&c.shared.Live.Replied) != 0 }
+
+// dueTasks lists the tasks whose wait may stand between the message and the end of the work on it.
+func (c *conversation) dueTasks(r rest) []int {
+	var due []int
+	for _, t := range r.tasks {
+		sleeps := t.waitsFor(contract.WaitSleep)
+		polls := sleeps && t.waitsFor(contract.WaitClient|contract.WaitListener)
+		if expirable(t) && (sleeps || !c.replied()) || t.timed() && polls && !c.served() {
+			due = append(due, t.index)
+		}
+	}
+	return due
+}
+
+// reader returns the index of the task that last read from the client, or -1 if
+// there is none or it has ended, and whether it waits for something other than I/O.
+func (c *conversation) reader(r rest) (index int, stuck bool) {
+	for _, t := range r.tasks {
+		if t.index == int(c.shared.Live.Reader)-1 {
+			return t.index, !t.waitsFor(contract.WaitIO)
+		}
+	}
+	return -1, false
+}

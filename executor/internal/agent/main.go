@@ -1,0 +1,121 @@
+package agent
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"statewalk/executor/internal/procfs"
+	"statewalk/executor/internal/sandbox"
+)
+
+// Main becomes the agent and never returns, if the process was started as one.
+func Main() {
+	if len(os.Args) != 1 || os.Args[0] != processName {
+		return
+	}
+	// The server inherits this thread's capabilities, personality and processor.
+	runtime.LockOSThread()
+	// A server may signal its parent or its group. Ignoring would be inherited; catching is not.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT)
+	closeOnExec()
+	go func() {
+		_, _ = os.NewFile(lifelineFD, "lifeline").Read(make([]byte, 1))
+		exit()
+	}()
+	serve(gob.NewDecoder(os.NewFile(requestFD, "requests")), gob.NewEncoder(os.NewFile(responseFD, "responses")))
+	exit()
+}
+
+// closeOnExec keeps from the server whatever this process inherited.
+func closeOnExec() {
+	if unix.CloseRange(requestFD, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC) == nil {
+		return
+	}
+	for fd := requestFD; fd < 1024; fd++ {
+		syscall.CloseOnExec(fd)
+	}
+}
+
+func exit() {
+	// The end of a PID namespace's first process ends the others. Without a sandbox it falls to us.
+	if os.Getpid() != 1 {
+		killDescendants(&procfs.Reader{})
+	}
+	// os.Exit would let the race detector linger for a second.
+	unix.Exit(0)
+}
+
+func serve(requests *gob.Decoder, responses *gob.Encoder) {
+	var s *server
+	for {
+		var req request
+		if requests.Decode(&req) != nil {
+			return
+		}
+		var resp response
+		var err error
+		switch {
+		case req.Config != nil:
+			s, err = enter(*req.Config)
+		case req.Survey != nil:
+			resp.Survey, err = s.survey(req.Survey.Port)
+		case req.Order != nil:
+			resp.Result, err = s.execute(req.Order)
+		case req.Describe:
+			resp.Symbols = s.library.Describe()
+			debug.FreeOSMemory()
+		}
+		if err != nil && !errors.As(err, &resp.StartError) {
+			resp.Error = err.Error()
+		}
+		if responses.Encode(resp) != nil {
+			return
+		}
+	}
+}
+
+// enter prepares this process and thread to be the server's parent.
+func enter(config Config) (*server, error) {
+	var box *sandbox.Box
+	if config.Sandbox != nil {
+		var err error
+		if box, err = sandbox.Enter(*config.Sandbox); err != nil {
+			return nil, err
+		}
+		if err := sandbox.DropCapabilities(); err != nil {
+			return nil, err
+		}
+	} else if err := os.Chdir(config.Dir); err != nil {
+		return nil, err
+	}
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return nil, fmt.Errorf("becoming the reaper of the server's processes: %w", err)
+	}
+	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
+		return nil, fmt.Errorf("the kernel does not list a process's children (it needs CONFIG_PROC_CHILDREN): %w", err)
+	}
+
+	// The rest only helps, and containers often forbid it.
+	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1000, 0, 0, 0)
+	if config.FixedAddresses {
+		const query, noRandomize = 0xffffffff, 0x40000
+		if persona, _, errno := unix.RawSyscall(unix.SYS_PERSONALITY, query, 0, 0); errno == 0 {
+			_, _, _ = unix.RawSyscall(unix.SYS_PERSONALITY, persona|noRandomize, 0, 0)
+		}
+	}
+	if config.CPU >= 0 {
+		var one unix.CPUSet
+		one.Set(config.CPU)
+		_ = unix.SchedSetaffinity(0, &one)
+	}
+	return newServer(config, box)
+}

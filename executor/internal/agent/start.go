@@ -1,0 +1,153 @@
+package agent
+
+import (
+	"bytes"
+	"fmt"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"statewalk/executor/internal/capture"
+	"statewalk/internal/contract"
+)
+
+const (
+	// patience is how long a server may do nothing at all before it is taken never to listen.
+	patience = time.Second
+	// maxStartSleeps bounds the sleeps that are skipped for a server that does not listen yet.
+	maxStartSleeps = 1000
+)
+
+// start runs the server from scratch, until it is at rest and ready says so.
+func (s *server) start(address Address, tracing bool, ready func(rest) bool) error {
+	if err := s.spawn(address, tracing); err != nil {
+		return err
+	}
+	deadline := time.Now().Add(s.config.StartTimeout)
+	quietSince, activity := time.Now(), uint32(0)
+	for sleeps := 0; ; {
+		r, verdict := s.settle(deadline, nil, func() {})
+		if verdict != atRest || r.empty() {
+			return s.startError(verdict, r.empty())
+		}
+		awaitsClient := r.waitsFor(contract.WaitClient|contract.WaitListener) || s.mayAwaitInput(r)
+		t, timed := r.earliest(func(task) bool { return true })
+		skips := timed && sleeps < maxStartSleeps
+		// A server may listen, and then sleep before it first waits for a client.
+		if (awaitsClient || !skips || sleeps >= maxDetours) && ready(r) {
+			if !s.greeted() {
+				return s.startError(verdict, false)
+			}
+			return nil
+		}
+		if now := atomic.LoadUint32(&s.shared.Live.Activity); now != activity {
+			quietSince, activity = time.Now(), now
+		}
+		// A longer time-out than the default asks for waiting, as for a script that sleeps first.
+		hopeless := s.greeted() && time.Since(quietSince) > patience && s.config.StartTimeout <= DefaultStartTimeout
+		switch {
+		case hopeless || time.Now().After(deadline):
+			return s.startError(verdict, false)
+		case skips:
+			sleeps++
+			s.expire(t, deadline)
+		default:
+			awaitBell(s.shared, atomic.LoadUint32(&s.shared.Bell), longestPause)
+		}
+	}
+}
+
+// DefaultStartTimeout lets every failure to start be reported within ten seconds.
+const DefaultStartTimeout = 5 * time.Second
+
+func (s *server) spawn(address Address, tracing bool) error {
+	if s.box != nil {
+		if _, err := s.box.Restore(s.pristine); err != nil {
+			return err
+		}
+	}
+	s.output.discard()
+	shared := s.shared
+	shared.Found = [16]uint8{}
+	copy(shared.Wanted[:], contract.Version())
+	shared.Settings = contract.Settings{
+		Features: s.config.Features, UID: s.config.UID, GID: s.config.GID,
+		SocketType: uint32(socketType(address)), Port: uint32(address.At.Port()),
+	}
+	if s.box != nil {
+		shared.Settings.ClientPort = clientPort + flag(address.At.Port() == clientPort)
+	}
+	shared.Template, shared.Crash = contract.Template{}, contract.Crash{}
+	shared.Live = contract.Live{Tracing: flag(tracing)}
+	shared.Holes, shared.Custom = s.holes, s.custom
+	clear(shared.Tasks[:])
+	capture.Clear(shared)
+
+	const closed = ^uintptr(0)
+	files := []uintptr{uintptr(s.stdin), uintptr(s.output.write), uintptr(s.output.write)}
+	for len(files) < contract.Descriptor {
+		files = append(files, closed)
+	}
+	var err error
+	s.status, s.hasty = nil, false
+	s.pid, err = syscall.ForkExec(s.config.Path, s.config.Args, &syscall.ProcAttr{
+		Env: s.config.Env, Dir: s.config.Dir, Files: append(files, uintptr(s.sharedFD)),
+		Sys: &syscall.SysProcAttr{Setpgid: true},
+	})
+	if err != nil {
+		return &StartError{
+			Problem: fmt.Sprintf("%s cannot be run: %v", s.config.Path, err),
+			Advice:  "check that it is a program for this machine, and that it runs by hand",
+		}
+	}
+	return nil
+}
+
+// greeted reports whether a runtime of the right version has answered the handshake.
+func (s *server) greeted() bool { return s.shared.Found == s.shared.Wanted }
+
+func (s *server) startError(verdict verdict, exited bool) *StartError {
+	const rebuild = `rebuild it from clean with CC="statewalk cc" (and CXX="statewalk c++")`
+	e := &StartError{Output: s.output.text()}
+	exited = exited && verdict == atRest
+	const exitCannotRun, exitNotFound = 126, 127
+	unloadable := exited && s.status != nil && (s.status.ExitStatus() == exitCannotRun || s.status.ExitStatus() == exitNotFound)
+	switch found := bytes.TrimRight(s.shared.Found[:], "\x00"); {
+	case len(found) == 0 && (unloadable || verdict == crashed):
+		e.Problem = "the server could not be loaded: it " + s.ending()
+		e.Advice = "check that it runs by hand, and that its libraries are found (LD_LIBRARY_PATH)"
+	case len(found) == 0:
+		e.Problem, e.Advice = "the command started no program that was built with `statewalk cc`", rebuild
+	case !s.greeted():
+		e.Problem, e.Advice = "the server was built by another version of statewalk", rebuild
+	case verdict == crashed:
+		e.Problem = fmt.Sprintf("the server crashed while starting (%s)", unix.SignalName(unix.Signal(s.shared.Crash.Signal)))
+		e.Advice = "run the same command by hand, under a debugger"
+	case exited:
+		e.Problem = "the server " + s.ending() + " at start, before it waited for a client"
+		e.Advice = "run the same command by hand, and check its arguments and configuration"
+	case verdict == timedOut:
+		e.Problem = fmt.Sprintf("the server was still busy after %v, and had not waited for a client", s.config.StartTimeout)
+		e.Advice = "if it is slow to start, raise --start-timeout"
+	default:
+		e.Problem = "the server started but never listened on a TCP or UDP port"
+		e.Advice = "configure it to listen on loopback by itself (not through inetd or a Unix socket); if it is slow to start, raise --start-timeout"
+	}
+	if s.box != nil && s.greeted() && verdict == atRest && exited {
+		e.Advice += ". In the sandbox it has only loopback, is root unless --unprivileged is given, " +
+			"and can write only to its working folder, /tmp, /run and --writable paths"
+	}
+	return e
+}
+
+func (s *server) ending() string {
+	switch {
+	case s.status == nil:
+		return "ended"
+	case s.status.Signaled():
+		return "was killed by " + unix.SignalName(s.status.Signal())
+	}
+	return fmt.Sprintf("exited with status %d", s.status.ExitStatus())
+}

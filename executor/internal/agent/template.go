@@ -1,0 +1,145 @@
+package agent
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"statewalk/executor/internal/capture"
+	"statewalk/executor/internal/procfs"
+	"statewalk/executor/internal/sandbox"
+	"statewalk/internal/contract"
+)
+
+// templateTime is how long the template may take to save or restore what it shares.
+const templateTime = 2 * time.Second
+
+// A template is a server, stopped where it first waited for a client, that each execution is forked from.
+type template struct {
+	pid     int
+	address Address
+	// What each copy starts from.
+	live  contract.Live
+	task  int
+	files *sandbox.State
+	// held lists the inodes that the template has open.
+	held map[uint64]bool
+}
+
+// whyNoFork says what a fork of the resting server would lose, if anything.
+func (s *server) whyNoFork(r rest) string {
+	if len(r.tasks) == 0 {
+		return "the server's probes are not in the process that listens"
+	}
+	t := r.tasks[0]
+	processes := map[int]bool{}
+	for _, other := range r.tasks {
+		processes[int(other.PID)] = true
+	}
+	for _, child := range s.procfs.Descendants(int(t.PID)) {
+		if s.procfs.State(child) != procfs.Gone {
+			processes[child.PID] = true
+		}
+	}
+	if len(processes) > 1 {
+		return fmt.Sprintf("the server has %d processes before its first client, and a fork would copy only one", len(processes))
+	}
+	if threads := len(s.procfs.Threads(int(t.PID))); threads > 1 {
+		return fmt.Sprintf("the server has %d threads before its first client, and a fork would keep only one", threads)
+	}
+	if !t.waitsFor(contract.WaitOrders) {
+		return "the server waits for its first client in a call that the probes do not see"
+	}
+	return ""
+}
+
+// makeTemplate turns the server's only task into the template, or says why that failed.
+func (s *server) makeTemplate(t task, address Address) (noFork string, err error) {
+	atomic.StoreUint32(&s.shared.Template.State, contract.TemplateBusy)
+	s.order(t, contract.OrderTemplate)
+	if !s.awaitTemplate(templateTime) {
+		return "the server did not stop to be forked", nil
+	}
+	if s.shared.Template.State != contract.TemplateIdle {
+		return s.spoiled(), nil
+	}
+	live := &s.shared.Live
+	s.template = &template{
+		pid: int(t.PID), address: address, task: t.index, held: s.procfs.Inodes([]procfs.Thread{t.thread()}),
+		live: contract.Live{
+			Skipped: live.Skipped, Talking: 1, TaskCount: uint32(t.index) + 1, PIDCount: live.PIDCount, PortCount: live.PortCount,
+		},
+	}
+	if s.box != nil {
+		s.template.files, err = s.box.Mark()
+	}
+	return "", err
+}
+
+func (s *server) spoiled() string {
+	reason, _, _ := bytes.Cut(s.shared.Template.Reason[:], []byte{0})
+	return string(reason)
+}
+
+// awaitTemplate reports whether the template finished its work in time.
+func (s *server) awaitTemplate(limit time.Duration) bool {
+	for deadline := time.Now().Add(limit); ; {
+		bell := atomic.LoadUint32(&s.shared.Bell)
+		if atomic.LoadUint32(&s.shared.Template.State) != contract.TemplateBusy {
+			return true
+		}
+		left := time.Until(deadline)
+		if left <= 0 {
+			return false
+		}
+		awaitBell(s.shared, bell, min(left, longestPause))
+	}
+}
+
+// copyEnded reports whether every process of a forked execution is gone.
+func (s *server) copyEnded() bool {
+	return s.template != nil && atomic.LoadUint32(&s.shared.Template.State) != contract.TemplateBusy
+}
+
+func (s *server) forkCopy(tracing bool) {
+	shared := s.shared
+	clear(shared.Tasks[:min(shared.Live.TaskCount, contract.MaxTasks)])
+	shared.Live = s.template.live
+	shared.Live.Tracing = flag(tracing)
+	shared.Tasks[s.template.task].State = contract.TaskRunning
+	capture.Clear(shared)
+	setAndWake(&shared.Template.State, contract.TemplateBusy)
+}
+
+// endCopy ends the execution's processes and restores the files. If the
+// template is of no more use, it stops the server and says why.
+func (s *server) endCopy(client *socket) (spoiled string) {
+	deadline := time.Now().Add(templateTime)
+	for !s.copyEnded() && time.Now().Before(deadline) {
+		kill(s.procfs.Descendants(s.template.pid))
+		if !s.awaitTemplate(longestPause) && s.procfs.State(procfs.Thread{PID: s.template.pid, TID: s.template.pid}) == procfs.Gone {
+			break
+		}
+	}
+	client.close()
+	s.procfs.Forget()
+	switch state := atomic.LoadUint32(&s.shared.Template.State); {
+	case state == contract.TemplateSpoiled:
+		spoiled = s.spoiled()
+	case state != contract.TemplateIdle:
+		spoiled = "the server kills or stops the process that it is forked from"
+	case s.box != nil:
+		replaced, err := s.box.Restore(s.template.files)
+		if err != nil {
+			spoiled = err.Error()
+		} else if slices.ContainsFunc(replaced, func(inode uint64) bool { return s.template.held[inode] }) {
+			spoiled = "the server deletes a file that it opened while starting"
+		}
+	}
+	if spoiled != "" {
+		s.stop()
+	}
+	return spoiled
+}

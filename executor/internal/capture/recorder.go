@@ -1,0 +1,177 @@
+package capture
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"statewalk/internal/contract"
+	"statewalk/schemas"
+)
+
+const (
+	// maxPatched and maxRegions bound one trace, and so the event that carries it.
+	maxPatched = 32 << 20
+	maxRegions = 1 << 18
+	// A patch spans runs of up to this many equal bytes, which cost less than a new patch.
+	patchGap = 32
+	// otherObjects is where the numbers of objects start that are not on the heap.
+	otherObjects = 1 << 48
+)
+
+// A Recorder builds the trace of one execution.
+type Recorder struct {
+	library *Library
+	trace   schemas.Trace
+	// open holds the regions of the latest snapshot.
+	open    map[regionKey]*openRegion
+	heap    map[uint64]bool
+	buffers map[contract.Buffer]bool
+	patched int
+}
+
+type regionKey struct {
+	storage                     schemas.Storage
+	object, address, size, site uint64
+}
+
+type openRegion struct {
+	index    int
+	contents []byte
+}
+
+// NewRecorder starts a trace.
+func (l *Library) NewRecorder() *Recorder {
+	return &Recorder{
+		library: l, open: map[regionKey]*openRegion{}, heap: map[uint64]bool{}, buffers: map[contract.Buffer]bool{},
+	}
+}
+
+// Clear empties the tables that the runtime fills during one message.
+func Clear(shared *contract.Shared) {
+	shared.Snapshots[0].Complete, shared.Snapshots[1].Complete = 0, 0
+	shared.Live.BufferCount, shared.Live.FreedCount = 0, 0
+}
+
+// Record takes what the runtime left during a message, while the server is at
+// rest or dead. waits says whether the server went back to waiting for the client.
+func (r *Recorder) Record(message int, waits bool) {
+	shared, modules := r.library.shared, r.library.modules()
+	before := len(r.trace.Snapshots)
+	r.snapshot(message, schemas.MomentSend, modules)
+	afterSend := len(r.trace.Snapshots)
+	if waits {
+		r.snapshot(message, schemas.MomentWait, modules)
+	}
+
+	r.trace.Truncated = r.trace.Truncated || shared.Live.FreedCount > contract.MaxFreed
+	for _, freed := range shared.Freed[:min(shared.Live.FreedCount, contract.MaxFreed)] {
+		if r.heap[freed.Object] || !r.hasRoom() {
+			continue
+		}
+		region := regionOf(freed)
+		region.First = before
+		if freed.Replied != 0 {
+			region.First = afterSend
+		}
+		region.End = region.First
+		r.trace.Regions = append(r.trace.Regions, region)
+	}
+	for _, b := range shared.Buffers[:min(shared.Live.BufferCount, contract.MaxBuffers)] {
+		if !r.buffers[b] {
+			r.buffers[b] = true
+			r.trace.Buffers = append(r.trace.Buffers, schemas.Buffer{Address: b.Address, Size: b.Size, Message: message, Sent: b.Sent != 0})
+		}
+	}
+	Clear(shared)
+}
+
+// Finish returns the trace.
+func (r *Recorder) Finish() *schemas.Trace {
+	// A thread's stack is 8 MiB by default, and the arguments lie above the main one.
+	const stackBelow, stackAbove = 8 << 20, 1 << 20
+	listed := &r.library.shared.Map
+	for _, m := range r.library.modules() {
+		r.trace.Map = append(r.trace.Map, m.Mapping)
+	}
+	r.trace.Map = append(r.trace.Map,
+		schemas.Mapping{Name: schemas.MapHeap, Start: listed.HeapStart, End: listed.HeapEnd},
+		schemas.Mapping{Name: schemas.MapStack, Start: listed.Stack - stackBelow, End: listed.Stack + stackAbove})
+	r.trace.Canary = listed.Canary
+	return &r.trace
+}
+
+func (r *Recorder) hasRoom() bool {
+	room := len(r.trace.Regions) < maxRegions && r.patched < maxPatched
+	r.trace.Truncated = r.trace.Truncated || !room
+	return room
+}
+
+func (r *Recorder) snapshot(message int, moment schemas.Moment, modules []module) {
+	raw := &r.library.shared.Snapshots[moment-1]
+	if raw.Complete == 0 || !r.hasRoom() {
+		return
+	}
+	r.trace.Truncated = r.trace.Truncated || raw.Truncated != 0
+	pieces := r.library.cut(raw, modules)
+	// The runtime lists blocks in an order that depends on their addresses.
+	slices.SortStableFunc(pieces, func(a, b piece) int {
+		return cmp.Or(cmp.Compare(a.region.Storage, b.region.Storage), cmp.Compare(a.region.Object, b.region.Object))
+	})
+
+	index := len(r.trace.Snapshots)
+	snapshot := schemas.Snapshot{Message: message, Moment: moment}
+	for _, p := range pieces {
+		open := r.continued(p.region, index)
+		for _, span := range differences(open.contents, p.contents) {
+			data := bytes.Clone(p.contents[span[0]:span[1]])
+			copy(open.contents[span[0]:], data)
+			r.patched += len(data)
+			snapshot.Patches = append(snapshot.Patches, schemas.Patch{Region: open.index, Offset: uint64(span[0]), Data: data})
+		}
+	}
+	for key, open := range r.open {
+		if r.trace.Regions[open.index].End <= index {
+			delete(r.open, key)
+		}
+	}
+	r.trace.Snapshots = append(r.trace.Snapshots, snapshot)
+}
+
+// continued extends the region's life to the snapshot at index, starting it if it is new.
+func (r *Recorder) continued(region schemas.Region, index int) *openRegion {
+	key := regionKey{region.Storage, region.Object, region.Address, region.Size, region.Site}
+	open, found := r.open[key]
+	if !found {
+		open = &openRegion{len(r.trace.Regions), make([]byte, region.Size)}
+		r.open[key] = open
+		if region.Storage == schemas.StorageHeap {
+			r.heap[region.Object] = true
+		} else {
+			region.Object = otherObjects + uint64(open.index)
+		}
+		region.First = index
+		r.trace.Regions = append(r.trace.Regions, region)
+	}
+	r.trace.Regions[open.index].End = index + 1
+	return open
+}
+
+// differences lists the spans in which two slices of one length differ.
+func differences(old, now []byte) [][2]int {
+	if bytes.Equal(old, now) {
+		return nil
+	}
+	var spans [][2]int
+	for at := 0; at < len(now); at += patchGap {
+		end := min(at+patchGap, len(now))
+		switch last := len(spans) - 1; {
+		case bytes.Equal(old[at:end], now[at:end]):
+		case last >= 0 && spans[last][1] == at:
+			spans[last][1] = end
+		default:
+			spans = append(spans, [2]int{at, end})
+		}
+	}
+	return spans
+}

@@ -1,0 +1,171 @@
+// Package procfs asks the kernel about the processes below the caller.
+package procfs
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// A State is what the kernel says that a thread is doing.
+type State int
+
+// The states.
+const (
+	// Gone includes zombies.
+	Gone State = iota
+	// Asleep threads do nothing until something wakes them. Waking changes the
+	// state before the waker's own call returns.
+	Asleep
+	Busy
+)
+
+// A Thread is a thread of a process.
+type Thread struct{ PID, TID int }
+
+func (t Thread) file(name string) string {
+	return fmt.Sprintf("/proc/%d/task/%d/%s", t.PID, t.TID, name)
+}
+
+// A Reader keeps the threads' files open, since opening costs more than reading.
+type Reader struct {
+	open   map[Thread]int
+	buffer [4096]byte
+}
+
+// State returns the thread's state.
+func (r *Reader) State(t Thread) State {
+	fd, found := r.open[t]
+	if !found {
+		var err error
+		if fd, err = unix.Open(t.file("stat"), unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
+			return Gone
+		}
+		if r.open == nil {
+			r.open = map[Thread]int{}
+		}
+		r.open[t] = fd
+	}
+	n, err := unix.Pread(fd, r.buffer[:], 0)
+	// The thread's name, in parentheses, may hold any character.
+	if at := bytes.LastIndexByte(r.buffer[:max(n, 0)], ')') + 2; err == nil && at >= 2 && at < n {
+		if state := parseState(r.buffer[at]); state != Gone {
+			return state
+		}
+	}
+	unix.Close(fd)
+	delete(r.open, t)
+	return Gone
+}
+
+// Forget closes the files.
+func (r *Reader) Forget() {
+	for _, fd := range r.open {
+		unix.Close(fd)
+	}
+	clear(r.open)
+}
+
+func parseState(letter byte) State {
+	switch letter {
+	case 'Z', 'X':
+		return Gone
+	case 'S', 'T', 't':
+		return Asleep
+	}
+	return Busy
+}
+
+// read returns the start of a file, which is valid until the next call.
+func (r *Reader) read(path string) []byte {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	n, _ := unix.Read(fd, r.buffer[:])
+	return r.buffer[:max(n, 0)]
+}
+
+// Switches returns the thread's state and how often it has left a processor.
+// A thread that is asleep twice with the same count did not run in between.
+func (r *Reader) Switches(t Thread) (State, uint64) {
+	status := r.read(t.file("status"))
+	_, rest, found := bytes.Cut(status, []byte("\nState:\t"))
+	if !found || len(rest) == 0 {
+		return Gone, 0
+	}
+	state, switches := parseState(rest[0]), uint64(0)
+	for {
+		if _, rest, found = bytes.Cut(rest, []byte("voluntary_ctxt_switches:\t")); !found {
+			return state, switches
+		}
+		line, _, _ := bytes.Cut(rest, []byte("\n"))
+		n, _ := strconv.ParseUint(string(line), 10, 64)
+		switches += n
+	}
+}
+
+// MayAwaitInput reports whether a sleeping thread is in a system call that
+// input could end, as far as the kernel will say.
+func (r *Reader) MayAwaitInput(t Thread) bool {
+	field, _, _ := bytes.Cut(r.read(t.file("syscall")), []byte(" "))
+	number, err := strconv.Atoi(string(field))
+	if err != nil {
+		return true
+	}
+	switch number {
+	case unix.SYS_FUTEX, unix.SYS_WAIT4, unix.SYS_WAITID, unix.SYS_NANOSLEEP, unix.SYS_CLOCK_NANOSLEEP,
+		unix.SYS_RT_SIGSUSPEND, unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_FCNTL, unix.SYS_FLOCK, unix.SYS_SEMOP,
+		unix.SYS_SEMTIMEDOP, unix.SYS_WRITE, unix.SYS_WRITEV, unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_OPENAT:
+		return false
+	}
+	return true
+}
+
+func (r *Reader) names(dir string) []string {
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	var names []string
+	for {
+		n, _ := unix.Getdents(fd, r.buffer[:])
+		if n <= 0 {
+			return names
+		}
+		_, _, names = unix.ParseDirent(r.buffer[:n], -1, names)
+	}
+}
+
+// Threads lists the threads of a process.
+func (r *Reader) Threads(pid int) []Thread {
+	var threads []Thread
+	for _, name := range r.names(fmt.Sprintf("/proc/%d/task", pid)) {
+		if tid, err := strconv.Atoi(name); err == nil {
+			threads = append(threads, Thread{pid, tid})
+		}
+	}
+	return threads
+}
+
+// Descendants lists the threads of every process below pid, parents first.
+func (r *Reader) Descendants(pid int) []Thread {
+	threads := r.Threads(pid)
+	own := len(threads)
+	for i := 0; i < len(threads); i++ {
+		var children []int
+		for field := range bytes.FieldsSeq(r.read(threads[i].file("children"))) {
+			if child, err := strconv.Atoi(string(field)); err == nil {
+				children = append(children, child)
+			}
+		}
+		for _, child := range children {
+			threads = append(threads, r.Threads(child)...)
+		}
+	}
+	return threads[own:]
+}

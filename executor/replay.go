@@ -1,0 +1,48 @@
+package executor
+
+import (
+	"statewalk/executor/internal/agent"
+	"statewalk/schemas"
+)
+
+// A Replay is one input run for a person to look at.
+type Replay struct {
+	// Execution lacks the fields that only a job can fill.
+	Execution *schemas.Execution
+	// Finding is nil unless the server crashed or hung.
+	Finding *schemas.Finding
+	// Closed says that the server ended the conversation, and Blocked that it
+	// stopped reading to wait for something else.
+	Closed, Blocked bool
+	// Output is the end of what the server printed.
+	Output []byte
+}
+
+// Replay runs an input with snapshots.
+func (s *Server) Replay(input schemas.Input) (*Replay, error) {
+	result, err := s.execute(traced(s.order(input)))
+	if err != nil {
+		return nil, err
+	}
+	replay := &Replay{
+		Execution: executionOf(schemas.Run{Input: input}, result), Output: result.Output,
+		Closed: result.Ending == agent.EndClosed, Blocked: result.Ending == agent.EndBlocked,
+	}
+	if result.Outcome != schemas.OutcomeOK {
+		replay.Finding = describe(result)
+		replay.Finding.Input = input
+	}
+	return replay, nil
+}
+
+// traced asks for snapshots, and allows for the time that they take.
+func traced(order agent.Order) agent.Order {
+	order.Trace, order.Replies = true, true
+	order.Timeout += snapshotTime
+	return order
+}
+
+func executionOf(run schemas.Run, result *agent.Result) *schemas.Execution {
+	run.Delivered, run.Outcome, run.Coverage = result.Delivered, result.Outcome, result.Coverage
+	return &schemas.Execution{Run: run, Replies: result.Replies, Trace: *result.Trace}
+}

@@ -1,0 +1,41 @@
+package executor
+
+import (
+	"time"
+
+	"statewalk/schemas"
+)
+
+// Inputs without new coverage get snapshots within two budgets, so that a state
+// that needs no new code is found too.
+const (
+	// sampleTime is the share of time that such executions may take.
+	sampleTime = 0.1
+	// sampleBytes is how much they may add to the log each second, before compression.
+	sampleBytes = 256 << 10
+	// What an event and an allocation record take, roughly.
+	eventBytes, regionBytes = 2048, 40
+)
+
+// A sampler decides which executions get snapshots.
+type sampler struct {
+	// debt is the time to run without snapshots before the next sample.
+	debt time.Duration
+}
+
+func (s *sampler) due() bool { return s.debt <= 0 }
+
+// note accounts for an execution. trace is nil unless it was a sample.
+func (s *sampler) note(elapsed time.Duration, trace *schemas.Trace) {
+	if trace == nil {
+		s.debt -= elapsed
+		return
+	}
+	size := eventBytes + regionBytes*len(trace.Regions)
+	for _, snapshot := range trace.Snapshots {
+		for _, patch := range snapshot.Patches {
+			size += len(patch.Data)
+		}
+	}
+	s.debt = max(time.Duration(float64(elapsed)/sampleTime), time.Duration(size)*time.Second/sampleBytes) - elapsed
+}

@@ -1,0 +1,169 @@
+package executor
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"statewalk/executor/internal/agent"
+	"statewalk/internal/text"
+	"statewalk/schemas"
+)
+
+// defaultTimeout holds until a time-out is calibrated, and confirms hangs afterwards.
+const defaultTimeout = time.Second
+
+// A Server is a server that is known to start and to listen. It is not safe for concurrent use.
+type Server struct {
+	ctx     context.Context
+	options Options
+	config  agent.Config
+	// agent is nil after a fault, until the next execution starts another.
+	agent      *agent.Agent
+	unwatch    func() bool
+	releaseCPU func()
+
+	build string
+	// candidates are the addresses that could be meant, and address the one in use.
+	candidates  []agent.Address
+	address     agent.Address
+	reset       schemas.Reset
+	resetReason string
+	timeout     time.Duration
+}
+
+// Open starts the server once, to check it and to find its address. The end of
+// ctx interrupts whatever the Server is doing.
+func Open(ctx context.Context, options Options) (*Server, error) {
+	config, err := options.config()
+	if err != nil {
+		return nil, err
+	}
+	if options.Notify == nil {
+		options.Notify = func(string) {}
+	}
+	s := &Server{ctx: ctx, options: options, config: config, reset: options.Reset, timeout: options.Timeout}
+	s.config.CPU, s.releaseCPU = claimCPU()
+	if s.reset == "" {
+		s.reset = schemas.ResetFork
+	} else if s.reset == schemas.ResetCold {
+		s.resetReason = "--reset cold was given"
+	}
+	if s.timeout == 0 {
+		s.timeout = defaultTimeout
+	}
+	s.address, _ = parseAddress(options.Address)
+	survey, err := s.startAgent()
+	if err == nil {
+		s.candidates, err = candidates(s.address, survey)
+	}
+	if err != nil {
+		s.Close()
+		return nil, s.explain(err)
+	}
+	s.build, s.address = survey.Build, s.candidates[0]
+	for _, notice := range survey.Notices {
+		options.Notify(notice)
+	}
+	return s, nil
+}
+
+func (s *Server) startAgent() (*agent.Survey, error) {
+	started, err := agent.Start(s.config)
+	if err != nil {
+		return nil, err
+	}
+	s.agent, s.unwatch = started, context.AfterFunc(s.ctx, started.Close)
+	return started.Survey(s.address.At.Port())
+}
+
+func (s *Server) stopAgent() {
+	if s.agent != nil {
+		s.unwatch()
+		s.agent.Close()
+		s.agent = nil
+	}
+}
+
+// Close ends all of the server's processes.
+func (s *Server) Close() {
+	s.stopAgent()
+	s.releaseCPU()
+}
+
+// Build identifies the server's instrumented modules.
+func (s *Server) Build() string { return s.build }
+
+// Ready says how the server is run.
+func (s *Server) Ready() *schemas.Ready {
+	return &schemas.Ready{Address: s.address.String(), Reset: s.reset, ResetReason: s.resetReason, Timeout: s.timeout}
+}
+
+// Symbols describes each of the server's instrumented modules.
+func (s *Server) Symbols() ([]*schemas.Symbols, error) {
+	if err := s.revive(); err != nil {
+		return nil, err
+	}
+	all, err := s.agent.Describe()
+	for _, symbols := range all {
+		symbols.Build = s.build
+	}
+	return all, s.explain(err)
+}
+
+func (s *Server) revive() error {
+	if s.agent != nil || s.ctx.Err() != nil {
+		return s.ctx.Err()
+	}
+	survey, err := s.startAgent()
+	if err == nil && survey.Build != s.build {
+		err = errors.New("the server has been rebuilt: start statewalk again")
+	}
+	if err != nil {
+		s.stopAgent()
+	}
+	return s.explain(err)
+}
+
+// order is the usual way to run an input.
+func (s *Server) order(input schemas.Input) agent.Order {
+	return agent.Order{Address: s.address, Reset: s.reset, Input: input, Timeout: s.timeout}
+}
+
+// execute returns the server's fate as a value. An error is a fault of ours, or the end of the context.
+func (s *Server) execute(order agent.Order) (*agent.Result, error) {
+	if err := s.revive(); err != nil {
+		return nil, err
+	}
+	result, err := s.agent.Run(order)
+	if err != nil {
+		s.stopAgent()
+		return nil, s.explain(err)
+	}
+	return result, nil
+}
+
+// explain adds to a failure to start the step, what the server printed and what to try.
+func (s *Server) explain(err error) error {
+	var failure *agent.StartError
+	switch {
+	case err != nil && s.ctx.Err() != nil:
+		return s.ctx.Err()
+	case errors.As(err, &failure):
+		return failed("starting the server", failure.Problem, failure.Output, failure.Advice)
+	}
+	return err
+}
+
+func failed(step, problem string, output []byte, advice string) error {
+	const lines = 15
+	printed := "the server printed nothing"
+	if output = bytes.TrimSpace(output); len(output) > 0 {
+		all := strings.Split(text.EscapeLines(output), "\n")
+		printed = "the server's last output:\n    " + strings.Join(all[max(0, len(all)-lines):], "\n    ")
+	}
+	return fmt.Errorf("%s: %s\n  %s\n  try: %s", step, problem, printed, advice)
+}

@@ -1,0 +1,63 @@
+package campaign
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"statewalk/internal/text"
+)
+
+// maxListed findings are named in a summary.
+const maxListed = 10
+
+// WriteSummary says what the campaign has found, and what to do next.
+func (c Outcome) WriteSummary(w io.Writer, o Options) error {
+	var out bytes.Buffer
+	s := c.Status
+	fmt.Fprintf(&out, "%d executions in %v (%.0f/s, %.0f messages/s)\n", s.Executions,
+		time.Duration(s.ElapsedSeconds*float64(time.Second)).Round(100*time.Millisecond), s.ExecutionsPerSecond, s.MessagesPerSecond)
+	fmt.Fprintf(&out, "edges: %d (seeds: %d), corpus: %d, states: %d, transitions: %d, crashes: %d, hangs: %d\n",
+		s.Edges, s.SeedEdges, s.Corpus, s.States, s.Transitions, s.Crashes, s.Hangs)
+	in := func(name string) string { return filepath.Join(o.Output, name) }
+	for _, finding := range c.Findings[:min(len(c.Findings), maxListed)] {
+		fmt.Fprintf(&out, "\n%s: %s\n  report: %s\n", finding.Outcome, text.Escape([]byte(finding.Title)), text.ShellQuote(in(finding.Report)))
+	}
+	if more := len(c.Findings) - maxListed; more > 0 {
+		fmt.Fprintf(&out, "\n%d more are in %s\n", more, text.ShellQuote(filepath.Dir(in(c.Findings[0].Report))))
+	}
+
+	fmt.Fprintln(&out, "\nNext:")
+	next := func(what string, command ...string) {
+		fmt.Fprintf(&out, "  %-19s %s\n", what, text.ShellQuote(command...))
+	}
+	server := slices.Clone(o.Server.Command)
+	if o.Server.Dir != "" && !filepath.IsAbs(server[0]) {
+		server[0] = filepath.Join(o.Server.Dir, server[0])
+	}
+	server = slices.Concat([]string{"-N", s.Address}, o.Server.Flags(), []string{"--"}, server)
+	if len(c.Findings) > 0 {
+		next("replay a finding:", slices.Concat([]string{self(), "run", in(c.Findings[0].Input)}, server)...)
+	}
+	next("fuzz on:", slices.Concat([]string{self(), "fuzz", "-o", o.Output}, server)...)
+	next("see all figures:", self(), "status", o.Output)
+	next("draw the states:", "dot", "-Tsvg", "-O", in("ipsm.dot"))
+	_, err := out.WriteTo(w)
+	return err
+}
+
+// self is how the user can start this program again.
+func self() string {
+	inPath, _ := exec.LookPath("statewalk")
+	found, err := os.Stat(inPath)
+	running, _ := os.Stat("/proc/self/exe")
+	if err == nil && os.SameFile(found, running) {
+		return "statewalk"
+	}
+	return os.Args[0]
+}

@@ -1,0 +1,75 @@
+// Package console shows notices and the progress line.
+package console
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"statewalk/internal/status"
+	"statewalk/internal/text"
+)
+
+// logInterval is the time between progress lines where they cannot overwrite each other.
+const logInterval = 5 * time.Second
+
+// A Console is safe for concurrent use.
+type Console struct {
+	mu       sync.Mutex
+	out      *os.File
+	terminal bool
+	// showing is set while the last line is a progress line that has no end.
+	showing bool
+	logged  time.Time
+}
+
+// New writes to out, which need not be a terminal.
+func New(out *os.File) *Console {
+	return &Console{out: out, terminal: term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb"}
+}
+
+// Notify shows a message that stays.
+func (c *Console) Notify(message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.clear()
+	fmt.Fprintln(c.out, text.EscapeLines([]byte(message)))
+}
+
+// Progress shows the campaign's main figures.
+func (c *Console) Progress(now status.Status) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	line := []rune(now.Progress())
+	if !c.terminal {
+		if time.Since(c.logged) >= logInterval {
+			c.logged = time.Now()
+			fmt.Fprintln(c.out, string(line))
+		}
+		return
+	}
+	// A line that wraps cannot be overwritten.
+	if width, _, err := term.GetSize(int(c.out.Fd())); err == nil && width > 0 {
+		line = line[:min(len(line), width-1)]
+	}
+	c.clear()
+	c.showing = true
+	fmt.Fprint(c.out, string(line))
+}
+
+// Clear removes the progress line.
+func (c *Console) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.clear()
+}
+
+func (c *Console) clear() {
+	if c.showing {
+		fmt.Fprint(c.out, "\r\x1b[K")
+		c.showing = false
+	}
+}

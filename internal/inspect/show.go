@@ -1,0 +1,134 @@
+package inspect
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"statewalk/internal/text"
+	"statewalk/schemas"
+)
+
+// Long messages and replies are cut for the terminal. JSON has them whole.
+const (
+	shownBytes = 160
+	shownLines = 6
+)
+
+// A line is one input's JSON. Text from the server is escaped as for a terminal.
+type line struct {
+	Input         string            `json:"input"`
+	Outcome       schemas.Outcome   `json:"outcome"`
+	Edges         int               `json:"edges"`
+	States        []schemas.StateID `json:"states"`
+	Delivered     int               `json:"delivered"`
+	Replies       []string          `json:"replies"`
+	Runs          int               `json:"runs"`
+	UnstableEdges int               `json:"unstable_edges"`
+	Title         string            `json:"title,omitempty"`
+	Stack         []string          `json:"stack,omitempty"`
+}
+
+// WriteJSON writes one line for each input.
+func (r *Report) WriteJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	for _, result := range r.Results {
+		run := result.Replay.Execution.Run
+		l := line{
+			Input: result.Path, Outcome: run.Outcome, Edges: len(run.Coverage), States: result.States,
+			Delivered: run.Delivered, Runs: result.Runs, UnstableEdges: result.UnstableEdges,
+		}
+		for _, reply := range result.Replay.Execution.Replies {
+			l.Replies = append(l.Replies, text.Escape(reply))
+		}
+		if finding := result.Replay.Finding; finding != nil {
+			l.Title = text.Escape([]byte(finding.Title))
+			for _, frame := range finding.Stack {
+				if frame.Function != "" {
+					l.Stack = append(l.Stack, text.Escape([]byte(frame.Function)))
+				}
+			}
+		}
+		if err := encoder.Encode(l); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WriteText writes each conversation, with the state after each message.
+func (r *Report) WriteText(w io.Writer, withOutput bool) error {
+	var out bytes.Buffer
+	for _, result := range r.Results {
+		result.write(&out, withOutput)
+	}
+	fmt.Fprintln(&out, r.Summary())
+	_, err := out.WriteTo(w)
+	return err
+}
+
+// Summary is one line about all inputs.
+func (r *Report) Summary() string {
+	stable := 100 * float64(r.Edges-r.UnstableEdges) / float64(max(r.Edges, 1))
+	return fmt.Sprintf("inputs: %d, edges: %d, stable edges: %.1f%%, ε: %d", len(r.Results), r.Edges, stable, r.Epsilon)
+}
+
+func (r *Result) write(out *bytes.Buffer, withOutput bool) {
+	replay, run := r.Replay, r.Replay.Execution.Run
+	fmt.Fprintln(out, text.Escape([]byte(r.Path)))
+	for i, reply := range replay.Execution.Replies {
+		if i > 0 {
+			fmt.Fprintf(out, "  > %s\n", shorten(r.Input[i-1]))
+		}
+		writeReply(out, reply)
+		if i > 0 && i < len(r.States) && (i < run.Delivered || replay.Finding == nil) {
+			fmt.Fprintf(out, "      state %d\n", r.States[i])
+		}
+	}
+	if left := len(r.Input) - run.Delivered; left > 0 && replay.Finding == nil {
+		why := "closed the connection"
+		if replay.Blocked {
+			why = "stopped reading, to wait for something else"
+		}
+		fmt.Fprintf(out, "  the server %s; messages not delivered: %d\n", why, left)
+	}
+	fmt.Fprintf(out, "  %s in %d of %d runs, %d edges\n", run.Outcome, r.Agreeing, r.Runs, len(run.Coverage))
+	if finding := replay.Finding; finding != nil {
+		fmt.Fprintf(out, "  %s\n", text.Escape([]byte(finding.Title)))
+		for i, frame := range finding.Stack {
+			fmt.Fprintf(out, "    #%d %s\n", i, text.Escape([]byte(frame.String())))
+		}
+	}
+	if output := bytes.TrimSpace(replay.Output); len(output) > 0 && (withOutput || replay.Finding != nil) {
+		fmt.Fprintf(out, "  the server's output:\n    %s\n", strings.ReplaceAll(text.EscapeLines(output), "\n", "\n    "))
+	}
+	fmt.Fprintln(out)
+}
+
+// writeReply gives each line of a text reply a line of its own.
+func writeReply(out *bytes.Buffer, reply []byte) {
+	if len(reply) == 0 {
+		return
+	}
+	lines := [][]byte{reply}
+	if !bytes.Contains(reply, []byte{0}) {
+		lines = slices.Collect(bytes.Lines(reply))
+	}
+	for _, l := range lines[:min(len(lines), shownLines)] {
+		fmt.Fprintf(out, "  < %s\n", shorten(l))
+	}
+	if len(lines) > shownLines {
+		fmt.Fprintf(out, "  < … (%d lines in all)\n", len(lines))
+	}
+}
+
+func shorten(data []byte) string {
+	if len(data) <= shownBytes {
+		return text.Escape(data)
+	}
+	return fmt.Sprintf("%s… (%d bytes)", text.Escape(data[:shownBytes]), len(data))
+}
