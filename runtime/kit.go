@@ -157,7 +157,15 @@ func (k *kit) compile(scratch, out string, args ...string) error {
 	if err := unpack(scratch); err != nil {
 		return err
 	}
-	_, err := k.compiler.run(scratch, slices.Concat(probeFlags(k.clang()), []string{"-o", out, "-x", "c"}, args)...)
+	command := append(probeFlags(k.clang()), "-o", out)
+	for _, arg := range args {
+		// g++ goes back to C++ after each file.
+		if strings.HasSuffix(arg, ".c") {
+			command = append(command, "-x", "c")
+		}
+		command = append(command, arg)
+	}
+	_, err := k.compiler.run(scratch, command...)
 	return err
 }
 
