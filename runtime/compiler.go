@@ -86,25 +86,31 @@ func (c compiler) accepts(dir string, flags ...string) bool {
 // clangFlag is accepted by clang alone, and is among the instrumentation flags if the compiler is clang.
 const clangFlag = "-Qunused-arguments"
 
+// wantedFlags lists what a server is built with. The first is required, and each
+// of the others is used in the first of its spellings that the compiler accepts.
+func wantedFlags() [][]string {
+	const zero = "-ftrivial-auto-var-init=zero"
+	return [][]string{
+		// A tail call to the coverage probe would report its caller's address.
+		{"-fsanitize-coverage=trace-pc -fno-optimize-sibling-calls -fno-omit-frame-pointer -fasynchronous-unwind-tables"},
+		{clangFlag},
+		{zero, zero + " -enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang"},
+		// Keeps gcc from dissolving a struct on the stack into registers.
+		{"-fno-tree-sra"},
+		// Keeps gcc from merging equal calls, which would give two bugs one stack.
+		{"-fno-crossjumping -fno-tree-tail-merge"},
+	}
+}
+
 // instrumentation finds the flags with which this compiler builds a server.
 func (c compiler) instrumentation(dir string) ([]string, error) {
-	// A tail call to the coverage probe would report its caller's address.
-	flags := []string{
-		"-fsanitize-coverage=trace-pc", "-fno-optimize-sibling-calls",
-		"-fno-omit-frame-pointer", "-fasynchronous-unwind-tables",
-	}
-	if !c.accepts(dir, flags...) {
-		return nil, fmt.Errorf("%s does not accept %s: use a current gcc or clang", c.words[0], flags[0])
-	}
-	const zero = "-ftrivial-auto-var-init=zero"
-	for _, alternatives := range [][][]string{
-		{{clangFlag}},
-		{{zero}, {zero, "-enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang"}},
-		// Keeps gcc from dissolving a struct on the stack into registers.
-		{{"-fno-tree-sra"}},
-	} {
-		if i := slices.IndexFunc(alternatives, func(f []string) bool { return c.accepts(dir, f...) }); i >= 0 {
-			flags = append(flags, alternatives[i]...)
+	var flags []string
+	for _, spellings := range wantedFlags() {
+		i := slices.IndexFunc(spellings, func(s string) bool { return c.accepts(dir, strings.Fields(s)...) })
+		if i >= 0 {
+			flags = append(flags, strings.Fields(spellings[i])...)
+		} else if len(flags) == 0 {
+			return nil, fmt.Errorf("%s does not accept -fsanitize-coverage=trace-pc: use a current gcc or clang", c.words[0])
 		}
 	}
 	return flags, nil

@@ -85,9 +85,10 @@ func (k *kit) customArgs(functions []customFunction) ([]string, error) {
 		}
 		return k.compile(scratch, out, "-c", "wrappers.c")
 	})
-	args := []string{object}
+	// A weak reference alone brings in neither a library nor an archive's member.
+	args := []string{object, "-Wl,--no-as-needed"}
 	for _, f := range functions {
-		args = append(args, "-Wl,--wrap="+f.name)
+		args = append(args, "-Wl,--wrap="+f.name+",--undefined="+f.name)
 	}
 	return args, err
 }

@@ -41,7 +41,7 @@ func openKit(cc compiler) (*kit, error) {
 		return nil, err
 	}
 	hash := sha256.New()
-	fmt.Fprintln(hash, cc.identity(), contract.Version(), probeFlags(false), probeFlags(true))
+	fmt.Fprintln(hash, cc.identity(), contract.Version(), wantedFlags(), probeFlags(false), probeFlags(true))
 	for _, name := range sourceNames() {
 		fmt.Fprintf(hash, "%s\n%s", name, source(name))
 	}
