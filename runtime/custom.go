@@ -54,41 +54,61 @@ func parseCustom(send, receive string) ([]customFunction, error) {
 	return functions, nil
 }
 
-// wrapperSource passes a call on with all its arguments, whatever they are.
-// The reference is weak because other programs of the same build lack the function.
-func wrapperSource(functions []customFunction) string {
-	var out strings.Builder
-	out.WriteString("#include \"wrap.h\"\n")
-	var listing string
+// customSources returns the C that lists the functions for the executor, and a wrapper for each.
+func customSources(functions []customFunction) (listing string, wrappers []string) {
 	for _, f := range functions {
 		sends, direction := 0, contract.CustomReceive
 		if f.sends {
 			sends, direction = 1, contract.CustomSend
 		}
-		fmt.Fprintf(&out, "SWK_WRAP(%s, %d, %d)\n", f.name, sends, f.buffer)
+		wrappers = append(wrappers, fmt.Sprintf("#include \"wrap.h\"\nSWK_WRAP(%s, %d, %d)\n", f.name, sends, f.buffer))
 		listing += direction + f.name + "\n"
 	}
-	fmt.Fprintf(&out, "__asm__(%q);\n", fmt.Sprintf(".pushsection %s,\"\"\n.ascii %q\n.popsection", contract.CustomSection, listing))
-	return out.String()
+	section := fmt.Sprintf(".pushsection %s,\"\"\n.ascii %q\n.popsection", contract.CustomSection, listing)
+	return fmt.Sprintf("__asm__(%q);\n", section), wrappers
 }
 
-// customArgs returns the linker's arguments for the functions.
-func (k *kit) customArgs(functions []customFunction) ([]string, error) {
-	if len(functions) == 0 {
-		return nil, nil
+// customArgs returns what follows the user's arguments in a link. The wrappers
+// are members of an archive, so that a program which lacks a function does not
+// get its wrapper either. The user's libraries come again, to supply the real ones.
+func (k *kit) customArgs(functions []customFunction, userArgs []string) ([]string, error) {
+	listing, wrappers := customSources(functions)
+	sum := sha256.Sum256([]byte(strings.Join(wrappers, "")))
+	name := fmt.Sprintf("custom-%x", sum[:8])
+	object, err := k.ensure(name+".o", func(scratch, out string) error { return k.compileText(scratch, out, listing) })
+	if err != nil {
+		return nil, err
 	}
-	text := wrapperSource(functions)
-	sum := sha256.Sum256([]byte(text))
-	object, err := k.ensure(fmt.Sprintf("custom-%x.o", sum[:8]), func(scratch, out string) error {
-		if err := os.WriteFile(filepath.Join(scratch, "wrappers.c"), []byte(text), 0o644); err != nil {
-			return err
+	archive, err := k.ensure(name+".a", func(scratch, out string) error {
+		ar := []string{"rcs", out}
+		for i, wrapper := range wrappers {
+			member := fmt.Sprintf("wrapper%d.o", i)
+			if err := k.compileText(scratch, member, wrapper); err != nil {
+				return err
+			}
+			ar = append(ar, member)
 		}
-		return k.compile(scratch, out, "-c", "wrappers.c")
+		_, err := compiler{[]string{"ar"}}.run(scratch, ar...)
+		return err
 	})
-	// A weak reference alone brings in neither a library nor an archive's member.
-	args := []string{object, "-Wl,--no-as-needed"}
+	args := []string{"-x", "none", object, archive}
 	for _, f := range functions {
-		args = append(args, "-Wl,--wrap="+f.name+",--undefined="+f.name)
+		args = append(args, "-Wl,--wrap="+f.name)
+	}
+	userArgs = expandResponseFiles(userArgs, 0)
+	for i, arg := range userArgs {
+		if libraryPattern.MatchString(arg) && (i == 0 || !takesValue(userArgs[i-1])) {
+			args = append(args, arg)
+		}
 	}
 	return args, err
+}
+
+var libraryPattern = regexp.MustCompile(`^-l.|^[^-].*\.(a|so[.0-9]*)$`)
+
+func (k *kit) compileText(scratch, out, text string) error {
+	if err := os.WriteFile(filepath.Join(scratch, "generated.c"), []byte(text), 0o644); err != nil {
+		return err
+	}
+	return k.compile(scratch, out, "-c", "generated.c")
 }

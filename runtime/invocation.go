@@ -63,6 +63,9 @@ func parseInvocation(args []string) invocation {
 			call.sanitized = false
 		case arg == "-static-libasan" || arg == "-static-libubsan":
 			call.staticSanitizer = true
+		case strings.HasPrefix(arg, "-l") || strings.HasPrefix(arg, "-Wl,"):
+			// A whole program can come from archives that are named this way.
+			call.hasInput, linksFile = true, true
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
 			call.hasInput = true
 			linksFile = linksFile || !isHeader(arg, language)

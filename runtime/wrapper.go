@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 )
 
 // A Language picks the compiler driver.
@@ -38,7 +40,7 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 	if err != nil {
 		return nil, err
 	}
-	linked, err := kit.linkArgs(call, custom)
+	linked, err := kit.linkArgs(call)
 	if err != nil {
 		return nil, err
 	}
@@ -46,15 +48,27 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 	// The user's arguments may override -g, but not what the probes depend on.
 	command = append(append(command, "-g"), linked...)
 	for _, arg := range args {
-		if call.output == outputProgram && (arg == "-static" || arg == "-static-pie") {
+		switch {
+		case call.output == outputProgram && isStatic(arg):
 			fmt.Fprintf(stderr, "statewalk: ignoring %s, because the probes need a dynamically linked libc\n", arg)
-			continue
+		case call.output == outputProgram && slices.ContainsFunc(expandResponseFiles([]string{arg}, 0), isStatic):
+			return nil, fmt.Errorf("%s asks for a static program, but the probes need a dynamically linked libc: remove -static from it", arg)
+		case filepath.Dir(arg) == kit.dir && slices.Contains(linked, arg):
+			// libtool learns from -v which objects the compiler adds, and names them itself.
+		default:
+			command = append(command, arg)
 		}
-		command = append(command, arg)
 	}
 	command = append(command, kit.flags...)
 	if len(custom) > 0 {
 		command = append(command, "-finstrument-functions")
+	}
+	if len(custom) > 0 && call.output != outputObject {
+		wrappers, err := kit.customArgs(custom, args)
+		if err != nil {
+			return nil, err
+		}
+		command = append(command, wrappers...)
 	}
 	if kit.clang() && !call.sanitized {
 		// Coverage alone would make clang link UBSan's runtime.
@@ -66,9 +80,11 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 	return command, nil
 }
 
+func isStatic(arg string) bool { return arg == "-static" || arg == "-static-pie" }
+
 // linkArgs come before the user's objects: the stub marks where the module's
 // own variables start, so only the runtime may precede it.
-func (k *kit) linkArgs(call invocation, custom []customFunction) ([]string, error) {
+func (k *kit) linkArgs(call invocation) ([]string, error) {
 	if call.output == outputObject {
 		return nil, nil
 	}
@@ -86,9 +102,5 @@ func (k *kit) linkArgs(call invocation, custom []customFunction) ([]string, erro
 		args = []string{object, "-Xlinker", "--dynamic-list=" + exports, "-Wl,-z,now"}
 	}
 	stub, err := k.stub()
-	if err != nil {
-		return nil, err
-	}
-	wrappers, err := k.customArgs(custom)
-	return append(append(args, stub), wrappers...), err
+	return append(args, stub), err
 }

@@ -4,7 +4,7 @@
 
 // clang-format off
 #define SWK_WRAP_START(name) \
-  ".pushsection .text\n.globl __wrap_" #name "\n.hidden __wrap_" #name "\n.weak __real_" #name "\n" \
+  ".pushsection .text\n.globl __wrap_" #name "\n.hidden __wrap_" #name "\n" \
   "__wrap_" #name ":\n.cfi_startproc\n"
 #define SWK_WRAP_END ".cfi_endproc\n.popsection\n"
 
