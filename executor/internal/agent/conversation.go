@@ -46,6 +46,9 @@ type conversation struct {
 	*server
 	socket  *socket
 	timeout time.Duration
+	// napped holds the tasks that have been woken from a short sleep. They look for work
+	// by themselves, so a long sleep of theirs may be part of it.
+	napped map[int]bool
 }
 
 func (c *conversation) play(order *Order) *Result {
@@ -191,7 +194,7 @@ func (c *conversation) turn() turnEnd {
 		switch late := time.Now().After(deadline); {
 		case stuck && late:
 			return turnHung
-		case timed && !late && (stuck || detours < maxDetours):
+		case timed && !late && (stuck || detours < maxDetours && !c.socket.hungUp):
 			detours++
 			c.expire(t, deadline)
 		case stuck || reader < 0 && !c.served() && !late && !c.socket.hungUp:
@@ -214,8 +217,10 @@ func (c *conversation) dueTasks(r rest) []int {
 	for _, t := range r.tasks {
 		sleeps := t.waitsFor(contract.WaitSleep)
 		polls := sleeps && t.waitsFor(contract.WaitClient|contract.WaitListener)
-		if expirable(t) && (sleeps || !c.replied()) || t.timed() && polls && !c.served() {
+		works := expirable(t) || sleeps && c.napped[t.index]
+		if t.timed() && (expirable(t) && sleeps || works && !c.replied() || polls && !c.served()) {
 			due = append(due, t.index)
+			c.napped[t.index] = c.napped[t.index] || sleeps
 		}
 	}
 	return due

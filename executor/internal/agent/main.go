@@ -14,6 +14,7 @@ import (
 
 	"statewalk/executor/internal/procfs"
 	"statewalk/executor/internal/sandbox"
+	"statewalk/internal/contract"
 )
 
 // Main becomes the agent and never returns, if the process was started as one.
@@ -23,6 +24,8 @@ func Main() {
 	}
 	// The server inherits this thread's capabilities, personality and processor.
 	runtime.LockOSThread()
+	// ps would show "exe".
+	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0)
 	// A server may signal its parent or its group. Ignoring would be inherited; catching is not.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT)
 	closeOnExec()
@@ -85,7 +88,11 @@ func serve(requests *gob.Decoder, responses *gob.Encoder) {
 // enter prepares this process and thread to be the server's parent.
 func enter(config Config) (*server, error) {
 	var box *sandbox.Box
+	var lastPID *os.File
 	if config.Sandbox != nil {
+		if config.Features&contract.FeaturePID != 0 {
+			lastPID = sandbox.OpenLastPID()
+		}
 		var err error
 		if box, err = sandbox.Enter(*config.Sandbox); err != nil {
 			return nil, err
@@ -117,5 +124,5 @@ func enter(config Config) (*server, error) {
 		one.Set(config.CPU)
 		_ = unix.SchedSetaffinity(0, &one)
 	}
-	return newServer(config, box)
+	return newServer(config, box, lastPID)
 }

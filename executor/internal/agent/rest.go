@@ -205,7 +205,10 @@ func (s *server) confirm(tasks []task, thorough bool) (r rest, still bool) {
 func (s *server) scan() (map[procfs.Thread]uint64, bool) {
 	root := os.Getpid()
 	if s.template != nil {
-		root = s.template.pid
+		// A busy template may be about to fork the copy.
+		if root = s.template.pid; s.procfs.State(s.template.thread()) == procfs.Busy {
+			return nil, false
+		}
 	}
 	threads := map[procfs.Thread]uint64{}
 	for _, t := range s.procfs.Descendants(root) {

@@ -27,6 +27,8 @@ type server struct {
 	// box is nil without a sandbox. pristine is its files before any server ran.
 	box      *sandbox.Box
 	pristine *sandbox.State
+	// lastPID sets where the sandbox's process IDs go on, and is nil where that is not possible.
+	lastPID *os.File
 
 	shared        *contract.Shared
 	sharedFD      int
@@ -48,8 +50,8 @@ type server struct {
 	buffer   []byte
 }
 
-func newServer(config Config, box *sandbox.Box) (*server, error) {
-	s := &server{config: config, box: box, buffer: make([]byte, 64<<10)}
+func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, error) {
+	s := &server{config: config, box: box, lastPID: lastPID, buffer: make([]byte, 64<<10)}
 	var err error
 	if s.shared, s.sharedFD, err = mapShared(); err != nil {
 		return nil, err
@@ -124,7 +126,7 @@ func (s *server) execute(order *Order) (*Result, error) {
 		s.stop()
 		return nil, err
 	}
-	result := (&conversation{s, socket, order.Timeout}).play(order)
+	result := (&conversation{s, socket, order.Timeout, map[int]bool{}}).play(order)
 	s.coverage = appendCoverage(s.coverage[:0], &s.shared.Coverage)
 	result.Coverage, result.NoFork = s.coverage, noFork
 	if order.Replies || result.Outcome != schemas.OutcomeOK {
@@ -163,6 +165,14 @@ func (s *server) startFor(order *Order) (noFork string, err error) {
 	cold.Reset = schemas.ResetCold
 	_, err = s.startFor(&cold)
 	return noFork, err
+}
+
+// rewindPIDs makes the kernel's own IDs repeat too. They get into memory past
+// the runtime, for instance as the owner of a mutex.
+func (s *server) rewindPIDs(last string) {
+	if s.lastPID != nil {
+		_, _ = s.lastPID.WriteAt([]byte(last), 0)
+	}
 }
 
 // stop ends all of the server's processes.

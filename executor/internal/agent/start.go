@@ -92,6 +92,7 @@ func (s *server) spawn(address Address, tracing bool) error {
 	}
 	var err error
 	s.status, s.hasty = nil, false
+	s.rewindPIDs("999")
 	s.pid, err = syscall.ForkExec(s.config.Path, s.config.Args, &syscall.ProcAttr{
 		Env: s.config.Env, Dir: s.config.Dir, Files: append(files, uintptr(s.sharedFD)),
 		Sys: &syscall.SysProcAttr{Setpgid: true},

@@ -28,6 +28,8 @@ type template struct {
 	held map[uint64]bool
 }
 
+func (t *template) thread() procfs.Thread { return procfs.Thread{PID: t.pid, TID: t.pid} }
+
 // whyNoFork says what a fork of the resting server would lose, if anything.
 func (s *server) whyNoFork(r rest) string {
 	if len(r.tasks) == 0 {
@@ -110,6 +112,7 @@ func (s *server) forkCopy(tracing bool) {
 	shared.Live.Tracing = flag(tracing)
 	shared.Tasks[s.template.task].State = contract.TaskRunning
 	capture.Clear(shared)
+	s.rewindPIDs("9999")
 	setAndWake(&shared.Template.State, contract.TemplateBusy)
 }
 
@@ -119,7 +122,7 @@ func (s *server) endCopy(client *socket) (spoiled string) {
 	deadline := time.Now().Add(templateTime)
 	for !s.copyEnded() && time.Now().Before(deadline) {
 		kill(s.procfs.Descendants(s.template.pid))
-		if !s.awaitTemplate(longestPause) && s.procfs.State(procfs.Thread{PID: s.template.pid, TID: s.template.pid}) == procfs.Gone {
+		if !s.awaitTemplate(longestPause) && s.procfs.State(s.template.thread()) == procfs.Gone {
 			break
 		}
 	}

@@ -114,10 +114,10 @@ func (r *Recorder) snapshot(message int, moment schemas.Moment, modules []module
 	}
 	r.trace.Truncated = r.trace.Truncated || raw.Truncated != 0
 	pieces := r.library.cut(raw, modules)
-	// The runtime lists blocks in an order that depends on their addresses.
-	slices.SortStableFunc(pieces, func(a, b piece) int {
-		return cmp.Or(cmp.Compare(a.region.Storage, b.region.Storage), cmp.Compare(a.region.Object, b.region.Object))
-	})
+	// The runtime lists heap blocks last, in an order that depends on their addresses.
+	if first := slices.IndexFunc(pieces, func(p piece) bool { return p.region.Storage == schemas.StorageHeap }); first >= 0 {
+		slices.SortFunc(pieces[first:], func(a, b piece) int { return cmp.Compare(a.region.Object, b.region.Object) })
+	}
 
 	index := len(r.trace.Snapshots)
 	snapshot := schemas.Snapshot{Message: message, Moment: moment}

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,41 +13,52 @@ import (
 // index of the first that is the server's own code, or 0 if there is none.
 func (l *Library) CrashStack() (stack []schemas.Frame, own int) {
 	crash, modules := &l.shared.Crash, l.modules()
-	own = -1
+	instrumented := map[string]bool{}
 	add := func(pc uint64) {
 		m := moduleAt(modules, pc)
 		if m == nil {
 			return
 		}
+		instrumented[m.Name] = m.key != 0
 		frames := []schemas.Frame{{Offset: pc - m.Bias}}
 		if f := l.file(m); f.symbols != nil {
 			frames = f.symbols.Frames(pc - m.Bias)
 		}
 		for _, frame := range frames {
 			frame.Module = m.Name
-			if own < 0 && m.key != 0 && !isPlumbing(frame) {
-				own = len(stack)
-			}
 			stack = append(stack, frame)
 		}
 	}
 	for _, pc := range crash.Stack[:min(crash.Depth, contract.MaxFrames)] {
 		add(pc)
 	}
+	isOwn := func(f schemas.Frame) bool { return instrumented[f.Module] && !isPlumbing(f) }
 	// After a wild jump, the last block that ran is all there is.
-	if own < 0 {
+	if !slices.ContainsFunc(stack, isOwn) {
 		add(crash.Site - 1)
 	}
-	return stack, max(own, 0)
+	// A static sanitizer's helpers can have any name, but have no source file.
+	if own = slices.IndexFunc(stack, func(f schemas.Frame) bool { return isOwn(f) && f.File != "" }); own < 0 {
+		own = max(slices.IndexFunc(stack, isOwn), 0)
+	}
+	// How a sanitizer went about its report says nothing of the bug.
+	for first := own - 1; first > 0; first-- {
+		if isSanitizer(stack[first]) {
+			return stack[first:], own - first
+		}
+	}
+	return stack, own
+}
+
+func isSanitizer(frame schemas.Frame) bool {
+	names := []string{"__asan", "__ubsan", "__sanitizer", "__interceptor_", "__lsan"}
+	return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(frame.Function, name) }) ||
+		strings.Contains(frame.File, "compiler-rt/") || strings.Contains(frame.File, "libsanitizer/") ||
+		strings.HasPrefix(frame.Module, "libasan.") || strings.HasPrefix(frame.Module, "libubsan.")
 }
 
 // isPlumbing recognises code that lies in the server's module but is not the
-// server's: a static sanitizer, and the inline wrappers of _FORTIFY_SOURCE.
+// server's: a static sanitizer, and what is inlined from the system's headers.
 func isPlumbing(frame schemas.Frame) bool {
-	prefixes := []string{"__asan", "__ubsan", "__sanitizer", "__interceptor_", "___interceptor_", "__lsan"}
-	if slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(frame.Function, p) }) {
-		return true
-	}
-	return strings.Contains(frame.File, "/bits/") && strings.HasPrefix(frame.File, "/usr/include/") ||
-		strings.Contains(frame.File, "compiler-rt/") || strings.Contains(frame.File, "libsanitizer/")
+	return isSanitizer(frame) || strings.HasPrefix(filepath.Clean(frame.File), "/usr/include/")
 }

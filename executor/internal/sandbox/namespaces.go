@@ -84,3 +84,28 @@ func DropCapabilities() error {
 	}
 	return nil
 }
+
+// OpenLastPID opens the file that sets where this PID namespace's IDs go on, or
+// returns nil. It must be called before Enter, which leaves /proc read-only,
+// and uses a mount of its own that no path leads to.
+func OpenLastPID() *os.File {
+	context, err := unix.Fsopen("proc", unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(context)
+	if os.Getpid() != 1 || unix.FsconfigCreate(context) != nil {
+		return nil
+	}
+	proc, err := unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV|unix.MOUNT_ATTR_NOEXEC)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(proc)
+	const name = "sys/kernel/ns_last_pid"
+	fd, err := unix.Openat(proc, name, unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	return os.NewFile(uintptr(fd), name)
+}

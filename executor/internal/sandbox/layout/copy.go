@@ -120,6 +120,7 @@ func (p *planner) copyWorking() error {
 		return fmt.Errorf("working folder %q: %w", p.Dir, err)
 	}
 	found := p.findNeeds()
+	p.mentioned = found.named
 	left := budget{workingBytes, workingEntries, workingMounts, workingLooks}
 	roots := append([]*Item{dir}, p.itemsAt(found.tops)...)
 	p.copyFolder(dir, &left)

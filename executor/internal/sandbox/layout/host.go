@@ -90,7 +90,7 @@ func readable(path string) bool { return unix.Access(path, unix.R_OK) == nil }
 
 // isProgram opens only the files whose mode or name suggests one.
 func isProgram(it *Item) bool {
-	if it.Stat.Mode&0o111 == 0 && !strings.Contains(filepath.Base(it.Path), ".so") {
+	if it.Stat.Mode&0o111 == 0 && !strings.Contains(filepath.Base(it.Path), ".so") && (filepath.Ext(it.Path) != ".o" || it.Stat.Size <= smallFile) {
 		return false
 	}
 	return string(readStart(it.Path, len(elf.ELFMAG))) == elf.ELFMAG

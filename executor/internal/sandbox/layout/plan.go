@@ -72,6 +72,8 @@ type planner struct {
 	scratch []string
 	// spelled are Dir and Writable as requested, before their links were resolved.
 	spelled []string
+	// mentioned are the paths that the command and its files name.
+	mentioned []string
 }
 
 // New plans the view for a server.
@@ -126,8 +128,10 @@ func (p *planner) readOnly() []string {
 			paths = append(paths, it.Path)
 		}
 	}
-	// Those in the working folder matter most.
-	outside := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return Within(path, p.Dir) })
+	// Those in the working folder matter most, and mere neighbours in /tmp not at all.
+	outside := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return Within(path, p.Dir) || !slices.ContainsFunc(slices.Concat(p.Writable, p.mentioned), func(root string) bool { return Within(path, root) })
+	})
 	inside := slices.DeleteFunc(paths, func(path string) bool { return !Within(path, p.Dir) })
 	return append(inside, outside...)
 }

@@ -1,0 +1,3 @@
+// Package integration holds tests that need the compiler wrapper, the executor
+// and the analyzer together, on real servers of many kinds.
+package integration
