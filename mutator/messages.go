@@ -31,3 +31,15 @@ func spliceMessages(d *draft) bool {
 	donor := pick(d, d.donors)
 	return d.setMessages(d.at, len(d.messages), donor[d.below(len(donor)):]...)
 }
+
+// cutTail ends every other long input a few messages after the last change.
+// What a change does mostly shows at once, and without this the corpus drifts
+// toward long inputs, which take longer in proportion.
+func cutTail(d *draft) bool {
+	const fewMessages = 4
+	if len(d.messages) <= d.reach+fewMessages || d.below(2) == 0 {
+		return false
+	}
+	d.messages = d.messages[:d.reach+d.below(fewMessages+1)]
+	return true
+}

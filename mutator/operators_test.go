@@ -1,6 +1,7 @@
 package mutator
 
 import (
+	"bytes"
 	"reflect"
 	"slices"
 	"strings"
@@ -164,5 +165,27 @@ func TestEveryRowOfTable1IsApplied(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestCutTailKeepsEveryChange(t *testing.T) {
+	var parent schemas.Input
+	for i := range 20 {
+		parent = append(parent, []byte{'m', byte('a' + i)})
+	}
+	m := New(&schemas.Job{Task: schemas.TaskStacked, Parent: parent, Position: 3, RandomSeed: 1}, nil)
+	cut := 0
+	for step := range 1000 {
+		in, operators, ok := m.Input(step)
+		if !ok || !slices.Equal(operators, []string{"flip-bit", cutName}) {
+			continue
+		}
+		cut++
+		if len(in) >= len(parent) || slices.EqualFunc(in, parent[:len(in)], bytes.Equal) {
+			t.Fatalf("step %d gave %q, which is not shorter or has lost the flipped bit", step, in)
+		}
+	}
+	if cut == 0 {
+		t.Error("no input was cut")
 	}
 }

@@ -10,7 +10,7 @@ import (
 const (
 	// usualMessages is the most messages that mutation gives an input whose
 	// parent has no more. Longer inputs are slow and rarely reach anything new.
-	usualMessages = 64
+	usualMessages = 32
 	// extraMessages is how many an input that is longer already may gain.
 	extraMessages = 4
 	// maxGrowth is how many bytes one stack may add: room for two of the largest blocks.
@@ -57,7 +57,7 @@ func stackedOperators() []operator {
 	}
 }
 
-const appendName = "append-message"
+const appendName, cutName = "append-message", "cut-tail"
 
 // A draft is an input under mutation. Operators replace its messages and never
 // write to one, because the job shares them.
@@ -66,7 +66,9 @@ type draft struct {
 	// messages is what follows the prefix; operators see nothing else.
 	messages schemas.Input
 	// at is the message to change. An operator that adds a message moves it there.
-	at     int
+	at int
+	// reach is the number of messages up to the last that may have changed.
+	reach  int
 	donors []schemas.Input
 	tokens [][]byte
 	// maxMessages and maxSize bound messages.
@@ -92,6 +94,9 @@ func (m *Mutator) stack(step int) (schemas.Input, []string) {
 		if op := drawOperator(d, m.operators); op.apply(d) {
 			names = append(names, op.name)
 		}
+	}
+	if len(names) > 0 && cutTail(d) {
+		names = append(names, cutName)
 	}
 	return slices.Concat(prefix, d.messages), names
 }
@@ -162,6 +167,7 @@ func (d *draft) setMessages(from, to int, messages ...[]byte) bool {
 		return false
 	}
 	d.messages, d.at = next, min(from, len(next)-1)
+	d.reach = max(d.reach+len(messages)-(to-from), d.at+1)
 	return true
 }
 

@@ -31,6 +31,8 @@ const (
 	// favouredWeight and unfuzzedWeight multiply the chance of an entry's sites.
 	favouredWeight = 8
 	unfuzzedWeight = 2
+	// halfWeightPosition halves a site's chance, as each execution must first send its prefix.
+	halfWeightPosition = 4
 )
 
 // Next returns a job to publish, or nil if there is none until another record
@@ -201,7 +203,7 @@ func (s *Scheduler) chooseInput(state *target, random *rand.Rand) *site {
 
 // siteWeight is never 0, and falls with each job, so every site has its turn.
 func siteWeight(at *site) float64 {
-	weight := 1 / float64(1+at.jobs)
+	weight := 1 / float64(1+at.jobs) / (1 + float64(at.position)/halfWeightPosition)
 	if at.entry.Favoured {
 		weight *= favouredWeight
 	}

@@ -1,0 +1,138 @@
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"statewalk/executor"
+	"statewalk/schemas"
+)
+
+// A worker is an Executor and what it has published.
+type worker struct {
+	*executor.Executor
+	executions []*schemas.Execution
+	findings   []*schemas.Finding
+	done       *schemas.JobDone
+}
+
+func newWorker(t *testing.T, o executor.Options, settings schemas.Settings) *worker {
+	t.Helper()
+	w := &worker{}
+	w.Executor = executor.New(open(t, o), func(event schemas.Event) error {
+		switch event := event.(type) {
+		case *schemas.Execution:
+			w.executions = append(w.executions, event)
+		case *schemas.Finding:
+			w.findings = append(w.findings, event)
+		case *schemas.JobDone:
+			w.done = event
+		}
+		return nil
+	})
+	w.Apply(schemas.Record{Event: &schemas.Campaign{Inference: 1, Settings: settings}})
+	return w
+}
+
+func (w *worker) run(t *testing.T, job schemas.Job) {
+	t.Helper()
+	job.ID, job.Inference, w.executions = 1, 1, nil
+	if err := w.Run(&job); err != nil {
+		t.Fatal(err)
+	}
+	if w.done.Published != len(w.executions) {
+		t.Errorf("JobDone counts %d of %d published executions", w.done.Published, len(w.executions))
+	}
+}
+
+func importing(texts ...string) schemas.Job {
+	job := schemas.Job{Task: schemas.TaskImport}
+	for _, text := range texts {
+		job.Inputs = append(job.Inputs, lines(text))
+	}
+	return job
+}
+
+func TestOneFindingForEachBug(t *testing.T) {
+	t.Parallel()
+	o := errands(t)
+	o.Timeout = 100 * time.Millisecond
+	w := newWorker(t, o, schemas.Settings{})
+	w.run(t, importing("UID", "ABORT", "UID|ABORT", "THREAD", "SPIN", "SPIN|UID"))
+	var got []string
+	for _, f := range w.findings {
+		title, _, _ := strings.Cut(f.Title, " (")
+		got = append(got, title+" "+strconv.Itoa(f.Reproduced)+"/"+strconv.Itoa(f.Reruns))
+	}
+	if want := "SIGABRT in run 3/3, SIGSEGV in crash 3/3, hang after message 1 1/1"; strings.Join(got, ", ") != want {
+		t.Errorf("findings are %q, want %s", got, want)
+	}
+}
+
+func TestOnlyNewCoverageIsPublishedAsSuch(t *testing.T) {
+	t.Parallel()
+	w := newWorker(t, options(t, gcc.build(t, "shapes.c"), "blocking"), schemas.Settings{TraceAll: true})
+	w.run(t, schemas.Job{Task: schemas.TaskCalibrate, Inputs: []schemas.Input{lines("WHO")}})
+	if len(w.executions) != schemas.CalibrationRuns {
+		t.Fatalf("calibration published %d executions", len(w.executions))
+	}
+	var covered schemas.CoverageSet
+	covered.Add(w.executions[0].Run.Coverage)
+	fresh := 0
+	// A job stops early on a slow machine, so go on until all steps are taken.
+	for start := 0; start < 100; start += w.done.Steps {
+		w.run(t, schemas.Job{
+			Task: schemas.TaskStacked, Parent: lines("WHO"), Donors: []schemas.Input{lines("QUIET")}, Start: start, Count: 100 - start,
+		})
+		for _, execution := range w.executions {
+			isNew := covered.Add(execution.Run.Coverage)
+			if isNew != (execution.Run.Reason == schemas.ReasonCoverage) {
+				t.Errorf("%q is published for the reason %s, and new coverage is %v", execution.Run.Input, execution.Run.Reason, isNew)
+			}
+			if isNew {
+				fresh++
+			}
+		}
+	}
+	if fresh == 0 {
+		t.Error("no input had new coverage")
+	}
+}
+
+// Not parallel: it kills the only agent that this process has.
+func TestTheDeathOfTheSandboxIsAFaultAndNoFinding(t *testing.T) {
+	w := newWorker(t, errands(t), schemas.Settings{})
+	lists, _ := filepath.Glob("/proc/self/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			pid, _ := strconv.Atoi(child)
+			if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	w.run(t, importing("UID"))
+	if w.done.Faults != 1 || len(w.findings) != 0 || len(w.executions) != 1 {
+		t.Errorf("%d faults, %d findings and %d executions, want 1, 0 and 1", w.done.Faults, len(w.findings), len(w.executions))
+	}
+}
+
+func TestTimeoutIsCalibratedFromTheSlowestMessage(t *testing.T) {
+	t.Parallel()
+	o := errands(t)
+	o.Timeout = 0
+	server := open(t, o)
+	// The helper takes at least 20 ms of real time.
+	if err := server.Calibrate([]schemas.Seed{{Input: lines("UID")}, {Input: lines("HELPER")}}); err != nil {
+		t.Fatal(err)
+	}
+	if timeout := server.Ready().Timeout; timeout < 100*time.Millisecond {
+		t.Errorf("the time-out is %v, want at least five times 20ms", timeout)
+	}
+}
