@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"statewalk/executor"
@@ -156,12 +158,19 @@ func (h *history) unseen(given []schemas.Seed) []schemas.Seed {
 
 // open returns the events that begin the session, and tells the user how it begins.
 func (h *history) open(o Options, server *executor.Server, fresh []schemas.Seed, dictionary [][]byte) ([]schemas.Event, error) {
-	dir := o.Server.Dir
-	if dir == "" {
-		dir, _ = os.Getwd()
+	// Reports make commands from these, which must work in any folder.
+	dir, err := filepath.Abs(o.Server.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("finding the working folder: %w", err)
+	}
+	commandLine := slices.Clone(os.Args)
+	if commandLine[0] = self(); commandLine[0] != programName {
+		if path, err := os.Executable(); err == nil {
+			commandLine[0] = path
+		}
 	}
 	event := &schemas.Campaign{
-		Command: o.Server.Command, RunFlags: o.Server.Flags(), Dir: dir, CommandLine: os.Args, Tool: o.Tool,
+		Command: o.Server.Command, RunFlags: o.Server.Flags(), Dir: dir, CommandLine: commandLine, Tool: o.Tool,
 		Build: server.Build(), Inference: 1, Settings: o.Settings, Seeds: fresh, Dictionary: dictionary,
 	}
 	if h.last != nil {
@@ -169,7 +178,7 @@ func (h *history) open(o Options, server *executor.Server, fresh []schemas.Seed,
 		if dictionary == nil {
 			event.Dictionary = h.last.Dictionary
 		}
-		o.Notify(fmt.Sprintf("resuming the campaign in %s, with %d new seeds", o.Output, len(fresh)))
+		o.Notify(fmt.Sprintf("resuming the campaign in %s, with %s", o.Output, counted(len(fresh), "new seed")))
 		if h.last.Build != event.Build {
 			event.Inference++
 			o.Notify("the server has been rebuilt: running the corpus again and recalibrating, so coverage and states start afresh")
@@ -180,8 +189,8 @@ func (h *history) open(o Options, server *executor.Server, fresh []schemas.Seed,
 	if ready.Reset == schemas.ResetCold {
 		how = "starting it cold for each execution, which is slower: " + ready.ResetReason
 	}
-	o.Notify(fmt.Sprintf("fuzzing %s with %d seeds, a time-out of %v per message and --seed %d; %s",
-		ready.Address, len(h.seeds), ready.Timeout, o.Settings.RandomSeed, how))
+	o.Notify(fmt.Sprintf("fuzzing %s with %s, a time-out of %v per message and --seed %d; %s",
+		ready.Address, counted(len(h.seeds), "seed"), ready.Timeout, o.Settings.RandomSeed, how))
 
 	var events []schemas.Event
 	if !h.described[event.Build] {
@@ -194,4 +203,11 @@ func (h *history) open(o Options, server *executor.Server, fresh []schemas.Seed,
 		}
 	}
 	return append(events, event, ready), nil
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }

@@ -8,13 +8,17 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"statewalk/internal/text"
+	"statewalk/schemas"
 )
 
 // maxListed findings are named in a summary.
 const maxListed = 10
+
+const programName = "statewalk"
 
 // WriteSummary says what the campaign has found, and what to do next.
 func (c Outcome) WriteSummary(w io.Writer, o Options) error {
@@ -24,7 +28,7 @@ func (c Outcome) WriteSummary(w io.Writer, o Options) error {
 		time.Duration(s.ElapsedSeconds*float64(time.Second)).Round(100*time.Millisecond), s.ExecutionsPerSecond, s.MessagesPerSecond)
 	fmt.Fprintf(&out, "edges: %d (seeds: %d), corpus: %d, states: %d, transitions: %d, crashes: %d, hangs: %d\n",
 		s.Edges, s.SeedEdges, s.Corpus, s.States, s.Transitions, s.Crashes, s.Hangs)
-	in := func(name string) string { return filepath.Join(o.Output, name) }
+	in := func(name string) string { return pathArgument(filepath.Join(o.Output, name)) }
 	for _, finding := range c.Findings[:min(len(c.Findings), maxListed)] {
 		fmt.Fprintf(&out, "\n%s: %s\n  report: %s\n", finding.Outcome, text.Escape([]byte(finding.Title)), text.ShellQuote(in(finding.Report)))
 	}
@@ -38,26 +42,58 @@ func (c Outcome) WriteSummary(w io.Writer, o Options) error {
 	}
 	server := slices.Clone(o.Server.Command)
 	if o.Server.Dir != "" && !filepath.IsAbs(server[0]) {
-		server[0] = filepath.Join(o.Server.Dir, server[0])
+		// Without a slash, it would be looked up in PATH.
+		if server[0] = filepath.Join(o.Server.Dir, server[0]); !strings.Contains(server[0], "/") {
+			server[0] = "./" + server[0]
+		}
 	}
 	server = slices.Concat([]string{"-N", s.Address}, o.Server.Flags(), []string{"--"}, server)
 	if len(c.Findings) > 0 {
 		next("replay a finding:", slices.Concat([]string{self(), "run", in(c.Findings[0].Input)}, server)...)
 	}
-	next("fuzz on:", slices.Concat([]string{self(), "fuzz", "-o", o.Output}, server)...)
-	next("see all figures:", self(), "status", o.Output)
+	next("fuzz on:", slices.Concat([]string{self(), "fuzz", "-o", in("")}, o.campaignFlags(), server)...)
+	next("see all figures:", self(), "status", in(""))
 	next("draw the states:", "dot", "-Tsvg", "-O", in("ipsm.dot"))
 	_, err := out.WriteTo(w)
 	return err
 }
 
+// pathArgument keeps a path from being taken for a flag.
+func pathArgument(path string) string {
+	if strings.HasPrefix(path, "-") {
+		return "./" + path
+	}
+	return path
+}
+
+// campaignFlags repeats the choices that a resumed session does not inherit.
+func (o Options) campaignFlags() []string {
+	var flags []string
+	if o.Settings.StateSelection != schemas.SelectFavoured {
+		flags = append(flags, "-q", string(o.Settings.StateSelection))
+	}
+	if o.Settings.InputSelection != schemas.SelectFavoured {
+		flags = append(flags, "-s", string(o.Settings.InputSelection))
+	}
+	if o.Settings.SkipDeterministic {
+		flags = append(flags, "-d")
+	}
+	if o.Settings.TraceAll {
+		flags = append(flags, "--trace", "all")
+	}
+	if o.Server.Reset != "" {
+		flags = append(flags, "--reset", string(o.Server.Reset))
+	}
+	return flags
+}
+
 // self is how the user can start this program again.
 func self() string {
-	inPath, _ := exec.LookPath("statewalk")
+	inPath, _ := exec.LookPath(programName)
 	found, err := os.Stat(inPath)
 	running, _ := os.Stat("/proc/self/exe")
 	if err == nil && os.SameFile(found, running) {
-		return "statewalk"
+		return programName
 	}
 	return os.Args[0]
 }

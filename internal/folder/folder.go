@@ -60,7 +60,7 @@ func claim(dir string, patience time.Duration) (*Folder, error) {
 		if f.lock != nil {
 			err = errors.Join(err, f.Discard())
 		}
-		return nil, fmt.Errorf("use %s for the campaign: %w", shown(dir), err)
+		return nil, fmt.Errorf("cannot use %s for the campaign: %w", shown(dir), err)
 	}
 	return f, nil
 }

@@ -25,7 +25,7 @@ const (
 func openDir(path string) (*os.File, error) {
 	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if errors.Is(err, unix.ENOTDIR) {
-		return nil, fmt.Errorf("%w: it is a file, or lies below one", ErrNoCampaign)
+		return nil, fmt.Errorf("%w: it is a file, or lies below one; name a folder", ErrNoCampaign)
 	}
 	return dir, err
 }

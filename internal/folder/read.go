@@ -34,7 +34,7 @@ func ReadStatus(ctx context.Context, dir string) (status.Status, error) {
 			}
 		}
 		if err != nil {
-			return status.Status{}, fmt.Errorf("read the status of %s: %w", shown(dir), err)
+			return status.Status{}, fmt.Errorf("cannot read the status of %s: %w", shown(dir), err)
 		}
 		return s, nil
 	}

@@ -66,6 +66,9 @@ func (r report) outcome() string {
 
 func (r report) command() string {
 	args := []string{"statewalk", "run"}
+	if len(r.campaign.CommandLine) > 0 {
+		args[0] = r.campaign.CommandLine[0]
+	}
 	if r.ready.Address != "" {
 		args = append(args, "-N", r.ready.Address)
 	}
