@@ -21,13 +21,16 @@ func addCampaignFlags(cmd *cobra.Command) *campaign.Options {
 	cmd.Flags().SortFlags = false
 	cmd.Flags().DurationVar(&o.Duration, "time", 0, "stop after this long, as in 90s or 10m (default: at Ctrl-C)")
 	cmd.Flags().Uint64Var(&o.Settings.RandomSeed, "seed", 0, "seed `N` for the fuzzer's own choices (default: a random one)")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if o.Duration < 0 {
+			return errors.New("--time must not be negative")
+		}
+		return nil
+	}
 	return o
 }
 
 func fuzz(cmd *cobra.Command, o campaign.Options) error {
-	if o.Duration < 0 {
-		return errors.New("--time must not be negative")
-	}
 	if !cmd.Flags().Changed("seed") {
 		o.Settings.RandomSeed = uint64(rand.Uint32())
 	}

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.13)
+project(greet C CXX)
+add_library(greet SHARED greet.c)
+target_link_options(greet PRIVATE -Wl,--no-undefined)
+add_executable(main main.cc)
+target_link_libraries(main greet)

@@ -1,0 +1,3 @@
+CFLAGS = -O2 -Wall -Wextra -Werror -MMD
+
+main: main.o greet.o

@@ -1,0 +1,5 @@
+	.data
+	.globl answer
+answer:
+	.long 42
+	.section .note.GNU-stack,"",%progbits
