@@ -1,0 +1,66 @@
+// Bench measures statewalk through its whole pipeline, on the demo server and
+// on the run folders of examples. Run it from the checkout:
+//
+//	go run ./bench [-time 60s] [RUN_FOLDER...]
+//	go run ./bench -bug [-time 60s]
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+func main() {
+	duration := flag.Duration("time", time.Minute, "how long to fuzz each server; with -bug, the limit for each seed")
+	bug := flag.Bool("bug", false, "measure the time to the demo's bug, for seeds 1 to 10")
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "usage: go run ./bench [-time 60s] [-bug | RUN_FOLDER...]\n"+
+			"A RUN_FOLDER is what an example's build.sh lays out: seeds, one *.dict and command.")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	if *duration <= 0 || *bug && flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	if err := run(*duration, *bug, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(duration time.Duration, bug bool, folders []string) (err error) {
+	var targets []target
+	for _, folder := range folders {
+		t, err := exampleTarget(folder)
+		if err != nil {
+			return fmt.Errorf("%s is no run folder (an example's build.sh makes one): %w", folder, err)
+		}
+		targets = append(targets, t)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	scratch, err := os.MkdirTemp("", "statewalk-bench")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+
+	b := bench{scratch: scratch, binary: filepath.Join(scratch, "statewalk"), duration: duration}
+	fmt.Fprintln(os.Stderr, "building statewalk")
+	if out, err := exec.CommandContext(ctx, "go", "build", "-o", b.binary, "statewalk/cmd/statewalk").CombinedOutput(); err != nil {
+		return fmt.Errorf("building statewalk (run this from the checkout): %w\n%s", err, out)
+	}
+	if bug {
+		return b.timeToBug(ctx, os.Stdout)
+	}
+	return b.throughput(ctx, os.Stdout, targets)
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"statewalk/examples/demo"
+	"statewalk/internal/status"
+)
+
+// coldTime is enough for a rate, since a cold start costs the same all along.
+const coldTime = 10 * time.Second
+
+// A target is a server to fuzz.
+type target struct {
+	name, dir string
+	// inputs are the flags that name seeds and dictionary.
+	inputs, command []string
+	// isDemo says that the server is not built yet, and that `statewalk demo` does that.
+	isDemo bool
+}
+
+func exampleTarget(dir string) (target, error) {
+	line, err := os.ReadFile(filepath.Join(dir, "command"))
+	if err != nil {
+		return target{}, err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return target{}, err
+	}
+	dictionaries := slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return filepath.Ext(entry.Name()) != ".dict" })
+	command := strings.Fields(string(line))
+	if len(dictionaries) != 1 || len(command) == 0 {
+		return target{}, errors.New("it needs exactly one *.dict, and a command that is not empty")
+	}
+	return target{
+		name: filepath.Base(command[0]), dir: dir, command: command, inputs: []string{"-i", "seeds", "-x", dictionaries[0].Name()},
+	}, nil
+}
+
+func (t target) fuzzArgs(campaign string, duration time.Duration, flags ...string) []string {
+	return slices.Concat([]string{"fuzz", "-o", campaign, "--seed", "1", "--time", duration.String()}, flags, t.inputs, []string{"--"}, t.command)
+}
+
+// A measurement is one row of the table.
+type measurement struct {
+	main, cold status.Status
+	memory     samples
+	// stable is the share of edges that reruns of the corpus agree on, as printed.
+	stable string
+}
+
+func (b bench) throughput(ctx context.Context, w io.Writer, examples []target) (err error) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	// The rows so far are worth having even if a later server fails.
+	defer func() { err = errors.Join(err, table.Flush()) }()
+	fmt.Fprintln(table, "server\treset\texecs/s\tmessages/s\tedges\tstates\tstability\tpeak memory\tgrowth\tcold execs/s\tfork/cold\tstable in 8 reruns")
+	demoTarget := target{
+		name: "demo", dir: filepath.Join(b.scratch, "demo"), inputs: []string{"-i", demo.Seeds}, command: []string{demo.Server}, isDemo: true,
+	}
+	for i, t := range append([]target{demoTarget}, examples...) {
+		m, err := b.measure(ctx, t, filepath.Join(b.scratch, fmt.Sprint("campaign-", i)))
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
+		}
+		s, speedUp := m.main, "-"
+		if s.Reset == "fork" && m.cold.ExecutionsPerSecond > 0 {
+			speedUp = fmt.Sprintf("%.1f", s.ExecutionsPerSecond/m.cold.ExecutionsPerSecond)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%.0f\t%.0f\t%d → %d\t%d\t%.1f%%\t%s\t%s\t%.0f\t%s\t%s\n",
+			t.name, s.Reset, s.ExecutionsPerSecond, s.MessagesPerSecond, s.SeedEdges, s.Edges, s.States, 100*s.Stability,
+			m.memory.peak(), m.memory.growth(), m.cold.ExecutionsPerSecond, speedUp, m.stable)
+	}
+	return nil
+}
+
+func (b bench) measure(ctx context.Context, t target, campaign string) (m measurement, err error) {
+	coldCampaign := campaign + "-cold"
+	dir, args := t.dir, t.fuzzArgs(campaign, b.duration)
+	if t.isDemo {
+		dir, args = b.scratch, []string{"demo", "-o", t.dir, "--keep-going", "--seed", "1", "--time", b.duration.String()}
+		campaign = filepath.Join(t.dir, demo.Output)
+	}
+	fmt.Fprintf(os.Stderr, "%s: fuzzing for %v\n", t.name, b.duration)
+	fuzzer, err := b.start(ctx, dir, args...)
+	if err != nil {
+		return m, err
+	}
+	stopSampling := sampleMemory(fuzzer.cmd.Process.Pid)
+	err = fuzzer.wait()
+	if m.memory = stopSampling(); err != nil {
+		return m, err
+	}
+	if m.main, err = b.status(ctx, campaign); err != nil {
+		return m, err
+	}
+
+	fmt.Fprintf(os.Stderr, "%s: fuzzing with cold starts\n", t.name)
+	if _, err := b.run(ctx, t.dir, t.fuzzArgs(coldCampaign, min(coldTime, b.duration), "--reset", "cold")...); err != nil {
+		return m, err
+	}
+	if m.cold, err = b.status(ctx, coldCampaign); err != nil {
+		return m, err
+	}
+
+	fmt.Fprintf(os.Stderr, "%s: running the %d inputs of the corpus 8 times\n", t.name, m.main.Corpus)
+	reruns, err := b.run(ctx, t.dir, slices.Concat([]string{
+		"run", "--json", "--reset", m.main.Reset, "--runs", "8", "-N", m.main.Address, filepath.Join(campaign, "replayable-queue"), "--",
+	}, t.command)...)
+	if err != nil {
+		return m, err
+	}
+	match := regexp.MustCompile(`stable edges: ([0-9.]+%)`).FindStringSubmatch(reruns.stderr.String())
+	if match == nil {
+		return m, fmt.Errorf("statewalk run gave no share of stable edges:\n%s", &reruns.stderr)
+	}
+	m.stable = match[1]
+	return m, nil
+}
