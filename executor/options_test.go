@@ -13,8 +13,8 @@ import (
 
 func TestParseAddress(t *testing.T) {
 	for text, want := range map[string]string{
-		"tcp://127.0.0.1/2200": "tcp://127.0.0.1/2200", "tcp://127.0.0.1/21 ": "tcp://127.0.0.1/21",
-		"UDP://localhost:53": "udp://127.0.0.1/53", "udp://[::1]:53": "udp://::1/53", "tcp://::1/80": "tcp://::1/80",
+		"tcp://127.0.0.1/2200": "tcp://127.0.0.1/2200",
+		"UDP://localhost:53":   "udp://127.0.0.1/53", "udp://[::1]:53": "udp://::1/53", "tcp://::1/80": "tcp://::1/80",
 		"tcp://0.0.0.0/80":     "tcp://127.0.0.1/80",
 		"127.0.0.1/21":         "tcp:// or udp://",
 		"tcp://127.0.0.1":      "port from 1 to 65535",
@@ -23,7 +23,7 @@ func TestParseAddress(t *testing.T) {
 		"tcp://192.0.2.1/21":   "loopback",
 		"tcp://example.org/21": "loopback",
 	} {
-		address, err := parseAddress(text)
+		address, err := parseAddress(text + " ") // AFLNet's users add a space to get round a bug.
 		if err == nil && address.String() != want || err != nil && (strings.Contains(want, "://127") || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%q gave %v, %v; want %s", text, address, err, want)
 		}

@@ -47,9 +47,10 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 	}
 	s := &Server{ctx: ctx, options: options, config: config, reset: options.Reset, timeout: options.Timeout}
 	s.config.CPU, s.releaseCPU = claimCPU()
-	if s.reset == "" {
+	switch s.reset {
+	case "":
 		s.reset = schemas.ResetFork
-	} else if s.reset == schemas.ResetCold {
+	case schemas.ResetCold:
 		s.resetReason = "--reset cold was given"
 	}
 	if s.timeout == 0 {

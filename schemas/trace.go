@@ -63,7 +63,8 @@ type Region struct {
 	// Site is an address in the server's own modules: the code that asked for
 	// a block, the function that owns a stack object, or a global itself.
 	Site uint64 `msgpack:"s,omitempty"`
-	// Internal marks a block that the C library or the loader allocated.
+	// Internal marks a block that is not the server's: the C library or the loader
+	// allocated it, or a library did in a thread that had run none of the server's code.
 	Internal bool `msgpack:"i,omitempty"`
 	// Name is a stack object's, where known.
 	Name string `msgpack:"v,omitempty"`

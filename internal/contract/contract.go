@@ -76,12 +76,16 @@ const (
 const (
 	WaitClient = 1 << iota
 	WaitListener
+	// WaitPeer is a wait for any other socket.
+	WaitPeer
 	// WaitIO is a wait for any descriptor.
 	WaitIO
 	// WaitSleep is a sleep, or a pause forced on a loop that polls.
 	WaitSleep
 	// WaitOrders marks a wait that OrderSignal can end.
 	WaitOrders
+	// WaitEnd is a wait for a thread or the whole program to end, or for standard input.
+	WaitEnd
 )
 
 // Values of Task.Order.

@@ -86,7 +86,7 @@ func TestOtherEndingsAreNoFindings(t *testing.T) {
 			closed, blocked bool
 		}{
 			{"EXIT|UID", 1, true, false}, {"KILL-GROUP|UID", 1, true, false}, {"SECOND|UID|UID", 1, false, true},
-			{"STRAY|UID", 2, false, false}, {"HELPER|UID", 2, false, false}, {"FLOOD|UID", 2, false, false},
+			{"DELEGATE|UID", 1, false, true}, {"STRAY|UID", 2, false, false}, {"HELPER|UID", 2, false, false}, {"FLOOD|UID", 2, false, false},
 		} {
 			r := replay(t, server, c.input)
 			if r.Finding != nil || r.Execution.Run.Delivered != c.delivered || r.Closed != c.closed || r.Blocked != c.blocked {

@@ -14,7 +14,7 @@ func TestEveryShapeOfServer(t *testing.T) {
 	cold := map[string]string{"preforked": "4 processes", "with_pool": "4 threads", "with_bystanders": "3 threads", "with_raw_calls": "do not see"}
 	for _, shape := range strings.Fields(`blocking forking threaded preforked daemonised with_select with_busy_poll with_epoll
 		with_pool with_polling_worker spinning napping with_bystanders with_stdio on_standard_streams with_vectors byte_by_byte
-		with_raw_calls tcp6 udp udp6`) {
+		with_idle_threads with_raw_calls tcp6 udp udp6`) {
 		t.Run(shape, func(t *testing.T) {
 			t.Parallel()
 			tc := gcc

@@ -41,3 +41,13 @@ INTERPOSE int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length) {
   chosen.sin6_port = htons(FIRST_PORT + FETCH_ADD(swk->live.port_count, 1) % PORTS);
   return REAL(bind)(fd, (struct sockaddr *)&chosen, size) ? REAL(bind)(fd, address, length) : 0;
 }
+
+// With nothing but loopback, AI_ADDRCONFIG would find no address family usable.
+INTERPOSE int getaddrinfo(const char *host, const char *service, const struct addrinfo *hints,
+                          struct addrinfo **result) {
+  if (!swk_has(SWK_FEATURE_SANDBOX) || !hints)
+    return REAL(getaddrinfo)(host, service, hints, result);
+  struct addrinfo lenient = *hints;
+  lenient.ai_flags &= ~AI_ADDRCONFIG;
+  return REAL(getaddrinfo)(host, service, &lenient, result);
+}

@@ -45,7 +45,7 @@ void swk_block_add(const void *address, size_t size, uintptr_t caller, const str
                     : (struct swk_dump){.object = ++objects,
                                         .site = swk_own_module(caller) ? caller : swk_thread.pc,
                                         .storage = SWK_STORAGE_HEAP,
-                                        .internal = swk_in_libc(caller)};
+                                        .internal = swk_in_libc(caller) || !swk_thread.pc};
     block->address = (uintptr_t)address;
     block->size = size;
   }

@@ -66,7 +66,9 @@ enum swk_role swk_role(int fd) {
 }
 
 uint32_t swk_role_waits(enum swk_role role) {
-  return SWK_WAIT_IO | (role == SWK_CLIENT ? SWK_WAIT_CLIENT : role == SWK_LISTENER ? SWK_WAIT_LISTENER : 0);
+  static const uint32_t waits[] = {
+      [SWK_SOCKET] = SWK_WAIT_PEER, [SWK_LISTENER] = SWK_WAIT_LISTENER, [SWK_CLIENT] = SWK_WAIT_CLIENT};
+  return SWK_WAIT_IO | waits[role];
 }
 
 // Servers close every descriptor that they don't know, and would lose the runtime at the next exec.

@@ -23,6 +23,12 @@ void swk_pid_become(pid_t repeatable) {
   swk_pid_bind(repeatable, swk_pid);
 }
 
+// A copy takes over the IDs of the template, and of the thread that forked it.
+void swk_pid_rebind(void) {
+  swk_pid_bind(own_pid, swk_pid);
+  swk_pid_bind(swk_thread.tid, swk_pid);
+}
+
 pid_t swk_own_pid(void) { return swk_has(SWK_FEATURE_PID) && own_pid ? own_pid : REAL(getpid)(); }
 
 pid_t swk_own_tid(void) {
@@ -40,7 +46,7 @@ pid_t swk_to_real(pid_t pid) {
 pid_t swk_to_repeatable(pid_t pid) {
   if (!swk_has(SWK_FEATURE_PID) || pid <= 0)
     return pid;
-  for (uint32_t index = MIN(swk->live.pid_count, SWK_MAX_PIDS - 1); index > 0; index--)
+  for (uint32_t index = 1; index <= MIN(swk->live.pid_count, SWK_MAX_PIDS - 1); index++)
     if (swk->pids[index] == pid)
       return SWK_FIRST_PID + index;
   return pid;

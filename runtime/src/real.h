@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <malloc.h>
+#include <netdb.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
@@ -64,7 +65,7 @@ _Noreturn void __chk_fail(void);
 #define SWK_FUNCTIONS(X) \
   X(malloc) X(calloc) X(realloc) X(free) X(memalign) X(posix_memalign) X(aligned_alloc) X(valloc) \
   X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(recvmmsg) X(accept4) X(ioctl) \
-  X(write) X(writev) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(bind) X(connect) \
+  X(write) X(writev) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(bind) X(connect) X(getaddrinfo) \
   X(close) X(dup2) X(dup3) X(fcntl) X(mmap) X(munmap) X(shmat) \
   X(fdopen) X(fopen) X(fgets) X(fread) X(getdelim) X(fwrite) X(fputs) X(vdprintf) X(__vdprintf_chk) \
   X(poll) X(ppoll) X(select) X(pselect) X(epoll_ctl) X(epoll_pwait) \

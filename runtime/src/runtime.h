@@ -159,6 +159,7 @@ void swk_process_start(void);
 pid_t swk_pid_reserve(void);
 void swk_pid_bind(pid_t repeatable, pid_t real);
 void swk_pid_become(pid_t repeatable);
+void swk_pid_rebind(void);
 pid_t swk_own_pid(void);
 pid_t swk_own_tid(void);
 pid_t swk_to_real(pid_t pid);

@@ -26,7 +26,8 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     wanted[signal].sa_handler = SIG_DFL;
   struct swk_task *task = swk_task();
   // A wait in swk_wait ends with the signal. Others may carry on.
-  bool resumes = task->state == SWK_TASK_PARKED && !(task->waits & SWK_WAIT_ORDERS);
+  uint32_t waits = task->waits;
+  bool resumes = task->state == SWK_TASK_PARKED && !(waits & SWK_WAIT_ORDERS);
   if (task->state == SWK_TASK_PARKED)
     swk_task_set(SWK_TASK_RUNNING);
   // Edges must not depend on where the signal happened to strike.
@@ -42,7 +43,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
   if (!(action.sa_flags & SA_RESTART))
     swk_thread.interrupted = true;
   if (resumes)
-    swk_park(0, FOREVER);
+    swk_park(waits, FOREVER);
 }
 
 static int install(int signal, struct sigaction action) {

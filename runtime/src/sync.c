@@ -2,10 +2,10 @@
 // the executor a little later, and take no snapshot.
 #include "runtime.h"
 
-#define PARKED(call)                                                                                         \
+#define PARKED_FOR(waits, call)                                                                              \
   ({                                                                                                         \
     if (swk)                                                                                                 \
-      swk_park(0, FOREVER);                                                                                  \
+      swk_park(waits, FOREVER);                                                                              \
     __typeof__(call) result_ = call;                                                                         \
     if (swk) {                                                                                               \
       swk_unpark();                                                                                          \
@@ -13,6 +13,8 @@
     }                                                                                                        \
     result_;                                                                                                 \
   })
+
+#define PARKED(call) PARKED_FOR(0, call)
 
 // These waits take real time. When one runs out, the server's clock must show it.
 static void ran_out(clockid_t clock, const struct timespec *deadline) {
@@ -69,10 +71,10 @@ INTERPOSE int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
 }
 
 INTERPOSE int pthread_join(pthread_t thread, void **value) {
-  return PARKED(REAL(pthread_join)(thread, value));
+  return PARKED_FOR(SWK_WAIT_END, REAL(pthread_join)(thread, value));
 }
 
-INTERPOSE int pause(void) { return PARKED(REAL(pause)()); }
+INTERPOSE int pause(void) { return PARKED_FOR(SWK_WAIT_END, REAL(pause)()); }
 
 INTERPOSE int sigsuspend(const sigset_t *mask) { return PARKED(REAL(sigsuspend)(mask)); }
 

@@ -50,7 +50,9 @@ void swk_serve_copies(void) {
   }
 
   swk_pid = REAL(getpid)();
-  swk_pid_become(swk_thread.tid);
+  // What the copy sends to its group must not reach the template.
+  REAL(setpgid)(0, 0);
+  swk_pid_rebind();
   swk_task_adopt(swk_thread.task);
   swk_inherited_renew();
   if (timerisset(&timer.it_value))

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -49,6 +50,8 @@ type conversation struct {
 	// napped holds the tasks that have been woken from a short sleep. They look for work
 	// by themselves, so a long sleep of theirs may be part of it.
 	napped map[int]bool
+	// elders are the tasks that were there before the client.
+	elders []task
 }
 
 func (c *conversation) play(order *Order) *Result {
@@ -186,7 +189,7 @@ func (c *conversation) turn() turnEnd {
 		if r.waitsFor(contract.WaitClient) || c.mayAwaitInput(r) {
 			return turnWaits
 		}
-		// No one waits for the client. If the thread that read from it does not even wait for I/O, it is stuck.
+		// No one waits for the client.
 		reader, stuck := c.reader(r)
 		t, timed := r.earliest(func(t task) bool {
 			return t.index == reader || !t.waitsFor(contract.WaitListener) || c.shared.Live.Accepted == 0
@@ -227,11 +230,15 @@ func (c *conversation) dueTasks(r rest) []int {
 }
 
 // reader returns the index of the task that last read from the client, or -1 if
-// there is none or it has ended, and whether it waits for something other than I/O.
+// there is none or it has ended. It is stuck unless it waits for I/O, or a thread
+// or process that was started for this client waits for a second connection.
 func (c *conversation) reader(r rest) (index int, stuck bool) {
+	delegated := slices.ContainsFunc(r.tasks, func(t task) bool {
+		return t.waitsFor(contract.WaitPeer) && !slices.ContainsFunc(c.elders, func(elder task) bool { return elder.index == t.index })
+	})
 	for _, t := range r.tasks {
 		if t.index == int(c.shared.Live.Reader)-1 {
-			return t.index, !t.waitsFor(contract.WaitIO)
+			return t.index, !t.waitsFor(contract.WaitIO) && !delegated
 		}
 	}
 	return -1, false

@@ -206,7 +206,7 @@ func (s *server) scan() (map[procfs.Thread]uint64, bool) {
 	root := os.Getpid()
 	if s.template != nil {
 		// A busy template may be about to fork the copy.
-		if root = s.template.pid; s.procfs.State(s.template.thread()) == procfs.Busy {
+		if root = s.template.thread.PID; s.procfs.State(s.template.thread) == procfs.Busy {
 			return nil, false
 		}
 	}
@@ -230,7 +230,7 @@ func (s *server) order(t task, order uint32) {
 
 // mayAwaitInput reports whether a thread waits for input out of the runtime's sight.
 func (s *server) mayAwaitInput(r rest) bool {
-	return slices.ContainsFunc(r.unseen, s.procfs.MayAwaitInput)
+	return slices.ContainsFunc(r.unseen, func(t procfs.Thread) bool { return s.procfs.MayAwaitInput(t) && !s.procfs.ReadsStandardInput(t) })
 }
 
 // earliest returns the timed wait that would end first, among those that pass the filter.

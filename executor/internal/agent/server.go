@@ -116,9 +116,12 @@ func (s *server) execute(order *Order) (*Result, error) {
 	s.output.discard()
 	clear(s.shared.Coverage[:])
 	s.shared.Crash = contract.Crash{}
+	c := &conversation{server: s, timeout: order.Timeout, napped: map[int]bool{}}
 	if s.template != nil {
+		c.elders = []task{{index: s.template.task}}
 		s.forkCopy(order.Trace)
 	} else {
+		c.elders, _ = s.census()
 		s.shared.Live.Tracing, s.shared.Live.Talking = flag(order.Trace), 1
 	}
 	socket, err := dial(order.Address, uint16(s.shared.Settings.ClientPort), s.buffer)
@@ -126,7 +129,8 @@ func (s *server) execute(order *Order) (*Result, error) {
 		s.stop()
 		return nil, err
 	}
-	result := (&conversation{s, socket, order.Timeout, map[int]bool{}}).play(order)
+	c.socket = socket
+	result := c.play(order)
 	s.coverage = appendCoverage(s.coverage[:0], &s.shared.Coverage)
 	result.Coverage, result.NoFork = s.coverage, noFork
 	if order.Replies || result.Outcome != schemas.OutcomeOK {
@@ -154,10 +158,11 @@ func (s *server) startFor(order *Order) (noFork string, err error) {
 	if err != nil || !forks {
 		return "", err
 	}
-	if noFork = s.whyNoFork(ready); noFork != "" {
+	t, noFork := s.forkPoint(ready)
+	if noFork != "" {
 		return noFork, nil
 	}
-	if noFork, err = s.makeTemplate(ready.tasks[0], order.Address); noFork == "" || err != nil {
+	if noFork, err = s.makeTemplate(t, order.Address); noFork == "" || err != nil {
 		return "", err
 	}
 	s.stop()

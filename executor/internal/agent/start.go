@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/executor/internal/capture"
+	"statewalk/executor/internal/sandbox"
 	"statewalk/internal/contract"
 )
 
@@ -65,6 +66,9 @@ const DefaultStartTimeout = 5 * time.Second
 func (s *server) spawn(address Address, tracing bool) error {
 	if s.box != nil {
 		if _, err := s.box.Restore(s.pristine); err != nil {
+			return err
+		}
+		if err := sandbox.RenewIPC(); err != nil {
 			return err
 		}
 	}

@@ -18,7 +18,7 @@ const templateTime = 2 * time.Second
 
 // A template is a server, stopped where it first waited for a client, that each execution is forked from.
 type template struct {
-	pid     int
+	thread  procfs.Thread
 	address Address
 	// What each copy starts from.
 	live  contract.Live
@@ -28,17 +28,22 @@ type template struct {
 	held map[uint64]bool
 }
 
-func (t *template) thread() procfs.Thread { return procfs.Thread{PID: t.pid, TID: t.pid} }
-
-// whyNoFork says what a fork of the resting server would lose, if anything.
-func (s *server) whyNoFork(r rest) string {
-	if len(r.tasks) == 0 {
-		return "the server's probes are not in the process that listens"
+// forkPoint returns the task to fork from, or says what a fork of the resting server would lose.
+func (s *server) forkPoint(r rest) (t task, noFork string) {
+	i := slices.IndexFunc(r.tasks, func(t task) bool { return t.waitsFor(contract.WaitClient | contract.WaitListener) })
+	if i < 0 && len(r.tasks) == 1 && r.tasks[0].waitsFor(contract.WaitOrders) {
+		i = 0
 	}
-	t := r.tasks[0]
-	processes := map[int]bool{}
+	if i < 0 {
+		return t, "the server waits for its first client in a call that the probes do not see"
+	}
+	t = r.tasks[i]
+	processes, idle := map[int]bool{}, map[procfs.Thread]bool{t.thread(): true}
 	for _, other := range r.tasks {
 		processes[int(other.PID)] = true
+		if other.waitsFor(contract.WaitEnd) || other.Waits&^contract.WaitOrders == contract.WaitSleep && !expirable(other) {
+			idle[other.thread()] = true
+		}
 	}
 	for _, child := range s.procfs.Descendants(int(t.PID)) {
 		if s.procfs.State(child) != procfs.Gone {
@@ -46,18 +51,19 @@ func (s *server) whyNoFork(r rest) string {
 		}
 	}
 	if len(processes) > 1 {
-		return fmt.Sprintf("the server has %d processes before its first client, and a fork would copy only one", len(processes))
+		return t, fmt.Sprintf("the server has %d processes before its first client, and a fork would copy only one", len(processes))
 	}
-	if threads := len(s.procfs.Threads(int(t.PID))); threads > 1 {
-		return fmt.Sprintf("the server has %d threads before its first client, and a fork would keep only one", threads)
+	// A thread that nothing in an execution would wake is not missed.
+	threads := s.procfs.Threads(int(t.PID))
+	if slices.ContainsFunc(threads, func(other procfs.Thread) bool {
+		return !idle[other] && s.procfs.State(other) != procfs.Gone && !s.procfs.ReadsStandardInput(other)
+	}) {
+		return t, fmt.Sprintf("the server has %d threads before its first client, and a fork would keep only one", len(threads))
 	}
-	if !t.waitsFor(contract.WaitOrders) {
-		return "the server waits for its first client in a call that the probes do not see"
-	}
-	return ""
+	return t, ""
 }
 
-// makeTemplate turns the server's only task into the template, or says why that failed.
+// makeTemplate turns a task into the template, or says why that failed.
 func (s *server) makeTemplate(t task, address Address) (noFork string, err error) {
 	atomic.StoreUint32(&s.shared.Template.State, contract.TemplateBusy)
 	s.order(t, contract.OrderTemplate)
@@ -69,7 +75,7 @@ func (s *server) makeTemplate(t task, address Address) (noFork string, err error
 	}
 	live := &s.shared.Live
 	s.template = &template{
-		pid: int(t.PID), address: address, task: t.index, held: s.procfs.Inodes([]procfs.Thread{t.thread()}),
+		thread: t.thread(), address: address, task: t.index, held: s.procfs.Inodes(s.procfs.Threads(int(t.PID))),
 		live: contract.Live{
 			Skipped: live.Skipped, Talking: 1, TaskCount: uint32(t.index) + 1, PIDCount: live.PIDCount, PortCount: live.PortCount,
 		},
@@ -121,8 +127,8 @@ func (s *server) forkCopy(tracing bool) {
 func (s *server) endCopy(client *socket) (spoiled string) {
 	deadline := time.Now().Add(templateTime)
 	for !s.copyEnded() && time.Now().Before(deadline) {
-		kill(s.procfs.Descendants(s.template.pid))
-		if !s.awaitTemplate(longestPause) && s.procfs.State(s.template.thread()) == procfs.Gone {
+		kill(s.procfs.Descendants(s.template.thread.PID))
+		if !s.awaitTemplate(longestPause) && s.procfs.State(s.template.thread) == procfs.Gone {
 			break
 		}
 	}

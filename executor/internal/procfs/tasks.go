@@ -125,6 +125,13 @@ func (r *Reader) MayAwaitInput(t Thread) bool {
 	return true
 }
 
+// ReadsStandardInput reports whether a sleeping thread is in a read of the pipe that is its descriptor 0.
+func (r *Reader) ReadsStandardInput(t Thread) bool {
+	var status unix.Stat_t
+	return bytes.HasPrefix(r.read(t.file("syscall")), fmt.Appendf(nil, "%d 0x0 ", unix.SYS_READ)) &&
+		unix.Stat(t.file("fd/0"), &status) == nil && status.Mode&unix.S_IFMT == unix.S_IFIFO
+}
+
 func (r *Reader) names(dir string) []string {
 	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {

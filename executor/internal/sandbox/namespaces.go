@@ -109,3 +109,15 @@ func OpenLastPID() *os.File {
 	}
 	return os.NewFile(uintptr(fd), name)
 }
+
+// RenewIPC leaves behind the System V objects of a server that has ended, if it
+// made any. The caller must be locked to the thread that starts the next one.
+func RenewIPC() error {
+	for _, table := range []string{"shm", "sem", "msg"} {
+		// The first line is a heading.
+		if text, _ := os.ReadFile("/proc/sysvipc/" + table); strings.Count(string(text), "\n") > 1 {
+			return os.NewSyscallError("renewing the IPC namespace", unix.Unshare(unix.CLONE_NEWIPC))
+		}
+	}
+	return nil
+}

@@ -5,11 +5,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <netdb.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/un.h>
@@ -32,13 +34,20 @@ static void list(const char *path) {
     int fd = open(child, O_RDONLY);
     read_line(fd, text);
     close(fd);
-    dprintf(client, "%s %o %ld.%ld %s\n", child, status.st_mode, status.st_mtim.tv_sec, status.st_mtim.tv_nsec, text);
+    dprintf(client, "%s %o %ld.%ld %s\n", child, status.st_mode, status.st_mtim.tv_sec,
+            status.st_mtim.tv_nsec, text);
     list(child);
   }
 }
 
 static void *crash(void *unused) {
   *(volatile int *)8 = 1;
+  return unused;
+}
+
+static void *await_data(void *unused) {
+  int fd = socket(AF_INET, SOCK_STREAM, 0);
+  result(listen(fd, 1) ? -1 : accept(fd, NULL, NULL));
   return unused;
 }
 
@@ -58,14 +67,16 @@ static void tell_time(void) {
   struct timespec steady;
   gettimeofday(&wall, NULL);
   clock_gettime(CLOCK_MONOTONIC, &steady);
-  dprintf(client, "%ld %ld.%ld %ld.%ld", time(NULL), wall.tv_sec, wall.tv_usec, steady.tv_sec, steady.tv_nsec);
+  dprintf(client, "%ld %ld.%ld %ld.%ld", time(NULL), wall.tv_sec, wall.tv_usec, steady.tv_sec,
+          steady.tv_nsec);
 }
 
 static void tell_pids(void) {
   pid_t child = fork();
   if (child == 0)
     pause();
-  int status = 0, works = !kill(child, SIGTERM) && waitpid(child, &status, 0) == child && WTERMSIG(status) == SIGTERM;
+  int status = 0,
+      works = !kill(child, SIGTERM) && waitpid(child, &status, 0) == child && WTERMSIG(status) == SIGTERM;
   dprintf(client, "%d %d works=%d same=%d", getpid(), child, works, getpid() == started_as);
 }
 
@@ -79,11 +90,13 @@ static void tell_inherited(void) {
   eventfd_read(events, &count);
   fcntl(listener, F_SETFL, O_NONBLOCK);
   say(log_file, "entry\n");
-  dprintf(client, "%c %c %d %d %d %ld", byte, piped, (int)count, blocking, ++*shared, lseek(log_file, 0, SEEK_END));
+  dprintf(client, "%c %c %d %d %d %ld", byte, piped, (int)count, blocking, ++*shared,
+          lseek(log_file, 0, SEEK_END));
 }
 
 static void drop_privileges(void) {
-  int ok = !chroot("files") && !chdir("/") && !chown("a", 1, 1) && !setgroups(0, NULL) && !setgid(65534) && !setuid(65534);
+  int ok = !chroot("files") && !chdir("/") && !chown("a", 1, 1) && !setgroups(0, NULL) && !setgid(65534) &&
+           !setuid(65534);
   dprintf(client, "ok=%d uid=%d root-again=%d", ok, geteuid(), !setuid(0));
 }
 
@@ -136,6 +149,8 @@ static void run(const char *verb, const char *first, const char *second) {
     dprintf(client, "%ld", recv(client, bulk, sizeof bulk, MSG_WAITALL));
   } else if (is(verb, "SECOND"))
     result(accept(listener, NULL, NULL));
+  else if (is(verb, "DELEGATE"))
+    result(pthread_create(&thread, NULL, await_data, NULL) || pthread_join(thread, NULL));
   else if (is(verb, "SHUTDOWN"))
     result(shutdown(listener, SHUT_RDWR));
   else if (is(verb, "KILL-GROUP"))
@@ -174,6 +189,9 @@ int main(int argc, char **argv) {
   events = eventfd(7, EFD_NONBLOCK);
   shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (pipe2(pipe_ends, O_NONBLOCK))
+    return 1;
+  struct addrinfo hints = {.ai_family = AF_INET, .ai_flags = AI_ADDRCONFIG}, *found;
+  if (shmget(1, 4096, IPC_CREAT | IPC_EXCL | 0600) < 0 || getaddrinfo("127.0.0.1", NULL, &hints, &found))
     return 1;
   // A fork keeps no file lock, which a client can find out.
   struct flock held = {.l_type = F_WRLCK};

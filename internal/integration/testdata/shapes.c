@@ -249,6 +249,18 @@ static void with_bystanders(int listener) {
   blocking(listener);
 }
 
+static void *accept_clients(void *listener) {
+  threaded((long)listener);
+  return NULL;
+}
+
+// No execution needs the other two threads.
+static void with_idle_threads(int listener) {
+  start(watchdog, 0);
+  start(accept_clients, listener);
+  getchar();
+}
+
 static void with_stdio(int listener) {
   int client = next_client(listener);
   FILE *in = fdopen(client, "r"), *out = fdopen(dup(client), "w");
@@ -321,10 +333,27 @@ int main(int argc, char **argv) {
     int family, type;
   } shapes[] = {
 #define TCP(name) {#name, name, AF_INET, SOCK_STREAM}
-      TCP(blocking), TCP(forking), TCP(threaded), TCP(preforked), TCP(daemonised), TCP(with_select),
-      TCP(with_busy_poll), TCP(with_epoll), TCP(with_pool), TCP(with_polling_worker), TCP(spinning), TCP(napping),
-      TCP(with_bystanders), TCP(with_stdio), TCP(on_standard_streams), TCP(with_vectors), TCP(byte_by_byte),
-      TCP(with_raw_calls), {"tcp6", blocking, AF_INET6, SOCK_STREAM}, {"udp", datagrams, AF_INET, SOCK_DGRAM},
+      TCP(blocking),
+      TCP(forking),
+      TCP(threaded),
+      TCP(preforked),
+      TCP(daemonised),
+      TCP(with_select),
+      TCP(with_busy_poll),
+      TCP(with_epoll),
+      TCP(with_pool),
+      TCP(with_polling_worker),
+      TCP(spinning),
+      TCP(napping),
+      TCP(with_bystanders),
+      TCP(with_stdio),
+      TCP(on_standard_streams),
+      TCP(with_vectors),
+      TCP(byte_by_byte),
+      TCP(with_idle_threads),
+      TCP(with_raw_calls),
+      {"tcp6", blocking, AF_INET6, SOCK_STREAM},
+      {"udp", datagrams, AF_INET, SOCK_DGRAM},
       {"udp6", datagrams, AF_INET6, SOCK_DGRAM}};
   for (size_t i = 0; argc == 2 && i < sizeof shapes / sizeof *shapes; i++)
     if (is(argv[1], shapes[i].name))
