@@ -68,19 +68,17 @@ func (c compiler) identity() string {
 	return id
 }
 
-func (c compiler) run(dir string, args ...string) ([]byte, error) {
+func (c compiler) run(dir string, args ...string) error {
 	cmd := exec.Command(c.words[0], slices.Concat(c.words[1:], args)...)
 	cmd.Dir = dir
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w\n%s", c.words[0], err, bytes.TrimSpace(out))
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", c.words[0], err, bytes.TrimSpace(out))
 	}
-	return out, nil
+	return nil
 }
 
 func (c compiler) accepts(dir string, flags ...string) bool {
-	_, err := c.run(dir, slices.Concat(flags, []string{"-Werror", "-fsyntax-only", "-x", "c", os.DevNull})...)
-	return err == nil
+	return c.run(dir, slices.Concat(flags, []string{"-Werror", "-fsyntax-only", "-x", "c", os.DevNull})...) == nil
 }
 
 // clangFlag is accepted by clang alone, and is among the instrumentation flags if the compiler is clang.

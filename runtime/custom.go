@@ -88,8 +88,7 @@ func (k *kit) customArgs(functions []customFunction, userArgs []string) ([]strin
 			}
 			ar = append(ar, member)
 		}
-		_, err := compiler{[]string{"ar"}}.run(scratch, ar...)
-		return err
+		return compiler{[]string{"ar"}}.run(scratch, ar...)
 	})
 	args := []string{"-x", "none", object, archive}
 	for _, f := range functions {

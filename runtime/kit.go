@@ -165,8 +165,7 @@ func (k *kit) compile(scratch, out string, args ...string) error {
 		}
 		command = append(command, arg)
 	}
-	_, err := k.compiler.run(scratch, command...)
-	return err
+	return k.compiler.run(scratch, command...)
 }
 
 func (k *kit) stub() (string, error) {
