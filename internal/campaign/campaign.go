@@ -93,7 +93,7 @@ func Run(ctx context.Context, o Options) (outcome Outcome, err error) {
 
 	fuzzing, stop := context.WithCancel(ctx)
 	defer stop()
-	o.Server.Hidden, o.Server.Notify = append(o.Server.Hidden, home.Path()), o.Notify
+	o.Server.Hidden, o.Server.Notify = append(o.Server.Hidden, folder.Near(o.Server.Dir, home.Path())...), o.Notify
 	server, err := executor.Open(fuzzing, o.Server)
 	if err != nil {
 		return outcome, err

@@ -11,6 +11,7 @@ import (
 
 	"statewalk/analyzer"
 	"statewalk/executor"
+	"statewalk/internal/folder"
 	"statewalk/internal/seeds"
 	"statewalk/schemas"
 )
@@ -65,6 +66,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 			report.Results, inputs = append(report.Results, result), append(inputs, result.Input)
 		}
 	}
+	o.Server.Hidden = append(o.Server.Hidden, folder.Near(o.Server.Dir, o.Paths...)...)
 	server, err := executor.Open(ctx, o.Server)
 	if err != nil {
 		return nil, err
