@@ -18,7 +18,8 @@ func TestDemoFindsItsBugAsAnOrdinaryUser(t *testing.T) {
 	r.becomeOrdinaryUser()
 	const dir, title = "-it's a $demo", "SIGSEGV in undo (server.c:"
 	const out = "./" + dir + "/out"
-	summary, progress := r.run(0, "statewalk", "demo", "--seed", "2", "-o", dir)
+	// The search can take tens of thousands of executions, which is minutes under the race detector.
+	summary, progress := r.run(0, built("unchecked/statewalk"), "demo", "--seed", "2", "-o", dir)
 	r.contains(progress, "building the demo server", "--seed 2", "forking it", "found: "+title)
 	r.contains(summary, "crashes: 1", "crash: "+title)
 	if strings.Contains(summary, "building") || strings.Contains(progress, "Next:") {

@@ -54,6 +54,7 @@ func buildAndTest(m *testing.M) error {
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	for _, command := range [][]string{
 		{"go", "build", "-buildvcs=false", fmt.Sprint("-race=", race), "-o", built("statewalk"), "."},
+		{"go", "build", "-buildvcs=false", "-race=false", "-o", built("unchecked/statewalk"), "."},
 		{built("statewalk"), "cc", "-O1", "-o", built("server"), "testdata/server.c"},
 		{built("statewalk"), "cc", "-O1", "-DREBUILT", "-o", built("rebuilt"), "testdata/server.c"},
 		{"cc", "-o", built("plain"), "testdata/server.c"},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,6 +93,31 @@ func TestFolderInUseIsRefusedAndItsCampaignGoesOn(t *testing.T) {
 	r.statewalk(args + " exits").wait(exitFailure)
 	if after := r.status("out"); after != before || after.Sessions != 1 {
 		t.Errorf("status was %+v, and is %+v", before, after)
+	}
+}
+
+func TestInterruptedStartLeavesNothing(t *testing.T) {
+	t.Parallel()
+	r := newServerRig(t)
+	fuzzer := r.statewalk("fuzz -i seeds -o out --start-timeout 1h -- ./server deaf")
+	r.await("the server", func() bool { return slices.Contains(r.processes(), "./server deaf") })
+	r.check(fuzzer.cmd.Process.Signal(os.Interrupt))
+	_, stderr := fuzzer.wait(exitFailure)
+	r.contains(stderr, "interrupted")
+	if _, err := os.Lstat(r.path("out")); err == nil {
+		t.Errorf("the folder is left, with %d files", len(r.files("out")))
+	}
+}
+
+func TestKilledStartLeavesAUsableFolder(t *testing.T) {
+	t.Parallel()
+	r := newServerRig(t)
+	fuzzer := r.statewalk("fuzz -i seeds -o out --start-timeout 1h -- ./server deaf")
+	r.await("the server", func() bool { return slices.Contains(r.processes(), "./server deaf") })
+	fuzzer.kill()
+	r.statewalk("fuzz -i seeds -o out --time 1ms -- ./server").wait(0)
+	if now := r.status("out"); now.Sessions != 1 {
+		t.Errorf("status: %+v", now)
 	}
 }
 

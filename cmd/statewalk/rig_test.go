@@ -22,7 +22,7 @@ import (
 
 const (
 	// patience only turns a test that would hang into one that fails.
-	patience     = 5 * time.Minute
+	patience     = 10 * time.Minute
 	pollInterval = 100 * time.Millisecond
 )
 
