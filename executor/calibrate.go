@@ -3,6 +3,7 @@ package executor
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -15,6 +16,8 @@ const (
 	// hangBudget is the time that hanging seeds may use up before one seed has
 	// worked, so that a hopeless set is reported within ten seconds.
 	hangBudget = 4 * time.Second
+	// hurriedTimeout is the least that a seed gets of that budget.
+	hurriedTimeout = 10 * time.Millisecond
 	// A calibrated time-out is timeoutFactor times the slowest message of the
 	// seeds, but long enough for a busy machine's scheduling delays.
 	timeoutFactor = 5
@@ -84,16 +87,19 @@ func (s *Server) ChooseTransport(inputs []schemas.Input) error {
 // trySeeds returns the seeds that work, and the longest that one of their messages took.
 func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest time.Duration, err error) {
 	var last *agent.Result
-	var crashes, hangs, unforked int
-	budget := max(hangBudget, s.timeout)
-	for i, seed := range seeds {
+	var crashes, hangs, untried, unforked int
+	budget := max(hangBudget, 4*s.options.Timeout)
+	// Not every seed may get its turn, and neighbours by name tend to be alike.
+	for i, index := range rand.New(rand.NewPCG(1, 1)).Perm(len(seeds)) {
 		if len(working) == maxSampled || len(working) == 0 && budget <= 0 {
+			untried = len(seeds) - i
 			break
 		}
+		seed := seeds[index]
 		order := s.order(seed.Input)
 		order.Replies = true
 		if len(working) == 0 && i > 0 {
-			order.Timeout = min(s.timeout, max(budget/time.Duration(len(seeds)-i), minTimeout))
+			order.Timeout = min(s.timeout, max(budget/time.Duration(len(seeds)-i+1), hurriedTimeout))
 		}
 		start := time.Now()
 		if last, err = s.execute(order); err != nil {
@@ -114,7 +120,7 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 		}
 	}
 	if len(working) == 0 {
-		return nil, 0, s.hopeless(crashes, hangs, last)
+		return nil, 0, s.hopeless(crashes, hangs, untried, last)
 	}
 	if s.reset == schemas.ResetFork {
 		if unforked == len(working) {
@@ -126,16 +132,22 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 	return working, slowest, nil
 }
 
-func (s *Server) hopeless(crashes, hangs int, last *agent.Result) error {
-	const step, look = "running the seeds", "look at one with `statewalk run SEED -- SERVER ARGS`"
-	switch {
-	case crashes > 0 && last.Outcome == schemas.OutcomeCrash:
-		problem := fmt.Sprintf("every seed crashes or hangs the server (%d crashed, %d hung); the last one: %s",
-			crashes, hangs, text.Escape([]byte(describe(last).Title)))
-		return failed(step, problem, last.Output, look+", and add a seed that the server survives")
-	case crashes+hangs > 0:
-		problem := fmt.Sprintf("every seed crashes or hangs the server (%d crashed, %d hung)", crashes, hangs)
-		return failed(step, problem, last.Output, look+fmt.Sprintf("; if a message may take longer than %v, raise -t", s.timeout))
+func (s *Server) hopeless(crashes, hangs, untried int, last *agent.Result) error {
+	const step = "running the seeds"
+	if crashes+hangs > 0 {
+		counts := fmt.Sprintf("%d crashed, %d hung", crashes, hangs)
+		if untried > 0 {
+			counts += fmt.Sprintf("; gave up before the other %d", untried)
+		}
+		problem := "every seed crashes or hangs the server (" + counts + ")"
+		advice := "look at one with `statewalk run SEED -- SERVER ARGS`"
+		if last.Outcome == schemas.OutcomeCrash {
+			problem += "; the last one: " + text.Escape([]byte(describe(last).Title))
+			advice += ", and add a seed that the server survives"
+		} else {
+			advice += "; if the server is only slow, raise -t"
+		}
+		return failed(step, problem, last.Output, advice)
 	}
 	problem := fmt.Sprintf("the server does not read from a client on %s", s.address)
 	if last.Ending == agent.EndClosed {

@@ -16,7 +16,7 @@ func TestDemoFindsItsBugAsAnOrdinaryUser(t *testing.T) {
 	// This user has not put statewalk on PATH.
 	r.env = r.env[:len(r.env)-1]
 	r.becomeOrdinaryUser()
-	const dir, title = "-it's a $demo", "SIGSEGV in undo (server.c:"
+	const dir, title = "-it's a $demo", "SIGSEGV in go_back (server.c:"
 	const out = "./" + dir + "/out"
 	// The search can take tens of thousands of executions, which is minutes under the race detector.
 	summary, progress := r.run(0, built("unchecked/statewalk"), "demo", "--seed", "2", "-o", dir)
@@ -33,10 +33,10 @@ func TestDemoFindsItsBugAsAnOrdinaryUser(t *testing.T) {
 	checkFolder(r, out, found.Corpus)
 
 	report, _ := r.shell(0, "cat "+r.after(summary, "report:"))
-	r.contains(report, title, "Reproduced: 3 of 3", "#0 undo")
+	r.contains(report, title, "Reproduced: 3 of 3", "#0 go_back")
 	for _, command := range []string{r.after(summary, "replay a finding:"), "cd /; " + r.after(report, "To replay it:")} {
 		shown, _ := r.shell(exitFinding, command)
-		r.contains(shown, "< READY", "> LOGIN", "state ", "crash in 4 of 4 runs", title, "#0 undo", "in_transaction")
+		r.contains(shown, "< READY", "> LOGIN", "state ", "crash in 4 of 4 runs", title, "#0 go_back", "in_transaction")
 	}
 	table, _ := r.shell(0, r.after(summary, "see all figures:"))
 	r.contains(table, "executions", "distinct crashes")

@@ -8,89 +8,72 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PORT = 2200, SLOTS = 8, JOURNAL = 16, WORD = 16 };
+enum { PORT = 2200, WORD = 16 };
 
+// The store is a list of writes, newest first, so going back is dropping some.
 struct entry {
+  struct entry *older;
   char key[WORD], value[WORD];
 };
 
-struct change {
-  struct entry *entry;
-  struct entry before;
-};
+static struct entry *newest;
 
 struct session {
-  char role[WORD];
-  char mode[WORD];
-  // The changes of the open transaction, oldest first.
-  struct change *journal[JOURNAL];
-  int changes;
-  int savepoint;
+  char role[WORD], mode[WORD], savepoint_label[WORD];
+  // The newest entry when the transaction began, and when the savepoint was set.
+  struct entry *begin, *savepoint;
 };
-
-static struct entry *store;
 
 static int is(const char *a, const char *b) { return strcmp(a, b) == 0; }
 
 static void set(char word[WORD], const char *text) { snprintf(memset(word, 0, WORD), WORD, "%s", text); }
 
-static struct entry *find(const char *key) {
-  for (int i = 0; i < SLOTS; i++)
-    if (is(store[i].key, key))
-      return &store[i];
-  return NULL;
+static const char *get(const char *key) {
+  for (struct entry *entry = newest; entry; entry = entry->older)
+    if (is(entry->key, key))
+      return entry->value;
+  return "ERR no such key";
 }
 
-static void drop_change(struct session *session, int revert) {
-  struct change **last = &session->journal[--session->changes];
-  if (revert)
-    *(*last)->entry = (*last)->before;
-  free(*last);
-  *last = NULL;
-}
-
-static const char *put(struct session *session, const char *key, const char *value) {
-  struct entry *entry = find(key);
-  if (!entry && !(entry = find("")))
-    return "ERR the store is full";
-  if (is(session->mode, "transaction")) {
-    if (session->changes == JOURNAL)
-      return "ERR the journal is full";
-    struct change *change = malloc(sizeof *change);
-    *change = (struct change){entry, *entry};
-    session->journal[session->changes++] = change;
-  }
+static const char *put(const char *key, const char *value) {
+  struct entry *entry = malloc(sizeof *entry);
   set(entry->key, key);
   set(entry->value, value);
+  entry->older = newest;
+  newest = entry;
   return "OK";
 }
 
-static const char *undo(struct session *session) {
-  if (!session->savepoint)
-    return "ERR no savepoint";
-  while (session->changes > session->savepoint)
-    drop_change(session, 1);
-  return session->journal[session->savepoint - 1]->entry->key;
+static void go_back(struct entry *to) {
+  while (newest != to) {
+    struct entry *dropped = newest;
+    newest = dropped->older;
+    free(dropped);
+  }
 }
 
 static const char *in_transaction(struct session *session, const char *verb) {
   if (is(verb, "SAVE")) {
-    session->savepoint = session->changes;
+    session->savepoint = newest;
+    set(session->savepoint_label, "saved");
     return "OK";
   }
-  if (is(verb, "UNDO"))
-    return undo(session);
+  if (is(verb, "UNDO")) {
+    if (!*session->savepoint_label)
+      return "ERR no savepoint";
+    go_back(session->savepoint);
+    return "OK";
+  }
   if (is(verb, "ABORT")) {
-    while (session->changes)
-      drop_change(session, 1);
-    session->savepoint = 0;
-  } else if (is(verb, "COMMIT")) {
-    // The bug: the savepoint outlives its transaction, and points past the next one's journal.
-    while (session->changes)
-      drop_change(session, 0);
-  } else {
+    go_back(session->begin);
+    session->savepoint = NULL;
+    set(session->savepoint_label, "");
+  } else if (!is(verb, "COMMIT")) {
     return "ERR unknown command";
   }
+  // The bug: COMMIT keeps the savepoint. A later transaction can UNDO to before its own beginning, and its
+  // ABORT then looks for an entry that is gone.
+  session->begin = NULL;
   set(session->mode, "direct");
   return "OK";
 }
@@ -111,13 +94,14 @@ static const char *answer(struct session *session, const char *line) {
   if (!is(session->role, "member"))
     return "ERR log in first";
   if (is(verb, "PUT") && words == 3)
-    return put(session, first, second);
+    return put(first, second);
   if (is(verb, "GET") && words == 2)
-    return find(first) ? find(first)->value : "ERR no such key";
+    return get(first);
   if (is(session->mode, "transaction"))
     return in_transaction(session, verb);
   if (!is(verb, "BEGIN"))
     return "ERR unknown command";
+  session->begin = newest;
   set(session->mode, "transaction");
   return "OK";
 }
@@ -129,8 +113,8 @@ static void serve(int client) {
   dprintf(client, "READY\r\n");
   for (const char *reply; fgets(line, sizeof line, in) && (reply = answer(&session, line));)
     dprintf(client, "%s\r\n", reply);
-  while (session.changes)
-    drop_change(&session, 1);
+  if (is(session.mode, "transaction"))
+    go_back(session.begin);
   fclose(in);
 }
 
@@ -143,7 +127,6 @@ int main(void) {
     perror("listening");
     return 1;
   }
-  store = calloc(SLOTS, sizeof *store);
   for (int client; (client = accept(listener, NULL, NULL)) >= 0;)
     serve(client);
   return 1;
