@@ -105,6 +105,16 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 		if last, err = s.execute(order); err != nil {
 			return nil, 0, err
 		}
+		// The fork may be to blame. Hangs are too slow to try them all again.
+		if s.reset == schemas.ResetFork && s.options.Reset == "" && (last.Outcome == schemas.OutcomeCrash || last.Outcome == schemas.OutcomeHang && i == 0) {
+			order.Reset = schemas.ResetCold
+			if last, err = s.execute(order); err != nil {
+				return nil, 0, err
+			}
+			if last.Outcome == schemas.OutcomeOK {
+				s.fallBack(seed, "outcome")
+			}
+		}
 		budget -= time.Since(start)
 		switch {
 		case last.Outcome == schemas.OutcomeCrash:
@@ -113,7 +123,7 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 			hangs++
 		case last.Delivered > 0:
 			working, slowest = append(working, seed), max(slowest, last.Slowest)
-			if last.NoFork != "" {
+			if last.NoFork != "" && s.reset == schemas.ResetFork {
 				unforked++
 				s.resetReason = last.NoFork
 			}
@@ -176,12 +186,16 @@ func (s *Server) compareResets(seeds []schemas.Seed) error {
 	}
 	for i, r := range runs {
 		if what := disagreement(r[0], r[3], r[1], r[2]); what != "" {
-			s.reset = schemas.ResetCold
-			s.resetReason = fmt.Sprintf("with seed %s, a forked server differs from a fresh one in its %s", text.Escape([]byte(seeds[i].Name)), what)
+			s.fallBack(seeds[i], what)
 			break
 		}
 	}
 	return nil
+}
+
+func (s *Server) fallBack(seed schemas.Seed, difference string) {
+	s.reset = schemas.ResetCold
+	s.resetReason = fmt.Sprintf("with seed %s, a forked server differs from a fresh one in its %s", text.Escape([]byte(seed.Name)), difference)
 }
 
 func disagreement(cold1, cold2, fork1, fork2 *agent.Result) string {

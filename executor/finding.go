@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/executor/internal/agent"
+	"statewalk/internal/text"
 	"statewalk/schemas"
 )
 
@@ -17,8 +18,8 @@ const (
 	// signatureFrames is how much of a stack tells bugs apart. More would split
 	// one bug by its callers.
 	signatureFrames = 3
-	// coldReruns measure whether a crash reproduces as `statewalk run` would run it.
-	coldReruns = 3
+	// reruns measure whether a crash reproduces from a cold start, as `statewalk run` would run it.
+	reruns = 3
 	// maxFindings of each outcome are saved. Further ones are only counted.
 	maxFindings = 1000
 )
@@ -80,20 +81,33 @@ func (b *batch) triage(run schemas.Run, result *agent.Result) (*agent.Result, er
 	if !b.isNew(finding) {
 		return result, nil
 	}
-	order := b.server.order(run.Input)
-	order.Reset, order.Timeout = schemas.ResetCold, b.patientTimeout()
-	for range coldReruns {
-		// The crash is published even if the campaign stops now.
+	finding.Reruns, finding.Reproduced = b.rerun(finding, run.Input, schemas.ResetCold)
+	if finding.Reruns == reruns && finding.Reproduced == 0 && b.server.reset == schemas.ResetFork {
+		if _, forked := b.rerun(finding, run.Input, schemas.ResetFork); forked == reruns {
+			b.signatures[finding.Signature] = true
+			b.server.options.Notify("ignoring a crash that happens in every forked copy of the server but never in a fresh one " +
+				"(--reset cold avoids it): " + text.Escape([]byte(finding.Title)))
+			return result, nil
+		}
+	}
+	return result, b.report(run, finding)
+}
+
+// rerun counts how often an input crashes the same way again. It ignores an
+// error, so that the crash is published even if the campaign stops now.
+func (b *batch) rerun(finding *schemas.Finding, input schemas.Input, reset schemas.Reset) (runs, reproduced int) {
+	order := b.server.order(input)
+	order.Reset, order.Timeout = reset, b.patientTimeout()
+	for ; runs < reruns; runs++ {
 		again, _, err := b.execute(order)
 		if err != nil {
 			break
 		}
-		finding.Reruns++
 		if again.Outcome == schemas.OutcomeCrash && describe(again).Signature == finding.Signature {
-			finding.Reproduced++
+			reproduced++
 		}
 	}
-	return result, b.report(run, finding)
+	return runs, reproduced
 }
 
 // triageHang tells hangs apart by what they ran that no working input did: a
@@ -110,7 +124,7 @@ func (b *batch) triageHang(run schemas.Run, result *agent.Result) (*agent.Result
 		return result, nil
 	}
 	order := b.server.order(run.Input)
-	order.Timeout = b.patientTimeout()
+	order.Reset, order.Timeout = schemas.ResetCold, b.patientTimeout()
 	again, _, err := b.execute(order)
 	switch {
 	case err != nil:

@@ -201,7 +201,7 @@ func findServer(name, dir string) (string, error) {
 	return "", fmt.Errorf("finding the server: %s is not an executable file; give the path of the built program", path)
 }
 
-// environment adds the runtime's variable and the sanitizers' options. The
+// environment adds the sanitizers' options. The
 // user's own options may override the defaults, but not what crash detection
 // depends on: every report must end in abort, and the signal must reach the runtime.
 func environment(env []string) []string {
@@ -221,5 +221,5 @@ func environment(env []string) []string {
 		})
 		env = append(env, sanitizer.variable+sanitizer.defaults+":"+own+sanitizer.required)
 	}
-	return append(env, contract.Variable+"=1")
+	return env
 }

@@ -40,20 +40,20 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 	if err != nil {
 		return nil, err
 	}
-	linked, err := kit.linkArgs(call)
+	before, after, err := kit.linkArgs(call)
 	if err != nil {
 		return nil, err
 	}
 
 	// The user's arguments may override -g, but not what the probes depend on.
-	command = append(append(command, "-g"), linked...)
+	command = append(append(command, "-g"), before...)
 	for _, arg := range args {
 		switch {
 		case call.output == outputProgram && isStatic(arg):
 			fmt.Fprintf(stderr, "statewalk: ignoring %s, because the probes need a dynamically linked libc\n", arg)
 		case call.output == outputProgram && slices.ContainsFunc(expandResponseFiles([]string{arg}, 0), isStatic):
 			return nil, fmt.Errorf("%s asks for a static program, but the probes need a dynamically linked libc: remove -static from it", arg)
-		case filepath.Dir(arg) == kit.dir && slices.Contains(linked, arg):
+		case filepath.Dir(arg) == kit.dir && slices.Contains(slices.Concat(before, after), arg):
 			// libtool learns from -v which objects the compiler adds, and names them itself.
 		default:
 			command = append(command, arg)
@@ -74,33 +74,32 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 		// Coverage alone would make clang link UBSan's runtime.
 		command = append(command, "-fno-sanitize-link-runtime")
 	}
-	if call.output == outputProgram {
-		command = append(command, "-ldl", "-lpthread")
-	}
-	return command, nil
+	return append(command, after...), nil
 }
 
 func isStatic(arg string) bool { return arg == "-static" || arg == "-static-pie" }
 
-// linkArgs come before the user's objects: the stub marks where the module's
-// own variables start, so only the runtime may precede it.
-func (k *kit) linkArgs(call invocation) ([]string, error) {
+// linkArgs go around the user's objects. The stub marks where the module's own
+// variables start, and the runtime where they end. Coming last also lets the
+// server's own definition of a probed function win.
+func (k *kit) linkArgs(call invocation) (before, after []string, err error) {
 	if call.output == outputObject {
-		return nil, nil
-	}
-	var args []string
-	if call.output == outputProgram {
-		object, err := k.runtime(call.staticSanitizer || call.sanitized && k.clang())
-		if err != nil {
-			return nil, err
-		}
-		exports, err := k.exports()
-		if err != nil {
-			return nil, err
-		}
-		// Binding at start-up spares each forked copy the work.
-		args = []string{object, "-Xlinker", "--dynamic-list=" + exports, "-Wl,-z,now"}
+		return nil, nil, nil
 	}
 	stub, err := k.stub()
-	return append(args, stub), err
+	if err != nil || call.output != outputProgram {
+		return []string{stub}, nil, err
+	}
+	strong := call.staticSanitizer || call.sanitized && k.clang()
+	object, err := k.runtime(strong)
+	if err != nil {
+		return nil, nil, err
+	}
+	exports, err := k.exports()
+	// Binding at start-up spares each forked copy the work.
+	after = []string{"-x", "none", object, "-Xlinker", "--dynamic-list=" + exports, "-Wl,-z,now", "-ldl", "-lpthread"}
+	if strong {
+		after = append(after, "-Wl,--allow-multiple-definition")
+	}
+	return []string{stub}, after, err
 }

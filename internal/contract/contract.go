@@ -11,11 +11,7 @@ import "statewalk/schemas"
 // revision must rise when the meaning of a field changes but not the layout.
 const revision = 1
 
-// Variable is set in the environment of a server that runs under statewalk.
-// Without it the runtime passes every call through.
-const Variable = "STATEWALK_RUNTIME"
-
-// Marker precedes the version in a server's binary.
+// Marker precedes the version in a server's binary, and starts the shared memory.
 const Marker = "statewalk runtime "
 
 // CustomSection lists a module's TRACE_CUSTOM_* functions, one a line, each
@@ -27,7 +23,8 @@ const (
 )
 
 const (
-	// Descriptor is where the server inherits the shared memory.
+	// Descriptor is where the server inherits the shared memory. Without that,
+	// the runtime passes every call through.
 	Descriptor = 200
 	// OrderSignal interrupts a parked task, which then reads Task.Order.
 	OrderSignal = 63
@@ -118,8 +115,9 @@ const (
 
 // Shared is the whole shared memory.
 type Shared struct {
-	// Wanted and Found keep their place in every version. The runtime writes
-	// its version to Found, and exits if that is not Wanted.
+	// These three keep their place in every version. The runtime writes its
+	// version to Found, and exits if that is not Wanted.
+	Marker   [32]uint8
 	Wanted   [16]uint8
 	Found    [16]uint8
 	Settings Settings
@@ -171,6 +169,8 @@ type Live struct {
 	Activity uint32
 	// Untracked is set once there may be a thread or process without a Task.
 	Untracked uint32
+	// DroppedThreads is set in a copy of a server that had other threads.
+	DroppedThreads uint32
 	// Reader is one more than the index of the task that last read from the client.
 	Reader uint32
 	// Serving is the process whose memory goes into snapshots.
@@ -204,7 +204,8 @@ type Template struct {
 	Reason [128]uint8
 }
 
-// Crash is the first fatal signal of an execution.
+// Crash is the first fatal signal of an execution. A Signal of 0 means instead
+// that a forked copy has come to need a thread which the fork dropped.
 type Crash struct {
 	State  uint32
 	Signal uint32

@@ -26,7 +26,7 @@ func Header() string {
 
 func declarations() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "#define SWK_VARIABLE %q\n#define SWK_MARKER %q\n", Variable, Marker)
+	fmt.Fprintf(&out, "#define SWK_MARKER %q\n", Marker)
 	for _, c := range []struct {
 		name  string
 		value int

@@ -31,10 +31,10 @@ func TestHeaderHoldsCompilersToGosLayout(t *testing.T) {
 	}
 }
 
-// A runtime of any version must find these two, to say that it is the wrong one.
+// A runtime of any version must find these three, to say that it is the wrong one.
 func TestHandshakeKeepsItsPlace(t *testing.T) {
 	var shared *Shared
-	if wanted, found := unsafe.Offsetof(shared.Wanted), unsafe.Offsetof(shared.Found); wanted != 0 || found != 16 {
+	if wanted, found := unsafe.Offsetof(shared.Wanted), unsafe.Offsetof(shared.Found); unsafe.Offsetof(shared.Marker) != 0 || wanted != 32 || found != 48 {
 		t.Errorf("Wanted is at %d and Found at %d", wanted, found)
 	}
 	if !regexp.MustCompile(`^[0-9a-f]{16}$`).MatchString(Version()) {

@@ -42,7 +42,7 @@ func TestAnInputLeavesNoTrace(t *testing.T) {
 		const b = "LIST files|LIST /run/upload|INHERITED"
 		server := open(t, o)
 		alone := replay(t, server, b)
-		if got := replies(alone); !strings.Contains(got, "sub/d as it was") || !strings.HasSuffix(got, "|a - 7 1 1 6") {
+		if got := replies(alone); !strings.Contains(got, "sub/d as it was") || !strings.HasSuffix(got, "|1 a - 7 1 1 6") {
 			t.Fatalf("B alone gave %q", got)
 		}
 		for _, a := range []string{
@@ -70,6 +70,7 @@ func TestCrashesCountWhereverTheyHappen(t *testing.T) {
 		server := open(t, o)
 		for input, title := range map[string]string{
 			"THREAD": "SIGSEGV in crash", "CHILD": "SIGSEGV in crash", "LATER|UID": "SIGSEGV in crash",
+			"UNSEEN": "SIGSEGV in crash", "LATER|LINGER": "SIGSEGV in crash",
 			"ABORT": "SIGABRT in run", "RECURSE": "SIGSEGV in recurse", "JUMP 64": "SIGSEGV in ",
 		} {
 			wantCrash(t, replay(t, server, input), title)
@@ -101,6 +102,31 @@ func TestOtherEndingsAreNoFindings(t *testing.T) {
 			t.Errorf("the largest message gave %q (%v)", replies(r), err)
 		}
 	})
+}
+
+func TestAwkwardErrandsGoAsByHand(t *testing.T) {
+	forEachReset(t, func(t *testing.T, o executor.Options) {
+		server := open(t, o)
+		for input, want := range map[string]string{
+			"POPEN|UID": "|late|0", "WATCHDOG|MUTE|EXPIRED": "|done||0", "GUARD|UID": "|done|0", "DELAY": "|4 minutes",
+			"SIGNALFD": "|done", "PEEK|a|b": "|||4", "FREOPEN": "|done",
+		} {
+			if r := replay(t, server, input); replies(r) != want || r.Finding != nil {
+				t.Errorf("%s gave %q and the finding %+v, want %q", input, replies(r), r.Finding, want)
+			}
+		}
+	})
+}
+
+func TestAnInputThatNeedsADroppedThreadRunsCold(t *testing.T) {
+	t.Parallel()
+	server := open(t, errands(t, "janitor"))
+	if err := server.Calibrate([]schemas.Seed{{Input: lines("UID")}}); err != nil || server.Ready().Reset != schemas.ResetFork {
+		t.Fatalf("%+v, %v", server.Ready(), err)
+	}
+	if r := replay(t, server, "DISMISS|UID"); replies(r) != "|done|0" || r.Finding != nil {
+		t.Errorf("replies are %q, with the finding %+v", replies(r), r.Finding)
+	}
 }
 
 func TestHangs(t *testing.T) {

@@ -136,3 +136,16 @@ func TestTimeoutIsCalibratedFromTheSlowestMessage(t *testing.T) {
 		t.Errorf("the time-out is %v, want at least five times 20ms", timeout)
 	}
 }
+
+// The template keeps the port, so only a forked copy fails to bind it again.
+func TestACrashThatTheForkCausesIsNoFinding(t *testing.T) {
+	t.Parallel()
+	w := newWorker(t, errands(t), schemas.Settings{})
+	if w.run(t, importing("REBIND")); w.done.Crashes == 0 || len(w.findings) > 0 {
+		t.Errorf("%d crashing executions gave %d findings", w.done.Crashes, len(w.findings))
+	}
+	server := open(t, errands(t))
+	if err := server.Calibrate([]schemas.Seed{{Input: lines("REBIND")}}); err != nil || server.Ready().Reset != schemas.ResetCold {
+		t.Errorf("as a seed it gave %+v, %v", server.Ready(), err)
+	}
+}

@@ -14,7 +14,7 @@ func TestEveryShapeOfServer(t *testing.T) {
 	cold := map[string]string{"preforked": "4 processes", "with_pool": "4 threads", "with_bystanders": "3 threads", "with_raw_calls": "do not see"}
 	for _, shape := range strings.Fields(`blocking forking threaded preforked daemonised with_select with_busy_poll with_epoll
 		with_pool with_polling_worker spinning napping with_bystanders with_stdio on_standard_streams with_vectors byte_by_byte
-		with_idle_threads with_raw_calls tcp6 udp udp6`) {
+		with_idle_threads with_raw_calls through_exec timer_driven batching thread_per_request tcp6 udp udp6`) {
 		t.Run(shape, func(t *testing.T) {
 			t.Parallel()
 			tc := gcc
@@ -52,8 +52,8 @@ func TestEveryShapeOfServer(t *testing.T) {
 			}
 
 			switch shape {
-			case "with_pool":
-				// A condition variable counts its signals, and the paper's method takes that for state.
+			case "with_pool", "batching":
+				// A condition variable counts its waits, and the paper's method takes that for state.
 			case "with_raw_calls":
 				// No probe sees this server's buffer, so only equal messages leave it equal.
 				wantStates(t, inspectAll(t, o, "WHO|WHO|QUIET|QUIET").Results[0], 0, 1, 1, 2, 2)
@@ -78,12 +78,31 @@ func firstSeen(t *testing.T, r *executor.Replay, text string) int {
 	return message
 }
 
-func TestServerBehindAScript(t *testing.T) {
-	t.Parallel()
-	server := open(t, options(t, "/bin/sh", "-c", `sleep 0.01; "$0" blocking; true`, gcc.build(t, "shapes.c")))
-	for range 3 {
-		if got := replies(replay(t, server, "WHO|LOGIN")); got != "hello|guest|welcome" {
-			t.Fatalf("replies are %q", got)
-		}
+func TestServersThatAreSlowToWait(t *testing.T) {
+	shapes := gcc.build(t, "shapes.c")
+	for name, command := range map[string][]string{
+		"script": {"/bin/sh", "-c", `sleep 0.01; "$0" blocking; true`, shapes},
+		"helper": {shapes, "slow_to_start"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			o := options(t, command...)
+			o.StartTimeout = patience
+			server := open(t, o)
+			for range 3 {
+				if got := replies(replay(t, server, "WHO|LOGIN")); got != "hello|guest|welcome" {
+					t.Fatalf("replies are %q", got)
+				}
+			}
+		})
 	}
+}
+
+func TestIostreamsShareTheirBuffersWithStdio(t *testing.T) {
+	t.Parallel()
+	result := inspectAll(t, options(t, toolchain{compiler: "g++", flags: "-O1"}.build(t, "streams.cc")), "a|LOGIN|a").Results[0]
+	if got := replies(result.Replay); got != "|200 ok|200 ok|200 ok" {
+		t.Errorf("replies are %q", got)
+	}
+	wantStates(t, result, 0, 1, 2, 2)
 }

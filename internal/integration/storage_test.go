@@ -139,7 +139,7 @@ func TestEveryAllocationIsRecorded(t *testing.T) {
 	const stateSize, copySize = 72, 256
 	var lasting, copies int
 	for _, region := range trace.Regions {
-		if region.Storage != schemas.StorageHeap {
+		if region.Storage != schemas.StorageHeap || region.Internal {
 			continue
 		}
 		if program := trace.Map[0]; region.Site < program.Start || region.Site >= program.End {

@@ -32,7 +32,6 @@ void swk_after_receive(uint64_t amount) {
   size_t index = swk_task() - swk->tasks;
   swk->live.serving = swk_pid;
   swk->live.reader = index < SWK_MAX_TASKS ? index + 1 : 0;
-  swk_thread.working = true;
   swk_progress();
   FETCH_ADD(swk->live.received, amount);
 }

@@ -18,7 +18,7 @@ static bool is_cpu_clock(clockid_t clock) {
   return clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID;
 }
 
-static int64_t real_now(clockid_t clock) {
+int64_t swk_real_now(clockid_t clock) {
   struct timespec now = {0, 0};
   REAL(clock_gettime)(clock, &now);
   return swk_nanoseconds(&now);
@@ -28,7 +28,7 @@ static int64_t real_now(clockid_t clock) {
 int64_t swk_clock_now(clockid_t clock) {
   int64_t skipped = is_cpu_clock(clock) ? 0 : LOAD(swk->live.skipped);
   if (!swk_has(SWK_FEATURE_CLOCK))
-    return real_now(clock) + (swk_has(SWK_FEATURE_SLEEP) ? skipped : 0);
+    return swk_real_now(clock) + (swk_has(SWK_FEATURE_SLEEP) ? skipped : 0);
   int64_t start = is_wall_clock(clock) ? EPOCH : is_cpu_clock(clock) ? 0 : UPTIME;
   return start + skipped + FETCH_ADD(readings, STEP);
 }
@@ -40,14 +40,8 @@ void swk_clock_reach(int64_t skipped) {
     SWAP_IF(swk->live.skipped, now, skipped);
 }
 
-void swk_clock_pass(clockid_t clock, const struct timespec *deadline) {
-  swk_clock_reach(swk->live.skipped + swk_nanoseconds(deadline) - swk_clock_now(clock));
-}
-
-struct timespec swk_real_deadline(clockid_t clock, const struct timespec *deadline) {
-  int64_t left = swk_nanoseconds(deadline) - swk_clock_now(clock);
-  return swk_timespec(real_now(clock) + (left > 0 ? left : 0));
-}
+// Which clock an absolute time is on shows in its size.
+clockid_t swk_clock_of(int64_t time) { return time > EPOCH / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC; }
 
 INTERPOSE int clock_gettime(clockid_t clock, struct timespec *now) {
   int result = REAL(clock_gettime)(clock, now);
@@ -91,16 +85,4 @@ INTERPOSE clock_t times(struct tms *usage) {
   if (usage)
     *usage = (struct tms){0, 0, 0, 0};
   return swk_clock_now(CLOCK_MONOTONIC) / (SECOND / sysconf(_SC_CLK_TCK));
-}
-
-// A timerfd runs in real time, so an absolute time is turned into a span. Which clock it is on shows in its
-// size.
-INTERPOSE int timerfd_settime(int fd, int flags, const struct itimerspec *setting, struct itimerspec *old) {
-  if (!swk || !(flags & TFD_TIMER_ABSTIME) || !swk_valid_time(&setting->it_value) ||
-      !swk_nanoseconds(&setting->it_value))
-    return REAL(timerfd_settime)(fd, flags, setting, old);
-  int64_t deadline = swk_nanoseconds(&setting->it_value);
-  int64_t left = deadline - swk_clock_now(deadline > EPOCH / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC);
-  return REAL(timerfd_settime)(
-      fd, 0, &(struct itimerspec){setting->it_interval, swk_timespec(left > 0 ? left : 1)}, old);
 }

@@ -52,8 +52,8 @@ void swk_child_ended(int status) {
 
 // A report can take longer than the time-out, and must not be taken for a hang.
 INTERPOSE void __asan_on_error(void) {
-  if (swk)
-    SWAP_IF(swk->crash.state, SWK_CRASH_NONE, SWK_CRASH_REPORTING);
+  if (swk && SWAP_IF(swk->crash.state, SWK_CRASH_NONE, SWK_CRASH_REPORTING))
+    swk->crash.site = swk_thread.pc;
 }
 
 INTERPOSE void __ubsan_on_report(void) { __asan_on_error(); }

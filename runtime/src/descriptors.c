@@ -72,7 +72,12 @@ uint32_t swk_role_waits(enum swk_role role) {
 }
 
 // Servers close every descriptor that they don't know, and would lose the runtime at the next exec.
-INTERPOSE int close(int fd) { return swk && fd == SWK_DESCRIPTOR ? swk_fail(EBADF) : REAL(close)(fd); }
+INTERPOSE int close(int fd) {
+  if (swk && fd == SWK_DESCRIPTOR)
+    return swk_fail(EBADF);
+  swk_timer_forget(fd);
+  return REAL(close)(fd);
+}
 
 #if __GLIBC_PREREQ(2, 34)
 INTERPOSE int close_range(unsigned first, unsigned last, int flags) {
@@ -90,15 +95,3 @@ INTERPOSE void closefrom(int first) {
   REAL(closefrom)(first);
 }
 #endif
-
-INTERPOSE int dup2(int from, int to) {
-  int fd = REAL(dup2)(from, to);
-  swk_redirected(fd);
-  return fd;
-}
-
-INTERPOSE int dup3(int from, int to, int flags) {
-  int fd = REAL(dup3)(from, to, flags);
-  swk_redirected(fd);
-  return fd;
-}

@@ -50,7 +50,7 @@ static uint32_t waits_of(int set) {
 void swk_epoll_renew(const int *sets, size_t count) {
   for (size_t i = 0; i < count; i++) {
     int fresh = epoll_create1(0);
-    REAL(dup3)(fresh, sets[i], REAL(fcntl)(sets[i], F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
+    dup3(fresh, sets[i], REAL(fcntl)(sets[i], F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
     REAL(close)(fresh);
   }
   for (size_t i = 0; i < interest_count; i++)

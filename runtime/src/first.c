@@ -2,3 +2,5 @@
 #include "runtime.h"
 
 void swk_text_start(void) {}
+
+char swk_data_start = 1, swk_bss_start;

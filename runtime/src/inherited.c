@@ -4,6 +4,8 @@
 #include <sys/eventfd.h>
 
 #define MAX_DESCRIPTORS 4096
+// A nameless file is written anew after each execution.
+#define MAX_NAMELESS (4 << 20)
 
 enum kind { PLAIN, SEEKABLE, LISTENING, DATAGRAM, QUEUE, COUNTER, TIMER };
 
@@ -14,6 +16,9 @@ static struct saved {
   // The file offset, the bytes queued, or the counter's value.
   int64_t amount;
   struct itimerspec timer;
+  // The contents of a file without a name, which the executor cannot restore.
+  void *contents;
+  off_t size;
 } * saved;
 static size_t saved_count;
 static int epoll_sets[64];
@@ -63,7 +68,7 @@ static enum kind kind_of(struct saved *s, mode_t mode) {
   if (S_ISFIFO(mode))
     return (s->flags & O_ACCMODE) == O_WRONLY ? PLAIN : QUEUE;
   if (!(mode & S_IFMT))
-    return timerfd_gettime(s->fd, &s->timer) ? COUNTER : TIMER;
+    return REAL(timerfd_gettime)(s->fd, &s->timer) ? COUNTER : TIMER;
   if (!S_ISSOCK(mode))
     return PLAIN;
   int listening = 0, type = 0;
@@ -96,6 +101,12 @@ const char *swk_inherited_save(void) {
                 : s->kind == QUEUE   ? queued(fd)
                 : s->kind == COUNTER ? (int64_t)drain(s)
                                      : 0;
+    if (S_ISREG(status.st_mode) && !status.st_nlink && (s->flags & O_ACCMODE) == O_RDWR) {
+      s->size = status.st_size;
+      s->contents = s->size <= MAX_NAMELESS ? swk_pages(s->size + 1) : NULL;
+      if (!s->contents || pread(fd, s->contents, s->size, 0) != s->size)
+        return "the server has a temporary file of more than 4 MiB";
+    }
     if (s->kind == COUNTER && !refill(s))
       return "the server has unread events on a descriptor";
   }
@@ -106,6 +117,10 @@ const char *swk_inherited_save(void) {
 const char *swk_inherited_restore(void) {
   for (const struct saved *s = saved; s < saved + saved_count; s++) {
     REAL(fcntl)(s->fd, F_SETFL, s->flags);
+    // A sealed file refuses both.
+    if (s->contents && !ftruncate(s->fd, s->flags & O_APPEND ? 0 : s->size) &&
+        pwrite(s->fd, s->contents, s->size, 0) < 0 && errno != EPERM)
+      return "a temporary file of the server's cannot be restored";
     if (s->kind == SEEKABLE)
       lseek(s->fd, s->amount, SEEK_SET);
     if (s->kind == DATAGRAM && connected(s->fd))

@@ -2,3 +2,6 @@
 #include "runtime.h"
 
 void swk_text_end(void) {}
+
+// The name keeps it out of snapshots.
+char __statewalk_bss_end;

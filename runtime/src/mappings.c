@@ -3,7 +3,6 @@
 
 // Comparing more than this after each execution would cost more than starting cold.
 #define MAX_SHARED (64 << 20)
-#define PAGE 4096
 
 static struct mapping {
   char *address, *contents;

@@ -2,6 +2,8 @@
 // kernel, so a forked copy also has the ID that the server noted when it started.
 #include "runtime.h"
 
+#include <sys/signalfd.h>
+
 static pid_t own_pid;
 
 // Returns 0 once the table is full, and the real ID then shows through. SWK_FIRST_PID is the server's parent.
@@ -50,6 +52,16 @@ pid_t swk_to_repeatable(pid_t pid) {
     if (swk->pids[index] == pid)
       return SWK_FIRST_PID + index;
   return pid;
+}
+
+// Translates what was read from fd, if that is a signalfd. It has no file type, and records of one size.
+void swk_translate_signals(int fd, void *records, size_t size) {
+  struct stat status;
+  if (size % sizeof(struct signalfd_siginfo) || fstat(fd, &status) || (status.st_mode & S_IFMT))
+    return;
+  for (struct signalfd_siginfo *info = records; (char *)info < (char *)records + size; info++)
+    if (info->ssi_signo < NSIG && !info->ssi_errno)
+      info->ssi_pid = swk_to_repeatable(info->ssi_pid);
 }
 
 static pid_t or_outsider(pid_t real) {

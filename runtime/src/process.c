@@ -26,8 +26,8 @@ static void in_child(void) {
   swk_task_adopt(swk_thread.child);
   swk_stacks_after_fork();
   swk_random_reseed(swk_thread.child_pid);
-  if (!swk_thread.working)
-    swk_thread.credit = 0;
+  swk_thread.credit = 0;
+  swk_threads_after_fork();
   after_fork();
 }
 
@@ -52,7 +52,8 @@ INTERPOSE pid_t fork(void) {
   return swk_to_repeatable(pid);
 }
 
-// A child that borrowed the parent's memory would be taken for the parent.
+// A child that borrowed the parent's memory would be taken for the parent. vfork cannot be passed on from a
+// function, so this holds by hand too.
 INTERPOSE pid_t vfork(void) { return fork(); }
 
 INTERPOSE void _exit(int status) {

@@ -13,6 +13,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -66,17 +67,20 @@ _Noreturn void __chk_fail(void);
   X(malloc) X(calloc) X(realloc) X(free) X(memalign) X(posix_memalign) X(aligned_alloc) X(valloc) \
   X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(recvmmsg) X(accept4) X(ioctl) \
   X(write) X(writev) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(bind) X(connect) X(getaddrinfo) \
-  X(close) X(dup2) X(dup3) X(fcntl) X(mmap) X(munmap) X(shmat) \
+  X(close) X(fcntl) X(mmap) X(munmap) X(shmat) \
   X(fdopen) X(fopen) X(fgets) X(fread) X(getdelim) X(fwrite) X(fputs) X(vdprintf) X(__vdprintf_chk) \
   X(poll) X(ppoll) X(select) X(pselect) X(epoll_ctl) X(epoll_pwait) \
   X(nanosleep) X(clock_nanosleep) X(sleep) X(usleep) X(sched_yield) X(pause) \
-  X(sigsuspend) X(sigwait) X(sigtimedwait) X(sigaction) X(signal) X(__sysv_signal) \
-  X(pthread_create) X(pthread_join) X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
+  X(sigsuspend) X(sigwait) X(sigtimedwait) X(sigprocmask) X(pthread_sigmask) X(sigaction) X(signal) X(__sysv_signal) \
+  X(pthread_create) X(pthread_join) X(pthread_cancel) X(pthread_kill) X(pthread_mutex_clocklock) \
+  X(pthread_rwlock_clockrdlock) X(pthread_rwlock_clockwrlock) X(pthread_clockjoin_np) \
+  X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
   X(sem_wait) X(sem_timedwait) X(sem_clockwait) \
   X(fork) X(_exit) X(wait4) X(waitid) X(posix_spawn) X(posix_spawnp) X(popen) X(system) \
   X(getpid) X(getppid) X(gettid) X(kill) X(sigqueue) X(setpgid) X(getpgid) X(setsid) \
   X(sched_setaffinity) X(sched_getaffinity) X(setpriority) \
-  X(clock_gettime) X(gettimeofday) X(time) X(clock) X(times) X(timespec_get) X(timerfd_settime) \
+  X(clock_gettime) X(gettimeofday) X(time) X(clock) X(times) X(timespec_get) \
+  X(timerfd_settime) X(timerfd_gettime) \
   X(getrandom) X(getentropy) X(syscall) \
   X(getresuid) X(getresgid) X(getuid) X(geteuid) X(getgid) X(getegid) \
   X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setgid) X(setegid) X(setregid) X(setresgid) \

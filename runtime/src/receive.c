@@ -67,9 +67,26 @@ static bool may_block(enum swk_role role, int flags) {
 
 static bool wants_all(int fd, int flags) {
   int type = 0;
-  if ((flags & (MSG_WAITALL | MSG_PEEK | MSG_DONTWAIT)) == MSG_WAITALL)
+  if ((flags & (MSG_WAITALL | MSG_DONTWAIT)) == MSG_WAITALL)
     getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
   return type == SOCK_STREAM;
+}
+
+// Waits until a stream holds that many bytes, or has ended.
+static int await_bytes(int fd, enum swk_role role, size_t size) {
+  int usual = 1;
+  getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &usual, &(socklen_t){sizeof usual});
+  setsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &(int){MIN(size, INT32_MAX)}, sizeof(int));
+  int result = readable(fd) || (REAL(fcntl)(fd, F_GETFL) & O_NONBLOCK) ? 0 : await(fd, role, 0);
+  setsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &usual, sizeof usual);
+  return result;
+}
+
+static size_t room_of(const struct iovec *parts, size_t count) {
+  size_t room = 0;
+  for (size_t i = 0; i < count; i++)
+    room += parts[i].iov_len;
+  return room;
 }
 
 INTERPOSE ssize_t recvfrom(int fd, void *buffer, size_t size, int flags, __SOCKADDR_ARG from,
@@ -78,6 +95,10 @@ INTERPOSE ssize_t recvfrom(int fd, void *buffer, size_t size, int flags, __SOCKA
   if (!may_block(role, flags))
     return REAL(recvfrom)(fd, buffer, size, flags, from, from_size);
   note_buffers(role, &(struct iovec){buffer, size}, 1);
+  if ((flags & MSG_PEEK) && wants_all(fd, flags))
+    return await_bytes(fd, role, size)
+               ? -1
+               : received(role, REAL(recvfrom)(fd, buffer, size, flags, from, from_size), flags);
   size_t total = 0;
   do {
     char *rest = (char *)buffer + total;
@@ -100,8 +121,9 @@ INTERPOSE ssize_t recvmsg(int fd, struct msghdr *message, int flags) {
     return REAL(recvmsg)(fd, message, flags);
   note_buffers(role, message->msg_iov, message->msg_iovlen);
   if (wants_all(fd, flags))
-    return !readable(fd) && await(fd, role, flags) ? -1
-                                                   : received(role, REAL(recvmsg)(fd, message, flags), flags);
+    return await_bytes(fd, role, room_of(message->msg_iov, message->msg_iovlen))
+               ? -1
+               : received(role, REAL(recvmsg)(fd, message, flags), flags);
   return WHEN_READY(fd, role, flags, REAL(recvmsg)(fd, message, flags | MSG_DONTWAIT));
 }
 
@@ -117,9 +139,7 @@ INTERPOSE int recvmmsg(int fd, struct mmsghdr *messages, unsigned count, int fla
 
 static ssize_t read_parts(int fd, const struct iovec *parts, int count) {
   enum swk_role role = swk_role(fd);
-  size_t room = 0;
-  for (int i = 0; i < count; i++)
-    room += parts[i].iov_len;
+  size_t room = room_of(parts, count);
   if (role == SWK_RANDOM && swk_has(SWK_FEATURE_RANDOM)) {
     for (int i = 0; i < count; i++)
       swk_random_fill(parts[i].iov_base, parts[i].iov_len);
@@ -129,8 +149,10 @@ static ssize_t read_parts(int fd, const struct iovec *parts, int count) {
   if (role >= SWK_PIPE && room && !readable(fd) && (REAL(fcntl)(fd, F_GETFL) & O_ACCMODE) != O_WRONLY &&
       await(fd, role, 0))
     return -1;
-  return received(role, count == 1 ? REAL(read)(fd, parts->iov_base, room) : REAL(readv)(fd, parts, count),
-                  0);
+  ssize_t size = count == 1 ? REAL(read)(fd, parts->iov_base, room) : REAL(readv)(fd, parts, count);
+  if (role == SWK_PIPE && count == 1 && size > 0)
+    swk_translate_signals(fd, parts->iov_base, size);
+  return received(role, size, 0);
 }
 
 ssize_t swk_read(int fd, void *buffer, size_t size) {

@@ -15,6 +15,7 @@
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 
+#define PAGE 4096
 #define SECOND 1000000000LL
 #define MILLISECOND 1000000LL
 #define FOREVER (-1LL)
@@ -28,7 +29,8 @@ static inline int swk_fail(int error) {
   return -1;
 }
 
-// first.c and last.c bracket the runtime's code.
+// first.c and last.c bracket the runtime's code and variables.
+extern char swk_data_start, swk_bss_start, __statewalk_bss_end;
 void swk_text_start(void);
 void swk_text_end(void);
 static inline bool swk_in_runtime(uintptr_t pc) {
@@ -56,8 +58,6 @@ struct swk_thread_state {
   bool inside;
   // Set when a handler without SA_RESTART has run.
   bool interrupted;
-  // Set from reading the client's bytes until the next wait.
-  bool working;
   // Set once the thread's function has returned.
   bool ending;
   // Sleeps that may still be skipped at once.
@@ -67,6 +67,10 @@ struct swk_thread_state {
   // The thread's repeatable ID, and the ID and Task of the child that it last forked.
   pid_t tid, child_pid;
   struct swk_task *child;
+  // The real deadline of the timed wait that the thread is in, which an order brings forward.
+  struct timespec *volatile deadline;
+  // Where to go on if memory that is being copied cannot be read.
+  sigjmp_buf *volatile recovery;
   void *signal_stack;
   struct swk_stack *stack;
 };
@@ -105,7 +109,7 @@ ssize_t swk_read(int fd, void *buffer, size_t size);
 ssize_t swk_write(int fd, const void *buffer, size_t size);
 
 // stdio.c
-void swk_redirected(int fd);
+void swk_stdio_start(void);
 
 // addresses.c
 bool swk_host_socket(const struct sockaddr *address, socklen_t length);
@@ -148,6 +152,8 @@ void swk_dump(struct swk_snapshot *snapshot, struct swk_dump dump, const void *e
 
 // signals.c and crash.c
 void swk_signals_start(void);
+const sigset_t *swk_without_reserved(const sigset_t *set, sigset_t *copy);
+void swk_signals_unblock(void);
 void swk_signal_stack_start(void);
 void swk_signal_stack_end(void);
 bool swk_is_fatal(int signal);
@@ -162,18 +168,38 @@ void swk_pid_become(pid_t repeatable);
 void swk_pid_rebind(void);
 pid_t swk_own_pid(void);
 pid_t swk_own_tid(void);
+void swk_translate_signals(int fd, void *records, size_t size);
 pid_t swk_to_real(pid_t pid);
 pid_t swk_to_repeatable(pid_t pid);
 
 // clock.c
 void swk_clock_reach(int64_t skipped);
-void swk_clock_pass(clockid_t clock, const struct timespec *deadline);
 int64_t swk_clock_now(clockid_t clock);
-struct timespec swk_real_deadline(clockid_t clock, const struct timespec *deadline);
+int64_t swk_real_now(clockid_t clock);
+clockid_t swk_clock_of(int64_t time);
 
 // random.c
 void swk_random_reseed(uint64_t seed);
 void swk_random_fill(void *buffer, size_t size);
+
+// dropped.c
+void swk_thread_created(pthread_t thread);
+void swk_threads_drop(void);
+void swk_threads_after_fork(void);
+void swk_thread_needed(pthread_t thread);
+
+// timers.c
+int64_t swk_timer_next(void);
+void swk_timers_fire(void);
+void swk_timer_forget(int fd);
+
+// sync.c
+struct swk_timed_wait {
+  struct timespec real;
+  int64_t deadline;
+};
+void swk_timed_begin(struct swk_timed_wait *wait, clockid_t clock, const struct timespec *deadline);
+bool swk_timed_end(const struct swk_timed_wait *wait, bool ran_out);
 
 // template.c, inherited.c and mappings.c. The last two return why no clean copy can be made, or null.
 void swk_serve_copies(void);

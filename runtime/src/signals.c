@@ -17,6 +17,8 @@ static bool has_handler(const struct sigaction *action) {
 
 static void on_signal(int signal, siginfo_t *info, void *context) {
   struct sigaction action = wanted[signal];
+  if (swk_thread.recovery && (signal == SIGSEGV || signal == SIGBUS))
+    siglongjmp(*swk_thread.recovery, 1);
   // While starting, a server may provoke a fault on purpose, to probe the processor.
   if (swk_is_fatal(signal) && (swk->live.talking || !has_handler(&action)))
     swk_crash(signal);
@@ -27,7 +29,8 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
   struct swk_task *task = swk_task();
   // A wait in swk_wait ends with the signal. Others may carry on.
   uint32_t waits = task->waits;
-  bool resumes = task->state == SWK_TASK_PARKED && !(waits & SWK_WAIT_ORDERS);
+  int64_t timeout = task->timeout;
+  bool resumes = task->state == SWK_TASK_PARKED && !(waits & (SWK_WAIT_IO | SWK_WAIT_SLEEP));
   if (task->state == SWK_TASK_PARKED)
     swk_task_set(SWK_TASK_RUNNING);
   // Edges must not depend on where the signal happened to strike.
@@ -43,10 +46,39 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
   if (!(action.sa_flags & SA_RESTART))
     swk_thread.interrupted = true;
   if (resumes)
-    swk_park(waits, FOREVER);
+    swk_park(waits, timeout);
+}
+
+// The kernel ends a process that faults with the signal blocked, before any handler could record it.
+const sigset_t *swk_without_reserved(const sigset_t *set, sigset_t *copy) {
+  if (!swk || !set)
+    return set;
+  *copy = *set;
+  for (int signal = 1; signal <= SIGSYS; signal++)
+    if (swk_is_fatal(signal))
+      sigdelset(copy, signal);
+  sigdelset(copy, SWK_ORDER_SIGNAL);
+  return copy;
+}
+
+INTERPOSE int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
+  sigset_t allowed;
+  return REAL(sigprocmask)(how, how == SIG_UNBLOCK ? set : swk_without_reserved(set, &allowed), old);
+}
+
+INTERPOSE int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) {
+  sigset_t allowed;
+  return REAL(pthread_sigmask)(how, how == SIG_UNBLOCK ? set : swk_without_reserved(set, &allowed), old);
+}
+
+void swk_signals_unblock(void) {
+  sigset_t mask;
+  REAL(pthread_sigmask)(SIG_BLOCK, NULL, &mask);
+  REAL(pthread_sigmask)(SIG_SETMASK, swk_without_reserved(&mask, &mask), NULL);
 }
 
 static int install(int signal, struct sigaction action) {
+  swk_without_reserved(&action.sa_mask, &action.sa_mask);
   if (swk_is_fatal(signal))
     action.sa_flags = (action.sa_flags | SA_ONSTACK) & ~SA_RESETHAND;
   if (swk_is_fatal(signal) || has_handler(&action)) {
@@ -88,6 +120,14 @@ INTERPOSE sighandler_t __sysv_signal(int number, sighandler_t handler) {
   return swk ? set_handler(number, handler, SA_RESETHAND | SA_NODEFER) : REAL(__sysv_signal)(number, handler);
 }
 
+INTERPOSE int siginterrupt(int number, int interrupts) {
+  struct sigaction action;
+  if (sigaction(number, NULL, &action))
+    return -1;
+  action.sa_flags = interrupts ? action.sa_flags & ~SA_RESTART : action.sa_flags | SA_RESTART;
+  return sigaction(number, &action, NULL);
+}
+
 // Gives the thread a stack on which a stack overflow can be recorded, unless a sanitizer has.
 void swk_signal_stack_start(void) {
   stack_t stack;
@@ -103,9 +143,15 @@ void swk_signal_stack_end(void) {
   swk_thread.signal_stack = NULL;
 }
 
-static void on_order(int signal) { (void)signal; }
+// glibc reads a deadline again when it resumes an interrupted wait.
+static void on_order(int signal) {
+  (void)signal;
+  if (swk_thread.deadline)
+    *swk_thread.deadline = (struct timespec){0, 1};
+}
 
 void swk_signals_start(void) {
+  swk_signals_unblock();
   swk_signal_stack_start();
   for (int signal = 1; signal < NSIG; signal++)
     if (swk_is_fatal(signal))

@@ -5,17 +5,21 @@ struct swk_shared *swk;
 
 __attribute__((used)) static const volatile char marker[] = SWK_MARKER SWK_VERSION;
 
-static bool under_statewalk(char **environment) {
-  for (; *environment; environment++)
-    if (!strncmp(*environment, SWK_VARIABLE "=", sizeof SWK_VARIABLE))
-      return true;
-  return false;
+// The descriptor survives an exec with a clean environment, which a variable would not.
+static bool under_statewalk(void) {
+  char found[sizeof SWK_MARKER];
+  int error = errno;
+  bool under = pread(SWK_DESCRIPTOR, found, sizeof found, 0) == sizeof found &&
+               !memcmp(found, SWK_MARKER, sizeof found);
+  errno = error;
+  return under;
 }
 
 static void start(int argc, char **argv, char **environment) {
   (void)argc;
+  (void)environment;
   swk_resolve();
-  if (!under_statewalk(environment))
+  if (!under_statewalk())
     return;
   struct swk_shared *shared =
       REAL(mmap)(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, SWK_DESCRIPTOR, 0);
@@ -31,6 +35,7 @@ static void start(int argc, char **argv, char **environment) {
   swk_process_start();
   swk_signals_start();
   swk_heap_start();
+  swk_stdio_start();
 }
 
 __attribute__((section(".preinit_array"), used)) static void (*const preinit)(int, char **, char **) = start;

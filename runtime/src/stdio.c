@@ -22,8 +22,11 @@ static int stream_close(void *fd) { return REAL(close)((intptr_t)fd); }
 static FILE *open_stream(int fd, const char *mode) {
   FILE *stream = fopencookie((void *)(intptr_t)fd, mode,
                              (cookie_io_functions_t){stream_read, stream_write, stream_seek, stream_close});
-  if (stream)
+  if (stream) {
     stream->_fileno = fd;
+    // freopen would follow the placeholder that glibc leaves here.
+    stream->_wide_data = NULL;
+  }
   return stream;
 }
 
@@ -40,18 +43,12 @@ INTERPOSE FILE *fopen(const char *path, const char *mode) {
 
 INTERPOSE FILE *fopen64(const char *path, const char *mode) { return fopen(path, mode); }
 
-// Follows a server that moves the client onto its standard input and output, keeping their buffering.
-void swk_redirected(int fd) {
-  if (!swk || (fd != STDIN_FILENO && fd != STDOUT_FILENO) || swk_role(fd) != SWK_CLIENT)
-    return;
-  const int unbuffered = 0x2, line_buffered = 0x200;
-  FILE **standard = fd == STDIN_FILENO ? &stdin : &stdout;
-  FILE *stream = open_stream(fd, fd == STDIN_FILENO ? "r" : "w");
-  if (!stream)
-    return;
-  if ((*standard)->_flags & (unbuffered | line_buffered))
-    setvbuf(stream, NULL, (*standard)->_flags & unbuffered ? _IONBF : _IOLBF, 0);
-  *standard = stream;
+// The server may move the client onto its standard input and output. They are replaced before anything, such
+// as std::cout, can keep a pointer to the old ones.
+void swk_stdio_start(void) {
+  FILE *in = open_stream(STDIN_FILENO, "r"), *out = open_stream(STDOUT_FILENO, "w");
+  stdin = in ? in : stdin;
+  stdout = out ? out : stdout;
 }
 
 // The server's own buffer holds a copy of what passed through the stream's.

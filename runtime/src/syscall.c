@@ -3,23 +3,27 @@
 
 #include <linux/futex.h>
 
-// libstdc++ passes a futex an absolute time, which is on the server's clock.
+// libstdc++ waits on futexes itself, until times that are on the server's clock.
 static long futex(long a[6]) {
   int operation = a[1] & FUTEX_CMD_MASK;
-  bool waits = operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET;
-  bool absolute = operation == FUTEX_WAIT_BITSET && swk_valid_time((struct timespec *)a[3]);
-  clockid_t clock = a[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-  struct timespec real = {0, 0};
-  if (absolute)
-    real = swk_real_deadline(clock, (struct timespec *)a[3]);
-  if (waits)
+  const struct timespec *limit = (struct timespec *)a[3];
+  if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET)
+    return REAL(syscall)(SYS_futex, a[0], a[1], a[2], a[3], a[4], a[5]);
+  if (!swk_valid_time(limit)) {
     swk_park(0, FOREVER);
-  long result = REAL(syscall)(SYS_futex, a[0], a[1], a[2], absolute ? (long)&real : a[3], a[4], a[5]);
-  if (waits)
+    long result = REAL(syscall)(SYS_futex, a[0], a[1], a[2], a[3], a[4], a[5]);
     swk_unpark();
-  if (absolute && result && errno == ETIMEDOUT)
-    swk_clock_pass(clock, (struct timespec *)a[3]);
-  return result;
+    swk_progress();
+    return result;
+  }
+  clockid_t clock = a[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+  bool relative = operation == FUTEX_WAIT;
+  struct timespec deadline = relative ? swk_timespec(swk_clock_now(clock) + swk_nanoseconds(limit)) : *limit;
+  struct swk_timed_wait wait;
+  swk_timed_begin(&wait, clock, &deadline);
+  long result = REAL(syscall)(SYS_futex, a[0], (a[1] & ~FUTEX_CMD_MASK) | FUTEX_WAIT_BITSET, a[2], &wait.real,
+                              NULL, relative ? FUTEX_BITSET_MATCH_ANY : a[5]);
+  return swk_timed_end(&wait, result && errno == ETIMEDOUT) && result ? swk_fail(ETIMEDOUT) : result;
 }
 
 INTERPOSE long syscall(long number, ...) {

@@ -31,8 +31,10 @@ void swk_task_adopt(struct swk_task *task) {
 
 // Threads that libc starts for itself get their Task on first use.
 struct swk_task *swk_task(void) {
-  if (!swk_thread.task)
+  if (!swk_thread.task) {
     swk_task_adopt(swk_task_reserve());
+    swk_signals_unblock();
+  }
   return swk_thread.task;
 }
 
@@ -56,7 +58,6 @@ void swk_park(uint32_t waits, int64_t timeout) {
   if ((waits & SWK_WAIT_CLIENT) && !swk->live.reader)
     swk->live.serving = swk_pid;
   swk_snapshot(SWK_MOMENT_WAIT);
-  swk_thread.working = false;
   task->waits = waits;
   task->timeout = timeout;
   task->deadline = swk->live.skipped + timeout;
@@ -72,6 +73,7 @@ uint32_t swk_unpark(void) {
 
 static void thread_ends(void *task) {
   (void)task;
+  swk_thread_needed(pthread_self());
   swk_stack_forget();
   swk_snapshot(SWK_MOMENT_WAIT);
   swk_signal_stack_end();
@@ -95,7 +97,6 @@ static struct launch {
   void *argument;
   struct swk_task *task;
   pid_t tid;
-  unsigned credit;
 } launches[SWK_MAX_TASKS];
 
 static void *thread_starts(void *argument) {
@@ -103,7 +104,6 @@ static void *thread_starts(void *argument) {
   STORE(slot->taken, 0);
   swk_task_adopt(launch.task);
   swk_thread.tid = launch.tid;
-  swk_thread.credit = launch.credit;
   swk_pid_bind(launch.tid, REAL(gettid)());
   swk_signal_stack_start();
   return launch.function(launch.argument);
@@ -116,17 +116,13 @@ INTERPOSE int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
   struct launch *launch = launches;
   while (!SWAP_IF(launch->taken, 0, 1))
     launch = launch + 1 < launches + COUNT(launches) ? launch + 1 : launches;
-  // A thread started for a message is part of the work on it. Others may be watchdogs, whose sleep must last.
-  *launch = (struct launch){1,
-                            function,
-                            argument,
-                            swk_task_reserve(),
-                            swk_pid_reserve(),
-                            swk_thread.working ? swk_thread.credit : 0};
+  *launch = (struct launch){1, function, argument, swk_task_reserve(), swk_pid_reserve()};
   int error = REAL(pthread_create)(thread, attributes, thread_starts, launch);
   if (error) {
     STORE(launch->task->state, SWK_TASK_FREE);
     STORE(launch->taken, 0);
+  } else {
+    swk_thread_created(*thread);
   }
   return error;
 }

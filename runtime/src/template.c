@@ -25,7 +25,7 @@ static void announce(const char *spoiled) {
 void swk_serve_copies(void) {
   sigset_t all, mask;
   sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &mask);
+  REAL(pthread_sigmask)(SIG_SETMASK, &all, &mask);
   // The template must see its children end, whatever the server does about SIGCHLD.
   struct sigaction on_child;
   REAL(sigaction)(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
@@ -54,9 +54,10 @@ void swk_serve_copies(void) {
   REAL(setpgid)(0, 0);
   swk_pid_rebind();
   swk_task_adopt(swk_thread.task);
+  swk_threads_drop();
   swk_inherited_renew();
   if (timerisset(&timer.it_value))
     setitimer(ITIMER_REAL, &timer, NULL);
   REAL(sigaction)(SIGCHLD, &on_child, NULL);
-  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  REAL(pthread_sigmask)(SIG_SETMASK, &mask, NULL);
 }

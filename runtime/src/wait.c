@@ -24,36 +24,40 @@ uint32_t swk_waits_of(const struct pollfd *fds, nfds_t count) {
   return waits;
 }
 
+// Parks once. Returns like ppoll, and 0 too if the executor made the process a template.
+static int park_in_ppoll(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *mask,
+                         uint32_t waits) {
+  struct timespec limit = swk_timespec(timeout);
+  int64_t deadline = swk->live.skipped + timeout;
+  swk_park(waits | SWK_WAIT_ORDERS, timeout);
+  int ready = REAL(ppoll)(fds, count, timeout >= 0 && !swk_has(SWK_FEATURE_SLEEP) ? &limit : NULL, mask);
+  uint32_t order = swk_unpark();
+  if (order == SWK_ORDER_TEMPLATE)
+    swk_serve_copies();
+  else if (ready == 0 || order == SWK_ORDER_EXPIRE)
+    swk_clock_reach(deadline);
+  return order == SWK_ORDER_NONE ? ready : 0;
+}
+
 // Blocks like ppoll, for callers that have just found nothing ready.
 int swk_wait(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *mask, uint32_t waits) {
-  sigset_t unblocked;
-  if (mask)
-    unblocked = *mask;
-  else
-    pthread_sigmask(SIG_BLOCK, NULL, &unblocked);
-  sigdelset(&unblocked, SWK_ORDER_SIGNAL);
-  struct timespec limit = swk_timespec(timeout), zero = {0, 0};
-  bool real_time = timeout >= 0 && !swk_has(SWK_FEATURE_SLEEP);
-  int64_t deadline = swk->live.skipped + timeout;
+  sigset_t allowed;
+  mask = swk_without_reserved(mask, &allowed);
+  int64_t deadline = timeout < 0 ? FOREVER : swk->live.skipped + timeout;
   int ready, error = errno;
-  for (;;) {
-    swk_park(waits | SWK_WAIT_ORDERS, timeout);
-    ready = REAL(ppoll)(fds, count, real_time ? &limit : NULL, &unblocked);
-    uint32_t order = swk_unpark();
-    if (ready < 0 && order == SWK_ORDER_EXPIRE)
-      ready = 0;
-    if (order != SWK_ORDER_TEMPLATE)
+  do {
+    int64_t timer = count ? swk_timer_next() : FOREVER;
+    int64_t end = timer == FOREVER || (deadline != FOREVER && deadline < timer) ? deadline : timer;
+    int64_t left = end - swk->live.skipped;
+    if ((ready = park_in_ppoll(fds, count, end == FOREVER ? FOREVER : left > 0 ? left : 0, mask, waits)))
       break;
-    swk_serve_copies();
-    if ((ready = REAL(ppoll)(fds, count, &zero, &unblocked)))
-      break;
-  }
+    swk_timers_fire();
+    ready = REAL(ppoll)(fds, count, &(struct timespec){0, 0}, mask);
+  } while (!ready && (deadline == FOREVER || swk->live.skipped < deadline));
   if (ready >= 0)
     errno = error;
   if (ready > 0)
     swk_progress();
-  if (ready == 0)
-    swk_clock_reach(deadline);
   return ready;
 }
 

@@ -47,11 +47,12 @@ type conversation struct {
 	*server
 	socket  *socket
 	timeout time.Duration
-	// napped holds the tasks that have been woken from a short sleep. They look for work
+	// napped holds the tasks that have been woken from a short wait. They look for work
 	// by themselves, so a long sleep of theirs may be part of it.
 	napped map[int]bool
-	// elders are the tasks that were there before the client.
-	elders []task
+	// elders are the tasks that were there before the client, and earlier those
+	// that were there before the message. It is nil until the first message.
+	elders, earlier []task
 }
 
 func (c *conversation) play(order *Order) *Result {
@@ -65,6 +66,7 @@ func (c *conversation) play(order *Order) *Result {
 		start, before := time.Now(), atomic.LoadUint64(&c.shared.Live.Received)
 		if message > 0 {
 			atomic.StoreUint32(&c.shared.Live.Replied, 0)
+			c.earlier, _ = c.census()
 			c.socket.send(order.Input[message-1])
 		}
 		end = c.turn()
@@ -88,7 +90,8 @@ func (c *conversation) play(order *Order) *Result {
 
 	switch end {
 	case turnClosed:
-		result.Ending = EndClosed
+		// It may have closed only its own side.
+		result.Ending, end = EndClosed, c.farewell()
 	case turnUnread:
 		result.Ending = EndBlocked
 	case turnWaits:
@@ -220,10 +223,12 @@ func (c *conversation) dueTasks(r rest) []int {
 	for _, t := range r.tasks {
 		sleeps := t.waitsFor(contract.WaitSleep)
 		polls := sleeps && t.waitsFor(contract.WaitClient|contract.WaitListener)
-		works := expirable(t) || sleeps && c.napped[t.index]
+		// A thread that was started for this message is at work on it until there is a reply, and may be a watchdog after that.
+		fresh := c.earlier != nil && !slices.ContainsFunc(c.earlier, func(other task) bool { return other.TID == t.TID })
+		works := expirable(t) || sleeps && (fresh || c.napped[t.index])
 		if t.timed() && (expirable(t) && sleeps || works && !c.replied() || polls && !c.served()) {
 			due = append(due, t.index)
-			c.napped[t.index] = c.napped[t.index] || sleeps
+			c.napped[t.index] = c.napped[t.index] || expirable(t)
 		}
 	}
 	return due

@@ -65,6 +65,11 @@ type Order struct {
 	Trace, Replies bool
 }
 
+func (o Order) cold() *Order {
+	o.Reset = schemas.ResetCold
+	return &o
+}
+
 // An Ending is how a conversation that neither crashed nor hung came to an end.
 type Ending int
 

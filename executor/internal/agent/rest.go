@@ -101,7 +101,8 @@ func (s *server) settle(deadline time.Time, served func() bool, pump func()) (re
 		taken := served != nil && served()
 		tasks, stopping := s.census()
 		// A lone thread that waits for the client, having read all, checked for itself.
-		if taken && stopping && len(tasks) == 1 && tasks[0].waitsFor(contract.WaitClient) && !expirable(tasks[0]) {
+		if taken && stopping && len(tasks) == 1 && tasks[0].waitsFor(contract.WaitClient) && !expirable(tasks[0]) &&
+			atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone {
 			return rest{tasks: tasks}, atRest
 		}
 		if silent {
@@ -151,7 +152,12 @@ func (s *server) unlessCrashed(r rest) (rest, verdict) {
 	} else if r.empty() {
 		s.awaitTemplate(unwindTime)
 	}
-	if atomic.LoadUint32(&s.shared.Crash.State) >= contract.CrashUnwinding {
+	crash := &s.shared.Crash
+	// A sanitizer whose options were lost in an exec reports without aborting.
+	if atomic.CompareAndSwapUint32(&crash.State, contract.CrashReporting, contract.CrashRecorded) {
+		crash.Signal = uint32(unix.SIGABRT)
+	}
+	if atomic.LoadUint32(&crash.State) != contract.CrashNone {
 		return rest{}, crashed
 	}
 	return r, atRest
@@ -230,7 +236,7 @@ func (s *server) order(t task, order uint32) {
 
 // mayAwaitInput reports whether a thread waits for input out of the runtime's sight.
 func (s *server) mayAwaitInput(r rest) bool {
-	return slices.ContainsFunc(r.unseen, func(t procfs.Thread) bool { return s.procfs.MayAwaitInput(t) && !s.procfs.ReadsStandardInput(t) })
+	return slices.ContainsFunc(r.unseen, s.procfs.MayAwaitInput)
 }
 
 // earliest returns the timed wait that would end first, among those that pass the filter.

@@ -140,6 +140,13 @@ func (s *server) execute(order *Order) (*Result, error) {
 	if s.template == nil {
 		s.stop()
 		socket.close()
+	} else if result.Outcome == schemas.OutcomeCrash && result.Signal == 0 {
+		s.stop()
+		socket.close()
+		if result, err = s.execute(order.cold()); err != nil {
+			return nil, err
+		}
+		result.NoFork = "the server needs a thread that a fork would drop"
 	} else if spoiled := s.endCopy(socket); spoiled != "" {
 		result.NoFork = spoiled
 	}
@@ -166,9 +173,7 @@ func (s *server) startFor(order *Order) (noFork string, err error) {
 		return "", err
 	}
 	s.stop()
-	cold := *order
-	cold.Reset = schemas.ResetCold
-	_, err = s.startFor(&cold)
+	_, err = s.startFor(order.cold())
 	return noFork, err
 }
 

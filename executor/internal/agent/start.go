@@ -36,8 +36,9 @@ func (s *server) start(address Address, tracing bool, ready func(rest) bool) err
 		awaitsClient := r.waitsFor(contract.WaitClient|contract.WaitListener) || s.mayAwaitInput(r)
 		t, timed := r.earliest(func(task) bool { return true })
 		skips := timed && sleeps < maxStartSleeps
-		// A server may listen, and then sleep before it first waits for a client.
-		if (awaitsClient || !skips || sleeps >= maxDetours) && ready(r) {
+		// A server may listen, and then sleep or run a helper before it first waits for a client.
+		idle := len(r.unseen) == 0
+		if (awaitsClient || idle && (!skips || sleeps >= maxDetours)) && ready(r) {
 			if !s.greeted() {
 				return s.startError(verdict, false)
 			}
@@ -47,7 +48,7 @@ func (s *server) start(address Address, tracing bool, ready func(rest) bool) err
 			quietSince, activity = time.Now(), now
 		}
 		// A longer time-out than the default asks for waiting, as for a script that sleeps first.
-		hopeless := s.greeted() && time.Since(quietSince) > patience && s.config.StartTimeout <= DefaultStartTimeout
+		hopeless := s.greeted() && idle && time.Since(quietSince) > patience && s.config.StartTimeout <= DefaultStartTimeout
 		switch {
 		case hopeless || time.Now().After(deadline):
 			return s.startError(verdict, false)
@@ -75,6 +76,7 @@ func (s *server) spawn(address Address, tracing bool) error {
 	s.output.discard()
 	shared := s.shared
 	shared.Found = [16]uint8{}
+	copy(shared.Marker[:], contract.Marker)
 	copy(shared.Wanted[:], contract.Version())
 	shared.Settings = contract.Settings{
 		Features: s.config.Features, UID: s.config.UID, GID: s.config.GID,

@@ -31,7 +31,7 @@ type template struct {
 // forkPoint returns the task to fork from, or says what a fork of the resting server would lose.
 func (s *server) forkPoint(r rest) (t task, noFork string) {
 	i := slices.IndexFunc(r.tasks, func(t task) bool { return t.waitsFor(contract.WaitClient | contract.WaitListener) })
-	if i < 0 && len(r.tasks) == 1 && r.tasks[0].waitsFor(contract.WaitOrders) {
+	if i < 0 && len(r.tasks) == 1 && r.tasks[0].waitsFor(contract.WaitIO|contract.WaitSleep) {
 		i = 0
 	}
 	if i < 0 {
@@ -56,7 +56,7 @@ func (s *server) forkPoint(r rest) (t task, noFork string) {
 	// A thread that nothing in an execution would wake is not missed.
 	threads := s.procfs.Threads(int(t.PID))
 	if slices.ContainsFunc(threads, func(other procfs.Thread) bool {
-		return !idle[other] && s.procfs.State(other) != procfs.Gone && !s.procfs.ReadsStandardInput(other)
+		return !idle[other] && s.procfs.State(other) != procfs.Gone
 	}) {
 		return t, fmt.Sprintf("the server has %d threads before its first client, and a fork would keep only one", len(threads))
 	}
@@ -78,6 +78,7 @@ func (s *server) makeTemplate(t task, address Address) (noFork string, err error
 		thread: t.thread(), address: address, task: t.index, held: s.procfs.Inodes(s.procfs.Threads(int(t.PID))),
 		live: contract.Live{
 			Skipped: live.Skipped, Talking: 1, TaskCount: uint32(t.index) + 1, PIDCount: live.PIDCount, PortCount: live.PortCount,
+			DroppedThreads: flag(len(s.procfs.Threads(int(t.PID))) > 1),
 		},
 	}
 	if s.box != nil {

@@ -109,27 +109,22 @@ func (r *Reader) Switches(t Thread) (State, uint64) {
 }
 
 // MayAwaitInput reports whether a sleeping thread is in a system call that
-// input could end, as far as the kernel will say.
+// input from a socket could end, as far as the kernel will say.
 func (r *Reader) MayAwaitInput(t Thread) bool {
-	field, _, _ := bytes.Cut(r.read(t.file("syscall")), []byte(" "))
-	number, err := strconv.Atoi(string(field))
-	if err != nil {
+	var number, fd int
+	if n, _ := fmt.Sscanf(string(r.read(t.file("syscall"))), "%d %v", &number, &fd); n == 0 {
 		return true
 	}
 	switch number {
+	case unix.SYS_READ, unix.SYS_READV:
+		var status unix.Stat_t
+		return unix.Stat(t.file(fmt.Sprint("fd/", fd)), &status) != nil || status.Mode&unix.S_IFMT == unix.S_IFSOCK
 	case unix.SYS_FUTEX, unix.SYS_WAIT4, unix.SYS_WAITID, unix.SYS_NANOSLEEP, unix.SYS_CLOCK_NANOSLEEP,
 		unix.SYS_RT_SIGSUSPEND, unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_FCNTL, unix.SYS_FLOCK, unix.SYS_SEMOP,
 		unix.SYS_SEMTIMEDOP, unix.SYS_WRITE, unix.SYS_WRITEV, unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_OPENAT:
 		return false
 	}
 	return true
-}
-
-// ReadsStandardInput reports whether a sleeping thread is in a read of the pipe that is its descriptor 0.
-func (r *Reader) ReadsStandardInput(t Thread) bool {
-	var status unix.Stat_t
-	return bytes.HasPrefix(r.read(t.file("syscall")), fmt.Appendf(nil, "%d 0x0 ", unix.SYS_READ)) &&
-		unix.Stat(t.file("fd/0"), &status) == nil && status.Mode&unix.S_IFMT == unix.S_IFIFO
 }
 
 func (r *Reader) names(dir string) []string {

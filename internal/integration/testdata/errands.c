@@ -7,18 +7,20 @@
 #include <grp.h>
 #include <netdb.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/shm.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <time.h>
 
-static int client, listener, log_file, data_file, events, pipe_ends[2], *shared;
+static int client, listener, nameless, log_file, data_file, events, pipe_ends[2], *shared;
 static pid_t started_as;
 
 static void result(long value) { dprintf(client, "%s", value < 0 ? strerrorname_np(errno) : "done"); }
@@ -90,6 +92,9 @@ static void tell_inherited(void) {
   eventfd_read(events, &count);
   fcntl(listener, F_SETFL, O_NONBLOCK);
   say(log_file, "entry\n");
+  lseek(nameless, 0, SEEK_END);
+  say(nameless, "x");
+  dprintf(client, "%ld ", lseek(nameless, 0, SEEK_END));
   dprintf(client, "%c %c %d %d %d %ld", byte, piped, (int)count, blocking, ++*shared,
           lseek(log_file, 0, SEEK_END));
 }
@@ -98,6 +103,84 @@ static void drop_privileges(void) {
   int ok = !chroot("files") && !chdir("/") && !chown("a", 1, 1) && !setgroups(0, NULL) && !setgid(65534) &&
            !setuid(65534);
   dprintf(client, "ok=%d uid=%d root-again=%d", ok, geteuid(), !setuid(0));
+}
+
+static volatile int expired;
+
+static void *expire(void *unused) {
+  sleep(300);
+  expired = 1;
+  return unused;
+}
+
+static void on_alarm(int signal) { (void)signal; }
+
+// Sleeps for a minute in each of four ways.
+static void delay(void) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+  sem_t empty;
+  time_t before = time(NULL);
+  pthread_mutex_lock(&lock);
+  pthread_cond_timedwait(&never, &lock, &(struct timespec){before + 60, 0});
+  pthread_mutex_timedlock(&lock, &(struct timespec){before + 120, 0});
+  sem_init(&empty, 0, 0);
+  sem_timedwait(&empty, &(struct timespec){before + 180, 0});
+  signal(SIGALRM, on_alarm);
+  alarm(60);
+  pause();
+  dprintf(client, "%ld minutes", (time(NULL) - before + 30) / 60);
+}
+
+static void tell_signalled_pid(void) {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &set, NULL);
+  struct signalfd_siginfo info;
+  pid_t child = fork();
+  if (child == 0)
+    _exit(0);
+  result(read(signalfd(-1, &set, 0), &info, sizeof info) > 0 && (pid_t)info.ssi_pid == child ? 0 : -1);
+}
+
+static void crash_unseen(void) {
+  sigset_t all;
+  sigfillset(&all);
+  signal(SIGCHLD, SIG_IGN);
+  if (fork() == 0 && !sigprocmask(SIG_BLOCK, &all, NULL))
+    crash(NULL);
+}
+
+static pthread_t janitor;
+
+// Errands that are easy to get wrong for the probes.
+static void run_awkward(const char *verb) {
+  char text[LINE] = "";
+  if (is(verb, "POPEN"))
+    dprintf(client, "%s", fgets(text, LINE, popen("sleep 0.02; printf late", "r")));
+  else if (is(verb, "WATCHDOG"))
+    result(pthread_create(&janitor, NULL, expire, NULL));
+  else if (is(verb, "EXPIRED"))
+    dprintf(client, "%d", expired);
+  else if (is(verb, "DISMISS"))
+    result(pthread_cancel(janitor) || pthread_join(janitor, NULL));
+  else if (is(verb, "GUARD"))
+    result(mprotect(valloc(8192), 4096, PROT_NONE));
+  else if (is(verb, "DELAY"))
+    delay();
+  else if (is(verb, "SIGNALFD"))
+    tell_signalled_pid();
+  else if (is(verb, "PEEK"))
+    dprintf(client, "%ld", recv(client, text, 4, MSG_PEEK | MSG_WAITALL));
+  else if (is(verb, "FREOPEN"))
+    result(freopen("/dev/null", "w", stdout) && puts("gone") >= 0 ? fflush(stdout) : -1);
+  else if (is(verb, "UNSEEN"))
+    crash_unseen();
+  else if (is(verb, "LINGER"))
+    shutdown(client, SHUT_WR);
+  else if (is(verb, "REBIND") && !close(listener) && !atexit(abort))
+    _exit(listen_on(AF_INET, SOCK_STREAM) < 0);
 }
 
 static void run(const char *verb, const char *first, const char *second) {
@@ -196,6 +279,9 @@ int main(int argc, char **argv) {
   // A fork keeps no file lock, which a client can find out.
   struct flock held = {.l_type = F_WRLCK};
   fcntl(log_file, F_SETLK, &held);
+  nameless = fileno(tmpfile());
+  if (argc > 1 && is(argv[1], "janitor"))
+    pthread_create(&janitor, NULL, expire, NULL);
   listener = listen_on(AF_INET, SOCK_STREAM);
   client = accept(listener, NULL, NULL);
   if (argc > 1 && is(argv[1], "tell-lock") && !fcntl(log_file, F_GETLK, &held))
@@ -206,6 +292,7 @@ int main(int argc, char **argv) {
     sscanf(line, "%s %s %s", verb, first, second);
     crash_at_end |= is(verb, "LATER");
     run(verb, first, second);
+    run_awkward(verb);
   }
   if (crash_at_end)
     crash(NULL);

@@ -9,6 +9,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -269,14 +270,79 @@ static void with_stdio(int listener) {
     fprintf(out, "%s", answer(line));
 }
 
-static void on_standard_streams(int listener) {
-  int client = next_client(listener);
-  dup2(client, 0);
-  dup2(client, 1);
+static void handler(void) {
   puts("hello");
   char *line = NULL;
   for (size_t room = 0; !fflush(stdout) && getline(&line, &room, stdin) > 0;)
     printf("%s", answer(line));
+}
+
+static void on_standard_streams(int listener) {
+  int client = next_client(listener);
+  dup2(client, 0);
+  dup2(client, 1);
+  handler();
+}
+
+// Leaves the handler no environment, and does not look at how it ends.
+static void through_exec(int listener) {
+  signal(SIGCHLD, SIG_IGN);
+  for (;;) {
+    int client = next_client(listener);
+    if (fork() == 0 && dup2(client, 0) == 0 && dup2(client, 1) == 1)
+      execle("/proc/self/exe", "shapes", (char *)NULL, (char *[]){NULL});
+    close(client);
+  }
+}
+
+// Answers when a timer says so.
+static void timer_driven(int listener) {
+  int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+  char line[LINE];
+  for (struct pollfd fds[] = {{timer, POLLIN, 0}, {greeted_client(listener), POLLIN, 0}}; poll(fds, 2, -1);) {
+    if (fds[0].revents && read(timer, &(uint64_t){0}, 8) == 8)
+      say(fds[1].fd, answer(line));
+    else if (read_line(fds[1].fd, line))
+      timerfd_settime(timer, 0, &(struct itimerspec){.it_value = {0, 50000000}}, NULL);
+    else
+      return;
+  }
+}
+
+// Looks for work every 50 ms, and is never signalled.
+static void *batch_worker(void *client) {
+  pthread_mutex_lock(&queue.lock);
+  for (struct timespec until; !clock_gettime(CLOCK_REALTIME, &until);) {
+    until.tv_sec += (until.tv_nsec += 50000000) / 1000000000;
+    until.tv_nsec %= 1000000000;
+    if (pthread_cond_timedwait(&queue.filled, &queue.lock, &until) == ETIMEDOUT && queue.pending) {
+      queue.pending = 0;
+      say((long)client, answer(queue.line));
+    }
+  }
+  return NULL;
+}
+
+static void batching(int listener) {
+  int client = greeted_client(listener);
+  start(batch_worker, client);
+  while (read_line(client, queue.line))
+    queue.pending = 1;
+}
+
+static void *one_request(void *client) {
+  say((long)client, answer(queue.line));
+  return NULL;
+}
+
+static void thread_per_request(int listener) {
+  for (int client = greeted_client(listener); read_line(client, queue.line);)
+    start(one_request, client);
+}
+
+static void slow_to_start(int listener) {
+  if (system("sleep 1.2") == 0)
+    blocking(listener);
 }
 
 static void with_vectors(int listener) {
@@ -352,9 +418,16 @@ int main(int argc, char **argv) {
       TCP(byte_by_byte),
       TCP(with_idle_threads),
       TCP(with_raw_calls),
+      TCP(through_exec),
+      TCP(timer_driven),
+      TCP(batching),
+      TCP(thread_per_request),
+      TCP(slow_to_start),
       {"tcp6", blocking, AF_INET6, SOCK_STREAM},
       {"udp", datagrams, AF_INET, SOCK_DGRAM},
       {"udp6", datagrams, AF_INET6, SOCK_DGRAM}};
+  if (argc == 1)
+    handler();
   for (size_t i = 0; argc == 2 && i < sizeof shapes / sizeof *shapes; i++)
     if (is(argv[1], shapes[i].name))
       shapes[i].serve(listen_on(shapes[i].family, shapes[i].type));

@@ -10,6 +10,11 @@ struct state {
   void *link;
 };
 
+#ifndef __cplusplus
+// A server may define a function that the probes define too.
+unsigned sleep(unsigned seconds) { return seconds; }
+#endif
+
 static struct state global;
 static __thread struct state thread_local_state;
 
