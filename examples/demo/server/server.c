@@ -113,8 +113,6 @@ static void serve(int client) {
   dprintf(client, "READY\r\n");
   for (const char *reply; fgets(line, sizeof line, in) && (reply = answer(&session, line));)
     dprintf(client, "%s\r\n", reply);
-  if (is(session.mode, "transaction"))
-    go_back(session.begin);
   fclose(in);
 }
 

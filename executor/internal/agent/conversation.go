@@ -10,25 +10,8 @@ import (
 	"statewalk/schemas"
 )
 
-// Time passes for the server only when the agent ends one of its timed waits.
-const (
-	// shortWait is the longest wait that is taken for a pause in the work on a
-	// message. Longer ones are time-outs and housekeeping, which must not fire
-	// between two messages.
-	shortWait = 100 * time.Millisecond
-	// maxRounds bounds how often short waits are ended for one message.
-	maxRounds = 64
-	// silentRounds is how many rounds may pass without effect while a reply is
-	// outstanding: a message may have to cross several polling threads.
-	silentRounds = 3
-	// maxDetours bounds the time-outs that are skipped while the server waits
-	// for something other than the client.
-	maxDetours = 8
-	// floodSize is enough reply to have filled the socket and blocked the server.
-	floodSize = 16 << 10
-)
-
-func expirable(t task) bool { return t.timed() && t.Timeout <= int64(shortWait) }
+// floodSize is enough reply to have filled the socket and blocked the server.
+const floodSize = 16 << 10
 
 // A turnEnd is how the server's work on one message ended.
 type turnEnd int
@@ -132,23 +115,11 @@ func (c *conversation) exchange() bool {
 	return c.socket.flush() || drained >= floodSize
 }
 
-// progress changes when the server does anything that it has not done before.
-type progress struct {
-	edges          int
-	received, sent uint64
-}
-
-func (c *conversation) progress() progress {
-	c.coverage = appendCoverage(c.coverage[:0], &c.shared.Coverage)
-	return progress{len(c.coverage), atomic.LoadUint64(&c.shared.Live.Received), c.socket.received}
-}
-
 // turn waits until the server is done with what it was last sent.
 func (c *conversation) turn() turnEnd {
 	deadline := time.Now().Add(c.timeout)
-	var due []int
-	var last progress
-	rounds, idleRounds, detours := 0, 0, 0
+	var short rounds
+	detours := 0
 	for {
 		r, verdict := c.settle(deadline, c.served, func() { c.exchange() })
 		switch {
@@ -165,27 +136,10 @@ func (c *conversation) turn() turnEnd {
 			return turnClosed
 		}
 
-		// Let every short wait run out, one at a time, for as long as that leads anywhere.
-		if len(due) == 0 && rounds < maxRounds {
-			if due = c.dueTasks(r); len(due) > 0 {
-				now := c.progress()
-				if idleRounds++; now != last {
-					last, idleRounds = now, 0
-				}
-				if idleRounds >= silentRounds || idleRounds > 0 && c.replied() {
-					due, rounds = nil, maxRounds
-				}
-				rounds++
-			}
-		}
-		if len(due) > 0 {
-			if t, found := r.earliest(func(t task) bool { return t.index == due[0] }); found {
-				c.expire(t, deadline)
-			}
-			due = due[1:]
+		if t, found := short.next(c, r); found {
+			c.expire(t, deadline)
 			continue
 		}
-
 		if c.socket.closed {
 			return turnClosed
 		}
@@ -216,23 +170,6 @@ func (c *conversation) turn() turnEnd {
 }
 
 func (c *conversation) replied() bool { return atomic.LoadUint32(&c.shared.Live.Replied) != 0 }
-
-// dueTasks lists the tasks whose wait may stand between the message and the end of the work on it.
-func (c *conversation) dueTasks(r rest) []int {
-	var due []int
-	for _, t := range r.tasks {
-		sleeps := t.waitsFor(contract.WaitSleep)
-		polls := sleeps && t.waitsFor(contract.WaitClient|contract.WaitListener)
-		// A thread that was started for this message is at work on it until there is a reply, and may be a watchdog after that.
-		fresh := c.earlier != nil && !slices.ContainsFunc(c.earlier, func(other task) bool { return other.TID == t.TID })
-		works := expirable(t) || sleeps && (fresh || c.napped[t.index])
-		if t.timed() && (expirable(t) && sleeps || works && !c.replied() || polls && !c.served()) {
-			due = append(due, t.index)
-			c.napped[t.index] = c.napped[t.index] || expirable(t)
-		}
-	}
-	return due
-}
 
 // reader returns the index of the task that last read from the client, or -1 if
 // there is none or it has ended. It is stuck unless it waits for I/O, or a thread

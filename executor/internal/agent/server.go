@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -230,18 +228,6 @@ func (s *server) reap() {
 		if crash := &s.shared.Crash; status.Signaled() && slices.Contains(fatal, status.Signal()) && crash.State < contract.CrashUnwinding {
 			crash.Signal, crash.State = uint32(status.Signal()), contract.CrashRecorded
 		}
-	}
-}
-
-// expire ends a task's timed wait, or sits it out if sleeps are real.
-func (s *server) expire(t task, deadline time.Time) {
-	if s.config.Features&contract.FeatureSleep != 0 {
-		s.order(t, contract.OrderExpire)
-		return
-	}
-	activity := atomic.LoadUint32(&s.shared.Live.Activity)
-	for atomic.LoadUint32(&s.shared.Live.Activity) == activity && time.Now().Before(deadline) {
-		awaitBell(s.shared, atomic.LoadUint32(&s.shared.Bell), longestPause)
 	}
 }
 
