@@ -8,31 +8,26 @@ package analyzer
 
 import (
 	"errors"
-	"fmt"
 
-	"statewalk/analyzer/internal/paper"
-	"statewalk/analyzer/internal/tlsh"
 	"statewalk/schemas"
 )
-
-// A method decides what is hashed.
-type method interface {
-	// Digests returns the digest after each delivered message, or nil where the state is unchanged.
-	Digests(t *schemas.Trace, delivered int) ([]*tlsh.Digest, error)
-}
 
 // An Analyzer holds the states of every inference of one campaign. It is not
 // safe for concurrent use.
 type Analyzer struct {
-	methodName string
-	method     method
+	observer *Observer
 	// inferences holds those that are calibrated.
 	inferences map[schemas.InferenceID]*inference
 	jobs       jobLedger
+	// adopted holds what the Campaign events give an inference to start with.
+	adopted map[schemas.InferenceID]*schemas.Adoption
+	// latest is the last Campaign event's inference. Those up to abandoned have
+	// lost an event that their state IDs depend on, and get no more sequences.
+	latest, abandoned schemas.InferenceID
 
 	// While an inference awaits its calibration, all executions are held, so
 	// that their sequences stay in log order. held[0] belongs to that inference.
-	held []observation
+	held []*Observation
 
 	// lastSource is the position of the last execution that has its sequence.
 	lastSource schemas.Position
@@ -40,19 +35,11 @@ type Analyzer struct {
 	ahead []schemas.Record
 }
 
-// An observation is an execution reduced to its digests.
-type observation struct {
-	run       schemas.Run
-	source    schemas.Position
-	truncated bool
-	// digests has one element per delivered message, all nil if err is set.
-	digests []*tlsh.Digest
-	err     error
-}
-
 // New returns the Analyzer of an empty log.
 func New() *Analyzer {
-	return &Analyzer{methodName: paper.Name, method: paper.New(), inferences: map[schemas.InferenceID]*inference{}}
+	return &Analyzer{
+		observer: NewObserver(), inferences: map[schemas.InferenceID]*inference{}, adopted: map[schemas.InferenceID]*schemas.Adoption{},
+	}
 }
 
 // Analyze takes the Execution and JobDone records from Resume on, in log order,
@@ -65,17 +52,29 @@ func (a *Analyzer) Analyze(record schemas.Record) ([]schemas.Event, error) {
 	var out outbox
 	switch e := record.Event.(type) {
 	case *schemas.Execution:
-		if a.jobs.admit(e.Run.ID) {
-			a.accept(a.observe(e, record.Position), &out)
-		}
+		return a.Accept(a.observer.Observe(e, record.Position))
 	case *schemas.JobDone:
 		a.jobs.finish(e.Job)
-		if e.Task == schemas.TaskCalibrate && a.inferences[e.Inference] == nil {
+		if e.Task == schemas.TaskCalibrate && a.inferences[e.Inference] == nil && !a.isAbandoned(e.Inference) {
 			a.release(&out)
 			a.calibrate(e.Inference, nil, &out)
 		}
 	}
 	return out.events, out.err
+}
+
+// Accept is Analyze for an execution that has been observed already.
+func (a *Analyzer) Accept(o *Observation) ([]schemas.Event, error) {
+	a.ahead = nil
+	var out outbox
+	if a.jobs.admit(o.run.ID) && !a.isAbandoned(o.run.Inference) {
+		a.accept(o, &out)
+	}
+	return out.events, out.err
+}
+
+func (a *Analyzer) isAbandoned(id schemas.InferenceID) bool {
+	return a.abandoned > 0 && id <= a.abandoned
 }
 
 // An outbox gathers the results of one call to Analyze.
@@ -84,25 +83,7 @@ type outbox struct {
 	err    error
 }
 
-func (a *Analyzer) observe(e *schemas.Execution, source schemas.Position) observation {
-	o := observation{run: e.Run, source: source, truncated: e.Trace.Truncated}
-	if o.run.Reason != schemas.ReasonRequested && o.run.Reason != schemas.ReasonCoverage || o.run.ID.Repeat > 0 {
-		o.run.Coverage = nil
-	}
-	o.run.Delivered = min(max(e.Run.Delivered, 0), schemas.MaxMessages)
-	if o.run.Delivered == e.Run.Delivered {
-		o.digests, o.err = a.method.Digests(&e.Trace, o.run.Delivered)
-	} else {
-		o.err = fmt.Errorf("it claims %d delivered messages", e.Run.Delivered)
-	}
-	if o.err != nil {
-		o.digests = make([]*tlsh.Digest, o.run.Delivered)
-		o.err = fmt.Errorf("execution %s at log position %d gets no states, because its trace is malformed: %w", o.run.ID, source, o.err)
-	}
-	return o
-}
-
-func (a *Analyzer) accept(o observation, out *outbox) {
+func (a *Analyzer) accept(o *Observation, out *outbox) {
 	id := o.run.Inference
 	if a.inferences[id] == nil && (len(a.held) == 0 || a.held[0].run.Inference != id) {
 		// A calibration that is still open will never be finished: the campaign has moved on.
@@ -133,17 +114,22 @@ func (a *Analyzer) release(out *outbox) {
 }
 
 // calibrate opens an inference, unless it is open.
-func (a *Analyzer) calibrate(id schemas.InferenceID, observations []observation, out *outbox) {
+func (a *Analyzer) calibrate(id schemas.InferenceID, observations []*Observation, out *outbox) {
 	if a.inferences[id] != nil {
 		return
 	}
 	distances := repeatDistances(id, observations)
-	c := &schemas.Calibration{Inference: id, Order: 1, Method: a.methodName, Epsilon: threshold(distances), Samples: len(distances)}
-	a.inferences[id] = newInference(c)
+	c := &schemas.Calibration{Inference: id, Order: 1, Method: Method, Epsilon: threshold(distances), Samples: len(distances)}
+	if adopted := a.adopted[id]; adopted != nil {
+		c.Adopted, c.Epsilon, c.Samples = adopted, adopted.Epsilon, 0
+	}
+	var err error
+	a.inferences[id], err = newInference(c)
+	out.err = errors.Join(out.err, err)
 	out.events = append(out.events, c)
 }
 
-func (a *Analyzer) assign(o observation, out *outbox) {
+func (a *Analyzer) assign(o *Observation, out *outbox) {
 	out.events = append(out.events, a.inferences[o.run.Inference].assign(o)...)
 	out.err = errors.Join(out.err, o.err)
 	a.lastSource = o.source

@@ -19,7 +19,7 @@ const (
 
 // repeatDistances compares, message by message, each calibration run of an
 // inference with the reference run of the same input.
-func repeatDistances(id schemas.InferenceID, observations []observation) []int {
+func repeatDistances(id schemas.InferenceID, observations []*Observation) []int {
 	runs := map[schemas.ExecutionID][]*tlsh.Digest{}
 	for _, o := range observations {
 		if o.run.Inference == id && o.run.Task == schemas.TaskCalibrate {

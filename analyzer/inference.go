@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"fmt"
 	"math"
 
 	"statewalk/analyzer/internal/mvp"
@@ -13,12 +14,19 @@ import (
 // scheduler, so further digests get the nearest state however far it is.
 const maxStates = 4096
 
+// maxRemembered bounds the digests whose state is known without a search.
+const maxRemembered = 4096
+
 // An inference is one assignment of state IDs to digests.
 type inference struct {
 	id      schemas.InferenceID
 	order   uint64
 	epsilon int
-	tree    mvp.Tree
+	// fixed says that the user chose epsilon, so it never rises.
+	fixed bool
+	tree  mvp.Tree
+	// remembered holds what searches have found since the last change.
+	remembered map[tlsh.Digest]schemas.StateID
 	// row is how many mutated inputs in a row have added states, and grew
 	// whether the execution at hand has.
 	row  int
@@ -36,12 +44,24 @@ type change struct {
 	epsilon int
 }
 
-func newInference(c *schemas.Calibration) *inference {
-	return &inference{id: c.Inference, order: c.Order, epsilon: c.Epsilon}
+// newInference returns a usable inference even with an error, which has the states before the bad one.
+func newInference(c *schemas.Calibration) (*inference, error) {
+	in := &inference{id: c.Inference, order: c.Order, epsilon: c.Epsilon, fixed: c.Adopted != nil}
+	if c.Adopted != nil {
+		for i, text := range c.Adopted.Digests {
+			digest, err := tlsh.Parse(text)
+			if err != nil {
+				return in, fmt.Errorf("adopted state %d: %w", i+1, err)
+			}
+			in.tree.Insert(digest, schemas.StateID(i+1))
+		}
+	}
+	return in, nil
 }
 
 func (in *inference) apply(c change) {
 	in.order++
+	in.remembered = nil
 	if c.added != nil {
 		in.tree.Insert(c.digest, c.added.State)
 		in.grew = true
@@ -70,7 +90,7 @@ func (in *inference) finish(task schemas.Task) {
 }
 
 // assign applies and returns the changes that an execution causes, and then its sequence.
-func (in *inference) assign(o observation) []schemas.Event {
+func (in *inference) assign(o *Observation) []schemas.Event {
 	var events []schemas.Event
 	s := &schemas.StateSequence{
 		Run: o.run, Source: o.source, Truncated: o.truncated,
@@ -84,7 +104,8 @@ func (in *inference) assign(o observation) []schemas.Event {
 			if state, known = in.lookUp(digest, o.run.ID, i+1); !known {
 				state = schemas.StateID(in.tree.Len() + 1)
 				added := &schemas.StateAdded{
-					Inference: in.id, Order: in.order + 1, State: state, Digest: digest.String(), Execution: o.run.ID, Message: i + 1,
+					Inference: in.id, Order: in.order + 1, State: state, Digest: digest.String(),
+					Execution: o.run.ID, Source: o.source, Message: i + 1,
 				}
 				in.apply(change{added: added, digest: *digest})
 				events = append(events, added)
@@ -93,7 +114,7 @@ func (in *inference) assign(o observation) []schemas.Event {
 		s.States, s.Orders = append(s.States, state), append(s.Orders, in.order)
 	}
 	in.catchUp()
-	if o.run.Task.Mutates() && in.grew && in.row+1 >= rowToRaise && in.epsilon < maxEpsilon {
+	if !in.fixed && o.run.Task.Mutates() && in.grew && in.row+1 >= rowToRaise && in.epsilon < maxEpsilon {
 		in.apply(change{epsilon: min(in.epsilon+epsilonStep, maxEpsilon)})
 		events = append(events, &schemas.EpsilonChanged{Inference: in.id, Order: in.order, Epsilon: in.epsilon})
 	}
@@ -110,15 +131,29 @@ func (in *inference) lookUp(digest *tlsh.Digest, execution schemas.ExecutionID, 
 			return c.added.State, true
 		}
 	}
+	state, ok := in.nearest(digest)
+	if !ok && len(in.published) > 0 {
+		// The build that published them hashed differently. The log stands.
+		in.catchUp()
+		return in.lookUp(digest, execution, message)
+	}
+	return state, ok
+}
+
+func (in *inference) nearest(digest *tlsh.Digest) (schemas.StateID, bool) {
+	if state, ok := in.remembered[*digest]; ok {
+		return state, true
+	}
 	radius := in.epsilon
 	if in.tree.Len() >= maxStates {
 		radius = math.MaxInt
 	}
 	state, ok := in.tree.Nearest(digest, radius)
-	if !ok && len(in.published) > 0 {
-		// The build that published them hashed differently. The log stands.
-		in.catchUp()
-		return in.lookUp(digest, execution, message)
+	if ok {
+		if in.remembered == nil || len(in.remembered) >= maxRemembered {
+			in.remembered = map[tlsh.Digest]schemas.StateID{}
+		}
+		in.remembered[*digest] = state
 	}
 	return state, ok
 }

@@ -10,7 +10,8 @@ import (
 // Kinds lists the kinds of record that Restore needs.
 func Kinds() []schemas.Kind {
 	return []schemas.Kind{
-		schemas.KindCalibration, schemas.KindStateAdded, schemas.KindEpsilonChanged, schemas.KindStateSequence, schemas.KindJobDone,
+		schemas.KindCampaign, schemas.KindCalibration, schemas.KindStateAdded, schemas.KindEpsilonChanged,
+		schemas.KindStateSequence, schemas.KindJobDone,
 	}
 }
 
@@ -20,11 +21,19 @@ func Kinds() []schemas.Kind {
 func (a *Analyzer) Restore(record schemas.Record) error {
 	var err error
 	switch e := record.Event.(type) {
+	case *schemas.Campaign:
+		if a.latest = e.Inference; e.Adopted != nil {
+			a.adopted[e.Inference] = e.Adopted
+		}
+	case *schemas.SetAside:
+		if e.Of == "" || e.Of.Ordered() {
+			a.abandoned = a.latest
+		}
 	case *schemas.Calibration:
-		if e.Method != a.methodName {
+		if e.Method != Method {
 			err = fmt.Errorf("it uses the unknown method %q", e.Method)
 		} else if a.inferences[e.Inference] == nil {
-			a.inferences[e.Inference] = newInference(e)
+			a.inferences[e.Inference], err = newInference(e)
 		}
 	case *schemas.StateAdded:
 		c := change{added: e}
@@ -56,6 +65,9 @@ func (a *Analyzer) calibrated(id schemas.InferenceID) (*inference, error) {
 }
 
 func (a *Analyzer) restoreChange(id schemas.InferenceID, order uint64, c change) error {
+	if a.isAbandoned(id) {
+		return nil
+	}
 	in, err := a.calibrated(id)
 	if err != nil {
 		return err
@@ -70,6 +82,10 @@ func (a *Analyzer) restoreChange(id schemas.InferenceID, order uint64, c change)
 }
 
 func (a *Analyzer) restoreSequence(s *schemas.StateSequence) error {
+	if a.isAbandoned(s.Run.Inference) {
+		a.lastSource = max(a.lastSource, s.Source)
+		return nil
+	}
 	in, err := a.calibrated(s.Run.Inference)
 	if err != nil || s.Source <= a.lastSource {
 		return err

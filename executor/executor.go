@@ -3,6 +3,8 @@ package executor
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"statewalk/executor/internal/agent"
@@ -27,7 +29,9 @@ type Executor struct {
 	inference  schemas.InferenceID
 	dictionary [][]byte
 	traceAll   bool
-	sampler    sampler
+	// sparing says that sampling is stopped, which overrules traceAll.
+	sparing bool
+	sampler sampler
 	// covered is what has been published, and doubted what came up once and did
 	// not repeat. unstable holds the edges already reported as such.
 	covered, doubted, unstable, hung schemas.CoverageSet
@@ -43,7 +47,7 @@ func New(server *Server, publish func(schemas.Event) error) *Executor {
 
 // Kinds lists the kinds of event that Apply needs.
 func Kinds() []schemas.Kind {
-	return []schemas.Kind{schemas.KindCampaign, schemas.KindStateSequence, schemas.KindFinding}
+	return []schemas.Kind{schemas.KindCampaign, schemas.KindStateSequence, schemas.KindFinding, schemas.KindSampling}
 }
 
 // Apply takes in the settings, and what is known already and need not be published again.
@@ -54,6 +58,9 @@ func (e *Executor) Apply(record schemas.Record) {
 			e.covered = schemas.CoverageSet{}
 		}
 		e.inference, e.dictionary, e.traceAll = event.Inference, event.Dictionary, event.Settings.TraceAll
+		e.sparing = false
+	case *schemas.Sampling:
+		e.sparing = event.Stopped
 	case *schemas.StateSequence:
 		e.noteCoverage(event.Run)
 	case *schemas.Finding:
@@ -122,12 +129,29 @@ func (b *batch) mutate() error {
 		}
 		run := b.runOf(step, input)
 		run.Operators = operators
+		b.countOperators(operators)
 		if err := b.tolerate(b.try(run)); err != nil {
 			return err
 		}
 	}
 	b.done.Exhausted = b.job.Start+b.done.Steps >= inputs.Steps()
 	return nil
+}
+
+// countOperators counts an input once for each operator, however often that was applied.
+func (b *batch) countOperators(operators []string) {
+	for i, name := range operators {
+		if slices.Contains(operators[:i], name) {
+			continue
+		}
+		at, found := slices.BinarySearchFunc(b.done.Operators, name, func(use schemas.OperatorUse, name string) int {
+			return strings.Compare(use.Name, name)
+		})
+		if !found {
+			b.done.Operators = slices.Insert(b.done.Operators, at, schemas.OperatorUse{Name: name})
+		}
+		b.done.Operators[at].Inputs++
+	}
 }
 
 // tolerate drops the error of a single fault, so that no one execution ends a campaign.

@@ -8,7 +8,7 @@ import (
 // try runs a mutated input, and publishes it if it is a finding, has new coverage or is sampled.
 func (b *batch) try(run schemas.Run) error {
 	order := b.server.order(run.Input)
-	if b.traceAll || b.sampler.due() {
+	if !b.sparing && (b.traceAll || b.sampler.due()) {
 		order = traced(order)
 	}
 	result, elapsed, err := b.execute(order)

@@ -87,12 +87,12 @@ func (m *Model) SeedsDone() bool {
 // Apply folds in the next record, and returns the entry that it added to the
 // corpus, if any. A repeated event changes nothing: the first one wins.
 func (m *Model) Apply(record schemas.Record) *Entry {
-	entry, _ := m.apply(record)
+	entry, _ := m.Place(record)
 	return entry
 }
 
-// apply also returns the entry that the record gave states, be it new or run again.
-func (m *Model) apply(record schemas.Record) (added, placed *Entry) {
+// Place is Apply, and also returns the entry that the record gave states, be it new or run again.
+func (m *Model) Place(record schemas.Record) (added, placed *Entry) {
 	switch event := record.Event.(type) {
 	case *schemas.Campaign:
 		m.openSession(event)
@@ -122,13 +122,17 @@ func (m *Model) openSession(campaign *schemas.Campaign) {
 	m.jobs.writeOff()
 	m.imports.release(m.jobs.settled)
 	for _, seed := range campaign.Seeds {
-		key := keyOf(seed.Input)
-		if _, known := m.seedNames[key]; !known {
-			m.seedNames[key] = seed.Name
-			m.seeds = append(m.seeds, seed.Input)
-			m.imports.take(key)
-			m.imports.add(&waiting{key: key, input: seed.Input})
-		}
+		m.addSeed(seed)
+	}
+}
+
+func (m *Model) addSeed(seed schemas.Seed) {
+	key := keyOf(seed.Input)
+	if _, known := m.seedNames[key]; !known {
+		m.seedNames[key] = seed.Name
+		m.seeds = append(m.seeds, seed.Input)
+		m.imports.take(key)
+		m.imports.add(&waiting{key: key, input: seed.Input})
 	}
 }
 
@@ -151,6 +155,13 @@ func (m *Model) restart(inference schemas.InferenceID) {
 }
 
 func (m *Model) openJob(job *schemas.Job) {
+	if job.Inference > m.inference && job.Task == schemas.TaskCalibrate {
+		// The Campaign event is damaged, and this job says enough to keep the corpus.
+		m.restart(job.Inference)
+		for _, input := range job.Inputs {
+			m.addSeed(schemas.Seed{Name: "recovered", Input: input})
+		}
+	}
 	current := job.Inference == m.inference
 	if !m.jobs.open(job, current) || !current {
 		return

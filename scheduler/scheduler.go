@@ -37,7 +37,7 @@ func New() *Scheduler {
 // Apply takes in the next record of the log. That includes the jobs that Next returned.
 func (s *Scheduler) Apply(record schemas.Record) {
 	inference := s.model.inference
-	added, placed := s.model.apply(record)
+	added, placed := s.model.Place(record)
 	if placed != nil {
 		s.targets.add(placed)
 		if placed == added && placed.Kept != KeptSeed {

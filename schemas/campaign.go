@@ -8,6 +8,8 @@ type InferenceID uint32
 
 // Campaign opens a session: the first run of a campaign, and each resumed one.
 type Campaign struct {
+	// Name tells the campaign from others in a shared archive. The last session's counts.
+	Name string `msgpack:"name,omitempty"`
 	// Command is the server and its arguments, for the record. An executor
 	// runs only the command that its own operator gave it.
 	Command []string `msgpack:"command"`
@@ -20,13 +22,24 @@ type Campaign struct {
 	Tool        string   `msgpack:"tool"`
 	// Build identifies the server's instrumented modules.
 	Build string `msgpack:"build"`
-	// Inference is the previous session's, or one more if Build changed.
+	// Inference is the previous session's, or one more if the states start afresh.
 	Inference InferenceID `msgpack:"inference"`
-	Settings  Settings    `msgpack:"settings"`
+	// Adopted is set if Inference is new, and takes over the result of a replay.
+	Adopted  *Adoption `msgpack:"adopted,omitempty"`
+	Settings Settings  `msgpack:"settings"`
 	// Seeds holds only those that no earlier session had.
 	Seeds []Seed `msgpack:"seeds"`
 	// Dictionary replaces the previous session's.
 	Dictionary [][]byte `msgpack:"dictionary"`
+}
+
+// An Adoption gives an inference a radius that never changes, and its first states.
+type Adoption struct {
+	// Replay is the name of the replay that they come from.
+	Replay  string `msgpack:"replay"`
+	Epsilon int    `msgpack:"epsilon"`
+	// Digests[i] is that of state i+1.
+	Digests []string `msgpack:"digests"`
 }
 
 // Settings are the choices that steer a session.
@@ -37,6 +50,8 @@ type Settings struct {
 	SkipDeterministic bool      `msgpack:"skip_deterministic"`
 	// TraceAll publishes every execution with its snapshots.
 	TraceAll bool `msgpack:"trace_all"`
+	// DiskBudget is how many bytes the campaign's folder may take.
+	DiskBudget int64 `msgpack:"disk_budget,omitempty"`
 }
 
 // A Selection is a way to choose the next state or input.

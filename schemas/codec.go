@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"sync"
 
-	"github.com/klauspost/compress/zstd"
 	"github.com/vmihailenco/msgpack/v5"
 )
 
@@ -18,12 +16,8 @@ const MaxEventSize = 64 << 20
 // MaxEncodedSize bounds what Encode returns and Decode accepts.
 const MaxEncodedSize = MaxEventSize + 1<<10
 
-const (
-	// compressFrom is the size below which zstd saves too little to pay for its time.
-	compressFrom = 1 << 10
-	// compressionWindow sets the encoder's memory. Dumps repeat at short range.
-	compressionWindow = 256 << 10
-)
+// compressFrom is the size below which zstd saves too little to pay for its time.
+const compressFrom = 1 << 10
 
 // Why an event cannot be encoded or decoded.
 var (
@@ -42,17 +36,6 @@ type envelope struct {
 	Checksum uint32 `msgpack:"checksum"`
 	Body     []byte `msgpack:"body"`
 }
-
-var (
-	compressor = sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-			zstd.WithWindowSize(compressionWindow), zstd.WithEncoderCRC(false))
-	})
-	decompressor = sync.OnceValues(func() (*zstd.Decoder, error) {
-		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true),
-			zstd.WithDecoderMaxMemory(MaxEventSize), zstd.WithDecodeAllCapLimit(true))
-	})
-)
 
 // Encode returns the stored form of an event. What Decode would refuse for its
 // size is refused here, with ErrTooLarge. It is safe for concurrent use.
@@ -77,12 +60,11 @@ func encode(event Event) ([]byte, error) {
 	}
 	env := envelope{Version: Version, Kind: event.Kind(), Body: body}
 	if len(body) >= compressFrom {
-		encoder, err := compressor()
-		if err != nil {
+		if env.Body, err = Compress(body); err != nil {
 			return nil, err
 		}
-		if packed := encoder.EncodeAll(body, make([]byte, 0, len(body)/4)); len(packed) < len(body) {
-			env.Size, env.Body = len(body), packed
+		if len(env.Body) < len(body) {
+			env.Size = len(body)
 		}
 	}
 	env.Checksum = crc32.ChecksumIEEE(env.Body)
@@ -103,25 +85,51 @@ func marshal[T any](value T) ([]byte, error) {
 // The event shares no memory with data. Bad data gives an error that matches
 // ErrNewerVersion, ErrTooLarge or ErrDamaged. It is safe for concurrent use.
 func Decode(data []byte) (Event, error) {
+	payload, err := Open(data)
+	if err != nil {
+		return nil, err
+	}
+	return payload.Decode()
+}
+
+// A Payload is an event without its envelope, and not yet decoded.
+type Payload struct {
+	Version int
+	Kind    Kind
+	// Body is msgpack, not compressed.
+	Body []byte
+}
+
+// Open is the first half of Decode.
+func Open(data []byte) (Payload, error) {
 	env, err := openEnvelope(data)
 	if err != nil {
-		return nil, err
-	}
-	event := newEvent(env.Kind)
-	if event == nil {
-		return nil, fmt.Errorf("%w: its kind %.40q is unknown", ErrDamaged, env.Kind)
+		return Payload{}, err
 	}
 	body, err := env.unpack()
-	if err != nil {
+	return Payload{Version: env.Version, Kind: env.Kind, Body: body}, err
+}
+
+// Decode is the second half of the function Decode.
+func (p Payload) Decode() (Event, error) {
+	if p.Version > Version {
+		return nil, newerVersion(p.Version)
+	}
+	event := newEvent(p.Kind)
+	if event == nil {
+		return nil, fmt.Errorf("%w: its kind %.40q is unknown", ErrDamaged, p.Kind)
+	}
+	if err := checkShape(p.Body); err != nil {
 		return nil, err
 	}
-	if err := checkShape(body); err != nil {
-		return nil, err
-	}
-	if err := msgpack.Unmarshal(body, event); err != nil {
-		return nil, fmt.Errorf("%w: its body is no %s: %w", ErrDamaged, env.Kind, err)
+	if err := msgpack.Unmarshal(p.Body, event); err != nil {
+		return nil, fmt.Errorf("%w: its body is no %s: %w", ErrDamaged, p.Kind, err)
 	}
 	return event, nil
+}
+
+func newerVersion(version int) error {
+	return fmt.Errorf("%w: its format is %d, and this build reads up to %d; upgrade statewalk", ErrNewerVersion, version, Version)
 }
 
 func openEnvelope(data []byte) (*envelope, error) {
@@ -135,8 +143,7 @@ func openEnvelope(data []byte) (*envelope, error) {
 	err := msgpack.Unmarshal(data, &env)
 	switch {
 	case env.Version > Version: // Comes first, since a newer envelope need not fit this one.
-		return nil, fmt.Errorf("%w: its format is %d, and this build reads up to %d; upgrade statewalk",
-			ErrNewerVersion, env.Version, Version)
+		return nil, newerVersion(env.Version)
 	case err != nil:
 		return nil, fmt.Errorf("%w: its envelope is unreadable: %w", ErrDamaged, err)
 	case env.Version < 1:
@@ -148,27 +155,10 @@ func openEnvelope(data []byte) (*envelope, error) {
 }
 
 func (env *envelope) unpack() ([]byte, error) {
-	switch {
-	case env.Size == 0:
+	if env.Size == 0 {
 		return env.Body, nil
-	case env.Size < 0:
-		return nil, fmt.Errorf("%w: its size is negative", ErrDamaged)
-	case env.Size > MaxEventSize:
-		return nil, fmt.Errorf("%w: it unpacks to %d bytes, and the limit is %d", ErrTooLarge, env.Size, MaxEventSize)
 	}
-	decoder, err := decompressor()
-	if err != nil {
-		return nil, err
-	}
-	// The decoder stops at the buffer's capacity, whatever the frame claims.
-	body, err := decoder.DecodeAll(env.Body, make([]byte, 0, env.Size))
-	if err != nil {
-		return nil, fmt.Errorf("%w: its body does not unpack: %w", ErrDamaged, err)
-	}
-	if len(body) != env.Size {
-		return nil, fmt.Errorf("%w: it unpacks to %d bytes, not %d", ErrDamaged, len(body), env.Size)
-	}
-	return body, nil
+	return Decompress(env.Body, env.Size)
 }
 
 // newEvent returns nil for an unknown kind.
@@ -196,6 +186,16 @@ func newEvent(kind Kind) Event {
 		return new(EpsilonChanged)
 	case KindStateSequence:
 		return new(StateSequence)
+	case KindSampling:
+		return new(Sampling)
+	case KindEvicted:
+		return new(Evicted)
+	case KindSetAside:
+		return new(SetAside)
+	case KindPaths:
+		return new(Paths)
+	case KindReplay:
+		return new(Replay)
 	}
 	return nil
 }

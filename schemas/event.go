@@ -21,6 +21,11 @@ const (
 	KindStateAdded     Kind = "state_added"
 	KindEpsilonChanged Kind = "epsilon_changed"
 	KindStateSequence  Kind = "state_sequence"
+	KindSampling       Kind = "sampling"
+	KindEvicted        Kind = "evicted"
+	KindSetAside       Kind = "set_aside"
+	KindPaths          Kind = "paths"
+	KindReplay         Kind = "replay"
 )
 
 // An Event is a pointer to one of the event types. It is not changed once published.
@@ -59,7 +64,22 @@ func (*EpsilonChanged) Kind() Kind { return KindEpsilonChanged }
 // Kind implements Event.
 func (*StateSequence) Kind() Kind { return KindStateSequence }
 
-// A Position is an event's place in the log. Positions start at 1 and rise, with gaps.
+// Kind implements Event.
+func (*Sampling) Kind() Kind { return KindSampling }
+
+// Kind implements Event.
+func (*Evicted) Kind() Kind { return KindEvicted }
+
+// Kind implements Event.
+func (*SetAside) Kind() Kind { return KindSetAside }
+
+// Kind implements Event.
+func (*Paths) Kind() Kind { return KindPaths }
+
+// Kind implements Event.
+func (*Replay) Kind() Kind { return KindReplay }
+
+// A Position is an event's place in the log. Positions start at 1 and rise, with gaps where a large event has its chunks.
 type Position uint64
 
 // A Record is an event as read from the log.

@@ -74,4 +74,12 @@ type JobDone struct {
 	Faults   int `msgpack:"faults,omitempty"`
 	// Unstable lists edges newly seen to differ between runs of one input.
 	Unstable []uint32 `msgpack:"unstable,omitempty"`
+	// Operators is in order of name.
+	Operators []OperatorUse `msgpack:"operators,omitempty"`
+}
+
+// An OperatorUse counts the inputs of a job that an operator had a part in.
+type OperatorUse struct {
+	Name   string `msgpack:"o"`
+	Inputs int    `msgpack:"n"`
 }

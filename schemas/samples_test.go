@@ -10,6 +10,8 @@ import (
 func samples() []Event {
 	id := ExecutionID{Job: 7, Step: 3, Repeat: 1}
 	input := Input{[]byte("USER a\r\n"), {0, 0xff}}
+	adopted := &Adoption{Replay: "wide", Epsilon: 20, Digests: []string{"0a1b"}}
+	sighting := Sighting{Source: 12, Unix: 1 << 31, Elapsed: time.Minute}
 	run := Run{
 		ID: id, Inference: 2, Task: TaskStacked, Reason: ReasonCoverage, Entry: 4, Target: 5,
 		Operators: []string{"flip"}, Input: input, Delivered: 2, Outcome: OutcomeOK,
@@ -17,11 +19,11 @@ func samples() []Event {
 	}
 	return []Event{
 		&Campaign{
-			Command: []string{"./server", "-f"}, Dir: "/srv", CommandLine: []string{"statewalk", "fuzz"}, Tool: "1.0",
+			Name: "ftp", Adopted: adopted, Command: []string{"./server", "-f"}, Dir: "/srv", CommandLine: []string{"statewalk", "fuzz"}, Tool: "1.0",
 			Build: "b1", Inference: 2, Seeds: []Seed{{Name: "login", Input: input}}, Dictionary: [][]byte{[]byte("PASS")},
 			Settings: Settings{
 				RandomSeed: 1 << 63, StateSelection: SelectFavoured, InputSelection: SelectRoundRobin,
-				SkipDeterministic: true, TraceAll: true,
+				SkipDeterministic: true, TraceAll: true, DiskBudget: 1 << 34,
 			},
 		},
 		&Ready{Address: "tcp://127.0.0.1/21", Reset: ResetCold, ResetReason: "threads", Timeout: time.Second},
@@ -42,6 +44,7 @@ func samples() []Event {
 		&JobDone{
 			Job: 7, Inference: 2, Task: TaskStacked, Steps: 20, Exhausted: true, Executions: 22, Published: 1,
 			Messages: 44, Elapsed: time.Second, Crashes: 2, Timeouts: 3, Faults: 4, Unstable: []uint32{9},
+			Operators: []OperatorUse{{Name: "flip", Inputs: 3}},
 		},
 		&Execution{Run: run, Replies: [][]byte{[]byte("220\r\n")}, Trace: Trace{
 			Map: []Mapping{{Name: MapHeap, Start: 1 << 40, End: 1 << 41, Bias: 4096}}, Canary: 1<<64 - 256,
@@ -59,9 +62,17 @@ func samples() []Event {
 			Signal: 11, Input: input, Stack: []Frame{{Module: MapProgram, Offset: 20, Function: "main", File: "main.c", Line: 3}},
 			Output: []byte("oops\n"), Reruns: 3, Reproduced: 2,
 		},
-		&Calibration{Inference: 2, Order: 1, Method: "paper", Epsilon: 5, Samples: 30},
-		&StateAdded{Inference: 2, Order: 2, State: 1, Digest: "0a1b", Execution: id, Message: 1},
+		&Calibration{Inference: 2, Order: 1, Method: "paper", Epsilon: 5, Samples: 30, Adopted: adopted},
+		&StateAdded{Inference: 2, Order: 2, State: 1, Digest: "0a1b", Execution: id, Source: 12, Message: 1},
 		&EpsilonChanged{Inference: 2, Order: 3, Epsilon: 15},
 		&StateSequence{Run: run, Source: 12, States: []StateID{0, 1, 1}, Orders: []uint64{1, 2, 3}, Truncated: true},
+		&Sampling{Stopped: true, Reason: "full"},
+		&Evicted{Through: 12, Nanoseconds: 1 << 60, Campaign: "ftp", Archive: "clickhouse://localhost:9000/statewalk"},
+		&SetAside{Position: 12, Of: KindExecution, Reason: "cut short"},
+		&Paths{Paths: []Path{{Sighting: sighting, Outcome: OutcomeCrash, States: []StateID{0, 1, 1}, Messages: input}}},
+		&Replay{
+			ID: 1 << 60, Name: "wide", Build: "b1", Through: 12, Method: "paper", Epsilon: 20,
+			States: []ReplayState{{Digest: "0a1b", Sighting: sighting, Message: 1}},
+		},
 	}
 }

@@ -18,6 +18,8 @@ type Calibration struct {
 	Epsilon int    `msgpack:"epsilon"`
 	// Samples is the number of distances that Epsilon was taken from.
 	Samples int `msgpack:"samples"`
+	// Adopted repeats that of the Campaign event that opened the inference.
+	Adopted *Adoption `msgpack:"adopted,omitempty"`
 }
 
 // StateAdded gives a digest a new state ID.
@@ -27,8 +29,9 @@ type StateAdded struct {
 	State     StateID     `msgpack:"state"`
 	// Digest is a TLSH digest in hexadecimal.
 	Digest string `msgpack:"digest"`
-	// The state was first seen after this message of this execution.
+	// The state was first seen after this message of this execution, which is at Source in the log.
 	Execution ExecutionID `msgpack:"execution"`
+	Source    Position    `msgpack:"source,omitempty"`
 	Message   int         `msgpack:"message"`
 }
 

@@ -5,6 +5,7 @@ func Kinds() []Kind {
 	return []Kind{
 		KindCampaign, KindReady, KindSymbols, KindJob, KindJobDone, KindExecution, KindFinding,
 		KindCalibration, KindStateAdded, KindEpsilonChanged, KindStateSequence,
+		KindSampling, KindEvicted, KindSetAside, KindPaths, KindReplay,
 	}
 }
 
@@ -23,8 +24,14 @@ func Subject(campaign string, kind Kind) string {
 	return "statewalk." + campaign + "." + string(kind)
 }
 
-// ChunkSubject holds the leading parts of events too large for one message.
-func ChunkSubject(campaign string, kind Kind) string { return Subject(campaign, kind) + ".chunk" }
+// ChunkSuffix ends every ChunkSubject.
+const ChunkSuffix = ".chunk"
 
-// AllSubjects matches every subject of a campaign.
+// ChunkSubject holds the leading parts of events too large for one message.
+func ChunkSubject(campaign string, kind Kind) string { return Subject(campaign, kind) + ChunkSuffix }
+
+// BulkSubject holds the bodies of a campaign's Execution events, in a stream that can be cut short.
+func BulkSubject(campaign string) string { return "statewalk-bulk." + campaign }
+
+// AllSubjects matches every other subject of a campaign.
 func AllSubjects(campaign string) string { return Subject(campaign, ">") }

@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"statewalk/executor"
+	"statewalk/internal/disk"
+	"statewalk/internal/folder"
 	"statewalk/schemas"
 )
 
@@ -72,4 +74,30 @@ func (f selectionFlag) Set(text string) error {
 		}
 	}
 	return errors.New("use random, round-robin or favoured")
+}
+
+type nameFlag struct{ value *string }
+
+func (f nameFlag) String() string { return *f.value }
+
+func (nameFlag) Type() string { return "NAME" }
+
+func (f nameFlag) Set(text string) error {
+	*f.value = text
+	return folder.CheckName(text)
+}
+
+type budgetFlag struct{ value *int64 }
+
+func (budgetFlag) String() string { return "" }
+
+func (budgetFlag) Type() string { return "SIZE" }
+
+func (f budgetFlag) Set(text string) error {
+	size, err := disk.ParseSize(text)
+	if err == nil && size < disk.MinBudget {
+		err = fmt.Errorf("the least is %v", disk.MinBudget)
+	}
+	*f.value = int64(size)
+	return err
 }

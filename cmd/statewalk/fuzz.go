@@ -10,10 +10,11 @@ import (
 
 	"statewalk/internal/campaign"
 	"statewalk/internal/console"
+	"statewalk/internal/disk"
 	"statewalk/schemas"
 )
 
-func addCampaignFlags(cmd *cobra.Command) *campaign.Options {
+func addCampaignFlags(cmd *cobra.Command, archive *archiveFlag) *campaign.Options {
 	o := &campaign.Options{
 		Tool:     version(),
 		Settings: schemas.Settings{StateSelection: schemas.SelectFavoured, InputSelection: schemas.SelectFavoured},
@@ -21,11 +22,16 @@ func addCampaignFlags(cmd *cobra.Command) *campaign.Options {
 	cmd.Flags().SortFlags = false
 	cmd.Flags().DurationVar(&o.Duration, "time", 0, "stop after this long, as in 90s or 10m (default: at Ctrl-C)")
 	cmd.Flags().Uint64Var(&o.Settings.RandomSeed, "seed", 0, "seed `N` for the fuzzer's own choices (default: a random one)")
-	cmd.PreRunE = func(*cobra.Command, []string) error {
+	archive.add(cmd, "archive in the ClickHouse at `URL`, or off (default: a private one, if a server is installed)")
+	cmd.Flags().Var(nameFlag{&o.Name}, "name", "the campaign's `NAME` in SQL (default: the folder's, and a random suffix)")
+	cmd.Flags().Var(budgetFlag{&o.Settings.DiskBudget}, "disk-budget",
+		"`SIZE` that the campaign's folder may take (default: the last session's, or "+disk.DefaultBudget.String()+")")
+	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
 		if o.Duration < 0 {
 			return errors.New("--time must not be negative")
 		}
-		return nil
+		o.ClickHouse, o.NoArchive, err = archive.parse()
+		return err
 	}
 	return o
 }
@@ -44,7 +50,7 @@ func fuzz(cmd *cobra.Command, o campaign.Options) error {
 	return failed(outcome.WriteSummary(os.Stdout, o))
 }
 
-func fuzzCommand() *cobra.Command {
+func fuzzCommand(archive *archiveFlag) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "fuzz -i SEEDS -o DIR [flags] -- SERVER [ARGS]",
 		Short:   "Fuzz a server; the same DIR again resumes",
@@ -56,12 +62,13 @@ func fuzzCommand() *cobra.Command {
 	flags.StringVarP(&seeds, "input", "i", "", "folder of `SEEDS`, or one seed; optional when resuming")
 	flags.StringVarP(&output, "output", "o", "", "the campaign's folder `DIR`")
 	flags.StringVarP(&dictionary, "dictionary", "x", "", "AFL dictionary: `FILE`[@level], or a folder of tokens")
-	o := addCampaignFlags(cmd)
+	o := addCampaignFlags(cmd, archive)
 	server := addServerFlags(cmd, "calibrated from the seeds", "auto")
 	flags.VarP(selectionFlag{&o.Settings.StateSelection}, "state-selection", "q", "choose states by random, round-robin or favoured")
 	flags.VarP(selectionFlag{&o.Settings.InputSelection}, "input-selection", "s", "choose inputs by random, round-robin or favoured")
 	flags.BoolVarP(&o.Settings.SkipDeterministic, "skip-deterministic", "d", false, "use only stacked mutations")
 	flags.StringVar(&trace, "trace", "sample", "`WHICH` executions get snapshots: sample or all")
+	flags.Var(nameFlag{&o.Adopt}, "adopt", "resume with the states and the ε of the replay `NAME`")
 	flags.IntVar(&workers, "workers", 1, "executors on this machine; the limit is 1")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"statewalk/archiver"
 	"statewalk/executor"
 	"statewalk/internal/contract"
 	"statewalk/internal/text"
@@ -63,8 +64,9 @@ func run() int {
 		Version: version(), SilenceUsage: true, SilenceErrors: true,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(), compilerCommand("cc", runtime.C), compilerCommand("c++", runtime.CXX),
-		fuzzCommand(), runCommand(), statusCommand())
+	archive := takeArchiveVariable()
+	root.AddCommand(demoCommand(archive), compilerCommand("cc", runtime.C), compilerCommand("c++", runtime.CXX),
+		fuzzCommand(archive), runCommand(), statusCommand(), replayCommand(archive), sqlCommand(archive))
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
@@ -75,7 +77,14 @@ func run() int {
 		fmt.Fprintln(os.Stderr, "statewalk: interrupted")
 		return exitFailure
 	}
-	fmt.Fprintln(os.Stderr, "statewalk:", text.EscapeLines([]byte(strings.TrimSpace(err.Error()))))
+	message := text.EscapeLines([]byte(strings.TrimSpace(err.Error())))
+	// A URL may have been given where something else was expected.
+	for _, arg := range os.Args {
+		if _, url, found := strings.Cut(arg, "://"); found {
+			message = strings.ReplaceAll(message, "//"+url, archiver.Redact("//"+url))
+		}
+	}
+	fmt.Fprintln(os.Stderr, "statewalk:", message)
 	if errors.As(err, &failure{}) {
 		return exitFailure
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/executor"
+	"statewalk/internal/clickhousetest"
 )
 
 const (
@@ -46,7 +47,8 @@ func buildAndTest(m *testing.M) error {
 	defer os.RemoveAll(dir)
 	err = errors.Join(os.Chmod(dir, 0o755), os.Setenv(builtVariable, dir),
 		// The race detector would otherwise wait a second at each exit.
-		os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0"), os.Unsetenv("STATEWALK_CC"), os.Unsetenv("STATEWALK_CXX"))
+		os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0"), os.Unsetenv("STATEWALK_CC"), os.Unsetenv("STATEWALK_CXX"),
+		os.Unsetenv(archiveVariable), clickhousetest.Find())
 	if err != nil {
 		return err
 	}

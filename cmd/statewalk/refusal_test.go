@@ -136,24 +136,37 @@ func TestWrongUsage(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	for args, want := range map[string]string{
-		"fuss":                              `unknown command "fuss"`,
-		"fuzz --fast":                       "unknown flag",
-		"fuzz -i seeds -o out ./server":     "put it after --",
-		"fuzz -i seeds -o out --":           "put it after --",
-		"fuzz -i seeds -- ./server":         "name one with -o",
-		"fuzz seeds -o out -- ./server":     `unexpected argument "seeds"`,
-		"fuzz -o out -t 0 -- ./server":      "-t takes",
-		"fuzz -o out -N 2200 -- ./server":   "bad address",
-		"fuzz -o out -q 4 -- ./server":      "round-robin",
-		"fuzz -o out --time -1s -- ./a":     "negative",
-		"fuzz -o out --trace some -- ./a":   "sample or all",
-		"fuzz -o out --reset warm -- ./a":   "auto, fork or cold",
-		"run -- ./server":                   "no input",
-		"run --runs 0 input -- ./server":    "at least 1",
-		"run --real time input -- ./server": "--real does not know",
-		"status":                            "1 arg",
-		"demo now":                          `"now"`,
-		"demo --time -1s":                   "negative",
+		"fuss":                                 `unknown command "fuss"`,
+		"fuzz --fast":                          "unknown flag",
+		"fuzz -i seeds -o out ./server":        "put it after --",
+		"fuzz -i seeds -o out --":              "put it after --",
+		"fuzz -i seeds -- ./server":            "name one with -o",
+		"fuzz seeds -o out -- ./server":        `unexpected argument "seeds"`,
+		"fuzz -o out -t 0 -- ./server":         "-t takes",
+		"fuzz -o out -N 2200 -- ./server":      "bad address",
+		"fuzz -o out -q 4 -- ./server":         "round-robin",
+		"fuzz -o out --time -1s -- ./a":        "negative",
+		"fuzz -o out --trace some -- ./a":      "sample or all",
+		"fuzz -o out --reset warm -- ./a":      "auto, fork or cold",
+		"run -- ./server":                      "no input",
+		"run --runs 0 input -- ./server":       "at least 1",
+		"run --real time input -- ./server":    "--real does not know",
+		"status":                               "1 arg",
+		"demo now":                             `"now"`,
+		"demo --time -1s":                      "negative",
+		"demo --disk-budget 1MB":               "the least is 16MiB",
+		"demo --name a/b":                      "a name has",
+		"demo --clickhouse localhost":          "URL is malformed",
+		"replay":                               "no campaign",
+		"replay out --epsilon -1":              "0 to 1000",
+		"replay out --sweep 5":                 "FROM:TO:STEP",
+		"replay out --epsilon 5 --sweep 0:9:1": "not both",
+		"replay out --epsilon 5 --name live":   "kept for",
+		"replay out --name wide":               "needs --epsilon",
+		"replay out --campaign a":              "not both",
+		"sql out":                              "no query",
+		"sql out q -f file":                    "not both",
+		"sql out q --format xml":               "table, tsv, csv or json",
 	} {
 		stdout, stderr := r.statewalk(args).wait(exitUsage)
 		r.contains(stderr, want, "--help")
@@ -162,7 +175,7 @@ func TestWrongUsage(t *testing.T) {
 		}
 	}
 	help, _ := r.statewalk("--help").wait(0)
-	r.contains(help, "demo", "c++", "fuzz", "run", "status")
+	r.contains(help, "demo", "c++", "fuzz", "run", "status", "replay", "sql")
 	version, _ := r.statewalk("--version").wait(0)
 	r.contains(version, contract.Version())
 }

@@ -20,6 +20,8 @@ const (
 	// pullExpiry is how long the server keeps a request open. It answers by
 	// then, so twice as long a silence means that the request was lost.
 	pullExpiry = 10 * time.Second
+	// boundedExpiry is how soon a reader notices that a message that it was promised does not come.
+	boundedExpiry = time.Second
 	// abandonedAfter is when the server forgets a reader that has stopped asking.
 	abandonedAfter = 5 * time.Minute
 	// closeTimeout is short, since the server cleans up by itself otherwise.
@@ -29,16 +31,23 @@ const (
 // errLostPlace means that the consumer is gone or has skipped a message.
 var errLostPlace = errors.New("the server lost this reader's place")
 
+// errExhausted ends a bounded read whose last messages cannot be read.
+var errExhausted = errors.New("no readable message is left")
+
 // A cursor walks the messages of some subjects, through a consumer that it
 // replaces when necessary. It sends its own pull requests, because jetstream's
 // iterators bound their prefetch in bytes only with a channel of a million
 // slots, and otherwise can overflow with heartbeats while the reader is busy.
 type cursor struct {
-	log      *Log
+	log *Log
+	// subjects is empty for all, chunks included.
 	subjects []string
-	next     schemas.Position
+	// bounded says that the reader wants only what is there already.
+	bounded bool
+	next    schemas.Position
 	// pending is how many more messages the server had when it last said.
 	pending uint64
+	bodies  bodyReader
 
 	consumer  string
 	inbox     *nats.Subscription
@@ -51,10 +60,12 @@ type delivery struct {
 	msg      *nats.Msg
 	position schemas.Position
 	time     time.Time
+	// The positions from passed up to position were not delivered.
+	passed schemas.Position
 }
 
 func (l *Log) openCursor(ctx context.Context, from schemas.Position, kinds []schemas.Kind) (*cursor, error) {
-	c := &cursor{log: l, subjects: l.subjects(kinds), next: from}
+	c := &cursor{log: l, subjects: l.subjects(kinds), next: from, bodies: bodyReader{log: l}}
 	if err := c.attach(ctx); err != nil {
 		return nil, c.failure(ctx, err)
 	}
@@ -128,8 +139,9 @@ func (c *cursor) accept(msg *nats.Msg) (delivery, error) {
 		return delivery{}, errLostPlace
 	}
 	position := schemas.Position(meta.Sequence.Stream)
+	d := delivery{msg: msg, position: position, time: meta.Timestamp, passed: c.next}
 	c.next, c.pending = position+1, meta.NumPending
-	return delivery{msg: msg, position: position, time: meta.Timestamp}, nil
+	return d, nil
 }
 
 // receive keeps one request open. A request ends when its bytes are used up
@@ -157,9 +169,26 @@ func (c *cursor) receive(ctx context.Context) (*nats.Msg, error) {
 			if err := c.endRequest(msg.Header); err != nil {
 				return nil, err
 			}
+			if c.bounded && msg.Header.Get("Status") == "408" && c.isExhausted(ctx) {
+				return nil, errExhausted
+			}
 		}
 	}
 	return nil, ctx.Err()
+}
+
+// isExhausted asks the store itself, since a damaged message counts as pending and never comes.
+func (c *cursor) isExhausted(ctx context.Context) bool {
+	subjects := c.subjects
+	if len(subjects) == 0 {
+		subjects = []string{schemas.AllSubjects(c.log.campaign)}
+	}
+	for _, subject := range subjects {
+		if _, err := c.log.stream.GetMsg(ctx, uint64(c.next), jetstream.WithGetMsgSubject(subject)); !errors.Is(err, jetstream.ErrMsgNotFound) {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *cursor) endRequest(header nats.Header) error {
@@ -179,7 +208,11 @@ func (c *cursor) endRequest(header nats.Header) error {
 
 func (c *cursor) pull() error {
 	subject := jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + streamName(c.log.campaign) + "." + c.consumer
-	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, prefetchMessages, prefetchBytes, pullExpiry)
+	expiry := pullExpiry
+	if c.bounded {
+		expiry = boundedExpiry
+	}
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, prefetchMessages, prefetchBytes, expiry)
 	c.credit = prefetchBytes
 	c.log.pulling.Lock()
 	defer c.log.pulling.Unlock()

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,8 +15,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"golang.org/x/sys/unix"
 
+	"statewalk/internal/disk"
 	"statewalk/schemas"
 )
 
@@ -24,7 +25,7 @@ const (
 	localCampaign = "local"
 	// diskReserve is left free for the store's index and the campaign's other
 	// files. On a disk that is really full, the server stops answering.
-	diskReserve = 64 << 20
+	diskReserve = 12 << 20
 	// requestTimeout allows for a request that scans a long log on a slow disk.
 	requestTimeout = 2 * time.Minute
 )
@@ -39,20 +40,21 @@ type Bus struct {
 
 	stopReclaim context.CancelFunc
 	reclaiming  sync.WaitGroup
+	// door is nil unless the log is shared.
+	door *door
 }
 
-// Open creates or reopens the log in dir, and lets it take nine tenths of the
-// disk's free space. The caller must hold a lock on dir: two servers on one
-// store lose events.
+// Open creates or reopens the log in dir. The caller must hold a lock on dir:
+// two servers on one store lose events.
 func Open(dir string) (*Bus, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the log's folder: %w", err)
 	}
-	free, err := freeSpace(dir)
+	free, err := disk.Free(dir)
 	if err != nil {
 		return nil, err
 	}
-	return open(dir, free-max(free/10, diskReserve))
+	return open(dir, free-diskReserve)
 }
 
 func open(dir string, room int64) (*Bus, error) {
@@ -66,7 +68,8 @@ func open(dir string, room int64) (*Bus, error) {
 }
 
 func (b *Bus) start(room int64) (err error) {
-	hadEvents := holdsEvents(b.dir)
+	streams := []string{streamName(localCampaign), bulkName(localCampaign)}
+	filled := slices.DeleteFunc(streams, func(stream string) bool { return !holdsEvents(b.dir, stream) })
 	b.server, err = server.NewServer(&server.Options{
 		ServerName: "statewalk",
 		DontListen: true,
@@ -98,8 +101,10 @@ func (b *Bus) start(room int64) (err error) {
 	}
 	ctx := context.Background()
 	// The server skips a stream that it cannot load, and a new one would take its place.
-	if _, err := js.Stream(ctx, streamName(localCampaign)); err != nil && hadEvents {
-		return fmt.Errorf("its store is damaged (%s); restore it from a copy, or start a new campaign", complaints)
+	for _, stream := range filled {
+		if _, err := js.Stream(ctx, stream); err != nil {
+			return fmt.Errorf("its store is damaged (%s); restore it from a copy, or start a new campaign", complaints)
+		}
 	}
 	b.Log, err = openLog(ctx, js, localCampaign, room)
 	return err
@@ -107,7 +112,7 @@ func (b *Bus) start(room int64) (err error) {
 
 // Publish is Log.Publish, and also gives ErrFull when others have filled the disk.
 func (b *Bus) Publish(ctx context.Context, event schemas.Event) (schemas.Position, error) {
-	free, err := freeSpace(b.dir)
+	free, err := disk.Free(b.dir)
 	if err != nil {
 		return 0, err
 	}
@@ -119,6 +124,9 @@ func (b *Bus) Publish(ctx context.Context, event schemas.Event) (schemas.Positio
 
 // Close stops the server. Calls still in progress fail.
 func (b *Bus) Close() error {
+	if b.door != nil {
+		b.door.close()
+	}
 	if b.conn != nil {
 		b.conn.Close()
 	}
@@ -131,20 +139,12 @@ func (b *Bus) Close() error {
 	return nil
 }
 
-func freeSpace(dir string) (int64, error) {
-	var fs unix.Statfs_t
-	if err := unix.Statfs(dir, &fs); err != nil {
-		return 0, fmt.Errorf("measure the free space in %s: %w", dir, err)
-	}
-	return int64(fs.Bavail) * fs.Bsize, nil
+func streamDir(dir, stream string) string {
+	return filepath.Join(dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", stream)
 }
 
-func streamDir(dir string) string {
-	return filepath.Join(dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", streamName(localCampaign))
-}
-
-func holdsEvents(dir string) bool {
-	files, _ := os.ReadDir(filepath.Join(streamDir(dir), "msgs")) // A new log has none.
+func holdsEvents(dir, stream string) bool {
+	files, _ := os.ReadDir(filepath.Join(streamDir(dir, stream), "msgs")) // A new log has none.
 	for _, file := range files {
 		if info, err := file.Info(); err == nil && filepath.Ext(file.Name()) == ".blk" && info.Size() > 0 {
 			return true

@@ -116,8 +116,8 @@ func TestDamagedStoreIsNotReplaced(t *testing.T) {
 	b := openBus(t, dir)
 	publish(t, b, &schemas.Job{})
 	check(t, b.Close())
-	check(t, os.WriteFile(filepath.Join(streamDir(dir), "meta.inf"), []byte("junk"), 0o600))
-	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "damaged") || !holdsEvents(dir) {
+	check(t, os.WriteFile(filepath.Join(streamDir(dir, streamName(localCampaign)), "meta.inf"), []byte("junk"), 0o600))
+	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "damaged") || !holdsEvents(dir, streamName(localCampaign)) {
 		t.Errorf("got %v", err)
 	}
 }

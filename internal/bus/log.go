@@ -1,4 +1,4 @@
-// Package bus keeps a campaign's log in a NATS JetStream stream. Log is the
+// Package bus keeps a campaign's log in NATS JetStream. Log is the
 // client, and Bus adds a server that runs inside the process.
 package bus
 
@@ -30,11 +30,15 @@ const duplicateWindow = 2 * time.Minute
 // A Log publishes and reads the events of one campaign. It is safe for concurrent use.
 type Log struct {
 	js       jetstream.JetStream
-	stream   jetstream.Stream
 	campaign string
+	// stream has every event, in order. bulk has the bodies of the executions.
+	stream, bulk jetstream.Stream
 
 	// pulling is held by a reader while it asks for more, and by others to pause all readers.
 	pulling sync.Mutex
+
+	// lost is what Scrub found, in order.
+	lost []loss
 
 	// orderMu is held during a compare-and-set.
 	orderMu sync.Mutex
@@ -44,16 +48,12 @@ type Log struct {
 
 func streamName(campaign string) string { return "statewalk_" + campaign }
 
-// openLog creates or reopens a campaign's stream, and lets it grow by room bytes.
-func openLog(ctx context.Context, js jetstream.JetStream, campaign string, room int64) (*Log, error) {
-	config := jetstream.StreamConfig{
-		Name:       streamName(campaign),
-		Subjects:   []string{schemas.AllSubjects(campaign)},
-		Storage:    jetstream.FileStorage,
-		Discard:    jetstream.DiscardNew,
-		Duplicates: duplicateWindow,
-		MaxBytes:   max(room, 1), // 0 would mean no limit.
-	}
+func bulkName(campaign string) string { return "statewalk-bulk_" + campaign }
+
+// openStream creates or reopens a stream, and lets it grow by room bytes.
+func openStream(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig, room int64) (jetstream.Stream, error) {
+	config.Storage, config.Discard, config.Duplicates = jetstream.FileStorage, jetstream.DiscardNew, duplicateWindow
+	config.MaxBytes = max(room, 1) // 0 would mean no limit.
 	stream, err := js.Stream(ctx, config.Name)
 	if err == nil {
 		// A limit below the stream's size would delete its oldest events.
@@ -64,7 +64,22 @@ func openLog(ctx context.Context, js jetstream.JetStream, campaign string, room 
 	if stream, err = js.CreateOrUpdateStream(ctx, config); err != nil {
 		return nil, fmt.Errorf("set up stream %s: %w", config.Name, err)
 	}
-	log := &Log{js: js, stream: stream, campaign: campaign}
+	return stream, nil
+}
+
+func openLog(ctx context.Context, js jetstream.JetStream, campaign string, room int64) (*Log, error) {
+	config := jetstream.StreamConfig{Name: streamName(campaign), Subjects: []string{schemas.AllSubjects(campaign)}}
+	stream, err := openStream(ctx, js, config, room)
+	if err != nil {
+		return nil, err
+	}
+	bulk, err := openStream(ctx, js, jetstream.StreamConfig{
+		Name: bulkName(campaign), Subjects: []string{schemas.BulkSubject(campaign)}, AllowDirect: true,
+	}, room)
+	if err != nil {
+		return nil, err
+	}
+	log := &Log{js: js, campaign: campaign, stream: stream, bulk: bulk}
 	last, err := stream.GetLastMsgForSubject(ctx, schemas.Subject(campaign, schemas.KindStateAdded))
 	if err == nil {
 		log.lastOrdered = last.Sequence
@@ -74,14 +89,19 @@ func openLog(ctx context.Context, js jetstream.JetStream, campaign string, room 
 	return log, nil
 }
 
-// end is the position of the log's last message.
-func (l *Log) end(ctx context.Context) (schemas.Position, error) {
-	// Not l.stream.Info, which writes to the handle that all callers share.
-	stream, err := l.js.Stream(ctx, streamName(l.campaign))
+// End is the position of the log's last message.
+func (l *Log) End(ctx context.Context) (schemas.Position, error) {
+	state, err := l.state(ctx, streamName(l.campaign))
+	return schemas.Position(state.LastSeq), err
+}
+
+func (l *Log) state(ctx context.Context, name string) (jetstream.StreamState, error) {
+	// Not Info, which writes to the handle that all callers share.
+	stream, err := l.js.Stream(ctx, name)
 	if err != nil {
-		return 0, fmt.Errorf("find the end of the log: %w", err)
+		return jetstream.StreamState{}, fmt.Errorf("find the end of the log: %w", err)
 	}
-	return schemas.Position(stream.CachedInfo().State.LastSeq), nil
+	return stream.CachedInfo().State, nil
 }
 
 func (l *Log) sawOrdered(position schemas.Position) {

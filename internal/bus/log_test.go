@@ -251,7 +251,7 @@ func TestOrderedEventsNeedTheLatestOne(t *testing.T) {
 	}
 }
 
-func TestUndecodableRecordsNameTheirPosition(t *testing.T) {
+func TestUndecodableRecordsAreSetAside(t *testing.T) {
 	b := openBus(t, t.TempDir())
 	for chunks, want := range map[string]error{
 		"": schemas.ErrDamaged, "x": schemas.ErrDamaged, "1": schemas.ErrDamaged, "999": schemas.ErrDamaged,
@@ -262,10 +262,24 @@ func TestUndecodableRecordsNameTheirPosition(t *testing.T) {
 		msg.Header.Set(chunksHeader, chunks)
 		sequence, err := b.store(t.Context(), msg)
 		check(t, err)
-		_, err = b.Read(t.Context(), schemas.Position(sequence), nil, func(schemas.Record) error { return errStop })
-		if !errors.Is(err, want) || !strings.Contains(err.Error(), fmt.Sprint("event at position ", sequence)) {
-			t.Errorf("chunks %.10q: got %v", chunks, err)
+		publish(t, b, &schemas.Job{ID: 7})
+		records, _ := read(t, b, schemas.Position(sequence))
+		aside, ok := records[0].Event.(*schemas.SetAside)
+		if !ok || uint64(aside.Position) != sequence || aside.Of != schemas.KindJob || !strings.Contains(aside.Reason, want.Error()) || len(records) != 2 {
+			t.Errorf("chunks %.10q: got %d records, the first %+v", chunks, len(records), records[0].Event)
 		}
+	}
+}
+
+func TestNewerEventStopsTheReader(t *testing.T) {
+	b := openBus(t, t.TempDir())
+	msg := nats.NewMsg(schemas.Subject(localCampaign, schemas.KindJob))
+	msg.Data = []byte("\x81\xa7version\x63")
+	sequence, err := b.store(t.Context(), msg)
+	check(t, err)
+	_, err = b.Read(t.Context(), 0, nil, func(schemas.Record) error { return errStop })
+	if !errors.Is(err, schemas.ErrNewerVersion) || !strings.Contains(err.Error(), fmt.Sprint("event at position ", sequence)) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -38,7 +38,11 @@ func (l *Log) Publish(ctx context.Context, event schemas.Event) (schemas.Positio
 }
 
 func (l *Log) publishEncoded(ctx context.Context, kind schemas.Kind, data []byte) (uint64, error) {
-	last, err := l.split(ctx, kind, data)
+	split := l.split
+	if kind == schemas.KindExecution {
+		split = l.storeBody
+	}
+	last, err := split(ctx, kind, data)
 	if err != nil {
 		return 0, err
 	}
@@ -49,6 +53,12 @@ func (l *Log) publishEncoded(ctx context.Context, kind schemas.Kind, data []byte
 	defer l.orderMu.Unlock()
 	last.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(l.lastOrdered, 10))
 	sequence, err := l.store(ctx, last)
+	if errors.Is(err, ErrConflict) {
+		if position, lost := l.lostConflict(err); lost {
+			last.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(position, 10))
+			sequence, err = l.store(ctx, last)
+		}
+	}
 	if err == nil {
 		l.lastOrdered = sequence
 	}

@@ -2,8 +2,10 @@ package bus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"statewalk/schemas"
 )
@@ -12,11 +14,37 @@ import (
 // the end of the log as of the call. No kinds means all, and position 0 the
 // start. It returns the position to go on from, which after an error is that of
 // the first event not visited successfully. visit's error is returned as it is.
+// A damaged event is visited as a SetAside.
 func (l *Log) Read(
 	ctx context.Context, from schemas.Position, kinds []schemas.Kind, visit func(schemas.Record) error,
 ) (next schemas.Position, err error) {
+	return l.ReadStored(ctx, from, kinds, l.decoding(kinds, visit))
+}
+
+// ReadStored is Read without decoding. It does not tell the ordered kinds apart.
+func (l *Log) ReadStored(
+	ctx context.Context, from schemas.Position, kinds []schemas.Kind, visit func(schemas.Stored) error,
+) (next schemas.Position, err error) {
+	visited := max(from, 1)
+	next, err = l.walk(ctx, from, kinds, func(c *cursor, d delivery) (schemas.Position, error) {
+		visited = d.position + 1
+		return c.deliver(ctx, d, visit)
+	})
+	if err == nil && len(kinds) > 0 {
+		// What is lost after the last event of these kinds may have been one too.
+		if failed, err := visitLost(l.lostBetween(visited, next), visit); err != nil {
+			return failed, err
+		}
+	}
+	return next, err
+}
+
+// walk's step returns the position that it failed at, if it does.
+func (l *Log) walk(
+	ctx context.Context, from schemas.Position, kinds []schemas.Kind, step func(*cursor, delivery) (schemas.Position, error),
+) (next schemas.Position, err error) {
 	next = max(from, 1)
-	end, err := l.end(ctx)
+	end, err := l.End(ctx)
 	if err != nil || next > end {
 		return next, err
 	}
@@ -25,16 +53,16 @@ func (l *Log) Read(
 		return next, err
 	}
 	defer c.close(ctx)
-	for c.pending > 0 && next <= end {
+	for c.bounded = true; c.pending > 0 && next <= end; {
 		d, err := c.advance(ctx)
+		if errors.Is(err, errExhausted) || err == nil && d.position > end {
+			break
+		}
 		if err != nil {
 			return next, err
 		}
-		if d.position > end {
-			break
-		}
-		if err := l.deliver(ctx, d, kinds, visit); err != nil {
-			return d.position, err
+		if failed, err := step(c, d); err != nil {
+			return failed, err
 		}
 		next = d.position + 1
 	}
@@ -51,40 +79,75 @@ func (l *Log) Follow(
 		return err
 	}
 	defer c.close(ctx)
-	for {
+	for decoded := l.decoding(kinds, visit); ; {
 		d, err := c.advance(ctx)
 		if err != nil {
 			return err
 		}
-		if err := l.deliver(ctx, d, kinds, visit); err != nil {
+		if _, err := c.deliver(ctx, d, decoded); err != nil {
 			return err
 		}
 	}
 }
 
-func (l *Log) deliver(ctx context.Context, d delivery, kinds []schemas.Kind, visit func(schemas.Record) error) error {
-	var event schemas.Event
-	data, err := l.join(ctx, d.msg)
-	if err == nil {
-		event, err = schemas.Decode(data)
+func (c *cursor) deliver(ctx context.Context, d delivery, visit func(schemas.Stored) error) (failed schemas.Position, err error) {
+	lost := c.log.lostBetween(d.passed, d.position)
+	if len(c.subjects) == 0 {
+		lost = d.gap()
 	}
-	if err != nil {
-		return fmt.Errorf("read the event at position %d of the log: %w", d.position, err)
+	if failed, err := visitLost(lost, visit); err != nil {
+		return failed, err
 	}
-	// The ordered kinds share a subject, so the server cannot tell them apart.
-	if len(kinds) > 0 && !slices.Contains(kinds, event.Kind()) {
-		return nil
+	if strings.HasSuffix(d.msg.Subject, schemas.ChunkSuffix) {
+		return 0, nil
 	}
-	if event.Kind().Ordered() {
-		l.sawOrdered(d.position)
+	stored, join := schemas.Stored{Position: d.position, Time: d.time}, c.log.join
+	if d.msg.Header.Get(bodyHeader) != "" {
+		join = c.bodies.join
 	}
-	return visit(schemas.Record{Position: d.position, Time: d.time, Event: event})
+	data, err := join(ctx, d.msg)
+	switch {
+	case err == nil:
+		stored.Payload, stored.Err = schemas.Open(data)
+	case errors.Is(err, schemas.ErrDamaged), errors.Is(err, schemas.ErrTooLarge), errors.Is(err, schemas.ErrEvicted):
+		data, stored.Err = d.msg.Data, err
+	default:
+		return d.position, fmt.Errorf("read the event at position %d of the log: %w", d.position, err)
+	}
+	if stored.Err != nil {
+		stored.Payload = schemas.Payload{Kind: kindOf(c.log.campaign, d.msg.Subject), Body: data}
+	}
+	return d.position, visit(stored)
+}
+
+// kindOf is StateAdded for the subject of the ordered kinds, and empty for an unknown one.
+func kindOf(campaign, subject string) schemas.Kind {
+	for _, kind := range append([]schemas.Kind{schemas.KindStateAdded}, schemas.Kinds()...) {
+		if subject == schemas.Subject(campaign, kind) {
+			return kind
+		}
+	}
+	return ""
+}
+
+func (l *Log) decoding(kinds []schemas.Kind, visit func(schemas.Record) error) func(schemas.Stored) error {
+	return func(stored schemas.Stored) error {
+		record, err := stored.Record()
+		if err != nil {
+			return err
+		}
+		// The ordered kinds share a subject, so the server cannot tell them apart.
+		if kind := record.Event.Kind(); kind.Ordered() && len(kinds) > 0 && !slices.Contains(kinds, kind) {
+			return nil
+		}
+		if stored.Kind.Ordered() {
+			l.sawOrdered(stored.Position)
+		}
+		return visit(record)
+	}
 }
 
 func (l *Log) subjects(kinds []schemas.Kind) []string {
-	if len(kinds) == 0 {
-		kinds = schemas.Kinds()
-	}
 	var subjects []string
 	for _, kind := range kinds {
 		subjects = append(subjects, schemas.Subject(l.campaign, kind))

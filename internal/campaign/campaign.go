@@ -3,17 +3,17 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
+	"syscall"
 	"time"
 
+	"statewalk/archiver"
 	"statewalk/executor"
 	"statewalk/internal/bus"
+	"statewalk/internal/disk"
 	"statewalk/internal/folder"
 	"statewalk/internal/seeds"
 	"statewalk/internal/status"
@@ -26,7 +26,14 @@ type Options struct {
 	// Seeds may be empty when resuming. So may Dictionary, which keeps the last one.
 	Seeds, Dictionary string
 	Server            executor.Options
-	Settings          schemas.Settings
+	// Settings with no DiskBudget keep the last session's, as an empty Name does its name.
+	Settings schemas.Settings
+	Name     string
+	// ClickHouse is the archive, or nil for a private one. NoArchive asks for none.
+	ClickHouse *archiver.Address
+	NoArchive  bool
+	// Adopt names a replay whose states and radius the campaign takes over.
+	Adopt string
 	// Duration is how long to fuzz, or 0 for as long as the context lasts.
 	Duration time.Duration
 	// UntilCrash ends the session once the campaign has a crash.
@@ -47,24 +54,40 @@ type Outcome struct {
 
 // Run fuzzes until the time is up or ctx ends, either of which is success once
 // fuzzing has begun.
-func Run(ctx context.Context, o Options) (outcome Outcome, err error) {
-	var given []schemas.Seed
+func Run(ctx context.Context, o Options) (Outcome, error) {
+	outcome, err := run(ctx, o)
+	if errors.Is(err, bus.ErrFull) || errors.Is(err, syscall.ENOSPC) {
+		// Others filled the disk between two looks at it, and every stage has its own way to say so.
+		if free, _ := disk.Free(o.Output); disk.Size(free) < disk.Reserve {
+			err = disk.Usage{Free: disk.Size(free)}.Check()
+		}
+	}
+	return outcome, err
+}
+
+// load reads what the user gives the session.
+func (o *Options) load() (given []schemas.Seed, dictionary [][]byte, adopted *schemas.Replay, err error) {
 	if o.Seeds != "" {
 		var warnings []string
-		if given, warnings, err = seeds.Load(o.Seeds); err != nil {
-			return outcome, err
-		}
+		given, warnings, err = seeds.Load(o.Seeds)
 		for _, warning := range warnings {
 			o.Notify(warning)
 		}
 	}
-	var dictionary [][]byte
-	if o.Dictionary != "" {
-		if dictionary, err = seeds.LoadDictionary(o.Dictionary); err != nil {
-			return outcome, err
-		}
+	if err == nil && o.Dictionary != "" {
+		dictionary, err = seeds.LoadDictionary(o.Dictionary)
 	}
+	if err == nil && o.Adopt != "" {
+		adopted, err = folder.ReplaysOf(o.Output).Load(o.Adopt)
+	}
+	return given, dictionary, adopted, err
+}
 
+func run(ctx context.Context, o Options) (outcome Outcome, err error) {
+	given, dictionary, adopted, err := o.load()
+	if err != nil {
+		return outcome, err
+	}
 	home, err := folder.Claim(o.Output)
 	if err != nil {
 		return outcome, err
@@ -82,13 +105,23 @@ func Run(ctx context.Context, o Options) (outcome Outcome, err error) {
 		return outcome, err
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
-	past, err := readHistory(ctx, log)
+	if err := log.Scrub(ctx); err != nil {
+		return outcome, err
+	}
+	past, err := readPast(ctx, log)
 	if err != nil {
 		return outcome, err
 	}
 	fresh := past.unseen(given)
 	if len(past.seeds) == 0 {
 		return outcome, errors.New("no seeds: give -i a folder with at least one file of client messages")
+	}
+	o.Name = cmp.Or(o.Name, past.last.Name, folder.NewName(home.Path()))
+	o.Settings.DiskBudget = cmp.Or(o.Settings.DiskBudget, past.last.Settings.DiskBudget, int64(disk.DefaultBudget))
+	keeper := newKeeper(o, log, home.Path())
+	defer keeper.history.Disconnect()
+	if err := keeper.prepare(ctx, !past.names[o.Name]); err != nil {
+		return outcome, err
 	}
 
 	fuzzing, stop := context.WithCancel(ctx)
@@ -103,12 +136,12 @@ func Run(ctx context.Context, o Options) (outcome Outcome, err error) {
 		return outcome, err
 	}
 
-	opening, err := past.open(o, server, fresh, dictionary)
+	opening, err := past.open(o, server, fresh, dictionary, adopted)
 	if err != nil {
 		return outcome, err
 	}
 	begun = true
-	s := &session{options: o, log: log, server: server, projection: folder.NewProjection(home), stop: stop}
+	s := &session{options: o, log: log, server: server, keeper: keeper, projection: folder.NewProjection(home), stop: stop}
 	for _, event := range opening {
 		position, err := log.Publish(context.WithoutCancel(ctx), event)
 		if err != nil {
@@ -118,91 +151,11 @@ func Run(ctx context.Context, o Options) (outcome Outcome, err error) {
 			s.start = position
 		}
 	}
+	if err := log.Share(); err != nil {
+		o.Notify("warning: sql and replay cannot read this campaign while it runs: " + err.Error())
+	}
 	err = s.run(fuzzing)
 	return Outcome{s.projection.Status(), s.projection.Findings()}, err
-}
-
-// A history is what a session needs to know of those before it.
-type history struct {
-	last      *schemas.Campaign
-	seeds     []schemas.Seed
-	known     map[[sha256.Size]byte]bool
-	described map[string]bool
-}
-
-func readHistory(ctx context.Context, log *bus.Bus) (*history, error) {
-	h := &history{known: map[[sha256.Size]byte]bool{}, described: map[string]bool{}}
-	_, err := log.Read(ctx, 0, []schemas.Kind{schemas.KindCampaign}, func(record schemas.Record) error {
-		if event, ok := record.Event.(*schemas.Campaign); ok {
-			// A build's symbols precede the first Campaign event that names it.
-			h.last, h.described[event.Build] = event, true
-			h.unseen(event.Seeds)
-		}
-		return nil
-	})
-	return h, err
-}
-
-// unseen returns the seeds that the campaign did not have yet, and adds them.
-func (h *history) unseen(given []schemas.Seed) []schemas.Seed {
-	var fresh []schemas.Seed
-	for _, seed := range given {
-		if sum := sha256.Sum256(seeds.Encode(seed.Input)); !h.known[sum] {
-			h.known[sum] = true
-			fresh = append(fresh, seed)
-		}
-	}
-	h.seeds = append(h.seeds, fresh...)
-	return fresh
-}
-
-// open returns the events that begin the session, and tells the user how it begins.
-func (h *history) open(o Options, server *executor.Server, fresh []schemas.Seed, dictionary [][]byte) ([]schemas.Event, error) {
-	// Reports make commands from these, which must work in any folder.
-	dir, err := filepath.Abs(o.Server.Dir)
-	if err != nil {
-		return nil, fmt.Errorf("finding the working folder: %w", err)
-	}
-	commandLine := slices.Clone(os.Args)
-	if commandLine[0] = self(); commandLine[0] != programName {
-		if path, err := os.Executable(); err == nil {
-			commandLine[0] = path
-		}
-	}
-	event := &schemas.Campaign{
-		Command: o.Server.Command, RunFlags: o.Server.Flags(), Dir: dir, CommandLine: commandLine, Tool: o.Tool,
-		Build: server.Build(), Inference: 1, Settings: o.Settings, Seeds: fresh, Dictionary: dictionary,
-	}
-	if h.last != nil {
-		event.Inference = h.last.Inference
-		if dictionary == nil {
-			event.Dictionary = h.last.Dictionary
-		}
-		o.Notify(fmt.Sprintf("resuming the campaign in %s, with %s", o.Output, counted(len(fresh), "new seed")))
-		if h.last.Build != event.Build {
-			event.Inference++
-			o.Notify("the server has been rebuilt: running the corpus again and recalibrating, so coverage and states start afresh")
-		}
-	}
-	ready := server.Ready()
-	how := "forking it for each execution"
-	if ready.Reset == schemas.ResetCold {
-		how = "starting it cold for each execution, which is slower: " + ready.ResetReason
-	}
-	o.Notify(fmt.Sprintf("fuzzing %s with %s, a time-out of %v per message and --seed %d; %s",
-		ready.Address, counted(len(h.seeds), "seed"), ready.Timeout, o.Settings.RandomSeed, how))
-
-	var events []schemas.Event
-	if !h.described[event.Build] {
-		modules, err := server.Symbols()
-		if err != nil {
-			return nil, err
-		}
-		for _, module := range modules {
-			events = append(events, module)
-		}
-	}
-	return append(events, event, ready), nil
 }
 
 func counted(n int, noun string) string {

@@ -3,6 +3,7 @@ package campaign
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -11,6 +12,7 @@ import (
 	"statewalk/executor"
 	"statewalk/internal/bus"
 	"statewalk/internal/folder"
+	"statewalk/internal/history"
 	"statewalk/internal/status"
 	"statewalk/internal/text"
 	"statewalk/scheduler"
@@ -30,6 +32,7 @@ type session struct {
 	options    Options
 	log        *bus.Bus
 	server     *executor.Server
+	keeper     *keeper
 	projection *folder.Projection
 	// start is the position of the session's Campaign event.
 	start schemas.Position
@@ -39,6 +42,11 @@ type session struct {
 	analyzed, projected schemas.Position
 	warnedStateless     bool
 	warnedTruncated     bool
+
+	damageMu sync.Mutex
+	// damaged holds the events that the status counts as set aside, or soon will.
+	damaged     map[schemas.Position]bool
+	warnDamaged func(*schemas.SetAside)
 }
 
 func (s *session) run(fuzzing context.Context) error {
@@ -47,11 +55,15 @@ func (s *session) run(fuzzing context.Context) error {
 	if err := s.restore(lasting); err != nil {
 		return err
 	}
+	if err := s.keeper.inspect(lasting); err != nil {
+		return errors.Join(err, s.conclude(lasting))
+	}
+	finishArchiving := s.keeper.archive(lasting, s.setAside)
 	if s.options.Duration > 0 {
 		defer time.AfterFunc(s.options.Duration, s.stop).Stop()
 	}
 	var stages errgroup.Group
-	for _, stage := range []func(ctx, lasting context.Context) error{s.schedule, s.execute, s.analyze, s.project, s.report} {
+	for _, stage := range []func(ctx, lasting context.Context) error{s.schedule, s.execute, s.analyze, s.project, s.report, s.keeper.guard} {
 		stages.Go(func() error {
 			defer s.stop()
 			if err := stage(fuzzing, lasting); !errors.Is(err, context.Canceled) {
@@ -64,8 +76,14 @@ func (s *session) run(fuzzing context.Context) error {
 	if err == nil {
 		err = s.drain(lasting)
 	}
-	_, readErr := s.log.Read(lasting, s.projected, s.projection.Kinds(), s.apply)
-	return errors.Join(err, readErr, s.projection.Flush(time.Now(), readErr != nil))
+	finishArchiving()
+	return errors.Join(err, s.conclude(lasting))
+}
+
+// conclude brings the folder's files up to the end of the log.
+func (s *session) conclude(ctx context.Context) error {
+	_, err := s.log.Read(ctx, s.projected, s.projection.Kinds(), s.apply)
+	return errors.Join(err, s.projection.Flush(time.Now(), err != nil))
 }
 
 func (s *session) restore(ctx context.Context) error {
@@ -73,7 +91,9 @@ func (s *session) restore(ctx context.Context) error {
 	if _, err := s.log.Read(ctx, 0, analyzer.Kinds(), s.analyzer.Restore); err != nil {
 		return err
 	}
-	s.analyzed = s.analyzer.Resume()
+	s.analyzed, s.damaged = s.analyzer.Resume(), map[schemas.Position]bool{}
+	s.warnDamaged = history.WarnDamaged(s.options.Notify)
+	s.keeper.needed.Store(uint64(s.analyzed))
 	_, err := s.log.Read(ctx, 0, s.projection.Kinds(), s.apply)
 	return err
 }
@@ -121,7 +141,8 @@ func (s *session) execute(ctx, lasting context.Context) error {
 		return err
 	}
 	// Jobs that an earlier session left open are emitted again by the scheduler.
-	return s.log.Follow(ctx, s.start, []schemas.Kind{schemas.KindJob}, func(record schemas.Record) error {
+	return s.log.Follow(ctx, s.start, []schemas.Kind{schemas.KindJob, schemas.KindSampling}, func(record schemas.Record) error {
+		runner.Apply(record)
 		if job, ok := record.Event.(*schemas.Job); ok && ctx.Err() == nil {
 			return runner.Run(job)
 		}
@@ -138,6 +159,11 @@ func (s *session) analyze(ctx, lasting context.Context) error {
 }
 
 func (s *session) analyzeOne(ctx context.Context, record schemas.Record) error {
+	if aside, ok := record.Event.(*schemas.SetAside); ok {
+		if err := s.setAside(ctx, aside); err != nil {
+			return err
+		}
+	}
 	events, err := s.analyzer.Analyze(record)
 	if err != nil {
 		s.options.Notify("an execution's snapshots are unusable, so it gets no states: " + err.Error())
@@ -148,7 +174,28 @@ func (s *session) analyzeOne(ctx context.Context, record schemas.Record) error {
 		}
 	}
 	s.analyzed = record.Position + 1
+	s.keeper.needed.Store(uint64(s.analyzer.Resume()))
 	return nil
+}
+
+// setAside has a damaged event counted, if the status does not know of it.
+func (s *session) setAside(ctx context.Context, aside *schemas.SetAside) error {
+	if !s.noteDamage(aside) {
+		return nil
+	}
+	return s.publish(ctx, aside)
+}
+
+// noteDamage tells the user of each damaged event once a session, and reports whether it has now.
+func (s *session) noteDamage(aside *schemas.SetAside) bool {
+	s.damageMu.Lock()
+	defer s.damageMu.Unlock()
+	if s.damaged[aside.Position] {
+		return false
+	}
+	s.damaged[aside.Position] = true
+	s.warnDamaged(aside)
+	return true
 }
 
 // drain gives the last executions their states, so that their discoveries are in the folder.
@@ -172,6 +219,9 @@ func (s *session) apply(record schemas.Record) error {
 		return err
 	}
 	s.projected = record.Position + 1
+	if aside, ok := record.Event.(*schemas.SetAside); ok {
+		s.noteDamage(aside)
+	}
 	for _, finding := range s.projection.Findings()[known:] {
 		if record.Position > s.start {
 			s.options.Notify("found: " + text.Escape([]byte(finding.Title)))

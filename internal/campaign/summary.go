@@ -53,7 +53,12 @@ func (c Outcome) WriteSummary(w io.Writer, o Options) error {
 	}
 	next("fuzz on:", slices.Concat([]string{self(), "fuzz", "-o", in("")}, o.campaignFlags(), server)...)
 	next("see all figures:", self(), "status", in(""))
+	next("try other ε:", self(), "replay", in(""), "--sweep", "0:100:5")
+	next("ask the history:", self(), "sql", in(""), "SELECT * FROM states")
 	next("draw the states:", "dot", "-Tsvg", "-O", in("ipsm.dot"))
+	if o.ClickHouse != nil {
+		fmt.Fprintf(&out, "The campaign is %s in %s. Give these commands the same --clickhouse or STATEWALK_CLICKHOUSE.\n", text.Escape([]byte(s.Campaign)), o.ClickHouse)
+	}
 	_, err := out.WriteTo(w)
 	return err
 }
@@ -80,6 +85,9 @@ func (o Options) campaignFlags() []string {
 	}
 	if o.Settings.TraceAll {
 		flags = append(flags, "--trace", "all")
+	}
+	if o.NoArchive {
+		flags = append(flags, "--clickhouse", "off")
 	}
 	if o.Server.Reset != "" {
 		flags = append(flags, "--reset", string(o.Server.Reset))

@@ -11,6 +11,7 @@ import (
 
 	"statewalk/internal/status"
 	"statewalk/internal/text"
+	"statewalk/schemas"
 )
 
 // logInterval is the time between progress lines where they cannot overwrite each other.
@@ -40,10 +41,27 @@ func (c *Console) Notify(message string) {
 }
 
 // Progress shows the campaign's main figures.
-func (c *Console) Progress(now status.Status) {
+func (c *Console) Progress(now status.Status) { c.show(now.Progress()) }
+
+// Meter returns a function that shows how far some work has got, once that has
+// taken a second. It is cheap to call, and not for concurrent use.
+func (c *Console) Meter(work string) func(done, total schemas.Position) {
+	start := time.Now()
+	shown := start
+	return func(done, total schemas.Position) {
+		if time.Since(shown) < time.Second || done == 0 {
+			return
+		}
+		shown = time.Now()
+		share := float64(done) / float64(total)
+		c.show(fmt.Sprintf("%s: %.0f%%, event %d of %d, after %v", work, 100*share, done, total, time.Since(start).Round(time.Second)))
+	}
+}
+
+func (c *Console) show(progress string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	line := []rune(now.Progress())
+	line := []rune(progress)
 	if !c.terminal {
 		if time.Since(c.logged) >= logInterval {
 			c.logged = time.Now()

@@ -30,15 +30,15 @@ type plot struct {
 
 // update adds a row after the first executions, and then one per interval.
 func (p *plot) update(t *tally) {
-	interval := t.elapsed - p.elapsed
+	interval := t.clock.Elapsed - p.elapsed
 	if t.executions == 0 || p.executions > 0 && interval < plotInterval {
 		return
 	}
 	c := takeCensus(t.model)
 	p.data = fmt.Appendf(p.data, "%d, %d, %d, %d, %d, %d, %s, %d, %d, %d, %.2f\n",
-		t.last.Unix(), t.model.Cycles(), t.model.Current(), len(t.model.Corpus()), c.pending, c.pendingFavoured,
+		t.clock.Last.Unix(), t.model.Cycles(), t.model.Current(), len(t.model.Corpus()), c.pending, c.pendingFavoured,
 		mapShare(t.model), t.crashes.count, t.hangs.count, c.depth, ratio(float64(t.executions-p.executions), interval.Seconds()))
-	p.elapsed, p.executions = t.elapsed, t.executions
+	p.elapsed, p.executions = t.clock.Elapsed, t.executions
 }
 
 // A census counts the corpus as AFL does, where a seed has depth 1 and is not "found".
@@ -118,18 +118,4 @@ func renderStats(t *tally, s status.Status, now time.Time, pid int) []byte {
 	stat(out, "target_mode", namePart(s.Reset))
 	stat(out, "command_line", text.ShellQuote(t.campaign.CommandLine...))
 	return *out
-}
-
-func renderGraph(model *scheduler.Model) []byte {
-	colour := map[bool]string{true: "blue", false: "red"}
-	out := fmt.Appendf(nil, "digraph g {\n\t%d [color=blue];\n", schemas.StartState)
-	for _, state := range model.States() {
-		if state.ID != schemas.StartState {
-			out = fmt.Appendf(out, "\t%d [color=%s];\n", state.ID, colour[state.FromSeed])
-		}
-	}
-	for _, t := range model.Transitions() {
-		out = fmt.Appendf(out, "\t%d -> %d [color=%s];\n", t.From, t.To, colour[t.FromSeed])
-	}
-	return append(out, "}\n"...)
 }

@@ -21,6 +21,8 @@ const (
 	// scratchName holds files until they are complete.
 	scratchName = ".scratch"
 	logName     = "log"
+	archiveName = "clickhouse"
+	replaysName = "replays"
 	queueName   = "replayable-queue"
 	crashesName = "replayable-crashes"
 	hangsName   = "replayable-hangs"
@@ -107,7 +109,13 @@ func (f *Folder) checkOrMark() error {
 func (f *Folder) Path() string { return f.path }
 
 // LogDir is where the log's store belongs.
-func (f *Folder) LogDir() string { return f.join(logName) }
+func (f *Folder) LogDir() string { return LogDir(f.path) }
+
+// LogDir is where the log of the campaign in dir is.
+func LogDir(dir string) string { return filepath.Join(dir, logName) }
+
+// ArchiveDir is where the private ClickHouse server of the campaign in dir has its files.
+func ArchiveDir(dir string) string { return filepath.Join(dir, archiveName) }
 
 // Created reports whether Claim made a new campaign rather than reopening one.
 func (f *Folder) Created() bool { return f.created }
@@ -153,7 +161,7 @@ func (f *Folder) removeCampaign() error {
 	}
 	for _, name := range []string{
 		queueName, crashesName, hangsName, reportsName, graphName, statsName, plotName, statusName,
-		scratchName, ownerName, draftMarkerName, markerName,
+		archiveName, scratchName, ownerName, draftMarkerName, markerName,
 	} {
 		if err := os.RemoveAll(f.join(name)); err != nil {
 			return err

@@ -100,7 +100,7 @@ func TestClaimWaitsForAReader(t *testing.T) {
 	reader, err := openDir(dir)
 	check(t, err)
 	check(t, unix.Flock(int(reader.Fd()), unix.LOCK_SH))
-	if _, err := claim(dir, 2*lockRetry); !errors.Is(err, ErrInUse) || !strings.Contains(err.Error(), "statewalk status") {
+	if _, err := claim(dir, 2*lockRetry); !errors.Is(err, ErrInUse) || !strings.Contains(err.Error(), "statewalk sql, replay or status") {
 		t.Errorf("got %v", err)
 	}
 	go reader.Close()

@@ -93,7 +93,7 @@ func missingDirs(path string) (missing []string) {
 
 func inUse(dir *os.File) error {
 	if onlyReaders, _ := tryLock(dir, unix.LOCK_SH); onlyReaders {
-		return fmt.Errorf("%w by a reader such as statewalk status; try again when that has finished", ErrInUse)
+		return fmt.Errorf("%w by a reader such as statewalk sql, replay or status; try again when that has finished", ErrInUse)
 	}
 	owner := "another process"
 	data, _ := os.ReadFile(filepath.Join(dir.Name(), ownerName)) // Without it, the message is only vaguer.

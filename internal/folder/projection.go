@@ -105,7 +105,7 @@ func (p *Projection) Flush(now time.Time, running bool) error {
 		return err
 	}
 	err := errors.Join(
-		f.write(graphName, renderGraph(p.tally.model), time.Time{}),
+		f.write(graphName, RenderGraph(p.tally.model.States(), p.tally.model.Transitions()), time.Time{}),
 		f.write(statsName, renderStats(p.tally, current, now, os.Getpid()), time.Time{}),
 		f.write(statusName, encoded.Bytes(), time.Time{}),
 	)

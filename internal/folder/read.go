@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"statewalk/internal/bus"
 	"statewalk/internal/status"
 	"statewalk/schemas"
 )
@@ -41,20 +40,11 @@ func ReadStatus(ctx context.Context, dir string) (status.Status, error) {
 }
 
 func readStatus(ctx context.Context, path string) (status.Status, error) {
-	dir, err := openDir(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%w: it does not exist", ErrNoCampaign)
-	}
-	if err == nil {
-		defer dir.Close()
-		err = checkMarker(path)
-	}
-	if errors.Is(err, ErrNoCampaign) {
-		err = fmt.Errorf("%w; name the folder that statewalk fuzz was given with -o", err)
-	}
+	dir, err := openCampaign(path)
 	if err != nil {
 		return status.Status{}, err
 	}
+	defer dir.Close()
 	idle, err := tryLock(dir, unix.LOCK_SH)
 	if err != nil {
 		return status.Status{}, err
@@ -74,6 +64,22 @@ func readStatus(ctx context.Context, path string) (status.Status, error) {
 	return foldLog(ctx, filepath.Join(path, logName))
 }
 
+func openCampaign(path string) (*os.File, error) {
+	dir, err := openDir(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w: it does not exist", ErrNoCampaign)
+	}
+	if err == nil {
+		if err = checkMarker(path); err != nil {
+			dir.Close()
+		}
+	}
+	if errors.Is(err, ErrNoCampaign) {
+		err = fmt.Errorf("%w; name the folder that statewalk fuzz was given with -o", err)
+	}
+	return dir, err
+}
+
 func savedStatus(dir string) (s status.Status, err error) {
 	data, err := os.ReadFile(filepath.Join(dir, statusName))
 	if err != nil {
@@ -85,40 +91,17 @@ func savedStatus(dir string) (s status.Status, err error) {
 	return s, nil
 }
 
-// foldLog needs the folder's shared lock, which keeps campaigns out. Readers
-// keep each other out with a lock on the log's own folder.
+// foldLog needs the folder's shared lock.
 func foldLog(ctx context.Context, logDir string) (status.Status, error) {
-	t := newTally()
-	dir, err := openDir(logDir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return t.status(false), nil // Its creation was interrupted.
-	} else if err != nil {
-		return status.Status{}, err
+	t, v := newTally(), new(Visit)
+	err := v.openIdle(ctx, logDir, func(string) {})
+	if err == nil && v.Log != nil { // There is none if the folder's creation was interrupted.
+		_, err = v.Log.Read(ctx, 0, tallyKinds(), func(record schemas.Record) error {
+			t.apply(record)
+			return nil
+		})
 	}
-	defer dir.Close()
-	if err := awaitLock(ctx, dir); err != nil {
-		return status.Status{}, err
-	}
-	log, err := bus.Open(logDir)
-	if err != nil {
-		return status.Status{}, err
-	}
-	_, err = log.Read(ctx, 0, tallyKinds(), func(record schemas.Record) error {
-		t.apply(record)
-		return nil
-	})
-	return t.status(false), errors.Join(err, log.Close())
-}
-
-func awaitLock(ctx context.Context, dir *os.File) error {
-	for {
-		if locked, err := tryLock(dir, unix.LOCK_EX); locked || err != nil {
-			return err
-		}
-		if err := pause(ctx); err != nil {
-			return err
-		}
-	}
+	return t.status(false), errors.Join(err, v.Close())
 }
 
 func pause(ctx context.Context) error {

@@ -17,9 +17,13 @@ type tally struct {
 	campaign *schemas.Campaign
 	ready    *schemas.Ready
 	sessions int
-	// first and last are the times of the first and the last record.
-	first, last time.Time
-	elapsed     time.Duration
+	// first is the time of the first record.
+	first time.Time
+	clock schemas.Clock
+
+	samplingStopped bool
+	evictedTo       string
+	damaged         map[schemas.Position]bool
 
 	// doneJobs is a bit set, 64 jobs to a key.
 	doneJobs                        map[schemas.JobID]uint64
@@ -64,14 +68,15 @@ const truncatedMemory = 1024
 func newTally() *tally {
 	return &tally{
 		model: scheduler.NewModel(), campaign: new(schemas.Campaign), ready: new(schemas.Ready),
-		doneJobs: map[schemas.JobID]uint64{}, signatures: map[string]bool{},
+		doneJobs: map[schemas.JobID]uint64{}, signatures: map[string]bool{}, damaged: map[schemas.Position]bool{},
 		current: inference{unstable: map[uint32]bool{}},
 	}
 }
 
 func tallyKinds() []schemas.Kind {
 	kinds := append(scheduler.Kinds(), schemas.KindCampaign, schemas.KindReady, schemas.KindJobDone, schemas.KindFinding,
-		schemas.KindCalibration, schemas.KindEpsilonChanged, schemas.KindStateSequence)
+		schemas.KindCalibration, schemas.KindEpsilonChanged, schemas.KindStateSequence,
+		schemas.KindSampling, schemas.KindEvicted, schemas.KindSetAside)
 	slices.Sort(kinds)
 	return slices.Compact(kinds)
 }
@@ -81,17 +86,25 @@ func (t *tally) apply(record schemas.Record) novelty {
 		return novelty{}
 	}
 	t.position = record.Position
-	t.advanceClock(record)
+	if t.clock.Advance(record); t.first.IsZero() {
+		t.first = record.Time
+	}
 	added := novelty{entry: t.model.Apply(record)}
 	switch event := record.Event.(type) {
 	case *schemas.Campaign:
-		t.campaign = event
+		t.campaign, t.samplingStopped = event, false
 		t.sessions++
 		if event.Inference > t.current.id {
 			t.current = inference{id: event.Inference, unstable: map[uint32]bool{}}
 		}
 	case *schemas.Ready:
 		t.ready = event
+	case *schemas.Sampling:
+		t.samplingStopped = event.Stopped
+	case *schemas.Evicted:
+		t.evictedTo = event.Archive
+	case *schemas.SetAside:
+		t.damaged[event.Position] = true
 	case *schemas.JobDone:
 		t.countJob(event)
 	case *schemas.Calibration:
@@ -106,17 +119,6 @@ func (t *tally) apply(record schemas.Record) novelty {
 		}
 	}
 	return added
-}
-
-// advanceClock leaves out the time before a Campaign event, when nothing ran,
-// and steps of the clock backwards.
-func (t *tally) advanceClock(record schemas.Record) {
-	if t.first.IsZero() {
-		t.first = record.Time
-	} else if record.Event.Kind() != schemas.KindCampaign {
-		t.elapsed += max(record.Time.Sub(t.last), 0)
-	}
-	t.last = record.Time
 }
 
 func (t *tally) countJob(done *schemas.JobDone) {
@@ -152,7 +154,7 @@ func (t *tally) countFinding(finding *schemas.Finding) (id int) {
 	if finding.Outcome == schemas.OutcomeHang {
 		class = &t.hangs
 	}
-	*class = findings{count: class.count + 1, last: t.last, executions: t.executions}
+	*class = findings{count: class.count + 1, last: t.clock.Last, executions: t.executions}
 	return class.count - 1
 }
 
@@ -181,8 +183,9 @@ func (t *tally) status(running bool) status.Status {
 			states++
 		}
 	}
-	seconds := t.elapsed.Seconds()
+	seconds := t.clock.Elapsed.Seconds()
 	return status.Status{
+		Campaign:            t.campaign.Name,
 		Running:             running,
 		ElapsedSeconds:      seconds,
 		Sessions:            t.sessions,
@@ -209,6 +212,10 @@ func (t *tally) status(running bool) status.Status {
 		Address:             t.ready.Address,
 		Reset:               string(t.ready.Reset),
 		ResetReason:         t.ready.ResetReason,
+		DiskBudget:          t.campaign.Settings.DiskBudget,
+		SamplingStopped:     t.samplingStopped,
+		EvictedTo:           t.evictedTo,
+		DamagedEvents:       len(t.damaged),
 	}
 }
 

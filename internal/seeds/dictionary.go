@@ -1,8 +1,6 @@
 package seeds
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode/utf16"
+
+	"statewalk/internal/text"
 )
 
 // Limits on a dictionary. It is stored in the log once a session, and the
@@ -105,7 +104,7 @@ func readTokenFolder(root string) ([][]byte, error) {
 
 func parseDictionary(name string, data []byte, maxLevel uint64) ([][]byte, error) {
 	label := regexp.MustCompile(`^[\pL\pN_.-]*(?:@([0-9]{1,9}))?[\s\pZ=]*$`)
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decodeText(data))
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.Decode(data))
 	set := tokenSet{seen: map[string]bool{}}
 	number, above := 0, false
 	for line := range strings.Lines(text) {
@@ -133,24 +132,6 @@ func parseDictionary(name string, data []byte, maxLevel uint64) ([][]byte, error
 	default:
 		return nil, fmt.Errorf("dictionary %s has no tokens; %s", name, lineForm)
 	}
-}
-
-// decodeText turns UTF-16 with a byte order mark into UTF-8, and leaves anything else as it is.
-func decodeText(data []byte) string {
-	var order binary.ByteOrder
-	switch {
-	case len(data)%2 == 0 && bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		order = binary.LittleEndian
-	case len(data)%2 == 0 && bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		order = binary.BigEndian
-	default:
-		return string(data)
-	}
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
 }
 
 // parseLine reads a trimmed line. As in AFL, the value runs from the first

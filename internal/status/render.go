@@ -1,13 +1,11 @@
 package status
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"statewalk/internal/text"
 )
 
 // valueWidth fits every number and most addresses.
@@ -15,24 +13,7 @@ const valueWidth = 22
 
 // WriteJSON writes one object, which json.Unmarshal reads back into a Status.
 // Like the other forms, it cannot drive a terminal.
-func (s Status) WriteJSON(w io.Writer) error {
-	data, err := json.MarshalIndent(s, "", "  ")
-	if err != nil {
-		return fmt.Errorf("encode the status: %w", err)
-	}
-	var out []byte
-	for _, r := range string(data) {
-		if r == '\n' || unicode.IsPrint(r) {
-			out = utf8.AppendRune(out, r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			out = fmt.Appendf(out, `\u%04x`, unit)
-		}
-	}
-	_, err = w.Write(append(out, '\n'))
-	return err
-}
+func (s Status) WriteJSON(w io.Writer) error { return text.WriteJSON(w, s) }
 
 // WriteTable writes a row for each metric that has a value: name, value and description.
 func (s Status) WriteTable(w io.Writer) error {

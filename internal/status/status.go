@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"statewalk/internal/disk"
 	"statewalk/internal/text"
 )
 
@@ -16,6 +17,7 @@ import (
 // (json), its description (help), how people read it (unit), and its wording
 // in the progress line (line), if it has a place there.
 type Status struct {
+	Campaign            string  `json:"campaign" help:"the campaign's name in SQL"`
 	Running             bool    `json:"running" help:"whether a fuzzer is at work on the campaign"`
 	ElapsedSeconds      float64 `json:"elapsed_seconds" unit:"duration" line:"%s" help:"time spent fuzzing, without the gaps between sessions"`
 	Sessions            int     `json:"sessions" help:"times that the campaign was started or resumed"`
@@ -30,7 +32,7 @@ type Status struct {
 	States              int     `json:"states" line:"states %s" help:"states that the corpus reaches, without the start state"`
 	Transitions         int     `json:"transitions" help:"transitions that the corpus takes"`
 	Epsilon             int     `json:"epsilon" help:"largest TLSH distance from a state that still counts as that state"`
-	Inference           uint32  `json:"inference" help:"numbering of states in use; a rebuilt server starts another"`
+	Inference           uint32  `json:"inference" help:"numbering of states in use; a rebuilt server or an adopted replay starts another"`
 	TracedShare         float64 `json:"traced_share" unit:"share" help:"share of executions published with snapshots"`
 	TruncatedTraces     int64   `json:"truncated_traces" help:"published executions whose snapshots left memory out"`
 	Crashes             int     `json:"crashes" line:"crashes %s" help:"distinct crashes"`
@@ -42,6 +44,10 @@ type Status struct {
 	Address             string  `json:"address" help:"where the client connects"`
 	Reset               string  `json:"reset" help:"how the server returns to its initial state"`
 	ResetReason         string  `json:"reset_reason" help:"why no faster reset is in use"`
+	DiskBudget          int64   `json:"disk_budget" unit:"bytes" help:"space that the campaign's folder may take"`
+	SamplingStopped     bool    `json:"sampling_stopped" help:"whether, for lack of space, only executions that find something are kept"`
+	EvictedTo           string  `json:"evicted_to" help:"the archive that alone has the older executions"`
+	DamagedEvents       int     `json:"damaged_events" help:"events that could not be decoded, and were set aside"`
 }
 
 // A Metric is one field of a Status, ready to be shown.
@@ -71,6 +77,8 @@ func format(value reflect.Value, unit string) string {
 	switch {
 	case unit == "duration":
 		return time.Duration(value.Float() * float64(time.Second)).Round(time.Second).String()
+	case unit == "bytes":
+		return disk.Size(value.Int()).String()
 	case unit == "share":
 		return strconv.FormatFloat(100*value.Float(), 'f', 2, 64) + "%"
 	case value.CanFloat() && value.Float() < 100:

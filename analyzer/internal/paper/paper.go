@@ -24,13 +24,13 @@ const regionGap = 8
 
 // A Method digests traces. It reuses its memory, so it is not for concurrent use.
 type Method struct {
-	hasher *tlsh.Hasher
+	hasher *tlsh.Incremental
 	// image is what is hashed for one snapshot, and previous what was for the one before.
 	image, previous []byte
 }
 
 // New returns a Method.
-func New() *Method { return &Method{hasher: tlsh.New()} }
+func New() *Method { return &Method{hasher: tlsh.NewIncremental()} }
 
 // Digests returns the digest after each of the delivered messages, with nil for
 // one that has no snapshot.
@@ -52,7 +52,7 @@ func (m *Method) Digests(t *schemas.Trace, delivered int) ([]*tlsh.Digest, error
 			return
 		}
 		states = states[1:]
-		m.image, m.previous = m.previous[:0], m.image
+		m.image, m.previous = append(m.previous[:0], pad...), m.image
 		message := t.Snapshots[index].Message
 		for _, o := range objects {
 			if r, ok := o.at(t, index); ok {
@@ -64,7 +64,8 @@ func (m *Method) Digests(t *schemas.Trace, delivered int) ([]*tlsh.Digest, error
 			}
 		}
 		if last == nil || !bytes.Equal(m.image, m.previous) {
-			last, hashErr = m.digest(pad, m.image)
+			last = new(tlsh.Digest)
+			*last, hashErr = m.hasher.Digest(m.image)
 		}
 		digests[message-1] = last
 	})
@@ -72,14 +73,6 @@ func (m *Method) Digests(t *schemas.Trace, delivered int) ([]*tlsh.Digest, error
 		return nil, err
 	}
 	return digests, hashErr
-}
-
-func (m *Method) digest(prefix string, data []byte) (*tlsh.Digest, error) {
-	m.hasher.Reset()
-	m.hasher.Add([]byte(prefix))
-	m.hasher.Add(data)
-	digest, err := m.hasher.Digest()
-	return &digest, err
 }
 
 // check rejects what Trace.Walk does not.

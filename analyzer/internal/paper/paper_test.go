@@ -227,12 +227,12 @@ func TestSmallChangesToSmallServersExceedTheLeastEpsilon(t *testing.T) {
 			before[40+random.IntN(60)] = byte(random.Uint32())
 		}
 		moves := func(after []byte) int {
-			a, errA := m.digest(pad, before)
-			b, errB := m.digest(pad, after)
+			a, errA := m.hasher.Digest(append([]byte(pad), before...))
+			b, errB := m.hasher.Digest(append([]byte(pad), after...))
 			if errA != nil || errB != nil {
 				t.Fatal(errA, errB)
 			}
-			if tlsh.Distance(a, b) > leastEpsilon {
+			if tlsh.Distance(&a, &b) > leastEpsilon {
 				return 1
 			}
 			return 0

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 func seeded(t testing.TB) *rand.Rand {
@@ -65,9 +66,13 @@ func plain(data []byte) tally {
 			continue
 		}
 		t.checksum = mix(0, a, data[i-1], t.checksum)
-		for _, p := range [...]struct{ salt, j, k int }{{2, 1, 2}, {3, 1, 3}, {5, 2, 3}, {7, 2, 4}, {11, 1, 4}, {13, 3, 4}} {
-			t.counts[mix(byte(p.salt), a, data[i-p.j], data[i-p.k])]++
-		}
+		b, c, d, e := data[i-1], data[i-2], data[i-3], data[i-4]
+		t.counts[mix(2, a, b, c)]++
+		t.counts[mix(3, a, b, d)]++
+		t.counts[mix(5, a, c, d)]++
+		t.counts[mix(7, a, c, e)]++
+		t.counts[mix(11, a, b, e)]++
+		t.counts[mix(13, a, d, e)]++
 	}
 	return t
 }
@@ -96,6 +101,26 @@ func TestSkippingZerosChangesNothing(t *testing.T) {
 		}
 		if h.tally != plain(data) {
 			t.Fatalf("round %d: tallies differ for %x", round, data)
+		}
+	}
+}
+
+func TestIncrementalAgreesWithPlain(t *testing.T) {
+	random := seeded(t)
+	c := NewIncremental()
+	for round := range 60 {
+		data := sparse(random, 1+random.IntN(3*blockSize), 1<<random.IntN(10))
+		for change := range 40 {
+			// Most changes are at the edges of blocks and of the data.
+			at := [...]int{random.IntN(len(data)), random.IntN(3)*blockSize - 6 + random.IntN(12), len(data) - random.IntN(6)}[random.IntN(3)]
+			changed := data[min(max(at, 0), len(data)):]
+			changed = changed[:min(len(changed), 1+random.IntN(1<<random.IntN(12)))]
+			copy(changed, sparse(random, len(changed), 1<<random.IntN(8)))
+			want := plain(data)
+			wantDigest, wantErr := want.Digest()
+			if got, err := c.Digest(data); got != wantDigest || !errors.Is(err, wantErr) || c.hasher.counts != want.counts {
+				t.Fatalf("round %d, change %d: got %s, %v; want %s, %v", round, change, got, err, wantDigest, wantErr)
+			}
 		}
 	}
 }
@@ -142,25 +167,35 @@ func TestMetricBoundsDistance(t *testing.T) {
 	}
 }
 
-func BenchmarkHash(b *testing.B) {
-	for _, input := range []struct {
-		name string
-		gap  int
-	}{{"dense", 1}, {"97% zeros", 420}} {
-		data := sparse(seeded(b), 76<<10, input.gap)
-		b.Run(input.name, func(b *testing.B) {
-			h := New()
-			b.SetBytes(int64(len(data)))
-			for b.Loop() {
-				h.Reset()
-				h.Add(data)
-			}
-		})
-		b.Run(input.name+" byte by byte", func(b *testing.B) {
-			b.SetBytes(int64(len(data)))
-			for b.Loop() {
-				plain(data)
-			}
-		})
+// BenchmarkSnapshots hashes 76 KB that are 97% zeros, after changing 8 bytes in random places.
+func BenchmarkSnapshots(b *testing.B) {
+	const rounds, changes = 100, 8
+	random := seeded(b)
+	data, c := sparse(random, 76_000, 420), NewIncremental()
+	var filled []int
+	for i, value := range data {
+		if value != 0 {
+			filled = append(filled, i)
+		}
 	}
+	var fast, slow time.Duration
+	for b.Loop() {
+		for range rounds {
+			for range changes {
+				data[filled[random.IntN(len(filled))]] = byte(1 + random.IntN(255))
+			}
+			start := time.Now()
+			got, _ := c.Digest(data)
+			middle := time.Now()
+			counted := plain(data)
+			want, err := counted.Digest()
+			fast, slow = fast+middle.Sub(start), slow+time.Since(middle)
+			if got != want || err != nil {
+				b.Fatalf("got %s, want %s, %v", got, want, err)
+			}
+		}
+	}
+	b.ReportMetric(float64(fast.Microseconds())/float64(b.N*rounds), "µs/snapshot")
+	b.ReportMetric(float64(slow.Microseconds())/float64(b.N*rounds), "plain-µs/snapshot")
+	b.ReportMetric(float64(slow)/float64(fast), "times-faster")
 }

@@ -7,6 +7,8 @@
 
 static const char *flaw;
 static char role[64];
+enum { BULK = 8192 };
+int *bulk;
 
 static int has(const char *name) { return strcmp(flaw, name) == 0; }
 
@@ -19,6 +21,12 @@ static const char *answer(const char *line) {
     fputs("thinking \033[2J\n", stderr);
     for (;;) {
     }
+  }
+  if (has("bulky")) {
+    // One of four contents, none of which compresses.
+    srand(line[0] & 3);
+    for (size_t i = 0; i < BULK; i++)
+      bulk[i] = rand();
   }
   if (!has("stateless") && !strcmp(line, "login\n")) {
     strcpy(role, "a member, who may do all that a guest may, and more");
@@ -38,6 +46,10 @@ static const char *answer(const char *line) {
 int main(int argc, char **argv) {
   flaw = argc > 1 ? argv[1] : "";
   fputs("starting \033[2J\n", stderr);
+  if (has("bulky"))
+    bulk = calloc(BULK, sizeof *bulk);
+  if (getenv("STATEWALK_CLICKHOUSE"))
+    return 8;
   if (has("exits"))
     return 7;
   // The child leaves the server's session and process group.

@@ -1,0 +1,163 @@
+// Package archiver copies a campaign's log into ClickHouse, reads it back, and queries it.
+//
+// The archive holds a prefix of each log, and says how long that is only once
+// all of it is stored. So whoever copies needs no memory of its own, may die at
+// any time, and may work beside another that copies the same log.
+package archiver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+)
+
+// operationTimeout is for one of the archive's own statements, which handle one batch at most.
+const operationTimeout = 2 * time.Minute
+
+// Why the archive cannot be used.
+var (
+	// ErrUnreachable may pass by itself.
+	ErrUnreachable = errors.New("cannot reach ClickHouse")
+	ErrRefused     = errors.New("ClickHouse refused the user name or password")
+	ErrReadOnly    = errors.New("this ClickHouse user may not write")
+	ErrNewerSchema = errors.New("a newer statewalk made the archive")
+	ErrOtherLog    = errors.New("the archive has other events under this campaign's name")
+)
+
+// ClickHouse's error codes.
+const (
+	codeTableExists     = 57
+	codeUnknownTable    = 60
+	codeUnknownDatabase = 81
+	codeDatabaseExists  = 82
+	codeReadOnly        = 164
+	codeUnknownUser     = 192
+	codeWrongPassword   = 193
+	codeNeedsPassword   = 194
+	codeWrongClient     = 195
+	codeAccessDenied    = 497
+	codeLoginFailed     = 516
+)
+
+// An Archive is one database. It is safe for concurrent use.
+type Archive struct {
+	conn  driver.Conn
+	name  string
+	owned *private
+}
+
+// Connect creates the address's database if it is missing.
+func Connect(ctx context.Context, address *Address) (*Archive, error) {
+	return connect(ctx, address, address.String())
+}
+
+func connect(ctx context.Context, address *Address, name string) (*Archive, error) {
+	a := &Archive{name: name}
+	err := a.open(ctx, address.options)
+	if codeOf(err) == codeUnknownDatabase {
+		server := address.options
+		server.Auth.Database = "system"
+		if err = a.open(ctx, server); err == nil {
+			err = a.define(ctx, "CREATE DATABASE IF NOT EXISTS `"+address.options.Auth.Database+"`")
+			a.conn.Close()
+		}
+		if err == nil {
+			err = a.open(ctx, address.options)
+		}
+	}
+	if err != nil {
+		return nil, a.explain(ctx, "connecting", err)
+	}
+	return a, nil
+}
+
+func (a *Archive) open(ctx context.Context, options clickhouse.Options) (err error) {
+	if a.conn, err = clickhouse.Open(&options); err != nil {
+		return err
+	}
+	if err = limited(ctx, a.conn.Ping); err != nil {
+		a.conn.Close()
+	}
+	return err
+}
+
+// String says where the archive is, and holds no secret.
+func (a *Archive) String() string { return a.name }
+
+// Close also stops the private server, if OpenPrivate started it.
+func (a *Archive) Close() error {
+	err := a.conn.Close()
+	if a.owned != nil {
+		a.owned.stopping.Do(a.owned.stop)
+	}
+	return err
+}
+
+// limited ends a call that takes too long. The driver would send a deadline to
+// the server as a setting, which a read-only user may not change.
+func limited(ctx context.Context, call func(context.Context) error) error {
+	limit, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer time.AfterFunc(operationTimeout, cancel).Stop()
+	err := call(limit)
+	if err != nil && limit.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("no answer within %v: %w", operationTimeout, io.ErrNoProgress)
+	}
+	return err
+}
+
+// define runs a statement that another process may be running too.
+func (a *Archive) define(ctx context.Context, statement string) error {
+	err := limited(ctx, func(ctx context.Context) error { return a.conn.Exec(ctx, statement) })
+	if code := codeOf(err); code == codeTableExists || code == codeDatabaseExists {
+		return nil
+	}
+	return err
+}
+
+// selectRows fills one T per row, by the fields' ch tags.
+func selectRows[T any](ctx context.Context, a *Archive, query string, args ...any) (rows []T, err error) {
+	err = limited(ctx, func(ctx context.Context) error { return a.conn.Select(ctx, &rows, query, args...) })
+	return rows, err
+}
+
+func codeOf(err error) int32 {
+	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok {
+		return exception.Code
+	}
+	return 0
+}
+
+// explain turns an error of the driver's into one for people.
+func (a *Archive) explain(ctx context.Context, doing string, err error) error {
+	exception, fromServer := errors.AsType[*clickhouse.Exception](err)
+	_, fromNetwork := errors.AsType[net.Error](err)
+	switch code := codeOf(err); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case code >= codeUnknownUser && code <= codeWrongClient, code == codeLoginFailed:
+		return fmt.Errorf("%w for %s: %s", ErrRefused, a, messageOf(exception))
+	case code == codeReadOnly, code == codeAccessDenied:
+		return fmt.Errorf("%w to %s: %s", ErrReadOnly, a, messageOf(exception))
+	case fromServer:
+		return fmt.Errorf("%s: ClickHouse (%s) says: %s", doing, a, messageOf(exception))
+	case strings.Contains(err.Error(), "unexpected packet"):
+		return fmt.Errorf("what answers at %s does not speak ClickHouse's native protocol, whose port is usually 9000", a)
+	case fromNetwork, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.ErrNoProgress):
+		return fmt.Errorf("%w at %s: %s", ErrUnreachable, a, Redact(err.Error()))
+	}
+	return fmt.Errorf("%s (%s): %s", doing, a, Redact(err.Error()))
+}
+
+func messageOf(exception *clickhouse.Exception) string {
+	return strings.TrimSpace(strings.TrimPrefix(exception.Message, "DB::Exception:"))
+}

@@ -1,0 +1,187 @@
+package archiver
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"statewalk/schemas"
+)
+
+// A batch ends at either limit. ClickHouse wants few, large inserts.
+const (
+	batchBytes  = 8 << 20
+	batchEvents = 20_000
+)
+
+// A Stream is a campaign's log, or the result of one of its replays.
+type Stream struct {
+	Campaign string
+	// Replay is the replay's ID, or 0 for the log.
+	Replay uint64
+}
+
+// A Source visits the events of a stream in order, from a position to its end as of the call.
+type Source func(ctx context.Context, from schemas.Position, visit func(schemas.Stored) error) error
+
+// A Receipt follows each batch that is stored.
+type Receipt struct {
+	Through schemas.Position
+	// Damaged lists the batch's undecodable events, which are kept as they came.
+	Damaged []*schemas.SetAside
+}
+
+// A mark is how far one tier of tables has got with a stream.
+type mark struct {
+	Position    uint64 `ch:"position"`
+	Nanoseconds int64  `ch:"nanoseconds"`
+	Elapsed     int64  `ch:"elapsed"`
+}
+
+func (a *Archive) mark(ctx context.Context, columns, table string, stream Stream) (mark, error) {
+	rows, err := selectRows[mark](ctx, a, "SELECT "+columns+" FROM "+table+" WHERE campaign = ? AND stream = ? ORDER BY position DESC LIMIT 1",
+		stream.Campaign, stream.Replay)
+	if len(rows) == 0 {
+		return mark{}, a.explain(ctx, "reading how far the archive goes", err)
+	}
+	return rows[0], nil
+}
+
+// End is the last position of a stream that the archive holds, or 0.
+func (a *Archive) End(ctx context.Context, stream Stream) (schemas.Position, error) {
+	raw, err := a.mark(ctx, "position", "raw_progress", stream)
+	return schemas.Position(raw.Position), err
+}
+
+// Copy stores what the archive lacks of a stream, and returns the position up
+// to which it has all. It fills dropped typed tables from the raw ones, which
+// is all that it does with a nil source. Migrate must come first.
+func (a *Archive) Copy(ctx context.Context, stream Stream, source Source, stored func(Receipt)) (schemas.Position, error) {
+	raw, err := a.mark(ctx, "position, nanoseconds", "raw_progress", stream)
+	if err != nil {
+		return 0, err
+	}
+	typed, err := a.mark(ctx, "position, nanoseconds, elapsed", "typed_progress", stream)
+	if err != nil {
+		return 0, err
+	}
+	c := &copier{archive: a, stream: stream, stored: stored, raw: schemas.Position(raw.Position), typed: schemas.Position(typed.Position)}
+	if c.typed > 0 {
+		c.clock = schemas.Clock{Last: time.Unix(0, typed.Nanoseconds), Elapsed: time.Duration(typed.Elapsed)}
+	}
+	add := func(event schemas.Stored) error { return c.add(ctx, event) }
+	if err := a.Read(ctx, stream, c.typed+1, c.raw, add); err != nil {
+		return 0, err
+	}
+	if source != nil {
+		// A copy of a folder has the same name, and its events go their own way from some point on.
+		joined := raw.Position == 0
+		otherLog := fmt.Errorf("%w, %s, in %s: this folder is an older copy, or another campaign has the name", ErrOtherLog, stream.Campaign, a)
+		err := source(ctx, c.raw, func(event schemas.Stored) error {
+			if joined {
+				return add(event)
+			}
+			if joined = uint64(event.Position) == raw.Position && (event.Time.UnixNano() == raw.Nanoseconds || event.Kind == ""); !joined {
+				return otherLog
+			}
+			return nil
+		})
+		if err != nil {
+			return 0, err
+		}
+		if !joined {
+			return 0, otherLog
+		}
+	}
+	err = c.flush(ctx)
+	return c.raw, err
+}
+
+// Refill brings the typed tables of every stream up to its raw ones.
+func (a *Archive) Refill(ctx context.Context, stored func(Receipt)) error {
+	lagging, err := selectRows[Stream](ctx, a, `SELECT campaign AS Campaign, stream AS Replay
+		FROM (SELECT campaign, stream, max(position) AS raw FROM raw_progress GROUP BY campaign, stream) AS r
+		ALL LEFT JOIN (SELECT campaign, stream, max(position) AS typed FROM typed_progress GROUP BY campaign, stream) AS t
+		USING (campaign, stream) WHERE typed < raw`)
+	if err != nil {
+		return a.explain(ctx, "reading how far the archive goes", err)
+	}
+	for _, stream := range lagging {
+		if _, err := a.Copy(ctx, stream, nil, stored); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A copier gathers events into batches.
+type copier struct {
+	archive *Archive
+	stream  Stream
+	stored  func(Receipt)
+	// raw and typed are the last positions that each tier had before the batch.
+	raw, typed schemas.Position
+	clock      schemas.Clock
+
+	batch         batch
+	dumps         map[string][]byte
+	damaged       []*schemas.SetAside
+	last          schemas.Stored
+	events, bytes int
+}
+
+func (c *copier) add(ctx context.Context, event schemas.Stored) error {
+	record, err := event.Record()
+	if err != nil {
+		return err
+	}
+	if c.events == 0 {
+		c.batch, c.dumps, c.damaged = batch{}, map[string][]byte{}, nil
+	}
+	row := cutDumps(event, record.Event)
+	if aside, ok := record.Event.(*schemas.SetAside); ok && aside.Position == event.Position {
+		row.problem, c.damaged = aside.Reason, append(c.damaged, aside)
+	}
+	if event.Position > c.raw {
+		if err := row.addTo(c.batch, c.stream, c.dumps); err != nil {
+			return err
+		}
+	}
+	if event.Position > c.typed {
+		c.clock.Advance(record)
+		projection{c.batch, c.stream, record, c.clock.Elapsed}.add(row.hashes)
+	}
+	c.last, c.events, c.bytes = event, c.events+1, c.bytes+len(event.Body)
+	if c.events < batchEvents && c.bytes < batchBytes {
+		return nil
+	}
+	return c.flush(ctx)
+}
+
+// flush stores dumps before the events that refer to them, and the marks last.
+func (c *copier) flush(ctx context.Context) error {
+	if c.events == 0 {
+		return nil
+	}
+	marks, through := batch{}, c.last.Position
+	if through > c.raw {
+		marks.add("raw_progress (campaign, stream, position, nanoseconds)",
+			c.stream.Campaign, c.stream.Replay, uint64(through), c.last.Time.UnixNano())
+	}
+	if through > c.typed {
+		marks.add("typed_progress (campaign, stream, position, nanoseconds, elapsed)",
+			c.stream.Campaign, c.stream.Replay, uint64(through), c.clock.Last.UnixNano(), int64(c.clock.Elapsed))
+	}
+	dumps, err := c.archive.newDumps(ctx, c.dumps)
+	for _, b := range []batch{dumps, c.batch, marks} {
+		if err == nil {
+			err = c.archive.insert(ctx, b)
+		}
+	}
+	if err != nil {
+		return c.archive.explain(ctx, "storing events", err)
+	}
+	c.raw, c.typed, c.events, c.bytes = max(c.raw, through), max(c.typed, through), 0, 0
+	c.stored(Receipt{through, c.damaged})
+	return nil
+}

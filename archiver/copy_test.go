@@ -1,0 +1,175 @@
+package archiver_test
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"statewalk/archiver"
+	"statewalk/schemas"
+)
+
+func TestEventsComeBackByteForByte(t *testing.T) {
+	r, l := newRig(t), story(t)
+	for seed := range byte(5) { // These fill several batches and pages.
+		l.add(t, &schemas.Execution{Trace: schemas.Trace{Snapshots: []schemas.Snapshot{{Patches: []schemas.Patch{{Data: noise(seed%3, 5<<20)}}}}}})
+	}
+	r.copy(ftp, l)
+	if !reflect.DeepEqual(r.read(ftp), l) {
+		t.Error("the events have changed")
+	}
+	r.expect("SELECT count() FROM raw_dumps", "6")
+}
+
+func TestRedeliveryChangesNoAnswer(t *testing.T) {
+	r, l := newRig(t), story(t)
+	check(t, r.Exec(t.Context(), "SYSTEM STOP MERGES"))
+	defer func() { check(t, r.Exec(t.Context(), "SYSTEM START MERGES")) }()
+	// Each time, the archiver dies before it can note what it has stored.
+	for _, end := range []int{11, 16, 4, len(l)} {
+		r.copy(ftp, l[:end])
+		check(t, r.Exec(t.Context(), "TRUNCATE TABLE raw_progress"))
+		check(t, r.Exec(t.Context(), "TRUNCATE TABLE typed_progress"))
+	}
+	r.expect("SELECT count() FROM raw_events", "49")
+	r.expect("SELECT count() FROM raw_dumps", "3")
+	var copiers errgroup.Group
+	for range 3 {
+		copiers.Go(func() error {
+			_, err := r.Copy(t.Context(), ftp, l.source, func(archiver.Receipt) {})
+			return err
+		})
+	}
+	check(t, copiers.Wait())
+	r.expectStory()
+	if !reflect.DeepEqual(r.read(ftp), l) {
+		t.Error("the events have changed")
+	}
+}
+
+func TestOnlyWhatIsStoredIsAcknowledged(t *testing.T) {
+	r, l := newRig(t), story(t)
+	r.copy(ftp, l[:5])
+	check(t, r.Exec(t.Context(), "RENAME TABLE typed_paths TO away"))
+	_, err := r.Copy(t.Context(), ftp, l.source, func(archiver.Receipt) { t.Error("a batch was acknowledged") })
+	if end, _ := r.End(t.Context(), ftp); err == nil || end != 5 {
+		t.Errorf("the archive goes to %d, after %v", end, err)
+	}
+	check(t, r.Exec(t.Context(), "RENAME TABLE away TO typed_paths"))
+	r.copy(ftp, l)
+	r.expectStory()
+}
+
+func TestDroppedTablesAreFilledAgain(t *testing.T) {
+	r, l := newRig(t), story(t)
+	r.copy(ftp, l)
+	all := strings.Split(r.ask("SELECT name FROM system.tables WHERE database = currentDatabase() AND name LIKE 'typed%'"), "|")
+	for _, tables := range [][]string{{"typed_paths", "transitions"}, all} {
+		for _, table := range tables {
+			check(t, r.Exec(t.Context(), "DROP TABLE "+table))
+		}
+		check(t, r.Migrate(t.Context()))
+		r.expect("SELECT count() FROM transitions", "0")
+		check(t, r.Refill(t.Context(), func(archiver.Receipt) {}))
+		r.expectStory()
+	}
+	check(t, r.Exec(t.Context(), "DROP TABLE raw_dumps"))
+	check(t, r.Migrate(t.Context()))
+	r.copy(ftp, l)
+	r.expectStory()
+}
+
+func TestDamagedEventIsKeptAndBlocksNothing(t *testing.T) {
+	r, l := newRig(t), story(t)
+	l[1].Body = []byte("\xc1 is no msgpack")
+	var damaged []*schemas.SetAside
+	_, err := r.Copy(t.Context(), ftp, l.source, func(receipt archiver.Receipt) { damaged = append(damaged, receipt.Damaged...) })
+	if err != nil || len(damaged) != 1 || damaged[0].Position != 2 {
+		t.Fatalf("got %+v, %v", damaged, err)
+	}
+	r.expect("SELECT position, kind FROM events WHERE error LIKE '%damaged%'", "2 job")
+	r.expect("SELECT count() FROM transitions", "3")
+	if back := r.read(ftp)[1]; string(back.Body) != string(l[1].Body) || back.Err == nil {
+		t.Errorf("got %+v", back)
+	}
+
+	check(t, r.Exec(t.Context(), "TRUNCATE TABLE raw_dumps"))
+	if back := r.read(ftp); len(back) != len(l) || !errors.Is(back[2].Err, schemas.ErrDamaged) || back[3].Err != nil {
+		t.Errorf("without its dumps, an execution gives %v", back[2].Err)
+	}
+}
+
+func TestCampaignsShareADatabaseButNoName(t *testing.T) {
+	r, l := newRig(t), story(t)
+	other := archiver.Stream{Campaign: `it's \ "other"`}
+	r.copy(ftp, l)
+	r.copy(other, l[:8])
+	r.expect("SELECT campaign, count() FROM transitions GROUP BY campaign ORDER BY campaign", `ftp 3|it's \ "other" 2`)
+	r.expect("SELECT count() FROM raw_dumps", "3")
+	if names, err := r.Campaigns(t.Context()); err != nil || !slices.Equal(names, []string{"ftp", other.Campaign}) {
+		t.Errorf("got %q, %v", names, err)
+	}
+
+	diverged := slices.Clone(l)
+	diverged.add(t, &schemas.Job{ID: 9})
+	diverged[len(l)-1].Time = l[0].Time
+	for _, copied := range []log{diverged, l[:10]} {
+		if _, err := r.Copy(t.Context(), ftp, copied.source, nil); !errors.Is(err, archiver.ErrOtherLog) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestInferencesHaveNames(t *testing.T) {
+	r, l := newRig(t), story(t)
+	l.add(t, &schemas.Campaign{Inference: 2},
+		&schemas.Calibration{Inference: 2, Order: 1, Epsilon: 30, Adopted: &schemas.Adoption{Digests: []string{"aa"}}})
+	r.copy(ftp, l)
+	for id, states := range map[uint64][]schemas.StateID{1 << 60: {0, 9, 9}, 1<<60 + 1: {0, 1, 1}} {
+		var result log
+		result.add(t, &schemas.Paths{Paths: []schemas.Path{{Sighting: schemas.Sighting{Source: 3}, States: states}}},
+			&schemas.Replay{Name: "wide", Epsilon: 30})
+		r.copy(archiver.Stream{Campaign: "ftp", Replay: id}, result)
+	}
+	r.expect("SELECT inference, is_replay, epsilon FROM inferences ORDER BY inference", "earlier-1 0 15|live 0 30|wide 1 30")
+	r.expect("SELECT inference, states FROM paths WHERE execution = 3 ORDER BY inference", "earlier-1 [0 1 2]|wide [0 1 1]")
+	r.expect("SELECT state, digest FROM states WHERE inference = 'live'", "1 aa")
+}
+
+func TestMigrations(t *testing.T) {
+	r := newRig(t)
+	r.copy(ftp, story(t))
+	migrations, err := schemas.Migrations()
+	check(t, err)
+	later := append(migrations, schemas.Migration{
+		"DROP TABLE IF EXISTS dumps", "CREATE VIEW IF NOT EXISTS dumps AS SELECT hash AS dump, 7 AS seven FROM raw_dumps FINAL",
+	})
+	for range 2 {
+		check(t, r.MigrateTo(t.Context(), later))
+		r.expect("SELECT sum(seven) FROM dumps", "21")
+		check(t, r.Exec(t.Context(), "DROP TABLE dumps"))
+	}
+	if err := r.Migrate(t.Context()); !errors.Is(err, archiver.ErrNewerSchema) || !strings.Contains(err.Error(), "upgrade statewalk") {
+		t.Errorf("got %v", err)
+	}
+
+	foreign := connect(t)
+	check(t, foreign.Exec(t.Context(), "CREATE TABLE events (x UInt8) ENGINE = Memory"))
+	if err := foreign.Migrate(t.Context()); err == nil || !strings.Contains(err.Error(), "has a table events") {
+		t.Errorf("got %v", err)
+	}
+	foreign.expect("SHOW TABLES", "events")
+}
+
+func TestNewerEventIsNotArchived(t *testing.T) {
+	r, l := newRig(t), story(t)
+	l[3].Version = schemas.Version + 1
+	if _, err := r.Copy(context.Background(), ftp, l.source, nil); !errors.Is(err, schemas.ErrNewerVersion) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,15 @@
+package archiver
+
+import (
+	"context"
+
+	"statewalk/schemas"
+)
+
+func (a *Archive) Exec(ctx context.Context, statement string) error {
+	return a.conn.Exec(ctx, statement)
+}
+
+func (a *Archive) MigrateTo(ctx context.Context, migrations []schemas.Migration) error {
+	return a.migrate(ctx, migrations)
+}

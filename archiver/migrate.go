@@ -1,0 +1,108 @@
+package archiver
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"statewalk/schemas"
+)
+
+const versionsTable = "CREATE TABLE IF NOT EXISTS schema_versions (version UInt32) ENGINE = ReplacingMergeTree ORDER BY version"
+
+// Migrate brings the schema up to date, and makes again what has been dropped.
+// It writes nothing if all is in order.
+func (a *Archive) Migrate(ctx context.Context) error {
+	migrations, err := schemas.Migrations()
+	if err != nil {
+		return err
+	}
+	return a.migrate(ctx, migrations)
+}
+
+func (a *Archive) migrate(ctx context.Context, migrations []schemas.Migration) error {
+	const doing = "setting up the tables"
+	tables, version, err := a.survey(ctx)
+	if err != nil {
+		return a.explain(ctx, doing, err)
+	}
+	if version > len(migrations) {
+		return fmt.Errorf("%w in %s: its schema is version %d, and this build knows up to %d; upgrade statewalk",
+			ErrNewerSchema, a, version, len(migrations))
+	}
+	statements := repairs(migrations[:version], tables)
+	if version == 0 {
+		if taken := slices.IndexFunc(definitions(migrations), func(d definition) bool { return tables[d.name] }); taken >= 0 && !tables["schema_versions"] {
+			return fmt.Errorf("%s has a table %s, and is not known to be an archive; name another database in the URL",
+				a, definitions(migrations)[taken].name)
+		}
+		statements = append(statements, versionsTable)
+	}
+	for i, migration := range migrations[version:] {
+		statements = append(append(statements, migration...), fmt.Sprintf("INSERT INTO schema_versions SELECT toUInt32(%d)", version+i+1))
+	}
+	for _, statement := range statements {
+		if err := a.define(ctx, statement); err != nil {
+			return a.explain(ctx, doing, err)
+		}
+	}
+	return nil
+}
+
+func (a *Archive) survey(ctx context.Context) (tables map[string]bool, version int, err error) {
+	names, err := selectRows[struct {
+		Name string `ch:"name"`
+	}](ctx, a, "SELECT name FROM system.tables WHERE database = currentDatabase()")
+	tables = map[string]bool{}
+	for _, row := range names {
+		tables[row.Name] = true
+	}
+	if err != nil || !tables["schema_versions"] {
+		return tables, 0, err
+	}
+	versions, err := selectRows[struct {
+		Version uint32 `ch:"version"`
+	}](ctx, a, "SELECT version FROM schema_versions")
+	for _, row := range versions {
+		version = max(version, int(row.Version))
+	}
+	return tables, version, err
+}
+
+// A definition is how a table or view is made.
+type definition struct{ name, statement string }
+
+// definitions lists what the migrations leave behind, in order.
+func definitions(migrations []schemas.Migration) []definition {
+	subject := regexp.MustCompile(`^(CREATE|DROP) (?:TABLE|VIEW) IF (?:NOT )?EXISTS (\w+)`)
+	var list []definition
+	for _, statement := range slices.Concat(migrations...) {
+		if match := subject.FindStringSubmatch(statement); match != nil {
+			list = slices.DeleteFunc(list, func(d definition) bool { return d.name == match[2] })
+			if match[1] == "CREATE" {
+				list = append(list, definition{match[2], statement})
+			}
+		}
+	}
+	return list
+}
+
+// repairs makes the missing tables. The progress table of their tier goes first
+// and comes back empty, so that every campaign fills them again.
+func repairs(applied []schemas.Migration, tables map[string]bool) (statements []string) {
+	all := definitions(applied)
+	for _, d := range all {
+		tier, _, _ := strings.Cut(d.name, "_")
+		if progress := tier + "_progress"; !tables[d.name] && tables[progress] {
+			statements, tables[progress] = append(statements, "DROP TABLE IF EXISTS "+progress), false
+		}
+	}
+	for _, d := range all {
+		if !tables[d.name] {
+			statements = append(statements, d.statement)
+		}
+	}
+	return statements
+}

@@ -1,0 +1,167 @@
+package archiver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"time"
+
+	"statewalk/schemas"
+)
+
+const (
+	// A page is read at once. It spans this many positions, or batchBytes.
+	pagePositions = 8192
+	// cachedDumpBytes is enough for the dumps that most executions share.
+	cachedDumpBytes = 16 << 20
+
+	reading  = "reading events"
+	inStream = " FROM raw_events WHERE campaign = ? AND stream = ?"
+)
+
+type eventRow struct {
+	Position    uint64   `ch:"position"`
+	Nanoseconds int64    `ch:"nanoseconds"`
+	Kind        string   `ch:"kind"`
+	Version     uint32   `ch:"version"`
+	Size        uint32   `ch:"size"`
+	Checksum    uint32   `ch:"checksum"`
+	PackedSize  uint32   `ch:"packed_size"`
+	Body        string   `ch:"body"`
+	Offsets     []uint32 `ch:"dump_offsets"`
+	Hashes      []string `ch:"dump_hashes"`
+	Error       string   `ch:"error"`
+}
+
+// Read visits a stream's events from one position through another, in order,
+// with the bytes that they had in the log. visit's error is returned as it is.
+func (a *Archive) Read(ctx context.Context, stream Stream, from, through schemas.Position, visit func(schemas.Stored) error) error {
+	var dumps dumpCache
+	for from <= through {
+		rows, last, err := a.page(ctx, stream, from, min(through, from+pagePositions-1))
+		if err == nil {
+			err = dumps.load(ctx, a, rows)
+		}
+		if err != nil {
+			return a.explain(ctx, reading, err)
+		}
+		for _, row := range rows {
+			if err := visit(row.stored(dumps.data)); err != nil {
+				return err
+			}
+		}
+		from = last + 1
+	}
+	return nil
+}
+
+// page returns the events through last, which is less than through if they are large.
+func (a *Archive) page(ctx context.Context, stream Stream, from, through schemas.Position) (rows []eventRow, last schemas.Position, err error) {
+	const between = inStream + " AND position >= ? AND position <= ? ORDER BY position LIMIT 1 BY position"
+	sizes, err := selectRows[eventRow](ctx, a, "SELECT position, size"+between, stream.Campaign, stream.Replay, uint64(from), uint64(through))
+	if err != nil {
+		return nil, 0, err
+	}
+	last, total := through, 0
+	for _, row := range sizes {
+		if total += int(row.Size); total >= batchBytes {
+			last = schemas.Position(row.Position)
+			break
+		}
+	}
+	rows, err = selectRows[eventRow](ctx, a,
+		"SELECT position, nanoseconds, kind, version, size, checksum, packed_size, body, dump_offsets, dump_hashes, error"+between,
+		stream.Campaign, stream.Replay, uint64(from), uint64(last))
+	return rows, last, err
+}
+
+type dumpCache struct {
+	data  map[string][]byte
+	bytes int
+}
+
+// load leaves out a dump that is missing or damaged. Its events are then set aside.
+func (c *dumpCache) load(ctx context.Context, a *Archive, events []eventRow) error {
+	if c.data == nil || c.bytes > cachedDumpBytes {
+		*c = dumpCache{data: map[string][]byte{}}
+	}
+	var wanted []string
+	for _, event := range events {
+		for _, hash := range event.Hashes {
+			if c.data[hash] == nil {
+				wanted = append(wanted, hash)
+			}
+		}
+	}
+	slices.Sort(wanted)
+	rows, err := a.selectDumps(ctx, "hash, packed_size, body", slices.Compact(wanted))
+	for _, row := range rows {
+		if data, err := unpack(row.Body, row.Size); err == nil {
+			c.data[row.Hash], c.bytes = data, c.bytes+len(data)
+		}
+	}
+	return err
+}
+
+func (r *eventRow) stored(dumps map[string][]byte) schemas.Stored {
+	event := schemas.Stored{Position: schemas.Position(r.Position), Time: time.Unix(0, r.Nanoseconds)}
+	event.Kind, event.Version = schemas.Kind(r.Kind), int(r.Version)
+	if event.Body, event.Err = r.join(dumps); r.Error != "" {
+		event.Err = errors.New(r.Error)
+	}
+	return event
+}
+
+func (r *eventRow) join(dumps map[string][]byte) ([]byte, error) {
+	rest, err := unpack(r.Body, r.PackedSize)
+	if err != nil {
+		return nil, err
+	}
+	body := rest
+	if len(r.Hashes) > 0 {
+		body = make([]byte, 0, min(r.Size, schemas.MaxEventSize))
+		done := 0
+		for i, hash := range r.Hashes {
+			if i >= len(r.Offsets) || int(r.Offsets[i]) < done || int(r.Offsets[i]) > len(rest) || len(body)+len(dumps[hash]) > cap(body) {
+				return nil, fmt.Errorf("%w: its dumps do not fit into it in the archive", schemas.ErrDamaged)
+			}
+			if dumps[hash] == nil {
+				return nil, fmt.Errorf("%w: the archive lacks its dump %.32q", schemas.ErrDamaged, hash)
+			}
+			body, done = append(append(body, rest[done:r.Offsets[i]]...), dumps[hash]...), int(r.Offsets[i])
+		}
+		body = append(body, rest[done:]...)
+	}
+	if crc32.ChecksumIEEE(body) != r.Checksum {
+		return nil, fmt.Errorf("%w: its checksum in the archive is wrong", schemas.ErrDamaged)
+	}
+	return body, nil
+}
+
+// Find lists the positions of one kind of event in a campaign's log.
+func (a *Archive) Find(ctx context.Context, campaign string, kind schemas.Kind) ([]schemas.Position, error) {
+	rows, err := selectRows[eventRow](ctx, a, "SELECT DISTINCT position"+inStream+" AND kind = ? ORDER BY position", campaign, 0, string(kind))
+	positions := make([]schemas.Position, len(rows))
+	for i, row := range rows {
+		positions[i] = schemas.Position(row.Position)
+	}
+	return positions, a.explain(ctx, reading, err)
+}
+
+// Holds reports whether the archive has the very events that were evicted.
+func (a *Archive) Holds(ctx context.Context, evicted *schemas.Evicted) (bool, error) {
+	rows, err := selectRows[eventRow](ctx, a, "SELECT position"+inStream+" AND position = ? AND nanoseconds = ?",
+		evicted.Campaign, 0, uint64(evicted.Through), evicted.Nanoseconds)
+	if codeOf(err) == codeUnknownTable {
+		return false, nil
+	}
+	return len(rows) > 0, a.explain(ctx, reading, err)
+}
+
+// Campaigns lists the names in the archive, in order.
+func (a *Archive) Campaigns(ctx context.Context) ([]string, error) {
+	rows, err := selectRows[Stream](ctx, a, "SELECT DISTINCT campaign AS Campaign FROM raw_progress ORDER BY Campaign")
+	return each(rows, func(row Stream) string { return row.Campaign }), a.explain(ctx, "listing the campaigns", err)
+}

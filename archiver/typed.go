@@ -1,0 +1,170 @@
+package archiver
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"statewalk/schemas"
+)
+
+// Names that SQL gives the inferences of the log. A replay may take neither.
+const (
+	LiveInference = "live"
+	// EarlierPrefix and its number name an inference that was live before.
+	EarlierPrefix = "earlier-"
+)
+
+// A projection adds the typed rows of one event to a batch. It depends on no other event.
+type projection struct {
+	batch   batch
+	stream  Stream
+	record  schemas.Record
+	elapsed time.Duration
+}
+
+// add takes the hashes of an execution's dumps.
+func (p projection) add(hashes []string) {
+	now := schemas.Sighting{Unix: p.record.Time.Unix(), Elapsed: p.elapsed}
+	switch e := p.record.Event.(type) {
+	case *schemas.Campaign:
+		p.campaign(e)
+	case *schemas.Job:
+		p.row("typed_jobs (campaign, job, rank, at, clock, task, parent, target_state, prefix)",
+			uint64(e.ID), p.rank(), p.record.Time, p.clock(), string(e.Task), parent(e.Task, e.Entry), uint32(e.Target), uint32(e.Position))
+	case *schemas.JobDone:
+		p.result(e)
+	case *schemas.Execution:
+		p.execution(e, hashes)
+	case *schemas.Finding:
+		p.finding(e)
+	case *schemas.Calibration:
+		p.epsilon(uint64(e.Inference), e.Order, e.Epsilon)
+		for i, digest := range cmp.Or(e.Adopted, &schemas.Adoption{}).Digests {
+			p.state(uint64(e.Inference), schemas.StateID(i+1), digest, now, 0)
+		}
+	case *schemas.EpsilonChanged:
+		p.epsilon(uint64(e.Inference), e.Order, e.Epsilon)
+	case *schemas.StateAdded:
+		now.Source = e.Source
+		p.state(uint64(e.Inference), e.State, e.Digest, now, e.Message)
+	case *schemas.StateSequence:
+		now.Source = e.Source
+		p.path(uint64(e.Run.Inference), schemas.Path{Sighting: now, Outcome: e.Run.Outcome, States: e.States, Messages: e.Run.Input})
+		p.coverage(e)
+	case *schemas.Paths:
+		for _, path := range e.Paths {
+			p.path(p.stream.Replay, path)
+		}
+	case *schemas.Replay:
+		p.epsilon(p.stream.Replay, 1, e.Epsilon)
+		for i, state := range e.States {
+			p.state(p.stream.Replay, schemas.StateID(i+1), state.Digest, state.Sighting, state.Message)
+		}
+		p.name(e.Name, p.stream.Replay)
+	}
+}
+
+func (p projection) row(table string, values ...any) {
+	p.batch.add(table, append([]any{p.stream.Campaign}, values...)...)
+}
+
+// rank makes the first of two rows with one key win.
+func (p projection) rank() uint64 { return ^uint64(p.record.Position) }
+
+func (p projection) clock() float64 { return seconds(p.elapsed) }
+
+func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
+
+func parent(task schemas.Task, entry int) int64 {
+	if !task.Mutates() {
+		return -1
+	}
+	return int64(entry)
+}
+
+func each[T, U any](list []T, convert func(T) U) []U {
+	converted := make([]U, len(list))
+	for i, item := range list {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func texts(list [][]byte) []string { return each(list, func(b []byte) string { return string(b) }) }
+
+func (p projection) name(name string, inference uint64) {
+	p.row("typed_inferences (campaign, inference, inference_id, is_replay)", name, inference, p.stream.Replay != 0)
+}
+
+func (p projection) campaign(e *schemas.Campaign) {
+	p.row("typed_sessions (campaign, position, at, command, dir, tool, build, random_seed, trace_all)",
+		uint64(p.record.Position), p.record.Time, e.Command, e.Dir, e.Tool, e.Build, e.Settings.RandomSeed, e.Settings.TraceAll)
+	p.name(LiveInference, uint64(e.Inference))
+	if e.Inference > 1 {
+		p.name(fmt.Sprint(EarlierPrefix, e.Inference-1), uint64(e.Inference-1))
+	}
+}
+
+func (p projection) result(e *schemas.JobDone) {
+	p.row("typed_results (campaign, job, rank, clock, executed, published, sent, crashed, timed_out, duration, operator_names, operator_counts)",
+		uint64(e.Job), p.rank(), p.clock(), uint64(e.Executions), uint64(e.Published), uint64(e.Messages), uint64(e.Crashes),
+		uint64(e.Timeouts), e.Elapsed.Seconds(),
+		each(e.Operators, func(use schemas.OperatorUse) string { return use.Name }),
+		each(e.Operators, func(use schemas.OperatorUse) uint32 { return uint32(use.Inputs) }))
+}
+
+func (p projection) execution(e *schemas.Execution, hashes []string) {
+	run, snapshots := &e.Run, e.Trace.Snapshots
+	p.row("typed_executions (campaign, job, job_step, rerun, rank, execution, at, clock, task, reason, outcome, parent, operators, "+
+		"delivered, duration, edges, truncated, sent, replies, snapshot_steps, snapshot_moments, snapshot_changes, snapshot_dumps)",
+		uint64(run.ID.Job), uint64(run.ID.Step), uint32(run.ID.Repeat), p.rank(), uint64(p.record.Position), p.record.Time, p.clock(),
+		string(run.Task), string(run.Reason), string(run.Outcome), parent(run.Task, run.Entry), run.Operators,
+		uint32(run.Delivered), run.Elapsed.Seconds(), uint32(len(run.Coverage)), e.Trace.Truncated,
+		texts(run.Input), texts(fit(e.Replies, 1+min(max(run.Delivered, 0), len(run.Input)))),
+		each(snapshots, func(s schemas.Snapshot) uint32 { return uint32(s.Message) }),
+		each(snapshots, func(s schemas.Snapshot) uint8 { return uint8(s.Moment) }),
+		each(snapshots, changedBytes), hashes)
+}
+
+// fit gives a list the length that its view relies on. Arrays of unequal length would fail every query.
+func fit(list [][]byte, n int) [][]byte {
+	return append(list[:min(len(list), n):min(len(list), n)], make([][]byte, max(n-len(list), 0))...)
+}
+
+func changedBytes(s schemas.Snapshot) (n uint32) {
+	for _, patch := range s.Patches {
+		n += uint32(len(patch.Data))
+	}
+	return n
+}
+
+func (p projection) finding(e *schemas.Finding) {
+	stack := each(e.Stack, func(f schemas.Frame) string { return cmp.Or(f.Function, f.String()) })
+	p.row("typed_findings (campaign, signature, rank, job, job_step, at, clock, kind, title, signal, stack, input, output, reruns, reproduced)",
+		e.Signature, p.rank(), uint64(e.Execution.Job), uint64(e.Execution.Step), p.record.Time, p.clock(), string(e.Outcome), e.Title,
+		int32(e.Signal), stack, texts(e.Input), string(e.Output), uint32(e.Reruns), uint32(e.Reproduced))
+}
+
+func (p projection) epsilon(inference, order uint64, epsilon int) {
+	p.row("typed_epsilons (campaign, inference_id, ordinal, at, clock, epsilon)", inference, order, p.record.Time, p.clock(), uint32(epsilon))
+}
+
+func (p projection) state(inference uint64, state schemas.StateID, digest string, first schemas.Sighting, message int) {
+	p.row("typed_states (campaign, inference_id, state, digest, execution, step, at, clock)",
+		inference, uint32(state), digest, uint64(first.Source), uint32(message), time.Unix(first.Unix, 0), seconds(first.Elapsed))
+}
+
+func (p projection) path(inference uint64, path schemas.Path) {
+	p.row("typed_paths (campaign, inference_id, execution, at, clock, outcome, states, sent)",
+		inference, uint64(path.Sighting.Source), time.Unix(path.Sighting.Unix, 0), seconds(path.Sighting.Elapsed), string(path.Outcome),
+		each(path.States, func(s schemas.StateID) uint32 { return uint32(s) }), texts(fit(path.Messages, max(len(path.States)-1, 0))))
+}
+
+// coverage takes the executions that the corpus gets its edges from.
+func (p projection) coverage(e *schemas.StateSequence) {
+	if len(e.Run.Coverage) > 0 && e.Run.Outcome == schemas.OutcomeOK && e.Run.Task != schemas.TaskConfirm {
+		p.row("typed_coverage (campaign, inference_id, source, at, clock, hits)", uint64(e.Run.Inference), uint64(e.Source),
+			p.record.Time, p.clock(), each(e.Run.Coverage, func(hit schemas.Hit) uint32 { return uint32(hit) }))
+	}
+}

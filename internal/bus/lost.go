@@ -1,0 +1,66 @@
+package bus
+
+import (
+	"context"
+	"fmt"
+	"sort"
+	"strconv"
+	"strings"
+	"time"
+
+	"statewalk/schemas"
+)
+
+// A loss is a message that failed the store's own checksum. The server passes
+// over it without a word, so it shows only as a gap to a reader of all subjects.
+type loss struct {
+	position schemas.Position
+	// time is that of a message beside it.
+	time time.Time
+}
+
+func (d delivery) gap() (lost []loss) {
+	for position := d.passed; position < d.position; position++ {
+		lost = append(lost, loss{position, d.time})
+	}
+	return lost
+}
+
+// Scrub finds the lost messages, so that readers of some kinds get a SetAside
+// for them too. Call it before the Log is used concurrently.
+func (l *Log) Scrub(ctx context.Context) error {
+	l.lost = nil
+	var last delivery
+	end, err := l.walk(ctx, 0, nil, func(_ *cursor, d delivery) (schemas.Position, error) {
+		l.lost, last = append(l.lost, d.gap()...), d
+		return 0, nil
+	})
+	if err == nil {
+		l.lost = append(l.lost, delivery{passed: last.position + 1, position: end, time: last.time}.gap()...)
+	}
+	return err
+}
+
+// lostConflict returns the position that a refused compare-and-set should have expected, if that message is lost.
+func (l *Log) lostConflict(refusal error) (uint64, bool) {
+	_, number, _ := strings.Cut(refusal.Error(), "sequence: ")
+	position, err := strconv.ParseUint(strings.TrimSuffix(number, ")"), 10, 64)
+	return position, err == nil && len(l.lostBetween(schemas.Position(position), schemas.Position(position+1))) > 0
+}
+
+func (l *Log) lostBetween(from, end schemas.Position) []loss {
+	index := func(position schemas.Position) int {
+		return sort.Search(len(l.lost), func(i int) bool { return l.lost[i].position >= position })
+	}
+	return l.lost[index(min(from, end)):index(end)]
+}
+
+func visitLost(lost []loss, visit func(schemas.Stored) error) (failed schemas.Position, err error) {
+	for _, l := range lost {
+		cause := fmt.Errorf("%w: the store cannot read it", schemas.ErrDamaged)
+		if err := visit(schemas.Stored{Position: l.position, Time: l.time, Err: cause}); err != nil {
+			return l.position, err
+		}
+	}
+	return 0, nil
+}

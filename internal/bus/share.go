@@ -1,0 +1,125 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// socketName lies in the log's folder, which only its user can enter.
+const socketName = "socket"
+
+// socketPath names the socket through an open folder, since an address has room for only 108 bytes.
+func socketPath(dir *os.File) string { return fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketName) }
+
+// A door lets other processes in to the server.
+type door struct {
+	dir      *os.File
+	listener net.Listener
+	shut     context.CancelFunc
+	relays   sync.WaitGroup
+}
+
+// Share lets other processes of this user Attach to the log, until Close.
+func (b *Bus) Share() error {
+	dir, err := os.Open(b.dir)
+	if err != nil {
+		return err
+	}
+	var listener net.Listener
+	if err = os.Remove(socketPath(dir)); err == nil || errors.Is(err, fs.ErrNotExist) {
+		listener, err = net.Listen("unix", socketPath(dir))
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("make a socket in %s: %w", b.dir, err), dir.Close())
+	}
+	ctx, shut := context.WithCancel(context.Background())
+	d := &door{dir: dir, listener: listener, shut: shut}
+	d.relays.Go(func() {
+		for {
+			outer, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			inner, err := b.server.InProcessConn()
+			if err != nil {
+				outer.Close()
+				continue
+			}
+			d.relay(ctx, outer, inner)
+			d.relay(ctx, inner, outer)
+		}
+	})
+	b.door = d
+	return nil
+}
+
+func (d *door) relay(ctx context.Context, to, from net.Conn) {
+	d.relays.Go(func() {
+		defer to.Close()
+		defer context.AfterFunc(ctx, func() { from.Close(); to.Close() })()
+		_, _ = io.Copy(to, from) // The reader sees its connection end, whatever the cause.
+	})
+}
+
+func (d *door) close() {
+	d.listener.Close()
+	d.shut()
+	d.relays.Wait()
+	d.dir.Close()
+}
+
+// A Guest is a Log on the server of another process.
+type Guest struct {
+	*Log
+	conn *nats.Conn
+	// Left is closed once the connection has ended.
+	Left <-chan struct{}
+}
+
+type socketDialer string
+
+func (path socketDialer) Dial(string, string) (net.Conn, error) {
+	return net.Dial("unix", string(path))
+}
+
+// Attach connects to the log in dir, which another process must be sharing.
+func Attach(ctx context.Context, dir string) (*Guest, error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	left := make(chan struct{})
+	conn, err := nats.Connect("", nats.SetCustomDialer(socketDialer(socketPath(folder))), nats.SkipHostLookup(),
+		nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { close(left) }))
+	if err != nil {
+		return nil, fmt.Errorf("connect to the log in %s: %w", dir, err)
+	}
+	guest := &Guest{Log: &Log{campaign: localCampaign}, conn: conn, Left: left}
+	if guest.js, err = jetstream.New(conn); err == nil {
+		guest.stream, err = guest.js.Stream(ctx, streamName(localCampaign))
+	}
+	if err == nil {
+		guest.bulk, err = guest.js.Stream(ctx, bulkName(localCampaign))
+	}
+	if err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("connect to the log in %s: %w", dir, err)
+	}
+	return guest, nil
+}
+
+// Close ends the connection.
+func (g *Guest) Close() error {
+	g.conn.Close()
+	return nil
+}

@@ -1,0 +1,148 @@
+package campaign
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"statewalk/analyzer"
+	"statewalk/archiver"
+	"statewalk/executor"
+	"statewalk/internal/bus"
+	"statewalk/internal/seeds"
+	"statewalk/schemas"
+)
+
+// A past is what a session needs to know of those before it.
+type past struct {
+	// last is empty for a new campaign.
+	last             *schemas.Campaign
+	seeds            []schemas.Seed
+	known            map[[sha256.Size]byte]bool
+	described, names map[string]bool
+
+	// inference is the latest, or 0. broken says that it has lost an event that its state IDs depend on.
+	inference schemas.InferenceID
+	adopted   *schemas.Adoption
+	broken    bool
+}
+
+func readPast(ctx context.Context, log *bus.Bus) (*past, error) {
+	p := &past{last: new(schemas.Campaign), known: map[[sha256.Size]byte]bool{}, described: map[string]bool{}, names: map[string]bool{}}
+	_, err := log.Read(ctx, 0, []schemas.Kind{schemas.KindCampaign, schemas.KindCalibration}, func(record schemas.Record) error {
+		switch event := record.Event.(type) {
+		case *schemas.Campaign:
+			// A build's symbols precede the first Campaign event that names it.
+			p.last, p.described[event.Build], p.names[event.Name] = event, true, true
+			p.unseen(event.Seeds)
+			if event.Inference > p.inference {
+				p.inference, p.adopted, p.broken = event.Inference, event.Adopted, false
+			}
+		case *schemas.Calibration:
+			p.inference = max(p.inference, event.Inference)
+		case *schemas.SetAside:
+			p.broken = true
+		}
+		return nil
+	})
+	return p, err
+}
+
+// unseen returns the seeds that the campaign did not have yet, and adds them.
+func (p *past) unseen(given []schemas.Seed) []schemas.Seed {
+	var fresh []schemas.Seed
+	for _, seed := range given {
+		if sum := sha256.Sum256(seeds.Encode(seed.Input)); !p.known[sum] {
+			p.known[sum] = true
+			fresh = append(fresh, seed)
+		}
+	}
+	p.seeds = append(p.seeds, fresh...)
+	return fresh
+}
+
+// open returns the events that begin the session, and tells the user how it begins.
+func (p *past) open(o Options, server *executor.Server, fresh []schemas.Seed, dictionary [][]byte, replay *schemas.Replay) ([]schemas.Event, error) {
+	// Reports make commands from these, which must work in any folder.
+	dir, err := filepath.Abs(o.Server.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("finding the working folder: %w", err)
+	}
+	event := &schemas.Campaign{
+		Name: o.Name, Command: o.Server.Command, RunFlags: o.Server.Flags(), Dir: dir, CommandLine: commandLine(), Tool: o.Tool,
+		Build: server.Build(), Inference: max(p.inference, 1), Settings: o.Settings, Seeds: fresh, Dictionary: dictionary,
+	}
+	if dictionary == nil {
+		event.Dictionary = p.last.Dictionary
+	}
+	if p.inference > 0 {
+		o.Notify(fmt.Sprintf("resuming the campaign in %s, with %s", o.Output, counted(len(fresh), "new seed")))
+		if why := p.renew(event, replay); why != "" {
+			event.Inference++
+			o.Notify(why)
+		}
+	}
+	ready := server.Ready()
+	how := "forking it for each execution"
+	if ready.Reset == schemas.ResetCold {
+		how = "starting it cold for each execution, which is slower: " + ready.ResetReason
+	}
+	o.Notify(fmt.Sprintf("fuzzing %s with %s, a time-out of %v per message and --seed %d; %s",
+		ready.Address, counted(len(p.seeds), "seed"), ready.Timeout, o.Settings.RandomSeed, how))
+
+	var events []schemas.Event
+	if !p.described[event.Build] {
+		modules, err := server.Symbols()
+		if err != nil {
+			return nil, err
+		}
+		for _, module := range modules {
+			events = append(events, module)
+		}
+	}
+	return append(events, event, ready), nil
+}
+
+// renew says why the session needs a new inference, if it does, and gives the event what that starts with.
+func (p *past) renew(event *schemas.Campaign, replay *schemas.Replay) (why string) {
+	rebuilt := p.last.Build != event.Build
+	if replay != nil {
+		adoption := &schemas.Adoption{Replay: replay.Name, Epsilon: replay.Epsilon}
+		why = fmt.Sprintf("the replay %s is of another build, so only its ε of %d is adopted: running the corpus again", replay.Name, replay.Epsilon)
+		if replay.Build == event.Build && replay.Method == analyzer.Method {
+			for _, state := range replay.States {
+				adoption.Digests = append(adoption.Digests, state.Digest)
+			}
+			why = fmt.Sprintf("adopting the replay %s, with ε fixed at %d: running the corpus again to map it onto those states", replay.Name, replay.Epsilon)
+		}
+		if rebuilt || p.broken || !reflect.DeepEqual(adoption, p.adopted) {
+			event.Adopted = adoption
+			return why
+		}
+	}
+	switch {
+	case p.broken:
+		return "an event that the states depend on is damaged: running the corpus again and recalibrating"
+	case rebuilt:
+		return "the server has been rebuilt: running the corpus again and recalibrating, so coverage and states start afresh"
+	}
+	return ""
+}
+
+// commandLine is how to start this session again, without the archive's password.
+func commandLine() []string {
+	args := slices.Clone(os.Args)
+	for i := 1; i < len(args) && args[i] != "--"; i++ {
+		args[i] = archiver.Redact(args[i])
+	}
+	if args[0] = self(); args[0] != programName {
+		if path, err := os.Executable(); err == nil {
+			args[0] = path
+		}
+	}
+	return args
+}

@@ -1,0 +1,99 @@
+// Package clickhousetest gives tests and benchmarks a real ClickHouse server of their own.
+package clickhousetest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"statewalk/archiver"
+	"statewalk/internal/disk"
+)
+
+// unpacked is where scripts/test puts the server, within the checkout.
+const unpacked = ".tools/clickhouse/clickhouse-server"
+
+// Find has this process and its children use the checkout's server if none is installed.
+func Find() error {
+	if _, err := archiver.FindServer(); err == nil {
+		return nil
+	}
+	for dir, _ := os.Getwd(); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if path, err := exec.LookPath(filepath.Join(dir, unpacked)); err == nil {
+			return os.Setenv(archiver.ServerVariable, path)
+		}
+	}
+	return fmt.Errorf("%w; scripts/test gets one", archiver.ErrNoServer)
+}
+
+// A Server keeps its port, password and data when it is killed and started again.
+type Server struct {
+	Dir string
+	// URL names no database.
+	URL string
+	cmd *exec.Cmd
+}
+
+// Start runs a server in dir, configured as a campaign's private one is.
+func Start(ctx context.Context, dir string) (*Server, error) {
+	archive, err := archiver.OpenPrivate(ctx, dir, int64(disk.DefaultBudget))
+	if err != nil {
+		return nil, err
+	}
+	url, err := os.ReadFile(filepath.Join(dir, "url"))
+	if err := errors.Join(err, archive.Close()); err != nil {
+		return nil, err
+	}
+	s := &Server{Dir: dir, URL: string(url[:strings.LastIndexByte(string(url), '/')])}
+	return s, s.Restart(ctx)
+}
+
+// Restart returns once the server answers.
+func (s *Server) Restart(ctx context.Context) error {
+	command, err := archiver.FindServer()
+	if err != nil {
+		return err
+	}
+	address, err := archiver.ParseURL(s.URL)
+	if err != nil {
+		return err
+	}
+	for {
+		s.cmd = exec.Command(command[0], append(command[1:], "--config-file=config.xml")...)
+		s.cmd.Dir, s.cmd.Env = s.Dir, append(os.Environ(), "CLICKHOUSE_WATCHDOG_ENABLE=0")
+		if err := s.cmd.Start(); err != nil {
+			return err
+		}
+		// It ends at once while some client's connection happens to have its port.
+		for s.isAlive() {
+			if archive, err := archiver.Connect(ctx, address); err == nil {
+				return archive.Close()
+			} else if ctx.Err() != nil {
+				s.Kill()
+				return err
+			}
+			time.Sleep(20 * time.Millisecond)
+		}
+		if s.Kill(); ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+}
+
+func (s *Server) isAlive() bool {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.cmd.Process.Pid))
+	return err == nil && !strings.Contains(string(stat), ") Z ")
+}
+
+// Kill is kill -9. It does nothing to a server that is not running.
+func (s *Server) Kill() {
+	if s.cmd.Process.Signal(syscall.SIGKILL) == nil {
+		_ = s.cmd.Wait() // It was killed.
+	}
+}

@@ -1,0 +1,73 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"statewalk/archiver"
+	"statewalk/internal/folder"
+	"statewalk/schemas"
+)
+
+// Update gives the archive all that the log and the folder's replays hold as of
+// the call, and fills typed tables that were dropped. A user who may only read
+// is told, and gets the archive as it is.
+func (h *History) Update(ctx context.Context, notify func(string), progress func(done, total schemas.Position)) (*archiver.Archive, error) {
+	switch err := h.update(ctx, notify, progress); {
+	case errors.Is(err, archiver.ErrReadOnly):
+		notify("warning: the archive may be behind, since " + err.Error())
+	case errors.Is(err, archiver.ErrOtherLog):
+		return nil, fmt.Errorf("%w\nTo query those, leave out the folder. To archive this one beside them, resume it with another --name", err)
+	case err != nil:
+		return nil, err
+	}
+	return h.Archive(ctx)
+}
+
+func (h *History) update(ctx context.Context, notify func(string), progress func(done, total schemas.Position)) error {
+	var end schemas.Position
+	if h.Log != nil {
+		var err error
+		if end, err = h.Log.End(ctx); err != nil {
+			return err
+		}
+	}
+	warn := WarnDamaged(notify)
+	stored := func(receipt archiver.Receipt) {
+		for _, aside := range receipt.Damaged {
+			warn(aside)
+		}
+		progress(receipt.Through, max(end, receipt.Through))
+	}
+	if _, err := h.CatchUp(ctx, stored); err != nil {
+		return err
+	}
+	if h.Dir != "" {
+		if err := h.CatchUpReplays(ctx, folder.ReplaysOf(h.Dir), notify); err != nil {
+			return err
+		}
+	}
+	archive, err := h.Archive(ctx)
+	if err != nil {
+		return err
+	}
+	return archive.Refill(ctx, stored)
+}
+
+// WarnDamaged returns a function that tells of the first few events that are set aside. It is not for concurrent use.
+func WarnDamaged(notify func(string)) func(*schemas.SetAside) {
+	const most = 10
+	told := 0
+	return func(aside *schemas.SetAside) {
+		what := "the event"
+		if aside.Of != "" && !aside.Of.Ordered() {
+			what = fmt.Sprintf("the %s event", aside.Of)
+		}
+		if told++; told <= most {
+			notify(fmt.Sprintf("warning: %s at position %d of the log is set aside: %s", what, aside.Position, aside.Reason))
+		} else if told == most+1 {
+			notify("warning: further damaged events are only counted")
+		}
+	}
+}

@@ -1,0 +1,100 @@
+// Package replay infers a campaign's states again, from the dumps in its log.
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"statewalk/scheduler"
+	"statewalk/schemas"
+)
+
+// A Log is a campaign's events, those that were evicted included.
+type Log interface {
+	End(ctx context.Context) (schemas.Position, error)
+	Sessions(ctx context.Context) ([]*schemas.Campaign, error)
+	Read(ctx context.Context, from, through schemas.Position, visit func(schemas.Stored) error) error
+}
+
+// A Source is a log, and who hears of the work on it.
+type Source struct {
+	Log      Log
+	Progress func(done, total schemas.Position)
+	Damaged  func(*schemas.SetAside)
+}
+
+// A Summary is the outcome of a replay.
+type Summary struct {
+	// Inference is the result's name in SQL.
+	Inference  string `json:"inference"`
+	Epsilon    int    `json:"epsilon"`
+	Executions int    `json:"executions"`
+	// States and Transitions are those of the corpus, as in a campaign's status.
+	States      int `json:"states"`
+	Transitions int `json:"transitions"`
+	// StatesSeen counts those of all executions.
+	StatesSeen int `json:"states_seen"`
+	// SequencesChanged counts the executions whose state IDs differ from the log's.
+	SequencesChanged int `json:"sequences_changed"`
+	DamagedEvents    int `json:"damaged_events"`
+	// Graph is the path of the stored state machine.
+	Graph string `json:"graph,omitempty"`
+}
+
+// A turn is an execution at the point where the campaign gave it its states. A
+// replay takes those alone, in that order, and so passes over what a job
+// published twice, and what a campaign had not analysed when it stopped.
+type turn struct {
+	live     *schemas.StateSequence
+	sighting schemas.Sighting
+	// entry is set if the execution gave that entry of the corpus its states.
+	entry *scheduler.Entry
+}
+
+// walk shows every item to see, and each turn to take, and returns how many events are damaged.
+func (s Source) walk(ctx context.Context, see func(item) error, take func(turn) error) (damaged int, err error) {
+	end, err := s.Log.End(ctx)
+	if err != nil {
+		return 0, err
+	}
+	model := scheduler.NewModel()
+	var clock schemas.Clock
+	err = stream(ctx, s.Log, end, func(it item) error {
+		s.Progress(it.Position, end)
+		clock.Advance(it.Record)
+		_, placed := model.Place(it.Record)
+		switch event := it.Event.(type) {
+		case *schemas.SetAside:
+			if event.Position == it.Position {
+				damaged++
+				s.Damaged(event)
+			}
+		case *schemas.StateSequence:
+			return take(turn{event, schemas.Sighting{Source: event.Source, Unix: it.Time.Unix(), Elapsed: clock.Elapsed}, placed})
+		}
+		return see(it)
+	})
+	return damaged, err
+}
+
+// A waiting list holds what belongs to executions until their turn, which the scheduler keeps near.
+type waiting[T any] struct {
+	sources []schemas.Position
+	values  []T
+}
+
+func (w *waiting[T]) add(source schemas.Position, value T) {
+	w.sources, w.values = append(w.sources, source), append(w.values, value)
+}
+
+// take also drops the earlier ones, whose turn will never come.
+func (w *waiting[T]) take(source schemas.Position) (value T, ok bool) {
+	i, ok := slices.BinarySearch(w.sources, source)
+	if ok {
+		value = w.values[i]
+		i++
+	}
+	clear(w.values[:i])
+	w.sources, w.values = w.sources[i:], w.values[i:]
+	return value, ok
+}

@@ -1,0 +1,172 @@
+package replay
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"strings"
+
+	"statewalk/analyzer"
+	"statewalk/schemas"
+)
+
+const (
+	// MaxEpsilon is beyond the distance of any two digests that are at all alike.
+	MaxEpsilon = 1000
+	// maxSweep bounds the inferences that are held at once.
+	maxSweep = 201
+	// rememberedInputs is at least how far back an input is known again. Its reruns follow it closely.
+	rememberedInputs = 4096
+)
+
+// ParseSweep reads FROM:TO:STEP, in which TO is included.
+func ParseSweep(text string) ([]int, error) {
+	parts := strings.Split(text, ":")
+	numbers := make([]int, len(parts))
+	for i, part := range parts {
+		var err error
+		if numbers[i], err = strconv.Atoi(part); err != nil || numbers[i] < 0 || numbers[i] > MaxEpsilon {
+			numbers = nil
+			break
+		}
+	}
+	if len(numbers) != 3 || numbers[0] > numbers[1] || numbers[2] == 0 {
+		return nil, fmt.Errorf("write FROM:TO:STEP as in 0:100:5, rising and within 0 to %d", MaxEpsilon)
+	}
+	var epsilons []int
+	for epsilon := numbers[0]; epsilon <= numbers[1]; epsilon += numbers[2] {
+		epsilons = append(epsilons, epsilon)
+	}
+	if len(epsilons) > maxSweep {
+		return nil, errors.New("a sweep takes at most " + strconv.Itoa(maxSweep) + " values; use a larger step")
+	}
+	return epsilons, nil
+}
+
+// A Sweep compares radii on one log.
+type Sweep struct {
+	Executions int `json:"executions"`
+	// Repeats counts the executions of an input that had run before.
+	Repeats       int   `json:"repeats"`
+	DamagedEvents int   `json:"damaged_events"`
+	Rows          []Row `json:"sweep"`
+	// Epsilon is the recommended one, and Reason says why.
+	Epsilon int    `json:"recommended_epsilon"`
+	Reason  string `json:"reason"`
+}
+
+// A Row is what a replay with one radius would give.
+type Row struct {
+	Epsilon int `json:"epsilon"`
+	Metrics
+	StatesSeen   int  `json:"states_seen"`
+	StatesCapped bool `json:"states_capped"`
+	// Agreement is the share of repeats that took the same path as the run before, or 1 if there are none.
+	Agreement float64 `json:"agreement"`
+}
+
+// A lane is one radius of a sweep.
+type lane struct {
+	classifier     *analyzer.Classifier
+	corpus         machine
+	states, agreed int
+}
+
+// Sweep hashes each execution once, and classifies it with every radius.
+func (s Source) Sweep(ctx context.Context, epsilons []int) (sweep Sweep, err error) {
+	lanes := make([]lane, len(epsilons))
+	for i, epsilon := range epsilons {
+		lanes[i].classifier = analyzer.NewClassifier(epsilon)
+	}
+	// These map an input to its last path in each lane, all as hashes.
+	recent, older := map[uint64][]uint64{}, map[uint64][]uint64{}
+	_, sweep.DamagedEvents, err = s.observe(ctx, func(t turn, observation *analyzer.Observation) error {
+		input := hashInput(t.live.Run.Input)
+		before, paths := recent[input], make([]uint64, len(lanes))
+		if before == nil {
+			before = older[input]
+		}
+		for i := range lanes {
+			l := &lanes[i]
+			states, added := l.classifier.Classify(observation)
+			l.corpus.learn(t.entry, states)
+			l.states += len(added)
+			if paths[i] = hashPath(states); before != nil && before[i] == paths[i] {
+				l.agreed++
+			}
+		}
+		if sweep.Executions++; before != nil {
+			sweep.Repeats++
+		}
+		if recent[input] = paths; len(recent) >= rememberedInputs {
+			recent, older = map[uint64][]uint64{}, recent
+		}
+		return nil
+	})
+	if err != nil {
+		return sweep, err
+	}
+	for i, l := range lanes {
+		row := Row{Epsilon: epsilons[i], Metrics: l.corpus.metrics(), StatesSeen: l.states, StatesCapped: l.classifier.Full(), Agreement: 1}
+		if sweep.Repeats > 0 {
+			row.Agreement = float64(l.agreed) / float64(sweep.Repeats)
+		}
+		sweep.Rows = append(sweep.Rows, row)
+	}
+	sweep.Epsilon, sweep.Reason = recommend(sweep.Rows)
+	return sweep, nil
+}
+
+func hashInput(input schemas.Input) uint64 {
+	hash := fnv.New64a()
+	for _, message := range input {
+		hash.Write(binary.AppendUvarint(nil, uint64(len(message))))
+		hash.Write(message)
+	}
+	return hash.Sum64()
+}
+
+func hashPath(path []schemas.StateID) uint64 {
+	data := make([]byte, 0, 4*len(path))
+	for _, state := range path {
+		data = binary.LittleEndian.AppendUint32(data, uint32(state))
+	}
+	return hashInput(schemas.Input{data})
+}
+
+// recommend takes the finest radius at which states are more than noise. Noise
+// shows in two ways: repeats disagree, and its states merge when the radius
+// grows a little, while those that are really apart stay.
+func recommend(rows []Row) (epsilon int, reason string) {
+	const (
+		enoughAgreement = 0.95
+		// The states have settled if a radius larger by widening keeps this share of them.
+		widening, kept = 5, 0.75
+	)
+	usable := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return r.StatesCapped || r.StatesSeen < 2 })
+	if len(usable) == 0 {
+		if last := rows[len(rows)-1]; last.StatesCapped {
+			return last.Epsilon, "every ε reaches the limit on states; try larger ones"
+		}
+		first := rows[slices.IndexFunc(rows, func(r Row) bool { return !r.StatesCapped })]
+		return first.Epsilon, "no ε here tells two states apart within the limit on states"
+	}
+	best := usable[0]
+	for _, row := range usable {
+		wider := slices.IndexFunc(rows, func(r Row) bool { return r.Epsilon >= row.Epsilon+widening })
+		if row.Agreement >= enoughAgreement && wider >= 0 && float64(rows[wider].StatesSeen) >= kept*float64(row.StatesSeen) {
+			return row.Epsilon, "the smallest at which 95% of repeats agree, and the next larger ε keeps three quarters of the states"
+		}
+		if row.Agreement >= min(best.Agreement, enoughAgreement) {
+			best = row
+		}
+	}
+	if best.Agreement < enoughAgreement {
+		return best.Epsilon, "repeats agree best there, but for less than 95%: the server's memory differs between runs"
+	}
+	return best.Epsilon, "the largest that tells states apart and at which 95% of repeats agree; the number of states never settles"
+}

@@ -1,0 +1,173 @@
+// Package table prints the answer to a query. Whatever its strings hold, they
+// stay text in a terminal and in a spreadsheet.
+package table
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	// The rows that set a table's widths end at either limit. Later ones are printed as they come.
+	measuredRows  = 10_000
+	measuredBytes = 4 << 20
+	// maxPadding keeps one long value from pushing every row apart.
+	maxPadding = 80
+)
+
+// A Writer prints rows in one format. Its memory does not grow with them.
+type Writer struct {
+	out    *bufio.Writer
+	format string
+	header bool
+	style  style
+	names  []string
+	rows   int
+
+	held      [][]string
+	heldBytes int
+	widths    []int
+	numeric   []bool
+}
+
+// New takes the format table, tsv, csv or json. header says whether the first three start with the columns' names.
+func New(out io.Writer, format string, header bool) (*Writer, error) {
+	w := &Writer{out: bufio.NewWriter(out), format: format, header: header}
+	switch format {
+	case "table":
+		w.style = plainStyle(func(s string) string { return s })
+	case "tsv", "csv":
+		w.style = plainStyle(formulaGuard())
+	case "json":
+		w.style = jsonStyle()
+	default:
+		return nil, fmt.Errorf("the format is table, tsv, csv or json, not %q", format)
+	}
+	return w, nil
+}
+
+// Started reports whether Columns has been called.
+func (w *Writer) Started() bool { return w.names != nil }
+
+// Columns comes first.
+func (w *Writer) Columns(names []string) error {
+	w.names, w.numeric = make([]string, len(names)), make([]bool, len(names))
+	for i, name := range names {
+		w.names[i] = w.style.text(name)
+	}
+	if w.header && (w.format == "tsv" || w.format == "csv") {
+		return w.separated(w.names)
+	}
+	return nil
+}
+
+// Row takes one value per column.
+func (w *Writer) Row(values []reflect.Value) error {
+	cells := make([]string, len(values))
+	for i, value := range values {
+		cells[i] = w.style.spell(value)
+		w.heldBytes += len(cells[i])
+		w.numeric[i] = w.numeric[i] || isNumber(value)
+	}
+	w.rows++
+	switch {
+	case w.format == "json":
+		return w.object(cells)
+	case w.format != "table":
+		return w.separated(cells)
+	case w.widths != nil:
+		return w.aligned(cells)
+	}
+	if w.held = append(w.held, cells); w.rows < measuredRows && w.heldBytes < measuredBytes {
+		return nil
+	}
+	return w.release()
+}
+
+// Close follows the last row.
+func (w *Writer) Close() (err error) {
+	switch {
+	case w.format == "json" && w.rows == 0:
+		err = w.line("[]")
+	case w.format == "json":
+		err = w.line("\n]")
+	case w.format == "table" && w.widths == nil:
+		err = w.release()
+	}
+	if err != nil {
+		return err
+	}
+	return w.out.Flush()
+}
+
+func (w *Writer) line(text string) error {
+	_, err := w.out.WriteString(text + "\n")
+	return err
+}
+
+func (w *Writer) object(cells []string) error {
+	for i := range cells {
+		cells[i] = w.names[i] + ":" + cells[i]
+	}
+	before := ",\n{"
+	if w.rows == 1 {
+		before = "[\n{"
+	}
+	_, err := w.out.WriteString(before + strings.Join(cells, ",") + "}")
+	return err
+}
+
+// separated relies on cells having no tab or line end.
+func (w *Writer) separated(cells []string) error {
+	if w.format == "tsv" {
+		return w.line(strings.Join(cells, "\t"))
+	}
+	quoted := make([]string, len(cells))
+	for i, cell := range cells {
+		// A row that is one empty cell would be an empty line, which readers skip.
+		if quoted[i] = cell; strings.ContainsAny(cell, `",`) || cell == "" && len(cells) == 1 {
+			quoted[i] = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+		}
+	}
+	return w.line(strings.Join(quoted, ","))
+}
+
+// release fixes the widths, and prints the rows so far.
+func (w *Writer) release() error {
+	rows, rule := w.held, make([]string, len(w.names))
+	if w.header && len(w.names) > 0 {
+		rows = append([][]string{w.names, rule}, rows...)
+	}
+	w.widths, w.held = make([]int, len(w.names)), nil
+	for _, row := range rows {
+		for i, cell := range row {
+			w.widths[i] = max(w.widths[i], min(utf8.RuneCountInString(cell), maxPadding))
+		}
+	}
+	for i, width := range w.widths {
+		rule[i] = strings.Repeat("-", width)
+	}
+	for _, row := range rows {
+		if err := w.aligned(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) aligned(cells []string) error {
+	padded := make([]string, len(cells))
+	for i, cell := range cells {
+		switch padded[i] = cell; {
+		case w.numeric[i]:
+			padded[i] = fmt.Sprintf("%*s", w.widths[i], cell)
+		case i < len(cells)-1:
+			padded[i] = fmt.Sprintf("%-*s", w.widths[i], cell)
+		}
+	}
+	return w.line(strings.Join(padded, "  "))
+}

@@ -1,0 +1,58 @@
+package schemas
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// ErrEvicted stands for an Execution that has left JetStream.
+var ErrEvicted = errors.New("the event is no longer in JetStream")
+
+// A Stored is an event as the log or the archive holds it.
+type Stored struct {
+	Position Position
+	Time     time.Time
+	Payload
+	// Err is why the envelope did not open. Body then holds the bytes as they were found.
+	Err error
+}
+
+// Record decodes the event, and gives a SetAside in place of a damaged one.
+// The only error is ErrNewerVersion: passing over such events would misread the log.
+func (s Stored) Record() (Record, error) {
+	record, err := Record{Position: s.Position, Time: s.Time}, s.Err
+	if err == nil {
+		record.Event, err = s.Decode()
+	}
+	switch {
+	case errors.Is(err, ErrNewerVersion):
+		return Record{}, fmt.Errorf("read the event at position %d of the log: %w", s.Position, err)
+	case err != nil:
+		record.Event = &SetAside{Position: s.Position, Of: s.Kind, Reason: err.Error()}
+	}
+	return record, nil
+}
+
+// A Clock measures the time spent fuzzing from the records of a log. Its zero
+// value stands before the first one.
+type Clock struct {
+	Last    time.Time
+	Elapsed time.Duration
+}
+
+// Advance leaves out the time before the events that open a session, when
+// nothing ran, and steps of the clock backwards.
+func (c *Clock) Advance(record Record) {
+	kind := record.Event.Kind()
+	if aside, ok := record.Event.(*SetAside); ok {
+		kind = aside.Of
+	}
+	switch {
+	case kind == KindEvicted: // Room is also made before a session opens.
+		return
+	case !c.Last.IsZero() && kind != KindCampaign && kind != KindSymbols:
+		c.Elapsed += max(record.Time.Sub(c.Last), 0)
+	}
+	c.Last = record.Time
+}

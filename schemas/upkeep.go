@@ -1,0 +1,29 @@
+package schemas
+
+// Sampling stops or restarts the publishing of executions that found nothing.
+// Each session starts with it on.
+type Sampling struct {
+	Stopped bool   `msgpack:"stopped"`
+	Reason  string `msgpack:"reason,omitempty"`
+}
+
+// Evicted says that the Execution events up to a position are in an archive,
+// and may be gone from JetStream. It is published before they are removed.
+type Evicted struct {
+	Through Position `msgpack:"through"`
+	// Nanoseconds is the Unix time of the event at Through, by which the right archive is known.
+	Nanoseconds int64 `msgpack:"nanoseconds"`
+	// Campaign is the name that the events have there.
+	Campaign string `msgpack:"campaign"`
+	// Archive says where that is, for people. It holds no secret.
+	Archive string `msgpack:"archive"`
+}
+
+// SetAside stands in for an event that cannot be decoded. It is also published,
+// for the readers that do not follow that event's subject.
+type SetAside struct {
+	Position Position `msgpack:"position"`
+	// Of is the kind of the event, or empty if that is unknown. StateAdded stands for all ordered kinds.
+	Of     Kind   `msgpack:"of"`
+	Reason string `msgpack:"reason"`
+}
