@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [currentengine]
+
 linters:
   default: standard
   enable:
@@ -21,6 +24,7 @@ linters:
           deny:
             - &executor { pkg: statewalk/executor, desc: stages talk only through the log }
             - &scheduler { pkg: statewalk/scheduler, desc: stages talk only through the log }
+            - &archiver { pkg: statewalk/archiver, desc: stages talk only through the log }
             - &mutator { pkg: statewalk/mutator, desc: only the executor expands jobs }
             - &bus { pkg: statewalk/internal/bus, desc: a stage takes and returns plain values }
             - &nats { pkg: github.com/nats-io, desc: a stage takes and returns plain values }
@@ -29,14 +33,18 @@ linters:
           deny:
             - &analyzer { pkg: statewalk/analyzer, desc: stages talk only through the log }
             - *scheduler
+            - *archiver
             - *bus
             - *nats
         scheduler:
           files: ["**/scheduler/**"]
-          deny: [*analyzer, *executor, *mutator, *bus, *nats]
+          deny: [*analyzer, *archiver, *executor, *mutator, *bus, *nats]
+        archiver:
+          files: ["**/archiver/**"]
+          deny: [*analyzer, *executor, *scheduler, *mutator, *bus, *nats]
         shared:
           files: ["**/mutator/**", "**/schemas/**"]
-          deny: [*analyzer, *executor, *scheduler, *bus, *nats]
+          deny: [*analyzer, *archiver, *executor, *scheduler, *bus, *nats]
   exclusions:
     presets: [std-error-handling]
 

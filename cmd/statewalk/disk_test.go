@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -59,6 +60,7 @@ func TestEvictedExecutionsAreReadFromTheArchive(t *testing.T) {
 
 	// Without that server the campaign goes on, and says where its past is.
 	r.env = local
+	r.check(os.RemoveAll(r.path("out/clickhouse")))
 	r.contains(r.fuzzUntil("-- ./server bulky", grown), "name that with --clickhouse")
 	_, stderr := r.statewalk("replay out").wait(exitFailure)
 	r.contains(stderr, "have left its log: they are in clickhouse://default@127.0.0.1")

@@ -75,7 +75,8 @@ func TestSQLFormatsAndSources(t *testing.T) {
 	r := newServerRig(t)
 	r.writeInput("seeds/hostile", "=1+1\x1b[2J'\xff\n")
 	r.fuzzUntil("-i seeds -- ./server", grown)
-	const query = "-- a comment\r\nSELECT DISTINCT message, reply, NULL AS none, (-1, 'a') AS pair FROM messages WHERE message LIKE '=1+1%' AND execution < 40;\r\n"
+	const query = "-- a comment\r\nSELECT DISTINCT message, reply, NULL AS none, (-1, 'a') AS pair FROM messages " +
+		"WHERE message LIKE '=1+1%' AND execution IN (SELECT execution FROM executions WHERE task = 'calibrate');\r\n"
 	r.write("query.sql", "\ufeff"+query)
 
 	table, _ := r.run(0, "statewalk", "sql", "out", "--", query)

@@ -34,6 +34,8 @@ type recording struct {
 	random   *rand.Rand
 	session  *schemas.Campaign
 	job      schemas.JobID
+	// noise is that of the repeats of a calibration.
+	noise int
 }
 
 func record(t *testing.T) *recording {
@@ -77,7 +79,7 @@ func (r *recording) open(session *schemas.Campaign) {
 	r.events = append(r.events, session)
 	check(r.t, r.analyzer.Restore(schemas.Record{Event: session}))
 	for repeat := range schemas.CalibrationRuns {
-		r.publish(r.execution(schemas.TaskCalibrate, 0, repeat, 3, 3))
+		r.publish(r.execution(schemas.TaskCalibrate, 0, repeat, 3, r.noise*min(repeat, 1)))
 	}
 	r.publish(&schemas.JobDone{Job: r.job, Inference: session.Inference, Task: schemas.TaskCalibrate})
 }
@@ -150,6 +152,14 @@ func TestVerifyRecomputesEverything(t *testing.T) {
 		t.Errorf("got %+v, want ε = %d and %d executions", got, last.Epsilon, sequences)
 	}
 
+	calibrated := slices.Index(r.events, schemas.Event(only[*schemas.JobDone](r)[2]))
+	done := r.events[calibrated]
+	r.events[calibrated] = nil
+	if without := r.verify(); without.Executions != sequences || without.SequencesChanged != 0 || without.DamagedEvents != 1 {
+		t.Errorf("without the end of the calibration: %+v", without)
+	}
+	r.events[calibrated] = done
+
 	executions := only[*schemas.Execution](r)
 	altered := executions[len(executions)-11]
 	altered.Trace.Snapshots[1].Patches[0].Data = memory(200, 0)
@@ -164,13 +174,14 @@ func TestVerifyRecomputesEverything(t *testing.T) {
 
 func TestSweepAgreesWithEachReplayAndAdoptionKeepsItsIDs(t *testing.T) {
 	r, replays := record(t), folder.Replays(t.TempDir())
+	r.noise = 3
 	r.open(&schemas.Campaign{Build: "old", Inference: 1})
 	r.open(&schemas.Campaign{Build: "new", Inference: 2})
 	r.fuzz(200, 6, 12)
-	sweep, err := r.source().Sweep(t.Context(), []int{0, 10, 100, 110, 1000})
+	sweep, err := r.source().Sweep(t.Context(), []int{0, 10, 120, 130, 1000})
 	check(t, err)
 	first, last := sweep.Rows[0], sweep.Rows[len(sweep.Rows)-1]
-	if sweep.Executions != 204 || sweep.Repeats != 3 || first.Agreement > 0.5 || last.Agreement != 1 || last.Vertices != 2 || sweep.Epsilon != 100 {
+	if sweep.Executions != 204 || sweep.Repeats != 3 || first.Agreement > 0.5 || last.Agreement != 1 || last.Vertices != 2 || sweep.Epsilon != 120 {
 		t.Errorf("got %+v", sweep)
 	}
 	for _, row := range sweep.Rows {
@@ -180,18 +191,19 @@ func TestSweepAgreesWithEachReplayAndAdoptionKeepsItsIDs(t *testing.T) {
 		}
 	}
 
-	chosen, err := replays.Load("100")
+	chosen, err := replays.Load("120")
 	check(t, err)
 	adoption := &schemas.Adoption{Epsilon: chosen.Epsilon}
 	for _, state := range slices.Backward(chosen.States) {
 		adoption.Digests = append(adoption.Digests, state.Digest)
 	}
 	r.open(&schemas.Campaign{Build: "new", Inference: 3, Adopted: adoption})
-	if sequences := only[*schemas.StateSequence](r); !slices.Equal(sequences[len(sequences)-1].States, []schemas.StateID{0, 6, 5, 4}) {
-		t.Errorf("the adopted states give %v", sequences[len(sequences)-1].States)
+	sequences, n := only[*schemas.StateSequence](r), schemas.StateID(len(chosen.States))
+	if got := sequences[len(sequences)-schemas.CalibrationRuns].States; !slices.Equal(got, []schemas.StateID{0, n, n - 1, n - 2}) {
+		t.Errorf("the %d adopted states give %v", n, got)
 	}
 	r.fuzz(20, 60, 0)
-	if got := r.verify(); got.Epsilon != 100 || got.SequencesChanged != 0 || got.StatesSeen != 60 {
+	if got := r.verify(); got.Epsilon != 120 || got.SequencesChanged != 0 || got.States != 60 {
 		t.Errorf("after the adoption: %+v", got)
 	}
 }

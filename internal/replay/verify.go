@@ -52,6 +52,8 @@ func (v *verifier) see(it item) error {
 		if event.Method != analyzer.Method {
 			return fmt.Errorf("the campaign infers states by the unknown method %.40q; upgrade statewalk", event.Method)
 		}
+		// This does nothing, unless the event that ended the calibration is damaged.
+		events, _ = v.analyzer.Analyze(schemas.Record{Event: &schemas.JobDone{Inference: event.Inference, Task: schemas.TaskCalibrate}})
 	case *schemas.Execution:
 		events, _ = v.analyzer.Accept(it.observation)
 	case *schemas.JobDone:

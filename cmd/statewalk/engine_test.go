@@ -1,0 +1,85 @@
+//go:build currentengine
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"statewalk/internal/clickhousetest"
+	"statewalk/schemas"
+)
+
+// runOnChDB prints the answer to each statement in a file, as a JSON array.
+const runOnChDB = `
+const { Session } = require("chdb");
+const session = new Session("engine");
+const answers = JSON.parse(require("fs").readFileSync("statements.json")).map((statement) => {
+	try {
+		return session.query(statement, "TabSeparated");
+	} catch (error) {
+		throw new Error(statement + "\n" + error.message);
+	}
+});
+require("fs").writeFileSync("answers.json", JSON.stringify(answers));
+session.close();
+`
+
+// The same rows go into the same DDL on chDB, which is a current ClickHouse
+// without a server. scripts/engine-test installs it and runs this.
+func TestCurrentEngineGivesTheSameAnswers(t *testing.T) {
+	r, server := twoCampaigns(t)
+	exports := 0
+	export := func(query string) (path string) {
+		exports++
+		r.alter(server, fmt.Sprintf("CREATE TABLE export_%d ENGINE = File(TabSeparated) AS %s", exports, query))
+		return filepath.Join(server.Dir, "data/data/statewalk", fmt.Sprint("export_", exports), "data.TabSeparated")
+	}
+	migrations, err := schemas.Migrations()
+	r.check(err)
+	statements := append([]string{"CREATE DATABASE statewalk", "USE statewalk"}, slices.Concat(migrations...)...)
+	for table := range strings.FieldsSeq(r.sql("", "SELECT name FROM system.tables WHERE name LIKE 'raw%' OR name LIKE 'typed%'")) {
+		// Twice, as after a redelivery.
+		load := fmt.Sprintf("INSERT INTO %s SELECT * FROM file('%s', 'TabSeparated')", table, export("SELECT * FROM "+table))
+		statements = append(statements, "SYSTEM STOP MERGES "+table, load, load)
+	}
+	queries := clickhousetest.Queries(readManual(t))
+	for view := range strings.FieldsSeq(r.sql("", "SELECT name FROM system.tables WHERE database = 'statewalk' AND engine = 'View'")) {
+		queries = append(queries, clickhousetest.Query{Title: view, SQL: "SELECT * FROM " + view})
+	}
+	statements = append(statements, "SET param_campaign = 'ftp'", "SELECT version()")
+	first := len(statements)
+	for _, query := range queries {
+		statements = append(statements, query.SQL)
+	}
+	encoded, err := json.Marshal(statements)
+	r.check(err)
+	r.write("statements.json", string(encoded))
+	r.env = append(r.env, "TZ=UTC")
+	r.run(0, "node", "-e", runOnChDB)
+	var answers []string
+	r.check(json.Unmarshal([]byte(r.read("answers.json")), &answers))
+	t.Log("ClickHouse", answers[first-1])
+
+	// Bytes that are not UTF-8 do not survive Node's strings.
+	rows := func(text string) []string {
+		return slices.Sorted(strings.Lines(strings.Map(func(r rune) rune {
+			if r > '~' {
+				return -1
+			}
+			return r
+		}, text)))
+	}
+	for i, query := range queries {
+		old, err := os.ReadFile(export(strings.ReplaceAll(query.SQL, "{campaign:String}", "'ftp'")))
+		r.check(err)
+		if got, want := rows(answers[first+i]), rows(string(old)); !slices.Equal(got, want) || len(want) == 0 {
+			t.Errorf("%s\ncurrent: %.600q\n    old: %.600q", query.Title, strings.Join(got, ""), strings.Join(want, ""))
+		}
+	}
+}
