@@ -19,7 +19,7 @@ const (
 	minDump = 256
 	// packFrom is the size from which a value is compressed here. ClickHouse
 	// does better on small ones, but holds thousands in memory when it merges.
-	packFrom = 4 << 10
+	packFrom = 16 << 10
 	// hashesPerQuery keeps a query below ClickHouse's limit of 256 KiB.
 	hashesPerQuery = 4000
 )

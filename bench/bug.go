@@ -43,9 +43,8 @@ func (b bench) timeToBug(ctx context.Context, w io.Writer) error {
 		}
 	}
 	fmt.Fprintf(w, "\nfound and reproduced within %v: %d of %d", b.duration, len(times), bugSeeds)
-	if n := len(times); n > 0 {
-		slices.Sort(times)
-		fmt.Fprintf(w, "; of those, median %.1f s and longest %.1f s", (times[(n-1)/2]+times[n/2])/2, times[n-1])
+	if len(times) > 0 {
+		fmt.Fprintf(w, "; of those, median %.1f s and longest %.1f s", median(times), slices.Max(times))
 	}
 	_, err := fmt.Fprintln(w)
 	return err

@@ -1,59 +1,32 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 )
-
-// agentName is statewalk's second process, whose children are the server.
-const agentName = "statewalk-agent"
 
 // samples are resident bytes, one a second.
 type samples []float64
 
-// sampleMemory watches a statewalk process and its agent until stop is called.
-// Seconds without an agent are before or after the campaign, and are left out.
-func sampleMemory(pid int) (stop func() samples) {
-	done, result := make(chan struct{}), make(chan samples)
-	go func() {
-		var taken samples
-		ticker := time.NewTicker(time.Second)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-done:
-				result <- taken
-				return
-			case <-ticker.C:
-				if own, agent := resident(fmt.Sprint(pid)), resident(findAgent(pid)); own > 0 && agent > 0 {
-					taken = append(taken, own+agent)
-				}
+// sampleMemory watches a statewalk process with its agent, and apart from those its
+// ClickHouse server. Seconds without an agent are before or after the campaign, and are left out.
+func sampleMemory(pid int) (stop func() (own, archive samples)) {
+	var own, archive samples
+	stopWatching := watch(time.Second, func() {
+		agent, others := findAgent(pid)
+		if main, agent := resident(fmt.Sprint(pid)), resident(agent); main > 0 && agent > 0 {
+			own = append(own, main+agent)
+			for _, server := range others {
+				archive = append(archive, resident(server))
 			}
 		}
-	}()
-	return func() samples {
-		close(done)
-		return <-result
+	})
+	return func() (samples, samples) {
+		stopWatching()
+		return own, archive
 	}
-}
-
-// findAgent returns the agent's process ID, or "". Processes may end while it looks.
-func findAgent(parent int) string {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", parent))
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			if line, _ := os.ReadFile("/proc/" + child + "/cmdline"); bytes.Equal(line, []byte(agentName+"\x00")) {
-				return child
-			}
-		}
-	}
-	return ""
 }
 
 // resident is 0 if there is no such process.

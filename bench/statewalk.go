@@ -18,6 +18,7 @@ const exitFinding = 3
 type bench struct {
 	binary, scratch string
 	duration        time.Duration
+	examples        []target
 }
 
 // A call is a statewalk command that has been started.

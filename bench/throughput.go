@@ -29,6 +29,17 @@ type target struct {
 	isDemo bool
 }
 
+func (b bench) demoTarget() target {
+	return target{name: "demo", dir: filepath.Join(b.scratch, "demo"), inputs: []string{"-i", demo.Seeds}, command: []string{demo.Server}, isDemo: true}
+}
+
+// buildDemo is for a benchmark that needs `fuzz` itself.
+func (b bench) buildDemo(ctx context.Context) (target, error) {
+	t := b.demoTarget()
+	_, err := b.run(ctx, b.scratch, "demo", "-o", t.dir, "--time", "1ms", "--clickhouse", "off")
+	return t, err
+}
+
 func exampleTarget(dir string) (target, error) {
 	line, err := os.ReadFile(filepath.Join(dir, "command"))
 	if err != nil {
@@ -54,21 +65,18 @@ func (t target) fuzzArgs(campaign string, duration time.Duration, flags ...strin
 
 // A measurement is one row of the table.
 type measurement struct {
-	main, cold status.Status
-	memory     samples
+	main, cold      status.Status
+	memory, archive samples
 	// stable is the share of edges that reruns of the corpus agree on, as printed.
 	stable string
 }
 
-func (b bench) throughput(ctx context.Context, w io.Writer, examples []target) (err error) {
+func (b bench) throughput(ctx context.Context, w io.Writer) (err error) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	// The rows so far are worth having even if a later server fails.
 	defer func() { err = errors.Join(err, table.Flush()) }()
-	fmt.Fprintln(table, "server\treset\texecs/s\tmessages/s\tedges\tstates\tstability\tpeak memory\tgrowth\tcold execs/s\tfork/cold\tstable in 8 reruns")
-	demoTarget := target{
-		name: "demo", dir: filepath.Join(b.scratch, "demo"), inputs: []string{"-i", demo.Seeds}, command: []string{demo.Server}, isDemo: true,
-	}
-	for i, t := range append([]target{demoTarget}, examples...) {
+	fmt.Fprintln(table, "server\treset\texecs/s\tmessages/s\tedges\tstates\tstability\tpeak memory\tgrowth\tClickHouse\tcold execs/s\tfork/cold\tstable in 8 reruns")
+	for i, t := range append([]target{b.demoTarget()}, b.examples...) {
 		m, err := b.measure(ctx, t, filepath.Join(b.scratch, fmt.Sprint("campaign-", i)))
 		if err != nil {
 			return fmt.Errorf("%s: %w", t.name, err)
@@ -77,9 +85,9 @@ func (b bench) throughput(ctx context.Context, w io.Writer, examples []target) (
 		if s.Reset == "fork" && m.cold.ExecutionsPerSecond > 0 {
 			speedUp = fmt.Sprintf("%.1f", s.ExecutionsPerSecond/m.cold.ExecutionsPerSecond)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%.0f\t%.0f\t%d → %d\t%d\t%.1f%%\t%s\t%s\t%.0f\t%s\t%s\n",
+		fmt.Fprintf(table, "%s\t%s\t%.0f\t%.0f\t%d → %d\t%d\t%.1f%%\t%s\t%s\t%s\t%.0f\t%s\t%s\n",
 			t.name, s.Reset, s.ExecutionsPerSecond, s.MessagesPerSecond, s.SeedEdges, s.Edges, s.States, 100*s.Stability,
-			m.memory.peak(), m.memory.growth(), m.cold.ExecutionsPerSecond, speedUp, m.stable)
+			m.memory.peak(), m.memory.growth(), m.archive.peak(), m.cold.ExecutionsPerSecond, speedUp, m.stable)
 	}
 	return nil
 }
@@ -98,7 +106,7 @@ func (b bench) measure(ctx context.Context, t target, campaign string) (m measur
 	}
 	stopSampling := sampleMemory(fuzzer.cmd.Process.Pid)
 	err = fuzzer.wait()
-	if m.memory = stopSampling(); err != nil {
+	if m.memory, m.archive = stopSampling(); err != nil {
 		return m, err
 	}
 	if m.main, err = b.status(ctx, campaign); err != nil {

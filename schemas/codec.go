@@ -110,10 +110,15 @@ func Open(data []byte) (Payload, error) {
 	return Payload{Version: env.Version, Kind: env.Kind, Body: body}, err
 }
 
-// Decode is the second half of the function Decode.
+// Decode is the second half of the function Decode. The event may share memory with Body.
 func (p Payload) Decode() (Event, error) {
 	if p.Version > Version {
 		return nil, newerVersion(p.Version)
+	}
+	if p.Kind == KindExecution {
+		if execution := scanExecution(p.Body); execution != nil {
+			return execution, nil
+		}
 	}
 	event := newEvent(p.Kind)
 	if event == nil {

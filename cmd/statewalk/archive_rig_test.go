@@ -7,8 +7,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"statewalk/archiver"
 	"statewalk/internal/bus"
 	"statewalk/internal/clickhousetest"
@@ -28,19 +26,6 @@ func (r *rig) useClickHouse() *clickhousetest.Server {
 }
 
 func (r *rig) uninstallClickHouse() { r.env = append(r.env, archiver.ServerVariable+"=no-clickhouse") }
-
-// alter runs statements that `sql` would refuse.
-func (r *rig) alter(server *clickhousetest.Server, statements ...string) {
-	r.Helper()
-	options, err := clickhouse.ParseDSN(server.URL + "/statewalk")
-	r.check(err)
-	conn, err := clickhouse.Open(options)
-	r.check(err)
-	defer conn.Close()
-	for _, statement := range statements {
-		r.check(conn.Exec(r.ctx, statement))
-	}
-}
 
 // sql returns the answer as TSV with no header or last line end. With no dir, nothing is added to the archive.
 func (r *rig) sql(dir, query string) string {

@@ -145,7 +145,7 @@ func TestArchiveErrorsKeepSecrets(t *testing.T) {
 		r.contains(p.stderr.String(), want)
 		said += p.stderr.String()
 	}
-	r.alter(server, "INSERT INTO schema_versions SELECT 99")
+	r.check(server.Exec(r.ctx, "INSERT INTO schema_versions SELECT 99"))
 	_, stderr = r.statewalk("sql out SELECT(1)").wait(exitFailure)
 	r.contains(stderr, "schema is version 99", "upgrade statewalk")
 	server.Kill()

@@ -43,7 +43,7 @@ func TestEvictedExecutionsAreReadFromTheArchive(t *testing.T) {
 	for table := range strings.FieldsSeq(r.sql("", "SELECT name FROM system.tables WHERE database = 'statewalk' AND name LIKE 'typed%'")) {
 		drops = append(drops, "DROP TABLE "+table)
 	}
-	r.alter(server, drops...)
+	r.check(server.Exec(r.ctx, drops...))
 	name := r.status("out").Campaign
 	if alone := r.replay("--campaign " + name); alone != second || second.Executions <= first.Executions {
 		t.Errorf("the archive alone gives %+v, the folder %+v, and before that %+v", alone, second, first)
@@ -53,7 +53,7 @@ func TestEvictedExecutionsAreReadFromTheArchive(t *testing.T) {
 		t.Errorf("the archive alone gives %+v, and the folder %+v", alone, wide)
 	}
 	r.expect("", "SELECT uniqExact(inference), count() FROM paths", 3, 3*second.Executions)
-	r.alter(server, drops...)
+	r.check(server.Exec(r.ctx, drops...))
 	r.fuzzUntil("-- ./server bulky", grown)
 	third := r.checkReplay("out")
 	r.expect("out", "SELECT count() FROM paths WHERE inference = 'live'", third.Executions)

@@ -37,7 +37,7 @@ func TestCurrentEngineGivesTheSameAnswers(t *testing.T) {
 	exports := 0
 	export := func(query string) (path string) {
 		exports++
-		r.alter(server, fmt.Sprintf("CREATE TABLE export_%d ENGINE = File(TabSeparated) AS %s", exports, query))
+		r.check(server.Exec(r.ctx, fmt.Sprintf("CREATE TABLE export_%d ENGINE = File(TabSeparated) AS %s", exports, query)))
 		return filepath.Join(server.Dir, "data/data/statewalk", fmt.Sprint("export_", exports), "data.TabSeparated")
 	}
 	migrations, err := schemas.Migrations()

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"statewalk/archiver"
 	"statewalk/internal/disk"
 )
@@ -96,4 +98,26 @@ func (s *Server) Kill() {
 	if s.cmd.Process.Signal(syscall.SIGKILL) == nil {
 		_ = s.cmd.Wait() // It was killed.
 	}
+}
+
+// PID is that of the running server.
+func (s *Server) PID() int { return s.cmd.Process.Pid }
+
+// Exec runs statements that `statewalk sql` would refuse, in the default archive.
+func (s *Server) Exec(ctx context.Context, statements ...string) error {
+	options, err := clickhouse.ParseDSN(s.URL + "/statewalk")
+	if err != nil {
+		return err
+	}
+	conn, err := clickhouse.Open(options)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	for _, statement := range statements {
+		if err := conn.Exec(ctx, statement); err != nil {
+			return fmt.Errorf("%s: %w", statement, err)
+		}
+	}
+	return nil
 }

@@ -1,12 +1,15 @@
 package tlsh
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 const (
 	// blockSize is the stretch over which the checksum is remembered.
 	blockSize = 2048
 	// changeSize is the unit in which changes are found.
-	changeSize = 16
+	changeSize = 8
 )
 
 // An Incremental digests buffers that mostly resemble the one before, at a cost
@@ -21,11 +24,21 @@ type Incremental struct {
 	blocks []block
 }
 
-// A block holds the checksum after it for each one before it that has come up.
+// A block is its part of the checksum's chain. Its zero value is yet to be read.
 type block struct {
+	read bool
+	// Each key is what a byte and the one before it do to the checksum. Runs of zeros have none.
+	keys []byte
+	runs []run
+	// after holds the checksum after the block for each one before it that is known.
 	known [256 / 64]uint64
 	after [256]byte
 }
+
+// A run of zeros follows that many keys of its block.
+type run struct{ keys, zeros uint16 }
+
+func (b *block) forget() { b.read, b.known = false, block{}.known }
 
 // NewIncremental returns one that has seen nothing.
 func NewIncremental() *Incremental { return &Incremental{hasher: New()} }
@@ -36,7 +49,11 @@ func (c *Incremental) Digest(data []byte) (Digest, error) {
 		c.hasher.Reset()
 		c.hasher.Add(data)
 		c.data = append(c.data[:0], data...)
-		c.blocks = append(c.blocks[:0], make([]block, (len(data)+blockSize-1)/blockSize)...)
+		blocks := (len(data) + blockSize - 1) / blockSize
+		c.blocks = slices.Grow(c.blocks[:0], blocks)[:blocks]
+		for i := range c.blocks {
+			c.blocks[i].forget()
+		}
 	}
 	return c.hasher.Digest()
 }
@@ -51,7 +68,7 @@ func (c *Incremental) update(data []byte) bool {
 		}
 		for at := start; at < end; at += changeSize {
 			stop := min(at+changeSize, end)
-			if bytes.Equal(c.data[at:stop], data[at:stop]) {
+			if stop-at == changeSize && [changeSize]byte(c.data[at:]) == [changeSize]byte(data[at:]) {
 				continue
 			}
 			if budget--; budget < 0 {
@@ -70,8 +87,8 @@ func (c *Incremental) replace(at int, changed []byte) {
 	c.count(from, to, ^uint64(0))
 	copy(c.data[at:], changed)
 	c.count(from, to, 1)
-	c.blocks[at/blockSize].known = block{}.known
-	c.blocks[min(at+len(changed), len(c.data)-1)/blockSize].known = block{}.known
+	c.blocks[at/blockSize].forget()
+	c.blocks[min(at+len(changed), len(c.data)-1)/blockSize].forget()
 }
 
 // count adds step to the buckets of the windows that end in data[from:to].
@@ -92,23 +109,40 @@ func (c *Incremental) checksum() (sum byte) {
 	for i := range c.blocks {
 		b, before := &c.blocks[i], sum
 		if bit := uint64(1) << (before % 64); b.known[before/64]&bit == 0 {
+			if !b.read {
+				b.load(c.data, max(i*blockSize, history), min((i+1)*blockSize, len(c.data)))
+			}
 			b.known[before/64] |= bit
-			b.after[before] = c.chain(before, max(i*blockSize, history), min((i+1)*blockSize, len(c.data)))
+			b.after[before] = b.chain(before, &c.hasher.cycles)
 		}
 		sum = b.after[before]
 	}
 	return sum
 }
 
-// chain takes the checksum through data[from:to].
-func (c *Incremental) chain(sum byte, from, to int) byte {
+func (b *block) load(data []byte, from, to int) {
+	b.read, b.keys, b.runs = true, b.keys[:0], b.runs[:0]
 	for i := from; i < to; i++ {
-		sum = mix(0, c.data[i], c.data[i-1], sum)
-		if c.data[i] == 0 && i+1 < to && c.data[i+1] == 0 {
-			zeros := leadingZeros(c.data[i+1 : to])
-			sum = c.hasher.cycles.advance(sum, uint64(zeros))
+		b.keys = append(b.keys, pearson[pearson[pearson[0]^data[i]]^data[i-1]])
+		if data[i] == 0 && i+1 < to && data[i+1] == 0 {
+			zeros := leadingZeros(data[i+1 : to])
+			b.runs = append(b.runs, run{uint16(len(b.keys)), uint16(zeros)})
 			i += zeros
 		}
 	}
+}
+
+func (b *block) chain(sum byte, cycles *zeroCycles) byte {
+	follow := func(keys []byte) {
+		for _, key := range keys {
+			sum = pearson[key^sum]
+		}
+	}
+	var done uint16
+	for _, r := range b.runs {
+		follow(b.keys[done:r.keys])
+		sum, done = cycles.advance(sum, uint64(r.zeros)), r.keys
+	}
+	follow(b.keys[done:])
 	return sum
 }

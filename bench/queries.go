@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"statewalk/internal/clickhousetest"
+)
+
+// liveTransitions is how many the live inference gets. The replay has as many again.
+const liveTransitions = 10_000_000
+
+// queries repeats a real campaign's rows under new IDs until there are enough, and times the whole command.
+func (b bench) queries(ctx context.Context, w io.Writer, server *clickhousetest.Server, campaign string) error {
+	manual, err := os.ReadFile("docs/sql.md")
+	if err != nil {
+		return err
+	}
+	sql := []string{"sql", campaign, "--clickhouse", server.URL, "--format", "tsv", "--no-header"}
+	count := func() (int, error) {
+		c, err := b.run(ctx, "", append(sql, "SELECT count() FROM transitions WHERE inference = 'live'")...)
+		if err != nil {
+			return 0, err
+		}
+		return strconv.Atoi(strings.TrimSpace(c.stdout.String()))
+	}
+	transitions, err := count()
+	if err != nil {
+		return err
+	}
+	const apart = 1 << 32
+	for i := 1; i*transitions < liveTransitions; i++ {
+		err := server.Exec(ctx,
+			fmt.Sprintf("INSERT INTO typed_paths SELECT campaign, inference_id, execution + %d, at, clock, outcome, states, sent "+
+				"FROM typed_paths WHERE execution < %d", i*apart, apart),
+			fmt.Sprintf("INSERT INTO typed_executions SELECT campaign, job + %[1]d, job_step, rerun, rank, execution + %[1]d, at, clock, task, reason, "+
+				"outcome, parent, operators, delivered, duration, edges, truncated, sent, replies, snapshot_steps, snapshot_moments, "+
+				"snapshot_changes, snapshot_dumps FROM typed_executions WHERE job < %[2]d", i*apart, apart))
+		if err != nil {
+			return err
+		}
+	}
+	if transitions, err = count(); err != nil {
+		return err
+	}
+	fmt.Fprintf(w, "\nqueries over %d live transitions, and as many of a replay:\n", transitions)
+	for _, query := range clickhousetest.Queries(string(manual)) {
+		c, seconds, _, err := b.timed(ctx, append(sql, query.SQL)...)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(w, "%.2f s  %3d rows  %s\n", seconds, strings.Count(c.stdout.String(), "\n"), query.Title)
+	}
+	return nil
+}

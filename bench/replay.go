@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+	"time"
+
+	"statewalk/internal/clickhousetest"
+	"statewalk/internal/replay"
+)
+
+const (
+	// timings are taken of each command, and the median counts.
+	timings      = 3
+	campaignName = "demo"
+)
+
+func (b bench) replay(ctx context.Context, w io.Writer) error {
+	demo, err := b.buildDemo(ctx)
+	if err != nil {
+		return err
+	}
+	server, err := clickhousetest.Start(ctx, filepath.Join(b.scratch, "clickhouse"))
+	if err != nil {
+		return err
+	}
+	defer server.Kill()
+	campaign := filepath.Join(b.scratch, "campaign")
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "log\treplay\texecutions\texecutions/s\tpeak memory")
+	var executions int64
+	for _, factor := range []int64{1, 10} {
+		for goal := max(factor*executions, 1); executions < goal; {
+			fmt.Fprintf(os.Stderr, "fuzzing with --trace all, at %d executions\n", executions)
+			if _, err := b.run(ctx, demo.dir, demo.fuzzArgs(campaign, b.duration, "--trace", "all", "--name", campaignName, "--clickhouse", server.URL)...); err != nil {
+				return err
+			}
+			s, err := b.status(ctx, campaign)
+			if executions = s.Executions; err != nil {
+				return err
+			}
+		}
+		for _, mode := range [][]string{
+			{"as the campaign", campaign}, {"--epsilon 20", campaign, "--epsilon", "20"}, {"--sweep 0:100:5", campaign, "--sweep", "0:100:5"},
+			{"from ClickHouse alone", "--clickhouse", server.URL, "--campaign", campaignName},
+		} {
+			if err := b.timeReplay(ctx, table, fmt.Sprintf("%d×\t%s", factor, mode[0]), mode[1:]); err != nil {
+				return errors.Join(err, table.Flush())
+			}
+		}
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return b.queries(ctx, w, server, campaign)
+}
+
+// timed returns the last call, and the medians of the seconds and of the peak bytes of the whole command.
+func (b bench) timed(ctx context.Context, args ...string) (last *call, seconds, memory float64, err error) {
+	var times, peaks []float64
+	for range timings {
+		start := time.Now()
+		if last, err = b.run(ctx, b.scratch, args...); err != nil {
+			return nil, 0, 0, err
+		}
+		times = append(times, time.Since(start).Seconds())
+		peaks = append(peaks, 1024*float64(last.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss))
+	}
+	return last, median(times), median(peaks), nil
+}
+
+func (b bench) timeReplay(ctx context.Context, w io.Writer, label string, args []string) error {
+	c, seconds, memory, err := b.timed(ctx, append([]string{"replay", "--json"}, args...)...)
+	if err != nil {
+		return err
+	}
+	var summary replay.Summary
+	if err := json.NewDecoder(strings.NewReader(c.stdout.String())).Decode(&summary); err != nil {
+		return err
+	}
+	if summary.Inference == "live" && summary.SequencesChanged > 0 {
+		return fmt.Errorf("the replay changed %d sequences", summary.SequencesChanged)
+	}
+	_, err = fmt.Fprintf(w, "%s\t%d\t%.0f\t%.0f MB\n", label, summary.Executions, float64(summary.Executions)/seconds, memory/1e6)
+	return err
+}
