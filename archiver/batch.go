@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // A batch holds rows for the driver, by table. A key is "name (columns)".
@@ -13,13 +12,9 @@ type batch map[string][][]any
 
 func (b batch) add(table string, row ...any) { b[table] = append(b[table], row) }
 
-// insert stores the names of inferences last, since a name makes a replay visible.
+// insert goes by the tables' names, which puts raw_progress before typed_progress.
 func (a *Archive) insert(ctx context.Context, b batch) error {
-	tables := slices.Sorted(maps.Keys(b))
-	if i := slices.IndexFunc(tables, func(table string) bool { return strings.HasPrefix(table, "typed_inferences ") }); i >= 0 {
-		tables[i], tables[len(tables)-1] = tables[len(tables)-1], tables[i]
-	}
-	for _, table := range tables {
+	for _, table := range slices.Sorted(maps.Keys(b)) {
 		if err := limited(ctx, func(ctx context.Context) error { return a.insertRows(ctx, table, b[table]) }); err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package archiver
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"statewalk/schemas"
@@ -123,7 +124,9 @@ type copier struct {
 	raw, typed schemas.Position
 	clock      schemas.Clock
 
-	batch         batch
+	batch batch
+	// attempt tells the batch from any other that has the same events.
+	attempt       uint64
 	dumps         map[string][]byte
 	damaged       []*schemas.SetAside
 	last          schemas.Stored
@@ -136,7 +139,7 @@ func (c *copier) add(ctx context.Context, event schemas.Stored) error {
 		return err
 	}
 	if c.events == 0 {
-		c.batch, c.dumps, c.damaged = batch{}, map[string][]byte{}, nil
+		c.batch, c.attempt, c.dumps, c.damaged = batch{}, rand.Uint64(), map[string][]byte{}, nil
 	}
 	row := cutDumps(event, record.Event)
 	if aside, ok := record.Event.(*schemas.SetAside); ok && aside.Position == event.Position {
@@ -149,7 +152,7 @@ func (c *copier) add(ctx context.Context, event schemas.Stored) error {
 	}
 	if event.Position > c.typed {
 		c.clock.Advance(record)
-		projection{c.batch, c.stream, record, c.clock.Elapsed}.add(row.hashes)
+		projection{c.batch, c.attempt, c.stream, record, c.clock.Elapsed}.add(row.hashes)
 	}
 	c.last, c.events, c.bytes = event, c.events+1, c.bytes+len(event.Body)
 	if c.events < batchEvents && c.bytes < batchBytes {
@@ -169,11 +172,11 @@ func (c *copier) flush(ctx context.Context) error {
 			c.stream.Campaign, c.stream.Replay, uint64(through), c.last.Time.UnixNano())
 	}
 	if through > c.typed {
-		marks.add("typed_progress (campaign, stream, position, nanoseconds, elapsed)",
-			c.stream.Campaign, c.stream.Replay, uint64(through), c.clock.Last.UnixNano(), int64(c.clock.Elapsed))
+		marks.add("typed_progress (campaign, stream, position, nanoseconds, elapsed, batch)",
+			c.stream.Campaign, c.stream.Replay, uint64(through), c.clock.Last.UnixNano(), int64(c.clock.Elapsed), c.attempt)
 	}
 	dumps, err := c.archive.newDumps(ctx, c.dumps)
-	for _, b := range []batch{dumps, c.batch, marks} {
+	for _, b := range []batch{dumps, c.batch} {
 		if err == nil {
 			err = c.archive.insert(ctx, b)
 		}
@@ -181,7 +184,27 @@ func (c *copier) flush(ctx context.Context) error {
 	if err != nil {
 		return c.archive.explain(ctx, "storing events", err)
 	}
+	if err := c.checkMarks(ctx); err != nil {
+		return err
+	}
+	if err := c.archive.insert(ctx, marks); err != nil {
+		return c.archive.explain(ctx, "storing events", err)
+	}
 	c.raw, c.typed, c.events, c.bytes = max(c.raw, through), max(c.typed, through), 0, 0
 	c.stored(Receipt{through, c.damaged})
+	return nil
+}
+
+// checkMarks keeps a mark from vouching for earlier batches that another process has dropped since.
+func (c *copier) checkMarks(ctx context.Context) error {
+	for table, expected := range map[string]schemas.Position{"raw_progress": c.raw, "typed_progress": c.typed} {
+		now, err := c.archive.mark(ctx, "position", table, c.stream)
+		if err != nil {
+			return err
+		}
+		if schemas.Position(now.Position) < expected {
+			return fmt.Errorf("the tables in %s were dropped while they were being filled; try again", c.archive)
+		}
+	}
 	return nil
 }

@@ -3,6 +3,8 @@ package archiver_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
@@ -50,6 +52,50 @@ func TestRedeliveryChangesNoAnswer(t *testing.T) {
 	if !reflect.DeepEqual(r.read(ftp), l) {
 		t.Error("the events have changed")
 	}
+}
+
+func TestOverlappingBatchesGiveEachPathOnce(t *testing.T) {
+	const seed = 1
+	t.Logf("seed %d", seed)
+	random := rand.New(rand.NewPCG(seed, 0))
+	r := newRig(t)
+	var l log
+	l.add(t, &schemas.Campaign{Inference: 1})
+	for source := range schemas.Position(60) {
+		l.add(t, &schemas.StateSequence{Run: schemas.Run{Inference: 1}, Source: source, States: []schemas.StateID{0, 1}})
+	}
+	// Each copier has read how far the archive goes when another gets in before it.
+	reached := 1
+	var race func(depth int)
+	race = func(depth int) {
+		end := min(reached+random.IntN(6), len(l))
+		_, err := r.Copy(t.Context(), ftp, func(ctx context.Context, from schemas.Position, visit func(schemas.Stored) error) error {
+			if depth > 0 {
+				race(depth - 1)
+			}
+			return l[:end].source(ctx, from, visit)
+		}, func(archiver.Receipt) {})
+		check(t, err)
+		reached = max(reached, end)
+		r.expect("SELECT count(), uniqExact(execution) FROM transitions", fmt.Sprint(reached-1, reached-1))
+	}
+	for reached < len(l) {
+		race(random.IntN(4))
+	}
+	r.expect("SELECT count() > 60 FROM typed_paths", "1")
+}
+
+func TestTablesDroppedUnderACopierLeaveNoHole(t *testing.T) {
+	r, l := newRig(t), story(t)
+	r.copy(ftp, l[:9])
+	_, err := r.Copy(t.Context(), ftp, func(ctx context.Context, from schemas.Position, visit func(schemas.Stored) error) error {
+		return errors.Join(r.Exec(ctx, "DROP TABLE typed_jobs"), r.Migrate(ctx), l.source(ctx, from, visit))
+	}, nil)
+	if err == nil || !strings.Contains(err.Error(), "dropped while") {
+		t.Errorf("got %v", err)
+	}
+	r.copy(ftp, l)
+	r.expectStory()
 }
 
 func TestOnlyWhatIsStoredIsAcknowledged(t *testing.T) {

@@ -89,14 +89,17 @@ func definitions(migrations []schemas.Migration) []definition {
 	return list
 }
 
-// repairs makes the missing tables. The progress table of their tier goes first
-// and comes back empty, so that every campaign fills them again.
+// repairs makes the missing tables, after it has dropped what speaks for their
+// contents, so that every campaign fills them again. The typed tables go all together.
 func repairs(applied []schemas.Migration, tables map[string]bool) (statements []string) {
 	all := definitions(applied)
+	lacks := func(prefix string) bool {
+		return slices.ContainsFunc(all, func(d definition) bool { return strings.HasPrefix(d.name, prefix) && !tables[d.name] })
+	}
+	raw, typed := lacks("raw_"), lacks("typed_")
 	for _, d := range all {
-		tier, _, _ := strings.Cut(d.name, "_")
-		if progress := tier + "_progress"; !tables[d.name] && tables[progress] {
-			statements, tables[progress] = append(statements, "DROP TABLE IF EXISTS "+progress), false
+		if tables[d.name] && (raw && d.name == "raw_progress" || typed && strings.HasPrefix(d.name, "typed_")) {
+			statements, tables[d.name] = append(statements, "DROP TABLE IF EXISTS "+d.name), false
 		}
 	}
 	for _, d := range all {

@@ -207,7 +207,7 @@ func (r rig) expectStory() {
 		"SELECT execution, outcome, states FROM paths ORDER BY execution":                                         "3 ok [0 1 2]|11 crash [0 1]",
 		"SELECT execution, step, from_state, to_state, length(message) FROM transitions ORDER BY execution, step": "3 1 0 1 4|3 2 1 2 4|11 1 0 1 31",
 		"SELECT edge, execution FROM coverage ORDER BY edge":                                                      "7 3|9 3",
-		"SELECT kind, title, stack, execution FROM findings":                                                      "crash first [parse] 11",
+		"SELECT kind, title, stack, execution, replies FROM findings":                                             "crash first [parse] 11 [220 500]",
 		"SELECT count(), countIf(kind = 'execution'), countIf(error != '') FROM events":                           "18 3 0",
 	} {
 		r.expect(query, want)

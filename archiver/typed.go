@@ -18,6 +18,7 @@ const (
 // A projection adds the typed rows of one event to a batch. It depends on no other event.
 type projection struct {
 	batch   batch
+	attempt uint64
 	stream  Stream
 	record  schemas.Record
 	elapsed time.Duration
@@ -156,8 +157,8 @@ func (p projection) state(inference uint64, state schemas.StateID, digest string
 }
 
 func (p projection) path(inference uint64, path schemas.Path) {
-	p.row("typed_paths (campaign, inference_id, execution, at, clock, outcome, states, sent)",
-		inference, uint64(path.Sighting.Source), time.Unix(path.Sighting.Unix, 0), seconds(path.Sighting.Elapsed), string(path.Outcome),
+	p.row("typed_paths (campaign, inference_id, batch, position, execution, at, clock, outcome, states, sent)",
+		inference, p.attempt, uint64(p.record.Position), uint64(path.Sighting.Source), time.Unix(path.Sighting.Unix, 0), seconds(path.Sighting.Elapsed), string(path.Outcome),
 		each(path.States, func(s schemas.StateID) uint32 { return uint32(s) }), texts(fit(path.Messages, max(len(path.States)-1, 0))))
 }
 

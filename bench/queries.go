@@ -35,7 +35,7 @@ func (b bench) queries(ctx context.Context, w io.Writer, server *clickhousetest.
 	const apart = 1 << 32
 	for i := 1; i*transitions < liveTransitions; i++ {
 		err := server.Exec(ctx,
-			fmt.Sprintf("INSERT INTO typed_paths SELECT campaign, inference_id, execution + %d, at, clock, outcome, states, sent "+
+			fmt.Sprintf("INSERT INTO typed_paths SELECT campaign, inference_id, batch, position, execution + %d, at, clock, outcome, states, sent "+
 				"FROM typed_paths WHERE execution < %d", i*apart, apart),
 			fmt.Sprintf("INSERT INTO typed_executions SELECT campaign, job + %[1]d, job_step, rerun, rank, execution + %[1]d, at, clock, task, reason, "+
 				"outcome, parent, operators, delivered, duration, edges, truncated, sent, replies, snapshot_steps, snapshot_moments, "+

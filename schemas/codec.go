@@ -115,10 +115,8 @@ func (p Payload) Decode() (Event, error) {
 	if p.Version > Version {
 		return nil, newerVersion(p.Version)
 	}
-	if p.Kind == KindExecution {
-		if execution := scanExecution(p.Body); execution != nil {
-			return execution, nil
-		}
+	if event := scanEvent(p.Kind, p.Body); event != nil {
+		return event, nil
 	}
 	event := newEvent(p.Kind)
 	if event == nil {

@@ -41,22 +41,23 @@ func TestScannerAgreesWithTheGeneralDecoder(t *testing.T) {
 	const seed = 1
 	t.Logf("seed %d", seed)
 	random := rand.New(rand.NewPCG(seed, 0))
-	for round := range 300 {
-		var execution Execution
-		fill(random, reflect.ValueOf(&execution).Elem())
-		whole := must(marshal(&execution))
+	for round := range 400 {
+		kind := [...]Kind{KindExecution, KindStateSequence}[round%2]
+		event := newEvent(kind)
+		fill(random, reflect.ValueOf(event).Elem())
+		whole := must(marshal(event))
 		for damage := range 20 {
 			body := bytes.Clone(whole)
 			if damage > 0 {
 				body[random.IntN(len(body))] = byte(random.Uint32())
 				body = body[:len(body)-random.IntN(2)*random.IntN(len(body))]
 			}
-			got := scanExecution(body)
+			got := scanEvent(kind, body)
 			if got == nil && damage > 0 {
 				continue
 			}
-			var want Execution
-			if checkShape(body) != nil || msgpack.Unmarshal(body, &want) != nil || !reflect.DeepEqual(got, &want) {
+			want := newEvent(kind)
+			if checkShape(body) != nil || msgpack.Unmarshal(body, want) != nil || !reflect.DeepEqual(got, want) {
 				t.Fatalf("round %d, damage %d:\n got %+v\nwant %+v", round, damage, got, want)
 			}
 		}

@@ -46,7 +46,11 @@ func TestCurrentEngineGivesTheSameAnswers(t *testing.T) {
 	for table := range strings.FieldsSeq(r.sql("", "SELECT name FROM system.tables WHERE name LIKE 'raw%' OR name LIKE 'typed%'")) {
 		// Twice, as after a redelivery.
 		load := fmt.Sprintf("INSERT INTO %s SELECT * FROM file('%s', 'TabSeparated')", table, export("SELECT * FROM "+table))
-		statements = append(statements, "SYSTEM STOP MERGES "+table, load, load)
+		again := load
+		if table == "typed_paths" || table == "typed_progress" {
+			again = strings.Replace(load, "*", "* REPLACE (batch + 1 AS batch)", 1)
+		}
+		statements = append(statements, "SYSTEM STOP MERGES "+table, load, again)
 	}
 	queries := clickhousetest.Queries(readManual(t))
 	for view := range strings.FieldsSeq(r.sql("", "SELECT name FROM system.tables WHERE database = 'statewalk' AND engine = 'View'")) {

@@ -39,7 +39,7 @@ func TestDocumentedQueries(t *testing.T) {
 	now, manual := r.status("out"), readManual(t)
 	// Each answer has a line that fits.
 	want := []string{
-		`1\t[\d.]+\t\d+\t1`, `\d+\t\d+\tlogi\t\d+`, `\[0,.*\]\t\d+\tcrash now\\n\t\d+`, `1\tlogin\\n\twelcome\\n`, `0\t\d+\t\d+\t\d+`, `1\t1\t\d+`,
+		`1\t[\d.]+\t\d+\t1`, `\d+\t\d+\tlogi\t\d+`, `\[0,.*\]\t\d+\tcrash now\\n\t\d+`, `SIGABRT.*\t1\tlogin\\n\twelcome\\n`, `0\t\d+\t\d+\t\d+`, `1\t1\t\d+`,
 		fmt.Sprintf(`\d+0\t%d`, now.Edges), `[\w -]+\t\d+\t[1-9]\d*\t[\d.]+`, fmt.Sprintf(`ftp\t\d+\t%d\t%d\t\d+`, now.Executions, now.Edges), `0\t\[0\]\t\d+`,
 	}
 	queries := clickhousetest.Queries(manual)

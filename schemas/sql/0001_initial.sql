@@ -1,9 +1,9 @@
 -- The raw_ tables are the archive. The typed_ tables are made from them, and are
 -- made again if dropped. Only the views are promised to users.
 --
--- Every table replaces rows with an equal key, and every view reads with FINAL,
--- so a batch that is stored twice changes no answer. Where a job ran twice, the
--- first result wins: `rank` falls as the position in the log rises.
+-- A batch that is stored twice changes no answer: tables replace rows with an
+-- equal key, and views read with FINAL, except for `paths`. Where a job ran
+-- twice, the first result wins: `rank` falls as the position in the log rises.
 --
 -- All of this must run on ClickHouse 18.16 too.
 
@@ -46,8 +46,9 @@ CREATE TABLE IF NOT EXISTS typed_progress (
     stream UInt64,
     position UInt64,
     nanoseconds Int64,
-    elapsed Int64
-) ENGINE = ReplacingMergeTree(position) ORDER BY (campaign, stream);
+    elapsed Int64,
+    batch UInt64
+) ENGINE = ReplacingMergeTree ORDER BY (campaign, stream, position, batch);
 
 CREATE TABLE IF NOT EXISTS typed_sessions (
     campaign String,
@@ -142,13 +143,15 @@ CREATE TABLE IF NOT EXISTS typed_coverage (
 CREATE TABLE IF NOT EXISTS typed_paths (
     campaign String,
     inference_id UInt64,
+    batch UInt64,
+    position UInt64,
     execution UInt64,
     at DateTime,
     clock Float64,
     outcome String,
     states Array(UInt32),
     sent Array(String)
-) ENGINE = ReplacingMergeTree ORDER BY (campaign, inference_id, execution) SETTINGS index_granularity = 1024;
+) ENGINE = MergeTree ORDER BY (campaign, inference_id, execution) SETTINGS index_granularity = 1024;
 
 CREATE TABLE IF NOT EXISTS typed_states (
     campaign String,
@@ -241,10 +244,29 @@ SELECT campaign, inference, state, digest, execution, step, at AS time, clock AS
 FROM (SELECT campaign, inference_id, state, digest, execution, step, at, clock FROM typed_states FINAL) AS s
 ALL INNER JOIN (SELECT campaign, inference_id, inference FROM typed_inferences FINAL) AS i USING (campaign, inference_id);
 
+-- FINAL would make this view, which most queries read, three times slower on
+-- 18.16. Instead, each attempt at a batch has a random number. Those that were
+-- completed are put in order of their last position, and each answers only for
+-- the positions after the one before it. It has all of those, since every batch
+-- starts where a completed one ended.
 CREATE VIEW IF NOT EXISTS paths AS
 SELECT campaign, inference, execution, at AS time, clock AS seconds, outcome, states, sent AS messages
-FROM (SELECT campaign, inference_id, execution, at, clock, outcome, states, sent FROM typed_paths FINAL) AS p
-ALL INNER JOIN (SELECT campaign, inference_id, inference FROM typed_inferences FINAL) AS i USING (campaign, inference_id);
+FROM typed_paths
+ANY LEFT JOIN (
+    SELECT batch, inference_id, inference, previous_end
+    FROM (
+        SELECT campaign, stream, batch, previous_end
+        FROM (
+            SELECT campaign, stream, arraySort(groupArray(position)) AS ends,
+                arraySort((b, p) -> (p, b), groupArray(batch), groupArray(position)) AS batches
+            FROM typed_progress FINAL GROUP BY campaign, stream
+        )
+        ARRAY JOIN batches AS batch, arrayPushFront(arrayPopBack(ends), 0) AS previous_end
+    ) AS b ALL INNER JOIN (
+        SELECT campaign, inference_id * is_replay AS stream, inference_id, inference FROM typed_inferences FINAL
+    ) AS i USING (campaign, stream)
+) AS owners USING (batch, inference_id)
+WHERE inference != '' AND position > previous_end;
 
 CREATE VIEW IF NOT EXISTS transitions AS
 SELECT campaign, inference, execution, step, from_state, to_state, message, outcome, time, seconds
@@ -263,14 +285,14 @@ FROM (
 ALL INNER JOIN (SELECT campaign, inference_id, inference FROM typed_inferences FINAL) AS i USING (campaign, inference_id);
 
 CREATE VIEW IF NOT EXISTS findings AS
-SELECT campaign, signature, kind, title, signal, stack, input, output, reruns, reproduced, first_execution AS execution,
-    at AS time, clock AS seconds
+SELECT campaign, signature, kind, title, signal, stack, input, first_replies AS replies, output, reruns, reproduced,
+    first_execution AS execution, at AS time, clock AS seconds
 FROM (
     SELECT campaign, job, job_step, signature, kind, title, signal, stack, input, output, reruns, reproduced, at, clock
     FROM typed_findings FINAL
 ) AS f ALL LEFT JOIN (
-    SELECT campaign, job, job_step, min(execution) AS first_execution FROM typed_executions
-    WHERE reason IN ('finding', 'requested') GROUP BY campaign, job, job_step
+    SELECT campaign, job, job_step, min(execution) AS first_execution, argMin(replies, execution) AS first_replies
+    FROM typed_executions WHERE reason = 'finding' OR reason = 'requested' AND outcome != 'ok' GROUP BY campaign, job, job_step
 ) AS e USING (campaign, job, job_step);
 
 CREATE VIEW IF NOT EXISTS events AS
