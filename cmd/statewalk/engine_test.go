@@ -82,8 +82,12 @@ func TestCurrentEngineGivesTheSameAnswers(t *testing.T) {
 	for i, query := range queries {
 		old, err := os.ReadFile(export(strings.ReplaceAll(query.SQL, "{campaign:String}", "'ftp'")))
 		r.check(err)
-		if got, want := rows(answers[first+i]), rows(string(old)); !slices.Equal(got, want) || len(want) == 0 {
-			t.Errorf("%s\ncurrent: %.600q\n    old: %.600q", query.Title, strings.Join(got, ""), strings.Join(want, ""))
+		got, want := rows(answers[first+i]), rows(string(old))
+		for len(got) > 1 && len(want) > 1 && got[0] == want[0] {
+			got, want = got[1:], want[1:]
+		}
+		if !slices.Equal(got, want) || len(want) == 0 {
+			t.Errorf("%s differs from here on\ncurrent: %.600q\n    old: %.600q", query.Title, strings.Join(got, ""), strings.Join(want, ""))
 		}
 	}
 }

@@ -15,8 +15,8 @@ import (
 const (
 	// prefetchBytes is all that a reader holds ahead. It fits a few chunks.
 	prefetchBytes = 2 << 20
-	// prefetchMessages limits how many bulky events the server passes over for one request.
-	prefetchMessages = 256
+	// prefetchMessages is large because the server may have to read a whole block of 8 MB anew for each request.
+	prefetchMessages = 4096
 	// pullExpiry is how long the server keeps a request open. It answers by
 	// then, so twice as long a silence means that the request was lost.
 	pullExpiry = 10 * time.Second
