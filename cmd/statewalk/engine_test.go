@@ -37,7 +37,9 @@ func TestCurrentEngineGivesTheSameAnswers(t *testing.T) {
 	exports := 0
 	export := func(query string) (path string) {
 		exports++
-		r.check(server.Exec(r.ctx, fmt.Sprintf("CREATE TABLE export_%d ENGINE = File(TabSeparated) AS %s", exports, query)))
+		r.check(server.Exec(r.ctx, fmt.Sprintf("CREATE TABLE export_%d ENGINE = File(TabSeparated) AS %s", exports, query),
+			// The file is complete only once the table can be read.
+			fmt.Sprint("SELECT count() FROM export_", exports)))
 		return filepath.Join(server.Dir, "data/data/statewalk", fmt.Sprint("export_", exports), "data.TabSeparated")
 	}
 	migrations, err := schemas.Migrations()
