@@ -192,7 +192,7 @@ func TestMigrations(t *testing.T) {
 	r.copy(ftp, story(t))
 	migrations, err := schemas.Migrations()
 	check(t, err)
-	later := append(migrations, schemas.Migration{
+	later := append(slices.Clone(migrations), schemas.Migration{
 		"DROP TABLE IF EXISTS dumps", "CREATE VIEW IF NOT EXISTS dumps AS SELECT hash AS dump, 7 AS seven FROM raw_dumps FINAL",
 	})
 	for range 2 {

@@ -100,5 +100,9 @@ func readQuery(query, file string) (string, error) {
 	case query == "":
 		return "", errors.New("no query: give it after the folder, with -f, or on standard input")
 	}
+	if !strings.Contains(query, "\n") {
+		// ClickHouse would let a comment run on past such line ends.
+		query = strings.ReplaceAll(query, "\r", "\n")
+	}
 	return query, nil
 }

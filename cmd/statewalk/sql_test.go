@@ -77,7 +77,7 @@ func TestSQLFormatsAndSources(t *testing.T) {
 	r.fuzzUntil("-i seeds -- ./server", grown)
 	const query = "-- a comment\r\nSELECT DISTINCT message, reply, NULL AS none, (-1, 'a') AS pair FROM messages " +
 		"WHERE message LIKE '=1+1%' AND execution IN (SELECT execution FROM executions WHERE task = 'calibrate');\r\n"
-	r.write("query.sql", "\ufeff"+query)
+	r.write("query.sql", "\ufeff"+strings.ReplaceAll(query, "\r\n", "\r"))
 
 	table, _ := r.run(0, "statewalk", "sql", "out", "--", query)
 	r.contains(table, `=1+1\x1b[2J'\xff\n`, "NULL", "[-1,'a']")

@@ -3,6 +3,7 @@ package integration
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"statewalk/executor"
+	"statewalk/mutator"
 	"statewalk/schemas"
 )
 
@@ -56,6 +58,36 @@ func importing(texts ...string) schemas.Job {
 		job.Inputs = append(job.Inputs, lines(text))
 	}
 	return job
+}
+
+func TestOperatorsAreCountedAndSamplingStops(t *testing.T) {
+	t.Parallel()
+	w := newWorker(t, errands(t), schemas.Settings{TraceAll: true})
+	job := schemas.Job{Task: schemas.TaskStacked, Parent: lines("UID|UID"), Position: 1, RandomSeed: 1, Count: 20}
+	w.run(t, job)
+	// A slow machine may end the job early.
+	inputs, want := mutator.New(&job, nil), map[string]int{}
+	for step := range w.done.Steps {
+		if _, operators, ok := inputs.Input(step); ok {
+			for _, name := range slices.Compact(slices.Sorted(slices.Values(operators))) {
+				want[name]++
+			}
+		}
+	}
+	for _, use := range w.done.Operators {
+		if want[use.Name] != use.Inputs {
+			t.Errorf("%+v, want %d", use, want[use.Name])
+		}
+	}
+	if len(w.done.Operators) != len(want) || len(w.executions) == 0 {
+		t.Errorf("got %v and %d executions, want %v", w.done.Operators, len(w.executions), want)
+	}
+
+	w.Apply(schemas.Record{Event: &schemas.Sampling{Stopped: true}})
+	w.run(t, job)
+	if slices.ContainsFunc(w.executions, func(e *schemas.Execution) bool { return e.Run.Reason == schemas.ReasonSample }) || w.done.Executions == 0 {
+		t.Errorf("%d of %d executions are published, samples among them", len(w.executions), w.done.Executions)
+	}
 }
 
 func TestOneFindingForEachBug(t *testing.T) {

@@ -52,7 +52,8 @@ func (m *Method) Digests(t *schemas.Trace, delivered int) ([]*tlsh.Digest, error
 			return
 		}
 		states = states[1:]
-		m.image, m.previous = append(m.previous[:0], pad...), m.image
+		m.image, m.previous = m.previous[:0], m.image
+		m.image = append(m.image, pad...)
 		message := t.Snapshots[index].Message
 		for _, o := range objects {
 			if r, ok := o.at(t, index); ok {
