@@ -25,11 +25,7 @@ type cost struct {
 }
 
 func (b bench) archiving(ctx context.Context, w io.Writer) (err error) {
-	demo, err := b.buildDemo(ctx)
-	if err != nil {
-		return err
-	}
-	server, err := clickhousetest.Start(ctx, filepath.Join(b.scratch, "clickhouse"))
+	demo, server, err := b.demoWithArchive(ctx)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"statewalk/internal/clickhousetest"
 	"statewalk/internal/replay"
 )
 
@@ -24,11 +23,7 @@ const (
 )
 
 func (b bench) replay(ctx context.Context, w io.Writer) error {
-	demo, err := b.buildDemo(ctx)
-	if err != nil {
-		return err
-	}
-	server, err := clickhousetest.Start(ctx, filepath.Join(b.scratch, "clickhouse"))
+	demo, server, err := b.demoWithArchive(ctx)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,9 @@ import (
 	"time"
 
 	"statewalk/examples/demo"
+	"statewalk/internal/clickhousetest"
+	"statewalk/internal/disk"
+	"statewalk/internal/folder"
 	"statewalk/internal/status"
 )
 
@@ -33,11 +36,14 @@ func (b bench) demoTarget() target {
 	return target{name: "demo", dir: filepath.Join(b.scratch, "demo"), inputs: []string{"-i", demo.Seeds}, command: []string{demo.Server}, isDemo: true}
 }
 
-// buildDemo is for a benchmark that needs `fuzz` itself.
-func (b bench) buildDemo(ctx context.Context) (target, error) {
+// demoWithArchive builds the demo for `fuzz`, and starts a ClickHouse server that the caller must kill.
+func (b bench) demoWithArchive(ctx context.Context) (target, *clickhousetest.Server, error) {
 	t := b.demoTarget()
-	_, err := b.run(ctx, b.scratch, "demo", "-o", t.dir, "--time", "1ms", "--clickhouse", "off")
-	return t, err
+	if _, err := b.run(ctx, b.scratch, "demo", "-o", t.dir, "--time", "1ms", "--clickhouse", "off"); err != nil {
+		return t, nil, err
+	}
+	server, err := clickhousetest.Start(ctx, filepath.Join(b.scratch, "clickhouse"))
+	return t, server, err
 }
 
 func exampleTarget(dir string) (target, error) {
@@ -69,13 +75,14 @@ type measurement struct {
 	memory, archive samples
 	// stable is the share of edges that reruns of the corpus agree on, as printed.
 	stable string
+	disk   string
 }
 
 func (b bench) throughput(ctx context.Context, w io.Writer) (err error) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	// The rows so far are worth having even if a later server fails.
 	defer func() { err = errors.Join(err, table.Flush()) }()
-	fmt.Fprintln(table, "server\treset\texecs/s\tmessages/s\tedges\tstates\tstability\tpeak memory\tgrowth\tClickHouse\tcold execs/s\tfork/cold\tstable in 8 reruns")
+	fmt.Fprintln(table, "server\treset\texecs/s\tmessages/s\tedges\tstates\tstability\tpeak memory\tgrowth\tClickHouse\tcold execs/s\tfork/cold\tstable in 8 reruns\tdisk: events + executions + archive")
 	for i, t := range append([]target{b.demoTarget()}, b.examples...) {
 		m, err := b.measure(ctx, t, filepath.Join(b.scratch, fmt.Sprint("campaign-", i)))
 		if err != nil {
@@ -85,9 +92,9 @@ func (b bench) throughput(ctx context.Context, w io.Writer) (err error) {
 		if s.Reset == "fork" && m.cold.ExecutionsPerSecond > 0 {
 			speedUp = fmt.Sprintf("%.1f", s.ExecutionsPerSecond/m.cold.ExecutionsPerSecond)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%.0f\t%.0f\t%d → %d\t%d\t%.1f%%\t%s\t%s\t%s\t%.0f\t%s\t%s\n",
+		fmt.Fprintf(table, "%s\t%s\t%.0f\t%.0f\t%d → %d\t%d\t%.1f%%\t%s\t%s\t%s\t%.0f\t%s\t%s\t%s\n",
 			t.name, s.Reset, s.ExecutionsPerSecond, s.MessagesPerSecond, s.SeedEdges, s.Edges, s.States, 100*s.Stability,
-			m.memory.peak(), m.memory.growth(), m.archive.peak(), m.cold.ExecutionsPerSecond, speedUp, m.stable)
+			m.memory.peak(), m.memory.growth(), m.archive.peak(), m.cold.ExecutionsPerSecond, speedUp, m.stable, m.disk)
 	}
 	return nil
 }
@@ -113,6 +120,8 @@ func (b bench) measure(ctx context.Context, t target, campaign string) (m measur
 		return m, err
 	}
 
+	m.disk = diskUse(campaign)
+
 	fmt.Fprintf(os.Stderr, "%s: fuzzing with cold starts\n", t.name)
 	if _, err := b.run(ctx, t.dir, t.fuzzArgs(coldCampaign, min(coldTime, b.duration), "--reset", "cold")...); err != nil {
 		return m, err
@@ -134,4 +143,11 @@ func (b bench) measure(ctx context.Context, t target, campaign string) (m measur
 	}
 	m.stable = match[1]
 	return m, nil
+}
+
+// diskUse parts the events that stay in the log from the executions, which can leave it.
+func diskUse(campaign string) string {
+	bulk, _ := filepath.Glob(filepath.Join(folder.LogDir(campaign), "*/*/streams/*bulk*"))
+	all, small := disk.Used(folder.LogDir(campaign)), disk.Used(folder.LogDir(campaign), bulk...)
+	return fmt.Sprintf("%d + %d + %d MB", small/1e6, (all-small)/1e6, disk.Used(folder.ArchiveDir(campaign))/1e6)
 }
