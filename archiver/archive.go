@@ -58,6 +58,15 @@ func Connect(ctx context.Context, address *Address) (*Archive, error) {
 	return connect(ctx, address, address.String())
 }
 
+// ConnectExisting is for a reader with nothing to add, to whom a missing database is a mistake.
+func ConnectExisting(ctx context.Context, address *Address) (*Archive, error) {
+	a := &Archive{name: address.String()}
+	if err := a.open(ctx, address.options); err != nil {
+		return nil, a.explain(ctx, "connecting", err)
+	}
+	return a, nil
+}
+
 func connect(ctx context.Context, address *Address, name string) (*Archive, error) {
 	a := &Archive{name: name}
 	err := a.open(ctx, address.options)

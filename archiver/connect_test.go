@@ -18,7 +18,7 @@ import (
 func TestURLsNeverShowTheirPassword(t *testing.T) {
 	for text, want := range map[string]string{
 		"clickhouse://me:s3cret@localhost":                               "clickhouse://me@localhost:9000/statewalk",
-		"tcp://me:s3cret%40@[::1]:19000/fuzz":                         "tcp://me@[::1]:19000/fuzz",
+		"tcp://me:s3cret%40@[::1]:19000/fuzz":                            "tcp://me@[::1]:19000/fuzz",
 		"clickhouse://localhost?username=me&password=s3cret&secure=true": "clickhouse://me@localhost:9440/statewalk",
 		"clickhouse://me:s3cret@p@localhost":                             "clickhouse://me@localhost:9000/statewalk",
 		"clickhouse://me:s3cret/x@localhost":                             "malformed",

@@ -77,13 +77,12 @@ func (a *Archive) Copy(ctx context.Context, stream Stream, source Source, stored
 	if source != nil {
 		// A copy of a folder has the same name, and its events go their own way from some point on.
 		joined := raw.Position == 0
-		otherLog := fmt.Errorf("%w, %s, in %s: this folder is an older copy, or another campaign has the name", ErrOtherLog, stream.Campaign, a)
 		err := source(ctx, c.raw, func(event schemas.Stored) error {
 			if joined {
 				return add(event)
 			}
 			if joined = uint64(event.Position) == raw.Position && (event.Time.UnixNano() == raw.Nanoseconds || event.Kind == ""); !joined {
-				return otherLog
+				return a.otherLog(stream)
 			}
 			return nil
 		})
@@ -91,11 +90,15 @@ func (a *Archive) Copy(ctx context.Context, stream Stream, source Source, stored
 			return 0, err
 		}
 		if !joined {
-			return 0, otherLog
+			return 0, a.otherLog(stream)
 		}
 	}
 	err = c.flush(ctx)
 	return c.raw, err
+}
+
+func (a *Archive) otherLog(stream Stream) error {
+	return fmt.Errorf("%w, %s, in %s: this folder is one of two copies, or another campaign has the name", ErrOtherLog, stream.Campaign, a)
 }
 
 // Refill brings the typed tables of every stream up to its raw ones.
@@ -127,7 +130,7 @@ type copier struct {
 	batch batch
 	// attempt tells the batch from any other that has the same events.
 	attempt       uint64
-	dumps         map[string][]byte
+	rows          []rawRow
 	damaged       []*schemas.SetAside
 	last          schemas.Stored
 	events, bytes int
@@ -139,16 +142,17 @@ func (c *copier) add(ctx context.Context, event schemas.Stored) error {
 		return err
 	}
 	if c.events == 0 {
-		c.batch, c.attempt, c.dumps, c.damaged = batch{}, rand.Uint64(), map[string][]byte{}, nil
+		c.batch, c.attempt, c.rows, c.damaged = batch{}, rand.Uint64(), nil, nil
 	}
 	row := cutDumps(event, record.Event)
 	if aside, ok := record.Event.(*schemas.SetAside); ok && aside.Position == event.Position {
 		row.problem, c.damaged = aside.Reason, append(c.damaged, aside)
 	}
 	if event.Position > c.raw {
-		if err := row.addTo(c.batch, c.stream, c.dumps); err != nil {
-			return err
+		for skipped := max(c.last.Position, c.raw) + 1; skipped < event.Position; skipped++ {
+			c.rows = append(c.rows, rawRow{event: schemas.Stored{Position: skipped, Time: time.Unix(0, 0), Payload: schemas.Payload{Kind: kindChunk}}})
 		}
+		c.rows = append(c.rows, row)
 	}
 	if event.Position > c.typed {
 		c.clock.Advance(record)
@@ -161,7 +165,7 @@ func (c *copier) add(ctx context.Context, event schemas.Stored) error {
 	return c.flush(ctx)
 }
 
-// flush stores dumps before the events that refer to them, and the marks last.
+// flush stores the marks last.
 func (c *copier) flush(ctx context.Context) error {
 	if c.events == 0 {
 		return nil
@@ -175,20 +179,17 @@ func (c *copier) flush(ctx context.Context) error {
 		marks.add("typed_progress (campaign, stream, position, nanoseconds, elapsed, batch)",
 			c.stream.Campaign, c.stream.Replay, uint64(through), c.clock.Last.UnixNano(), int64(c.clock.Elapsed), c.attempt)
 	}
-	dumps, err := c.archive.newDumps(ctx, c.dumps)
-	for _, b := range []batch{dumps, c.batch} {
-		if err == nil {
-			err = c.archive.insert(ctx, b)
-		}
+	if err := c.archive.storeRaw(ctx, c.stream, c.rows); err != nil {
+		return err
 	}
-	if err != nil {
-		return c.archive.explain(ctx, "storing events", err)
+	if err := c.archive.insert(ctx, c.batch); err != nil {
+		return c.archive.explain(ctx, storing, err)
 	}
 	if err := c.checkMarks(ctx); err != nil {
 		return err
 	}
 	if err := c.archive.insert(ctx, marks); err != nil {
-		return c.archive.explain(ctx, "storing events", err)
+		return c.archive.explain(ctx, storing, err)
 	}
 	c.raw, c.typed, c.events, c.bytes = max(c.raw, through), max(c.typed, through), 0, 0
 	c.stored(Receipt{through, c.damaged})

@@ -38,7 +38,8 @@ func TestRedeliveryChangesNoAnswer(t *testing.T) {
 		check(t, r.Exec(t.Context(), "TRUNCATE TABLE raw_progress"))
 		check(t, r.Exec(t.Context(), "TRUNCATE TABLE typed_progress"))
 	}
-	r.expect("SELECT count() FROM raw_events", "49")
+	r.expect("SELECT count() FROM typed_executions", "9")
+	check(t, r.Exec(t.Context(), "INSERT INTO raw_events SELECT * FROM raw_events"))
 	r.expect("SELECT count() FROM raw_dumps", "3")
 	var copiers errgroup.Group
 	for range 3 {
@@ -147,6 +148,63 @@ func TestDamagedEventIsKeptAndBlocksNothing(t *testing.T) {
 	check(t, r.Exec(t.Context(), "TRUNCATE TABLE raw_dumps"))
 	if back := r.read(ftp); len(back) != len(l) || !errors.Is(back[2].Err, schemas.ErrDamaged) || back[3].Err != nil {
 		t.Errorf("without its dumps, an execution gives %v", back[2].Err)
+	}
+}
+
+func TestLostRowsAreNoticedAndStoredAgain(t *testing.T) {
+	r, l := newRig(t), story(t)
+	l = slices.Delete(l, 13, 14) // A chunk's position is no loss.
+	end := l[len(l)-1].Position
+	source := func(_ context.Context, from schemas.Position, visit func(schemas.Stored) error) (err error) {
+		for _, event := range l {
+			if event.Position >= from && err == nil {
+				err = visit(event)
+			}
+		}
+		return err
+	}
+	_, err := r.Copy(t.Context(), ftp, source, func(archiver.Receipt) {})
+	check(t, err)
+	check(t, r.Secure(t.Context(), ftp, 1, end, nil))
+	for _, loss := range [][]string{
+		{"TRUNCATE TABLE raw_dumps"},
+		{
+			"CREATE TABLE kept ENGINE = Memory AS SELECT * FROM raw_events WHERE position NOT IN (3, 18)",
+			"TRUNCATE TABLE raw_events", "INSERT INTO raw_events SELECT * FROM kept",
+		},
+	} {
+		for _, statement := range loss {
+			check(t, r.Exec(t.Context(), statement))
+		}
+		if back := r.read(ftp); len(back) != len(l) || !errors.Is(back[2].Err, schemas.ErrDamaged) {
+			t.Errorf("after %q, it has %d events", loss, len(back))
+		}
+		check(t, r.Secure(t.Context(), ftp, 1, end, source))
+		if !reflect.DeepEqual(r.read(ftp), l) {
+			t.Errorf("after %q, the events have changed", loss)
+		}
+	}
+
+	whole := slices.Clone(l)
+	l[2].Body, l[2].Err = nil, schemas.ErrDamaged
+	check(t, r.Exec(t.Context(), "TRUNCATE TABLE raw_progress"))
+	_, err = r.Copy(t.Context(), ftp, source, func(archiver.Receipt) {})
+	check(t, errors.Join(err, r.Exec(t.Context(), "OPTIMIZE TABLE raw_events FINAL")))
+	if !reflect.DeepEqual(r.read(ftp), whole) {
+		t.Error("a damaged event has replaced a good one")
+	}
+}
+
+func TestCopyThatComesSecondIsRefused(t *testing.T) {
+	r, one := newRig(t), story(t)
+	other := slices.Clone(one)
+	other[15].Time = one[0].Time
+	_, err := r.Copy(t.Context(), ftp, func(ctx context.Context, from schemas.Position, visit func(schemas.Stored) error) error {
+		r.copy(ftp, one)
+		return other.source(ctx, from, visit)
+	}, nil)
+	if !errors.Is(err, archiver.ErrOtherLog) || !reflect.DeepEqual(r.read(ftp), one) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -148,6 +148,11 @@ func (p *private) start(ctx context.Context, command []string, size int64) (*Arc
 		a, err := connectPrivate(ctx, dir)
 		if err == nil {
 			a.owned = p
+			if err := p.distrustIfBroken(ctx, a); err != nil {
+				a.conn.Close()
+				p.end()
+				return nil, err
+			}
 			return a, nil
 		}
 		select {
@@ -160,6 +165,20 @@ func (p *private) start(ctx context.Context, command []string, size int64) (*Arc
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// distrustIfBroken has the tables filled again if the server has thrown damaged files away, as it does after a power cut.
+func (p *private) distrustIfBroken(ctx context.Context, a *Archive) error {
+	output, err := os.ReadFile(filepath.Join(p.dir.Name(), outputName))
+	if err != nil || !strings.Contains(string(output), "broken part") {
+		return err
+	}
+	for _, table := range []string{"raw_progress", "typed_progress"} {
+		if err := a.define(ctx, "DROP TABLE IF EXISTS "+table); err != nil {
+			return a.explain(ctx, "repairing the archive", err)
+		}
+	}
+	return nil
 }
 
 func (p *private) spawn(command []string) error {

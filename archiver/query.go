@@ -1,14 +1,19 @@
 package archiver
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
 // ErrQuery is a query's own fault.
@@ -33,6 +38,9 @@ func (a *Archive) Query(ctx context.Context, query, campaign string, result Resu
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	rows, err := a.conn.Query(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"readonly": 1})), query)
+	if errors.Is(err, io.EOF) && limited(ctx, a.conn.Ping) == nil {
+		return fmt.Errorf("%w: it is no statement that returns rows", ErrQuery)
+	}
 	if err != nil {
 		return a.explainQuery(ctx, err)
 	}
@@ -44,23 +52,39 @@ func (a *Archive) Query(ctx context.Context, query, campaign string, result Resu
 		return err
 	}
 	types := rows.ColumnTypes()
-	values, targets := make([]reflect.Value, len(types)), make([]any, len(types))
 	for rows.Next() {
-		for i, column := range types {
-			target := reflect.New(reflect.TypeFor[any]())
-			if scanned := column.ScanType(); scanned != nil {
-				target = reflect.New(scanned)
-			}
-			values[i], targets[i] = target.Elem(), target.Interface()
-		}
-		if err := rows.Scan(targets...); err != nil {
-			return fmt.Errorf("%w: %w; toString() makes any value readable", ErrQuery, err)
-		}
-		if err := result.Row(values); err != nil {
+		if err := pass(rows.Scan, types, result); err != nil {
 			return err
 		}
 	}
-	return a.explainQuery(ctx, rows.Err())
+	if err := rows.Err(); err != nil {
+		return a.explainQuery(ctx, err)
+	}
+	if err := pass(rows.Totals, types, result); !errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	return nil
+}
+
+// pass gives result the row that scan reads.
+func pass(scan func(...any) error, types []driver.ColumnType, result Result) error {
+	values, targets := make([]reflect.Value, len(types)), make([]any, len(types))
+	for i, column := range types {
+		target := reflect.New(reflect.TypeFor[any]())
+		if scanned := column.ScanType(); scanned != nil {
+			target = reflect.New(scanned)
+		}
+		values[i], targets[i] = target.Elem(), target.Interface()
+	}
+	if err := scan(targets...); err != nil {
+		return fmt.Errorf("%w: %w; toString() makes any value readable", ErrQuery, err)
+	}
+	for i, column := range types {
+		if day, ok := targets[i].(*time.Time); ok && !strings.Contains(column.DatabaseTypeName(), "Time") {
+			values[i] = reflect.ValueOf(day.Format(time.DateOnly))
+		}
+	}
+	return result.Row(values)
 }
 
 func (a *Archive) explainQuery(ctx context.Context, err error) error {
@@ -92,5 +116,10 @@ func bindCampaign(query, campaign string) (bound string, err error) {
 		}
 		return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(campaign) + "'"
 	})
+	// The server leaves these clauses to its client, and would pass over them.
+	ending := regexp.MustCompile(`(?i)\b(?:INTO\s+OUTFILE|FORMAT\s+(\w+))[\s;]*$`).FindStringSubmatch(tokens.ReplaceAllString(query, " "))
+	if ending != nil && !regexp.MustCompile(`(?i)^(ASC|DESC|FROM|AS|IN|LIKE|FINAL)?$`).MatchString(cmp.Or(ending[1], "OUTFILE")) {
+		err = fmt.Errorf("%w: choose the format with --format, and the file with >", ErrQuery)
+	}
 	return bound, err
 }

@@ -30,11 +30,16 @@ func TestQueryErrorsNameTheirCause(t *testing.T) {
 		"SELEC 1": "Syntax error", "SELECT nope FROM states": "nope", "SELECT * FROM nowhere": "SHOW TABLES",
 		"DROP TABLE states": "read-only", "SELECT {campaign:String}": "no campaign is named",
 		"SELECT intDiv(1, 70000 - number) FROM system.numbers": "Division by zero",
+		"USE system": "no statement that returns rows", "SELECT 1 FORMAT JSON; -- why": "--format", "SELECT 1 INTO OUTFILE 'x'": "--format",
 	} {
 		if err := r.Query(t.Context(), query, "", new(answer)); !errors.Is(err, archiver.ErrQuery) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", query, err)
 		}
 	}
+}
+
+func TestTotalsAndDates(t *testing.T) {
+	connect(t).expect("SELECT materialize(toDate('2020-01-02')) AS format, count() GROUP BY format WITH TOTALS ORDER BY format DESC", "2020-01-02 1|1970-01-01 1")
 }
 
 func TestCampaignParameterStaysText(t *testing.T) {

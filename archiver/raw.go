@@ -22,6 +22,10 @@ const (
 	packFrom = 16 << 10
 	// hashesPerQuery keeps a query below ClickHouse's limit of 256 KiB.
 	hashesPerQuery = 4000
+
+	// kindChunk fills a position that has no event of its own.
+	kindChunk schemas.Kind = "chunk"
+	storing                = "storing events"
 )
 
 // A rawRow is an event with its dumps marked.
@@ -51,7 +55,62 @@ func cutDumps(event schemas.Stored, decoded schemas.Event) rawRow {
 	return row
 }
 
-func (r rawRow) addTo(b batch, stream Stream, dumps map[string][]byte) error {
+// storeRaw stores the dumps, and then the rows that the archive lacks. So a good row is never replaced by a damaged one.
+func (a *Archive) storeRaw(ctx context.Context, stream Stream, rows []rawRow) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	present, err := a.present(ctx, stream, rows)
+	if err != nil {
+		return err
+	}
+	events, dumps := batch{}, map[string][]byte{}
+	for _, row := range rows {
+		for i, span := range row.spans {
+			if row.hashes[i] != "" {
+				dumps[row.hashes[i]] = row.event.Body[span.Start:span.End]
+			}
+		}
+		if good, found := present[row.event.Position]; !found || !good && row.problem == "" {
+			if err := row.addTo(events, stream); err != nil {
+				return err
+			}
+		}
+	}
+	fresh, err := a.newDumps(ctx, dumps)
+	for _, b := range []batch{fresh, events} {
+		if err == nil {
+			err = a.insert(ctx, b)
+		}
+	}
+	if err != nil {
+		return a.explain(ctx, storing, err)
+	}
+	// Another log may have been stored under this name meanwhile.
+	_, err = a.present(ctx, stream, rows)
+	return err
+}
+
+// present says of the rows that the archive has whether they are undamaged there. rows have consecutive positions.
+func (a *Archive) present(ctx context.Context, stream Stream, rows []rawRow) (map[schemas.Position]bool, error) {
+	first := uint64(rows[0].event.Position)
+	found, err := selectRows[eventRow](ctx, a, "SELECT position, nanoseconds, error"+inRange,
+		stream.Campaign, stream.Replay, first, first+uint64(len(rows))-1)
+	if err != nil {
+		return nil, a.explain(ctx, storing, err)
+	}
+	present := map[schemas.Position]bool{}
+	for _, theirs := range found {
+		ours := rows[theirs.Position-first]
+		if theirs.Error == "" && ours.problem == "" && theirs.Nanoseconds != ours.event.Time.UnixNano() {
+			return nil, a.otherLog(stream)
+		}
+		present[ours.event.Position] = present[ours.event.Position] || theirs.Error == ""
+	}
+	return present, nil
+}
+
+func (r rawRow) addTo(b batch, stream Stream) error {
 	body := r.event.Body
 	var rest []byte
 	var offsets []uint32
@@ -60,7 +119,7 @@ func (r rawRow) addTo(b batch, stream Stream, dumps map[string][]byte) error {
 	for i, span := range r.spans {
 		if hash := r.hashes[i]; hash != "" {
 			rest, done = append(rest, body[done:span.Start]...), span.End
-			offsets, hashes, dumps[hash] = append(offsets, uint32(len(rest))), append(hashes, hash), body[span.Start:span.End]
+			offsets, hashes = append(offsets, uint32(len(rest))), append(hashes, hash)
 		}
 	}
 	rest = append(rest, body[done:]...)

@@ -19,6 +19,7 @@ const (
 
 	reading  = "reading events"
 	inStream = " FROM raw_events WHERE campaign = ? AND stream = ?"
+	inRange  = inStream + " AND position >= ? AND position <= ?"
 )
 
 type eventRow struct {
@@ -35,31 +36,66 @@ type eventRow struct {
 	Error       string   `ch:"error"`
 }
 
-// Read visits a stream's events from one position through another, in order,
-// with the bytes that they had in the log. visit's error is returned as it is.
+// Read visits a stream's events from one position through another, in order, with the bytes
+// that they had in the log. One that is lost has only an Err. visit's error is returned as it is.
 func (a *Archive) Read(ctx context.Context, stream Stream, from, through schemas.Position, visit func(schemas.Stored) error) error {
-	var dumps dumpCache
-	for from <= through {
-		rows, last, err := a.page(ctx, stream, from, min(through, from+pagePositions-1))
-		if err == nil {
-			err = dumps.load(ctx, a, rows)
+	reader := a.Reader(stream, through)
+	for ; from <= through; from++ {
+		event, err := reader.Get(ctx, from)
+		if err == nil && event.Kind != kindChunk {
+			err = visit(event)
 		}
 		if err != nil {
-			return a.explain(ctx, reading, err)
+			return err
 		}
-		for _, row := range rows {
-			if err := visit(row.stored(dumps.data)); err != nil {
-				return err
-			}
-		}
-		from = last + 1
 	}
 	return nil
 }
 
+// A Reader fetches events a page ahead, for positions that rise.
+type Reader struct {
+	archive *Archive
+	stream  Stream
+	// last is where the page ends, and through where all do.
+	last, through schemas.Position
+	rows          []eventRow
+	dumps         dumpCache
+	// time is that of the last event, which a lost one is given.
+	time time.Time
+}
+
+// Reader returns one for the positions up to through.
+func (a *Archive) Reader(stream Stream, through schemas.Position) *Reader {
+	return &Reader{archive: a, stream: stream, through: through, time: time.Unix(0, 0)}
+}
+
+// Get returns the event at a position that is higher than the last one asked for.
+func (r *Reader) Get(ctx context.Context, position schemas.Position) (event schemas.Stored, err error) {
+	if position > r.last {
+		r.rows, r.last, err = r.archive.page(ctx, r.stream, position, min(r.through, position+pagePositions-1))
+		if err == nil {
+			err = r.dumps.load(ctx, r.archive, r.rows)
+		}
+		if err != nil {
+			r.last = 0
+			return event, r.archive.explain(ctx, reading, err)
+		}
+	}
+	for len(r.rows) > 0 && r.rows[0].Position < uint64(position) {
+		r.rows = r.rows[1:]
+	}
+	if len(r.rows) == 0 || r.rows[0].Position > uint64(position) {
+		return schemas.Stored{Position: position, Time: r.time, Err: fmt.Errorf("%w: the archive has lost it", schemas.ErrDamaged)}, nil
+	}
+	if event = r.rows[0].stored(r.dumps.data); event.Kind != kindChunk {
+		r.time = event.Time
+	}
+	return event, nil
+}
+
 // page returns the events through last, which is less than through if they are large.
 func (a *Archive) page(ctx context.Context, stream Stream, from, through schemas.Position) (rows []eventRow, last schemas.Position, err error) {
-	const between = inStream + " AND position >= ? AND position <= ? ORDER BY position LIMIT 1 BY position"
+	const between = inRange + " ORDER BY position, error LIMIT 1 BY position"
 	sizes, err := selectRows[eventRow](ctx, a, "SELECT position, size"+between, stream.Campaign, stream.Replay, uint64(from), uint64(through))
 	if err != nil {
 		return nil, 0, err

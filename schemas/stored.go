@@ -49,7 +49,8 @@ func (c *Clock) Advance(record Record) {
 		kind = aside.Of
 	}
 	switch {
-	case kind == KindEvicted: // Room is also made before a session opens.
+	// Room is also made before a session opens, and the time of an event that is lost altogether is unknown.
+	case kind == KindEvicted, kind == "":
 		return
 	case !c.Last.IsZero() && kind != KindCampaign && kind != KindSymbols:
 		c.Elapsed += max(record.Time.Sub(c.Last), 0)

@@ -122,18 +122,20 @@ func TestArchiveErrorsKeepSecrets(t *testing.T) {
 	// The server exits if it can see the variable.
 	stdout, stderr := r.statewalk("fuzz -i seeds -o out --name ftp --time 1s --clickhouse " + server.URL + " -- ./server").wait(0)
 	said := stdout + stderr
-	r.contains(stdout, "The campaign is ftp in clickhouse://default@"+good.Host+"/statewalk")
+	r.contains(stderr, "archived as ftp in clickhouse://default@"+good.Host+"/statewalk")
 
 	wrong := " --clickhouse clickhouse://default:" + password + "x@" + good.Host
 	for args, want := range map[string]string{
-		"fuzz -i seeds -o new" + wrong + " -- ./server":  "refused the user name or password",
-		"fuzz -i seeds -o new --name ftp -- ./server":    "has a campaign named ftp already",
-		"sql out SELECT(1)" + wrong:                      "refused the user name or password",
-		"replay --campaign ftp" + wrong:                  "refused the user name or password",
-		"replay --campaign smtp":                         "no campaign named smtp; it has: ftp",
-		"replay":                                         "with --campaign: ftp",
-		"sql out SELECT(nope)":                           "nope",
-		"sql " + server.URL + " SELECT(1)":               "does not exist",
+		"fuzz -i seeds -o new" + wrong + " -- ./server": "refused the user name or password",
+		"fuzz -i seeds -o new --name ftp -- ./server":   "has a campaign named ftp already",
+		"sql out SELECT(1)" + wrong:                     "refused the user name or password",
+		"replay --campaign ftp" + wrong:                 "refused the user name or password",
+		"replay --campaign smtp":                        "no campaign named smtp; it has: ftp",
+		"replay":                                        "with --campaign: ftp",
+		"sql out SELECT(nope)":                          "nope",
+		"sql " + server.URL + " SELECT(1)":              "does not exist",
+		"sql " + strings.TrimPrefix(server.URL, "clickhouse://") + " SELECT(1)": "does not exist",
+		"replay --campaign ftp --clickhouse " + server.URL + "/typo":            "typo doesn't exist",
 		"replay out " + server.URL:                       "at most 1",
 		"fuzz " + server.URL + " -o new -- ./server":     "unexpected argument",
 		"replay out --clickhouse " + server.URL + "/a/b": "only letters",

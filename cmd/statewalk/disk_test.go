@@ -66,6 +66,26 @@ func TestEvictedExecutionsAreReadFromTheArchive(t *testing.T) {
 	r.contains(stderr, "have left its log: they are in clickhouse://default@127.0.0.1")
 }
 
+func TestLostArchiveCostsOnlyWhatWasEvicted(t *testing.T) {
+	t.Parallel()
+	r := newServerRig(t)
+	r.fuzzUntil(bulky, evicted)
+	r.fuzzUntil("--name renamed --disk-budget 1GiB -- ./server bulky", grown)
+	whole := r.checkReplay("out")
+	r.expect("out", "SELECT count(), countIf(campaign = {campaign:String}) FROM paths", whole.Executions, whole.Executions)
+
+	// ClickHouse throws these files away when it starts.
+	r.shell(0, "truncate -s 0 out/clickhouse/data/data/statewalk/typed_paths/all_*/checksums.txt")
+	r.expect("out", "SELECT count() FROM paths", whole.Executions)
+
+	r.check(os.RemoveAll(r.path("out/clickhouse")))
+	rest := r.replay("out")
+	if rest.DamagedEvents == 0 || rest.Executions+rest.DamagedEvents != whole.Executions {
+		t.Errorf("the replay gave %+v, and gives %+v", whole, rest)
+	}
+	r.expect("out", "SELECT (SELECT count() FROM paths), countIf(error != '') FROM events", whole.Executions, rest.DamagedEvents)
+}
+
 func TestBudgetStopsSamplingAndThenTheCampaign(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t)

@@ -80,9 +80,10 @@ func run() int {
 	message := text.EscapeLines([]byte(strings.TrimSpace(err.Error())))
 	// A URL may have been given where something else was expected.
 	for _, arg := range os.Args {
-		if _, url, found := strings.Cut(arg, "://"); found {
-			message = strings.ReplaceAll(message, "//"+url, archiver.Redact("//"+url))
+		if _, rest, found := strings.Cut(arg, "://"); found {
+			arg = rest
 		}
+		message = strings.ReplaceAll(message, arg, archiver.Redact("//" + arg)[len("//"):])
 	}
 	fmt.Fprintln(os.Stderr, "statewalk:", message)
 	if errors.As(err, &failure{}) {

@@ -27,7 +27,8 @@ func sqlCommand(archive *archiveFlag) *cobra.Command {
 			"Views: campaigns, sessions, jobs, operators, executions, messages, snapshots, dumps,\n" +
 			"inferences, epsilons, states, paths, transitions, coverage, findings, events.\n" +
 			"{campaign:String} stands for the campaign's name. With --clickhouse, DIR may be left out.",
-		Example: "  statewalk sql out \"SELECT from_state, to_state, count() FROM transitions WHERE inference = 'live' GROUP BY from_state, to_state\"\n" +
+		Example: "  statewalk sql out \"SELECT from_state, to_state, count() FROM transitions\n" +
+			"    WHERE campaign = {campaign:String} AND inference = 'live' GROUP BY from_state, to_state\"\n" +
 			"  statewalk sql out 'DESCRIBE transitions'",
 		Args: cobra.MaximumNArgs(2),
 	}
@@ -51,12 +52,14 @@ func sqlCommand(archive *archiveFlag) *cobra.Command {
 			return err
 		}
 		ctx, screen := cmd.Context(), console.New(os.Stderr)
-		return read(ctx, place, screen, func() bool { return !out.Started() }, func(h *history.History) error {
+		printed := false
+		return read(ctx, place, screen, func() bool { return !printed }, func(h *history.History) error {
 			archive, err := h.Update(ctx, screen.Notify, screen.Meter("archiving"))
 			if screen.Clear(); err != nil {
 				return err
 			}
-			if err := archive.Query(ctx, query, h.Name, out); err != nil {
+			if err := archive.Query(ctx, query, h.ArchivedAs(), out); err != nil {
+				printed = out.Abandon()
 				return err
 			}
 			return out.Close()

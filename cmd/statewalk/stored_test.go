@@ -24,15 +24,15 @@ func TestStoredCampaignOpensResumesAndReplays(t *testing.T) {
 	}
 
 	stored := r.status("out")
-	if stored.Campaign != "stored" || stored.Sessions != 3 || stored.Executions != 2633 || stored.Corpus != 24 || stored.Edges != 25 || stored.Crashes != 1 {
+	if stored.Campaign != "stored" || stored.Sessions != 3 || stored.Executions != 3241 || stored.Corpus != 23 || stored.Edges != 25 || stored.Crashes != 1 {
 		t.Errorf("the status is %+v", stored)
 	}
-	want := replay.Summary{Inference: "live", Epsilon: 5, Executions: 200, States: 2, Transitions: 5, StatesSeen: 2}
+	want := replay.Summary{Inference: "live", Epsilon: 5, Executions: 252, States: 2, Transitions: 5, StatesSeen: 2}
 	if got := r.replay("out"); got != want {
 		t.Errorf("the replay gives %+v", got)
 	}
 	r.checkEvicted()
-	r.expect("out", "SELECT countIf(inference = 'live'), countIf(inference = 'epsilon-200') FROM paths", 200, 184)
+	r.expect("out", "SELECT countIf(inference = 'live'), countIf(inference = 'epsilon-200') FROM paths", 252, 235)
 	r.expect("out", "SELECT stack[length(stack)] != '', input[2] FROM findings", 1, `crash now\n`)
 
 	whole := func(now status.Status) bool { return now.Edges >= now.SeedEdges && now.SeedEdges > 0 && now.States > 0 }

@@ -8,6 +8,7 @@ import (
 	"statewalk/archiver"
 	"statewalk/internal/disk"
 	"statewalk/internal/folder"
+	"statewalk/internal/history"
 	"statewalk/schemas"
 )
 
@@ -46,8 +47,12 @@ func (k *keeper) archive(lasting context.Context, setAside func(context.Context,
 		close(ending)
 		k.await(done, progress)
 		cancel()
-		if <-done; last != nil && k.history.ClickHouse != nil {
+		switch <-done; {
+		case k.history.ClickHouse == nil, errors.Is(last, archiver.ErrOtherLog), errors.Is(last, history.ErrElsewhere):
+		case last != nil:
 			k.notify("warning: " + k.history.ClickHouse.String() + " lacks the last events; `statewalk sql` or the next session will add them")
+		default:
+			k.notify("the campaign is archived as " + k.history.Name + " in " + k.history.ClickHouse.String() + "; give `sql` and `replay` that URL too")
 		}
 	}
 }
@@ -115,6 +120,8 @@ func (k *keeper) report(err error) {
 		k.notify("no ClickHouse server is installed, so the history stays in the log; only `statewalk sql` needs one")
 	case errors.Is(err, archiver.ErrOtherLog):
 		k.notify("warning: " + err.Error() + "\nFuzzing goes on without archiving; resume with another --name to have it.")
+	case errors.Is(err, history.ErrElsewhere):
+		k.notify("warning: " + err.Error() + "\nFuzzing goes on, but nothing is archived until those can be read.")
 	default:
 		k.notify("warning: " + err.Error() + "\nFuzzing goes on, and the archive will catch up from the log.")
 	}
@@ -147,6 +154,9 @@ func (k *keeper) evict(ctx context.Context, archived schemas.Position) error {
 	if err != nil {
 		return err
 	}
+	if err := k.history.Secure(ctx, through); err != nil {
+		return err
+	}
 	if now := time.Now(); k.history.ClickHouse == nil {
 		// Files are stamped by a coarser clock.
 		if err := disk.SyncSince(folder.ArchiveDir(k.history.Dir), k.synced.Add(-time.Second)); err != nil {
@@ -157,7 +167,7 @@ func (k *keeper) evict(ctx context.Context, archived schemas.Position) error {
 	if k.evicted == 0 {
 		k.notify("to save space, older executions now move from the log to the archive in " + archive.String() + "; replay reads them there")
 	}
-	if err := k.log.Evict(ctx, through, k.history.Name, archive.String()); err != nil {
+	if err := k.log.Evict(ctx, through, k.history.ArchivedAs(), archive.String()); err != nil {
 		return err
 	}
 	k.evicted = through

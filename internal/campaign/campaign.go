@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
 	"time"
 
@@ -118,9 +119,9 @@ func run(ctx context.Context, o Options) (outcome Outcome, err error) {
 	}
 	o.Name = cmp.Or(o.Name, past.last.Name, folder.NewName(home.Path()))
 	o.Settings.DiskBudget = cmp.Or(o.Settings.DiskBudget, past.last.Settings.DiskBudget, int64(disk.DefaultBudget))
-	keeper := newKeeper(o, log, home.Path())
+	keeper := newKeeper(o, log, home.Path(), cmp.Or(past.names...))
 	defer keeper.history.Disconnect()
-	if err := keeper.prepare(ctx, !past.names[o.Name]); err != nil {
+	if err := keeper.prepare(ctx, !slices.Contains(past.names, o.Name)); err != nil {
 		return outcome, err
 	}
 

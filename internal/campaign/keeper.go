@@ -50,10 +50,12 @@ type keeper struct {
 	synced  time.Time
 }
 
-func newKeeper(o Options, log *bus.Bus, dir string) *keeper {
+func newKeeper(o Options, log *bus.Bus, dir, firstName string) *keeper {
 	return &keeper{
 		log: log, notify: o.Notify, off: o.NoArchive, pressed: make(chan struct{}, 1),
-		history: &history.History{Name: o.Name, Dir: dir, Log: log.Log, ClickHouse: o.ClickHouse, Budget: disk.Size(o.Settings.DiskBudget)},
+		history: &history.History{
+			Name: o.Name, FirstName: firstName, Dir: dir, Log: log.Log, ClickHouse: o.ClickHouse, Budget: disk.Size(o.Settings.DiskBudget),
+		},
 	}
 }
 

@@ -20,10 +20,12 @@ import (
 // A past is what a session needs to know of those before it.
 type past struct {
 	// last is empty for a new campaign.
-	last             *schemas.Campaign
-	seeds            []schemas.Seed
-	known            map[[sha256.Size]byte]bool
-	described, names map[string]bool
+	last      *schemas.Campaign
+	seeds     []schemas.Seed
+	known     map[[sha256.Size]byte]bool
+	described map[string]bool
+	// names has that of each session.
+	names []string
 
 	// inference is the latest, or 0. broken says that it has lost an event that its state IDs depend on.
 	inference schemas.InferenceID
@@ -32,12 +34,12 @@ type past struct {
 }
 
 func readPast(ctx context.Context, log *bus.Bus) (*past, error) {
-	p := &past{last: new(schemas.Campaign), known: map[[sha256.Size]byte]bool{}, described: map[string]bool{}, names: map[string]bool{}}
+	p := &past{last: new(schemas.Campaign), known: map[[sha256.Size]byte]bool{}, described: map[string]bool{}}
 	_, err := log.Read(ctx, 0, []schemas.Kind{schemas.KindCampaign, schemas.KindCalibration}, func(record schemas.Record) error {
 		switch event := record.Event.(type) {
 		case *schemas.Campaign:
 			// A build's symbols precede the first Campaign event that names it.
-			p.last, p.described[event.Build], p.names[event.Name] = event, true, true
+			p.last, p.described[event.Build], p.names = event, true, append(p.names, event.Name)
 			p.unseen(event.Seeds)
 			if event.Inference > p.inference {
 				p.inference, p.adopted, p.broken = event.Inference, event.Adopted, false

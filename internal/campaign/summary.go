@@ -56,9 +56,6 @@ func (c Outcome) WriteSummary(w io.Writer, o Options) error {
 	next("try other ε:", self(), "replay", in(""), "--sweep", "0:100:5")
 	next("ask the history:", self(), "sql", in(""), "SELECT * FROM states")
 	next("draw the states:", "dot", "-Tsvg", "-O", in("ipsm.dot"))
-	if o.ClickHouse != nil {
-		fmt.Fprintf(&out, "The campaign is %s in %s. Give these commands the same --clickhouse or STATEWALK_CLICKHOUSE.\n", text.Escape([]byte(s.Campaign)), o.ClickHouse)
-	}
 	_, err := out.WriteTo(w)
 	return err
 }

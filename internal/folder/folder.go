@@ -80,6 +80,9 @@ func (f *Folder) claim(dir string, patience time.Duration) (err error) {
 	if err := f.checkOrMark(); err != nil {
 		return err
 	}
+	if err := checkUser(f.path); err != nil {
+		return err
+	}
 	_, err = os.Lstat(f.join(ownerName))
 	f.settled.Store(errors.Is(err, fs.ErrNotExist))
 	if err := os.RemoveAll(f.join(scratchName)); err != nil {

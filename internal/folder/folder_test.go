@@ -142,3 +142,20 @@ func TestDiscardUndoesOnlyThisClaim(t *testing.T) {
 	check(t, mustClaim(t, old).Discard())
 	check(t, checkMarker(old))
 }
+
+func TestAnotherUsersCampaignIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	check(t, mustClaim(t, dir).Close())
+	// Only root can give a folder away, and the system's own folders are root's.
+	if os.Chown(LogDir(dir), os.Geteuid()+1, -1) != nil {
+		check(t, errors.Join(os.Remove(LogDir(dir)), os.Symlink("/", LogDir(dir))))
+	}
+	_, claimErr := Claim(dir)
+	_, openErr := Open(t.Context(), dir, nil)
+	_, statusErr := ReadStatus(t.Context(), dir)
+	for _, err := range []error{claimErr, openErr, statusErr} {
+		if err == nil || !strings.Contains(err.Error(), "belongs to the user with ID") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

@@ -30,6 +30,15 @@ func openDir(path string) (*os.File, error) {
 	return dir, err
 }
 
+// checkUser keeps another user, such as root, from leaving files in a campaign that its own cannot open.
+func checkUser(dir string) error {
+	var log unix.Stat_t
+	if unix.Stat(LogDir(dir), &log) == nil && int(log.Uid) != os.Geteuid() {
+		return fmt.Errorf("it belongs to the user with ID %d, and even reading its log writes to it; work as that user, or on a copy", log.Uid)
+	}
+	return nil
+}
+
 func tryLock(dir *os.File, how int) (bool, error) {
 	err := unix.Flock(int(dir.Fd()), how|unix.LOCK_NB)
 	if err != nil && !errors.Is(err, unix.EWOULDBLOCK) {

@@ -61,6 +61,9 @@ func readStatus(ctx context.Context, path string) (status.Status, error) {
 	if err == nil && !saved.Running && errors.Is(ownerErr, fs.ErrNotExist) {
 		return saved, nil
 	}
+	if err := checkUser(path); err != nil {
+		return status.Status{}, err
+	}
 	return foldLog(ctx, filepath.Join(path, logName))
 }
 

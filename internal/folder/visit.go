@@ -44,6 +44,9 @@ func (v *Visit) open(ctx context.Context, path string, notify func(string)) erro
 		return err
 	}
 	v.held = append(v.held, dir)
+	if err := checkUser(path); err != nil {
+		return err
+	}
 	for deadline := time.Now().Add(startPatience); ; {
 		if idle, err := tryLock(dir, unix.LOCK_SH); err != nil {
 			return err

@@ -31,7 +31,23 @@ func (h *History) CatchUp(ctx context.Context, stored func(archiver.Receipt)) (s
 		}
 		return h.Read(ctx, from, end, h.whileRoom(from, visit))
 	}
-	return archive.Copy(ctx, archiver.Stream{Campaign: h.Name}, source, stored)
+	return archive.Copy(ctx, archiver.Stream{Campaign: h.ArchivedAs()}, source, stored)
+}
+
+// Secure checks that the archive really has the events that are about to be evicted, and stores them again if not.
+func (h *History) Secure(ctx context.Context, through schemas.Position) error {
+	archive, err := h.Archive(ctx)
+	if err != nil {
+		return err
+	}
+	evicted, err := h.Log.Evicted(ctx)
+	if err != nil {
+		return err
+	}
+	return archive.Secure(ctx, archiver.Stream{Campaign: h.ArchivedAs()}, evicted.Through+1, through,
+		func(ctx context.Context, from schemas.Position, visit func(schemas.Stored) error) error {
+			return h.Read(ctx, from, through, visit)
+		})
 }
 
 // CatchUpReplays does the same for the results of replays. It tells of one that it cannot read, and goes on.
@@ -55,7 +71,7 @@ func (h *History) CatchUpReplays(ctx context.Context, replays folder.Replays, no
 				}
 				return err
 			}
-			_, err := archive.Copy(ctx, archiver.Stream{Campaign: h.Name, Replay: replay.ID}, source, func(archiver.Receipt) {})
+			_, err := archive.Copy(ctx, archiver.Stream{Campaign: h.ArchivedAs(), Replay: replay.ID}, source, func(archiver.Receipt) {})
 			if err != nil && unreadable == nil {
 				return err
 			}

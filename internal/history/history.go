@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"statewalk/archiver"
 	"statewalk/internal/bus"
@@ -15,13 +14,12 @@ import (
 	"statewalk/schemas"
 )
 
-// ErrElsewhere means that executions are in no archive that can be reached.
-var ErrElsewhere = errors.New("some of the campaign's executions have left its log")
-
 // A History is not safe for concurrent use.
 type History struct {
 	// Name is the campaign's. It is empty only for an archive as a whole.
 	Name string
+	// FirstName is the one that it began with.
+	FirstName string
 	// Dir is the campaign's folder, and Log its log. Without them there is only the archive.
 	Dir string
 	Log *bus.Log
@@ -38,9 +36,22 @@ func (h *History) Archive(ctx context.Context) (archive *archiver.Archive, err e
 		return h.privateArchive(ctx)
 	}
 	if h.external == nil {
-		h.external, err = archiver.Connect(ctx, h.ClickHouse)
+		connect := archiver.Connect
+		if h.Log == nil {
+			connect = archiver.ConnectExisting
+		}
+		h.external, err = connect(ctx, h.ClickHouse)
 	}
 	return h.external, err
+}
+
+// ArchivedAs is the campaign's name in its archive. A private one keeps the
+// first, since it would otherwise hold everything twice.
+func (h *History) ArchivedAs() string {
+	if h.ClickHouse == nil {
+		return cmp.Or(h.FirstName, h.Name)
+	}
+	return h.Name
 }
 
 func (h *History) privateArchive(ctx context.Context) (archive *archiver.Archive, err error) {
@@ -105,62 +116,21 @@ func (h *History) Read(ctx context.Context, from, through schemas.Position, visi
 		}
 		return archive.Read(ctx, archiver.Stream{Campaign: h.Name}, from, through, visit)
 	}
-	errPause := errors.New("the read goes on elsewhere")
-	for from <= through {
-		var evicted *schemas.Evicted
-		next, err := h.Log.ReadStored(ctx, from, nil, func(stored schemas.Stored) (err error) {
-			if stored.Position > through {
-				return errPause
+	errDone := errors.New("the read has reached its end")
+	var evicted evictedReader
+	_, err := h.Log.ReadStored(ctx, from, nil, func(stored schemas.Stored) (err error) {
+		if stored.Position > through {
+			return errDone
+		}
+		if errors.Is(stored.Err, schemas.ErrEvicted) {
+			if stored, err = evicted.get(ctx, h, stored); err != nil {
+				return err
 			}
-			if errors.Is(stored.Err, schemas.ErrEvicted) {
-				// The note precedes the removal, so it is there even if that happened a moment ago.
-				if evicted, err = h.Log.Evicted(ctx); err != nil || evicted.Through >= stored.Position {
-					return cmp.Or(err, errPause)
-				}
-			}
-			return visit(stored)
-		})
-		if !errors.Is(err, errPause) {
-			return err
 		}
-		if next > through {
-			break
-		}
-		archive, err := h.holder(ctx, evicted)
-		if err != nil {
-			return err
-		}
-		if err := archive.Read(ctx, archiver.Stream{Campaign: evicted.Campaign}, next, min(through, evicted.Through), visit); err != nil {
-			return err
-		}
-		from = evicted.Through + 1
+		return visit(stored)
+	})
+	if errors.Is(err, errDone) {
+		return nil
 	}
-	return nil
-}
-
-// holder returns an archive that has the evicted events. Each has a whole prefix of the log, so one is enough.
-func (h *History) holder(ctx context.Context, evicted *schemas.Evicted) (*archiver.Archive, error) {
-	var candidates []func(context.Context) (*archiver.Archive, error)
-	if h.ClickHouse != nil {
-		candidates = append(candidates, h.Archive)
-	}
-	advice := fmt.Sprintf("they are in %s; name that with --clickhouse", evicted.Archive)
-	if evicted.Archive == archiver.PrivateName {
-		candidates, advice = append(candidates, h.privateArchive), "they belong in "+folder.ArchiveDir(h.Dir)
-	}
-	var cause error
-	for _, connect := range candidates {
-		archive, err := connect(ctx)
-		holds := false
-		if err == nil {
-			holds, err = archive.Holds(ctx, evicted)
-		}
-		if holds {
-			return archive, nil
-		}
-		if cause = err; err == nil {
-			cause = fmt.Errorf("the archive in %s does not have them", archive)
-		}
-	}
-	return nil, errors.Join(fmt.Errorf("%w: %s", ErrElsewhere, advice), cause)
+	return err
 }

@@ -60,7 +60,7 @@ func (h *History) identify(ctx context.Context, visit *folder.Visit, notify func
 		}
 		if len(sessions) > 0 {
 			last := sessions[len(sessions)-1]
-			h.Name, h.Budget = last.Name, disk.Size(last.Settings.DiskBudget)
+			h.Name, h.FirstName, h.Budget = last.Name, sessions[0].Name, disk.Size(last.Settings.DiskBudget)
 			return nil
 		}
 		if end, err := h.Log.End(ctx); err != nil {
@@ -93,8 +93,16 @@ func (h *History) Campaigns(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := archive.Migrate(ctx); err != nil && !errors.Is(err, archiver.ErrReadOnly) {
+	if err := migrateIfAllowed(ctx, archive); err != nil {
 		return nil, err
 	}
 	return archive.Campaigns(ctx)
+}
+
+// migrateIfAllowed is for reading the raw tables, which needs no others.
+func migrateIfAllowed(ctx context.Context, archive *archiver.Archive) error {
+	if err := archive.Migrate(ctx); !errors.Is(err, archiver.ErrReadOnly) {
+		return err
+	}
+	return nil
 }

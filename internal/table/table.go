@@ -21,12 +21,15 @@ const (
 
 // A Writer prints rows in one format. Its memory does not grow with them.
 type Writer struct {
+	target io.Writer
 	out    *bufio.Writer
-	format string
-	header bool
-	style  style
-	names  []string
-	rows   int
+	// written counts the bytes given to out.
+	written int
+	format  string
+	header  bool
+	style   style
+	names   []string
+	rows    int
 
 	held      [][]string
 	heldBytes int
@@ -36,7 +39,7 @@ type Writer struct {
 
 // New takes the format table, tsv, csv or json. header says whether the first three start with the columns' names.
 func New(out io.Writer, format string, header bool) (*Writer, error) {
-	w := &Writer{out: bufio.NewWriter(out), format: format, header: header}
+	w := &Writer{target: out, out: bufio.NewWriter(out), format: format, header: header}
 	switch format {
 	case "table":
 		w.style = plainStyle(func(s string) string { return s })
@@ -50,8 +53,17 @@ func New(out io.Writer, format string, header bool) (*Writer, error) {
 	return w, nil
 }
 
-// Started reports whether Columns has been called.
-func (w *Writer) Started() bool { return w.names != nil }
+// Abandon ends an answer that has failed, after its last whole row. It reports
+// whether anything has been printed. If not, the Writer can take another answer.
+func (w *Writer) Abandon() (printed bool) {
+	if w.written > w.out.Buffered() {
+		_ = w.out.Flush() // The answer's own error is the one to report.
+		return true
+	}
+	w.out.Reset(w.target)
+	*w = Writer{target: w.target, out: w.out, format: w.format, header: w.header, style: w.style}
+	return false
+}
 
 // Columns comes first.
 func (w *Writer) Columns(names []string) error {
@@ -104,8 +116,11 @@ func (w *Writer) Close() (err error) {
 	return w.out.Flush()
 }
 
-func (w *Writer) line(text string) error {
-	_, err := w.out.WriteString(text + "\n")
+func (w *Writer) line(text string) error { return w.write(text + "\n") }
+
+func (w *Writer) write(text string) error {
+	w.written += len(text)
+	_, err := w.out.WriteString(text)
 	return err
 }
 
@@ -117,8 +132,7 @@ func (w *Writer) object(cells []string) error {
 	if w.rows == 1 {
 		before = "[\n{"
 	}
-	_, err := w.out.WriteString(before + strings.Join(cells, ",") + "}")
-	return err
+	return w.write(before + strings.Join(cells, ",") + "}")
 }
 
 // separated relies on cells having no tab or line end.

@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -52,18 +53,18 @@ func TestFormats(t *testing.T) {
 		"table": `                   n  what                 =more
 --------------------  -------------------  ----------------
                  -12  USER a,"b"\r\n       ['it\'s','\xff']
-18446744073709551615  1970-01-01 00:00:00  {'k':'5'}
+18446744073709551615  1970-01-01 00:00:00  {'k':5}
                  NaN  NULL                 [0.1,true]
 `,
-		"tsv": "n\twhat\t\\x3dmore\n-12\tUSER a,\\x22b\"\\r\\n\t['it\\'s','\\xff']\n18446744073709551615\t1970-01-01 00:00:00\t{'k':'5'}\nNaN\tNULL\t[0.1,true]\n",
+		"tsv": "n\twhat\t\\x3dmore\n-12\tUSER a,\\x22b\"\\r\\n\t['it\\'s','\\xff']\n18446744073709551615\t1970-01-01 00:00:00\t{'k':5}\nNaN\tNULL\t[0.1,true]\n",
 		"csv": `n,what,\x3dmore
 -12,"USER a,\x22b""\r\n","['it\'s','\xff']"
-18446744073709551615,1970-01-01 00:00:00,{'k':'5'}
+18446744073709551615,1970-01-01 00:00:00,{'k':5}
 NaN,NULL,"[0.1,true]"
 `,
 		"json": `[
 {"n":-12,"what":"USER a,\"b\"\r\n","=more":["it's","\\xff"]},
-{"n":18446744073709551615,"what":"1970-01-01 00:00:00","=more":{"k":"5"}},
+{"n":18446744073709551615,"what":"1970-01-01 00:00:00","=more":{"k":5}},
 {"n":null,"what":null,"=more":[0.1,true]}
 ]
 `,
@@ -124,5 +125,22 @@ func TestHostileStringsStayTextAndLoseNothing(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestAbandonedAnswerEndsWithAWholeRowOrLeavesNothing(t *testing.T) {
+	var out strings.Builder
+	w, err := New(&out, "csv", true)
+	for _, rows := range []int{3, 3000} {
+		err = errors.Join(err, w.Columns([]string{"n"}))
+		for range rows {
+			err = errors.Join(err, w.Row([]reflect.Value{reflect.ValueOf(123456)}))
+		}
+		if printed := w.Abandon(); err != nil || printed != (rows > 3) {
+			t.Fatalf("after %d rows: %v, %v", rows, printed, err)
+		}
+	}
+	if out.String() != "n\n"+strings.Repeat("123456\n", 3000) {
+		t.Errorf("got %d bytes", out.Len())
 	}
 }

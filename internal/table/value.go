@@ -72,6 +72,11 @@ func (s style) value(v reflect.Value, text func(string) string) string {
 	switch special := held.Interface().(type) {
 	case *time.Time:
 		return text(special.UTC().Format("2006-01-02 15:04:05.999999999"))
+	case interface {
+		fmt.Stringer
+		Sign() int
+	}: // Decimals and big integers.
+		return special.String()
 	case fmt.Stringer:
 		return text(special.String())
 	}

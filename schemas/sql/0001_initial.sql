@@ -11,6 +11,7 @@
 -- msgpack without the dumps, which belong at `dump_offsets`. It is compressed
 -- with zstd if it is shorter than `packed_size`. `size` and `checksum` (CRC-32)
 -- are those of the whole body. An undecodable event is kept as it came, with an `error`.
+-- Every position has a row, so that a lost one shows: one with no event has the kind 'chunk'.
 CREATE TABLE IF NOT EXISTS raw_events (
     campaign String,
     stream UInt64,
@@ -297,4 +298,4 @@ FROM (
 
 CREATE VIEW IF NOT EXISTS events AS
 SELECT campaign, position, toDateTime(intDiv(nanoseconds, 1000000000)) AS time, kind, size, error
-FROM raw_events FINAL WHERE stream = 0;
+FROM raw_events FINAL WHERE stream = 0 AND kind != 'chunk';
