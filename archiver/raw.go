@@ -23,10 +23,11 @@ const (
 	// hashesPerQuery keeps a query below ClickHouse's limit of 256 KiB.
 	hashesPerQuery = 4000
 
-	// kindChunk fills a position that has no event of its own.
-	kindChunk schemas.Kind = "chunk"
-	storing                = "storing events"
+	storing = "storing events"
 )
+
+// kindChunk fills a position that has no event of its own.
+const kindChunk schemas.Kind = "chunk"
 
 // A rawRow is an event with its dumps marked.
 type rawRow struct {
