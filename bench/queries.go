@@ -49,11 +49,11 @@ func (b bench) queries(ctx context.Context, w io.Writer, server *clickhousetest.
 	}
 	fmt.Fprintf(w, "\nqueries over %d live transitions, and as many of a replay:\n", transitions)
 	for _, query := range clickhousetest.Queries(string(manual)) {
-		c, seconds, _, err := b.timed(ctx, append(sql, query.SQL)...)
+		c, t, err := b.timed(ctx, append(sql, query.SQL)...)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(w, "%.2f s  %3d rows  %s\n", seconds, strings.Count(c.stdout.String(), "\n"), query.Title)
+		fmt.Fprintf(w, "%.2f s  %3d rows  %s\n", t.seconds, strings.Count(c.stdout.String(), "\n"), query.Title)
 	}
 	return nil
 }

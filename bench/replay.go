@@ -30,7 +30,7 @@ func (b bench) replay(ctx context.Context, w io.Writer) error {
 	defer server.Kill()
 	campaign := filepath.Join(b.scratch, "campaign")
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "log\treplay\texecutions\texecutions/s\tpeak memory")
+	fmt.Fprintln(table, "log\treplay\texecutions\texecutions/s\tpeak memory\tlast third / middle third")
 	var executions int64
 	for _, factor := range []int64{1, 10} {
 		for goal := max(factor*executions, 1); executions < goal; {
@@ -58,22 +58,37 @@ func (b bench) replay(ctx context.Context, w io.Writer) error {
 	return b.queries(ctx, w, server, campaign)
 }
 
-// timed returns the last call, and the medians of the seconds and of the peak bytes of the whole command.
-func (b bench) timed(ctx context.Context, args ...string) (last *call, seconds, memory float64, err error) {
-	var times, peaks []float64
+// A timing has the medians for a whole command. drift compares its mean memory in the last third with that in the middle one.
+type timing struct{ seconds, peak, drift float64 }
+
+// timed returns the last call too.
+func (b bench) timed(ctx context.Context, args ...string) (last *call, _ timing, err error) {
+	var times, peaks, drifts []float64
 	for range timings {
 		start := time.Now()
-		if last, err = b.run(ctx, b.scratch, args...); err != nil {
-			return nil, 0, 0, err
+		if last, err = b.start(ctx, b.scratch, args...); err != nil {
+			return nil, timing{}, err
 		}
+		var memory samples
+		stop := watch(20*time.Millisecond, func() {
+			if now := resident(fmt.Sprint(last.cmd.Process.Pid)); now > 0 {
+				memory = append(memory, now)
+			}
+		})
+		err = last.wait()
+		if stop(); err != nil {
+			return nil, timing{}, err
+		}
+		third := len(memory) / 3
+		drifts = append(drifts, memory[2*third:3*third].sum()/memory[third:2*third].sum())
 		times = append(times, time.Since(start).Seconds())
 		peaks = append(peaks, 1024*float64(last.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss))
 	}
-	return last, median(times), median(peaks), nil
+	return last, timing{median(times), median(peaks), median(drifts)}, nil
 }
 
 func (b bench) timeReplay(ctx context.Context, w io.Writer, label string, args []string) error {
-	c, seconds, memory, err := b.timed(ctx, append([]string{"replay", "--json"}, args...)...)
+	c, t, err := b.timed(ctx, append([]string{"replay", "--json"}, args...)...)
 	if err != nil {
 		return err
 	}
@@ -84,6 +99,6 @@ func (b bench) timeReplay(ctx context.Context, w io.Writer, label string, args [
 	if summary.Inference == "live" && summary.SequencesChanged > 0 {
 		return fmt.Errorf("the replay changed %d sequences", summary.SequencesChanged)
 	}
-	_, err = fmt.Fprintf(w, "%s\t%d\t%.0f\t%.0f MB\n", label, summary.Executions, float64(summary.Executions)/seconds, memory/1e6)
+	_, err = fmt.Fprintf(w, "%s\t%d\t%.0f\t%.0f MB\t%.2f\n", label, summary.Executions, float64(summary.Executions)/t.seconds, t.peak/1e6, t.drift)
 	return err
 }

@@ -24,8 +24,8 @@ var (
 )
 
 // duplicateWindow outlasts all attempts to publish one message. The server
-// keeps an ID in memory for each message in it.
-const duplicateWindow = 2 * time.Minute
+// keeps an ID in memory for each message in it, also when it only reopens the log.
+const duplicateWindow = publishAttempts*ackTimeout + 5*time.Second
 
 // A Log publishes and reads the events of one campaign. It is safe for concurrent use.
 type Log struct {
@@ -52,7 +52,7 @@ func bulkName(campaign string) string { return "statewalk-bulk_" + campaign }
 
 // openStream creates or reopens a stream, and lets it grow by room bytes.
 func openStream(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig, room int64) (jetstream.Stream, error) {
-	config.Storage, config.Discard, config.Duplicates = jetstream.FileStorage, jetstream.DiscardNew, duplicateWindow
+	config.Storage, config.Discard = jetstream.FileStorage, jetstream.DiscardNew
 	config.MaxBytes = max(room, 1) // 0 would mean no limit.
 	stream, err := js.Stream(ctx, config.Name)
 	if err == nil {
@@ -68,13 +68,15 @@ func openStream(ctx context.Context, js jetstream.JetStream, config jetstream.St
 }
 
 func openLog(ctx context.Context, js jetstream.JetStream, campaign string, room int64) (*Log, error) {
-	config := jetstream.StreamConfig{Name: streamName(campaign), Subjects: []string{schemas.AllSubjects(campaign)}}
+	config := jetstream.StreamConfig{Name: streamName(campaign), Subjects: []string{schemas.AllSubjects(campaign)}, Duplicates: duplicateWindow}
 	stream, err := openStream(ctx, js, config, room)
 	if err != nil {
 		return nil, err
 	}
 	bulk, err := openStream(ctx, js, jetstream.StreamConfig{
 		Name: bulkName(campaign), Subjects: []string{schemas.BulkSubject(campaign)}, AllowDirect: true,
+		// A body that is stored twice does no harm, since the log refers to one.
+		Duplicates: time.Second,
 	}, room)
 	if err != nil {
 		return nil, err
