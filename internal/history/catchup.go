@@ -50,7 +50,7 @@ func (h *History) Secure(ctx context.Context, through schemas.Position) error {
 		})
 }
 
-// CatchUpReplays does the same for the results of replays. It tells of one that it cannot read, and goes on.
+// CatchUpReplays is CatchUp for the results of replays. It tells of one that it cannot read, and goes on.
 func (h *History) CatchUpReplays(ctx context.Context, replays folder.Replays, notify func(string)) error {
 	archive, err := h.Archive(ctx)
 	if err != nil {
