@@ -124,22 +124,6 @@ func TestInferencesAreSeparate(t *testing.T) {
 	expectStates(t, f.feed(old.execution(1, 0, clean(20))), 0, 2)
 }
 
-func TestFirstExecutionWins(t *testing.T) {
-	f := calibrated(t)
-	for _, id := range []schemas.JobID{3, 5, 2, 4, 6} {
-		j := job{id, 1, schemas.TaskStacked}
-		expectStates(t, f.feed(j.execution(0, 0, clean(10))), 0, 1)
-		for _, e := range []schemas.Event{j.execution(0, 0, clean(20)), j.done(), j.execution(0, 0, clean(20)), j.done()} {
-			if events := f.feed(e); len(events) > 0 {
-				t.Errorf("job %d: a repeat gave %+v", id, events)
-			}
-		}
-	}
-	if len(f.jobs.open) != 0 || len(f.jobs.done) != 1 {
-		t.Errorf("finished jobs still take memory: %+v", f.jobs)
-	}
-}
-
 func TestMalformedTraceStaysAtTheStart(t *testing.T) {
 	f, j := calibrated(t), job{2, 1, schemas.TaskStacked}
 	outside, negative := j.execution(7, 0, clean(1, 2)), j.execution(8, 0, nil)

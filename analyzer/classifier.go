@@ -13,15 +13,12 @@ func NewClassifier(epsilon int) *Classifier {
 
 // Classify returns StartState and the state after each delivered message, and the states that are new.
 func (c *Classifier) Classify(o *Observation) (states []schemas.StateID, added []*schemas.StateAdded) {
-	for _, event := range c.inference.assign(o) {
-		switch event := event.(type) {
-		case *schemas.StateAdded:
-			added = append(added, event)
-		case *schemas.StateSequence:
-			states = event.States
-		}
+	assignment := NewAssignment(o)
+	for state := c.inference.advance(assignment); state != nil; state = c.inference.advance(assignment) {
+		c.inference.add(state, *o.digests[state.Message-1])
+		added = append(added, state)
 	}
-	return states, added
+	return assignment.states, added
 }
 
 // Full reports whether the limit on states is reached, so that distant digests share a state.

@@ -17,14 +17,40 @@ const (
 	rowToRaise  = 5
 )
 
-// repeatDistances compares, message by message, each calibration run of an
-// inference with the reference run of the same input.
-func repeatDistances(id schemas.InferenceID, observations []*Observation) []int {
+func raised(epsilon int) int { return min(epsilon+epsilonStep, maxEpsilon) }
+
+// A Raise is a change of ε that is due if enough of the executions that have added states are neighbours in the log.
+type Raise struct {
+	around []schemas.Position
+	change schemas.EpsilonChanged
+}
+
+// Decide returns the proposal if it is due. next gives the position of the first
+// execution of a mutated input after another position. A nil Raise is never due.
+func (r *Raise) Decide(next func(after schemas.Position) (schemas.Position, error)) (*schemas.EpsilonChanged, error) {
+	if r == nil {
+		return nil, nil
+	}
+	for i, row := 1, 1; i < len(r.around); i++ {
+		neighbour, err := next(r.around[i-1])
+		if err != nil {
+			return nil, err
+		}
+		if row++; neighbour != r.around[i] {
+			row = 1
+		}
+		if row == rowToRaise {
+			return &r.change, nil
+		}
+	}
+	return nil, nil
+}
+
+// repeatDistances compares, message by message, each calibration run with the reference run of the same input.
+func repeatDistances(observations []*Observation) []int {
 	runs := map[schemas.ExecutionID][]*tlsh.Digest{}
 	for _, o := range observations {
-		if o.run.Inference == id && o.run.Task == schemas.TaskCalibrate {
-			runs[o.run.ID] = o.digests
-		}
+		runs[o.run.ID] = o.digests
 	}
 	var distances []int
 	for run, digests := range runs {

@@ -3,6 +3,7 @@ package analyzer
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"statewalk/analyzer/internal/mvp"
 	"statewalk/analyzer/internal/tlsh"
@@ -27,21 +28,8 @@ type inference struct {
 	tree  mvp.Tree
 	// remembered holds what searches have found since the last change.
 	remembered map[tlsh.Digest]schemas.StateID
-	// row is how many mutated inputs in a row have added states, and grew
-	// whether the execution at hand has.
-	row  int
-	grew bool
-	// published holds the changes that are in the log ahead of the sequence of
-	// the execution that caused them. They are applied as that execution is
-	// analysed again, so that each message sees the states that it saw before.
-	published []change
-}
-
-// A change adds a state, or else sets epsilon.
-type change struct {
-	added   *schemas.StateAdded
-	digest  tlsh.Digest
-	epsilon int
+	// grown has the positions of the mutated executions that have added states under this epsilon, in order.
+	grown []schemas.Position
 }
 
 // newInference returns a usable inference even with an error, which has the states before the bad one.
@@ -59,96 +47,71 @@ func newInference(c *schemas.Calibration) (*inference, error) {
 	return in, nil
 }
 
-func (in *inference) apply(c change) {
-	in.order++
-	in.remembered = nil
-	if c.added != nil {
-		in.tree.Insert(c.digest, c.added.State)
-		in.grew = true
-	} else {
-		in.epsilon, in.row, in.grew = c.epsilon, 0, false
+func (in *inference) add(added *schemas.StateAdded, digest tlsh.Digest) {
+	in.order, in.remembered = in.order+1, nil
+	in.tree.Insert(digest, added.State)
+	if at, known := slices.BinarySearch(in.grown, added.Source); added.Mutated && !known {
+		in.grown = slices.Insert(in.grown, at, added.Source)
 	}
 }
 
-func (in *inference) catchUp() {
-	for _, c := range in.published {
-		in.apply(c)
-	}
-	in.published = nil
+func (in *inference) setEpsilon(epsilon int) {
+	in.order, in.remembered = in.order+1, nil
+	in.epsilon, in.grown = epsilon, nil
 }
 
-// finish closes the execution at hand.
-func (in *inference) finish(task schemas.Task) {
-	switch {
-	case !task.Mutates():
-	case in.grew:
-		in.row++
-	default:
-		in.row = 0
-	}
-	in.grew = false
+// An Assignment is an execution on its way to a sequence.
+type Assignment struct {
+	observation *Observation
+	states      []schemas.StateID
+	orders      []uint64
 }
 
-// assign applies and returns the changes that an execution causes, and then its sequence.
-func (in *inference) assign(o *Observation) []schemas.Event {
-	var events []schemas.Event
-	s := &schemas.StateSequence{
-		Run: o.run, Source: o.source, Truncated: o.truncated,
-		States: append(make([]schemas.StateID, 0, len(o.digests)+1), schemas.StartState),
-		Orders: append(make([]uint64, 0, len(o.digests)+1), in.order),
+// NewAssignment starts with no message assigned.
+func NewAssignment(o *Observation) *Assignment { return &Assignment{observation: o} }
+
+// advance assigns states until a message needs a new one, which it returns without adding it.
+func (in *inference) advance(a *Assignment) *schemas.StateAdded {
+	o := a.observation
+	if a.states == nil {
+		a.states = append(make([]schemas.StateID, 0, len(o.digests)+1), schemas.StartState)
+		a.orders = append(make([]uint64, 0, len(o.digests)+1), in.order)
 	}
-	state := schemas.StartState
-	for i, digest := range o.digests {
-		if digest != nil {
+	for message := len(a.states); message <= len(o.digests); message++ {
+		state := a.states[message-1]
+		if digest := o.digests[message-1]; digest != nil {
 			var known bool
-			if state, known = in.lookUp(digest, o.run.ID, i+1); !known {
-				state = schemas.StateID(in.tree.Len() + 1)
-				added := &schemas.StateAdded{
-					Inference: in.id, Order: in.order + 1, State: state, Digest: digest.String(),
-					Execution: o.run.ID, Source: o.source, Message: i + 1,
+			if state, known = in.nearest(digest); !known {
+				return &schemas.StateAdded{
+					Inference: in.id, Order: in.order + 1, State: schemas.StateID(in.tree.Len() + 1), Digest: digest.String(),
+					Execution: o.run.ID, Source: o.source, Message: message, Mutated: o.run.Task.Mutates(),
 				}
-				in.apply(change{added: added, digest: *digest})
-				events = append(events, added)
 			}
 		}
-		s.States, s.Orders = append(s.States, state), append(s.Orders, in.order)
+		a.states, a.orders = append(a.states, state), append(a.orders, in.order)
 	}
-	in.catchUp()
-	if !in.fixed && o.run.Task.Mutates() && in.grew && in.row+1 >= rowToRaise && in.epsilon < maxEpsilon {
-		in.apply(change{epsilon: min(in.epsilon+epsilonStep, maxEpsilon)})
-		events = append(events, &schemas.EpsilonChanged{Inference: in.id, Order: in.order, Epsilon: in.epsilon})
-	}
-	in.finish(o.run.Task)
-	return append(events, s)
+	return nil
 }
 
-// lookUp finds the state of the digest after a message, unless it needs a new one.
-func (in *inference) lookUp(digest *tlsh.Digest, execution schemas.ExecutionID, message int) (schemas.StateID, bool) {
-	if len(in.published) > 0 {
-		if c := in.published[0]; c.added != nil && c.added.Execution == execution && c.added.Message == message {
-			in.apply(c)
-			in.published = in.published[1:]
-			return c.added.State, true
-		}
+// Sequence is the result, once Replica.Advance has no state to add.
+func (a *Assignment) Sequence() *schemas.StateSequence {
+	o := a.observation
+	return &schemas.StateSequence{Run: o.run, Source: o.source, Truncated: o.truncated, States: a.states, Orders: a.orders}
+}
+
+// radius is how far a digest may be from its state, given how many there are.
+func radius(epsilon, states int) int {
+	if states >= maxStates {
+		return math.MaxInt
 	}
-	state, ok := in.nearest(digest)
-	if !ok && len(in.published) > 0 {
-		// The build that published them hashed differently. The log stands.
-		in.catchUp()
-		return in.lookUp(digest, execution, message)
-	}
-	return state, ok
+	return epsilon
 }
 
 func (in *inference) nearest(digest *tlsh.Digest) (schemas.StateID, bool) {
 	if state, ok := in.remembered[*digest]; ok {
 		return state, true
 	}
-	radius := in.epsilon
-	if in.tree.Len() >= maxStates {
-		radius = math.MaxInt
-	}
-	state, ok := in.tree.Nearest(digest, radius)
+	state, ok := in.tree.Nearest(digest, radius(in.epsilon, in.tree.Len()))
 	if ok {
 		if in.remembered == nil || len(in.remembered) >= maxRemembered {
 			in.remembered = map[tlsh.Digest]schemas.StateID{}

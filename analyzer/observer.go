@@ -52,3 +52,6 @@ func (h *Observer) Observe(e *schemas.Execution, source schemas.Position) *Obser
 	}
 	return o
 }
+
+// Err says why the execution's trace is unusable, if it is. It then never leaves StartState.
+func (o *Observation) Err() error { return o.err }

@@ -145,7 +145,7 @@ func (c *copier) add(ctx context.Context, event schemas.Stored) error {
 		c.batch, c.attempt, c.rows, c.damaged = batch{}, rand.Uint64(), nil, nil
 	}
 	row := cutDumps(event, record.Event)
-	if aside, ok := record.Event.(*schemas.SetAside); ok && aside.Position == event.Position {
+	if aside := record.Damaged(); aside != nil {
 		row.problem, c.damaged = aside.Reason, append(c.damaged, aside)
 	}
 	if event.Position > c.raw {

@@ -34,7 +34,9 @@ func (p projection) add(hashes []string) {
 		p.row("typed_jobs (campaign, job, rank, at, clock, task, parent, target_state, prefix)",
 			uint64(e.ID), p.rank(), p.record.Time, p.clock(), string(e.Task), parent(e.Task, e.Entry), uint32(e.Target), uint32(e.Position))
 	case *schemas.JobDone:
-		p.result(e)
+		if e.Fate.Final() {
+			p.result(e)
+		}
 	case *schemas.Execution:
 		p.execution(e, hashes)
 	case *schemas.Finding:

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// maxJobTime cuts short a job whose inputs turn out slow.
-	maxJobTime = time.Second
+	// A job whose inputs turn out slow is cut short at overrun times its Time, but not before leastCut.
+	overrun, leastCut = 3, time.Second
 	// snapshotTime is added to the time-out of an execution with snapshots.
 	snapshotTime = 200 * time.Millisecond
 	// maxFaults in a row end the campaign: the server no longer starts.
@@ -26,60 +26,16 @@ type Executor struct {
 	server  *Server
 	publish func(schemas.Event) error
 
-	inference  schemas.InferenceID
-	dictionary [][]byte
-	traceAll   bool
-	// sparing says that sampling is stopped, which overrules traceAll.
-	sparing bool
+	knowledge
 	sampler sampler
-	// covered is what has been published, and doubted what came up once and did
-	// not repeat. unstable holds the edges already reported as such.
-	covered, doubted, unstable, hung schemas.CoverageSet
-	signatures                       map[string]bool
-	saved                            map[schemas.Outcome]int
-	faults                           int
+	// doubted is what came up once and did not repeat. unstable holds the edges already reported as such.
+	doubted, unstable schemas.CoverageSet
+	faults            int
 }
 
 // New returns an Executor that hands its events to publish.
 func New(server *Server, publish func(schemas.Event) error) *Executor {
-	return &Executor{server: server, publish: publish, signatures: map[string]bool{}, saved: map[schemas.Outcome]int{}}
-}
-
-// Kinds lists the kinds of event that Apply needs.
-func Kinds() []schemas.Kind {
-	return []schemas.Kind{schemas.KindCampaign, schemas.KindStateSequence, schemas.KindFinding, schemas.KindSampling}
-}
-
-// Apply takes in the settings, and what is known already and need not be published again.
-func (e *Executor) Apply(record schemas.Record) {
-	switch event := record.Event.(type) {
-	case *schemas.Campaign:
-		if event.Inference != e.inference {
-			e.covered = schemas.CoverageSet{}
-		}
-		e.inference, e.dictionary, e.traceAll = event.Inference, event.Dictionary, event.Settings.TraceAll
-		e.sparing = false
-	case *schemas.Sampling:
-		e.sparing = event.Stopped
-	case *schemas.StateSequence:
-		e.noteCoverage(event.Run)
-	case *schemas.Finding:
-		e.noteFinding(event)
-	}
-}
-
-func (e *Executor) noteCoverage(run schemas.Run) {
-	counts := run.Reason == schemas.ReasonCoverage || run.Task == schemas.TaskCalibrate || run.Task == schemas.TaskImport
-	if counts && run.Inference == e.inference && run.Outcome == schemas.OutcomeOK && run.ID.Repeat == 0 {
-		e.covered.Add(run.Coverage)
-	}
-}
-
-func (e *Executor) noteFinding(finding *schemas.Finding) {
-	if !e.signatures[finding.Signature] {
-		e.signatures[finding.Signature] = true
-		e.saved[finding.Outcome]++
-	}
+	return &Executor{server: server, publish: publish, knowledge: knowledge{signatures: map[string]bool{}, saved: map[schemas.Outcome]int{}}}
 }
 
 // A batch is one job being carried out.
@@ -95,18 +51,37 @@ type fault struct{ error }
 func (f fault) Unwrap() error { return f.error }
 
 // Run carries out a job and publishes its events. When the Server's context
-// ends, a mutating job is closed with the steps taken, and another is left open.
+// ends, a mutating job is closed with the steps taken, and another is returned.
 func (e *Executor) Run(job *schemas.Job) error {
+	if err := refusal(job); err != nil {
+		e.server.options.Notify(fmt.Sprintf("warning: job %d is set aside, since %v", job.ID, err))
+		return e.Decline(job, schemas.FateSetAside)
+	}
 	b := &batch{Executor: e, job: job, done: schemas.JobDone{Job: job.ID, Inference: job.Inference, Task: job.Task}}
+	b.absorb()
 	start := time.Now()
 	var err error
 	if job.Task.Mutates() {
 		err = b.mutate()
-	} else if err = b.runInputs(); err != nil {
-		return err
+	} else if err = b.runInputs(); err != nil && e.server.ctx.Err() != nil {
+		return errors.Join(err, e.Decline(job, schemas.FateReturned))
+	} else if err != nil {
+		return errors.Join(err, e.Decline(job, schemas.FateLost))
 	}
 	b.done.Elapsed = time.Since(start)
 	return errors.Join(err, e.publish(&b.done))
+}
+
+func refusal(job *schemas.Job) error {
+	if job.Tries >= schemas.MaxTries {
+		return fmt.Errorf("%d executors died or fell silent over it", job.Tries)
+	}
+	return job.Check()
+}
+
+// Decline closes a job without running it.
+func (e *Executor) Decline(job *schemas.Job, fate schemas.Fate) error {
+	return e.publish(&schemas.JobDone{Job: job.ID, Inference: job.Inference, Task: job.Task, Fate: fate})
 }
 
 func (b *batch) runOf(step int, input schemas.Input) schemas.Run {
@@ -118,7 +93,8 @@ func (b *batch) runOf(step int, input schemas.Input) schemas.Run {
 
 func (b *batch) mutate() error {
 	inputs, start := mutator.New(b.job, b.dictionary), time.Now()
-	for ; b.done.Steps < b.job.Count && (b.done.Steps == 0 || time.Since(start) < maxJobTime); b.done.Steps++ {
+	cut := max(leastCut, overrun*b.job.Time)
+	for ; b.done.Steps < b.job.Count && (b.done.Steps == 0 || time.Since(start) < cut); b.done.Steps++ {
 		step := b.job.Start + b.done.Steps
 		if step >= inputs.Steps() {
 			break
@@ -226,6 +202,7 @@ func (b *batch) execute(order agent.Order) (*agent.Result, time.Duration, error)
 	if err != nil {
 		return nil, 0, fault{err}
 	}
+	b.absorb()
 	b.faults = 0
 	b.done.Executions++
 	b.done.Messages += result.Delivered
@@ -243,6 +220,8 @@ func (b *batch) emit(execution *schemas.Execution) error {
 		return err
 	}
 	b.done.Published++
-	b.noteCoverage(execution.Run)
+	if fresh := b.noteCoverage(execution.Run); len(fresh) > 0 {
+		return b.publish(&schemas.Covered{Inference: b.inference, Coverage: fresh})
+	}
 	return nil
 }

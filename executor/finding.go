@@ -78,6 +78,7 @@ func (b *batch) triage(run schemas.Run, result *agent.Result) (*agent.Result, er
 		return b.triageHang(run, result)
 	}
 	finding := describe(result)
+	defer b.countHit(finding.Signature)
 	if !b.isNew(finding) {
 		return result, nil
 	}
@@ -120,6 +121,8 @@ func (b *batch) triageHang(run schemas.Run, result *agent.Result) (*agent.Result
 			marks = append(marks, hit)
 		}
 	}
+	identity := signature(fmt.Sprint(marks))
+	defer b.countHit(identity)
 	if b.hung.Covers(marks) && (len(marks) > 0 || b.saved[schemas.OutcomeHang] > 0) {
 		return result, nil
 	}
@@ -136,12 +139,23 @@ func (b *batch) triageHang(run schemas.Run, result *agent.Result) (*agent.Result
 	}
 	b.hung.Add(marks)
 	finding := describe(again)
-	finding.Signature, finding.Reruns, finding.Reproduced = signature(fmt.Sprint(marks)), 1, 1
+	finding.Signature, finding.Marks, finding.Reruns, finding.Reproduced = identity, marks, 1, 1
 	// An input that is only slow is neither a finding nor worth fuzzing.
 	if again.Outcome == schemas.OutcomeOK || !b.isNew(finding) {
 		return result, nil
 	}
 	return result, b.report(run, finding)
+}
+
+// countHit counts only what is a finding.
+func (b *batch) countHit(signature string) {
+	if !b.signatures[signature] {
+		return
+	}
+	if b.done.Hits == nil {
+		b.done.Hits = map[string]int{}
+	}
+	b.done.Hits[signature]++
 }
 
 // patientTimeout is long enough that exceeding it is no accident of scheduling.

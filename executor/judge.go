@@ -8,7 +8,7 @@ import (
 // try runs a mutated input, and publishes it if it is a finding, has new coverage or is sampled.
 func (b *batch) try(run schemas.Run) error {
 	order := b.server.order(run.Input)
-	if !b.sparing && (b.traceAll || b.sampler.due()) {
+	if !b.sparing && (b.traceAll || b.sampler.due(b.job.Thinning)) {
 		order = traced(order)
 	}
 	result, elapsed, err := b.execute(order)
@@ -16,7 +16,7 @@ func (b *batch) try(run schemas.Run) error {
 		return err
 	}
 	run.Elapsed, run.Reason = elapsed, schemas.ReasonSample
-	b.sampler.note(elapsed, result.Trace)
+	b.sampler.note(elapsed, result.Trace, b.job.Thinning)
 	if result.Outcome != schemas.OutcomeOK {
 		published := b.done.Published
 		first := result

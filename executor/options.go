@@ -3,6 +3,7 @@
 package executor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -66,6 +67,12 @@ func (o *Options) Check() error {
 	return err
 }
 
+// Find reports a server that is not there.
+func (o *Options) Find() error {
+	_, err := o.config()
+	return err
+}
+
 // Flags returns the command-line flags for the options that change how the server behaves.
 func (o *Options) Flags() []string {
 	var flags []string
@@ -88,6 +95,27 @@ func (o *Options) Flags() []string {
 		flags = append(flags, "--writable", path)
 	}
 	return flags
+}
+
+// Following fills what the options leave open with what calibration chose. That
+// can only be one of the server's own ports, a time-out and a slower reset.
+func (o Options) Following(ready *schemas.Ready) Options {
+	o.Address, o.Timeout = cmp.Or(o.Address, ready.Address), cmp.Or(o.Timeout, min(max(ready.Timeout, 0), time.Hour))
+	if o.Reset == "" && ready.Reset == schemas.ResetCold {
+		o.Reset = schemas.ResetCold
+	}
+	return o
+}
+
+// Resembles reports whether the server finds the same world under these options as under the given Flags.
+func (o *Options) Resembles(flags []string) bool {
+	untimed := func(flags []string) []string {
+		for len(flags) > 1 && (flags[0] == "-t" || flags[0] == "--start-timeout") {
+			flags = flags[2:]
+		}
+		return flags
+	}
+	return slices.Equal(untimed(o.Flags()), untimed(flags))
 }
 
 const realAddresses = "addresses"

@@ -23,12 +23,12 @@ type sampler struct {
 	debt time.Duration
 }
 
-func (s *sampler) due() bool { return s.debt <= 0 }
+func (s *sampler) due(thinning int) bool { return s.debt <= 0 && thinning < 100 }
 
 // note accounts for an execution. trace is nil unless it was a sample.
-func (s *sampler) note(elapsed time.Duration, trace *schemas.Trace) {
+func (s *sampler) note(elapsed time.Duration, trace *schemas.Trace, thinning int) {
 	if trace == nil {
-		s.debt -= elapsed
+		s.debt -= elapsed * time.Duration(100-min(max(thinning, 0), 100)) / 100
 		return
 	}
 	size := eventBytes + regionBytes*len(trace.Regions)

@@ -72,6 +72,17 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 	return s, nil
 }
 
+// Another opens the same server once more, to run it as ready says. What Open had to say is not repeated.
+func (s *Server) Another(ctx context.Context, ready *schemas.Ready) (*Server, error) {
+	options := s.options.Following(ready)
+	options.Notify = nil
+	other, err := Open(ctx, options)
+	if err == nil {
+		other.options.Notify = s.options.Notify
+	}
+	return other, err
+}
+
 func (s *Server) startAgent() (*agent.Survey, error) {
 	started, err := agent.Start(s.config)
 	if err != nil {

@@ -20,7 +20,7 @@ const (
 
 // Kinds lists the kinds of event that Model.Apply and Scheduler.Apply need.
 func Kinds() []schemas.Kind {
-	return []schemas.Kind{schemas.KindCampaign, schemas.KindJob, schemas.KindJobDone, schemas.KindStateSequence}
+	return []schemas.Kind{schemas.KindCampaign, schemas.KindJob, schemas.KindJobDone, schemas.KindStateSequence, schemas.KindStopped, schemas.KindSetAside}
 }
 
 // A Model is a projection of the log: the same records give the same Model.
@@ -75,6 +75,9 @@ func (m *Model) Cycles() int { return m.corpus.cycles }
 // Current is the ID of the entry last fuzzed, or 0.
 func (m *Model) Current() int { return m.corpus.current }
 
+// Backlog is how many executions of finished jobs wait for an analyzer.
+func (m *Model) Backlog() int { return m.jobs.backlog() }
+
 // SeedsDone reports whether every seed has been run and judged in this
 // inference. If no entry has states by then, there is nothing to fuzz.
 func (m *Model) SeedsDone() bool {
@@ -99,8 +102,10 @@ func (m *Model) Place(record schemas.Record) (added, placed *Entry) {
 	case *schemas.Job:
 		m.openJob(event)
 	case *schemas.JobDone:
-		if job := m.jobs.close(event, record.Position); job != nil && job.Task.Mutates() {
-			m.machine.creditFuzzs(m.corpus.prefixStates(job), event.Executions)
+		m.closeJob(event)
+	case *schemas.SetAside:
+		if event.Of == schemas.KindExecution || event.Of == schemas.KindStateSequence || event.Of == "" {
+			m.jobs.excuse(1)
 		}
 	case *schemas.StateSequence:
 		known := len(m.corpus.entries)
@@ -173,8 +178,20 @@ func (m *Model) openJob(job *schemas.Job) {
 	case schemas.TaskConfirm:
 		m.candidates.assign(job)
 	default:
-		m.machine.creditSelected(job.Target)
-		m.corpus.markFuzzed(job.Entry)
+		if job.Origin == 0 {
+			m.machine.creditSelected(job.Target)
+			m.corpus.markFuzzed(job.Entry)
+		}
+	}
+}
+
+func (m *Model) closeJob(done *schemas.JobDone) {
+	switch job := m.jobs.close(done); {
+	case job == nil:
+	case job.Task.Mutates():
+		m.machine.creditFuzzs(m.corpus.prefixStates(job), done.Executions)
+	case done.Fate == schemas.FateSetAside && len(job.Inputs) > 1:
+		m.imports.separate(job.ID)
 	}
 }
 

@@ -168,7 +168,7 @@ func TestRepeatedEventsChangeNothing(t *testing.T) {
 	}
 	equal(t, "each event twice", summary(twice), want)
 
-	for _, record := range r.log {
+	for _, record := range r.log[len(r.log)-rememberedJobs:] {
 		if first, ok := record.Event.(*schemas.StateSequence); ok {
 			other := serve(input("s77 e777"))
 			other.Run.ID, other.Run.Inference, other.Run.Task = first.Run.ID, 1, schemas.TaskStacked
@@ -176,7 +176,7 @@ func TestRepeatedEventsChangeNothing(t *testing.T) {
 		}
 		twice.Apply(record)
 	}
-	equal(t, "the log again, with other results", summary(twice), want)
+	equal(t, "the last jobs again, with other results", summary(twice), want)
 }
 
 func TestBookkeepingIsBounded(t *testing.T) {

@@ -7,9 +7,6 @@ import (
 )
 
 const (
-	// jobDuration makes the log's share of a job negligible, and still lets a
-	// discovery be followed up within a second.
-	jobDuration = 150 * time.Millisecond
 	// minSteps gives even the slowest server more mutants than bookkeeping, and
 	// maxSteps bounds the harm of a measurement that was far too low.
 	minSteps = 4
@@ -41,14 +38,14 @@ func (p *pace) measure(job *schemas.Job, done *schemas.JobDone) {
 }
 
 // steps sizes a stacked job on the entry.
-func (p *pace) steps(entry *Entry) int {
+func (p *pace) steps(entry *Entry, jobTime time.Duration) int {
 	if perStep, ok := p.byEntry[entry.ID]; ok {
-		return stepsFor(perStep)
+		return stepsFor(perStep, jobTime)
 	}
 	if p.typical == 0 {
-		return stepsFor(max(unmeasuredStep, entry.Elapsed))
+		return stepsFor(max(unmeasuredStep, entry.Elapsed), jobTime)
 	}
-	return stepsFor(max(p.typical, entry.Elapsed))
+	return stepsFor(max(p.typical, entry.Elapsed), jobTime)
 }
 
 // timePerStep is 0 if the job measured nothing.
@@ -59,6 +56,6 @@ func timePerStep(done *schemas.JobDone) time.Duration {
 	return max(done.Elapsed/time.Duration(done.Steps), 1)
 }
 
-func stepsFor(perStep time.Duration) int {
-	return int(min(max(jobDuration/perStep, minSteps), maxSteps))
+func stepsFor(perStep, jobTime time.Duration) int {
+	return int(min(max(jobTime/perStep, minSteps), maxSteps))
 }

@@ -10,12 +10,6 @@ import (
 )
 
 const (
-	// jobsInFlight keeps an executor busy while the end of its last job travels
-	// here. More would delay the work on a discovery.
-	jobsInFlight = 3
-	// maxBacklog is how many published executions may wait for the analyzer.
-	maxBacklog = 200
-
 	// stackedPerWalk gives deterministic walks at most one mutating job in five.
 	stackedPerWalk = 4
 
@@ -39,21 +33,24 @@ const (
 // has been applied. Call it only once the log has been applied up to the
 // session's Campaign event, and publish the jobs in the order given.
 func (s *Scheduler) Next() *schemas.Job {
-	if len(s.resend) > 0 {
-		job := s.inFlight[s.resend[0]]
-		s.resend = s.resend[1:]
-		return job
+	var job *schemas.Job
+	id, backlog := s.lastJob+1, s.model.Backlog()
+	switch {
+	case s.stopped:
+	case len(s.retries) > 0:
+		job = s.repeat()
+	case len(s.inFlight) < s.load.jobsInFlight() && backlog <= s.load.backlogLimit():
+		// A stream for each job keeps a resumed campaign from repeating itself.
+		job = s.choose(rand.New(rand.NewPCG(s.settings.RandomSeed, uint64(id))))
 	}
-	if len(s.inFlight) >= jobsInFlight || s.model.jobs.backlog() > maxBacklog {
+	if job == nil {
 		return nil
 	}
-	id := s.lastJob + 1
-	// A stream for each job keeps a resumed campaign from repeating itself.
-	job := s.choose(rand.New(rand.NewPCG(s.settings.RandomSeed, uint64(id))))
-	if job != nil {
-		job.ID, job.Inference = id, s.model.inference
-		s.note(job)
+	job.ID, job.Inference, job.Session = id, s.model.inference, s.session
+	if job.Task.Mutates() && !s.settings.TraceAll {
+		job.Thinning = s.load.thinning(backlog)
 	}
+	s.note(job)
 	return job
 }
 
@@ -86,14 +83,14 @@ func (s *Scheduler) choose(random *rand.Rand) *schemas.Job {
 	}
 	at := s.chooseSite(random)
 	job := s.mutatingJob(schemas.TaskStacked, at, random)
-	job.RandomSeed, job.Count = random.Uint64(), s.pace.steps(at.entry)
+	job.RandomSeed, job.Count = random.Uint64(), s.pace.steps(at.entry, job.Time)
 	return job
 }
 
 func (s *Scheduler) mutatingJob(task schemas.Task, at *site, random *rand.Rand) *schemas.Job {
 	return &schemas.Job{
 		Task: task, Parent: at.entry.Input, Entry: at.entry.ID, Target: at.state.id, Position: at.position,
-		Donors: s.targets.donors(at.entry, random),
+		Donors: s.targets.donors(at.entry, random), Time: s.load.jobTime(),
 	}
 }
 
@@ -108,7 +105,7 @@ func (s *Scheduler) walkJob(random *rand.Rand) *schemas.Job {
 		at := s.targets.recent[i]
 		if w, ok := s.walks.available(at); ok {
 			job := s.mutatingJob(schemas.TaskDeterministic, at, random)
-			job.Start, job.Count = w.next, w.steps(s.pace.steps(at.entry))
+			job.Start, job.Count = w.next, w.steps(s.pace.steps(at.entry, job.Time), job.Time)
 			return job
 		}
 	}

@@ -224,8 +224,8 @@ func TestJobsAreSizedByMeasuredSpeed(t *testing.T) {
 	equal(t, "steps by entry", counts, []int{300, 15, minSteps, maxSteps})
 
 	p := pace{typical: time.Millisecond}
-	equal(t, "steps for a slow new entry", p.steps(&Entry{Elapsed: 30 * time.Millisecond}), 5)
-	equal(t, "steps after a stretch that yielded nothing", walk{perStep: time.Microsecond}.steps(150), 600)
+	equal(t, "steps for a slow new entry", p.steps(&Entry{Elapsed: 30 * time.Millisecond}, minJobTime), 5)
+	equal(t, "steps after a stretch that yielded nothing", walk{perStep: time.Microsecond}.steps(150, minJobTime), 600)
 }
 
 func TestDonorsAreBounded(t *testing.T) {

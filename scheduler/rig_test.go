@@ -10,6 +10,8 @@ import (
 	"statewalk/schemas"
 )
 
+var jobsInFlight, maxBacklog = Load{}.jobsInFlight(), Load{}.backlogLimit()
+
 // input makes a message of each word.
 func input(words string) schemas.Input {
 	var in schemas.Input

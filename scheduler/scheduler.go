@@ -16,11 +16,14 @@ type Scheduler struct {
 	model      *Model
 	settings   schemas.Settings
 	dictionary contentKey
+	// session is the position of the last Campaign event.
+	session schemas.Position
+	stopped bool
+	load    Load
 
 	lastJob  schemas.JobID
 	inFlight map[schemas.JobID]*schemas.Job
-	// resend lists the open jobs that this session's executors have not been given.
-	resend []schemas.JobID
+	retries  []retry
 	// calibration and lastImport are jobs of this inference, or 0.
 	calibration, lastImport schemas.JobID
 
@@ -34,8 +37,18 @@ func New() *Scheduler {
 	return &Scheduler{model: NewModel(), inFlight: map[schemas.JobID]*schemas.Job{}, walks: walks{}}
 }
 
-// Apply takes in the next record of the log. That includes the jobs that Next returned.
-func (s *Scheduler) Apply(record schemas.Record) {
+// Model is what the log has shown so far.
+func (s *Scheduler) Model() *Model { return s.model }
+
+// SetLoad paces the jobs from now on.
+func (s *Scheduler) SetLoad(load Load) { s.load = load }
+
+// InFlight is how many jobs are not done.
+func (s *Scheduler) InFlight() int { return len(s.inFlight) }
+
+// Apply takes in the next record of the log, and returns the entry that it added
+// to the corpus, if any. The log includes the jobs that Next returned.
+func (s *Scheduler) Apply(record schemas.Record) *Entry {
 	inference := s.model.inference
 	added, placed := s.model.Place(record)
 	if placed != nil {
@@ -46,18 +59,22 @@ func (s *Scheduler) Apply(record schemas.Record) {
 	}
 	switch event := record.Event.(type) {
 	case *schemas.Campaign:
+		s.session = record.Position
 		s.openSession(event, s.model.inference != inference)
+	case *schemas.Stopped:
+		s.stopped = true
 	case *schemas.Job:
 		s.note(event)
 	case *schemas.JobDone:
 		s.finish(event)
 	}
+	return added
 }
 
 func (s *Scheduler) openSession(campaign *schemas.Campaign, newInference bool) {
 	if newInference {
 		clear(s.inFlight)
-		s.calibration, s.lastImport = 0, 0
+		s.calibration, s.lastImport, s.retries = 0, 0, nil
 		s.targets, s.pace = targets{}, pace{}
 	}
 	// The steps of a walk are numbered by the dictionary.
@@ -65,13 +82,15 @@ func (s *Scheduler) openSession(campaign *schemas.Campaign, newInference bool) {
 	if newInference || dictionary != s.dictionary {
 		clear(s.walks)
 	}
-	s.settings, s.dictionary = campaign.Settings, dictionary
-	s.resend = slices.Sorted(maps.Keys(s.inFlight))
+	// Unless the last session was stopped, one of its jobs may have ended it.
+	for _, id := range slices.Sorted(maps.Keys(s.inFlight)) {
+		s.retryLater(id, !s.stopped)
+	}
+	s.settings, s.dictionary, s.stopped = campaign.Settings, dictionary, false
 }
 
 // note counts a job once, whether it was just emitted or is read from the log.
 func (s *Scheduler) note(job *schemas.Job) {
-	s.stopResending(job.ID)
 	if job.ID <= s.lastJob {
 		return
 	}
@@ -79,15 +98,20 @@ func (s *Scheduler) note(job *schemas.Job) {
 	if job.Inference != s.model.inference {
 		return
 	}
-	s.inFlight[job.ID] = job
-	switch job.Task {
-	case schemas.TaskCalibrate:
+	s.land(job.Origin)
+	if s.inFlight[job.ID] = job; job.Session != 0 && job.Session < s.session {
+		s.retryLater(job.ID, false)
+	}
+	switch {
+	case job.Task == schemas.TaskCalibrate:
 		s.calibration = job.ID
-	case schemas.TaskImport:
+	case job.Task == schemas.TaskImport:
 		s.lastImport = job.ID
-	case schemas.TaskStacked:
+	case job.Origin != 0:
+		s.walks.handOver(job)
+	case job.Task == schemas.TaskStacked:
 		s.targets.noteStacked(job)
-	case schemas.TaskDeterministic:
+	case job.Task == schemas.TaskDeterministic:
 		s.targets.sinceWalk = 0
 		s.walks.begin(job)
 	}
@@ -98,8 +122,11 @@ func (s *Scheduler) finish(done *schemas.JobDone) {
 	if job == nil {
 		return
 	}
-	delete(s.inFlight, job.ID)
-	s.stopResending(job.ID)
+	if !done.Fate.Final() {
+		s.retryLater(job.ID, done.Fate == schemas.FateLost)
+		return
+	}
+	s.land(job.ID)
 	switch job.Task {
 	case schemas.TaskStacked:
 		s.pace.measure(job, done)
@@ -109,10 +136,6 @@ func (s *Scheduler) finish(done *schemas.JobDone) {
 	case schemas.TaskDeterministic:
 		s.walks.advance(job, done)
 	}
-}
-
-func (s *Scheduler) stopResending(id schemas.JobID) {
-	s.resend = slices.DeleteFunc(s.resend, func(other schemas.JobID) bool { return other == id })
 }
 
 func (s *Scheduler) running(task schemas.Task) bool {
@@ -134,6 +157,6 @@ func leadsNowhere(job *schemas.Job, done *schemas.JobDone) bool {
 
 // Barren reports that no job will ever come: every seed has been run, and all crashed or hung.
 func (s *Scheduler) Barren() bool {
-	return len(s.inFlight) == 0 && s.model.SeedsDone() &&
+	return len(s.inFlight) == 0 && s.model.SeedsDone() && len(s.model.imports.batch()) == 0 &&
 		!slices.ContainsFunc(s.model.Corpus(), func(e *Entry) bool { return e.States != nil })
 }

@@ -15,7 +15,7 @@ func TestWaitsForTheSeeds(t *testing.T) {
 	r := newRig(t, defaults(), "s1", "s2")
 	job := r.take()
 	equal(t, "first job", job, &schemas.Job{
-		ID: 1, Inference: 1, Task: schemas.TaskCalibrate, Inputs: []schemas.Input{input("s1"), input("s2")},
+		ID: 1, Inference: 1, Session: 1, Task: schemas.TaskCalibrate, Inputs: []schemas.Input{input("s1"), input("s2")},
 	})
 	done, sequences := r.execute(job)
 	r.publish(done)
@@ -46,7 +46,7 @@ func TestLaterSeedsAreImported(t *testing.T) {
 	equal(t, "jobs without a corpus", len(r.queue), 0)
 	equal(t, "seeds done", r.model.SeedsDone(), true)
 	r.resume("s1 e1", "crash")
-	equal(t, "job", r.step(), &schemas.Job{ID: 2, Inference: 1, Task: schemas.TaskImport, Inputs: []schemas.Input{input("s1 e1")}})
+	equal(t, "job", r.step(), &schemas.Job{ID: 2, Inference: 1, Session: r.scheduler.session, Task: schemas.TaskImport, Inputs: []schemas.Input{input("s1 e1")}})
 	r.step("s2 e2")
 	r.resume("s2 e2")
 	r.steps(10)
@@ -55,30 +55,43 @@ func TestLaterSeedsAreImported(t *testing.T) {
 	equal(t, "state 2 is from a seed", r.model.States()[2].FromSeed, true)
 }
 
+// work is what jobs ask of an executor.
+func work(jobs []*schemas.Job) (all []schemas.Job) {
+	for _, job := range jobs {
+		all = append(all, *job)
+		job := &all[len(all)-1]
+		job.ID, job.Session, job.Origin, job.Tries = 0, 0, 0, 0
+	}
+	return all
+}
+
 func TestResumeRepeatsOpenJobs(t *testing.T) {
-	r := newRig(t, defaults(), "s1 s2")
+	r, jobs := newRig(t, defaults(), "s1 s2"), 0
 	for range 5 {
-		open := slices.Clone(r.queue)
+		open := work(r.queue)
 		r.resume()
 		r.resume()
-		equal(t, "jobs", r.queue, open)
-		r.steps(3)
+		equal(t, "jobs", work(r.queue), open)
+		jobs += len(r.steps(3))
 	}
 	selected := 0
 	for _, state := range r.model.States() {
 		selected += state.Selected
 	}
-	equal(t, "selections", selected, int(r.scheduler.lastJob)-1)
+	equal(t, "selections", selected, jobs+len(r.queue)-1)
 }
 
-func TestResumedCampaignGoesOnAsIfUninterrupted(t *testing.T) {
+func TestAStandbyGoesOnAsIfUninterrupted(t *testing.T) {
 	for _, selection := range selections() {
 		settings := selecting(selection, selection)
 		straight, killed := started(t, settings, "s1 s2 quit", "s2"), started(t, settings, "s1 s2 quit", "s2")
 		for range 10 {
 			busy(straight, 13)
 			busy(killed, 13)
-			killed.resume()
+			killed.scheduler = New()
+			for _, record := range killed.log {
+				killed.scheduler.Apply(record)
+			}
 		}
 		equal(t, string(selection), killed.steps(20), straight.steps(20))
 	}
@@ -183,14 +196,33 @@ func TestBackPressure(t *testing.T) {
 	equal(t, "jobs once it is close", len(r.queue), jobsInFlight)
 }
 
-func TestBackPressureNeverDeadlocks(t *testing.T) {
-	t.Run("a rerun's executions were answered before", func(t *testing.T) {
-		r := started(t, defaults(), "s1")
-		done, sequences := r.execute(r.queue[0], slices.Repeat([]string{"s1"}, 2*maxBacklog)...)
-		r.publish(sequences...)
-		r.resume()
-		r.take()
+func TestSamplingThinsOutBeforeFuzzingPauses(t *testing.T) {
+	for _, c := range []struct {
+		backlog, behind int
+		traceAll        bool
+		want            int
+	}{{20, 0, false, 0}, {40, 0, false, 20}, {10, 30, false, 20}, {150, 0, false, 100}, {150, 0, true, 0}} {
+		r := started(t, schemas.Settings{TraceAll: c.traceAll}, "s1")
+		r.scheduler.SetLoad(Load{Behind: c.behind})
+		done, _ := r.execute(r.take(), slices.Repeat([]string{"s1"}, c.backlog)...)
 		r.publish(done)
+		equal(t, fmt.Sprint(c), r.queue[jobsInFlight-1].Thinning, c.want)
+	}
+}
+
+func TestMoreExecutorsGetMoreAndLongerJobs(t *testing.T) {
+	r := started(t, defaults(), "s1")
+	r.scheduler.SetLoad(Load{Executors: 1000})
+	r.step()
+	last := r.queue[len(r.queue)-1]
+	equal(t, "jobs, their time and steps", fmt.Sprint(len(r.queue), last.Time, last.Count), "1250 4s 4000")
+}
+
+func TestBackPressureNeverDeadlocks(t *testing.T) {
+	t.Run("the sequences came before the job's end", func(t *testing.T) {
+		r := started(t, defaults(), "s1")
+		done, sequences := r.execute(r.take(), slices.Repeat([]string{"s1"}, 2*maxBacklog)...)
+		r.publish(append(sequences, done)...)
 		equal(t, "jobs", len(r.queue), jobsInFlight)
 	})
 	t.Run("a session ended with a backlog", func(t *testing.T) {
@@ -203,10 +235,9 @@ func TestBackPressureNeverDeadlocks(t *testing.T) {
 	})
 	t.Run("the analyzer sets executions aside", func(t *testing.T) {
 		r := started(t, defaults(), "s1")
-		for range 100 {
-			done, sequences := r.execute(r.take(), slices.Repeat([]string{"s1"}, 20)...)
-			sequences[0].(*schemas.StateSequence).Source = schemas.Position(len(r.log))
-			r.publish(done, sequences[0])
+		for range 2 * maxBacklog {
+			done, sequences := r.execute(r.take(), "s1", "s1")
+			r.publish(&schemas.SetAside{Of: schemas.KindExecution}, done, sequences[0])
 		}
 		equal(t, "jobs", len(r.queue), jobsInFlight)
 	})

@@ -127,6 +127,7 @@ func (t *targets) close(job *schemas.Job) {
 	}
 	t.sites[job.Entry][job.Position] = nil
 	t.takeLead(at)
+	t.recent = slices.DeleteFunc(t.recent, func(other *site) bool { return other == at })
 	state := at.state
 	if remove(&state.sites, at) < state.next {
 		state.next--

@@ -21,6 +21,8 @@ type waiting struct {
 	input schemas.Input
 	// job is the one that runs the input, or 0 if none does yet.
 	job schemas.JobID
+	// alone says that it was in a job that was set aside, and needs one of its own.
+	alone bool
 	// sequence is what a candidate has to repeat.
 	sequence *schemas.StateSequence
 }
@@ -51,10 +53,12 @@ func (l *waitlist) batch() []schemas.Input {
 			continue
 		}
 		size += item.input.Size()
-		if len(inputs) == maxBatchInputs || len(inputs) > 0 && size > maxBatchBytes {
+		if len(inputs) == maxBatchInputs || len(inputs) > 0 && (size > maxBatchBytes || item.alone) {
 			break
 		}
-		inputs = append(inputs, item.input)
+		if inputs = append(inputs, item.input); item.alone {
+			break
+		}
 	}
 	return inputs
 }
@@ -63,6 +67,15 @@ func (l *waitlist) assign(job *schemas.Job) {
 	for _, in := range job.Inputs {
 		if i := l.index(keyOf(in)); i >= 0 {
 			l.items[i].job = job.ID
+		}
+	}
+}
+
+// separate gives each item of a job another try by itself.
+func (l *waitlist) separate(job schemas.JobID) {
+	for _, item := range l.items {
+		if item.job == job {
+			item.job, item.alone = 0, true
 		}
 	}
 }

@@ -52,19 +52,29 @@ func (ws walks) begin(job *schemas.Job) {
 	}
 }
 
+// handOver gives a slice's walk to the job that repeats it.
+func (ws walks) handOver(job *schemas.Job) {
+	if key, ok := walkKeyOf(job.Target, job.Parent, job.Position); ok && ws[key].job == job.Origin {
+		ws.begin(job)
+	}
+}
+
 // advance ignores a slice that was cut for an earlier dictionary.
 func (ws walks) advance(job *schemas.Job, done *schemas.JobDone) {
 	key, ok := walkKeyOf(job.Target, job.Parent, job.Position)
 	if ok && ws[key].job == job.ID {
 		steps := min(max(done.Steps, 0), job.Count)
+		if done.Fate == schemas.FateSetAside {
+			steps = job.Count
+		}
 		ws[key] = walk{next: job.Start + steps, exhausted: done.Exhausted, perStep: timePerStep(done)}
 	}
 }
 
 // steps sizes the next slice, given the size of a stacked job on the same entry.
-func (w walk) steps(stacked int) int {
+func (w walk) steps(stacked int, jobTime time.Duration) int {
 	if w.perStep == 0 {
 		return stacked
 	}
-	return min(stepsFor(w.perStep), maxWalkSpeedup*stacked)
+	return min(stepsFor(w.perStep, jobTime), maxWalkSpeedup*stacked)
 }

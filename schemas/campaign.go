@@ -52,6 +52,11 @@ type Settings struct {
 	TraceAll bool `msgpack:"trace_all"`
 	// DiskBudget is how many bytes the campaign's folder may take.
 	DiskBudget int64 `msgpack:"disk_budget,omitempty"`
+	// Duration is how long a session on a cluster fuzzes, or 0 for until it is stopped.
+	Duration time.Duration `msgpack:"duration,omitempty"`
+	// Lease is how long a service may be silent before its work goes to another.
+	// It is 0 where all stages share a process.
+	Lease time.Duration `msgpack:"lease,omitempty"`
 }
 
 // A Selection is a way to choose the next state or input.

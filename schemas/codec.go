@@ -199,6 +199,12 @@ func newEvent(kind Kind) Event {
 		return new(Paths)
 	case KindReplay:
 		return new(Replay)
+	case KindLease:
+		return new(Lease)
+	case KindStopped:
+		return new(Stopped)
+	case KindCovered:
+		return new(Covered)
 	}
 	return nil
 }

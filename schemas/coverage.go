@@ -75,3 +75,24 @@ func (s *CoverageSet) Add(c Coverage) bool {
 	}
 	return grew
 }
+
+// Hits lists the set, with all of an edge's classes in one Hit.
+func (s *CoverageSet) Hits() Coverage {
+	hits := make(Coverage, 0, s.edges)
+	for edge, classes := range s.classes {
+		if classes != 0 {
+			hits = append(hits, Hit(edge<<8)|Hit(classes))
+		}
+	}
+	return hits
+}
+
+// Lacks returns the hits of c that the set does not have.
+func (s *CoverageSet) Lacks(c Coverage) (lacking Coverage) {
+	for _, h := range c {
+		if !s.Has(h) {
+			lacking = append(lacking, h)
+		}
+	}
+	return lacking
+}

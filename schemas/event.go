@@ -26,6 +26,9 @@ const (
 	KindSetAside       Kind = "set_aside"
 	KindPaths          Kind = "paths"
 	KindReplay         Kind = "replay"
+	KindLease          Kind = "lease"
+	KindStopped        Kind = "stopped"
+	KindCovered        Kind = "covered"
 )
 
 // An Event is a pointer to one of the event types. It is not changed once published.
@@ -79,6 +82,15 @@ func (*Paths) Kind() Kind { return KindPaths }
 // Kind implements Event.
 func (*Replay) Kind() Kind { return KindReplay }
 
+// Kind implements Event.
+func (*Lease) Kind() Kind { return KindLease }
+
+// Kind implements Event.
+func (*Stopped) Kind() Kind { return KindStopped }
+
+// Kind implements Event.
+func (*Covered) Kind() Kind { return KindCovered }
+
 // A Position is an event's place in the log. Positions start at 1 and rise, with gaps where a large event has its chunks.
 type Position uint64
 
@@ -88,4 +100,13 @@ type Record struct {
 	// Time is when the log stored the event.
 	Time  time.Time
 	Event Event
+}
+
+// Damaged returns the SetAside that stands in for the record's own event, or nil.
+// One that was published speaks of another position.
+func (r Record) Damaged() *SetAside {
+	if aside, ok := r.Event.(*SetAside); ok && aside.Position == r.Position {
+		return aside
+	}
+	return nil
 }

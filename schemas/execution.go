@@ -91,6 +91,8 @@ type Finding struct {
 	// Reproduced of Reruns further runs ended the same way.
 	Reruns     int `msgpack:"reruns"`
 	Reproduced int `msgpack:"reproduced"`
+	// Marks is the coverage by which a hang is told from others.
+	Marks Coverage `msgpack:"marks,omitempty"`
 }
 
 // A Frame is one call in a stack. Function, File and Line are empty where unknown.

@@ -1,6 +1,10 @@
 package schemas
 
-import "time"
+import (
+	"fmt"
+	"slices"
+	"time"
+)
 
 // A JobID numbers the jobs of a campaign, from 1.
 type JobID uint64
@@ -50,7 +54,59 @@ type Job struct {
 	// The job covers steps Start to Start+Count-1. A step may yield no input.
 	Start int `msgpack:"start"`
 	Count int `msgpack:"count"`
+
+	// Session is the position of the Campaign event that the job was made under.
+	Session Position `msgpack:"session,omitempty"`
+	// No job is run twice. Origin is the one that this job repeats, if any, and
+	// Tries how many of its forerunners were lost with their executor.
+	Origin JobID `msgpack:"origin,omitempty"`
+	Tries  int   `msgpack:"tries,omitempty"`
+	// Time is how long a mutating job is meant to take.
+	Time time.Duration `msgpack:"time,omitempty"`
+	// Thinning is by how many percent the executor is to sample less.
+	Thinning int `msgpack:"thinning,omitempty"`
 }
+
+// MaxTries is how often a job may be lost with its executor before it is set aside.
+const MaxTries = 3
+
+// MaxSteps bounds Job.Count.
+const MaxSteps = 1 << 20
+
+// Check refuses a job that no scheduler makes, and that an executor must not try.
+func (j *Job) Check() error {
+	switch {
+	case !slices.Contains([]Task{TaskCalibrate, TaskImport, TaskConfirm, TaskDeterministic, TaskStacked}, j.Task):
+		return fmt.Errorf("its task %.40q is unknown", j.Task)
+	case j.Position < 0 || j.Position > len(j.Parent):
+		return fmt.Errorf("it starts at message %d of %d", j.Position, len(j.Parent))
+	case j.Start < 0 || j.Count < 0 || j.Count > MaxSteps || j.Start+j.Count < j.Start:
+		return fmt.Errorf("it has %d steps from %d", j.Count, j.Start)
+	}
+	for _, input := range slices.Concat(j.Inputs, j.Donors, []Input{j.Parent}) {
+		if err := input.Check(); err != nil {
+			return fmt.Errorf("one of its inputs is too large: %w", err)
+		}
+	}
+	return nil
+}
+
+// A Fate says why a job was not carried out.
+type Fate string
+
+// The fates. A job that was carried out has none.
+const (
+	// FateReturned is that of a job whose executor left in good order.
+	FateReturned Fate = "returned"
+	// FateLost is that of a job whose executor died or fell silent.
+	FateLost Fate = "lost"
+	// FateSetAside is that of a job that is malformed, or was lost MaxTries times.
+	FateSetAside Fate = "set-aside"
+)
+
+// Final reports whether the job is over. Otherwise the scheduler repeats it,
+// and the JobDone has no counts.
+func (f Fate) Final() bool { return f != FateReturned && f != FateLost }
 
 // JobDone closes a job. It follows all of the job's Execution and Finding events.
 type JobDone struct {
@@ -76,6 +132,9 @@ type JobDone struct {
 	Unstable []uint32 `msgpack:"unstable,omitempty"`
 	// Operators is in order of name.
 	Operators []OperatorUse `msgpack:"operators,omitempty"`
+	// Hits counts the inputs that ran into a finding, by its signature.
+	Hits map[string]int `msgpack:"hits,omitempty"`
+	Fate Fate           `msgpack:"fate,omitempty"`
 }
 
 // An OperatorUse counts the inputs of a job that an operator had a part in.

@@ -74,5 +74,8 @@ func samples() []Event {
 			ID: 1 << 60, Name: "wide", Build: "b1", Through: 12, Method: "paper", Epsilon: 20,
 			States: []ReplayState{{Digest: "0a1b", Sighting: sighting, Message: 1}},
 		},
+		&Lease{Holder: "host-1", Idle: true},
+		&Stopped{Reason: "its time is up"},
+		&Covered{Inference: 2, Coverage: run.Coverage},
 	}
 }

@@ -33,6 +33,8 @@ type StateAdded struct {
 	Execution ExecutionID `msgpack:"execution"`
 	Source    Position    `msgpack:"source,omitempty"`
 	Message   int         `msgpack:"message"`
+	// Mutated says that the execution's input came from the mutator.
+	Mutated bool `msgpack:"mutated,omitempty"`
 }
 
 // EpsilonChanged sets the radius for everything after it.

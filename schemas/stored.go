@@ -41,18 +41,19 @@ type Clock struct {
 	Elapsed time.Duration
 }
 
-// Advance leaves out the time before the events that open a session, when
-// nothing ran, and steps of the clock backwards.
+// Advance leaves out the time before the events that open a session or say
+// that nothing ran, and steps of the clock backwards.
 func (c *Clock) Advance(record Record) {
 	kind := record.Event.Kind()
-	if aside, ok := record.Event.(*SetAside); ok {
+	if aside := record.Damaged(); aside != nil {
 		kind = aside.Of
 	}
+	lease, _ := record.Event.(*Lease)
 	switch {
-	// Room is also made before a session opens, and the time of an event that is lost altogether is unknown.
-	case kind == KindEvicted, kind == "":
+	// These can come at any time, and that of an event that is lost altogether is unknown.
+	case kind == KindEvicted, kind == KindStopped, kind == KindSetAside, kind == "":
 		return
-	case !c.Last.IsZero() && kind != KindCampaign && kind != KindSymbols:
+	case !c.Last.IsZero() && kind != KindCampaign && kind != KindSymbols && (lease == nil || !lease.Idle):
 		c.Elapsed += max(record.Time.Sub(c.Last), 0)
 	}
 	c.Last = record.Time

@@ -11,18 +11,21 @@ import (
 	"statewalk/internal/text"
 )
 
-func demoCommand(archive *archiveFlag) *cobra.Command {
+func demoCommand(secrets secrets) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "demo", Short: "Build a small server with a bug, and fuzz it until it crashes", Args: cobra.NoArgs,
 	}
 	var dir string
 	var keepGoing bool
 	cmd.Flags().StringVarP(&dir, "output", "o", "", "`DIR` for the server, its seeds and the campaign (default: a new statewalk-demo)")
-	o := addCampaignFlags(cmd, archive)
+	o := addLocalFlags(cmd, secrets)
 	cmd.Flags().BoolVar(&keepGoing, "keep-going", false, "go on after the crash")
 	cmd.Flags().BoolVar(&o.Server.NoSandbox, "no-sandbox", false, "run without namespaces; this server touches no file and connects nowhere")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := fitWorkers(cmd, o); err != nil {
+			return err
+		}
 		if dir == "" {
 			dir = demo.FreeFolder()
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -59,6 +60,15 @@ func (s *serverFlags) split(cmd *cobra.Command, args []string) ([]string, execut
 	return args[:dash], options, options.Check()
 }
 
+// alone is split for a command that has no argument before --.
+func (s *serverFlags) alone(cmd *cobra.Command, args []string) (executor.Options, error) {
+	args, options, err := s.split(cmd, args)
+	if err == nil && len(args) > 0 {
+		err = fmt.Errorf("unexpected argument %q before --", args[0])
+	}
+	return options, err
+}
+
 // A selectionFlag takes a name, or AFLNet's number for it.
 type selectionFlag struct{ value *schemas.Selection }
 
@@ -100,4 +110,26 @@ func (f budgetFlag) Set(text string) error {
 	}
 	*f.value = int64(size)
 	return err
+}
+
+// maxWorkers bounds the sandboxes of one process.
+const maxWorkers = 1024
+
+// A workersFlag is a number, or auto for one on each processor that this process may use.
+type workersFlag struct {
+	value *int
+	auto  bool
+}
+
+func (f *workersFlag) String() string { return strconv.Itoa(*f.value) }
+
+func (*workersFlag) Type() string { return "N" }
+
+func (f *workersFlag) Set(text string) (err error) {
+	if f.auto = text == "auto"; f.auto {
+		*f.value = min(runtime.GOMAXPROCS(0), maxWorkers)
+	} else if *f.value, err = strconv.Atoi(text); err != nil || *f.value < 1 || *f.value > maxWorkers {
+		return fmt.Errorf("use a number from 1 to %d, or auto", maxWorkers)
+	}
+	return nil
 }

@@ -14,32 +14,83 @@ import (
 	"statewalk/schemas"
 )
 
-func addCampaignFlags(cmd *cobra.Command, archive *archiveFlag) *campaign.Options {
+// addSessionFlags adds those of every command that opens a session.
+func addSessionFlags(cmd *cobra.Command, until, budgeted string) *campaign.Options {
 	o := &campaign.Options{
 		Tool:     version(),
 		Settings: schemas.Settings{StateSelection: schemas.SelectFavoured, InputSelection: schemas.SelectFavoured},
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().DurationVar(&o.Duration, "time", 0, "stop after this long, as in 90s or 10m (default: at Ctrl-C)")
+	cmd.Flags().DurationVar(&o.Duration, "time", 0, "stop after this long, as in 90s or 10m (default: at "+until+")")
 	cmd.Flags().Uint64Var(&o.Settings.RandomSeed, "seed", 0, "seed `N` for the fuzzer's own choices (default: a random one)")
-	archive.add(cmd, "archive in the ClickHouse at `URL`, or off (default: a private one, if a server is installed)")
-	cmd.Flags().Var(nameFlag{&o.Name}, "name", "the campaign's `NAME` in SQL (default: the folder's, and a random suffix)")
 	cmd.Flags().Var(budgetFlag{&o.Settings.DiskBudget}, "disk-budget",
-		"`SIZE` that the campaign's folder may take (default: the last session's, or "+disk.DefaultBudget.String()+")")
-	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
+		"`SIZE` that "+budgeted+" may take (default: the last session's, or "+disk.DefaultBudget.String()+")")
+	before(cmd, func() error {
+		if !cmd.Flags().Changed("seed") {
+			o.Settings.RandomSeed = uint64(rand.Uint32())
+		}
 		if o.Duration < 0 {
 			return errors.New("--time must not be negative")
 		}
-		o.ClickHouse, o.NoArchive, err = archive.parse()
-		return err
-	}
+		return nil
+	})
 	return o
 }
 
-func fuzz(cmd *cobra.Command, o campaign.Options) error {
-	if !cmd.Flags().Changed("seed") {
-		o.Settings.RandomSeed = uint64(rand.Uint32())
+// addLocalFlags is addSessionFlags for a session on this machine.
+func addLocalFlags(cmd *cobra.Command, secrets secrets) *campaign.Options {
+	o := addSessionFlags(cmd, "Ctrl-C", "the campaign's folder")
+	o.Workers = 1
+	cmd.Flags().Var(&workersFlag{value: &o.Workers}, "workers", "run `N` copies of the server, or with auto one on each processor")
+	archive := addArchiveFlag(cmd, secrets, "archive in the ClickHouse at `URL`, or off (default: a private one, if a server is installed)")
+	cmd.Flags().Var(nameFlag{&o.Name}, "name", "the campaign's `NAME` in SQL (default: the folder's, and a random suffix)")
+	before(cmd, func() (err error) {
+		o.ClickHouse, o.NoArchive, err = archive.parse()
+		return err
+	})
+	return o
+}
+
+// fitWorkers allows several only in sandboxes, where each has a network and files of its own.
+func fitWorkers(cmd *cobra.Command, o *campaign.Options) error {
+	if o.Server.NoSandbox && o.Workers > 1 {
+		if !cmd.Flags().Lookup("workers").Value.(*workersFlag).auto {
+			return errors.New("several workers need the sandbox, or their servers would share one port: drop --no-sandbox")
+		}
+		o.Workers = 1
 	}
+	return nil
+}
+
+// addFuzzingFlags adds what is fuzzed, and how. The function that it returns completes the options.
+func addFuzzingFlags(cmd *cobra.Command, o *campaign.Options) func(args []string) error {
+	var trace string
+	flags := cmd.Flags()
+	flags.StringVarP(&o.Seeds, "input", "i", "", "folder of `SEEDS`, or one seed; optional when resuming")
+	flags.StringVarP(&o.Dictionary, "dictionary", "x", "", "AFL dictionary: `FILE`[@level], or a folder of tokens")
+	server := addServerFlags(cmd, "calibrated from the seeds", "auto")
+	flags.VarP(selectionFlag{&o.Settings.StateSelection}, "state-selection", "q", "choose states by random, round-robin or favoured")
+	flags.VarP(selectionFlag{&o.Settings.InputSelection}, "input-selection", "s", "choose inputs by random, round-robin or favoured")
+	flags.BoolVarP(&o.Settings.SkipDeterministic, "skip-deterministic", "d", false, "use only stacked mutations")
+	flags.StringVar(&trace, "trace", "sample", "`WHICH` executions get snapshots: sample or all")
+	flags.Var(nameFlag{&o.Adopt}, "adopt", "resume with the states and the ε of the replay `NAME`")
+	return func(args []string) (err error) {
+		if o.Server, err = server.alone(cmd, args); err != nil {
+			return err
+		}
+		if trace != "sample" && trace != "all" {
+			return fmt.Errorf("--trace takes sample or all, not %q", trace)
+		}
+		// AFL's way to say "resume".
+		if o.Seeds == "-" {
+			o.Seeds = ""
+		}
+		o.Settings.TraceAll = trace == "all"
+		return nil
+	}
+}
+
+func fuzz(cmd *cobra.Command, o campaign.Options) error {
 	screen := console.New(os.Stderr)
 	o.Notify, o.Progress = screen.Notify, screen.Progress
 	outcome, err := campaign.Run(cmd.Context(), o)
@@ -50,46 +101,25 @@ func fuzz(cmd *cobra.Command, o campaign.Options) error {
 	return failed(outcome.WriteSummary(os.Stdout, o))
 }
 
-func fuzzCommand(archive *archiveFlag) *cobra.Command {
+func fuzzCommand(secrets secrets) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "fuzz -i SEEDS -o DIR [flags] -- SERVER [ARGS]",
 		Short:   "Fuzz a server; the same DIR again resumes",
-		Example: "  statewalk fuzz -i seeds -o out -x ftp.dict --time 10m -- ./server --config server.conf",
+		Example: "  statewalk fuzz -i seeds -o out -x ftp.dict --time 10m --workers auto -- ./server --config server.conf",
 	}
-	var seeds, output, dictionary, trace string
-	var workers int
-	flags := cmd.Flags()
-	flags.StringVarP(&seeds, "input", "i", "", "folder of `SEEDS`, or one seed; optional when resuming")
-	flags.StringVarP(&output, "output", "o", "", "the campaign's folder `DIR`")
-	flags.StringVarP(&dictionary, "dictionary", "x", "", "AFL dictionary: `FILE`[@level], or a folder of tokens")
-	o := addCampaignFlags(cmd, archive)
-	server := addServerFlags(cmd, "calibrated from the seeds", "auto")
-	flags.VarP(selectionFlag{&o.Settings.StateSelection}, "state-selection", "q", "choose states by random, round-robin or favoured")
-	flags.VarP(selectionFlag{&o.Settings.InputSelection}, "input-selection", "s", "choose inputs by random, round-robin or favoured")
-	flags.BoolVarP(&o.Settings.SkipDeterministic, "skip-deterministic", "d", false, "use only stacked mutations")
-	flags.StringVar(&trace, "trace", "sample", "`WHICH` executions get snapshots: sample or all")
-	flags.Var(nameFlag{&o.Adopt}, "adopt", "resume with the states and the ε of the replay `NAME`")
-	flags.IntVar(&workers, "workers", 1, "executors on this machine; the limit is 1")
-
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if args, o.Server, err = server.split(cmd, args); err != nil {
+	output := cmd.Flags().StringP("output", "o", "", "the campaign's folder `DIR`")
+	o := addLocalFlags(cmd, secrets)
+	complete := addFuzzingFlags(cmd, o)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := complete(args); err != nil {
 			return err
 		}
-		switch {
-		case len(args) > 0:
-			return fmt.Errorf("unexpected argument %q before --", args[0])
-		case output == "":
+		if o.Output = *output; o.Output == "" {
 			return errors.New("no campaign folder: name one with -o")
-		case trace != "sample" && trace != "all":
-			return fmt.Errorf("--trace takes sample or all, not %q", trace)
-		case workers != 1:
-			return errors.New("a campaign has one worker; to use more cores, run one campaign on each")
 		}
-		// AFL's way to say "resume".
-		if seeds != "-" {
-			o.Seeds = seeds
+		if err := fitWorkers(cmd, o); err != nil {
+			return err
 		}
-		o.Output, o.Dictionary, o.Settings.TraceAll = output, dictionary, trace == "all"
 		return fuzz(cmd, *o)
 	}
 	return cmd

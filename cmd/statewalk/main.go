@@ -29,6 +29,9 @@ const (
 // errFinding ends `run` when an input crashed or hung the server.
 var errFinding = errors.New("an input crashed or hung the server")
 
+// errLogged ends a service whose log has the cause.
+var errLogged = errors.New("the service has failed")
+
 // A failure is an error that is not about how the command was written.
 type failure struct{ error }
 
@@ -64,15 +67,20 @@ func run() int {
 		Version: version(), SilenceUsage: true, SilenceErrors: true,
 	}
 	cobra.EnableCommandSorting = false
-	archive := takeArchiveVariable()
-	root.AddCommand(demoCommand(archive), compilerCommand("cc", runtime.C), compilerCommand("c++", runtime.CXX),
-		fuzzCommand(archive), runCommand(), statusCommand(), replayCommand(archive), sqlCommand(archive))
+	secrets := takeSecrets()
+	addGroup(root, "On this machine:", demoCommand(secrets), compilerCommand("cc", runtime.C), compilerCommand("c++", runtime.CXX),
+		fuzzCommand(secrets), runCommand())
+	addGroup(root, "To read a campaign:", statusCommand(secrets), findingsCommand(secrets), replayCommand(secrets), sqlCommand(secrets))
+	addGroup(root, "On a cluster:", submitCommand(secrets), stopCommand(secrets), exportCommand(secrets),
+		executorCommand(secrets), analyzerCommand(secrets), schedulerCommand(secrets), archiverCommand(secrets))
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, errFinding):
 		return exitFinding
+	case errors.Is(err, errLogged):
+		return exitFailure
 	case errors.Is(err, context.Canceled):
 		fmt.Fprintln(os.Stderr, "statewalk: interrupted")
 		return exitFailure
@@ -91,6 +99,14 @@ func run() int {
 	}
 	fmt.Fprintf(os.Stderr, "See `%s --help`.\n", command.CommandPath())
 	return exitUsage
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 func version() string {

@@ -151,7 +151,7 @@ func TestWrongUsage(t *testing.T) {
 		"run -- ./server":                      "no input",
 		"run --runs 0 input -- ./server":       "at least 1",
 		"run --real time input -- ./server":    "--real does not know",
-		"status":                               "1 arg",
+		"status":                               "name its folder",
 		"demo now":                             `"now"`,
 		"demo --time -1s":                      "negative",
 		"demo --disk-budget 1MB":               "the least is 16MiB",

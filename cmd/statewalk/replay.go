@@ -28,7 +28,7 @@ type replayRequest struct {
 	screen   *console.Console
 }
 
-func replayCommand(archive *archiveFlag) *cobra.Command {
+func replayCommand(secrets secrets) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay DIR [--epsilon N | --sweep FROM:TO:STEP] [flags]",
 		Short: "Infer a campaign's states again from its snapshots, without the server",
@@ -44,7 +44,7 @@ func replayCommand(archive *archiveFlag) *cobra.Command {
 	flags.Var(nameFlag{&r.name}, "name", "the stored inference's `NAME` (default: epsilon-N)")
 	sweep := flags.String("sweep", "", "compare the radii `FROM:TO:STEP`, and recommend one")
 	flags.BoolVar(&r.asJSON, "json", false, "print one JSON object")
-	where := addPlaceFlags(cmd, archive)
+	where := addPlaceFlags(cmd, secrets)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		place, err := where.place(strings.Join(args, ""))
@@ -67,7 +67,7 @@ func replayCommand(archive *archiveFlag) *cobra.Command {
 			}
 		}
 		r.screen = console.New(os.Stderr)
-		return read(cmd.Context(), place, r.screen, func() bool { return true }, func(h *history.History) error { return r.run(cmd.Context(), h) })
+		return where.read(cmd.Context(), place, r.screen, func() bool { return true }, func(h *history.History) error { return r.run(cmd.Context(), h) })
 	}
 	return cmd
 }
@@ -86,9 +86,9 @@ func (r *replayRequest) run(ctx context.Context, h *history.History) error {
 		summary, err := source.Verify(ctx)
 		return show(r, summary, err, "")
 	}
-	replays, next := folder.Replays(h.Name+"-replays"), ""
-	if h.Dir != "" {
-		replays, next = folder.ReplaysOf(h.Dir), "To fuzz on with it, resume the campaign with --adopt "+r.name+"\n"
+	replays, next := h.Replays(), ""
+	if h.Log != nil || h.Dir != "" {
+		next = "To fuzz on with it, resume the campaign with --adopt " + r.name + "\n"
 	}
 	summary, err := source.Infer(ctx, r.epsilon, replays, r.name)
 	// Others may query a shared archive by themselves. `sql` fills a private one.
@@ -100,7 +100,7 @@ func (r *replayRequest) run(ctx context.Context, h *history.History) error {
 
 func (r *replayRequest) share(ctx context.Context, h *history.History, replays folder.Replays) {
 	_, err := h.Update(ctx, r.screen.Notify, r.screen.Meter("archiving"))
-	if err == nil && h.Dir == "" {
+	if err == nil && h.Dir == "" && h.Log == nil {
 		err = h.CatchUpReplays(ctx, replays, r.screen.Notify)
 	}
 	if err != nil {

@@ -117,17 +117,22 @@ func TestDamagedEventsBlockNothing(t *testing.T) {
 	before := original.status("out")
 	for name, c := range map[string]struct {
 		stream, mark string
-		inference    uint32
+		// A checkpoint has what the event said. Without one, the states start afresh.
+		inference uint32
 	}{
-		"execution": {"statewalk-bulk_local", "execution", 1},
-		"state":     {"statewalk_local", "state_added", 2},
-		"campaign":  {"statewalk_local", "\xa8campaign", 2},
-		"job":       {"statewalk_local", "\xa8job_done", 2},
+		"execution":                   {"statewalk-bulk_local", "execution", 1},
+		"state":                       {"statewalk_local", "state_added", 2},
+		"state before the checkpoint": {"statewalk_local", "state_added", 1},
+		"campaign":                    {"statewalk_local", "\xa8campaign", 2},
+		"job":                         {"statewalk_local", "\xa8job_done", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newServerRig(t)
 			r.run(0, "cp", "-R", original.path("out"), "out")
+			if c.inference > 1 {
+				r.check(os.RemoveAll(r.path("out/log/jetstream/$G/streams/statewalk-checkpoint_local")))
+			}
 			block := "out/log/jetstream/$G/streams/" + c.stream + "/msgs/1.blk"
 			r.write(block, strings.Replace(r.read(block), c.mark, strings.Repeat("?", len(c.mark)), 1))
 			if got := r.replay("out"); got.DamagedEvents != 1 || got.Executions == 0 {

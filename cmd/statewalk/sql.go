@@ -19,14 +19,14 @@ import (
 // maxQuerySize is ClickHouse's default limit.
 const maxQuerySize = 256 << 10
 
-func sqlCommand(archive *archiveFlag) *cobra.Command {
+func sqlCommand(secrets secrets) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sql DIR [QUERY] [flags]",
 		Short: "Query a campaign's history, while it runs or afterwards",
 		Long: "Runs one read-only ClickHouse query, from the argument, -f or standard input.\n" +
 			"Views: campaigns, sessions, jobs, operators, executions, messages, snapshots, dumps,\n" +
 			"inferences, epsilons, states, paths, transitions, coverage, findings, events.\n" +
-			"{campaign:String} stands for the campaign's name. With --clickhouse, DIR may be left out.",
+			"{campaign:String} stands for the campaign's name. With --clickhouse or --nats, DIR is left out.",
 		Example: "  statewalk sql out \"SELECT from_state, to_state, count() FROM transitions\n" +
 			"    WHERE campaign = {campaign:String} AND inference = 'live' GROUP BY from_state, to_state\"\n" +
 			"  statewalk sql out 'DESCRIBE transitions'",
@@ -36,7 +36,7 @@ func sqlCommand(archive *archiveFlag) *cobra.Command {
 	format := cmd.Flags().String("format", "table", "print the answer `AS` table, tsv, csv or json")
 	noHeader := cmd.Flags().Bool("no-header", false, "leave out the names of the columns")
 	file := cmd.Flags().StringP("file", "f", "", "read the query from `FILE`")
-	flags := addPlaceFlags(cmd, archive)
+	flags := addPlaceFlags(cmd, secrets)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		out, err := table.New(os.Stdout, *format, !*noHeader)
@@ -53,7 +53,7 @@ func sqlCommand(archive *archiveFlag) *cobra.Command {
 		}
 		ctx, screen := cmd.Context(), console.New(os.Stderr)
 		printed := false
-		return read(ctx, place, screen, func() bool { return !printed }, func(h *history.History) error {
+		return flags.read(ctx, place, screen, func() bool { return !printed }, func(h *history.History) error {
 			archive, err := h.Update(ctx, screen.Notify, screen.Meter("archiving"))
 			if screen.Clear(); err != nil {
 				return err

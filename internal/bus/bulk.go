@@ -2,12 +2,15 @@ package bus
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -21,21 +24,83 @@ import (
 // events need not load the bodies.
 const bodyHeader = "Statewalk-Body"
 
+// mutatedHeader marks the message of an execution whose input came from the mutator.
+const mutatedHeader = "Statewalk-Mutated"
+
+// freshness is for how long after a body its message may be sent to a cluster.
+// Later, an eviction may have taken the body, or the server forgotten the message's ID.
+func (l *Log) freshness() time.Duration { return min(2*l.Lease(), duplicateWindow/2) }
+
+// storeExecution stores an execution once, however long the cluster is away.
+func (l *Log) storeExecution(ctx context.Context, data []byte, mutated bool) (uint64, error) {
+	l.storing.RLock()
+	defer l.storing.RUnlock()
+	id, before := rand.Text(), schemas.Position(l.reached.Load())
+	for {
+		start := time.Now()
+		msg, err := l.storeBody(ctx, data)
+		if err != nil {
+			return 0, err
+		}
+		if msg.Header.Set(jetstream.MsgIDHeader, id); mutated {
+			msg.Header.Set(mutatedHeader, "1")
+		}
+		fresh, cancel := ctx, context.CancelFunc(func() {})
+		if l.remote {
+			fresh, cancel = context.WithDeadline(ctx, start.Add(l.freshness()))
+		}
+		sequence, _, err := l.send(fresh, msg)
+		if cancel(); ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+			return sequence, err
+		}
+		err = l.walkExecutions(ctx, before+1, func(d delivery) {
+			if d.msg.Header.Get(jetstream.MsgIDHeader) == id {
+				sequence = uint64(d.position)
+			}
+		})
+		if sequence > 0 || err != nil {
+			return sequence, err
+		}
+	}
+}
+
 // storeBody returns the message that refers to the stored data.
-func (l *Log) storeBody(ctx context.Context, kind schemas.Kind, data []byte) (*nats.Msg, error) {
+func (l *Log) storeBody(ctx context.Context, data []byte) (*nats.Msg, error) {
 	header := fmt.Append(nil, crc32.ChecksumIEEE(data))
 	for part := range slices.Chunk(data, chunkSize) {
 		msg := nats.NewMsg(schemas.BulkSubject(l.campaign))
 		msg.Data = part
-		sequence, err := l.store(ctx, msg)
+		sequence, _, err := l.send(ctx, msg)
 		if err != nil {
 			return nil, err
 		}
 		header = fmt.Append(header, " ", sequence)
 	}
-	msg := nats.NewMsg(schemas.Subject(l.campaign, kind))
+	msg := nats.NewMsg(schemas.Subject(l.campaign, schemas.KindExecution))
 	msg.Header.Set(bodyHeader, string(header))
 	return msg, nil
+}
+
+// walkExecutions visits their messages without fetching their bodies.
+func (l *Log) walkExecutions(ctx context.Context, from schemas.Position, visit func(delivery)) error {
+	_, err := l.walk(ctx, from, []schemas.Kind{schemas.KindExecution}, func(_ *cursor, d delivery) (schemas.Position, error) {
+		visit(d)
+		return 0, nil
+	})
+	return err
+}
+
+// NextMutated is the position of the first execution of a mutated input after a position, or 0.
+func (l *Log) NextMutated(ctx context.Context, after schemas.Position) (schemas.Position, error) {
+	for {
+		msg, err := l.message(ctx, l.stream, uint64(after)+1, schemas.Subject(l.campaign, schemas.KindExecution))
+		if msg == nil {
+			return 0, err
+		}
+		if after = schemas.Position(msg.Sequence); msg.Header.Get(mutatedHeader) != "" {
+			return after, nil
+		}
+	}
 }
 
 func parseBodyHeader(header nats.Header) (checksum uint64, parts []uint64, err error) {
@@ -52,7 +117,9 @@ func parseBodyHeader(header nats.Header) (checksum uint64, parts []uint64, err e
 
 // A bodyReader fetches bodies, a batch ahead of the one that is asked for.
 type bodyReader struct {
-	log   *Log
+	log *Log
+	// batch is how many are fetched at most.
+	batch int
 	ahead map[uint64][]byte
 }
 
@@ -81,27 +148,62 @@ func (r *bodyReader) join(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 }
 
 func (r *bodyReader) part(ctx context.Context, sequence uint64) ([]byte, error) {
-	if _, ok := r.ahead[sequence]; !ok {
-		if err := r.fetch(ctx, sequence); err != nil {
+	for retried := false; ; retried = true {
+		if _, ok := r.ahead[sequence]; !ok {
+			if err := r.log.insist(ctx, func(ctx context.Context) error { return r.fetch(ctx, sequence) }); err != nil {
+				return nil, err
+			}
+		}
+		if data, ok := r.ahead[sequence]; ok {
+			return data, nil
+		}
+		// Any replica may have answered, and one that lags has not all.
+		if r.log.remote {
+			if data, err := r.log.fromLeader(ctx, sequence); data != nil || err != nil {
+				return data, err
+			}
+		}
+		switch state, err := r.log.state(ctx, bulkName(r.log.campaign)); {
+		case err != nil:
+			return nil, err
+		case sequence < state.FirstSeq:
+			return nil, schemas.ErrEvicted
+		case retried || !r.log.remote:
+			return nil, fmt.Errorf("%w: its body is missing from the store, or unreadable", schemas.ErrDamaged)
+		}
+		// A leader that has just been elected may not have applied all that it has.
+		if err := pause(ctx, time.Second); err != nil {
 			return nil, err
 		}
 	}
-	if data, ok := r.ahead[sequence]; ok {
-		return data, nil
-	}
-	switch state, err := r.log.state(ctx, bulkName(r.log.campaign)); {
-	case err != nil:
+}
+
+// fromLeader returns nil for a part that is missing. jetstream would ask any replica of this stream.
+func (l *Log) fromLeader(ctx context.Context, sequence uint64) ([]byte, error) {
+	msg, err := l.found(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		reply, err := l.js.Conn().RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+bulkName(l.campaign), fmt.Appendf(nil, `{"seq":%d}`, sequence))
+		if err != nil {
+			return nil, err
+		}
+		var answer struct {
+			Error   *jetstream.APIError
+			Message struct{ Data []byte }
+		}
+		if err := json.Unmarshal(reply.Data, &answer); err != nil {
+			return nil, err
+		} else if answer.Error != nil {
+			return nil, answer.Error
+		}
+		return &jetstream.RawStreamMsg{Data: answer.Message.Data}, nil
+	})
+	if msg == nil {
 		return nil, err
-	case sequence < state.FirstSeq:
-		return nil, schemas.ErrEvicted
 	}
-	return nil, fmt.Errorf("%w: its body is missing from the store, or unreadable", schemas.ErrDamaged)
+	return msg.Data, nil
 }
 
 // fetch uses a batched direct get, for which jetstream has no call. It ends with a status message.
 func (r *bodyReader) fetch(ctx context.Context, from uint64) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	conn := r.log.js.Conn()
 	inbox, err := conn.SubscribeSync(conn.NewInbox())
 	if err != nil {
@@ -109,7 +211,7 @@ func (r *bodyReader) fetch(ctx context.Context, from uint64) error {
 	}
 	defer func() { _ = inbox.Unsubscribe() }() // It fails only with the connection.
 	request := fmt.Appendf(nil, `{"seq":%d,"next_by_subj":%q,"batch":%d,"max_bytes":%d}`,
-		from, schemas.BulkSubject(r.log.campaign), prefetchMessages, prefetchBytes)
+		from, schemas.BulkSubject(r.log.campaign), r.batch, prefetchBytes)
 	r.log.pulling.Lock()
 	err = conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+bulkName(r.log.campaign), inbox.Subject, request)
 	r.log.pulling.Unlock()
@@ -121,9 +223,6 @@ func (r *bodyReader) fetch(ctx context.Context, from uint64) error {
 		var sequence uint64
 		sequence, err = strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
 		r.ahead[sequence] = msg.Data
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("the store did not answer")
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"statewalk/internal/disk"
 	"statewalk/schemas"
@@ -25,13 +26,14 @@ func TestEvictionFreesTheDiskAndKeepsTheRest(t *testing.T) {
 	sizeOf := func(n int) int { return n % 3 * (chunkSize + 1000) }
 	var through schemas.Position
 	for n := range executions {
-		publish(t, b, execution(n, sizeOf(n)))
-		if position := publish(t, b, &schemas.Job{ID: schemas.JobID(n)}); n == evicted-1 {
+		if position := publish(t, b, execution(n, sizeOf(n))); n == evicted-1 {
 			through = position
 		}
+		publish(t, b, &schemas.Job{ID: schemas.JobID(n)})
 	}
 	before := disk.Used(dir)
-	check(t, b.Evict(t.Context(), through, "ftp", "elsewhere"))
+	_, err := b.Evict(t.Context(), through+1, "ftp", "elsewhere")
+	check(t, err)
 	if after := disk.Used(dir); after > before/2 {
 		t.Errorf("the log took %d bytes, and now takes %d", before, after)
 	}
@@ -39,18 +41,21 @@ func TestEvictionFreesTheDiskAndKeepsTheRest(t *testing.T) {
 
 	b = openBus(t, dir)
 	n := 0
-	_, err := b.ReadStored(t.Context(), 0, []schemas.Kind{schemas.KindExecution}, func(stored schemas.Stored) error {
+	var last time.Time
+	_, err = b.ReadStored(t.Context(), 0, []schemas.Kind{schemas.KindExecution}, func(stored schemas.Stored) error {
 		record, err := stored.Record()
 		if gone := errors.Is(stored.Err, schemas.ErrEvicted); gone != (n < evicted) || !gone && !reflect.DeepEqual(record.Event, execution(n, sizeOf(n))) {
 			t.Errorf("execution %d is wrong: %v", n, stored.Err)
 		}
-		n++
+		if n++; n == evicted {
+			last = stored.Time
+		}
 		return err
 	})
 	check(t, err)
 	jobs, _ := read(t, b, 0, schemas.KindJob)
 	note, err := b.Evicted(t.Context())
-	want := schemas.Evicted{Through: through, Nanoseconds: jobs[evicted-1].Time.UnixNano(), Campaign: "ftp", Archive: "elsewhere"}
+	want := schemas.Evicted{Through: through, Nanoseconds: last.UnixNano(), Campaign: "ftp", Archive: "elsewhere"}
 	if err != nil || *note != want || n != executions || len(jobs) != executions {
 		t.Errorf("got %+v, %v, %d executions and %d jobs", note, err, n, len(jobs))
 	}
@@ -82,8 +87,14 @@ func flipByte(t *testing.T, events, hit int) {
 			check(t, os.WriteFile(path, data, 0o600))
 
 			b = openBus(t, dir)
-			check(t, b.Scrub(t.Context()))
-			publish(t, b, eventOf(nil))
+			check(t, b.Scrub(t.Context(), 0))
+			// A writer by compare-and-set knows only of the last event that it can read.
+			if event := eventOf(nil); event.Kind().Ordered() && hit == events-1 {
+				_, err := b.PublishAfter(t.Context(), event, schemas.Position(hit))
+				check(t, err)
+			} else {
+				publish(t, b, event)
+			}
 			for _, kinds := range [][]schemas.Kind{nil, {eventOf(nil).Kind(), schemas.KindJob}} {
 				records, _ := read(t, b, 0, kinds...)
 				for n, record := range records {

@@ -2,13 +2,11 @@ package bus
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"statewalk/schemas"
 )
@@ -57,12 +55,12 @@ func (l *Log) join(ctx context.Context, last *nats.Msg) ([]byte, error) {
 		if err != nil || sequence == 0 {
 			return nil, fmt.Errorf("%w: it lists the chunk %.20q", schemas.ErrDamaged, position)
 		}
-		chunk, err := l.stream.GetMsg(ctx, sequence)
+		chunk, err := l.message(ctx, l.stream, sequence, "")
 		switch {
-		case errors.Is(err, jetstream.ErrMsgNotFound), err == nil && len(chunk.Data) != chunkSize:
-			return nil, fmt.Errorf("%w: its chunk at position %d is missing", schemas.ErrDamaged, sequence)
 		case err != nil:
 			return nil, fmt.Errorf("fetch its chunk at position %d: %w", sequence, err)
+		case chunk == nil || len(chunk.Data) != chunkSize:
+			return nil, fmt.Errorf("%w: its chunk at position %d is missing", schemas.ErrDamaged, sequence)
 		}
 		data = append(data, chunk.Data...)
 	}

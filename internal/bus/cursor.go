@@ -17,8 +17,7 @@ const (
 	prefetchBytes = 2 << 20
 	// prefetchMessages is large because the server may have to read a whole block of 8 MB anew for each request.
 	prefetchMessages = 4096
-	// pullExpiry is how long the server keeps a request open. It answers by
-	// then, so twice as long a silence means that the request was lost.
+	// pullExpiry is the longest that the server keeps a request open. It answers by then.
 	pullExpiry = 10 * time.Second
 	// boundedExpiry is how soon a reader notices that a message that it was promised does not come.
 	boundedExpiry = time.Second
@@ -42,9 +41,9 @@ type cursor struct {
 	log *Log
 	// subjects is empty for all, chunks included.
 	subjects []string
-	// bounded says that the reader wants only what is there already.
-	bounded bool
-	next    schemas.Position
+	// end is the last position that the reader wants, or 0 if it follows the log.
+	end  schemas.Position
+	next schemas.Position
 	// pending is how many more messages the server had when it last said.
 	pending uint64
 	bodies  bodyReader
@@ -65,7 +64,7 @@ type delivery struct {
 }
 
 func (l *Log) openCursor(ctx context.Context, from schemas.Position, kinds []schemas.Kind) (*cursor, error) {
-	c := &cursor{log: l, subjects: l.subjects(kinds), next: from, bodies: bodyReader{log: l}}
+	c := &cursor{log: l, subjects: l.subjects(kinds), next: from, bodies: bodyReader{log: l, batch: prefetchMessages}}
 	if err := c.attach(ctx); err != nil {
 		return nil, c.failure(ctx, err)
 	}
@@ -73,34 +72,35 @@ func (l *Log) openCursor(ctx context.Context, from schemas.Position, kinds []sch
 }
 
 func (c *cursor) attach(ctx context.Context) error {
-	consumer, err := c.log.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
-		OptStartSeq:       uint64(c.next),
-		FilterSubjects:    c.subjects,
-		AckPolicy:         jetstream.AckNonePolicy,
-		InactiveThreshold: abandonedAfter,
-		MemoryStorage:     true,
-		Replicas:          1,
+	return c.log.insist(ctx, func(ctx context.Context) error {
+		consumer, err := c.log.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+			DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
+			OptStartSeq:       uint64(c.next),
+			FilterSubjects:    c.subjects,
+			AckPolicy:         jetstream.AckNonePolicy,
+			InactiveThreshold: abandonedAfter,
+			MemoryStorage:     true,
+			Replicas:          1,
+		})
+		if err != nil {
+			return err
+		}
+		conn := c.log.js.Conn()
+		inbox, err := conn.SubscribeSync(conn.NewInbox())
+		if err != nil {
+			return err
+		}
+		info := consumer.CachedInfo()
+		c.consumer, c.pending, c.inbox, c.delivered, c.credit = info.Name, info.NumPending, inbox, 0, 0
+		return nil
 	})
-	if err != nil {
-		return err
-	}
-	conn := c.log.js.Conn()
-	inbox, err := conn.SubscribeSync(conn.NewInbox())
-	if err != nil {
-		return err
-	}
-	info := consumer.CachedInfo()
-	c.consumer, c.pending, c.inbox, c.delivered, c.credit = info.Name, info.NumPending, inbox, 0, 0
-	return nil
 }
 
-// close cannot fail in a way that matters: an abandoned consumer expires.
-func (c *cursor) close(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
-	defer cancel()
+// close waits for no answer, since the consumer's server may be dead. An abandoned consumer expires.
+func (c *cursor) close() {
 	_ = c.inbox.Unsubscribe()
-	_ = c.log.stream.DeleteConsumer(ctx, c.consumer)
+	conn := c.log.js.Conn()
+	_ = conn.PublishRequest(jetstream.DefaultAPIPrefix+"CONSUMER.DELETE."+streamName(c.log.campaign)+"."+c.consumer, conn.NewInbox(), nil)
 }
 
 // advance waits for the next message.
@@ -113,8 +113,8 @@ func (c *cursor) advance(ctx context.Context) (delivery, error) {
 				return d, nil
 			}
 		}
-		if errors.Is(err, errLostPlace) {
-			c.close(ctx)
+		if errors.Is(err, errLostPlace) || ctx.Err() == nil && c.log.passes(err) {
+			c.close()
 			err = c.attach(ctx)
 		}
 		if err != nil {
@@ -153,7 +153,7 @@ func (c *cursor) receive(ctx context.Context) (*nats.Msg, error) {
 				return nil, err
 			}
 		}
-		patience, cancel := context.WithTimeout(ctx, 2*pullExpiry)
+		patience, cancel := context.WithTimeout(ctx, c.silence())
 		msg, err := c.inbox.NextMsgWithContext(patience)
 		cancel()
 		switch {
@@ -169,26 +169,44 @@ func (c *cursor) receive(ctx context.Context) (*nats.Msg, error) {
 			if err := c.endRequest(msg.Header); err != nil {
 				return nil, err
 			}
-			if c.bounded && msg.Header.Get("Status") == "408" && c.isExhausted(ctx) {
-				return nil, errExhausted
+			if c.end > 0 && msg.Header.Get("Status") == "408" {
+				if err := c.expectMore(ctx); err != nil {
+					return nil, err
+				}
 			}
 		}
 	}
 	return nil, ctx.Err()
 }
 
-// isExhausted asks the store itself, since a damaged message counts as pending and never comes.
-func (c *cursor) isExhausted(ctx context.Context) bool {
+// expectMore gives errExhausted unless the leader's store has a message for a bounded reader. The
+// consumer's count may be wrong: a damaged message never comes, and its replica may lag.
+func (c *cursor) expectMore(ctx context.Context) error {
 	subjects := c.subjects
 	if len(subjects) == 0 {
 		subjects = []string{schemas.AllSubjects(c.log.campaign)}
 	}
 	for _, subject := range subjects {
-		if _, err := c.log.stream.GetMsg(ctx, uint64(c.next), jetstream.WithGetMsgSubject(subject)); !errors.Is(err, jetstream.ErrMsgNotFound) {
-			return false
+		if msg, err := c.log.message(ctx, c.log.stream, uint64(c.next), subject); err != nil || msg != nil && msg.Sequence <= uint64(c.end) {
+			return err
 		}
 	}
-	return true
+	return errExhausted
+}
+
+func (c *cursor) expiry() time.Duration {
+	if c.end > 0 {
+		return boundedExpiry
+	}
+	return min(max(c.log.Lease()/4, boundedExpiry), pullExpiry)
+}
+
+// silence is how long it takes to conclude that a request was lost.
+func (c *cursor) silence() time.Duration {
+	if c.log.remote {
+		return c.expiry() + 2*time.Second
+	}
+	return 2 * pullExpiry
 }
 
 func (c *cursor) endRequest(header nats.Header) error {
@@ -200,7 +218,7 @@ func (c *cursor) endRequest(header nats.Header) error {
 	case description == exceedsCredit, description == "Batch Completed", status == "408":
 		c.credit = 0
 		return nil
-	case status == "409":
+	case status == "409", status == "503":
 		return errLostPlace
 	}
 	return fmt.Errorf("the server answered %q", status+" "+description)
@@ -208,11 +226,7 @@ func (c *cursor) endRequest(header nats.Header) error {
 
 func (c *cursor) pull() error {
 	subject := jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + streamName(c.log.campaign) + "." + c.consumer
-	expiry := pullExpiry
-	if c.bounded {
-		expiry = boundedExpiry
-	}
-	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, prefetchMessages, prefetchBytes, expiry)
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, prefetchMessages, prefetchBytes, c.expiry())
 	c.credit = prefetchBytes
 	c.log.pulling.Lock()
 	defer c.log.pulling.Unlock()

@@ -17,7 +17,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"statewalk/internal/disk"
-	"statewalk/schemas"
 )
 
 const (
@@ -106,20 +105,31 @@ func (b *Bus) start(room int64) (err error) {
 			return fmt.Errorf("its store is damaged (%s); restore it from a copy, or start a new campaign", complaints)
 		}
 	}
-	b.Log, err = openLog(ctx, js, localCampaign, room)
+	for _, config := range streamConfigs(localCampaign) {
+		if err := openStream(ctx, js, config, room); err != nil {
+			return err
+		}
+	}
+	if b.Log, err = openLog(ctx, &link{js: js}, localCampaign); err == nil {
+		b.Log.dir = b.dir
+	}
 	return err
 }
 
-// Publish is Log.Publish, and also gives ErrFull when others have filled the disk.
-func (b *Bus) Publish(ctx context.Context, event schemas.Event) (schemas.Position, error) {
-	free, err := disk.Free(b.dir)
-	if err != nil {
-		return 0, err
+// openStream creates or reopens a stream, and lets it grow by room bytes.
+func openStream(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig, room int64) error {
+	config.MaxBytes = max(room, 1) // 0 would mean no limit.
+	stream, err := js.Stream(ctx, config.Name)
+	if err == nil {
+		// A limit below the stream's size would delete its oldest events.
+		config.MaxBytes += int64(stream.CachedInfo().State.Bytes)
+	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return fmt.Errorf("look up stream %s: %w", config.Name, err)
 	}
-	if free < diskReserve {
-		return 0, fmt.Errorf("%w: the disk of %s has only %d MB left; free some, then resume", ErrFull, b.dir, free>>20)
+	if _, err = js.CreateOrUpdateStream(ctx, config); err != nil {
+		return fmt.Errorf("set up stream %s: %w", config.Name, err)
 	}
-	return b.Log.Publish(ctx, event)
+	return nil
 }
 
 // Close stops the server. Calls still in progress fail.

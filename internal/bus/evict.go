@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"statewalk/internal/disk"
 	"statewalk/schemas"
@@ -14,15 +14,21 @@ import (
 
 // Evicted returns the last event of that kind, or its zero value.
 func (l *Log) Evicted(ctx context.Context) (*schemas.Evicted, error) {
+	last, _, err := l.lastEvicted(ctx)
+	return last, err
+}
+
+func (l *Log) lastEvicted(ctx context.Context) (*schemas.Evicted, schemas.Position, error) {
 	last := new(schemas.Evicted)
-	msg, err := l.stream.GetLastMsgForSubject(ctx, schemas.Subject(l.campaign, schemas.KindEvicted))
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return last, nil
-	}
-	if err == nil {
+	msg, err := l.last(ctx, l.stream, schemas.Subject(l.campaign, schemas.KindEvicted))
+	var position schemas.Position
+	if msg == nil && err == nil {
+		return last, 0, nil
+	} else if msg != nil {
+		position = schemas.Position(msg.Sequence)
 		event, _ := schemas.Decode(msg.Data)
 		if evicted, ok := event.(*schemas.Evicted); ok {
-			return evicted, nil
+			return evicted, position, nil
 		}
 	}
 	// If the last one is damaged, the one before is the best there is.
@@ -32,64 +38,65 @@ func (l *Log) Evicted(ctx context.Context) (*schemas.Evicted, error) {
 		}
 		return nil
 	})
-	return last, err
+	return last, position, err
 }
 
 // Evict removes the Execution events up to a position, and notes in the log
-// that the given archive has them under the given name. The caller vouches for that.
-func (b *Bus) Evict(ctx context.Context, through schemas.Position, campaign, archive string) error {
-	if err := b.evict(ctx, &schemas.Evicted{Through: through, Campaign: campaign, Archive: archive}); err != nil {
-		return fmt.Errorf("remove the archived executions from the log: %w", err)
+// that the given archive has them under the given name. The caller vouches for
+// that. On a cluster, the most recent ones stay. It reports whether any went.
+func (l *Log) Evict(ctx context.Context, through schemas.Position, campaign, archive string) (bool, error) {
+	evicted, err := l.evict(ctx, &schemas.Evicted{Through: through, Campaign: campaign, Archive: archive})
+	if err != nil && !errors.Is(err, ErrConflict) { // Then another archiver has done it.
+		return false, fmt.Errorf("remove the archived executions from the log: %w", err)
 	}
-	return nil
+	return evicted, nil
 }
 
-func (b *Bus) evict(ctx context.Context, note *schemas.Evicted) error {
-	last, err := b.stream.GetMsg(ctx, uint64(note.Through))
-	if err != nil {
-		return err
+func (l *Log) evict(ctx context.Context, note *schemas.Evicted) (bool, error) {
+	previous, at, err := l.lastEvicted(ctx)
+	if err != nil || note.Through <= previous.Through {
+		return false, err
 	}
-	note.Nanoseconds = last.Time.UnixNano()
-	end, err := b.bodiesEnd(ctx, uint64(note.Through))
+	end, err := l.bodiesEnd(ctx, previous.Through+1, note)
 	if err != nil || end <= 1 { // JetStream would take 0 for "all".
-		return err
+		return false, err
 	}
-	if _, err := b.Publish(ctx, note); err != nil {
-		return err
+	if _, err := l.PublishAfter(ctx, note, at); err != nil {
+		return false, err
 	}
-	if err := Sync(b.dir); err != nil {
-		return err
+	if l.dir != "" {
+		if err := Sync(l.dir); err != nil {
+			return false, err
+		}
 	}
-	return b.bulk.Purge(ctx, jetstream.WithPurgeSequence(end))
+	return true, l.purge(ctx, l.bulk, end)
 }
 
-// bodiesEnd is the place in the bulk stream before which nothing belongs to an
-// execution after through. It relies on executions being published one at a time.
-func (l *Log) bodiesEnd(ctx context.Context, through uint64) (uint64, error) {
-	subject := schemas.Subject(l.campaign, schemas.KindExecution)
-	msg, err := l.stream.GetLastMsgForSubject(ctx, subject)
-	if err == nil && msg.Sequence > through {
-		msg, err = l.stream.GetMsg(ctx, through+1, jetstream.WithGetMsgSubject(subject))
-	}
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return 0, nil
-	} else if err != nil {
+// bodiesEnd lowers note.Through to the last execution that may go, and returns
+// the place in the bulk stream before which nothing belongs to a later one.
+// Executors interleave, so bodies are not in the order of their events, and one
+// may still wait for its event: in this process behind a lock, and in a cluster for its freshness.
+func (l *Log) bodiesEnd(ctx context.Context, from schemas.Position, note *schemas.Evicted) (uint64, error) {
+	l.storing.Lock()
+	state, err := l.state(ctx, streamName(l.campaign))
+	if l.storing.Unlock(); err != nil {
 		return 0, err
 	}
-	switch _, parts, err := parseBodyHeader(msg.Header); {
-	case err != nil:
-		return 0, nil // The next eviction goes by another event.
-	case msg.Sequence > through:
-		return parts[0], nil
-	default:
-		return parts[len(parts)-1] + 1, nil
+	settled, through := state.LastTime, note.Through
+	if l.remote {
+		settled = settled.Add(-2 * l.freshness())
 	}
-}
-
-// BulkSize is how many bytes the executions that are still in JetStream take.
-func (l *Log) BulkSize(ctx context.Context) (int64, error) {
-	state, err := l.state(ctx, bulkName(l.campaign))
-	return int64(state.Bytes), err
+	going, staying := uint64(0), uint64(math.MaxUint64)
+	err = l.walkExecutions(ctx, from, func(d delivery) {
+		switch _, parts, err := parseBodyHeader(d.msg.Header); {
+		case err != nil:
+		case d.position <= through && !d.time.After(settled) && staying == math.MaxUint64:
+			going, note.Through, note.Nanoseconds = max(going, slices.Max(parts)), d.position, d.time.UnixNano()
+		default:
+			staying = min(staying, slices.Min(parts))
+		}
+	})
+	return min(going+1, staying), err
 }
 
 // Sync makes the events so far of the log in dir survive a power cut, which the server itself does only every two minutes.

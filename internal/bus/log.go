@@ -1,5 +1,5 @@
-// Package bus keeps a campaign's log in NATS JetStream. Log is the
-// client, and Bus adds a server that runs inside the process.
+// Package bus keeps a campaign's log in NATS JetStream. Log is the client. Bus
+// adds a server that runs inside the process, and Cluster connects to others.
 package bus
 
 import (
@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -14,82 +15,94 @@ import (
 	"statewalk/schemas"
 )
 
-// Why a Publish was refused. Neither leaves an event in the log.
+// Why an event was refused. Neither leaves it in the log.
 var (
-	// ErrFull lasts until the log is opened again with more room.
+	// ErrFull lasts until the log is given more room.
 	ErrFull = errors.New("the log is full")
-	// ErrConflict means that the ordered subject has an event that this Log has
-	// neither published nor read. Read it, and decide again.
-	ErrConflict = errors.New("another writer has changed the inference")
+	// ErrConflict means that the subject has an event that the writer has not seen. Read it, and decide again.
+	ErrConflict = errors.New("another writer came first")
 )
 
-// duplicateWindow outlasts all attempts to publish one message. The server
-// keeps an ID in memory for each message in it, also when it only reopens the log.
-const duplicateWindow = publishAttempts*ackTimeout + 5*time.Second
+const (
+	// duplicateWindow outlasts the attempts to publish one message on an embedded
+	// server. The server keeps an ID in memory for each message in it, also when it only reopens the log.
+	duplicateWindow = 65 * time.Second
+	// endlessLease is for stages that share a process. They die together, and may be suspended together.
+	endlessLease = 30 * 24 * time.Hour
+)
 
 // A Log publishes and reads the events of one campaign. It is safe for concurrent use.
 type Log struct {
-	js       jetstream.JetStream
+	*link
 	campaign string
 	// stream has every event, in order. bulk has the bodies of the executions.
-	stream, bulk jetstream.Stream
+	stream, bulk, checkpoints jetstream.Stream
+	// dir holds the store, if that is this process's.
+	dir   string
+	lease atomic.Int64
+	// reached is a position that the log is known to have passed.
+	reached atomic.Uint64
+	// began is the time of its first message, once Replaced has seen that.
+	began atomic.Int64
 
 	// pulling is held by a reader while it asks for more, and by others to pause all readers.
 	pulling sync.Mutex
+	// storing is shared while an execution's body is stored and its event is not.
+	storing sync.RWMutex
+	lanes   [schemas.Lanes]lane
 
 	// lost is what Scrub found, in order.
 	lost []loss
-
-	// orderMu is held during a compare-and-set.
-	orderMu sync.Mutex
-	// lastOrdered is the last position known on the ordered subject.
-	lastOrdered uint64
 }
 
-func streamName(campaign string) string { return "statewalk_" + campaign }
+func streamName(campaign string) string { return "statewalk_" + schemas.Token(campaign) }
 
-func bulkName(campaign string) string { return "statewalk-bulk_" + campaign }
+func bulkName(campaign string) string { return "statewalk-bulk_" + schemas.Token(campaign) }
 
-// openStream creates or reopens a stream, and lets it grow by room bytes.
-func openStream(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig, room int64) (jetstream.Stream, error) {
-	config.Storage, config.Discard = jetstream.FileStorage, jetstream.DiscardNew
-	config.MaxBytes = max(room, 1) // 0 would mean no limit.
-	stream, err := js.Stream(ctx, config.Name)
-	if err == nil {
-		// A limit below the stream's size would delete its oldest events.
-		config.MaxBytes += int64(stream.CachedInfo().State.Bytes)
-	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil, fmt.Errorf("look up stream %s: %w", config.Name, err)
-	}
-	if stream, err = js.CreateOrUpdateStream(ctx, config); err != nil {
-		return nil, fmt.Errorf("set up stream %s: %w", config.Name, err)
-	}
-	return stream, nil
+func checkpointsName(campaign string) string {
+	return "statewalk-checkpoint_" + schemas.Token(campaign)
 }
 
-func openLog(ctx context.Context, js jetstream.JetStream, campaign string, room int64) (*Log, error) {
-	config := jetstream.StreamConfig{Name: streamName(campaign), Subjects: []string{schemas.AllSubjects(campaign)}, Duplicates: duplicateWindow}
-	stream, err := openStream(ctx, js, config, room)
-	if err != nil {
-		return nil, err
+// streamConfigs has the log's own stream last, so that it is created last, and stands for all.
+func streamConfigs(campaign string) []jetstream.StreamConfig {
+	configs := []jetstream.StreamConfig{
+		// A body or a part that is stored twice does no harm, since only one is referred to.
+		{Name: bulkName(campaign), Subjects: []string{schemas.BulkSubject(campaign)}, AllowDirect: true, Duplicates: time.Second},
+		{Name: checkpointsName(campaign), Subjects: []string{schemas.CheckpointSubject(campaign, "*")}, Duplicates: time.Second},
+		{Name: streamName(campaign), Subjects: []string{schemas.AllSubjects(campaign)}, Duplicates: duplicateWindow},
 	}
-	bulk, err := openStream(ctx, js, jetstream.StreamConfig{
-		Name: bulkName(campaign), Subjects: []string{schemas.BulkSubject(campaign)}, AllowDirect: true,
-		// A body that is stored twice does no harm, since the log refers to one.
-		Duplicates: time.Second,
-	}, room)
-	if err != nil {
-		return nil, err
+	for i := range configs {
+		configs[i].Storage, configs[i].Discard = jetstream.FileStorage, jetstream.DiscardNew
 	}
-	log := &Log{js: js, campaign: campaign, stream: stream, bulk: bulk}
-	last, err := stream.GetLastMsgForSubject(ctx, schemas.Subject(campaign, schemas.KindStateAdded))
-	if err == nil {
-		log.lastOrdered = last.Sequence
-	} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, fmt.Errorf("read the last ordered event of stream %s: %w", config.Name, err)
-	}
-	return log, nil
+	return configs
 }
+
+// openLog needs the campaign's streams to be there.
+func openLog(ctx context.Context, link *link, campaign string) (*Log, error) {
+	l := &Log{link: link, campaign: campaign}
+	l.SetLease(0)
+	for name, handle := range map[string]*jetstream.Stream{
+		streamName(campaign): &l.stream, bulkName(campaign): &l.bulk, checkpointsName(campaign): &l.checkpoints,
+	} {
+		var err error
+		if *handle, err = l.lookUp(ctx, name); err != nil {
+			return nil, fmt.Errorf("look up stream %s: %w", name, err)
+		}
+	}
+	l.reached.Store(l.stream.CachedInfo().State.LastSeq)
+	return l, nil
+}
+
+// SetLease takes the session's Settings.Lease.
+func (l *Log) SetLease(lease time.Duration) {
+	if lease <= 0 {
+		lease = endlessLease
+	}
+	l.lease.Store(int64(lease))
+}
+
+// Lease is how long a stage may be silent before its work goes to another.
+func (l *Log) Lease() time.Duration { return time.Duration(l.lease.Load()) }
 
 // End is the position of the log's last message.
 func (l *Log) End(ctx context.Context) (schemas.Position, error) {
@@ -97,17 +110,25 @@ func (l *Log) End(ctx context.Context) (schemas.Position, error) {
 	return schemas.Position(state.LastSeq), err
 }
 
+// Size is how many bytes one copy of the campaign's streams takes, and bulk how many of those are executions.
+func (l *Log) Size(ctx context.Context) (all, bulk int64, err error) {
+	for _, config := range streamConfigs(l.campaign) {
+		state, err := l.state(ctx, config.Name)
+		if err != nil {
+			return 0, 0, err
+		}
+		if all += int64(state.Bytes); config.Name == bulkName(l.campaign) {
+			bulk = int64(state.Bytes)
+		}
+	}
+	return all, bulk, nil
+}
+
 func (l *Log) state(ctx context.Context, name string) (jetstream.StreamState, error) {
 	// Not Info, which writes to the handle that all callers share.
-	stream, err := l.js.Stream(ctx, name)
+	stream, err := l.lookUp(ctx, name)
 	if err != nil {
 		return jetstream.StreamState{}, fmt.Errorf("find the end of the log: %w", err)
 	}
 	return stream.CachedInfo().State, nil
-}
-
-func (l *Log) sawOrdered(position schemas.Position) {
-	l.orderMu.Lock()
-	defer l.orderMu.Unlock()
-	l.lastOrdered = max(l.lastOrdered, uint64(position))
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
@@ -121,7 +122,7 @@ func TestOneConsumerServesManyRequests(t *testing.T) {
 	}
 	c, err := b.openCursor(t.Context(), 1, nil)
 	check(t, err)
-	defer c.close(t.Context())
+	defer c.close()
 	first := c.consumer
 	for want := schemas.Position(1); want <= events; want++ {
 		if d, err := c.advance(t.Context()); err != nil || d.position != want || c.consumer != first {
@@ -209,8 +210,14 @@ func TestFollowOutlivesItsConsumer(t *testing.T) {
 	if !errors.Is(err, context.Canceled) || !slices.Equal(got, []schemas.JobID{1, 2, 3}) {
 		t.Errorf("got %v, %v", got, err)
 	}
-	for name := range b.stream.ConsumerNames(t.Context()).Name() {
-		t.Errorf("consumer %s was left behind", name)
+	// It is removed in the background, and would otherwise stay for minutes.
+	for deadline := time.Now().Add(abandonedAfter / 10); ; time.Sleep(time.Millisecond) {
+		state, err := b.state(t.Context(), streamName(localCampaign))
+		if check(t, err); state.Consumers == 0 {
+			break
+		} else if time.Now().After(deadline) {
+			t.Fatal("a consumer was left behind")
+		}
 	}
 }
 
@@ -222,7 +229,7 @@ func TestPrefetchIsBounded(t *testing.T) {
 	}
 	c, err := b.openCursor(t.Context(), 1, nil)
 	check(t, err)
-	defer c.close(t.Context())
+	defer c.close()
 	for c.pending > 0 {
 		_, err := c.advance(t.Context())
 		check(t, err)
@@ -234,20 +241,18 @@ func TestPrefetchIsBounded(t *testing.T) {
 	}
 }
 
-func TestOrderedEventsNeedTheLatestOne(t *testing.T) {
+func TestCompareAndSetNeedsTheLatestEventOfTheSubject(t *testing.T) {
 	b := openBus(t, t.TempDir())
-	other, err := openLog(t.Context(), b.js, localCampaign, 1<<20)
-	check(t, err)
-	publish(t, b, &schemas.Calibration{Order: 1})
-	publish(t, b, &schemas.Job{})
-	publish(t, b, &schemas.StateAdded{Order: 2})
-	if _, err := other.Publish(t.Context(), &schemas.EpsilonChanged{Order: 1}); !errors.Is(err, ErrConflict) {
-		t.Fatalf("a stale writer got %v", err)
-	}
-	_, err = other.Read(t.Context(), 0, nil, func(schemas.Record) error { return nil })
-	check(t, err)
-	if position, err := other.Publish(t.Context(), &schemas.EpsilonChanged{Order: 3}); err != nil || position != 4 {
-		t.Errorf("after catching up it got %d, %v", position, err)
+	for _, c := range []struct {
+		event          schemas.Event
+		previous, want schemas.Position
+	}{
+		{&schemas.Calibration{}, 0, 1}, {&schemas.Lease{}, 0, 2}, {&schemas.StateAdded{}, 0, 0}, {&schemas.StateAdded{}, 1, 3},
+		{&schemas.EpsilonChanged{}, 1, 0}, {&schemas.Job{}, 2, 4}, {&schemas.Lease{}, 4, 5}, {&schemas.Job{}, 4, 0},
+	} {
+		if got, err := b.PublishAfter(t.Context(), c.event, c.previous); got != c.want || errors.Is(err, ErrConflict) != (c.want == 0) {
+			t.Errorf("a %s after %d went to %d, want %d: %v", c.event.Kind(), c.previous, got, c.want, err)
+		}
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"sort"
-	"strconv"
-	"strings"
 	"time"
 
 	"statewalk/schemas"
@@ -26,12 +24,12 @@ func (d delivery) gap() (lost []loss) {
 	return lost
 }
 
-// Scrub finds the lost messages, so that readers of some kinds get a SetAside
-// for them too. Call it before the Log is used concurrently.
-func (l *Log) Scrub(ctx context.Context) error {
+// Scrub finds the messages from a position on that are lost, so that readers of
+// some kinds get a SetAside for them too. Call it before the Log is used concurrently.
+func (l *Log) Scrub(ctx context.Context, from schemas.Position) error {
 	l.lost = nil
-	var last delivery
-	end, err := l.walk(ctx, 0, nil, func(_ *cursor, d delivery) (schemas.Position, error) {
+	last := delivery{position: max(from, 1) - 1}
+	end, err := l.walk(ctx, from, nil, func(_ *cursor, d delivery) (schemas.Position, error) {
 		l.lost, last = append(l.lost, d.gap()...), d
 		return 0, nil
 	})
@@ -39,13 +37,6 @@ func (l *Log) Scrub(ctx context.Context) error {
 		l.lost = append(l.lost, delivery{passed: last.position + 1, position: end, time: last.time}.gap()...)
 	}
 	return err
-}
-
-// lostConflict returns the position that a refused compare-and-set should have expected, if that message is lost.
-func (l *Log) lostConflict(refusal error) (uint64, bool) {
-	_, number, _ := strings.Cut(refusal.Error(), "sequence: ")
-	position, err := strconv.ParseUint(strings.TrimSuffix(number, ")"), 10, 64)
-	return position, err == nil && len(l.lostBetween(schemas.Position(position), schemas.Position(position+1))) > 0
 }
 
 func (l *Log) lostBetween(from, end schemas.Position) []loss {

@@ -7,81 +7,145 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"statewalk/internal/disk"
 	"statewalk/schemas"
 )
 
-const (
-	// An acknowledgement can be late because the process was suspended or the
-	// disk stalled, so a message is sent again under the same ID.
-	ackTimeout      = 20 * time.Second
-	publishAttempts = 3
-)
+// writerHeader lets a writer recognise its own message, if the acknowledgement was lost.
+const writerHeader = "Statewalk-Writer"
 
 // Publish appends an event, and returns its position once it is acknowledged.
-// If ctx ends first, the event may or may not be in the log. Events of an
-// ordered kind are published by compare-and-set; see ErrConflict.
+// If ctx ends first, the event may or may not be in the log. An execution that
+// has its StateSequence gets no other: the position is then 0.
 func (l *Log) Publish(ctx context.Context, event schemas.Event) (schemas.Position, error) {
+	return l.publish(event, func(data []byte) (uint64, error) {
+		if execution, ok := event.(*schemas.Execution); ok {
+			return l.storeExecution(ctx, data, execution.Run.Task.Mutates())
+		}
+		last, err := l.split(ctx, event.Kind(), data)
+		if err != nil {
+			return 0, err
+		}
+		if sequence, ok := event.(*schemas.StateSequence); ok && sequence.Source > 0 {
+			return l.storeOnce(ctx, last, sequence.Source)
+		}
+		return l.store(ctx, last)
+	})
+}
+
+// PublishAfter is Publish by compare-and-set. It gives ErrConflict unless the
+// latest event on the subject is at previous, which is 0 for none.
+func (l *Log) PublishAfter(ctx context.Context, event schemas.Event, previous schemas.Position) (schemas.Position, error) {
+	return l.publish(event, func(data []byte) (uint64, error) {
+		last, err := l.split(ctx, event.Kind(), data)
+		if err != nil {
+			return 0, err
+		}
+		return l.storeAfter(ctx, l.stream, last, uint64(previous))
+	})
+}
+
+func (l *Log) publish(event schemas.Event, store func(data []byte) (uint64, error)) (schemas.Position, error) {
+	if err := l.checkRoom(); err != nil {
+		return 0, err
+	}
 	data, err := schemas.Encode(event)
 	if err != nil {
 		return 0, err
 	}
-	sequence, err := l.publishEncoded(ctx, event.Kind(), data)
+	sequence, err := store(data)
 	if err != nil {
 		return 0, fmt.Errorf("publish %s event: %w", event.Kind(), err)
+	}
+	if sequence > 0 {
+		l.reached.Store(sequence)
 	}
 	return schemas.Position(sequence), nil
 }
 
-func (l *Log) publishEncoded(ctx context.Context, kind schemas.Kind, data []byte) (uint64, error) {
-	split := l.split
-	if kind == schemas.KindExecution {
-		split = l.storeBody
+// checkRoom gives ErrFull when others have filled the disk of an embedded server.
+func (l *Log) checkRoom() error {
+	if l.dir == "" {
+		return nil
 	}
-	last, err := split(ctx, kind, data)
-	if err != nil {
-		return 0, err
+	free, err := disk.Free(l.dir)
+	if err == nil && free < diskReserve {
+		err = fmt.Errorf("%w: the disk of %s has only %d MB left; free some, then resume", ErrFull, l.dir, free>>20)
 	}
-	if !kind.Ordered() {
-		return l.store(ctx, last)
-	}
-	l.orderMu.Lock()
-	defer l.orderMu.Unlock()
-	last.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(l.lastOrdered, 10))
-	sequence, err := l.store(ctx, last)
-	if errors.Is(err, ErrConflict) {
-		if position, lost := l.lostConflict(err); lost {
-			last.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(position, 10))
-			sequence, err = l.store(ctx, last)
-		}
-	}
-	if err == nil {
-		l.lastOrdered = sequence
-	}
+	return err
+}
+
+// store sends a message under an ID, so that an attempt within the duplicate window adds no second one.
+func (l *Log) store(ctx context.Context, msg *nats.Msg) (uint64, error) {
+	msg.Header.Set(jetstream.MsgIDHeader, rand.Text())
+	sequence, _, err := l.send(ctx, msg)
 	return sequence, err
 }
 
-func (l *Log) store(ctx context.Context, msg *nats.Msg) (uint64, error) {
-	msg.Header.Set(jetstream.MsgIDHeader, rand.Text())
-	for range publishAttempts {
-		attempt, cancel := context.WithTimeout(ctx, ackTimeout)
-		ack, err := l.js.PublishMsg(attempt, msg)
-		cancel()
-		switch {
-		case err == nil:
-			return ack.Sequence, nil
-		case ctx.Err() != nil:
-			return 0, ctx.Err()
-		case !errors.Is(err, context.DeadlineExceeded):
-			return 0, explainRefusal(err)
+func (l *Log) send(ctx context.Context, msg *nats.Msg) (sequence uint64, attempts int, err error) {
+	err = l.insist(ctx, func(ctx context.Context) error {
+		attempts++
+		ack, err := l.js.PublishMsg(ctx, msg, jetstream.WithRetryAttempts(0))
+		if err == nil {
+			sequence = ack.Sequence
+		}
+		return err
+	})
+	return sequence, attempts, explainRefusal(err)
+}
+
+// storeAfter needs no duplicate window, since only one of its attempts can follow previous.
+func (l *Log) storeAfter(ctx context.Context, stream jetstream.Stream, msg *nats.Msg, previous uint64) (uint64, error) {
+	msg.Header.Set(writerHeader, rand.Text())
+	for doubtful := false; ; {
+		msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(previous, 10))
+		sequence, attempts, err := l.send(ctx, msg)
+		refusal, refused := errors.AsType[conflict](err)
+		if !refused {
+			return sequence, err
+		}
+		if doubtful = doubtful || attempts > 1; !doubtful && l.remote && refusal.latest > previous {
+			return 0, err
+		}
+		switch next, failure := l.message(ctx, stream, previous+1, msg.Subject); {
+		case failure != nil:
+			return 0, failure
+		case next != nil && next.Header.Get(writerHeader) == msg.Header.Get(writerHeader):
+			return next.Sequence, nil
+		case next != nil:
+			return 0, err
+		case refusal.pending || l.remote:
+			// The message in the way has no quorum yet. It may be ours, or come to nothing.
+			if err := pause(ctx, retryPause/10); err != nil {
+				return 0, err
+			}
+		case refusal.latest == previous:
+			return 0, err
+		default:
+			// The store has lost the message that it names, or the one at previous.
+			previous = refusal.latest
 		}
 	}
-	return 0, fmt.Errorf("the log did not acknowledge it within %v; check that its disk works and has room",
-		publishAttempts*ackTimeout)
+}
+
+// A conflict is a refused compare-and-set.
+type conflict struct {
+	// latest is the last sequence on the subject, unless a message there is pending.
+	latest  uint64
+	pending bool
+}
+
+func (conflict) Error() string { return ErrConflict.Error() }
+
+func (conflict) Unwrap() error { return ErrConflict }
+
+// isFull goes by the text, since the code covers every failure to store.
+func isFull(refusal *jetstream.APIError) bool {
+	return strings.Contains(refusal.Description, "maximum bytes exceeded")
 }
 
 func explainRefusal(err error) error {
@@ -89,10 +153,11 @@ func explainRefusal(err error) error {
 	switch {
 	case !ok:
 		return err
-	case refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence,
-		refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant:
-		return fmt.Errorf("%w (%s)", ErrConflict, refusal.Description)
-	case strings.Contains(refusal.Description, "maximum bytes exceeded"): // Its code covers every failure to store.
+	case refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence, refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant:
+		_, number, _ := strings.Cut(refusal.Description, "sequence: ")
+		latest, err := strconv.ParseUint(number, 10, 64)
+		return conflict{latest, err != nil}
+	case isFull(refusal):
 		return fmt.Errorf("%w: it has used the disk space that it may; free some, then resume", ErrFull)
 	}
 	return err

@@ -18,10 +18,10 @@ import (
 func (l *Log) Read(
 	ctx context.Context, from schemas.Position, kinds []schemas.Kind, visit func(schemas.Record) error,
 ) (next schemas.Position, err error) {
-	return l.ReadStored(ctx, from, kinds, l.decoding(kinds, visit))
+	return l.ReadStored(ctx, from, kinds, decoding(kinds, visit))
 }
 
-// ReadStored is Read without decoding. It does not tell the ordered kinds apart.
+// ReadStored is Read without decoding. It does not tell apart the kinds that share a subject.
 func (l *Log) ReadStored(
 	ctx context.Context, from schemas.Position, kinds []schemas.Kind, visit func(schemas.Stored) error,
 ) (next schemas.Position, err error) {
@@ -52,9 +52,15 @@ func (l *Log) walk(
 	if err != nil {
 		return next, err
 	}
-	defer c.close(ctx)
-	for c.bounded = true; c.pending > 0 && next <= end; {
-		d, err := c.advance(ctx)
+	defer c.close()
+	for c.end = end; next <= end && (c.pending > 0 || l.remote); {
+		var d delivery
+		if c.pending == 0 {
+			err = c.expectMore(ctx)
+		}
+		if err == nil {
+			d, err = c.advance(ctx)
+		}
 		if errors.Is(err, errExhausted) || err == nil && d.position > end {
 			break
 		}
@@ -74,12 +80,19 @@ func (l *Log) walk(
 func (l *Log) Follow(
 	ctx context.Context, from schemas.Position, kinds []schemas.Kind, visit func(schemas.Record) error,
 ) error {
+	return l.Tail(ctx, from, kinds, func(record schemas.Record, _ int) error { return visit(record) })
+}
+
+// Tail is Follow, and also tells visit how many events wait behind the record.
+func (l *Log) Tail(
+	ctx context.Context, from schemas.Position, kinds []schemas.Kind, visit func(record schemas.Record, behind int) error,
+) error {
 	c, err := l.openCursor(ctx, max(from, 1), kinds)
 	if err != nil {
 		return err
 	}
-	defer c.close(ctx)
-	for decoded := l.decoding(kinds, visit); ; {
+	defer c.close()
+	for decoded := decoding(kinds, func(record schemas.Record) error { return visit(record, int(c.pending)) }); ; {
 		d, err := c.advance(ctx)
 		if err != nil {
 			return err
@@ -101,9 +114,18 @@ func (c *cursor) deliver(ctx context.Context, d delivery, visit func(schemas.Sto
 	if strings.HasSuffix(d.msg.Subject, schemas.ChunkSuffix) {
 		return 0, nil
 	}
-	stored, join := schemas.Stored{Position: d.position, Time: d.time}, c.log.join
+	stored, err := c.log.open(ctx, d, &c.bodies)
+	if err != nil {
+		return d.position, err
+	}
+	return d.position, visit(stored)
+}
+
+// open fetches the parts of an event, and takes it out of its envelope.
+func (l *Log) open(ctx context.Context, d delivery, bodies *bodyReader) (schemas.Stored, error) {
+	stored, join := schemas.Stored{Position: d.position, Time: d.time}, l.join
 	if d.msg.Header.Get(bodyHeader) != "" {
-		join = c.bodies.join
+		join = bodies.join
 	}
 	data, err := join(ctx, d.msg)
 	switch {
@@ -112,16 +134,19 @@ func (c *cursor) deliver(ctx context.Context, d delivery, visit func(schemas.Sto
 	case errors.Is(err, schemas.ErrDamaged), errors.Is(err, schemas.ErrTooLarge), errors.Is(err, schemas.ErrEvicted):
 		data, stored.Err = d.msg.Data, err
 	default:
-		return d.position, fmt.Errorf("read the event at position %d of the log: %w", d.position, err)
+		return stored, fmt.Errorf("read the event at position %d of the log: %w", d.position, err)
 	}
 	if stored.Err != nil {
-		stored.Payload = schemas.Payload{Kind: kindOf(c.log.campaign, d.msg.Subject), Body: data}
+		stored.Payload = schemas.Payload{Kind: kindOf(l.campaign, d.msg.Subject), Body: data}
 	}
-	return d.position, visit(stored)
+	return stored, nil
 }
 
 // kindOf is StateAdded for the subject of the ordered kinds, and empty for an unknown one.
 func kindOf(campaign, subject string) schemas.Kind {
+	if strings.HasPrefix(subject, strings.TrimSuffix(schemas.AllLanes(campaign), "*")) {
+		return schemas.KindStateSequence
+	}
 	for _, kind := range append([]schemas.Kind{schemas.KindStateAdded}, schemas.Kinds()...) {
 		if subject == schemas.Subject(campaign, kind) {
 			return kind
@@ -130,18 +155,15 @@ func kindOf(campaign, subject string) schemas.Kind {
 	return ""
 }
 
-func (l *Log) decoding(kinds []schemas.Kind, visit func(schemas.Record) error) func(schemas.Stored) error {
+func decoding(kinds []schemas.Kind, visit func(schemas.Record) error) func(schemas.Stored) error {
 	return func(stored schemas.Stored) error {
 		record, err := stored.Record()
 		if err != nil {
 			return err
 		}
-		// The ordered kinds share a subject, so the server cannot tell them apart.
-		if kind := record.Event.Kind(); kind.Ordered() && len(kinds) > 0 && !slices.Contains(kinds, kind) {
+		// Some kinds share a subject, so the server cannot tell them apart.
+		if record.Damaged() == nil && len(kinds) > 0 && !slices.Contains(kinds, record.Event.Kind()) {
 			return nil
-		}
-		if stored.Kind.Ordered() {
-			l.sawOrdered(stored.Position)
 		}
 		return visit(record)
 	}
@@ -151,6 +173,9 @@ func (l *Log) subjects(kinds []schemas.Kind) []string {
 	var subjects []string
 	for _, kind := range kinds {
 		subjects = append(subjects, schemas.Subject(l.campaign, kind))
+		if kind == schemas.KindStateSequence {
+			subjects = append(subjects, schemas.AllLanes(l.campaign))
+		}
 	}
 	slices.Sort(subjects)
 	return slices.Compact(subjects)

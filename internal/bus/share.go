@@ -104,12 +104,10 @@ func Attach(ctx context.Context, dir string) (*Guest, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to the log in %s: %w", dir, err)
 	}
-	guest := &Guest{Log: &Log{campaign: localCampaign}, conn: conn, Left: left}
-	if guest.js, err = jetstream.New(conn); err == nil {
-		guest.stream, err = guest.js.Stream(ctx, streamName(localCampaign))
-	}
+	guest := &Guest{conn: conn, Left: left}
+	js, err := jetstream.New(conn)
 	if err == nil {
-		guest.bulk, err = guest.js.Stream(ctx, bulkName(localCampaign))
+		guest.Log, err = openLog(ctx, &link{js: js}, localCampaign)
 	}
 	if err != nil {
 		conn.Close()

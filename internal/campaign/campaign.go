@@ -1,5 +1,5 @@
-// Package campaign runs one session of a campaign on this machine: it opens the
-// folder, the log and the server, and connects the stages through the log.
+// Package campaign opens and ends the sessions of a campaign: on this machine,
+// where it also runs all the stages, or on a cluster, where services do.
 package campaign
 
 import (
@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"syscall"
 	"time"
@@ -17,9 +18,13 @@ import (
 	"statewalk/internal/disk"
 	"statewalk/internal/folder"
 	"statewalk/internal/seeds"
+	"statewalk/internal/stage"
 	"statewalk/internal/status"
+	"statewalk/internal/tally"
 	"statewalk/schemas"
 )
+
+var errNoSeeds = errors.New("no seeds: give -i a folder with at least one file of client messages")
 
 // Options describe a session.
 type Options struct {
@@ -35,6 +40,8 @@ type Options struct {
 	NoArchive  bool
 	// Adopt names a replay whose states and radius the campaign takes over.
 	Adopt string
+	// Workers is how many executors run here.
+	Workers int
 	// Duration is how long to fuzz, or 0 for as long as the context lasts.
 	Duration time.Duration
 	// UntilCrash ends the session once the campaign has a crash.
@@ -67,7 +74,7 @@ func Run(ctx context.Context, o Options) (Outcome, error) {
 }
 
 // load reads what the user gives the session.
-func (o *Options) load() (given []schemas.Seed, dictionary [][]byte, adopted *schemas.Replay, err error) {
+func (o *Options) load(replays folder.Replays) (given []schemas.Seed, dictionary [][]byte, adopted *schemas.Replay, err error) {
 	if o.Seeds != "" {
 		var warnings []string
 		given, warnings, err = seeds.Load(o.Seeds)
@@ -79,13 +86,13 @@ func (o *Options) load() (given []schemas.Seed, dictionary [][]byte, adopted *sc
 		dictionary, err = seeds.LoadDictionary(o.Dictionary)
 	}
 	if err == nil && o.Adopt != "" {
-		adopted, err = folder.ReplaysOf(o.Output).Load(o.Adopt)
+		adopted, err = replays.Load(o.Adopt)
 	}
 	return given, dictionary, adopted, err
 }
 
 func run(ctx context.Context, o Options) (outcome Outcome, err error) {
-	given, dictionary, adopted, err := o.load()
+	given, dictionary, adopted, err := o.load(folder.ReplaysOf(o.Output))
 	if err != nil {
 		return outcome, err
 	}
@@ -106,27 +113,29 @@ func run(ctx context.Context, o Options) (outcome Outcome, err error) {
 		return outcome, err
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
-	if err := log.Scrub(ctx); err != nil {
+	if err := tally.Scrub(ctx, log.Log); err != nil {
 		return outcome, err
 	}
-	past, err := readPast(ctx, log)
+	brief, err := tally.LoadBrief(ctx, log.Log)
 	if err != nil {
 		return outcome, err
 	}
+	past := newPast(brief)
 	fresh := past.unseen(given)
 	if len(past.seeds) == 0 {
-		return outcome, errors.New("no seeds: give -i a folder with at least one file of client messages")
+		return outcome, errNoSeeds
 	}
 	o.Name = cmp.Or(o.Name, past.last.Name, folder.NewName(home.Path()))
 	o.Settings.DiskBudget = cmp.Or(o.Settings.DiskBudget, past.last.Settings.DiskBudget, int64(disk.DefaultBudget))
-	keeper := newKeeper(o, log, home.Path(), cmp.Or(past.names...))
+	env := &stage.Env{Log: log.Log, Notify: o.Notify, Logger: slog.New(slog.DiscardHandler)}
+	keeper := newKeeper(o, env, home.Path(), cmp.Or(past.names...))
 	defer keeper.history.Disconnect()
 	if err := keeper.prepare(ctx, !slices.Contains(past.names, o.Name)); err != nil {
 		return outcome, err
 	}
 
-	fuzzing, stop := context.WithCancel(ctx)
-	defer stop()
+	fuzzing, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	o.Server.Hidden, o.Server.Notify = append(o.Server.Hidden, folder.Near(o.Server.Dir, home.Path())...), o.Notify
 	server, err := executor.Open(fuzzing, o.Server)
 	if err != nil {
@@ -142,21 +151,17 @@ func run(ctx context.Context, o Options) (outcome Outcome, err error) {
 		return outcome, err
 	}
 	begun = true
-	s := &session{options: o, log: log, server: server, keeper: keeper, projection: folder.NewProjection(home), stop: stop}
+	home.Unsettle()
 	for _, event := range opening {
-		position, err := log.Publish(context.WithoutCancel(ctx), event)
-		if err != nil {
+		if _, err := log.Publish(context.WithoutCancel(ctx), event); err != nil {
 			return outcome, err
-		}
-		if event.Kind() == schemas.KindCampaign {
-			s.start = position
 		}
 	}
 	if err := log.Share(); err != nil {
 		o.Notify("warning: sql and replay cannot read this campaign while it runs: " + err.Error())
 	}
-	err = s.run(fuzzing)
-	return Outcome{s.projection.Status(), s.projection.Findings()}, err
+	s := &session{options: o, env: env, server: server, keeper: keeper, stop: stop}
+	return s.run(fuzzing, home)
 }
 
 func counted(n int, noun string) string {

@@ -7,12 +7,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"statewalk/analyzer"
 	"statewalk/archiver"
 	"statewalk/internal/bus"
 	"statewalk/internal/disk"
 	"statewalk/internal/folder"
 	"statewalk/internal/history"
+	"statewalk/internal/stage"
 	"statewalk/schemas"
 )
 
@@ -24,39 +24,38 @@ const (
 )
 
 // A keeper holds a campaign within its disk budget. It has two loops: guard
-// measures and decides, and archive moves events on, however long that takes.
+// measures and decides, and the archiver moves events on, however long that takes.
 type keeper struct {
-	log     *bus.Bus
-	history *history.History
-	notify  func(string)
+	log      *bus.Log
+	history  *history.History
+	archiver *stage.Archiver
+	notify   func(string)
 	// off says that the user wants no archive.
 	off bool
 
-	// needed is the position from which the analyzer may need the executions again.
-	needed atomic.Uint64
-	// latest is guard's last measurement, and trouble why the archive is not keeping up, if it is not.
-	latest  atomic.Pointer[disk.Usage]
-	trouble atomic.Pointer[string]
-	// pressed asks for archiving before its time.
-	pressed chan struct{}
+	// latest is guard's last measurement.
+	latest atomic.Pointer[disk.Usage]
 
 	// These are guard's. others is what the folder takes besides its log.
 	others   disk.Size
 	nextWalk time.Time
 	sparing  bool
-
-	// These are archive's.
-	evicted schemas.Position
-	synced  time.Time
 }
 
-func newKeeper(o Options, log *bus.Bus, dir, firstName string) *keeper {
-	return &keeper{
-		log: log, notify: o.Notify, off: o.NoArchive, pressed: make(chan struct{}, 1),
+func newKeeper(o Options, env *stage.Env, dir, firstName string) *keeper {
+	k := &keeper{
+		log: env.Log, notify: o.Notify, off: o.NoArchive,
 		history: &history.History{
-			Name: o.Name, FirstName: firstName, Dir: dir, Log: log.Log, ClickHouse: o.ClickHouse, Budget: disk.Size(o.Settings.DiskBudget),
+			Name: o.Name, FirstName: firstName, Dir: dir, Log: env.Log, ClickHouse: o.ClickHouse, Budget: disk.Size(o.Settings.DiskBudget),
 		},
 	}
+	k.archiver = stage.NewArchiver(env, "local", k.history, func(ctx context.Context) (disk.Usage, error) {
+		usage := *k.latest.Load()
+		_, bulk, err := k.log.Size(ctx)
+		usage.Bulk = disk.Size(bulk)
+		return usage, err
+	})
+	return k
 }
 
 // prepare refuses an archive that will never work, and a campaign for which no room can be made.
@@ -73,12 +72,7 @@ func (k *keeper) prepare(ctx context.Context, newName bool) error {
 	if k.off || usage.Bulk == 0 {
 		return usage.Check()
 	}
-	restored := analyzer.New()
-	if _, err := k.log.Read(ctx, 0, analyzer.Kinds(), restored.Restore); err != nil {
-		return err
-	}
-	k.needed.Store(uint64(restored.Resume()))
-	unarchived := k.round(ctx, func(archiver.Receipt) {})
+	unarchived := k.archiver.Round(ctx)
 	k.nextWalk = time.Time{}
 	if usage, err = k.measure(ctx); err != nil || usage.Check() == nil {
 		return err
@@ -115,7 +109,7 @@ func (k *keeper) measure(ctx context.Context) (disk.Usage, error) {
 	if err != nil {
 		return disk.Usage{}, err
 	}
-	bulk, err := k.log.BulkSize(ctx)
+	_, bulk, err := k.log.Size(ctx)
 	usage := disk.Usage{Budget: k.history.Budget, Folder: log + k.others, Bulk: disk.Size(bulk), Free: disk.Size(free)}
 	k.latest.Store(&usage)
 	return usage, err
@@ -148,10 +142,7 @@ func (k *keeper) inspect(ctx context.Context) error {
 		return err
 	}
 	if usage.ShouldEvict() {
-		select {
-		case k.pressed <- struct{}{}:
-		default:
-		}
+		k.archiver.Press()
 	}
 	if err := usage.Check(); err != nil || usage.StopsSampling(k.sparing) == k.sparing {
 		return err
@@ -170,11 +161,11 @@ func (k *keeper) inspect(ctx context.Context) error {
 }
 
 func (k *keeper) whyNotArchived() string {
-	switch trouble := k.trouble.Load(); {
+	switch trouble := k.archiver.Trouble(); {
 	case k.off:
 		return ", and archiving is off"
 	case trouble != nil:
-		return ", and the executions have nowhere to go: " + *trouble
+		return ", and the executions have nowhere to go: " + trouble.Error()
 	case k.history.ClickHouse == nil:
 		return ", its archive included"
 	}

@@ -1,7 +1,6 @@
 package campaign
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -14,16 +13,18 @@ import (
 	"statewalk/executor"
 	"statewalk/internal/bus"
 	"statewalk/internal/seeds"
+	"statewalk/internal/tally"
 	"statewalk/schemas"
 )
 
 // A past is what a session needs to know of those before it.
 type past struct {
 	// last is empty for a new campaign.
-	last      *schemas.Campaign
-	seeds     []schemas.Seed
-	known     map[[sha256.Size]byte]bool
-	described map[string]bool
+	last        *schemas.Campaign
+	lastSession schemas.Position
+	seeds       []schemas.Seed
+	known       map[[sha256.Size]byte]bool
+	described   map[string]bool
 	// names has that of each session.
 	names []string
 
@@ -33,13 +34,13 @@ type past struct {
 	broken    bool
 }
 
-func readPast(ctx context.Context, log *bus.Bus) (*past, error) {
+func newPast(brief *tally.Brief) *past {
 	p := &past{last: new(schemas.Campaign), known: map[[sha256.Size]byte]bool{}, described: map[string]bool{}}
-	_, err := log.Read(ctx, 0, []schemas.Kind{schemas.KindCampaign, schemas.KindCalibration}, func(record schemas.Record) error {
+	for _, record := range brief.Records {
 		switch event := record.Event.(type) {
 		case *schemas.Campaign:
 			// A build's symbols precede the first Campaign event that names it.
-			p.last, p.described[event.Build], p.names = event, true, append(p.names, event.Name)
+			p.last, p.lastSession, p.described[event.Build], p.names = event, record.Position, true, append(p.names, event.Name)
 			p.unseen(event.Seeds)
 			if event.Inference > p.inference {
 				p.inference, p.adopted, p.broken = event.Inference, event.Adopted, false
@@ -47,11 +48,13 @@ func readPast(ctx context.Context, log *bus.Bus) (*past, error) {
 		case *schemas.Calibration:
 			p.inference = max(p.inference, event.Inference)
 		case *schemas.SetAside:
-			p.broken = true
+			if record.Damaged() != nil && event.Of == schemas.KindCampaign {
+				p.lastSession, p.broken = record.Position, true
+			}
+			p.broken = p.broken || record.Damaged() != nil && (event.Of == "" || event.Of.Ordered())
 		}
-		return nil
-	})
-	return p, err
+	}
+	return p
 }
 
 // unseen returns the seeds that the campaign did not have yet, and adds them.
@@ -82,7 +85,11 @@ func (p *past) open(o Options, server *executor.Server, fresh []schemas.Seed, di
 		event.Dictionary = p.last.Dictionary
 	}
 	if p.inference > 0 {
-		o.Notify(fmt.Sprintf("resuming the campaign in %s, with %s", o.Output, counted(len(fresh), "new seed")))
+		which := o.Name
+		if o.Output != "" {
+			which = "in " + o.Output
+		}
+		o.Notify(fmt.Sprintf("resuming the campaign %s, with %s", which, counted(len(fresh), "new seed")))
 		if why := p.renew(event, replay); why != "" {
 			event.Inference++
 			o.Notify(why)
@@ -92,6 +99,9 @@ func (p *past) open(o Options, server *executor.Server, fresh []schemas.Seed, di
 	how := "forking it for each execution"
 	if ready.Reset == schemas.ResetCold {
 		how = "starting it cold for each execution, which is slower: " + ready.ResetReason
+	}
+	if o.Workers > 1 {
+		how += fmt.Sprintf("; %d workers", o.Workers)
 	}
 	o.Notify(fmt.Sprintf("fuzzing %s with %s, a time-out of %v per message and --seed %d; %s",
 		ready.Address, counted(len(p.seeds), "seed"), ready.Timeout, o.Settings.RandomSeed, how))
@@ -135,11 +145,11 @@ func (p *past) renew(event *schemas.Campaign, replay *schemas.Replay) (why strin
 	return ""
 }
 
-// commandLine is how to start this session again, without the archive's password.
+// commandLine is how to start this session again, without passwords.
 func commandLine() []string {
 	args := slices.Clone(os.Args)
 	for i := 1; i < len(args) && args[i] != "--"; i++ {
-		args[i] = archiver.Redact(args[i])
+		args[i] = archiver.Redact(bus.Redact(args[i], args[i-1] == "--nats"))
 	}
 	if args[0] = self(); args[0] != programName {
 		if path, err := os.Executable(); err == nil {

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -49,7 +50,7 @@ func (c Outcome) WriteSummary(w io.Writer, o Options) error {
 	}
 	server = slices.Concat([]string{"-N", s.Address}, o.Server.Flags(), []string{"--"}, server)
 	if len(c.Findings) > 0 {
-		next("replay a finding:", slices.Concat([]string{self(), "run", in(c.Findings[0].Input)}, server)...)
+		next("replay a finding:", slices.Concat([]string{self(), "run", in(c.Findings[0].File)}, server)...)
 	}
 	next("fuzz on:", slices.Concat([]string{self(), "fuzz", "-o", in("")}, o.campaignFlags(), server)...)
 	next("see all figures:", self(), "status", in(""))
@@ -82,6 +83,9 @@ func (o Options) campaignFlags() []string {
 	}
 	if o.Settings.TraceAll {
 		flags = append(flags, "--trace", "all")
+	}
+	if o.Workers > 1 {
+		flags = append(flags, "--workers", strconv.Itoa(o.Workers))
 	}
 	if o.NoArchive {
 		flags = append(flags, "--clickhouse", "off")

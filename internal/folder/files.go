@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"statewalk/internal/text"
@@ -14,17 +14,36 @@ import (
 	"statewalk/schemas"
 )
 
-// maxNamePart keeps file names far below the usual limit of 255 bytes.
-const maxNamePart = 80
+// files are those of one folder.
+type files struct {
+	// path is absolute. scratch holds files until they are complete.
+	path, scratch string
+	// settled says that status.json is final for the log as it stands.
+	settled atomic.Bool
+}
+
+// borrowFiles is for a folder that this process does not own.
+func borrowFiles(dir string) (*files, error) {
+	path, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := os.MkdirTemp(path, scratchName)
+	return &files{path: path, scratch: scratch}, err
+}
+
+func (f *files) giveBack() { _ = os.RemoveAll(f.scratch) }
+
+func (f *files) join(name string) string { return filepath.Join(f.path, name) }
 
 // write replaces a file in one step, unless it has these contents already. A
 // zero mtime means now. Nothing is synced, since the log can rebuild it.
-func (f *Folder) write(name string, data []byte, mtime time.Time) error {
+func (f *files) write(name string, data []byte, mtime time.Time) error {
 	path := f.join(name)
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
-	draft := filepath.Join(f.join(scratchName), filepath.Base(name))
+	draft := filepath.Join(f.scratch, filepath.Base(name))
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {
 		err = os.WriteFile(draft, data, 0o666)
@@ -43,7 +62,7 @@ func (f *Folder) write(name string, data []byte, mtime time.Time) error {
 
 // extend is write for a file that only grows: it appends if the file still has
 // the first written bytes of data, going by its size.
-func (f *Folder) extend(name string, data []byte, written int) error {
+func (f *files) extend(name string, data []byte, written int) error {
 	if info, err := os.Stat(f.join(name)); written == 0 || err != nil || info.Size() != int64(written) {
 		return f.write(name, data, time.Time{})
 	}
@@ -57,11 +76,11 @@ func (f *Folder) extend(name string, data []byte, written int) error {
 
 func entryName(entry *scheduler.Entry) string {
 	if entry.Parent < 0 {
-		return fmt.Sprintf("id:%06d,orig:%s", entry.ID, namePart(entry.Seed))
+		return fmt.Sprintf("id:%06d,orig:%s", entry.ID, text.NamePart(entry.Seed))
 	}
 	operator := "stacked"
 	if len(entry.Operators) == 1 {
-		operator = namePart(entry.Operators[0])
+		operator = text.NamePart(entry.Operators[0])
 	}
 	return fmt.Sprintf("id:%06d,src:%06d,op:%s,+%s", entry.ID, entry.Parent, operator, entry.Kept)
 }
@@ -74,18 +93,7 @@ func findingName(id int, finding *schemas.Finding) string {
 	if finding.Task.Mutates() {
 		return name + fmt.Sprintf(",src:%06d", finding.Entry)
 	}
-	return name + ",op:" + namePart(string(finding.Task))
-}
-
-// namePart keeps only characters that mean nothing to a shell, a terminal or a path.
-func namePart(s string) string {
-	safe := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '.' || r == '-' {
-			return r
-		}
-		return '_'
-	}, s)
-	return safe[:min(len(safe), maxNamePart)]
+	return name + ",op:" + text.NamePart(string(finding.Task))
 }
 
 func shown(s string) string { return text.Escape([]byte(s)) }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"sync/atomic"
 	"time"
 )
 
@@ -42,14 +41,12 @@ var (
 
 // A Folder is a campaign's folder that this process alone may write to.
 type Folder struct {
-	path string
+	files
 	// lock is the folder itself, so that locking changes nothing in it. It is nil once closed.
 	lock *os.File
 	// created says that Claim made this a campaign, and madeDirs which folders it made for that, innermost first.
 	created  bool
 	madeDirs []string
-	// settled says that status.json is final for the log as it stands.
-	settled atomic.Bool
 }
 
 // Claim locks dir, and makes it a campaign's folder if it is missing or empty.
@@ -74,6 +71,7 @@ func (f *Folder) claim(dir string, patience time.Duration) (err error) {
 	if f.path, err = filepath.Abs(dir); err != nil {
 		return err
 	}
+	f.scratch = f.join(scratchName)
 	if err := f.acquire(patience); err != nil {
 		return err
 	}
@@ -123,7 +121,8 @@ func ArchiveDir(dir string) string { return filepath.Join(dir, archiveName) }
 // Created reports whether Claim made a new campaign rather than reopening one.
 func (f *Folder) Created() bool { return f.created }
 
-func (f *Folder) join(name string) string { return filepath.Join(f.path, name) }
+// Unsettle precedes a change to the log. Its status is then not trusted until a Projection has flushed the end of the session.
+func (f *Folder) Unsettle() { f.settled.Store(false) }
 
 // Close releases the folder. Close the log first. A second call does nothing.
 func (f *Folder) Close() error {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"statewalk/internal/tally"
 	"statewalk/schemas"
 )
 
@@ -68,9 +69,23 @@ func history() []schemas.Record {
 	return records
 }
 
-func project(t *testing.T, f *Folder, records []schemas.Record) *Projection {
+// A projected is a Projection that is given records, as a session's is.
+type projected struct{ *Projection }
+
+func (p projected) Apply(record schemas.Record) error {
+	p.tally.Apply(record)
+	_, err := p.Update()
+	return err
+}
+
+func (p projected) Flush(now time.Time, running bool) error {
+	return p.Projection.Flush(now, p.tally.Status(running, nil))
+}
+
+func project(t *testing.T, f *Folder, records []schemas.Record) projected {
 	t.Helper()
-	p := NewProjection(f)
+	f.Unsettle()
+	p := projected{NewProjection(f, tally.New())}
 	for _, record := range records {
 		check(t, p.Apply(record))
 	}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"statewalk/internal/text"
 )
 
 // CheckName says whether a campaign or a replay may have the name.
@@ -19,6 +21,6 @@ func CheckName(name string) error {
 // NewName returns one for the campaign in dir that others in a shared archive will not have.
 func NewName(dir string) string {
 	const longest, suffix = 40, 6
-	base := namePart(filepath.Base(dir))
+	base := text.NamePart(filepath.Base(dir))
 	return strings.TrimLeft(base[:min(len(base), longest)]+"-"+strings.ToLower(rand.Text()[:suffix]), ".-")
 }

@@ -9,6 +9,7 @@ import (
 
 	"statewalk/internal/seeds"
 	"statewalk/internal/status"
+	"statewalk/internal/tally"
 	"statewalk/schemas"
 )
 
@@ -20,14 +21,14 @@ func TestStatusCountsEachEventOnce(t *testing.T) {
 		Inference: 1, TracedShare: 0.05, TruncatedTraces: 1, Crashes: 1, Hangs: 1, CrashingExecutions: 5, Timeouts: 2,
 		Faults: 1, TimeoutMS: 1000, Address: "tcp://127.0.0.1/21", Reset: "fork",
 	}
-	if got := p.Status(); got != want {
+	if got := p.tally.Status(true, nil); got != want {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 
 	check(t, p.Apply(schemas.Record{Position: 100, Time: time.Now(), Event: &schemas.Campaign{Inference: 2}}))
 	want.Sessions, want.Inference, want.Stability = 3, 2, 1
 	want.Edges, want.SeedEdges, want.States, want.Transitions, want.Epsilon = 0, 0, 0, 0, 0
-	if got := p.Status(); got != want {
+	if got := p.tally.Status(true, nil); got != want {
 		t.Errorf("after a rebuild: got %+v\nwant %+v", got, want)
 	}
 }
@@ -93,13 +94,13 @@ The end of the server's output:
 
 func checkPlot(t *testing.T, plot string) {
 	t.Helper()
-	rows := strings.Split(strings.TrimSuffix(strings.TrimPrefix(plot, plotHeader), "\n"), "\n")
+	rows := strings.Split(strings.TrimSuffix(strings.TrimPrefix(plot, tally.PlotHeader), "\n"), "\n")
 	want := [][2]string{{"1700000002, ", "0, 0, 1, 2.00"}, {"1700000012, ", "1, 0, 2, 9.60"}, {"1700001008, ", "1, 0, 2, 0.00"}}
 	if len(rows) != len(want) {
 		t.Fatalf("plot_data is\n%s", plot)
 	}
 	for i, row := range rows {
-		if !strings.HasPrefix(row, want[i][0]) || !strings.HasSuffix(row, want[i][1]) || strings.Count(row, ",") != strings.Count(plotHeader, ",") {
+		if !strings.HasPrefix(row, want[i][0]) || !strings.HasSuffix(row, want[i][1]) || strings.Count(row, ",") != strings.Count(tally.PlotHeader, ",") {
 			t.Errorf("row %d is %q", i, row)
 		}
 	}
@@ -127,7 +128,7 @@ func checkStats(t *testing.T, stats string) {
 func TestResumingRebuildsTheSameFiles(t *testing.T) {
 	dir, now := t.TempDir(), time.Unix(startTime+2000, 0)
 	f := mustClaim(t, dir)
-	p := NewProjection(f)
+	p := project(t, f, nil)
 	for _, record := range history() {
 		check(t, p.Apply(record))
 		check(t, p.Flush(now, true))
@@ -149,11 +150,5 @@ func TestResumingRebuildsTheSameFiles(t *testing.T) {
 		if got := contents(t, dir); !maps.Equal(got, want) {
 			t.Errorf("got %q\nwant %q", got, want)
 		}
-	}
-}
-
-func TestAnySeedNameFitsAFileName(t *testing.T) {
-	if got := namePart(strings.Repeat("é/", 500)); got != strings.Repeat("_", maxNamePart) {
-		t.Errorf("got %q", got)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/internal/status"
-	"statewalk/schemas"
+	"statewalk/internal/tally"
 )
 
 // startPatience covers the checks that a campaign makes before its first Flush.
@@ -96,15 +96,15 @@ func savedStatus(dir string) (s status.Status, err error) {
 
 // foldLog needs the folder's shared lock.
 func foldLog(ctx context.Context, logDir string) (status.Status, error) {
-	t, v := newTally(), new(Visit)
+	t, v := tally.New(), new(Visit)
 	err := v.openIdle(ctx, logDir, func(string) {})
 	if err == nil && v.Log != nil { // There is none if the folder's creation was interrupted.
-		_, err = v.Log.Read(ctx, 0, tallyKinds(), func(record schemas.Record) error {
-			t.apply(record)
-			return nil
-		})
+		t, err = tally.Load(ctx, v.Log)
 	}
-	return t.status(false), errors.Join(err, v.Close())
+	if err = errors.Join(err, v.Close()); err != nil {
+		return status.Status{}, err
+	}
+	return t.Status(false, nil), nil
 }
 
 func pause(ctx context.Context) error {

@@ -12,11 +12,12 @@ import (
 
 	"statewalk/internal/bus"
 	"statewalk/internal/status"
+	"statewalk/internal/tally"
 	"statewalk/schemas"
 )
 
 // session logs the records' events, and returns the projection of the whole log.
-func session(t *testing.T, f *Folder, records []schemas.Record) *Projection {
+func session(t *testing.T, f *Folder, records []schemas.Record) projected {
 	t.Helper()
 	log, err := bus.Open(f.LogDir())
 	check(t, err)
@@ -25,8 +26,8 @@ func session(t *testing.T, f *Folder, records []schemas.Record) *Projection {
 		_, err := log.Publish(t.Context(), record.Event)
 		check(t, err)
 	}
-	p := NewProjection(f)
-	_, err = log.Read(t.Context(), 0, p.Kinds(), p.Apply)
+	p := project(t, f, nil)
+	_, err = log.Read(t.Context(), 0, tally.Kinds(), p.Apply)
 	check(t, err)
 	return p
 }
@@ -42,10 +43,10 @@ func TestStatusOfRunningAndFinishedCampaignsNeedsNoLog(t *testing.T) {
 	f := mustClaim(t, t.TempDir())
 	p := project(t, f, history())
 	check(t, p.Flush(time.Now(), true))
-	checkStatus(t, f.Path(), p.Status())
+	checkStatus(t, f.Path(), p.tally.Status(true, nil))
 	check(t, p.Flush(time.Now(), false))
 	check(t, f.Close())
-	checkStatus(t, f.Path(), p.Status())
+	checkStatus(t, f.Path(), p.tally.Status(false, nil))
 }
 
 func TestStatusAfterAnUncleanEndComesFromTheLog(t *testing.T) {
@@ -56,8 +57,7 @@ func TestStatusAfterAnUncleanEndComesFromTheLog(t *testing.T) {
 
 	// The second session dies before its first Flush, and a third fails to start.
 	f = mustClaim(t, dir)
-	want := session(t, f, history()[6:]).Status()
-	want.Running = false
+	want := session(t, f, history()[6:]).tally.Status(false, nil)
 	check(t, f.lock.Close())
 	f.lock = nil
 	check(t, mustClaim(t, dir).Discard())

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -22,7 +23,7 @@ func (h *History) CatchUp(ctx context.Context, stored func(archiver.Receipt)) (s
 	}
 	source := func(ctx context.Context, from schemas.Position, visit func(schemas.Stored) error) error {
 		end, err := h.Log.End(ctx)
-		if err == nil && end > from {
+		if err == nil && end > from && h.Dir != "" {
 			// After a power cut, the archive must not have events that the log lacks.
 			err = bus.Sync(folder.LogDir(h.Dir))
 		}
@@ -90,10 +91,10 @@ func (h *History) whileRoom(archived schemas.Position, visit func(schemas.Stored
 	return func(event schemas.Stored) error {
 		if unchecked += len(event.Body); unchecked >= checkEvery && h.ClickHouse == nil && event.Position > archived {
 			unchecked = 0
-			if free, err := disk.Free(h.Dir); err != nil {
+			if free, err := disk.Free(cmp.Or(h.Dir, h.scratch)); err != nil {
 				return err
 			} else if disk.Size(free) < disk.Reserve {
-				return fmt.Errorf("cannot add to the archive: the disk of %s has only %v left", h.Dir, disk.Size(free))
+				return fmt.Errorf("cannot add to the archive: the disk of %s has only %v left", cmp.Or(h.Dir, h.scratch), disk.Size(free))
 			}
 		}
 		return visit(event)

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 
 	"statewalk/archiver"
 	"statewalk/internal/bus"
@@ -20,7 +21,7 @@ type History struct {
 	Name string
 	// FirstName is the one that it began with.
 	FirstName string
-	// Dir is the campaign's folder, and Log its log. Without them there is only the archive.
+	// Dir is the campaign's folder, and Log its log. On a cluster there is no Dir, and without either only the archive.
 	Dir string
 	Log *bus.Log
 	// ClickHouse is the archive. If it is nil, the one in Dir is.
@@ -28,6 +29,8 @@ type History struct {
 	Budget     disk.Size
 
 	external, private *archiver.Archive
+	// scratch stands in for Dir as the home of a private archive that lasts for one command.
+	scratch string
 }
 
 // Archive connects if need be. A private server is started, or joined if it runs.
@@ -55,8 +58,13 @@ func (h *History) ArchivedAs() string {
 }
 
 func (h *History) privateArchive(ctx context.Context) (archive *archiver.Archive, err error) {
+	if h.Dir == "" && h.scratch == "" {
+		if h.scratch, err = os.MkdirTemp("", "statewalk-sql"); err != nil {
+			return nil, err
+		}
+	}
 	if h.private == nil {
-		h.private, err = archiver.OpenPrivate(ctx, folder.ArchiveDir(h.Dir), int64(cmp.Or(h.Budget, disk.DefaultBudget)))
+		h.private, err = archiver.OpenPrivate(ctx, folder.ArchiveDir(cmp.Or(h.Dir, h.scratch)), int64(cmp.Or(h.Budget, disk.DefaultBudget)))
 	}
 	return h.private, err
 }
@@ -69,6 +77,14 @@ func (h *History) Disconnect() {
 		}
 	}
 	h.external, h.private = nil, nil
+}
+
+// Replays is where the campaign's replays are stored.
+func (h *History) Replays() folder.Replays {
+	if h.Dir == "" {
+		return folder.ReplaysNamed(h.Name)
+	}
+	return folder.ReplaysOf(h.Dir)
 }
 
 // End is the log's last position.

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"statewalk/archiver"
+	"statewalk/internal/bus"
 	"statewalk/internal/disk"
 	"statewalk/internal/folder"
 )
@@ -17,17 +19,19 @@ import (
 // ErrCampaignEnded means that the work should be done again, from the log as the campaign has left it.
 var ErrCampaignEnded = errors.New("the campaign ended while it was being read; run the command again")
 
-// A Place is where a command finds a campaign: in a folder, or by name in an archive.
+// A Place is where a command finds a campaign: in a folder, or by name on a cluster or in an archive.
 type Place struct {
 	Dir        string
 	ClickHouse *archiver.Address
 	Campaign   string
+	// Log is that of the campaign on a cluster.
+	Log *bus.Log
 }
 
 // Use opens the campaign for as long as work takes.
 func Use(ctx context.Context, place Place, notify func(string), work func(*History) error) (err error) {
 	h := &History{Name: place.Campaign, Dir: place.Dir, ClickHouse: place.ClickHouse}
-	visit := new(folder.Visit)
+	visit := &folder.Visit{Log: place.Log}
 	if place.Dir != "" {
 		if visit, err = folder.Open(ctx, place.Dir, notify); err != nil {
 			return err
@@ -35,7 +39,7 @@ func Use(ctx context.Context, place Place, notify func(string), work func(*Histo
 	}
 	defer func() {
 		h.Disconnect()
-		err = errors.Join(err, visit.Close())
+		err = errors.Join(err, visit.Close(), os.RemoveAll(h.scratch))
 	}()
 	if err = h.identify(ctx, visit, notify); err == nil {
 		err = work(h)
@@ -65,7 +69,7 @@ func (h *History) identify(ctx context.Context, visit *folder.Visit, notify func
 		}
 		if end, err := h.Log.End(ctx); err != nil {
 			return err
-		} else if end == 0 {
+		} else if end == 0 && h.Dir != "" {
 			h.Log = nil
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"statewalk/archiver"
-	"statewalk/internal/folder"
 	"statewalk/schemas"
 )
 
@@ -43,8 +42,8 @@ func (h *History) update(ctx context.Context, notify func(string), progress func
 	if _, err := h.CatchUp(ctx, stored); err != nil {
 		return err
 	}
-	if h.Dir != "" {
-		if err := h.CatchUpReplays(ctx, folder.ReplaysOf(h.Dir), notify); err != nil {
+	if h.Dir != "" || h.Log != nil {
+		if err := h.CatchUpReplays(ctx, h.Replays(), notify); err != nil {
 			return err
 		}
 	}

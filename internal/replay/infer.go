@@ -30,16 +30,17 @@ func (s Source) observe(ctx context.Context, take func(turn, *analyzer.Observati
 			build, first = session.Build, session.Inference
 		}
 	}
-	var observations waiting[*analyzer.Observation]
+	// The scheduler keeps the executions that await their turn few.
+	waiting := map[schemas.Position]*analyzer.Observation{}
 	taken := false
 	damaged, err = s.walk(ctx, func(it item) error {
 		if it.observation != nil {
-			observations.add(it.Position, it.observation)
+			waiting[it.Position] = it.observation
 		}
 		return nil
 	}, func(t turn) error {
-		observation, ok := observations.take(t.live.Source)
-		if !ok || t.live.Run.Inference < first {
+		observation := waiting[t.live.Source]
+		if delete(waiting, t.live.Source); observation == nil || t.live.Run.Inference < first {
 			return nil
 		}
 		taken = true

@@ -3,7 +3,6 @@ package replay
 
 import (
 	"context"
-	"slices"
 
 	"statewalk/scheduler"
 	"statewalk/schemas"
@@ -42,8 +41,8 @@ type Summary struct {
 }
 
 // A turn is an execution at the point where the campaign gave it its states. A
-// replay takes those alone, in that order, and so passes over what a job
-// published twice, and what a campaign had not analysed when it stopped.
+// replay takes those alone, in that order, and so passes over what a
+// campaign had not analysed when it stopped.
 type turn struct {
 	live     *schemas.StateSequence
 	sighting schemas.Sighting
@@ -75,26 +74,4 @@ func (s Source) walk(ctx context.Context, see func(item) error, take func(turn) 
 		return see(it)
 	})
 	return damaged, err
-}
-
-// A waiting list holds what belongs to executions until their turn, which the scheduler keeps near.
-type waiting[T any] struct {
-	sources []schemas.Position
-	values  []T
-}
-
-func (w *waiting[T]) add(source schemas.Position, value T) {
-	w.sources, w.values = append(w.sources, source), append(w.values, value)
-}
-
-// take also drops the earlier ones, whose turn will never come.
-func (w *waiting[T]) take(source schemas.Position) (value T, ok bool) {
-	i, ok := slices.BinarySearch(w.sources, source)
-	if ok {
-		value = w.values[i]
-		i++
-	}
-	clear(w.values[:i])
-	w.sources, w.values = w.sources[i:], w.values[i:]
-	return value, ok
 }

@@ -76,19 +76,17 @@ func (r *recording) execution(task schemas.Task, step, repeat, contents, noise i
 
 func (r *recording) open(session *schemas.Campaign) {
 	r.session, r.job = session, r.job+1
-	r.events = append(r.events, session)
-	check(r.t, r.analyzer.Restore(schemas.Record{Event: session}))
+	r.publish(session)
 	for repeat := range schemas.CalibrationRuns {
 		r.publish(r.execution(schemas.TaskCalibrate, 0, repeat, 3, r.noise*min(repeat, 1)))
 	}
 	r.publish(&schemas.JobDone{Job: r.job, Inference: session.Inference, Task: schemas.TaskCalibrate})
 }
 
-// fuzz publishes its first execution twice.
 func (r *recording) fuzz(executions, contents, noise int) {
 	r.job++
-	for step := range executions + 1 {
-		r.publish(r.execution(schemas.TaskStacked, max(step-1, 0), 0, contents, noise))
+	for step := range executions {
+		r.publish(r.execution(schemas.TaskStacked, step, 0, contents, noise))
 	}
 	r.publish(&schemas.JobDone{Job: r.job, Inference: r.session.Inference, Task: schemas.TaskStacked})
 }

@@ -18,7 +18,8 @@ import (
 // in the progress line (line), if it has a place there.
 type Status struct {
 	Campaign            string  `json:"campaign" help:"the campaign's name in SQL"`
-	Running             bool    `json:"running" help:"whether a fuzzer is at work on the campaign"`
+	Running             bool    `json:"running" help:"whether a session is under way"`
+	StopReason          string  `json:"stop_reason" help:"why the last session ended"`
 	ElapsedSeconds      float64 `json:"elapsed_seconds" unit:"duration" line:"%s" help:"time spent fuzzing, without the gaps between sessions"`
 	Sessions            int     `json:"sessions" help:"times that the campaign was started or resumed"`
 	Executions          int64   `json:"executions" line:"%s execs" help:"whole inputs run against a server in its initial state"`
@@ -44,7 +45,15 @@ type Status struct {
 	Address             string  `json:"address" help:"where the client connects"`
 	Reset               string  `json:"reset" help:"how the server returns to its initial state"`
 	ResetReason         string  `json:"reset_reason" help:"why no faster reset is in use"`
-	DiskBudget          int64   `json:"disk_budget" unit:"bytes" help:"space that the campaign's folder may take"`
+	Executors           int     `json:"executors" help:"executors at work now"`
+	Analyzers           int     `json:"analyzers" help:"analyzers at work now"`
+	Schedulers          int     `json:"schedulers" help:"schedulers there are now; one is active"`
+	Archivers           int     `json:"archivers" help:"archivers at work now"`
+	Backlog             int     `json:"backlog" help:"published executions that wait for their states"`
+	Thinning            float64 `json:"thinning" unit:"share" help:"share of samples left out because of that backlog"`
+	JobsRetried         int     `json:"jobs_retried" help:"jobs repeated after an executor died or fell silent over them"`
+	JobsSetAside        int     `json:"jobs_set_aside" help:"jobs given up after three such tries"`
+	DiskBudget          int64   `json:"disk_budget" unit:"bytes" help:"space that the campaign's folder, or its streams, may take"`
 	SamplingStopped     bool    `json:"sampling_stopped" help:"whether, for lack of space, only executions that find something are kept"`
 	EvictedTo           string  `json:"evicted_to" help:"the archive that alone has the older executions"`
 	DamagedEvents       int     `json:"damaged_events" help:"events that could not be decoded, and were set aside"`
@@ -57,6 +66,9 @@ type Metric struct {
 	Description string
 	// Text is the value for people, safe for a terminal.
 	Text string
+	// Number is the value of a Numeric metric, with 1 for yes.
+	Number  float64
+	Numeric bool
 
 	unit, line string
 }
@@ -69,8 +81,21 @@ func (s Status) Metrics() []Metric {
 		metrics = append(metrics, Metric{
 			Key: tag.Get("json"), Description: tag.Get("help"), Text: format(value, unit), unit: unit, line: tag.Get("line"),
 		})
+		metrics[len(metrics)-1].Number, metrics[len(metrics)-1].Numeric = number(value)
 	}
 	return metrics
+}
+
+func number(value reflect.Value) (float64, bool) {
+	switch {
+	case value.Kind() == reflect.String:
+		return 0, false
+	case value.Kind() != reflect.Bool:
+		return value.Convert(reflect.TypeFor[float64]()).Float(), true
+	case value.Bool():
+		return 1, true
+	}
+	return 0, true
 }
 
 func format(value reflect.Value, unit string) string {

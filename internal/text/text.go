@@ -92,3 +92,16 @@ func specialToShell(r rune) bool {
 	alphanumeric := r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r))
 	return !alphanumeric && !strings.ContainsRune("_-+=.,:/@%", r)
 }
+
+// NamePart keeps only characters that mean nothing to a shell, a terminal or a
+// path, and so few that a file's name stays far below the usual 255 bytes.
+func NamePart(s string) string {
+	const longest = 80
+	safe := strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '.' || r == '-' {
+			return r
+		}
+		return '_'
+	}, s)
+	return safe[:min(len(safe), longest)]
+}

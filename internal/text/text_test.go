@@ -52,3 +52,9 @@ func TestShellReadsBackEveryByte(t *testing.T) {
 		t.Errorf("the shell read %q, want %q", got, args)
 	}
 }
+
+func TestAnySeedNameFitsAFileName(t *testing.T) {
+	if got := NamePart(strings.Repeat("é/", 500)); got != strings.Repeat("_", 80) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -129,8 +129,16 @@ func (t *Tree) Nearest(digest *tlsh.Digest, radius int) (schemas.StateID, bool) 
 	return s.state, s.found
 }
 
+// NearestUpTo is Nearest among the states whose ID is at most last.
+func (t *Tree) NearestUpTo(digest *tlsh.Digest, radius int, last schemas.StateID) (schemas.StateID, bool) {
+	s := search{digest: digest, radius: radius, last: last}
+	s.visit(&t.root, make([]int, 0, 16*vantagePoints))
+	return s.state, s.found
+}
+
 type search struct {
 	digest *tlsh.Digest
+	last   schemas.StateID
 	// radius shrinks to the distance of the best state so far.
 	radius   int
 	state    schemas.StateID
@@ -139,7 +147,7 @@ type search struct {
 }
 
 func (t *Tree) search(digest *tlsh.Digest, radius int) search {
-	s := search{digest: digest, radius: radius}
+	s := search{digest: digest, radius: radius, last: math.MaxUint32}
 	s.visit(&t.root, make([]int, 0, 16*vantagePoints))
 	return s
 }
@@ -182,7 +190,7 @@ func (s *search) excludes(p *point, path []int) bool {
 func (s *search) consider(p *point) int {
 	s.compared++
 	distance, metric := tlsh.Compare(s.digest, &p.digest)
-	if distance < s.radius || distance == s.radius && (!s.found || p.state < s.state) {
+	if p.state <= s.last && (distance < s.radius || distance == s.radius && (!s.found || p.state < s.state)) {
 		s.radius, s.state, s.found = distance, p.state, true
 	}
 	return metric

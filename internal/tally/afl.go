@@ -1,4 +1,4 @@
-package folder
+package tally
 
 import (
 	"fmt"
@@ -14,31 +14,31 @@ import (
 // The files here have the formats of AFL and AFLNet, for the tools that read those.
 
 const (
-	plotHeader = "# unix_time, cycles_done, cur_path, paths_total, pending_total, pending_favs, map_size, " +
+	// PlotHeader is the first line of plot_data.
+	PlotHeader = "# unix_time, cycles_done, cur_path, paths_total, pending_total, pending_favs, map_size, " +
 		"unique_crashes, unique_hangs, max_depth, execs_per_sec\n"
 	plotInterval = 5 * time.Second
 )
 
 // A plot is plot_data, which grows by about 1 MB a day. Only record times go into it.
 type plot struct {
-	data    []byte
-	written int
-	// elapsed and executions are the tally's at the last row.
-	elapsed    time.Duration
-	executions int64
+	Data []byte
+	// Elapsed and Executions are the tally's at the last row.
+	Elapsed    time.Duration
+	Executions int64
 }
 
 // update adds a row after the first executions, and then one per interval.
-func (p *plot) update(t *tally) {
-	interval := t.clock.Elapsed - p.elapsed
-	if t.executions == 0 || p.executions > 0 && interval < plotInterval {
+func (p *plot) update(t *Tally) {
+	interval := t.Clock.Elapsed - p.Elapsed
+	if t.Executions == 0 || p.Executions > 0 && interval < plotInterval {
 		return
 	}
-	c := takeCensus(t.model)
-	p.data = fmt.Appendf(p.data, "%d, %d, %d, %d, %d, %d, %s, %d, %d, %d, %.2f\n",
-		t.clock.Last.Unix(), t.model.Cycles(), t.model.Current(), len(t.model.Corpus()), c.pending, c.pendingFavoured,
-		mapShare(t.model), t.crashes.count, t.hangs.count, c.depth, ratio(float64(t.executions-p.executions), interval.Seconds()))
-	p.elapsed, p.executions = t.clock.Elapsed, t.executions
+	c := takeCensus(t.Scheduler.Model())
+	p.Data = fmt.Appendf(p.Data, "%d, %d, %d, %d, %d, %d, %s, %d, %d, %d, %.2f\n",
+		t.Clock.Last.Unix(), t.Scheduler.Model().Cycles(), t.Scheduler.Model().Current(), len(t.Scheduler.Model().Corpus()), c.pending, c.pendingFavoured,
+		mapShare(t.Scheduler.Model()), t.Crashes.Count, t.Hangs.Count, c.depth, ratio(float64(t.Executions-p.Executions), interval.Seconds()))
+	p.Elapsed, p.Executions = t.Clock.Elapsed, t.Executions
 }
 
 // A census counts the corpus as AFL does, where a seed has depth 1 and is not "found".
@@ -81,18 +81,20 @@ func stat[T int | int64 | string](out *[]byte, key string, value T) {
 	*out = fmt.Appendf(*out, "%-18s: %v\n", key, value)
 }
 
-func renderStats(t *tally, s status.Status, now time.Time, pid int) []byte {
-	c := takeCensus(t.model)
+// RenderStats returns fuzzer_stats.
+func (t *Tally) RenderStats(s status.Status, now time.Time, pid int) []byte {
+	c := takeCensus(t.Scheduler.Model())
+	campaign, _ := t.session()
 	banner := ""
-	if len(t.campaign.Command) > 0 {
-		banner = filepath.Base(t.campaign.Command[0])
+	if len(campaign.Command) > 0 {
+		banner = filepath.Base(campaign.Command[0])
 	}
 	out := new([]byte)
-	stat(out, "start_time", unixTime(t.first))
+	stat(out, "start_time", unixTime(t.First))
 	stat(out, "last_update", unixTime(now))
 	stat(out, "run_time", int64(s.ElapsedSeconds))
 	stat(out, "fuzzer_pid", pid)
-	stat(out, "cycles_done", t.model.Cycles())
+	stat(out, "cycles_done", t.Scheduler.Model().Cycles())
 	stat(out, "execs_done", s.Executions)
 	stat(out, "execs_per_sec", fmt.Sprintf("%.2f", s.ExecutionsPerSecond))
 	stat(out, "paths_total", s.Corpus)
@@ -100,22 +102,22 @@ func renderStats(t *tally, s status.Status, now time.Time, pid int) []byte {
 	stat(out, "paths_found", c.found)
 	stat(out, "paths_imported", 0) // AFL counts what it took from other fuzzers' folders.
 	stat(out, "max_depth", c.depth)
-	stat(out, "cur_path", t.model.Current())
+	stat(out, "cur_path", t.Scheduler.Model().Current())
 	stat(out, "pending_favs", c.pendingFavoured)
 	stat(out, "pending_total", c.pending)
 	stat(out, "stability", percent(s.Stability))
-	stat(out, "bitmap_cvg", mapShare(t.model))
+	stat(out, "bitmap_cvg", mapShare(t.Scheduler.Model()))
 	stat(out, "unique_crashes", s.Crashes)
 	stat(out, "unique_hangs", s.Hangs)
 	stat(out, "last_path", unixTime(c.lastFound))
-	stat(out, "last_crash", unixTime(t.crashes.last))
-	stat(out, "last_hang", unixTime(t.hangs.last))
-	stat(out, "execs_since_crash", s.Executions-t.crashes.executions)
+	stat(out, "last_crash", unixTime(t.Crashes.Last))
+	stat(out, "last_hang", unixTime(t.Hangs.Last))
+	stat(out, "execs_since_crash", s.Executions-t.Crashes.Executions)
 	stat(out, "exec_timeout", s.TimeoutMS)
 	// afl-whatsup gives every line but command_line to a shell.
-	stat(out, "afl_banner", namePart(banner))
-	stat(out, "afl_version", namePart("statewalk-"+t.campaign.Tool))
-	stat(out, "target_mode", namePart(s.Reset))
-	stat(out, "command_line", text.ShellQuote(t.campaign.CommandLine...))
+	stat(out, "afl_banner", text.NamePart(banner))
+	stat(out, "afl_version", text.NamePart("statewalk-"+campaign.Tool))
+	stat(out, "target_mode", text.NamePart(s.Reset))
+	stat(out, "command_line", text.ShellQuote(campaign.CommandLine...))
 	return *out
 }

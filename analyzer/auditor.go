@@ -1,0 +1,222 @@
+package analyzer
+
+import (
+	"fmt"
+	"slices"
+
+	"statewalk/analyzer/internal/tlsh"
+	"statewalk/schemas"
+)
+
+// An Auditor computes the results of a campaign's analyzers again. From their
+// events it takes only the order in which they won: every digest, every ε and
+// every state ID comes from the dumps. It is not safe for concurrent use.
+type Auditor struct {
+	audits      map[schemas.InferenceID]*audit
+	calibrators map[schemas.InferenceID]*Calibrator
+	// waiting has the executions that have no sequence yet, by position.
+	waiting map[schemas.Position]*awaited
+	mutated int
+	// damaged says that executions may be missing, and with them the reason for a change of ε.
+	damaged bool
+}
+
+type awaited struct {
+	*Observation
+	// rank counts the mutated executions up to this one.
+	rank int
+	// needless says that it added a state although one was within ε.
+	needless bool
+}
+
+// An audit is an inference with its past.
+type audit struct {
+	*inference
+	// past[i] is what held at order i+1.
+	past []Figures
+	// ranks are those of the mutated executions that have added states under this ε.
+	ranks map[int]bool
+}
+
+// Figures are those of an inference at one point.
+type Figures struct{ Epsilon, States int }
+
+// NewAuditor returns the Auditor of an empty log.
+func NewAuditor() *Auditor {
+	return &Auditor{
+		audits: map[schemas.InferenceID]*audit{}, calibrators: map[schemas.InferenceID]*Calibrator{}, waiting: map[schemas.Position]*awaited{},
+	}
+}
+
+func (a *Auditor) calibrator(id schemas.InferenceID) *Calibrator {
+	if a.calibrators[id] == nil {
+		a.calibrators[id] = NewCalibrator(id)
+	}
+	return a.calibrators[id]
+}
+
+// Observe takes an execution in its place in the log.
+func (a *Auditor) Observe(o *Observation) {
+	if o.run.Task.Mutates() {
+		a.mutated++
+	}
+	a.waiting[o.source] = &awaited{Observation: o, rank: a.mutated}
+	if a.audits[o.run.Inference] == nil {
+		a.calibrator(o.run.Inference)
+	}
+	for _, calibrator := range a.calibrators {
+		calibrator.Observe(o)
+	}
+}
+
+// See takes every other event in log order, except the sequences.
+func (a *Auditor) See(event schemas.Event) error {
+	switch e := event.(type) {
+	case *schemas.Campaign:
+		if a.audits[e.Inference] == nil {
+			a.calibrator(e.Inference)
+		}
+	case *schemas.SetAside:
+		a.damaged = true
+	case *schemas.Calibration:
+		return a.calibrate(e)
+	case *schemas.StateAdded:
+		a.add(e)
+	case *schemas.EpsilonChanged:
+		a.raise(e)
+	}
+	for _, calibrator := range a.calibrators {
+		calibrator.See(event)
+	}
+	return nil
+}
+
+func (a *Auditor) calibrate(logged *schemas.Calibration) error {
+	if logged.Method != Method {
+		return fmt.Errorf("the campaign infers states by the unknown method %.40q; upgrade statewalk", logged.Method)
+	}
+	if a.audits[logged.Inference] != nil {
+		return nil
+	}
+	opening := a.calibrator(logged.Inference).Result()
+	if a.damaged && (opening.Samples != logged.Samples || logged.Adopted != nil) {
+		opening = logged
+	}
+	in, _ := newInference(opening) // The campaign had the same states, if one of the adopted is malformed.
+	a.audits[in.id] = &audit{inference: in, past: []Figures{{in.epsilon, in.tree.Len()}}, ranks: map[int]bool{}}
+	delete(a.calibrators, in.id)
+	return nil
+}
+
+// awaiting returns nil unless the change is the inference's next. After one that is lost, none is.
+func (a *Auditor) awaiting(id schemas.InferenceID, order uint64) *audit {
+	if in := a.audits[id]; in != nil && order == in.order+1 {
+		return in
+	}
+	return nil
+}
+
+func (a *Auditor) add(logged *schemas.StateAdded) {
+	in, source := a.awaiting(logged.Inference, logged.Order), a.waiting[logged.Source]
+	if in == nil {
+		return
+	}
+	// Only the digest of an execution that is lost must be taken on trust.
+	digest, _ := tlsh.Parse(logged.Digest)
+	if source != nil {
+		if at := logged.Message - 1; at < 0 || at >= len(source.digests) || source.digests[at] == nil {
+			source.needless = true
+		} else {
+			digest = *source.digests[at]
+			_, near := in.nearest(&digest)
+			source.needless = source.needless || near
+		}
+		if source.run.Task.Mutates() {
+			in.ranks[source.rank] = true
+		}
+	}
+	in.grow(digest)
+}
+
+func (in *audit) grow(digest tlsh.Digest) {
+	in.add(&schemas.StateAdded{State: schemas.StateID(in.tree.Len() + 1)}, digest)
+	in.past = append(in.past, Figures{in.epsilon, in.tree.Len()})
+}
+
+// recover adds the states whose events are lost, where a sequence shows that its execution added them.
+func (in *audit) recover(digests []*tlsh.Digest, logged *schemas.StateSequence) {
+	for i, digest := range digests {
+		if digest != nil && i+1 < min(len(logged.Orders), len(logged.States)) &&
+			logged.Orders[i+1] == in.order+1 && int(logged.States[i+1]) == in.tree.Len()+1 {
+			in.grow(*digest)
+		}
+	}
+}
+
+func (a *Auditor) raise(logged *schemas.EpsilonChanged) {
+	in := a.awaiting(logged.Inference, logged.Order)
+	if in == nil {
+		return
+	}
+	due := a.damaged
+	for first := range in.ranks {
+		row := 1
+		for in.ranks[first+row] {
+			row++
+		}
+		due = due || row >= rowToRaise
+	}
+	epsilon := in.epsilon
+	if due && !in.fixed {
+		epsilon = raised(epsilon)
+	}
+	in.setEpsilon(epsilon)
+	clear(in.ranks)
+	in.past = append(in.past, Figures{epsilon, in.tree.Len()})
+}
+
+// Check computes the states of a logged sequence, and reports whether they
+// agree. It returns none if the execution or a change before it is lost.
+func (a *Auditor) Check(logged *schemas.StateSequence) (states []schemas.StateID, agree bool) {
+	source, in := a.waiting[logged.Source], a.audits[logged.Run.Inference]
+	delete(a.waiting, logged.Source)
+	if source == nil || in == nil {
+		return nil, false
+	}
+	if a.damaged {
+		in.recover(source.digests, logged)
+	}
+	if a.damaged && slices.ContainsFunc(logged.Orders, func(order uint64) bool { return order > in.order }) {
+		return nil, false
+	}
+	states, agree = []schemas.StateID{schemas.StartState}, !source.needless
+	for i, digest := range source.digests {
+		state, order := states[i], in.order
+		if i+1 < len(logged.Orders) {
+			order = logged.Orders[i+1]
+		}
+		if digest != nil {
+			var known bool
+			state, known = in.nearestAt(digest, order)
+			agree = agree && known
+		}
+		states = append(states, state)
+	}
+	return states, agree && slices.Equal(states, logged.States)
+}
+
+func (in *audit) nearestAt(digest *tlsh.Digest, order uint64) (schemas.StateID, bool) {
+	if order == 0 || order >= in.order {
+		return in.nearest(digest)
+	}
+	then := in.past[order-1]
+	return in.tree.NearestUpTo(digest, radius(then.Epsilon, then.States), schemas.StateID(then.States))
+}
+
+// Figures are an inference's latest.
+func (a *Auditor) Figures(id schemas.InferenceID) Figures {
+	if in := a.audits[id]; in != nil {
+		return in.past[len(in.past)-1]
+	}
+	return Figures{}
+}

@@ -1,0 +1,146 @@
+// Package analyzer turns the snapshots of executions into sequences of state IDs.
+//
+// Any number of analyzers may work on one log. Each holds a Replica, which only
+// the log changes. An analyzer that needs a new state or a larger ε proposes
+// that event by compare-and-set, and goes on once its Replica has seen the
+// winner. So a state ID is a function of the digest and of a point in one order.
+package analyzer
+
+import (
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"statewalk/analyzer/internal/tlsh"
+	"statewalk/schemas"
+)
+
+// A Replica holds the states of every inference of one campaign. It is not safe for concurrent use.
+type Replica struct {
+	// inferences holds those that are calibrated.
+	inferences map[schemas.InferenceID]*inference
+	// latest is the last Campaign event's inference. Those up to abandoned have
+	// lost an event that their state IDs depend on, and get no more sequences.
+	latest, abandoned schemas.InferenceID
+	last              schemas.Position
+	checksum          uint32
+}
+
+// NewReplica returns the Replica of an empty log.
+func NewReplica() *Replica { return &Replica{inferences: map[schemas.InferenceID]*inference{}} }
+
+// Kinds lists the kinds of record that Apply needs.
+func Kinds() []schemas.Kind {
+	return []schemas.Kind{schemas.KindCampaign, schemas.KindCalibration, schemas.KindStateAdded, schemas.KindEpsilonChanged}
+}
+
+// Apply takes all records of Kinds in log order, and ignores others and repeats.
+// After an error the Replica must not be used.
+func (r *Replica) Apply(record schemas.Record) error {
+	kind := record.Event.Kind()
+	if aside := record.Damaged(); aside != nil {
+		if kind = aside.Of; kind == "" || kind.Ordered() {
+			r.abandoned = r.latest
+		}
+	}
+	if kind.Ordered() {
+		r.last = max(r.last, record.Position)
+	}
+	if err := r.change(record.Event); err != nil {
+		return fmt.Errorf("restore states from the %s event at log position %d: %w; the log is damaged or from a newer statewalk",
+			kind, record.Position, err)
+	}
+	return nil
+}
+
+func (r *Replica) change(event schemas.Event) (err error) {
+	switch e := event.(type) {
+	case *schemas.Campaign:
+		r.latest = e.Inference
+	case *schemas.Calibration:
+		if e.Method != Method {
+			return fmt.Errorf("it uses the unknown method %.40q", e.Method)
+		}
+		if r.inferences[e.Inference] == nil {
+			r.inferences[e.Inference], err = newInference(e)
+			r.sum(r.inferences[e.Inference], "")
+		}
+	case *schemas.StateAdded:
+		digest, err := tlsh.Parse(e.Digest)
+		if err != nil {
+			return err
+		}
+		in, err := r.awaiting(e.Inference, e.Order)
+		if in != nil {
+			in.add(e, digest)
+			r.sum(in, fmt.Sprint(e.State, e.Digest))
+		}
+		return err
+	case *schemas.EpsilonChanged:
+		in, err := r.awaiting(e.Inference, e.Order)
+		if in != nil {
+			in.setEpsilon(e.Epsilon)
+			r.sum(in, "")
+		}
+		return err
+	}
+	return err
+}
+
+func (r *Replica) sum(in *inference, change string) {
+	r.checksum = crc32.Update(r.checksum, crc32.IEEETable, fmt.Appendln(nil, in.id, in.order, in.epsilon, in.tree.Len(), change))
+}
+
+// awaiting returns the inference if the change with that order is its next.
+func (r *Replica) awaiting(id schemas.InferenceID, order uint64) (*inference, error) {
+	switch in := r.inferences[id]; {
+	case r.Abandoned(id):
+	case in == nil:
+		return nil, fmt.Errorf("inference %d has no calibration", id)
+	case order > in.order+1:
+		return nil, fmt.Errorf("it is number %d of inference %d, and number %d is missing", order, id, in.order+1)
+	case order == in.order+1:
+		return in, nil
+	}
+	return nil, nil
+}
+
+// Last is the position of the last ordered event, which a proposal must follow directly.
+func (r *Replica) Last() schemas.Position { return r.last }
+
+// Checksum is equal for replicas that give every digest the same state.
+func (r *Replica) Checksum() uint32 { return r.checksum }
+
+// States is how many the latest inference has.
+func (r *Replica) States() int {
+	if in := r.inferences[r.latest]; in != nil {
+		return in.tree.Len()
+	}
+	return 0
+}
+
+// Abandoned reports whether the inference's executions are to get no sequences.
+func (r *Replica) Abandoned(id schemas.InferenceID) bool { return r.abandoned > 0 && id <= r.abandoned }
+
+// Calibrated reports whether the inference's executions can be assigned.
+func (r *Replica) Calibrated(id schemas.InferenceID) bool { return r.inferences[id] != nil }
+
+// Advance takes an Assignment of a calibrated inference as far as it can. If
+// that needs a new state, it returns the proposal; call it again once Last has moved.
+func (r *Replica) Advance(a *Assignment) *schemas.StateAdded {
+	return r.inferences[a.observation.run.Inference].advance(a)
+}
+
+// Raise returns what is needed to decide whether an assigned execution raises ε, or nil if it cannot.
+func (r *Replica) Raise(a *Assignment) *Raise {
+	o := a.observation
+	in := r.inferences[o.run.Inference]
+	at, grew := slices.BinarySearch(in.grown, o.source)
+	if !grew || in.fixed || in.epsilon >= maxEpsilon || len(in.grown) < rowToRaise {
+		return nil
+	}
+	return &Raise{
+		around: slices.Clone(in.grown[max(at-rowToRaise+1, 0):min(at+rowToRaise, len(in.grown))]),
+		change: schemas.EpsilonChanged{Inference: in.id, Order: in.order + 1, Epsilon: raised(in.epsilon)},
+	}
+}

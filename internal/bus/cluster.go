@@ -1,0 +1,210 @@
+package bus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"statewalk/schemas"
+)
+
+// Why a campaign cannot be used.
+var (
+	ErrNoCampaign = errors.New("the cluster has no campaign of that name")
+	// ErrUnreachable may pass by itself, unlike a refused password or certificate.
+	ErrUnreachable = errors.New("no NATS server answers")
+)
+
+const (
+	// A connection that has missed two pings is given up.
+	pingInterval   = 3 * time.Second
+	reconnectPause = 250 * time.Millisecond
+	// commandPatience outlasts the election of a leader.
+	commandPatience = 30 * time.Second
+	// defaultReplicas lets a cluster lose one server.
+	defaultReplicas = 3
+)
+
+// A Cluster is a connection to NATS servers that others run.
+type Cluster struct {
+	*link
+	// Left is closed once the connection has ended for good.
+	Left <-chan struct{}
+}
+
+// A Client says who connects.
+type Client struct {
+	Name string
+	// Lasting makes requests wait for the cluster however long it is away.
+	Lasting bool
+	// Notify hears of lost connections and refused permissions.
+	Notify func(string)
+}
+
+// abruptDialer drops what a closed connection has not sent. The kernel would
+// otherwise deliver it once a partition heals, minutes after it was sent again.
+type abruptDialer struct{ net.Dialer }
+
+func (d *abruptDialer) Dial(network, address string) (net.Conn, error) {
+	conn, err := d.Dialer.Dial(network, address)
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
+	return conn, err
+}
+
+// Connect tries each server once. A connection that it returns is renewed whenever it breaks.
+func Connect(address Address, client Client) (*Cluster, error) {
+	options, err := address.options()
+	if err != nil {
+		return nil, err
+	}
+	left := make(chan struct{})
+	conn, err := nats.Connect(address.URLs, append(options,
+		nats.Name(client.Name), nats.SetCustomDialer(&abruptDialer{net.Dialer{Timeout: 2 * time.Second}}), nats.Timeout(5*time.Second),
+		nats.MaxReconnects(-1), nats.ReconnectWait(reconnectPause), nats.ReconnectBufSize(-1),
+		nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(2), nats.FlusherTimeout(2*pingInterval),
+		nats.ClosedHandler(func(*nats.Conn) { close(left) }),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			if err != nil {
+				client.Notify("warning: the connection to NATS broke: " + err.Error())
+			}
+		}),
+		nats.ReconnectHandler(func(conn *nats.Conn) { client.Notify("connected to NATS again, at " + conn.ConnectedAddr()) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if !errors.Is(err, nats.ErrSlowConsumer) { // Every reader notices what it has missed.
+				client.Notify("warning: " + err.Error())
+			}
+		}))...)
+	if err != nil {
+		return nil, explainConnect(address, err)
+	}
+	c := &Cluster{link: &link{remote: true}, Left: left}
+	if !client.Lasting {
+		c.patience = commandPatience
+	}
+	if err = checkServer(conn); err == nil {
+		c.js, err = jetstream.New(conn)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("connect to %s: %w", address, err)
+	}
+	return c, nil
+}
+
+func explainConnect(address Address, err error) error {
+	cause, failed := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, nats.ErrAuthorization):
+		return fmt.Errorf("connect to %s: %w; give a user and password in the URL, --nats-user, --nats-creds or --nats-nkey", address, err)
+	case strings.Contains(err.Error(), "certificate"):
+		return fmt.Errorf("connect to %s: %w; --nats-ca names the authority of the server's certificate, and --nats-cert and --nats-key give one of yours", address, err)
+	case errors.Is(err, nats.ErrNoServers), errors.Is(err, io.EOF), errors.As(err, new(*net.DNSError)), failed && cause.Op != "remote error":
+		return fmt.Errorf("%w at %s: %w", ErrUnreachable, address, err)
+	}
+	return fmt.Errorf("connect to %s: %w", address, err)
+}
+
+func checkServer(conn *nats.Conn) error {
+	const headerRoom = 64 << 10
+	var major, minor int
+	_, _ = fmt.Sscanf(conn.ConnectedServerVersion(), "%d.%d", &major, &minor)
+	switch {
+	case slices.Compare([]int{major, minor}, []int{2, 11}) < 0:
+		return fmt.Errorf("the server has version %.20s, and statewalk needs 2.11 or newer", conn.ConnectedServerVersion())
+	case conn.MaxPayload() < chunkSize*4/3+headerRoom:
+		return fmt.Errorf("its max_payload is %d bytes; set it to the default, 1MB, or more", conn.MaxPayload())
+	}
+	return nil
+}
+
+// Close sends what is left, such as acknowledgements, and ends the connection.
+func (c *Cluster) Close() error {
+	_ = c.js.Conn().FlushTimeout(closeTimeout) // They are repeated if they are lost.
+	c.js.Conn().Close()
+	return nil
+}
+
+// Traffic is how many bytes of messages have gone over the connection.
+func (c *Cluster) Traffic() (sent, received uint64) {
+	stats := c.js.Conn().Stats()
+	return stats.OutBytes, stats.InBytes
+}
+
+// Err is why the connection has ended.
+func (c *Cluster) Err() error {
+	return fmt.Errorf("the connection to NATS has ended: %w", cmp.Or(c.js.Conn().LastError(), nats.ErrConnectionClosed))
+}
+
+// Campaigns lists the names in the cluster.
+func (c *Cluster) Campaigns(ctx context.Context) (names []string, err error) {
+	err = c.insist(ctx, func(ctx context.Context) error {
+		streams := c.js.StreamNames(ctx)
+		names = nil
+		for stream := range streams.Name() {
+			if token, ok := strings.CutPrefix(stream, streamName("")); ok {
+				names = append(names, strings.ReplaceAll(token, schemas.Token("."), "."))
+			}
+		}
+		return streams.Err()
+	})
+	slices.Sort(names)
+	return names, err
+}
+
+// Open returns the log of a campaign that has been submitted.
+func (c *Cluster) Open(ctx context.Context, campaign string) (*Log, error) {
+	names, err := c.Campaigns(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(names, campaign) {
+		return nil, fmt.Errorf("%w, %s; it has: %s", ErrNoCampaign, campaign, cmp.Or(strings.Join(names, ", "), "none"))
+	}
+	return openLog(ctx, c.link, campaign)
+}
+
+// Create is Open, and first makes the streams that are missing. 0 replicas means three on a cluster, and one on a single server.
+func (c *Cluster) Create(ctx context.Context, campaign string, replicas int) (*Log, error) {
+	if replicas == 0 && c.js.Conn().ConnectedClusterName() != "" {
+		replicas = defaultReplicas
+	}
+	for _, config := range streamConfigs(campaign) {
+		config.Replicas = max(replicas, 1)
+		err := c.insist(ctx, func(ctx context.Context) error {
+			_, err := c.js.CreateStream(ctx, config)
+			// A cluster that is starting has too few servers for a moment.
+			if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && strings.Contains(refusal.Description, "no suitable peers") {
+				return fmt.Errorf("%w: %s; --replicas sets how many servers are needed", nats.ErrNoResponders, refusal.Description)
+			} else if ok && strings.Contains(refusal.Description, "non-clustered") {
+				return errors.New("the server is no cluster; leave out --replicas")
+			}
+			return err
+		})
+		if err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			return nil, fmt.Errorf("create the stream %s with %d replicas: %w", config.Name, config.Replicas, err)
+		}
+	}
+	return openLog(ctx, c.link, campaign)
+}
+
+// Replaced reports whether the campaign has been deleted and made again since the Log was opened.
+func (l *Log) Replaced(ctx context.Context) (bool, error) {
+	first, err := l.message(ctx, l.stream, 1, "")
+	if first == nil {
+		return false, err
+	}
+	// The time at which a stream was created differs between its replicas. That of a message does not.
+	l.began.CompareAndSwap(0, first.Time.UnixNano())
+	return l.began.Load() != first.Time.UnixNano(), nil
+}

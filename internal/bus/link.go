@@ -1,0 +1,165 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// retryPause is between attempts that fail at once.
+	retryPause = 100 * time.Millisecond
+	// reconnectAfter so long a failure, another server is tried: this one may be cut off from its cluster.
+	reconnectAfter = 12 * time.Second
+	// codeDuplicateInFlight refuses a message while an earlier attempt awaits its quorum.
+	codeDuplicateInFlight jetstream.ErrorCode = 10158
+)
+
+// A link makes requests of JetStream, and repeats those that fail for a passing reason.
+type link struct {
+	js jetstream.JetStream
+	// remote says that the servers are other processes, which may die and elect leaders.
+	remote bool
+	// patience is how long a request to them may fail, or 0 for ever.
+	patience time.Duration
+
+	mu sync.Mutex
+	// failing holds the last error of each request that is being repeated.
+	failing     map[*time.Time]error
+	reconnected time.Time
+}
+
+// insist runs do until it succeeds or fails for good. An attempt that failed may have taken effect.
+func (l *link) insist(ctx context.Context, do func(context.Context) error) error {
+	// An embedded server is late only if the process was suspended or the disk stalled.
+	timeouts := []time.Duration{20 * time.Second, 40 * time.Second, requestTimeout}
+	if l.remote {
+		timeouts = []time.Duration{2 * time.Second, 4 * time.Second, 8 * time.Second}
+	}
+	start := time.Now()
+	for late, failed := 0, false; ; failed = true {
+		attempt, cancel := context.WithTimeout(ctx, timeouts[min(late, len(timeouts)-1)])
+		err := do(attempt)
+		cancel()
+		if errors.Is(err, context.DeadlineExceeded) {
+			late++
+		}
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case !l.passes(err):
+			return err
+		case !l.remote && late == len(timeouts):
+			return fmt.Errorf("the log did not answer within %v; check that its disk works and has room", time.Since(start).Round(time.Second))
+		case l.patience > 0 && time.Since(start) > l.patience:
+			return fmt.Errorf("JetStream has not answered for %v (%s); check that most of its servers run, and that this user may use it", l.patience, err.Error())
+		}
+		if l.noteFailure(&start, err); !failed {
+			defer l.noteFailure(&start, nil)
+		}
+		if err := pause(ctx, retryPause); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *link) passes(err error) bool {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		// A server that has just started may not know of a stream yet.
+		return l.remote && !isFull(refusal) && (refusal.Code >= http.StatusInternalServerError || refusal.Code == http.StatusTooManyRequests ||
+			refusal.ErrorCode == codeDuplicateInFlight || refusal.ErrorCode == jetstream.JSErrCodeStreamNotFound)
+	}
+	for _, cause := range []error{
+		nats.ErrNoResponders, nats.ErrTimeout, nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting, nats.ErrDisconnected,
+		jetstream.ErrNoStreamResponse,
+	} {
+		if l.remote && errors.Is(err, cause) {
+			return true
+		}
+	}
+	return errors.Is(err, context.DeadlineExceeded)
+}
+
+func (l *link) noteFailure(since *time.Time, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil {
+		delete(l.failing, since)
+		return
+	}
+	if l.failing == nil {
+		l.failing = map[*time.Time]error{}
+	}
+	l.failing[since] = err
+	if conn := l.js.Conn(); l.remote && conn.IsConnected() && min(time.Since(*since), time.Since(l.reconnected)) > reconnectAfter {
+		l.reconnected = time.Now()
+		_ = conn.ForceReconnect() // It fails only for a closed connection.
+	}
+}
+
+// Trouble says why the log cannot be used at the moment, or is nil.
+func (l *link) Trouble() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.js.Conn().IsConnected() {
+		return errors.New("there is no connection to NATS")
+	}
+	for since, err := range l.failing {
+		return fmt.Errorf("JetStream has not answered for %v: %w", time.Since(*since).Round(time.Second), err)
+	}
+	return nil
+}
+
+func (l *link) lookUp(ctx context.Context, name string) (stream jetstream.Stream, err error) {
+	err = l.insist(ctx, func(ctx context.Context) error {
+		stream, err = l.js.Stream(ctx, name)
+		return err
+	})
+	return stream, err
+}
+
+// message asks a stream's leader for the message at a sequence or, given a
+// subject, for the first one there from that sequence on. It returns nil if there is none.
+func (l *link) message(ctx context.Context, stream jetstream.Stream, sequence uint64, subject string) (*jetstream.RawStreamMsg, error) {
+	return l.found(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		if subject == "" {
+			return stream.GetMsg(ctx, sequence)
+		}
+		return stream.GetMsg(ctx, sequence, jetstream.WithGetMsgSubject(subject))
+	})
+}
+
+// last is message for the latest one of a subject.
+func (l *link) last(ctx context.Context, stream jetstream.Stream, subject string) (*jetstream.RawStreamMsg, error) {
+	return l.found(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		return stream.GetLastMsgForSubject(ctx, subject)
+	})
+}
+
+func (l *link) found(ctx context.Context, get func(context.Context) (*jetstream.RawStreamMsg, error)) (msg *jetstream.RawStreamMsg, err error) {
+	err = l.insist(ctx, func(ctx context.Context) error {
+		msg, err = get(ctx)
+		return err
+	})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return msg, err
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

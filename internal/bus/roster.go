@@ -1,0 +1,116 @@
+package bus
+
+import (
+	"context"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"statewalk/schemas"
+)
+
+// A Role is what a process does for a campaign.
+type Role string
+
+// The roles.
+const (
+	RoleExecutor  Role = "executor"
+	RoleAnalyzer  Role = "analyzer"
+	RoleScheduler Role = "scheduler"
+	RoleArchiver  Role = "archiver"
+)
+
+const (
+	beatInterval = 2 * time.Second
+	// absentAfter lets two signs of life be lost.
+	absentAfter = 3*beatInterval + time.Second
+	// rollCallTime is how long the answers to a roll call may take.
+	rollCallTime = 300 * time.Millisecond
+)
+
+// Enrol gives signs of life until the function that it returns is called. They
+// only pace the work, so nothing depends on their arrival.
+func (l *Log) Enrol(role Role, name string) (leave func(), err error) {
+	conn, who := l.js.Conn(), []byte(string(role)+" "+name)
+	tell := func(what string) { _ = conn.Publish(schemas.RosterSubject(l.campaign, what), who) }
+	calls := make(chan *nats.Msg, 4)
+	subscription, err := conn.ChanSubscribe(schemas.RosterSubject(l.campaign, "call"), calls)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for ctx.Err() == nil {
+			tell("news.here")
+			select {
+			case <-ctx.Done():
+			case <-calls:
+			case <-time.After(beatInterval):
+			}
+		}
+		tell("news.gone")
+	})
+	return func() {
+		stop()
+		beating.Wait()
+		_ = subscription.Unsubscribe()
+	}, nil
+}
+
+// A Roster counts who is at work. It is safe for concurrent use.
+type Roster struct {
+	subscription *nats.Subscription
+	mu           sync.Mutex
+	seen         map[string]time.Time
+}
+
+// Roster calls the roll, and listens until Close.
+func (l *Log) Roster() (r *Roster, err error) {
+	conn, r := l.js.Conn(), &Roster{seen: map[string]time.Time{}}
+	r.subscription, err = conn.Subscribe(schemas.RosterSubject(l.campaign, "news.*"), func(msg *nats.Msg) {
+		const maxName = 512
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if strings.HasSuffix(msg.Subject, ".gone") {
+			delete(r.seen, string(msg.Data))
+		} else if len(msg.Data) <= maxName && len(r.seen) < 4*maxWaiting {
+			r.seen[string(msg.Data)] = time.Now()
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	_ = conn.Publish(schemas.RosterSubject(l.campaign, "call"), nil)
+	return r, nil
+}
+
+// Count returns how many there are in each role.
+func (r *Roster) Count() map[Role]int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.seen, func(_ string, seen time.Time) bool { return time.Since(seen) > absentAfter })
+	counts := map[Role]int{}
+	for who := range r.seen {
+		role, _, _ := strings.Cut(who, " ")
+		counts[Role(role)]++
+	}
+	return counts
+}
+
+// Close stops listening.
+func (r *Roster) Close() { _ = r.subscription.Unsubscribe() }
+
+// RollCall counts those who answer at once.
+func (l *Log) RollCall(ctx context.Context) (map[Role]int, error) {
+	roster, err := l.Roster()
+	if err != nil {
+		return nil, err
+	}
+	defer roster.Close()
+	err = pause(ctx, rollCallTime)
+	return roster.Count(), err
+}

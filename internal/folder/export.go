@@ -1,0 +1,55 @@
+package folder
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"statewalk/internal/status"
+	"statewalk/internal/tally"
+)
+
+// exportName marks a folder that has the files of a campaign on a cluster, and no log.
+const exportName = "statewalk-export"
+
+// Export writes the files of a campaign's folder into dir, which must be
+// missing, empty or an earlier export of the same campaign.
+func Export(dir string, t *tally.Tally, current status.Status) error {
+	return export(dir, t, func(to *files) error {
+		p := &Projection{files: to, tally: t}
+		if _, err := p.Update(); err != nil {
+			return err
+		}
+		return p.Flush(time.Now(), current)
+	})
+}
+
+// ExportFindings is Export for the findings alone, which it lists. It writes nothing if there are none.
+func ExportFindings(dir string, t *tally.Tally) (Listing, error) {
+	var found findingList
+	var err error
+	if t.Crashes.Count+t.Hangs.Count > 0 {
+		err = export(dir, t, func(to *files) error { return found.update(t, to) })
+	}
+	return found.list(t, dir), err
+}
+
+func export(dir string, t *tally.Tally, write func(*files) error) error {
+	// The time tells it from an earlier campaign of that name.
+	marker := fmt.Sprintf("statewalk export of %s, begun %s\n", t.Status(false, nil).Campaign, t.First.UTC().Format(time.RFC3339Nano))
+	entries, _ := os.ReadDir(dir)
+	if old, _ := os.ReadFile(filepath.Join(dir, exportName)); len(entries) > 0 && string(old) != marker {
+		return fmt.Errorf("%s is not empty, and no export of this campaign; choose another folder with -o", shown(dir))
+	}
+	if err := errors.Join(os.MkdirAll(dir, 0o777), os.WriteFile(filepath.Join(dir, exportName), []byte(marker), 0o666)); err != nil {
+		return fmt.Errorf("export the campaign: %w", err)
+	}
+	to, err := borrowFiles(dir)
+	if err != nil {
+		return err
+	}
+	defer to.giveBack()
+	return write(to)
+}

@@ -1,0 +1,167 @@
+package stage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"statewalk/executor"
+	"statewalk/internal/bus"
+	"statewalk/internal/tally"
+	"statewalk/schemas"
+)
+
+// An Opener starts the operator's own server for a session. The end of ctx must interrupt it.
+type Opener func(ctx context.Context, campaign *schemas.Campaign, ready *schemas.Ready) (*executor.Server, error)
+
+// An Executor takes jobs, in one session after another.
+type Executor struct {
+	*Env
+	name string
+	open Opener
+
+	executions, messages prometheus.Counter
+	events, jobs         *prometheus.CounterVec
+	working              prometheus.Gauge
+}
+
+// NewExecutor takes a name that no other stage of the campaign has.
+func NewExecutor(env *Env, name string, open Opener) *Executor {
+	env.watchQueue(schemas.KindJob)
+	return &Executor{
+		Env: env, name: name, open: open,
+		executions: env.counter("executions_total", "Inputs that this executor has run."),
+		messages:   env.counter("messages_total", "Messages that it has delivered."),
+		events:     env.counters("events_published_total", "Its events that the log has acknowledged.", "kind"),
+		jobs:       env.counters("jobs_total", "Jobs that it has closed.", "fate"),
+		working:    env.gauge("executor_working", "1 while it takes part in a session."),
+	}
+}
+
+// Run returns ctx's error, or why it cannot go on.
+func (x *Executor) Run(ctx, lasting context.Context) error {
+	brief, err := tally.LoadBrief(ctx, x.Log)
+	for err == nil {
+		if brief.Running() {
+			err = x.serve(ctx, lasting, brief)
+		} else {
+			x.Logger.Info("waiting for a session")
+			err = x.followUntil(ctx, brief.Position+1, tally.BriefKinds(), func(record schemas.Record) bool {
+				brief.Apply(record)
+				return brief.Running()
+			})
+		}
+		if err == nil {
+			err = brief.CatchUp(ctx, x.Log)
+		}
+	}
+	return err
+}
+
+// serve returns nil when the session is over.
+func (x *Executor) serve(ctx, lasting context.Context, brief *tally.Brief) error {
+	during, end := context.WithCancel(ctx)
+	defer end()
+	campaign, session := brief.Campaign, brief.Session
+	x.Log.SetLease(campaign.Settings.Lease)
+	server, err := x.open(during, campaign, brief.Ready)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	if server.Build() != campaign.Build {
+		return fmt.Errorf("refusing to join: this server's build is %s, and the campaign's is %.64s; "+
+			"give every executor a copy of the same programs and libraries, or submit the campaign again with this build", server.Build(), campaign.Build)
+	}
+	runner := executor.New(server, func(event schemas.Event) error { return x.publish(lasting, event) })
+	for _, record := range brief.Records {
+		runner.Apply(record)
+	}
+	var following sync.WaitGroup
+	var lost error
+	following.Go(func() {
+		defer end()
+		lost = x.followUntil(during, brief.Position+1, append(executor.Kinds(), schemas.KindStopped), func(record schemas.Record) bool {
+			kind := record.Event.Kind()
+			if kind == schemas.KindCampaign || kind == schemas.KindStopped {
+				return true
+			}
+			runner.Apply(record)
+			return false
+		})
+	})
+	err = x.work(during, lasting, runner, session)
+	end()
+	if following.Wait(); errors.Is(err, context.Canceled) {
+		return lost
+	}
+	return err
+}
+
+func (x *Executor) work(ctx, lasting context.Context, runner *executor.Executor, session schemas.Position) error {
+	jobs, err := x.Log.Queue(ctx, schemas.KindJob, 1)
+	if err != nil {
+		return err
+	}
+	defer jobs.Close()
+	leave, err := x.Log.Enrol(bus.RoleExecutor, x.name)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	x.Logger.Info("joined the session", "session", session)
+	x.working.Set(1)
+	defer x.working.Set(0)
+	for {
+		delivery, err := jobs.Next(ctx, lasting)
+		if err != nil {
+			return err
+		}
+		record, err := delivery.Record()
+		if err != nil {
+			return err
+		}
+		job, _ := record.Event.(*schemas.Job)
+		switch {
+		case job == nil, job.Session < session:
+			// Leases share the subject, and the scheduler repeats the jobs of earlier sessions.
+		case job.Session > session:
+			err = runner.Decline(job, schemas.FateReturned)
+		case delivery.Again:
+			x.Logger.Warn("the job's executor has died or fallen silent", "job", job.ID, "tries", job.Tries+1)
+			err = runner.Decline(job, schemas.FateLost)
+		default:
+			x.Logger.Debug("running a job", "job", job.ID, "task", job.Task)
+			err = runner.Run(job)
+		}
+		if err == nil || errors.Is(err, context.Canceled) && lasting.Err() == nil {
+			delivery.Ack()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (x *Executor) publish(ctx context.Context, event schemas.Event) error {
+	position, err := x.Log.Publish(ctx, event)
+	if err != nil {
+		return err
+	}
+	x.events.WithLabelValues(string(event.Kind())).Inc()
+	switch e := event.(type) {
+	case *schemas.Execution:
+		x.Logger.Debug("published an execution", "position", position, "execution", e.Run.ID.String(), "reason", e.Run.Reason)
+	case *schemas.Finding:
+		x.Logger.Info("published a finding", "position", position, "signature", e.Signature, "title", e.Title)
+	case *schemas.JobDone:
+		x.executions.Add(float64(e.Executions))
+		x.messages.Add(float64(e.Messages))
+		x.jobs.WithLabelValues(cmp.Or(string(e.Fate), "done")).Inc()
+	}
+	return nil
+}

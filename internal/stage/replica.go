@@ -1,0 +1,100 @@
+package stage
+
+import (
+	"context"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"statewalk/analyzer"
+	"statewalk/internal/tally"
+	"statewalk/schemas"
+)
+
+// A replica is an analyzer.Replica that the log changes while it is in use.
+type replica struct {
+	*Env
+	mu     sync.Mutex
+	states *analyzer.Replica
+	// changed is closed and replaced at each record.
+	changed chan struct{}
+
+	position, size, checksum prometheus.Gauge
+}
+
+func newReplica(env *Env) *replica {
+	return &replica{
+		Env: env, states: analyzer.NewReplica(), changed: make(chan struct{}),
+		position: env.gauge("replica_position", "Position of the last change to the states that this analyzer has seen."),
+		size:     env.gauge("replica_states", "States in its tree."),
+		checksum: env.gauge("replica_checksum", "Equal for analyzers at one position, if they agree on every state."),
+	}
+}
+
+// load returns the position to follow the log from.
+func (r *replica) load(ctx context.Context) (schemas.Position, error) {
+	brief, err := tally.LoadBrief(ctx, r.Log)
+	if err != nil {
+		return 0, err
+	}
+	for _, record := range brief.Records {
+		if err := r.apply(record); err != nil {
+			return 0, err
+		}
+	}
+	return brief.Position + 1, nil
+}
+
+func (r *replica) apply(record schemas.Record) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if session, ok := record.Event.(*schemas.Campaign); ok {
+		r.Log.SetLease(session.Settings.Lease)
+	}
+	if err := r.states.Apply(record); err != nil {
+		return err
+	}
+	r.position.Set(float64(r.states.Last()))
+	r.size.Set(float64(r.states.States()))
+	r.checksum.Set(float64(r.states.Checksum()))
+	close(r.changed)
+	r.changed = make(chan struct{})
+	return nil
+}
+
+// A need is what stands between an execution and its sequence, as of the ordered event at last.
+type need struct {
+	last                   schemas.Position
+	abandoned, calibration bool
+	state                  *schemas.StateAdded
+	raise                  *analyzer.Raise
+}
+
+func (r *replica) need(id schemas.InferenceID, assignment *analyzer.Assignment) need {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	n := need{last: r.states.Last(), abandoned: r.states.Abandoned(id), calibration: !r.states.Calibrated(id)}
+	if n.abandoned || n.calibration {
+		return n
+	}
+	if n.state = r.states.Advance(assignment); n.state == nil {
+		n.raise = r.states.Raise(assignment)
+	}
+	return n
+}
+
+// await returns once there is an ordered event after last.
+func (r *replica) await(ctx context.Context, last schemas.Position) error {
+	for {
+		r.mu.Lock()
+		moved, changed := r.states.Last() > last, r.changed
+		if r.mu.Unlock(); moved {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-changed:
+		}
+	}
+}

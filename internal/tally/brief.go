@@ -1,0 +1,79 @@
+package tally
+
+import (
+	"slices"
+
+	"statewalk/schemas"
+)
+
+// A Brief is the few records of a log that a stage needs in order to join, in
+// order. Its size follows what the campaign has found, not how long it has run.
+// Its zero value is that of an empty log.
+type Brief struct {
+	Records []schemas.Record
+	// Position is the last one that was looked at.
+	Position schemas.Position
+
+	// Campaign is the last session's, at the position Session. It is nil before the first.
+	Campaign *schemas.Campaign
+	Session  schemas.Position
+	// Ready and Stopped are nil until that session has one.
+	Ready   *schemas.Ready
+	Stopped *schemas.Stopped
+
+	covered    schemas.CoverageSet
+	signatures map[string]bool
+	damaged    map[schemas.Position]bool
+}
+
+// BriefKinds lists the kinds of event that a Brief needs.
+func BriefKinds() []schemas.Kind {
+	return []schemas.Kind{
+		schemas.KindCampaign, schemas.KindReady, schemas.KindStopped, schemas.KindCovered, schemas.KindFinding,
+		schemas.KindCalibration, schemas.KindStateAdded, schemas.KindEpsilonChanged, schemas.KindSampling, schemas.KindSetAside,
+	}
+}
+
+// Running reports whether a session has begun and is not stopped.
+func (b *Brief) Running() bool { return b.Campaign != nil && b.Ready != nil && b.Stopped == nil }
+
+// Apply reports whether it keeps the record.
+func (b *Brief) Apply(record schemas.Record) bool {
+	if b.signatures == nil {
+		b.signatures, b.damaged = map[string]bool{}, map[schemas.Position]bool{}
+	}
+	b.Position = record.Position
+	keep := true
+	switch e := record.Event.(type) {
+	case *schemas.Campaign:
+		if b.Campaign != nil && b.Campaign.Inference != e.Inference {
+			b.covered = schemas.CoverageSet{}
+			b.drop(schemas.KindCovered)
+		}
+		b.Campaign, b.Session, b.Ready, b.Stopped = e, record.Position, nil, nil
+	case *schemas.Ready:
+		b.Ready = e
+	case *schemas.Stopped:
+		if keep = b.Stopped == nil; keep {
+			b.Stopped = e
+		}
+	case *schemas.Covered:
+		keep = b.Campaign != nil && b.Campaign.Inference == e.Inference && b.covered.Add(e.Coverage)
+	case *schemas.Finding:
+		keep, b.signatures[e.Signature] = !b.signatures[e.Signature], true
+	case *schemas.SetAside:
+		keep, b.damaged[e.Position] = !b.damaged[e.Position], true
+	case *schemas.Sampling:
+		b.drop(schemas.KindSampling)
+	default:
+		keep = e.Kind().Ordered()
+	}
+	if keep {
+		b.Records = append(b.Records, record)
+	}
+	return keep
+}
+
+func (b *Brief) drop(kind schemas.Kind) {
+	b.Records = slices.DeleteFunc(b.Records, func(record schemas.Record) bool { return record.Event.Kind() == kind })
+}

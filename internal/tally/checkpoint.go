@@ -1,0 +1,150 @@
+package tally
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"time"
+
+	"statewalk/internal/bus"
+	"statewalk/scheduler"
+	"statewalk/schemas"
+)
+
+// The folds of a checkpoint have a version in their name. One of another
+// version is passed over, and made again from the log.
+const (
+	version   = 1
+	briefFold = "brief"
+	tallyFold = "tally"
+)
+
+func foldName(fold string) string { return fmt.Sprint(fold, "-", version, "-", scheduler.SavedVersion) }
+
+type savedBrief struct {
+	Position schemas.Position
+	Records  []savedRecord
+}
+
+type savedRecord struct {
+	Position schemas.Position
+	Time     time.Time
+	Event    []byte
+}
+
+type savedTally struct {
+	Brief     savedBrief
+	Scheduler *scheduler.Scheduler
+	Counts    Counts
+}
+
+func (b *Brief) save() (savedBrief, error) {
+	saved := savedBrief{Position: b.Position}
+	for _, record := range b.Records {
+		data, err := schemas.Encode(record.Event)
+		if err != nil {
+			return saved, err
+		}
+		saved.Records = append(saved.Records, savedRecord{record.Position, record.Time, data})
+	}
+	return saved, nil
+}
+
+// restore returns nil for a checkpoint that is unreadable.
+func (saved savedBrief) restore() *Brief {
+	b := new(Brief)
+	for _, record := range saved.Records {
+		event, err := schemas.Decode(record.Event)
+		if err != nil {
+			return nil
+		}
+		b.Apply(schemas.Record{Position: record.Position, Time: record.Time, Event: event})
+	}
+	b.Position = saved.Position
+	return b
+}
+
+// A Snapshot is a Tally that is ready to be saved, while the Tally goes on.
+type Snapshot struct {
+	at    schemas.Record
+	folds map[string][]byte
+}
+
+// Snapshot returns nil if no record has been applied since the Tally was loaded.
+// The jobs that its Scheduler has returned must be in the log.
+func (t *Tally) Snapshot() (*Snapshot, error) {
+	if t.last.Position == 0 {
+		return nil, nil
+	}
+	brief, err := t.Brief.save()
+	var small, whole bytes.Buffer
+	err = errors.Join(err, gob.NewEncoder(&small).Encode(brief), gob.NewEncoder(&whole).Encode(savedTally{brief, t.Scheduler, t.Counts}))
+	return &Snapshot{t.last, map[string][]byte{foldName(briefFold): small.Bytes(), foldName(tallyFold): whole.Bytes()}}, err
+}
+
+// Save makes it the log's checkpoint. A nil Snapshot has nothing to save.
+func (s *Snapshot) Save(ctx context.Context, log *bus.Log) error {
+	if s == nil {
+		return nil
+	}
+	return log.SaveCheckpoint(ctx, s.at, s.folds)
+}
+
+// Scrub looks for lost messages in the part of the log that Load and LoadBrief will read.
+func Scrub(ctx context.Context, log *bus.Log) error {
+	position, err := log.Checkpointed(ctx, foldName(tallyFold))
+	if err != nil {
+		return err
+	}
+	return log.Scrub(ctx, position+1)
+}
+
+// Load returns the Tally of the whole log, from its checkpoint and the records after that.
+func Load(ctx context.Context, log *bus.Log) (*Tally, error) {
+	data, err := log.LoadCheckpoint(ctx, foldName(tallyFold))
+	if err != nil {
+		return nil, err
+	}
+	t := New()
+	// gob leaves an empty map as it finds it.
+	saved := savedTally{Scheduler: scheduler.New(), Counts: New().Counts}
+	if gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) == nil {
+		if brief := saved.Brief.restore(); brief != nil {
+			t = &Tally{Scheduler: saved.Scheduler, Brief: brief, Counts: saved.Counts}
+		}
+	}
+	_, err = log.Read(ctx, t.Position()+1, Kinds(), func(record schemas.Record) error {
+		t.Apply(record)
+		return nil
+	})
+	return t, err
+}
+
+// LoadBrief is Load for the Brief alone.
+func LoadBrief(ctx context.Context, log *bus.Log) (*Brief, error) {
+	data, err := log.LoadCheckpoint(ctx, foldName(briefFold))
+	if err != nil {
+		return nil, err
+	}
+	var saved savedBrief
+	var b *Brief
+	if gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) == nil {
+		b = saved.restore()
+	}
+	if b == nil {
+		b = new(Brief)
+	}
+	return b, b.CatchUp(ctx, log)
+}
+
+// CatchUp applies the rest of the log.
+func (b *Brief) CatchUp(ctx context.Context, log *bus.Log) error {
+	next, err := log.Read(ctx, b.Position+1, BriefKinds(), func(record schemas.Record) error {
+		b.Apply(record)
+		return nil
+	})
+	b.Position = next - 1
+	return err
+}

@@ -1,0 +1,101 @@
+package tally
+
+import (
+	"cmp"
+	"context"
+
+	"statewalk/internal/bus"
+	"statewalk/internal/status"
+	"statewalk/schemas"
+)
+
+// stability also counts the unstable edges that the corpus lacks: it keeps
+// only hits that repeat, and would otherwise look more stable than the server is.
+func (t *Tally) stability() float64 {
+	coverage := t.Scheduler.Model().Coverage()
+	edges := coverage.Edges()
+	for edge := range t.Current.Unstable {
+		if !coverage.HasEdge(edge) {
+			edges++
+		}
+	}
+	return 1 - ratio(float64(len(t.Current.Unstable)), float64(edges))
+}
+
+// session has empty events in place of those that the log lacks.
+func (t *Tally) session() (*schemas.Campaign, *schemas.Ready) {
+	ready := t.Brief.Ready
+	for i := len(t.Brief.Records) - 1; ready == nil && i >= 0; i-- {
+		ready, _ = t.Brief.Records[i].Event.(*schemas.Ready)
+	}
+	return cmp.Or(t.Brief.Campaign, new(schemas.Campaign)), cmp.Or(ready, new(schemas.Ready))
+}
+
+// Status sums up the records applied so far. The log does not say who is present.
+func (t *Tally) Status(running bool, present map[bus.Role]int) status.Status {
+	model, seconds := t.Scheduler.Model(), t.Clock.Elapsed.Seconds()
+	campaign, ready := t.session()
+	return status.Status{
+		Campaign:            campaign.Name,
+		Running:             running,
+		StopReason:          cmp.Or(t.Brief.Stopped, new(schemas.Stopped)).Reason,
+		ElapsedSeconds:      seconds,
+		Sessions:            t.Sessions,
+		Executions:          t.Executions,
+		ExecutionsPerSecond: ratio(float64(t.Executions), seconds),
+		Messages:            t.Messages,
+		MessagesPerSecond:   ratio(float64(t.Messages), seconds),
+		Edges:               model.Edges(),
+		SeedEdges:           model.SeedEdges(),
+		Stability:           t.stability(),
+		Corpus:              len(model.Corpus()),
+		States:              len(model.States()) - 1,
+		Transitions:         len(model.Transitions()),
+		Epsilon:             t.Current.Epsilon,
+		Inference:           uint32(t.Current.ID),
+		TracedShare:         ratio(float64(t.Published), float64(t.Executions)),
+		TruncatedTraces:     t.Truncated,
+		Crashes:             t.Crashes.Count,
+		Hangs:               t.Hangs.Count,
+		CrashingExecutions:  t.Crashing,
+		Timeouts:            t.Timeouts,
+		Faults:              t.Faults,
+		TimeoutMS:           ready.Timeout.Milliseconds(),
+		Address:             ready.Address,
+		Reset:               string(ready.Reset),
+		ResetReason:         ready.ResetReason,
+		Executors:           present[bus.RoleExecutor],
+		Analyzers:           present[bus.RoleAnalyzer],
+		Schedulers:          present[bus.RoleScheduler],
+		Archivers:           present[bus.RoleArchiver],
+		Backlog:             model.Backlog(),
+		Thinning:            float64(t.Thinning) / 100,
+		JobsRetried:         t.Retried,
+		JobsSetAside:        t.SetAside,
+		DiskBudget:          campaign.Settings.DiskBudget,
+		SamplingStopped:     t.SamplingStopped,
+		EvictedTo:           t.EvictedTo,
+		DamagedEvents:       len(t.Brief.damaged),
+	}
+}
+
+// Survey returns the Tally of a campaign on a cluster, and its status with those who are present.
+func Survey(ctx context.Context, log *bus.Log) (*Tally, status.Status, error) {
+	present, err := log.RollCall(ctx)
+	if err != nil {
+		return nil, status.Status{}, err
+	}
+	t, err := Load(ctx, log)
+	if err != nil {
+		return nil, status.Status{}, err
+	}
+	return t, t.Status(t.Brief.Running(), present), nil
+}
+
+// ratio is 0 where there is nothing to divide by.
+func ratio(a, b float64) float64 {
+	if b == 0 {
+		return 0
+	}
+	return a / b
+}

@@ -1,0 +1,200 @@
+// Package tally folds a campaign's log into all that is known of it, and keeps
+// that fold as a checkpoint, so that nobody need read the log from its start.
+package tally
+
+import (
+	"slices"
+	"time"
+
+	"statewalk/scheduler"
+	"statewalk/schemas"
+)
+
+// A Tally is a function of the records applied so far. It is not safe for concurrent use.
+type Tally struct {
+	Scheduler *scheduler.Scheduler
+	Brief     *Brief
+	Counts
+	// last is the latest record that was read whole.
+	last schemas.Record
+}
+
+// Counts is the part of a Tally that is plain values.
+type Counts struct {
+	Sessions int
+	// First is the time of the first record.
+	First time.Time
+	Clock schemas.Clock
+	// Begun is when the last session's first job was emitted, and Latest the time of the last record.
+	Begun, Latest time.Time
+
+	// Holder has the lease, unless it is empty. LastOnJobs is the latest position on the jobs' subject.
+	Holder     string
+	LastOnJobs schemas.Position
+	Thinning   int
+
+	SamplingStopped bool
+	EvictedTo       string
+
+	Done                            jobSet
+	Executions, Published, Messages int64
+	Crashing, Timeouts, Faults      int64
+	Retried, SetAside               int
+	Truncated                       int64
+	RecentTruncated                 []schemas.ExecutionID
+
+	Crashes, Hangs findings
+	// Hits counts the inputs that ran into each finding, by its signature.
+	Hits map[string]int64
+
+	Current inference
+	Plot    plot
+}
+
+type findings struct {
+	Count int
+	Last  time.Time
+	// Executions is how many there had been by the last finding.
+	Executions int64
+}
+
+// inference holds what a rebuilt server makes void.
+type inference struct {
+	ID       schemas.InferenceID
+	Order    uint64
+	Epsilon  int
+	Unstable map[uint32]bool
+}
+
+// A Novelty is what a record added that deserves a file.
+type Novelty struct {
+	Entry   *scheduler.Entry
+	Finding *schemas.Finding
+}
+
+// truncatedMemory is how many truncated executions are remembered to recognise
+// repeats. With a large server every one is truncated, so it must be bounded.
+const truncatedMemory = 64
+
+// New returns the Tally of an empty log.
+func New() *Tally {
+	return &Tally{
+		Scheduler: scheduler.New(), Brief: new(Brief),
+		Counts: Counts{Hits: map[string]int64{}, Current: inference{Unstable: map[uint32]bool{}}, Plot: plot{Data: []byte(PlotHeader)}},
+	}
+}
+
+// Kinds lists the kinds of event that Apply needs.
+func Kinds() []schemas.Kind {
+	kinds := slices.Concat(scheduler.Kinds(), BriefKinds(), []schemas.Kind{schemas.KindLease, schemas.KindEvicted})
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+// Position is that of the last record applied.
+func (t *Tally) Position() schemas.Position { return t.Brief.Position }
+
+// Apply folds in the next record. One at or before Position is ignored.
+func (t *Tally) Apply(record schemas.Record) Novelty {
+	if record.Position <= t.Position() {
+		return Novelty{}
+	}
+	if t.Clock.Advance(record); t.First.IsZero() {
+		t.First = record.Time
+	}
+	t.last, t.Latest = record, record.Time
+	added, kept := Novelty{Entry: t.Scheduler.Apply(record)}, t.Brief.Apply(record)
+	switch event := record.Event.(type) {
+	case *schemas.Campaign:
+		t.Sessions, t.SamplingStopped, t.Begun, t.Thinning = t.Sessions+1, false, time.Time{}, 0
+		if event.Inference > t.Current.ID {
+			t.Current = inference{ID: event.Inference, Unstable: map[uint32]bool{}}
+		}
+	case *schemas.Sampling:
+		t.SamplingStopped = event.Stopped
+	case *schemas.Evicted:
+		t.EvictedTo = event.Archive
+	case *schemas.Lease:
+		t.Holder, t.LastOnJobs = event.Holder, record.Position
+	case *schemas.Job:
+		t.countJob(event, record)
+	case *schemas.SetAside:
+		if record.Damaged() != nil && event.Of == schemas.KindJob {
+			t.LastOnJobs = record.Position
+		}
+	case *schemas.JobDone:
+		t.countDone(event)
+	case *schemas.Calibration:
+		t.Current.setEpsilon(event.Inference, event.Order, event.Epsilon)
+	case *schemas.EpsilonChanged:
+		t.Current.setEpsilon(event.Inference, event.Order, event.Epsilon)
+	case *schemas.StateSequence:
+		t.countTruncated(event)
+	case *schemas.Finding:
+		if kept {
+			added.Finding = event
+			t.countFinding(event)
+		}
+	}
+	t.Plot.update(t)
+	return added
+}
+
+func (t *Tally) countJob(job *schemas.Job, record schemas.Record) {
+	if t.LastOnJobs = record.Position; t.Begun.IsZero() && job.Session == t.Brief.Session {
+		t.Begun = record.Time
+	}
+	if job.Task.Mutates() {
+		t.Thinning = job.Thinning
+	}
+	if job.Origin != 0 && job.Tries > 0 {
+		t.Retried++
+	}
+}
+
+func (t *Tally) countDone(done *schemas.JobDone) {
+	if !done.Fate.Final() || !t.Done.add(done.Job) {
+		return
+	}
+	if done.Fate == schemas.FateSetAside {
+		t.SetAside++
+	}
+	t.Executions += int64(done.Executions)
+	t.Published += int64(done.Published)
+	t.Messages += int64(done.Messages)
+	t.Crashing += int64(done.Crashes)
+	t.Timeouts += int64(done.Timeouts)
+	t.Faults += int64(done.Faults)
+	for signature, hits := range done.Hits {
+		if t.Brief.signatures[signature] {
+			t.Hits[signature] += int64(hits)
+		}
+	}
+	if done.Inference == t.Current.ID {
+		for _, edge := range done.Unstable {
+			t.Current.Unstable[edge%schemas.EdgeSpace] = true
+		}
+	}
+}
+
+func (t *Tally) countTruncated(sequence *schemas.StateSequence) {
+	if !sequence.Truncated || slices.Contains(t.RecentTruncated, sequence.Run.ID) {
+		return
+	}
+	t.Truncated++
+	t.RecentTruncated = append(t.RecentTruncated[max(len(t.RecentTruncated)-truncatedMemory+1, 0):], sequence.Run.ID)
+}
+
+func (t *Tally) countFinding(finding *schemas.Finding) {
+	class := &t.Crashes
+	if finding.Outcome == schemas.OutcomeHang {
+		class = &t.Hangs
+	}
+	*class = findings{Count: class.Count + 1, Last: t.Clock.Last, Executions: t.Executions}
+}
+
+func (i *inference) setEpsilon(id schemas.InferenceID, order uint64, epsilon int) {
+	if id == i.ID && order > i.Order {
+		i.Order, i.Epsilon = order, epsilon
+	}
+}

@@ -1,0 +1,36 @@
+package scheduler
+
+import "time"
+
+const (
+	// minJobTime makes the log's share of a job negligible, and still lets a
+	// discovery be followed up within a second.
+	minJobTime = 150 * time.Millisecond
+	// jobSpacing is the least time between jobs, however many executors there
+	// are. Each is published after the one before is acknowledged.
+	jobSpacing = 4 * time.Millisecond
+	// No job is emitted while more executions than these wait for the analyzers.
+	minBacklogLimit, backlogPerExecutor = 200, 50
+)
+
+// A Load is what the log does not tell of the other stages. Its zero value is one executor.
+type Load struct {
+	Executors int
+	// Behind is how many records wait to be applied.
+	Behind int
+}
+
+// jobsInFlight keeps the executors busy while the ends of their last jobs
+// travel here. More would delay the work on a discovery.
+func (l Load) jobsInFlight() int { return max(l.Executors, 1) + max(2, l.Executors/4) }
+
+func (l Load) jobTime() time.Duration { return max(minJobTime, time.Duration(l.Executors)*jobSpacing) }
+
+func (l Load) backlogLimit() int { return max(minBacklogLimit, l.Executors*backlogPerExecutor) }
+
+// thinning rises from 0 to 100 percent between an eighth and half of the limit,
+// so that fuzzing pauses only if discoveries alone are too many.
+func (l Load) thinning(backlog int) int {
+	from, to := l.backlogLimit()/8, l.backlogLimit()/2
+	return min(max(100*(backlog+l.Behind-from)/(to-from), 0), 100)
+}

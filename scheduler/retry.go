@@ -1,0 +1,35 @@
+package scheduler
+
+import (
+	"slices"
+
+	"statewalk/schemas"
+)
+
+// A retry is a job in flight that nobody runs any more.
+type retry struct {
+	Job schemas.JobID
+	// Lost says that it may have killed its executor.
+	Lost bool
+}
+
+func (s *Scheduler) retryLater(id schemas.JobID, lost bool) {
+	if !slices.ContainsFunc(s.retries, func(r retry) bool { return r.Job == id }) {
+		s.retries = append(s.retries, retry{id, lost})
+	}
+}
+
+// land takes a job out of flight.
+func (s *Scheduler) land(id schemas.JobID) {
+	delete(s.inFlight, id)
+	s.retries = slices.DeleteFunc(s.retries, func(r retry) bool { return r.Job == id })
+}
+
+// repeat returns the oldest retry as a job that still needs its ID.
+func (s *Scheduler) repeat() *schemas.Job {
+	job := *s.inFlight[s.retries[0].Job]
+	if job.Origin = job.ID; s.retries[0].Lost {
+		job.Tries++
+	}
+	return &job
+}

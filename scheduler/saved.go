@@ -1,0 +1,168 @@
+package scheduler
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"statewalk/schemas"
+)
+
+// SavedVersion changes whenever what MarshalBinary writes does, or what a fold of the log gives.
+const SavedVersion = 1
+
+// saved is a Scheduler with indexes in place of its pointers.
+type saved struct {
+	Model savedModel
+
+	Settings                         schemas.Settings
+	Dictionary                       contentKey
+	Session                          schemas.Position
+	Stopped                          bool
+	LastJob, Calibration, LastImport schemas.JobID
+	InFlight                         map[schemas.JobID]*schemas.Job
+	Retries                          []retry
+
+	Targets savedTargets
+	Walks   []savedWalk
+	Typical time.Duration
+	ByEntry map[int]time.Duration
+}
+
+type savedWalk struct {
+	State     schemas.StateID
+	Message   contentKey
+	Next      int
+	Job       schemas.JobID
+	Exhausted bool
+	PerStep   time.Duration
+}
+
+type savedTargets struct {
+	Entries                        []int
+	Sites                          map[int]int
+	States                         []savedTarget
+	Next, Turns, Passes, SinceWalk int
+	StateLeads, EdgeLeads, Recent  []savedSite
+	FollowedLead                   bool
+}
+
+type savedTarget struct {
+	ID    schemas.StateID
+	Sites []savedSite
+	Next  int
+}
+
+type savedSite struct {
+	Entry, Position, Jobs int
+	State                 schemas.StateID
+}
+
+// MarshalBinary returns all that the Scheduler knows. The jobs that Next has returned must be in the log.
+func (s *Scheduler) MarshalBinary() ([]byte, error) {
+	out := saved{
+		Model: s.model.save(), Settings: s.settings, Dictionary: s.dictionary, Session: s.session, Stopped: s.stopped,
+		LastJob: s.lastJob, Calibration: s.calibration, LastImport: s.lastImport, InFlight: s.inFlight, Retries: s.retries,
+		Targets: s.targets.save(), Typical: s.pace.typical, ByEntry: s.pace.byEntry,
+	}
+	for key, w := range s.walks {
+		out.Walks = append(out.Walks, savedWalk{key.state, key.message, w.next, w.job, w.exhausted, w.perStep})
+	}
+	var data bytes.Buffer
+	err := gob.NewEncoder(&data).Encode(out)
+	return data.Bytes(), err
+}
+
+// UnmarshalBinary replaces the Scheduler by one that was saved.
+func (s *Scheduler) UnmarshalBinary(data []byte) error {
+	var in saved
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&in); err != nil {
+		return err
+	}
+	*s = *New()
+	s.settings, s.dictionary, s.session, s.stopped = in.Settings, in.Dictionary, in.Session, in.Stopped
+	s.lastJob, s.calibration, s.lastImport, s.retries = in.LastJob, in.Calibration, in.LastImport, in.Retries
+	maps.Copy(s.inFlight, in.InFlight)
+	if len(in.ByEntry) > 0 {
+		s.pace = pace{in.Typical, in.ByEntry}
+	}
+	for _, w := range in.Walks {
+		s.walks[walkKey{w.State, w.Message}] = walk{w.Next, w.Job, w.Exhausted, w.PerStep}
+	}
+	for _, r := range s.retries {
+		if s.inFlight[r.Job] == nil {
+			return fmt.Errorf("job %d is to be repeated, and is unknown", r.Job)
+		}
+	}
+	if err := s.model.restore(in.Model); err != nil {
+		return err
+	}
+	return s.targets.restore(in.Targets, s.model)
+}
+
+func saveSites(sites []*site) (out []savedSite) {
+	for _, at := range sites {
+		out = append(out, savedSite{at.entry.ID, at.position, at.jobs, at.state.id})
+	}
+	return out
+}
+
+func (t *targets) save() savedTargets {
+	out := savedTargets{
+		Sites: map[int]int{}, Next: t.next, Turns: t.turns, Passes: t.passes, SinceWalk: t.sinceWalk, FollowedLead: t.followedLead,
+		StateLeads: saveSites(t.stateLeads), EdgeLeads: saveSites(t.edgeLeads), Recent: saveSites(t.recent),
+	}
+	for _, entry := range t.entries {
+		out.Entries, out.Sites[entry.ID] = append(out.Entries, entry.ID), len(t.sites[entry.ID])
+	}
+	for _, state := range t.states {
+		out.States = append(out.States, savedTarget{state.id, saveSites(state.sites), state.next})
+	}
+	return out
+}
+
+var errSite = errors.New("a site belongs to no entry or state")
+
+func (t *targets) restore(in savedTargets, m *Model) error {
+	t.next, t.turns, t.passes, t.sinceWalk, t.followedLead = in.Next, in.Turns, in.Passes, in.SinceWalk, in.FollowedLead
+	if len(in.Entries) > 0 {
+		t.sites, t.byState = map[int][]*site{}, map[schemas.StateID]*target{}
+	}
+	for _, id := range in.Entries {
+		entry := m.corpus.entry(id)
+		if entry == nil || in.Sites[id] < 0 || in.Sites[id] > len(entry.Input)+1 {
+			return errSite
+		}
+		if t.entries, t.sites[id] = append(t.entries, entry), make([]*site, in.Sites[id]); entry.Kept == KeptSeed {
+			t.seeds = append(t.seeds, entry)
+		}
+	}
+	for _, saved := range in.States {
+		state := &target{id: saved.ID, next: saved.Next}
+		for _, at := range saved.Sites {
+			if at.Position < 0 || at.Position >= len(t.sites[at.Entry]) {
+				return errSite
+			}
+			state.sites = append(state.sites, &site{entry: m.corpus.entry(at.Entry), position: at.Position, state: state, jobs: at.Jobs})
+			t.sites[at.Entry][at.Position] = state.sites[len(state.sites)-1]
+		}
+		if len(state.sites) == 0 || m.machine.states[state.id] == nil || min(state.next, t.next) < 0 {
+			return errSite
+		}
+		t.byState[state.id], t.states = state, append(t.states, state)
+	}
+	t.stateLeads, t.edgeLeads, t.recent = t.findSites(in.StateLeads), t.findSites(in.EdgeLeads), t.findSites(in.Recent)
+	return nil
+}
+
+func (t *targets) findSites(saved []savedSite) (sites []*site) {
+	for _, at := range saved {
+		if found := t.site(at.Entry, at.Position); found != nil {
+			sites = append(sites, found)
+		}
+	}
+	return sites
+}

@@ -1,0 +1,23 @@
+package schemas
+
+// Lease says which scheduler may emit jobs. It shares their subject, and each
+// event there is written by compare-and-set on the one before, so a scheduler
+// that has been replaced cannot emit. A job renews the lease as well.
+type Lease struct {
+	// Holder is empty if the lease is given up.
+	Holder string `msgpack:"holder"`
+	// Idle says that nothing was fuzzed since the event before.
+	Idle bool `msgpack:"idle,omitempty"`
+}
+
+// Stopped ends a session. Results that are under way may still follow it.
+type Stopped struct {
+	Reason string `msgpack:"reason"`
+}
+
+// Covered follows an Execution that had new coverage, and holds only what was
+// new. It tells the other executors that they need not publish that again.
+type Covered struct {
+	Inference InferenceID `msgpack:"inference"`
+	Coverage  Coverage    `msgpack:"coverage"`
+}
