@@ -1,0 +1,155 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"statewalk/examples/demo"
+	"statewalk/internal/bus"
+	"statewalk/internal/natstest"
+)
+
+const (
+	campaign = "demo"
+	// logStream is the stream with the campaign's events.
+	logStream    = "statewalk_" + campaign
+	archiverHost = hostC
+	// diskBudget is never reached, since the check needs every execution to be in the log.
+	diskBudget = "4096GiB"
+)
+
+// A cluster is everything that runs on the hosts. Its files are in the current folder.
+type cluster struct {
+	network
+	nats       natstest.Cluster
+	clickHouse string
+	// processes includes those of the services.
+	processes []*process
+	services  []*service
+	// log is read from the router, which no partition affects.
+	log *bus.Log
+}
+
+// startCluster returns once the campaign is submitted. Its processes end with this one.
+func startCluster(ctx context.Context, seed uint64) (c *cluster, err error) {
+	c = new(cluster)
+	if c.network, err = newNetwork(); err != nil {
+		return nil, err
+	}
+	for h := range hostCount {
+		if err := c.startNATS(ctx, h); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.startClickHouse(ctx); err != nil {
+		return nil, err
+	}
+	var connection *bus.Cluster
+	err = c.await(ctx, "NATS to start", func(context.Context) (err error) {
+		connection, err = bus.Connect(bus.Address{URLs: c.nats.URL()}, bus.Client{Name: "partition", Notify: func(string) {}})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := c.statewalk(ctx, hostA, "submit", "--seed", fmt.Sprint(seed), "--replicas", "3", "--disk-budget", diskBudget, "-i", demo.Seeds, "--", demo.Server); err != nil {
+		return nil, err
+	}
+	if c.log, err = connection.Open(ctx, campaign); err != nil {
+		return nil, err
+	}
+	return c, c.startServices(ctx)
+}
+
+func (c *cluster) run(h host, program string, cmd *exec.Cmd) (*process, error) {
+	p, err := c.start(h, program, cmd)
+	if err == nil {
+		c.processes = append(c.processes, p)
+	}
+	return p, err
+}
+
+func (c *cluster) startNATS(ctx context.Context, h host) error {
+	server, file := &natstest.Server{Name: h.String(), Address: h.address() + ":4222"}, fmt.Sprintf("nats-%v.conf", h)
+	c.nats = append(c.nats, server)
+	var routes []string
+	for peer := range hostCount {
+		routes = append(routes, "nats://"+peer.address()+":6222")
+	}
+	config := fmt.Sprintf("server_name: %s\nlisten: %q\njetstream { store_dir: nats-%v }\ncluster { name: partition, listen: \"%s:6222\", routes: [%s] }\n",
+		server.Name, server.Address, h, h.address(), strings.Join(routes, ", "))
+	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
+		return err
+	}
+	_, err := c.run(h, "nats", exec.CommandContext(ctx, "./"+natsProgram, "--config", file))
+	return err
+}
+
+func (c *cluster) startClickHouse(ctx context.Context) error {
+	if _, err := c.run(archiverHost, "clickhouse", again(ctx, clickHouseName)); err != nil {
+		return err
+	}
+	return c.await(ctx, "ClickHouse to start", func(context.Context) error {
+		url, err := os.ReadFile(clickHouseURLFile)
+		c.clickHouse = string(url)
+		return err
+	})
+}
+
+// command is one of statewalk's on the campaign, in the demo's folder.
+func command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, filepath.Join("..", statewalkProgram), append([]string{name, "--campaign", campaign}, args...)...)
+	cmd.Dir = demoFolder
+	return cmd
+}
+
+// client is a command that knows all NATS servers.
+func (c *cluster) client(ctx context.Context, name string, args ...string) *exec.Cmd {
+	return command(ctx, name, append([]string{"--nats", c.nats.URL()}, args...)...)
+}
+
+// statewalk returns the output of a client.
+func (c *cluster) statewalk(ctx context.Context, h host, name string, args ...string) ([]byte, error) {
+	return c.output(h, c.client(ctx, name, args...))
+}
+
+func (c *cluster) checkAlive() (err error) {
+	for _, p := range c.processes {
+		err = errors.Join(err, p.checkAlive())
+	}
+	return err
+}
+
+// await repeats check until it succeeds, patience runs out, or a process ends.
+func (c *cluster) await(ctx context.Context, what string, check func(context.Context) error) error {
+	for start := time.Now(); ; {
+		attempt, cancel := context.WithTimeout(ctx, patience)
+		err := check(attempt)
+		if cancel(); err == nil {
+			return nil
+		}
+		if time.Since(start) > patience {
+			return fmt.Errorf("waited %v for %s: %w", patience, what, err)
+		}
+		if err := errors.Join(c.checkAlive(), sleep(ctx, pollInterval)); err != nil {
+			return err
+		}
+	}
+}
+
+// leader is the host that leads the log's stream.
+func (c *cluster) leader(ctx context.Context) (h host, err error) {
+	err = c.await(ctx, "the log to have a leader, and replicas that are up to date", func(ctx context.Context) error {
+		server, err := c.nats.Leader(ctx, logStream)
+		h = host(slices.Index(c.nats, server))
+		return err
+	})
+	return h, err
+}
