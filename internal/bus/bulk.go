@@ -49,7 +49,7 @@ func (l *Log) storeExecution(ctx context.Context, data []byte, mutated bool) (ui
 		if l.remote {
 			fresh, cancel = context.WithDeadline(ctx, start.Add(l.freshness()))
 		}
-		sequence, _, err := l.send(fresh, msg)
+		sequence, err := l.send(fresh, msg)
 		if cancel(); ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
 			return sequence, err
 		}
@@ -70,7 +70,7 @@ func (l *Log) storeBody(ctx context.Context, data []byte) (*nats.Msg, error) {
 	for part := range slices.Chunk(data, chunkSize) {
 		msg := nats.NewMsg(schemas.BulkSubject(l.campaign))
 		msg.Data = part
-		sequence, _, err := l.send(ctx, msg)
+		sequence, err := l.send(ctx, msg)
 		if err != nil {
 			return nil, err
 		}

@@ -82,35 +82,31 @@ func (l *Log) checkRoom() error {
 // store sends a message under an ID, so that an attempt within the duplicate window adds no second one.
 func (l *Log) store(ctx context.Context, msg *nats.Msg) (uint64, error) {
 	msg.Header.Set(jetstream.MsgIDHeader, rand.Text())
-	sequence, _, err := l.send(ctx, msg)
-	return sequence, err
+	return l.send(ctx, msg)
 }
 
-func (l *Log) send(ctx context.Context, msg *nats.Msg) (sequence uint64, attempts int, err error) {
+func (l *Log) send(ctx context.Context, msg *nats.Msg) (sequence uint64, err error) {
 	err = l.insist(ctx, func(ctx context.Context) error {
-		attempts++
 		ack, err := l.js.PublishMsg(ctx, msg, jetstream.WithRetryAttempts(0))
 		if err == nil {
 			sequence = ack.Sequence
 		}
 		return err
 	})
-	return sequence, attempts, explainRefusal(err)
+	return sequence, explainRefusal(err)
 }
 
 // storeAfter needs no duplicate window, since only one of its attempts can follow previous.
 func (l *Log) storeAfter(ctx context.Context, stream jetstream.Stream, msg *nats.Msg, previous uint64) (uint64, error) {
 	msg.Header.Set(writerHeader, rand.Text())
-	for doubtful := false; ; {
+	for {
 		msg.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(previous, 10))
-		sequence, attempts, err := l.send(ctx, msg)
+		sequence, err := l.send(ctx, msg)
 		refusal, refused := errors.AsType[conflict](err)
 		if !refused {
 			return sequence, err
 		}
-		if doubtful = doubtful || attempts > 1; !doubtful && l.remote && refusal.latest > previous {
-			return 0, err
-		}
+		// Even a first attempt may be refused for being there already: it also reaches a leader that has just been deposed.
 		switch next, failure := l.message(ctx, stream, previous+1, msg.Subject); {
 		case failure != nil:
 			return 0, failure
