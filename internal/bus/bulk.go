@@ -35,12 +35,20 @@ func (l *Log) freshness() time.Duration { return min(2*l.Lease(), duplicateWindo
 func (l *Log) storeExecution(ctx context.Context, data []byte, mutated bool) (uint64, error) {
 	l.storing.RLock()
 	defer l.storing.RUnlock()
-	id, before := rand.Text(), schemas.Position(l.reached.Load())
-	for {
+	id, from := rand.Text(), schemas.Position(l.reached.Load())+1
+	for sent := false; ; sent = true {
 		start := time.Now()
 		msg, err := l.storeBody(ctx, data)
 		if err != nil {
 			return 0, err
+		}
+		// The search comes after the body, which waits for a quorum. Before, a leader
+		// that is cut off could answer it, and the answer would be old when it is used.
+		if sent {
+			var sequence uint64
+			if sequence, from, err = l.findExecution(ctx, from, id); sequence > 0 || err != nil {
+				return sequence, err
+			}
 		}
 		if msg.Header.Set(jetstream.MsgIDHeader, id); mutated {
 			msg.Header.Set(mutatedHeader, "1")
@@ -53,15 +61,18 @@ func (l *Log) storeExecution(ctx context.Context, data []byte, mutated bool) (ui
 		if cancel(); ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
 			return sequence, err
 		}
-		err = l.walkExecutions(ctx, before+1, func(d delivery) {
-			if d.msg.Header.Get(jetstream.MsgIDHeader) == id {
-				sequence = uint64(d.position)
-			}
-		})
-		if sequence > 0 || err != nil {
-			return sequence, err
-		}
 	}
+}
+
+// findExecution returns the sequence of the message with an ID, or 0, and where a later search may start.
+func (l *Log) findExecution(ctx context.Context, from schemas.Position, id string) (sequence uint64, next schemas.Position, err error) {
+	next = from
+	err = l.walkExecutions(ctx, from, func(d delivery) {
+		if next = d.position + 1; d.msg.Header.Get(jetstream.MsgIDHeader) == id {
+			sequence = uint64(d.position)
+		}
+	})
+	return sequence, next, err
 }
 
 // storeBody returns the message that refers to the stored data.
