@@ -132,6 +132,8 @@ type bodyReader struct {
 	// batch is how many are fetched at most.
 	batch int
 	ahead map[uint64][]byte
+	// unanswered is when a replica last left a request without an answer.
+	unanswered time.Time
 }
 
 func (r *bodyReader) join(ctx context.Context, msg *nats.Msg) ([]byte, error) {
@@ -161,7 +163,7 @@ func (r *bodyReader) join(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 func (r *bodyReader) part(ctx context.Context, sequence uint64) ([]byte, error) {
 	for retried := false; ; retried = true {
 		if _, ok := r.ahead[sequence]; !ok {
-			if err := r.log.insist(ctx, func(ctx context.Context) error { return r.fetch(ctx, sequence) }); err != nil {
+			if err := r.prefetch(ctx, sequence); err != nil {
 				return nil, err
 			}
 		}
@@ -187,6 +189,23 @@ func (r *bodyReader) part(ctx context.Context, sequence uint64) ([]byte, error) 
 			return nil, err
 		}
 	}
+}
+
+// prefetch may bring nothing from a cluster. That gives each request to a replica
+// at random, and for a minute or so also to one that is cut off.
+func (r *bodyReader) prefetch(ctx context.Context, from uint64) error {
+	const patience, leaderOnly = 2 * time.Second, 30 * time.Second
+	if !r.log.remote {
+		return r.log.insist(ctx, func(ctx context.Context) error { return r.fetch(ctx, from) })
+	}
+	if time.Since(r.unanswered) > leaderOnly {
+		attempt, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		if errors.Is(r.fetch(attempt, from), context.DeadlineExceeded) {
+			r.unanswered = time.Now()
+		}
+	}
+	return ctx.Err()
 }
 
 // fromLeader returns nil for a part that is missing. jetstream would ask any replica of this stream.
