@@ -72,7 +72,7 @@ func Connect(address Address, client Client) (*Cluster, error) {
 	conn, err := nats.Connect(address.URLs, append(options,
 		nats.Name(client.Name), nats.SetCustomDialer(&abruptDialer{net.Dialer{Timeout: 2 * time.Second}}), nats.Timeout(5*time.Second),
 		nats.MaxReconnects(-1), nats.ReconnectWait(reconnectPause), nats.ReconnectBufSize(-1),
-		nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(2), nats.FlusherTimeout(2*pingInterval),
+		nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(2), nats.FlusherTimeout(2*pingInterval), nats.ReconnectOnFlusherError(),
 		nats.ClosedHandler(func(*nats.Conn) { close(left) }),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -85,7 +86,8 @@ func (l *link) passes(err error) bool {
 			return true
 		}
 	}
-	return errors.Is(err, context.DeadlineExceeded)
+	// A large message is written at once, so its sender gets the error of a connection that is about to be renewed.
+	return errors.Is(err, context.DeadlineExceeded) || l.remote && errors.As(err, new(*net.OpError))
 }
 
 func (l *link) noteFailure(since *time.Time, err error) {
