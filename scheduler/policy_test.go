@@ -206,7 +206,7 @@ func TestNewDictionaryRestartsWalks(t *testing.T) {
 	open := r.until(schemas.TaskDeterministic)
 	r.campaign.Dictionary = input("SITE")
 	r.resume()
-	equal(t, "repeated job", r.step(), open)
+	equal(t, "repeated job", work([]*schemas.Job{r.step()}), work([]*schemas.Job{open}))
 	equal(t, "start of the next slice", r.until(schemas.TaskDeterministic).Start, 0)
 }
 

@@ -23,9 +23,6 @@ func demoCommand(secrets secrets) *cobra.Command {
 	cmd.Flags().BoolVar(&o.Server.NoSandbox, "no-sandbox", false, "run without namespaces; this server touches no file and connects nowhere")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := fitWorkers(cmd, o); err != nil {
-			return err
-		}
 		if dir == "" {
 			dir = demo.FreeFolder()
 		}

@@ -117,19 +117,36 @@ const maxWorkers = 1024
 
 // A workersFlag is a number, or auto for one on each processor that this process may use.
 type workersFlag struct {
-	value *int
+	value int
 	auto  bool
 }
 
-func (f *workersFlag) String() string { return strconv.Itoa(*f.value) }
+func addWorkersFlag(cmd *cobra.Command) *workersFlag {
+	f := &workersFlag{value: 1}
+	cmd.Flags().Var(f, "workers", "run `N` copies of the server, or with auto one on each processor")
+	return f
+}
+
+func (f *workersFlag) String() string { return strconv.Itoa(f.value) }
 
 func (*workersFlag) Type() string { return "N" }
 
 func (f *workersFlag) Set(text string) (err error) {
 	if f.auto = text == "auto"; f.auto {
-		*f.value = min(runtime.GOMAXPROCS(0), maxWorkers)
-	} else if *f.value, err = strconv.Atoi(text); err != nil || *f.value < 1 || *f.value > maxWorkers {
+		f.value = min(runtime.GOMAXPROCS(0), maxWorkers)
+	} else if f.value, err = strconv.Atoi(text); err != nil || f.value < 1 || f.value > maxWorkers {
 		return fmt.Errorf("use a number from 1 to %d, or auto", maxWorkers)
 	}
 	return nil
+}
+
+// count allows several only in sandboxes, where each has a network and files of its own.
+func (f *workersFlag) count(cmd *cobra.Command) (int, error) {
+	switch bare, _ := cmd.Flags().GetBool("no-sandbox"); {
+	case !bare || f.value == 1:
+		return f.value, nil
+	case f.auto:
+		return 1, nil
+	}
+	return 0, errors.New("several workers need the sandbox, or their servers would share one port: drop --no-sandbox")
 }

@@ -40,26 +40,16 @@ func addSessionFlags(cmd *cobra.Command, until, budgeted string) *campaign.Optio
 // addLocalFlags is addSessionFlags for a session on this machine.
 func addLocalFlags(cmd *cobra.Command, secrets secrets) *campaign.Options {
 	o := addSessionFlags(cmd, "Ctrl-C", "the campaign's folder")
-	o.Workers = 1
-	cmd.Flags().Var(&workersFlag{value: &o.Workers}, "workers", "run `N` copies of the server, or with auto one on each processor")
+	workers := addWorkersFlag(cmd)
 	archive := addArchiveFlag(cmd, secrets, "archive in the ClickHouse at `URL`, or off (default: a private one, if a server is installed)")
 	cmd.Flags().Var(nameFlag{&o.Name}, "name", "the campaign's `NAME` in SQL (default: the folder's, and a random suffix)")
 	before(cmd, func() (err error) {
-		o.ClickHouse, o.NoArchive, err = archive.parse()
+		if o.Workers, err = workers.count(cmd); err == nil {
+			o.ClickHouse, o.NoArchive, err = archive.parse()
+		}
 		return err
 	})
 	return o
-}
-
-// fitWorkers allows several only in sandboxes, where each has a network and files of its own.
-func fitWorkers(cmd *cobra.Command, o *campaign.Options) error {
-	if o.Server.NoSandbox && o.Workers > 1 {
-		if !cmd.Flags().Lookup("workers").Value.(*workersFlag).auto {
-			return errors.New("several workers need the sandbox, or their servers would share one port: drop --no-sandbox")
-		}
-		o.Workers = 1
-	}
-	return nil
 }
 
 // addFuzzingFlags adds what is fuzzed, and how. The function that it returns completes the options.
@@ -116,9 +106,6 @@ func fuzzCommand(secrets secrets) *cobra.Command {
 		}
 		if o.Output = *output; o.Output == "" {
 			return errors.New("no campaign folder: name one with -o")
-		}
-		if err := fitWorkers(cmd, o); err != nil {
-			return err
 		}
 		return fuzz(cmd, *o)
 	}

@@ -207,3 +207,24 @@ func TestCampaignLeavesNoGoroutineOrChild(t *testing.T) {
 		t.Errorf("process %d has a child: wait gave %d, %v", os.Getpid(), pid, err)
 	}
 }
+
+func TestWorkersShareOneCorpusAndOneSetOfStates(t *testing.T) {
+	t.Parallel()
+	r := newServerRig(t)
+	// Nine are enough for a second analyzer.
+	const args = "fuzz -i seeds -o out --workers 9 -- ./server fertile"
+	fuzzer := r.statewalk(args)
+	shown := fuzzer.await("out", func(now status.Status) bool {
+		return now.Executors == 9 && now.Analyzers == 2 && now.States > 10 && now.Crashes > 0
+	})
+	entries := r.files(queue)
+	fuzzer.kill()
+	summary := r.fuzzUntil("--workers 2 -- ./server fertile", grown)
+	r.contains(summary, "2 workers")
+	checkKept(r, shown, entries)
+	r.checkReplay("out")
+	r.expect("out", "SELECT count() = uniqExact(execution), count() = (SELECT count() FROM executions) FROM paths", 1, 1)
+	if found := r.findings("out"); len(found) != r.status("out").Crashes+r.status("out").Hangs || found[0].Count < 1 || r.read(found[0].Input) == "" {
+		t.Errorf("the findings are %+v", found)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -179,11 +180,29 @@ func (r *rig) await(what string, done func() bool) {
 	}
 }
 
-// A process is a command that has been started. Its output can be read once ended is closed.
+// An output can be read while it is written.
+type output struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(data)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+// A process is a command that has been started.
 type process struct {
 	rig            *rig
 	cmd            *exec.Cmd
-	stdout, stderr strings.Builder
+	stdout, stderr output
 	ended          chan struct{}
 }
 

@@ -53,6 +53,7 @@ func logged(o *service.Options, err error) error {
 
 func executorCommand(secrets secrets) *cobra.Command {
 	cmd, o := serviceCommand(secrets, "executor --nats URL --campaign NAME [flags] -- SERVER [ARGS]", "Run a campaign's jobs against this copy of its server")
+	workers := addWorkersFlag(cmd)
 	server := addServerFlags(cmd, "the campaign's", "auto")
 	cmd.Args = cobra.ArbitraryArgs
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -60,7 +61,11 @@ func executorCommand(secrets secrets) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return logged(o, service.Executor(cmd.Context(), *o, options))
+		count, err := workers.count(cmd)
+		if err != nil {
+			return err
+		}
+		return logged(o, service.Executor(cmd.Context(), *o, options, count))
 	}
 	return cmd
 }

@@ -102,8 +102,9 @@ func (s *session) fuzz(fuzzing, lasting context.Context) error {
 	analyzing, stopAnalyzing := context.WithCancel(lasting)
 	start(&fuzzers, fuzzing, s.scheduler.Run)
 	start(&fuzzers, fuzzing, s.keeper.guard)
+	executors := stage.NewExecutors(s.env)
 	for worker := range max(s.options.Workers, 1) {
-		start(&fuzzers, fuzzing, stage.NewExecutor(s.env, fmt.Sprint(worker), s.opener(worker)).Run)
+		start(&fuzzers, fuzzing, executors.Add(fmt.Sprint(worker), s.opener(worker)).Run)
 		if worker%workersPerAnalyzer == 0 {
 			start(&analyzers, analyzing, stage.NewAnalyzer(s.env, fmt.Sprint(worker)).Run)
 		}

@@ -20,6 +20,7 @@ type worker struct {
 	*executor.Executor
 	executions []*schemas.Execution
 	findings   []*schemas.Finding
+	covered    []*schemas.Covered
 	done       *schemas.JobDone
 }
 
@@ -32,6 +33,8 @@ func newWorker(t *testing.T, o executor.Options, settings schemas.Settings) *wor
 			w.executions = append(w.executions, event)
 		case *schemas.Finding:
 			w.findings = append(w.findings, event)
+		case *schemas.Covered:
+			w.covered = append(w.covered, event)
 		case *schemas.JobDone:
 			w.done = event
 		}
@@ -102,7 +105,10 @@ func TestOneFindingForEachBug(t *testing.T) {
 		got = append(got, title+" "+strconv.Itoa(f.Reproduced)+"/"+strconv.Itoa(f.Reruns))
 	}
 	if want := "SIGABRT in run 3/3, SIGSEGV in crash 3/3, hang after message 1 1/1"; strings.Join(got, ", ") != want {
-		t.Errorf("findings are %q, want %s", got, want)
+		t.Fatalf("findings are %q, want %s", got, want)
+	}
+	if hits := w.done.Hits; hits[w.findings[0].Signature] != 2 || hits[w.findings[1].Signature] != 1 || hits[w.findings[2].Signature] < 1 {
+		t.Errorf("the findings were hit %v times", hits)
 	}
 }
 
@@ -179,5 +185,39 @@ func TestACrashThatTheForkCausesIsNoFinding(t *testing.T) {
 	server := open(t, errands(t))
 	if err := server.Calibrate([]schemas.Seed{{Input: lines("REBIND")}}); err != nil || server.Ready().Reset != schemas.ResetCold {
 		t.Errorf("as a seed it gave %+v, %v", server.Ready(), err)
+	}
+}
+
+func TestWhatAnotherExecutorHasPublishedIsNotPublishedAgain(t *testing.T) {
+	t.Parallel()
+	o := options(t, gcc.build(t, "shapes.c"), "blocking")
+	first, second := newWorker(t, o, schemas.Settings{}), newWorker(t, o, schemas.Settings{})
+	isDiscovery := func(e *schemas.Execution) bool { return e.Run.Reason == schemas.ReasonCoverage }
+	job := schemas.Job{Task: schemas.TaskStacked, Parent: lines("WHO"), Donors: []schemas.Input{lines("QUIET")}, Count: 20, Time: time.Minute}
+	if first.run(t, job); !slices.ContainsFunc(first.executions, isDiscovery) {
+		t.Fatal("the first executor has found nothing")
+	}
+	for _, covered := range first.covered {
+		second.Apply(schemas.Record{Event: covered})
+	}
+	if second.run(t, job); slices.ContainsFunc(second.executions, isDiscovery) || len(second.covered) > 0 || second.done.Steps != job.Count {
+		t.Errorf("the second has published %v in %d steps", second.covered, second.done.Steps)
+	}
+}
+
+func TestAMalformedJobIsSetAsideUnrun(t *testing.T) {
+	t.Parallel()
+	w := newWorker(t, errands(t), schemas.Settings{})
+	for i, job := range []schemas.Job{
+		{Task: "shell"},
+		{Task: schemas.TaskStacked, Position: 1, Count: 1},
+		{Task: schemas.TaskStacked, Count: schemas.MaxSteps + 1},
+		{Task: schemas.TaskDeterministic, Start: -1},
+		{Task: schemas.TaskImport, Inputs: []schemas.Input{make(schemas.Input, schemas.MaxMessages+1)}},
+		{Task: schemas.TaskStacked, Count: 1, Donors: []schemas.Input{{make([]byte, schemas.MaxMessageSize+1)}}},
+	} {
+		if w.run(t, job); w.done.Fate != schemas.FateSetAside || w.done.Executions > 0 {
+			t.Errorf("job %d ends with %+v", i, w.done)
+		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 
+	"golang.org/x/sync/errgroup"
+
 	"statewalk/archiver"
 	"statewalk/executor"
 	"statewalk/internal/bus"
@@ -19,21 +21,27 @@ import (
 	"statewalk/schemas"
 )
 
-// Executor runs the given server, and never the command that the campaign records.
-func Executor(ctx context.Context, o Options, server executor.Options) error {
+// Executor runs copies of the given server, and never the command that the campaign records.
+func Executor(ctx context.Context, o Options, server executor.Options, workers int) error {
 	// A wrong path is not to wait for the first session.
 	if err := server.Find(); err != nil {
 		return err
 	}
 	return run(ctx, bus.RoleExecutor, o, func(ctx, lasting context.Context, s *service) error {
 		server.Notify, server.Hidden = s.Notify, append(o.NATS.Secrets(), folder.Near(server.Dir)...)
-		return stage.NewExecutor(s.Env, s.name, func(ctx context.Context, campaign *schemas.Campaign, ready *schemas.Ready) (*executor.Server, error) {
+		open := func(ctx context.Context, campaign *schemas.Campaign, ready *schemas.Ready) (*executor.Server, error) {
 			if !server.Resembles(campaign.RunFlags) {
 				s.Logger.Warn("the campaign was submitted with other flags for the server, so this executor may see other states",
 					"submitted", text.ShellQuote(campaign.RunFlags...), "here", text.ShellQuote(server.Flags()...))
 			}
 			return executor.Open(ctx, server.Following(ready))
-		}).Run(ctx, lasting)
+		}
+		executors := stage.NewExecutors(s.Env)
+		group, ctx := errgroup.WithContext(ctx)
+		for worker := range workers {
+			group.Go(func() error { return executors.Add(fmt.Sprint(s.name, "/", worker), open).Run(ctx, lasting) })
+		}
+		return group.Wait()
 	})
 }
 

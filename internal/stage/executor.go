@@ -18,29 +18,37 @@ import (
 // An Opener starts the operator's own server for a session. The end of ctx must interrupt it.
 type Opener func(ctx context.Context, campaign *schemas.Campaign, ready *schemas.Ready) (*executor.Server, error)
 
-// An Executor takes jobs, in one session after another.
-type Executor struct {
+// Executors are those of one process. Each has a server of its own, and takes jobs in one session after another.
+type Executors struct {
 	*Env
-	name string
-	open Opener
 
 	executions, messages prometheus.Counter
 	events, jobs         *prometheus.CounterVec
 	working              prometheus.Gauge
 }
 
-// NewExecutor takes a name that no other stage of the campaign has.
-func NewExecutor(env *Env, name string, open Opener) *Executor {
+// NewExecutors starts none.
+func NewExecutors(env *Env) *Executors {
 	env.watchQueue(schemas.KindJob)
-	return &Executor{
-		Env: env, name: name, open: open,
-		executions: env.counter("executions_total", "Inputs that this executor has run."),
+	return &Executors{
+		Env:        env,
+		executions: env.counter("executions_total", "Inputs that this process has run."),
 		messages:   env.counter("messages_total", "Messages that it has delivered."),
 		events:     env.counters("events_published_total", "Its events that the log has acknowledged.", "kind"),
 		jobs:       env.counters("jobs_total", "Jobs that it has closed.", "fate"),
-		working:    env.gauge("executor_working", "1 while it takes part in a session."),
+		working:    env.gauge("workers", "Its workers that take part in a session."),
 	}
 }
+
+// An Executor is one worker.
+type Executor struct {
+	*Executors
+	name string
+	open Opener
+}
+
+// Add takes a name that no other stage of the campaign has.
+func (all *Executors) Add(name string, open Opener) *Executor { return &Executor{all, name, open} }
 
 // Run returns ctx's error, or why it cannot go on.
 func (x *Executor) Run(ctx, lasting context.Context) error {
@@ -114,8 +122,8 @@ func (x *Executor) work(ctx, lasting context.Context, runner *executor.Executor,
 	}
 	defer leave()
 	x.Logger.Info("joined the session", "session", session)
-	x.working.Set(1)
-	defer x.working.Set(0)
+	x.working.Inc()
+	defer x.working.Dec()
 	for {
 		delivery, err := jobs.Next(ctx, lasting)
 		if err != nil {

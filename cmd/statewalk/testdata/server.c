@@ -12,6 +12,21 @@ int *bulk;
 
 static int has(const char *name) { return strcmp(flaw, name) == 0; }
 
+// It has 64 states, and four bugs that take a while to find.
+static void wander(const char *line) {
+  srand(line[0] & 63);
+  for (size_t i = 0; i < BULK / 32; i++)
+    bulk[i] = rand();
+  if (line[0] == '\xff' && line[1] == 'e')
+    abort();
+  if (line[0] == '\x7f' && line[1] == 'e')
+    *(volatile int *)8 = 1;
+  if (line[0] == 'e' && line[1] == '\xff')
+    __builtin_trap();
+  if (line[0] == 'e' && line[1] == '\x7f')
+    *(volatile int *)16 = 1;
+}
+
 static const char *answer(const char *line) {
   if (has("crashes") || !strcmp(line, "crash now\n")) {
     fputs("giving up \033[2J\n", stderr);
@@ -28,6 +43,8 @@ static const char *answer(const char *line) {
     for (size_t i = 0; i < BULK; i++)
       bulk[i] = rand();
   }
+  if (has("fertile"))
+    wander(line);
   if (!has("stateless") && !strcmp(line, "login\n")) {
     strcpy(role, "a member, who may do all that a guest may, and more");
     return "welcome\n";
@@ -46,9 +63,9 @@ static const char *answer(const char *line) {
 int main(int argc, char **argv) {
   flaw = argc > 1 ? argv[1] : "";
   fputs("starting \033[2J\n", stderr);
-  if (has("bulky"))
+  if (has("bulky") || has("fertile"))
     bulk = calloc(BULK, sizeof *bulk);
-  if (getenv("STATEWALK_CLICKHOUSE"))
+  if (getenv("STATEWALK_CLICKHOUSE") || getenv("STATEWALK_NATS") || access("password", F_OK) == 0)
     return 8;
   if (has("exits"))
     return 7;
