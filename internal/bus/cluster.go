@@ -69,6 +69,7 @@ func Connect(address Address, client Client) (*Cluster, error) {
 		return nil, err
 	}
 	left := make(chan struct{})
+	c := &Cluster{link: &link{remote: true}, Left: left}
 	conn, err := nats.Connect(address.URLs, append(options,
 		nats.Name(client.Name), nats.SetCustomDialer(&abruptDialer{net.Dialer{Timeout: 2 * time.Second}}), nats.Timeout(5*time.Second),
 		nats.MaxReconnects(-1), nats.ReconnectWait(reconnectPause), nats.ReconnectBufSize(-1),
@@ -79,7 +80,10 @@ func Connect(address Address, client Client) (*Cluster, error) {
 				client.Notify("warning: the connection to NATS broke: " + err.Error())
 			}
 		}),
-		nats.ReconnectHandler(func(conn *nats.Conn) { client.Notify("connected to NATS again, at " + conn.ConnectedAddr()) }),
+		nats.ReconnectHandler(func(conn *nats.Conn) {
+			c.renewed()
+			client.Notify("connected to NATS again, at " + conn.ConnectedAddr())
+		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if !errors.Is(err, nats.ErrSlowConsumer) { // Every reader notices what it has missed.
 				client.Notify("warning: " + err.Error())
@@ -88,7 +92,6 @@ func Connect(address Address, client Client) (*Cluster, error) {
 	if err != nil {
 		return nil, explainConnect(address, err)
 	}
-	c := &Cluster{link: &link{remote: true}, Left: left}
 	if !client.Lasting {
 		c.patience = commandPatience
 	}

@@ -32,7 +32,9 @@ type link struct {
 
 	mu sync.Mutex
 	// failing holds the last error of each request that is being repeated.
-	failing     map[*time.Time]error
+	failing map[*time.Time]error
+	// waiting holds the way to end each attempt that is under way.
+	waiting     sync.Map
 	reconnected time.Time
 }
 
@@ -45,9 +47,7 @@ func (l *link) insist(ctx context.Context, do func(context.Context) error) error
 	}
 	start := time.Now()
 	for late, failed := 0, false; ; failed = true {
-		attempt, cancel := context.WithTimeout(ctx, timeouts[min(late, len(timeouts)-1)])
-		err := do(attempt)
-		cancel()
+		err := l.attempt(ctx, timeouts[min(late, len(timeouts)-1)], do)
 		if errors.Is(err, context.DeadlineExceeded) {
 			late++
 		}
@@ -69,6 +69,28 @@ func (l *link) insist(ctx context.Context, do func(context.Context) error) error
 		if err := pause(ctx, retryPause); err != nil {
 			return err
 		}
+	}
+}
+
+func (l *link) attempt(ctx context.Context, timeout time.Duration, do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	l.waiting.Store(&cancel, nil)
+	defer l.waiting.Delete(&cancel)
+	err := do(ctx)
+	if errors.Is(err, context.Canceled) {
+		return nats.ErrDisconnected
+	}
+	return err
+}
+
+// renewed ends the attempts whose answers went to the old connection, and gives the new one its time to prove itself.
+func (l *link) renewed() {
+	l.mu.Lock()
+	l.reconnected = time.Now()
+	l.mu.Unlock()
+	for cancel := range l.waiting.Range {
+		(*cancel.(*context.CancelFunc))()
 	}
 }
 
