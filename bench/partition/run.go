@@ -31,6 +31,7 @@ func runIsolated(ctx context.Context, o options) error {
 	if err := c.awaitWork(ctx); err != nil {
 		return err
 	}
+	began := time.Now()
 	var episodes []episode
 	var exports []string
 	var broken error
@@ -61,7 +62,7 @@ func runIsolated(ctx context.Context, o options) error {
 	for _, outcome := range outcomes {
 		violations = errors.Join(violations, outcome.check())
 	}
-	if err := errors.Join(report(os.Stdout, outcomes, totals), broken, violations, c.shutDown()); err != nil {
+	if err := errors.Join(report(os.Stdout, outcomes, totals, ended.Sub(began)), broken, violations, c.shutDown()); err != nil {
 		return err
 	}
 	_, err = fmt.Println("No violation.")

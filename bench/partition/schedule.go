@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 )
 
@@ -93,13 +94,15 @@ func (c *cluster) aim(ctx context.Context, p partition) (what string, links []li
 	case schedulerAlone:
 		alone = scheduler
 	}
-	switch what = alone.String() + " alone"; {
-	case alone == leader && alone == scheduler:
-		what += " (leader, scheduler)"
-	case alone == leader:
-		what += " (leader)"
-	case alone == scheduler:
-		what += " (scheduler)"
+	var roles []string
+	if alone == leader {
+		roles = append(roles, "leader")
+	}
+	if alone == scheduler {
+		roles = append(roles, "scheduler")
+	}
+	if what = alone.String() + " alone"; roles != nil {
+		what += " (" + strings.Join(roles, ", ") + ")"
 	}
 	return what, alone.links(), nil
 }
