@@ -17,7 +17,7 @@ import (
 // archivingPairs of runs are made, in the order off, on, on, off and so on, so that a drift in the machine's speed cancels.
 const archivingPairs = 10
 
-// A cost is CPU seconds per execution.
+// A cost is CPU seconds, of a run or for each of its executions.
 type cost struct {
 	// executor is the agent and the server. stages is the main process, which has
 	// JetStream, all stages and the executor's own loop.

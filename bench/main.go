@@ -5,6 +5,8 @@
 //	go run ./bench -bug [-time 60s]
 //	go run ./bench -archiving [-time 20s] [RUN_FOLDER...]
 //	go run ./bench -replay [-time 30s]
+//	go run ./bench -workers [-time 10s] [RUN_FOLDER...]
+//	go run ./bench -scaling [-time 20s] [RUN_FOLDER...]
 package main
 
 import (
@@ -17,36 +19,59 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
 	"statewalk/internal/clickhousetest"
 )
 
+// A mode is one benchmark.
+type mode struct {
+	flag, help string
+	measure    func(bench, context.Context, io.Writer) error
+	// duration is the default of -time.
+	duration time.Duration
+	demoOnly bool
+}
+
+func modes() []mode {
+	return []mode{
+		{"bug", "measure the time to the demo's bug, for seeds 1 to 10", bench.timeToBug, time.Minute, true},
+		{"archiving", "measure what archiving costs, in runs of that length with and without it", bench.archiving, time.Minute, false},
+		{"replay", "measure replay on a log of that length and on ten times as much, and then the documented queries", bench.replay, time.Minute, true},
+		{"workers", "compare two workers with one, in pairs of runs of that length", bench.workers, 10 * time.Second, false},
+		{"scaling", "record an executor for that long, and measure what each service sustains under its events", bench.scaling, 20 * time.Second, false},
+	}
+}
+
 func main() {
-	duration := flag.Duration("time", time.Minute, "how long to fuzz each server; with -bug, the limit for each seed")
-	bug := flag.Bool("bug", false, "measure the time to the demo's bug, for seeds 1 to 10")
-	archiving := flag.Bool("archiving", false, "measure what archiving costs, in runs of that length with and without it")
-	replay := flag.Bool("replay", false, "measure replay on a log of that length and on ten times as much, and then the documented queries")
+	duration := flag.Duration("time", 0, "how long to fuzz each server; with -bug, the limit for each seed (default 1m; 10s with -workers, 20s with -scaling)")
+	given := map[string]*bool{}
+	for _, m := range modes() {
+		given[m.flag] = flag.Bool(m.flag, false, m.help)
+	}
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: go run ./bench [-time 60s] [-bug | -replay | [-archiving] RUN_FOLDER...]\n"+
+		fmt.Fprintln(os.Stderr, "usage: go run ./bench [-time 60s] [-bug | -replay | [-archiving | -workers | -scaling] RUN_FOLDER...]\n"+
 			"A RUN_FOLDER is what an example's build.sh lays out: seeds, one *.dict and command.")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	measure := bench.throughput
-	switch alone := flag.NArg() == 0 && !*archiving; {
-	case *duration <= 0 || *bug && *replay || (*bug || *replay) && !alone:
+	chosen := slices.DeleteFunc(modes(), func(m mode) bool { return !*given[m.flag] })
+	if len(chosen) == 0 {
+		chosen = []mode{{measure: bench.throughput, duration: time.Minute}}
+	}
+	m := chosen[0]
+	flag.Visit(func(f *flag.Flag) {
+		if f.Name == "time" {
+			m.duration = *duration
+		}
+	})
+	if m.duration <= 0 || len(chosen) > 1 || m.demoOnly && flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
-	case *bug:
-		measure = bench.timeToBug
-	case *replay:
-		measure = bench.replay
-	case *archiving:
-		measure = bench.archiving
 	}
-	if err := run(*duration, measure, flag.Args()); err != nil {
+	if err := run(m.duration, m.measure, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -37,6 +38,15 @@ func resident(pid string) float64 {
 		return 0
 	}
 	return float64(pages * os.Getpagesize())
+}
+
+// peakResident is the most that a living process has had, or 0.
+func peakResident(pid int) float64 {
+	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(data), "VmHWM:")
+	var kibibytes float64
+	_, _ = fmt.Sscan(rest, &kibibytes)
+	return 1024 * kibibytes
 }
 
 func (s samples) peak() string {

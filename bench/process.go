@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -44,16 +45,22 @@ func children(pid string) (found []string) {
 	return found
 }
 
-// findAgent returns the agent's process ID, or "", and those of statewalk's other children.
-func findAgent(parent int) (agent string, others []string) {
+// findAgents returns the process IDs of statewalk's agents, and those of its other children.
+func findAgents(parent int) (agents, others []string) {
 	for _, child := range children(fmt.Sprint(parent)) {
 		if line, _ := os.ReadFile("/proc/" + child + "/cmdline"); string(line) == agentName+"\x00" {
-			agent = child
+			agents = append(agents, child)
 		} else {
 			others = append(others, child)
 		}
 	}
-	return agent, others
+	return agents, others
+}
+
+// findAgent is findAgents for one worker. It returns "" if that has no agent.
+func findAgent(parent int) (agent string, others []string) {
+	agents, others := findAgents(parent)
+	return cmp.Or(agents...), others
 }
 
 // cpuSeconds returns a process's own time, and that of the children that it has reaped.
@@ -78,4 +85,10 @@ func treeSeconds(pid string) float64 {
 		reaped += treeSeconds(child)
 	}
 	return own + reaped
+}
+
+// ownSeconds is 0 if there is no such process.
+func ownSeconds(pid int) float64 {
+	own, _ := cpuSeconds(fmt.Sprint(pid))
+	return own
 }

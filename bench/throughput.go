@@ -36,10 +36,17 @@ func (b bench) demoTarget() target {
 	return target{name: "demo", dir: filepath.Join(b.scratch, "demo"), inputs: []string{"-i", demo.Seeds}, command: []string{demo.Server}, isDemo: true}
 }
 
-// demoWithArchive builds the demo for `fuzz`, and starts a ClickHouse server that the caller must kill.
-func (b bench) demoWithArchive(ctx context.Context) (target, *clickhousetest.Server, error) {
+// builtDemo is the demo as a server for `fuzz`.
+func (b bench) builtDemo(ctx context.Context) (target, error) {
 	t := b.demoTarget()
-	if _, err := b.run(ctx, b.scratch, "demo", "-o", t.dir, "--time", "1ms", "--clickhouse", "off"); err != nil {
+	_, err := b.run(ctx, b.scratch, "demo", "-o", t.dir, "--time", "1ms", "--clickhouse", "off")
+	return t, err
+}
+
+// demoWithArchive also starts a ClickHouse server, which the caller must kill.
+func (b bench) demoWithArchive(ctx context.Context) (target, *clickhousetest.Server, error) {
+	t, err := b.builtDemo(ctx)
+	if err != nil {
 		return t, nil, err
 	}
 	server, err := clickhousetest.Start(ctx, filepath.Join(b.scratch, "clickhouse"))

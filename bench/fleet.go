@@ -1,0 +1,206 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"statewalk/executor"
+	"statewalk/internal/bus"
+	"statewalk/schemas"
+)
+
+const (
+	fleetSize = 1000
+	// joiners is how many executors set themselves up at once.
+	joiners = 16
+	// sprinters are few, because NATS looks at every executor that waits whenever it hands out a job.
+	sprinters = 16
+	// maxOwed jobs can wait for their sequences, which is far more than a scheduler lets happen.
+	maxOwed = 1 << 20
+)
+
+// A behaviour says how simulated executors answer a job.
+type behaviour struct {
+	name string
+	// If it is instant, sprinters answer jobs at once, and the others take none.
+	instant bool
+	// published is how many executions a mutating job has for the log.
+	published func(*schemas.Job) int
+}
+
+// A fleet stands in for executors and their analyzers. To NATS and the scheduler, each
+// executor is as a real one, but for the executions, of which only the sequences are published.
+type fleet struct {
+	*rig
+	*replayer
+	size      int
+	group     *errgroup.Group
+	behaviour atomic.Pointer[behaviour]
+	// owed has a job's ID for each sequence that is to be published.
+	owed chan schemas.JobID
+
+	mu     sync.Mutex
+	totals fleetTotals
+	// waiting executors have been without a job since changed.
+	waiting int
+	changed time.Time
+}
+
+// fleetTotals only rise. waited is in seconds, thinning is summed over the jobs, and
+// warnings are of broken connections and of jobs whose lease ran out.
+type fleetTotals struct{ jobs, sequences, thinning, waited, warnings float64 }
+
+func (t fleetTotals) since(before fleetTotals) fleetTotals {
+	return fleetTotals{t.jobs - before.jobs, t.sequences - before.sequences, t.thinning - before.thinning, t.waited - before.waited, t.warnings - before.warnings}
+}
+
+// update returns the totals as of now.
+func (f *fleet) update(change func()) fleetTotals {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	now := time.Now()
+	f.totals.waited += float64(f.waiting) * now.Sub(f.changed).Seconds()
+	f.changed = now
+	change()
+	return f.totals
+}
+
+func (f *fleet) look() fleetTotals { return f.update(func() {}) }
+
+func (f *fleet) warn() { f.update(func() { f.totals.warnings++ }) }
+
+// start returns once all have joined. They work in the group, until ctx ends.
+func (f *fleet) start(ctx context.Context) error {
+	f.owed = make(chan schemas.JobID, maxOwed)
+	for range publishers {
+		f.group.Go(func() error { return f.answer(ctx) })
+	}
+	end, err := f.log.End(ctx)
+	if err != nil {
+		return err
+	}
+	joining := make(chan struct{}, joiners)
+	for i := 0; i < f.size && ctx.Err() == nil; i++ {
+		joining <- struct{}{}
+		f.group.Go(func() error {
+			joined := sync.OnceFunc(func() { <-joining })
+			defer joined()
+			return f.execute(ctx, i, end, joined)
+		})
+	}
+	for range joiners {
+		joining <- struct{}{}
+	}
+	return context.Cause(ctx)
+}
+
+// answer is the analyzers' part.
+func (f *fleet) answer(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case job := <-f.owed:
+			if _, err := f.log.Publish(ctx, f.sequence(job)); err != nil {
+				return err
+			}
+			f.update(func() { f.totals.sequences++ })
+		}
+	}
+}
+
+// execute has a connection of its own, on which it also follows the log after a position, as a real executor does.
+func (f *fleet) execute(ctx context.Context, number int, after schemas.Position, joined func()) error {
+	name := fmt.Sprint("simulated-", number)
+	cluster, err := f.connect(bus.Client{Name: name, Lasting: true, Notify: func(message string) {
+		if strings.HasPrefix(message, "warning: ") {
+			f.warn()
+		}
+	}})
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	log, err := cluster.Open(ctx, f.campaign)
+	if err != nil {
+		return err
+	}
+	log.SetLease(f.opening.Settings.Lease)
+	f.group.Go(func() error {
+		return log.Follow(ctx, after+1, append(executor.Kinds(), schemas.KindStopped), func(schemas.Record) error { return nil })
+	})
+	jobs, err := log.Queue(ctx, schemas.KindJob, 1)
+	if err != nil {
+		return err
+	}
+	defer jobs.Close()
+	leave, err := log.Enrol(bus.RoleExecutor, name)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	for joined(); err == nil; {
+		if f.behaviour.Load().instant && number >= sprinters {
+			err = sleep(ctx, time.Second)
+		} else {
+			err = f.takeJob(ctx, log, jobs)
+		}
+	}
+	return err
+}
+
+func (f *fleet) takeJob(ctx context.Context, log *bus.Log, jobs *bus.Queue) error {
+	f.update(func() { f.waiting++ })
+	delivery, err := jobs.Next(ctx, ctx)
+	if f.update(func() { f.waiting-- }); err != nil {
+		return err
+	}
+	record, err := delivery.Record()
+	if err != nil {
+		return err
+	}
+	switch job, _ := record.Event.(*schemas.Job); {
+	case job == nil:
+		// Leases share the subject.
+	case delivery.Again:
+		f.warn()
+		_, err = log.Publish(ctx, &schemas.JobDone{Job: job.ID, Inference: job.Inference, Task: job.Task, Fate: schemas.FateLost})
+	default:
+		err = f.carryOut(ctx, log, job)
+	}
+	delivery.Ack()
+	return err
+}
+
+func (f *fleet) carryOut(ctx context.Context, log *bus.Log, job *schemas.Job) error {
+	const instalments = 4
+	how, published := f.behaviour.Load(), 0
+	if job.Task.Mutates() && !how.instant {
+		published = how.published(job)
+		// The analyzers get a job's executions while it runs.
+		for i := range instalments {
+			for range (published + i) / instalments {
+				select {
+				case <-ctx.Done():
+				case f.owed <- job.ID:
+				}
+			}
+			if err := sleep(ctx, job.Time/instalments); err != nil {
+				return err
+			}
+		}
+	}
+	if _, err := log.Publish(ctx, f.done(job, published)); err != nil {
+		return err
+	}
+	f.update(func() {
+		f.totals.jobs, f.totals.thinning = f.totals.jobs+1, f.totals.thinning+float64(job.Thinning)/100
+	})
+	return nil
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"statewalk/schemas"
+)
+
+// publishers work side by side, as each waits for its acknowledgement.
+const publishers = 32
+
+// A replayer makes new events of recorded ones. It is safe for concurrent use.
+type replayer struct {
+	*recording
+	made atomic.Int64
+	// lastJob is the recording's.
+	lastJob schemas.JobID
+}
+
+func newReplayer(rec *recording) *replayer {
+	p := &replayer{recording: rec}
+	for _, record := range rec.records {
+		if job, ok := record.Event.(*schemas.Job); ok {
+			p.lastJob = job.ID
+		}
+	}
+	return p
+}
+
+// execution gets an ID of its own, since the archive would keep only one row for each.
+func (p *replayer) execution() schemas.Event {
+	n := int(p.made.Add(1))
+	execution := *p.executions[n%len(p.executions)]
+	execution.Run.ID.Job += p.lastJob * schemas.JobID(1+n/len(p.executions))
+	return &execution
+}
+
+// sequence gets a source of its own, since the log takes only one for each. No execution is there.
+func (p *replayer) sequence(job schemas.JobID) schemas.Event {
+	n := int(p.made.Add(1))
+	sequence := *p.sequences[n%len(p.sequences)]
+	sequence.Run.ID = schemas.ExecutionID{Job: job, Step: n}
+	sequence.Source = p.records[len(p.records)-1].Position + schemas.Position(n)
+	return &sequence
+}
+
+// done answers a job as if all its steps had been taken, with the operators and messages of a recorded one.
+func (p *replayer) done(job *schemas.Job, published int) schemas.Event {
+	like, executions := p.jobs[int(job.ID)%len(p.jobs)].done, job.Count+len(job.Inputs)
+	return &schemas.JobDone{
+		Job: job.ID, Inference: job.Inference, Task: job.Task, Steps: job.Count, Executions: executions, Published: published,
+		Messages: like.Messages * executions / like.Executions, Elapsed: job.Time, Operators: like.Operators,
+	}
+}
+
+// flood publishes events as fast as the log takes them.
+func (r *rig) flood(ctx context.Context, duration time.Duration, next func() schemas.Event) (throughput, error) {
+	var published atomic.Int64
+	used, deadline := r.meter(0, 0), time.Now().Add(duration)
+	group, ctx := errgroup.WithContext(ctx)
+	for range publishers {
+		group.Go(func() error {
+			for ; time.Now().Before(deadline); published.Add(1) {
+				if _, err := r.log.Publish(ctx, next()); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return throughput{float64(published.Load()), used()}, err
+}
+
+// clone gives a scheduler the recorded campaign on fresh servers, with a session open.
+func (b bench) clone(ctx context.Context, t target, rec *recording, servers int) (*rig, error) {
+	r, err := b.newRig(ctx, t, servers)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.restore(ctx, rec); err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *rig) restore(ctx context.Context, rec *recording) (err error) {
+	if r.log, err = r.cluster.Create(ctx, r.campaign, len(r.servers)); err != nil {
+		return err
+	}
+	var events []schemas.Event
+	for _, record := range rec.records {
+		// A scheduler reads no execution, and would wait for the recorded one's lease to run out.
+		if kind := record.Event.Kind(); kind != schemas.KindExecution && kind != schemas.KindLease {
+			events = append(events, record.Event)
+		}
+	}
+	resumed := *rec.opening
+	resumed.Seeds = nil
+	for _, event := range append(events, &resumed, rec.ready) {
+		if _, err := r.log.Publish(ctx, event); err != nil {
+			return err
+		}
+	}
+	// Made now, the queue of jobs starts after the recorded ones.
+	r.log.SetLease(resumed.Settings.Lease)
+	return r.log.PrepareQueues(ctx)
+}

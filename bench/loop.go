@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"statewalk/internal/bus"
+	"statewalk/schemas"
+)
+
+const (
+	// settleTime outlasts the jobs that were begun before a change of behaviour.
+	settleTime = 5 * time.Second
+	// startLimit is for the fleet to join and get its first jobs.
+	startLimit = 90 * time.Second
+	// steadySequences for each job are a load that leaves two cores time to spare, so that waiting is the scheduler's doing.
+	steadySequences = 4
+)
+
+// A setting is how many simulated executors there are, and how many NATS servers, each with a replica.
+type setting struct{ executors, servers int }
+
+// A loop is the scheduler's work for a fleet with one behaviour.
+type loop struct {
+	behaviour
+	setting
+	fleetTotals
+	usage
+}
+
+func steady() behaviour {
+	return behaviour{name: fmt.Sprint(steadySequences, " sequences a job"), published: func(*schemas.Job) int { return steadySequences }}
+}
+
+// instant finds the most jobs that a scheduler can emit.
+func instant() behaviour { return behaviour{name: "jobs that take no time", instant: true} }
+
+// sampling offers more than one machine can take, so it shows what back-pressure does.
+func sampling(rec *recording) behaviour {
+	samples, _ := rec.published()
+	return behaviour{name: "samples as recorded, unless thinned", published: func(job *schemas.Job) int {
+		return int(math.Round(samples * job.Time.Seconds() * float64(100-job.Thinning) / 100))
+	}}
+}
+
+// closedLoops has one real scheduler feed a fleet, which takes on each behaviour in turn. With an error, it returns the loops before it.
+func (b bench) closedLoops(ctx context.Context, t target, rec *recording, s setting, behaviours ...behaviour) (loops []loop, err error) {
+	r, err := b.clone(ctx, t, rec, s.servers)
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	ctx, disband := context.WithCancelCause(ctx)
+	group, ctx := errgroup.WithContext(ctx)
+	defer func() {
+		if err != nil {
+			err = cmp.Or(context.Cause(ctx), err)
+		}
+		disband(nil)
+		_ = group.Wait() // An earlier failure is the cause of ctx.
+	}()
+	late := time.AfterFunc(startLimit, func() {
+		disband(fmt.Errorf("%d executors had not joined and got a job each after %v", s.executors, startLimit))
+	})
+	defer late.Stop()
+	f := &fleet{rig: r, replayer: newReplayer(rec), size: s.executors, group: group}
+	f.behaviour.Store(&behaviours[0])
+	r.note(fmt.Sprintf("%d simulated executors join, with R%d", s.executors, s.servers))
+	if err := f.start(ctx); err != nil {
+		return nil, err
+	}
+	scheduler, err := r.serve(ctx, bus.RoleScheduler)
+	if err != nil {
+		return nil, err
+	}
+	defer scheduler.kill()
+	if err := scheduler.awaitMetric(ctx, "jobs_emitted_total", float64(s.executors)); err != nil {
+		return nil, err
+	}
+	late.Stop()
+	for _, how := range behaviours {
+		l, err := f.measure(ctx, scheduler, how)
+		if err != nil {
+			return loops, err
+		}
+		loops = append(loops, l)
+	}
+	return loops, nil
+}
+
+func (f *fleet) measure(ctx context.Context, scheduler *service, how behaviour) (loop, error) {
+	f.note(how.name)
+	f.behaviour.Store(&how)
+	duration := f.duration
+	if how.instant {
+		duration /= 2
+	}
+	if err := sleep(ctx, settleTime); err != nil {
+		return loop{}, err
+	}
+	used, before := f.meter(scheduler.pid(), 0), f.look()
+	if err := sleep(ctx, duration); err != nil {
+		return loop{}, err
+	}
+	l := loop{how, setting{f.size, len(f.servers)}, f.look().since(before), used()}
+	// A scheduler that has died is not to pass for a slow one.
+	_, err := scheduler.metrics(ctx)
+	return l, err
+}

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"statewalk/internal/bus"
+	"statewalk/schemas"
+)
+
+// A recording is the log of a campaign with one real executor. Its first half
+// warms it up. The second, the window, gives the rates and the events to replay.
+type recording struct {
+	records []schemas.Record
+	// opening and ready are the events that began it.
+	opening *schemas.Campaign
+	ready   *schemas.Ready
+
+	seconds float64
+	// executor holds what each of its metrics gained in the window, and stored what the streams did.
+	executor map[string]float64
+	stored   float64
+	flows    map[flowKey]flow
+
+	// executions and sequences are shuffled, as those of many executors would be: neighbours are cheaper to hash.
+	executions []*schemas.Execution
+	sequences  []*schemas.StateSequence
+	jobs       []recordedJob
+}
+
+// A flowKey parts the samples, which back-pressure can thin to nothing, from the rest of a kind.
+type flowKey struct {
+	kind   schemas.Kind
+	sample bool
+}
+
+// A flow is events and their encoded bytes, per second.
+type flow struct{ events, bytes float64 }
+
+// A recordedJob mutates, and was finished.
+type recordedJob struct {
+	job  *schemas.Job
+	done *schemas.JobDone
+}
+
+// A mark is how far the recorded campaign has got.
+type mark struct {
+	at       time.Time
+	position schemas.Position
+	stored   int64
+	executor map[string]float64
+}
+
+func (r *rig) submit(ctx context.Context) (err error) {
+	t := r.target
+	if _, err := r.run(ctx, t.dir, r.args("submit", slices.Concat([]string{"--seed", "1"}, t.inputs, []string{"--"}, t.command)...)...); err != nil {
+		return err
+	}
+	r.log, err = r.cluster.Open(ctx, r.campaign)
+	return err
+}
+
+// record leaves the campaign stopped, and every execution analysed.
+func (r *rig) record(ctx context.Context) (*recording, error) {
+	r.note("recording one executor")
+	var executor *service
+	for _, role := range []bus.Role{bus.RoleScheduler, bus.RoleAnalyzer, bus.RoleExecutor} {
+		var args []string
+		if role == bus.RoleExecutor {
+			args = append([]string{"--"}, r.target.command...)
+		}
+		s, err := r.serve(ctx, role, args...)
+		if err != nil {
+			return nil, err
+		}
+		defer s.kill()
+		executor = s
+	}
+	if _, err := executor.awaitLine(ctx, "joined the session"); err != nil {
+		return nil, err
+	}
+	first, err := r.markLater(ctx, executor)
+	if err != nil {
+		return nil, err
+	}
+	last, err := r.markLater(ctx, executor)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := r.run(ctx, "", r.args("stop")...); err != nil {
+		return nil, err
+	}
+	rec := &recording{
+		seconds: last.at.Sub(first.at).Seconds(), stored: float64(last.stored - first.stored), executor: last.executor, flows: map[flowKey]flow{},
+	}
+	for name, value := range first.executor {
+		rec.executor[name] -= value
+	}
+	return rec, errors.Join(executor.stop(), rec.read(ctx, r.log, first.position, last.position))
+}
+
+func (r *rig) markLater(ctx context.Context, executor *service) (m mark, err error) {
+	if err := sleep(ctx, r.duration); err != nil {
+		return m, err
+	}
+	m.at = time.Now()
+	if m.executor, err = executor.metrics(ctx); err != nil {
+		return m, err
+	}
+	if m.position, err = r.log.End(ctx); err != nil {
+		return m, err
+	}
+	m.stored, _, err = r.log.Size(ctx)
+	return m, err
+}
+
+func (rec *recording) read(ctx context.Context, log *bus.Log, after, through schemas.Position) error {
+	jobs := map[schemas.JobID]*schemas.Job{}
+	_, err := log.Read(ctx, 0, nil, func(record schemas.Record) error {
+		rec.records = append(rec.records, record)
+		switch event := record.Event.(type) {
+		case *schemas.Campaign:
+			rec.opening = event
+		case *schemas.Ready:
+			rec.ready = event
+		case *schemas.Job:
+			jobs[event.ID] = event
+		}
+		if record.Position <= after || record.Position > through {
+			return nil
+		}
+		return rec.count(record.Event, jobs)
+	})
+	if err == nil && min(len(rec.executions), len(rec.sequences), len(rec.jobs)) == 0 {
+		return errors.New("the recording has too little to replay; give a longer -time")
+	}
+	shuffle(rec.executions)
+	shuffle(rec.sequences)
+	return err
+}
+
+func (rec *recording) count(event schemas.Event, jobs map[schemas.JobID]*schemas.Job) error {
+	key := flowKey{kind: event.Kind()}
+	switch event := event.(type) {
+	case *schemas.Execution:
+		rec.executions, key.sample = append(rec.executions, event), event.Run.Reason == schemas.ReasonSample
+	case *schemas.StateSequence:
+		rec.sequences, key.sample = append(rec.sequences, event), event.Run.Reason == schemas.ReasonSample
+	case *schemas.JobDone:
+		if event.Task.Mutates() && event.Fate == "" && event.Executions > 0 {
+			rec.jobs = append(rec.jobs, recordedJob{jobs[event.Job], event})
+		}
+	}
+	data, err := schemas.Encode(event)
+	rec.flows[key] = flow{rec.flows[key].events + 1/rec.seconds, rec.flows[key].bytes + float64(len(data))/rec.seconds}
+	return err
+}
+
+func shuffle[T any](items []T) {
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+}
+
+// published is how many executions a second went to the log, as samples and otherwise.
+func (rec *recording) published() (samples, others float64) {
+	return rec.flows[flowKey{schemas.KindExecution, true}].events, rec.flows[flowKey{schemas.KindExecution, false}].events
+}
+
+// allPublished counts the executions of both halves.
+func (rec *recording) allPublished() (n float64) {
+	for _, record := range rec.records {
+		if record.Event.Kind() == schemas.KindExecution {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"statewalk/internal/clickhousetest"
+)
+
+// A capacity is all that -scaling measures for one server.
+type capacity struct {
+	*recording
+	// Executions are published, and then analysed.
+	publishing, analysing throughput
+	// The archive stores equal memory dumps once, so repeated events are cheaper than the recording is.
+	archivingFresh, archivingRepeats throughput
+	// following is the scheduler's work on sequences.
+	following throughput
+	restarts  []restart
+	// single begins with the steady loop and the instant one.
+	single, replicated []loop
+	// overload is why the fleet could not be measured on three servers. One machine may be too small for that.
+	overload error
+}
+
+func (b bench) scaling(ctx context.Context, w io.Writer) error {
+	demo, server, err := b.demoWithArchive(ctx)
+	if err != nil {
+		return err
+	}
+	defer server.Kill()
+	for _, t := range append([]target{demo}, b.examples...) {
+		var c capacity
+		err := b.executionStages(ctx, t, server, &c)
+		if err == nil {
+			err = b.schedulerStage(ctx, t, &c)
+		}
+		if err == nil {
+			err = c.print(w, t.name)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
+		}
+	}
+	return nil
+}
+
+// executionStages records a campaign, and loads the stages that read its executions.
+func (b bench) executionStages(ctx context.Context, t target, server *clickhousetest.Server, c *capacity) error {
+	r, err := b.newRig(ctx, t, 1)
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	if err := r.submit(ctx); err != nil {
+		return err
+	}
+	// Making the tables and storing the symbols happen only once, and are left out.
+	_, archived, err := r.archive(ctx, server, 0)
+	if err != nil {
+		return err
+	}
+	if c.recording, err = r.record(ctx); err != nil {
+		return err
+	}
+	r.note("archiving the recording")
+	if c.archivingFresh, archived, err = r.archive(ctx, server, archived); err != nil {
+		return err
+	}
+	r.note("publishing a backlog of executions")
+	if c.publishing, err = r.flood(ctx, b.duration/4, newReplayer(c.recording).execution); err != nil {
+		return err
+	}
+	r.note("analysing it")
+	if c.analysing, err = r.analyse(ctx, c.publishing.events); err != nil {
+		return err
+	}
+	r.note("archiving it")
+	c.archivingRepeats, _, err = r.archive(ctx, server, archived)
+	return err
+}
+
+func (b bench) schedulerStage(ctx context.Context, t target, c *capacity) (err error) {
+	if err := b.schedulerAlone(ctx, t, c); err != nil {
+		return err
+	}
+	// Sampling comes last, as it leaves a backlog.
+	if c.single, err = b.closedLoops(ctx, t, c.recording, setting{fleetSize, 1}, steady(), instant(), sampling(c.recording)); err != nil {
+		return err
+	}
+	// The ceiling comes from a few executors, so that it is known even if the fleet is too much for this machine.
+	if c.replicated, err = b.closedLoops(ctx, t, c.recording, setting{sprinters, 3}, instant()); err != nil {
+		return err
+	}
+	loops, err := b.closedLoops(ctx, t, c.recording, setting{fleetSize, 3}, steady())
+	c.replicated, c.overload = append(c.replicated, loops...), err
+	return ctx.Err()
+}
+
+func (b bench) schedulerAlone(ctx context.Context, t target, c *capacity) error {
+	r, err := b.clone(ctx, t, c.recording, 1)
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	p := newReplayer(c.recording)
+	r.note("restarting the scheduler")
+	if c.restarts, err = r.restarts(ctx, p); err != nil {
+		return err
+	}
+	r.note("giving it a backlog of sequences")
+	c.following, err = r.follow(ctx, p)
+	return err
+}
