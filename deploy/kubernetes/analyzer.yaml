@@ -1,0 +1,52 @@
+# Add replicas when executions wait for their states.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: analyzer
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: analyzer}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: analyzer}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: analyzer
+          image: statewalk
+          command: [statewalk, analyzer]
+          envFrom:
+            - configMapRef: {name: statewalk}
+          ports:
+            - {name: metrics, containerPort: 9464}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 500m, memory: 256Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: nats, mountPath: /run/secrets/nats, readOnly: true}
+      volumes:
+        - name: nats
+          secret:
+            secretName: nats
+            defaultMode: 0440
+            items:
+              - {key: password, path: password}
