@@ -105,7 +105,7 @@ func (c *cluster) drain(ctx context.Context) error {
 		return err
 	}
 	return c.await(ctx, "the campaign to drain", func(ctx context.Context) error {
-		if err := errors.Join(c.expect(ctx, bus.RoleExecutor, "executor_working", 0), c.expect(ctx, bus.RoleScheduler, "scheduler_active", 0)); err != nil {
+		if err := errors.Join(c.expect(ctx, bus.RoleExecutor, "workers", 0), c.expect(ctx, bus.RoleScheduler, "scheduler_active", 0)); err != nil {
 			return err
 		}
 		if state, err := c.log.QueueState(ctx, schemas.KindExecution); err != nil {
