@@ -69,7 +69,7 @@ func (r *rig) follow(ctx context.Context, p *replayer) (throughput, error) {
 	if err := errors.Join(err, scheduler.cmd.Process.Signal(syscall.SIGSTOP)); err != nil {
 		return throughput{}, err
 	}
-	backlog, err := r.flood(ctx, r.duration/2, func() schemas.Event { return p.sequence(p.lastJob) })
+	backlog, err := r.flood(ctx, r.duration/2, func() schemas.Event { return p.sequence(p.lastJob, p.sequences) })
 	used := r.meter(scheduler.pid(), 0)
 	if err := errors.Join(err, scheduler.cmd.Process.Signal(syscall.SIGCONT)); err != nil {
 		return throughput{}, err

@@ -72,7 +72,7 @@ func (c *capacity) natsInAll() float64 {
 
 func (c *capacity) printLoops(w io.Writer) {
 	fmt.Fprintln(w, "scheduler in a closed loop\texecutors\treplicas\twaiting for a job\tjobs/s\tsequences/s\tthinning\tcores: scheduler\tNATS\tsimulation\tpeak memory\tlost jobs and connections")
-	for _, l := range slices.Concat(c.single, c.replicated) {
+	for _, l := range c.loops {
 		waiting := fmt.Sprintf("%.2f%%", 100*l.waited/l.wall/float64(l.executors))
 		if l.instant {
 			waiting = "-"
@@ -80,8 +80,8 @@ func (c *capacity) printLoops(w io.Writer) {
 		fmt.Fprintf(w, "%s\t%d\t%d\t%s\t%.0f\t%.0f\t%.0f%%\t%.2f\t%.2f\t%.2f\t%.0f MB\t%.0f\n", l.name, l.executors, l.servers, waiting,
 			l.jobs/l.wall, l.sequences/l.wall, 100*l.thinning/max(l.jobs, 1), l.stage/l.wall, l.nats/l.wall, l.load/l.wall, l.peak/1e6, l.warnings)
 	}
-	if c.overload != nil {
-		fmt.Fprintln(w, "the whole fleet on 3 replicas failed:", c.overload)
+	for _, err := range c.failures {
+		fmt.Fprintln(w, "FAILED:", err)
 	}
 }
 
@@ -103,12 +103,15 @@ func (c *capacity) printProjection(w io.Writer) {
 		}
 		fmt.Fprintf(w, "%s\t%.0f\t%.0f\t%s\n", label, executions, executions/(samples+others), thinned)
 	}
-	// Jobs get longer as executors join, so their number, and the share of a core that they take, stay as they are for the fleet.
-	steady, instant := c.single[0], c.single[1]
-	forJobs := steady.jobs / steady.wall * instant.stage / instant.jobs
 	fresh := c.archivingFresh
 	row("a core of an analyzer", c.analysing.events/c.analysing.stage)
-	row("a core of the scheduler, after its jobs", (1-forJobs)*c.following.events/c.following.stage)
+	// Jobs get longer as executors join, so a larger fleet needs no more jobs a second than this one when it never waits.
+	if i := slices.IndexFunc(c.loops, func(l loop) bool { return l.name == steady(c.recording).name && l.servers == 1 }); i >= 0 {
+		l := c.loops[i]
+		busy := 1 - l.waited/l.wall/float64(l.executors)
+		spare := max(1-l.stage/l.wall/busy, 0)
+		row("a core of the scheduler, less its share in the first loop", spare*c.following.events/c.following.stage)
+	}
 	row("the archiver, which waits for ClickHouse", c.allPublished()/fresh.wall)
 	row("a core of the archiver", c.allPublished()/fresh.stage)
 	row("a core of ClickHouse", c.allPublished()/fresh.clickhouse)

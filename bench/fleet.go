@@ -21,7 +21,7 @@ const (
 	joiners = 16
 	// sprinters are few, because NATS looks at every executor that waits whenever it hands out a job.
 	sprinters = 16
-	// maxOwed jobs can wait for their sequences, which is far more than a scheduler lets happen.
+	// maxOwed sequences can wait to be published, which is far more than a scheduler lets happen.
 	maxOwed = 1 << 20
 )
 
@@ -32,6 +32,8 @@ type behaviour struct {
 	instant bool
 	// published is how many executions a mutating job has for the log.
 	published func(*schemas.Job) int
+	// pool is what their sequences are copies of.
+	pool []*schemas.StateSequence
 }
 
 // A fleet stands in for executors and their analyzers. To NATS and the scheduler, each
@@ -42,14 +44,19 @@ type fleet struct {
 	size      int
 	group     *errgroup.Group
 	behaviour atomic.Pointer[behaviour]
-	// owed has a job's ID for each sequence that is to be published.
-	owed chan schemas.JobID
+	owed      chan debt
 
 	mu     sync.Mutex
 	totals fleetTotals
 	// waiting executors have been without a job since changed.
 	waiting int
 	changed time.Time
+}
+
+// A debt is one sequence of a job.
+type debt struct {
+	job schemas.JobID
+	*behaviour
 }
 
 // fleetTotals only rise. waited is in seconds, thinning is summed over the jobs, and
@@ -77,9 +84,13 @@ func (f *fleet) warn() { f.update(func() { f.totals.warnings++ }) }
 
 // start returns once all have joined. They work in the group, until ctx ends.
 func (f *fleet) start(ctx context.Context) error {
-	f.owed = make(chan schemas.JobID, maxOwed)
+	f.owed = make(chan debt, maxOwed)
+	log, err := f.open(ctx, "analyzers")
+	if err != nil {
+		return err
+	}
 	for range publishers {
-		f.group.Go(func() error { return f.answer(ctx) })
+		f.group.Go(func() error { return f.answer(ctx, log) })
 	}
 	end, err := f.log.End(ctx)
 	if err != nil {
@@ -100,14 +111,35 @@ func (f *fleet) start(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
+// open connects as a service does, until ctx ends.
+func (f *fleet) open(ctx context.Context, name string) (*bus.Log, error) {
+	cluster, err := f.connect(bus.Client{Name: name, Lasting: true, Notify: func(message string) {
+		if strings.HasPrefix(message, "warning: ") {
+			f.warn()
+		}
+	}})
+	if err != nil {
+		return nil, err
+	}
+	f.group.Go(func() error {
+		<-ctx.Done()
+		return cluster.Close()
+	})
+	log, err := cluster.Open(ctx, f.campaign)
+	if err == nil {
+		log.SetLease(f.opening.Settings.Lease)
+	}
+	return log, err
+}
+
 // answer is the analyzers' part.
-func (f *fleet) answer(ctx context.Context) error {
+func (f *fleet) answer(ctx context.Context, log *bus.Log) error {
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case job := <-f.owed:
-			if _, err := f.log.Publish(ctx, f.sequence(job)); err != nil {
+		case d := <-f.owed:
+			if _, err := log.Publish(ctx, f.sequence(d.job, d.pool)); err != nil {
 				return err
 			}
 			f.update(func() { f.totals.sequences++ })
@@ -118,20 +150,10 @@ func (f *fleet) answer(ctx context.Context) error {
 // execute has a connection of its own, on which it also follows the log after a position, as a real executor does.
 func (f *fleet) execute(ctx context.Context, number int, after schemas.Position, joined func()) error {
 	name := fmt.Sprint("simulated-", number)
-	cluster, err := f.connect(bus.Client{Name: name, Lasting: true, Notify: func(message string) {
-		if strings.HasPrefix(message, "warning: ") {
-			f.warn()
-		}
-	}})
+	log, err := f.open(ctx, name)
 	if err != nil {
 		return err
 	}
-	defer cluster.Close()
-	log, err := cluster.Open(ctx, f.campaign)
-	if err != nil {
-		return err
-	}
-	log.SetLease(f.opening.Settings.Lease)
 	f.group.Go(func() error {
 		return log.Follow(ctx, after+1, append(executor.Kinds(), schemas.KindStopped), func(schemas.Record) error { return nil })
 	})
@@ -188,7 +210,7 @@ func (f *fleet) carryOut(ctx context.Context, log *bus.Log, job *schemas.Job) er
 			for range (published + i) / instalments {
 				select {
 				case <-ctx.Done():
-				case f.owed <- job.ID:
+				case f.owed <- debt{job.ID, how}:
 				}
 			}
 			if err := sleep(ctx, job.Time/instalments); err != nil {

@@ -40,9 +40,9 @@ func (p *replayer) execution() schemas.Event {
 }
 
 // sequence gets a source of its own, since the log takes only one for each. No execution is there.
-func (p *replayer) sequence(job schemas.JobID) schemas.Event {
+func (p *replayer) sequence(job schemas.JobID, from []*schemas.StateSequence) schemas.Event {
 	n := int(p.made.Add(1))
-	sequence := *p.sequences[n%len(p.sequences)]
+	sequence := *from[n%len(from)]
 	sequence.Run.ID = schemas.ExecutionID{Job: job, Step: n}
 	sequence.Source = p.records[len(p.records)-1].Position + schemas.Position(n)
 	return &sequence

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,7 +20,7 @@ const (
 	// startLimit is for the fleet to join and get its first jobs.
 	startLimit = 90 * time.Second
 	// steadySequences for each job are a load that leaves two cores time to spare, so that waiting is the scheduler's doing.
-	steadySequences = 4
+	steadySequences = 2
 )
 
 // A setting is how many simulated executors there are, and how many NATS servers, each with a replica.
@@ -33,8 +34,8 @@ type loop struct {
 	usage
 }
 
-func steady() behaviour {
-	return behaviour{name: fmt.Sprint(steadySequences, " sequences a job"), published: func(*schemas.Job) int { return steadySequences }}
+func steady(rec *recording) behaviour {
+	return behaviour{name: fmt.Sprint(steadySequences, " sequences a job"), pool: rec.sequences, published: func(*schemas.Job) int { return steadySequences }}
 }
 
 // instant finds the most jobs that a scheduler can emit.
@@ -42,9 +43,10 @@ func instant() behaviour { return behaviour{name: "jobs that take no time", inst
 
 // sampling offers more than one machine can take, so it shows what back-pressure does.
 func sampling(rec *recording) behaviour {
-	samples, _ := rec.published()
-	return behaviour{name: "samples as recorded, unless thinned", published: func(job *schemas.Job) int {
-		return int(math.Round(samples * job.Time.Seconds() * float64(100-job.Thinning) / 100))
+	pool := slices.DeleteFunc(slices.Clone(rec.sequences), func(s *schemas.StateSequence) bool { return s.Run.Reason != schemas.ReasonSample })
+	rate := float64(len(pool)) / rec.seconds
+	return behaviour{name: "samples as recorded, unless thinned", pool: pool, published: func(job *schemas.Job) int {
+		return int(math.Round(rate * job.Time.Seconds() * float64(100-job.Thinning) / 100))
 	}}
 }
 

@@ -84,7 +84,7 @@ func (r *rig) lengthen(ctx context.Context, p *replayer, events int) error {
 		err := publish(&job)
 		group.Go(func() error {
 			for n := 0; n < like.done.Published && err == nil; n++ {
-				err = publish(p.sequence(job.ID))
+				err = publish(p.sequence(job.ID, p.sequences))
 			}
 			if err != nil {
 				return err

@@ -18,10 +18,9 @@ type capacity struct {
 	// following is the scheduler's work on sequences.
 	following throughput
 	restarts  []restart
-	// single begins with the steady loop and the instant one.
-	single, replicated []loop
-	// overload is why the fleet could not be measured on three servers. One machine may be too small for that.
-	overload error
+	loops     []loop
+	// failures are why loops are missing.
+	failures []error
 }
 
 func (b bench) scaling(ctx context.Context, w io.Writer) error {
@@ -34,7 +33,10 @@ func (b bench) scaling(ctx context.Context, w io.Writer) error {
 		var c capacity
 		err := b.executionStages(ctx, t, server, &c)
 		if err == nil {
-			err = b.schedulerStage(ctx, t, &c)
+			err = b.schedulerAlone(ctx, t, &c)
+		}
+		if err == nil {
+			err = b.schedulerLoops(ctx, t, &c)
 		}
 		if err == nil {
 			err = c.print(w, t.name)
@@ -81,20 +83,19 @@ func (b bench) executionStages(ctx context.Context, t target, server *clickhouse
 	return err
 }
 
-func (b bench) schedulerStage(ctx context.Context, t target, c *capacity) (err error) {
-	if err := b.schedulerAlone(ctx, t, c); err != nil {
-		return err
+// schedulerLoops goes on after a setting has failed: that the fleet overwhelms this machine is a result too.
+func (b bench) schedulerLoops(ctx context.Context, t target, c *capacity) error {
+	try := func(s setting, behaviours ...behaviour) {
+		loops, err := b.closedLoops(ctx, t, c.recording, s, behaviours...)
+		if c.loops = append(c.loops, loops...); err != nil {
+			c.failures = append(c.failures, fmt.Errorf("%d executors with R%d: %w", s.executors, s.servers, err))
+		}
 	}
 	// Sampling comes last, as it leaves a backlog.
-	if c.single, err = b.closedLoops(ctx, t, c.recording, setting{fleetSize, 1}, steady(), instant(), sampling(c.recording)); err != nil {
-		return err
-	}
-	// The ceiling comes from a few executors, so that it is known even if the fleet is too much for this machine.
-	if c.replicated, err = b.closedLoops(ctx, t, c.recording, setting{sprinters, 3}, instant()); err != nil {
-		return err
-	}
-	loops, err := b.closedLoops(ctx, t, c.recording, setting{fleetSize, 3}, steady())
-	c.replicated, c.overload = append(c.replicated, loops...), err
+	try(setting{fleetSize, 1}, steady(c.recording), instant(), sampling(c.recording))
+	// The ceiling needs few executors, so it is known even if three servers and the fleet are too much.
+	try(setting{sprinters, 3}, instant())
+	try(setting{fleetSize, 3}, steady(c.recording))
 	return ctx.Err()
 }
 
