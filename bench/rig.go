@@ -11,9 +11,6 @@ import (
 	"statewalk/internal/natstest"
 )
 
-// natsConfig lifts the limit of 1,000 consumers on a stream that sets none. Each executor has one.
-const natsConfig = "jetstream { store_dir: data, limits { default_max_consumers: -1 } }"
-
 // A rig is fresh NATS servers for one campaign.
 type rig struct {
 	bench
@@ -33,7 +30,7 @@ func (b bench) newRig(ctx context.Context, t target, servers int) (r *rig, err e
 	if r.dir, err = os.MkdirTemp(b.scratch, "rig"); err != nil {
 		return nil, err
 	}
-	if r.servers, err = natstest.Start(ctx, r.dir, servers, natsConfig); err != nil {
+	if r.servers, err = natstest.Start(ctx, r.dir, servers, ""); err != nil {
 		return nil, err
 	}
 	if r.cluster, err = r.connect(bus.Client{Name: "bench", Notify: r.note}); err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -29,7 +30,7 @@ func claimCPU() (cpu int, release func()) {
 			break
 		}
 		if unix.Bind(fd, &unix.SockaddrUnix{Name: fmt.Sprintf("@statewalk-cpu-%d", cpu)}) == nil {
-			return cpu, func() { unix.Close(fd) }
+			return cpu, sync.OnceFunc(func() { unix.Close(fd) })
 		}
 		unix.Close(fd)
 	}

@@ -132,7 +132,7 @@ func (b *batch) countOperators(operators []string) {
 
 // tolerate drops the error of a single fault, so that no one execution ends a campaign.
 func (b *batch) tolerate(err error) error {
-	if !errors.As(err, &fault{}) || b.server.ctx.Err() != nil {
+	if !errors.As(err, &fault{}) || errors.Is(err, errRebuilt) || b.server.ctx.Err() != nil {
 		return err
 	}
 	b.done.Faults++
@@ -147,11 +147,13 @@ func (b *batch) tolerate(err error) error {
 func (b *batch) runInputs() error {
 	for step, input := range b.job.Inputs {
 		// The scheduler waits for each of these, so a fault is not a reason to skip one.
-		for {
+		for faults := 0; ; faults++ {
 			err := b.runInput(b.runOf(step, input))
 			if err == nil {
 				break
 			}
+			// Its first run may work each time, and only the one with snapshots fail.
+			b.faults = max(b.faults, faults)
 			if err := b.tolerate(err); err != nil {
 				return err
 			}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"statewalk/executor/internal/agent"
 	"statewalk/internal/text"
 	"statewalk/schemas"
@@ -15,6 +17,8 @@ import (
 
 // defaultTimeout holds until a time-out is calibrated, and confirms hangs afterwards.
 const defaultTimeout = time.Second
+
+var errRebuilt = errors.New("the server has been rebuilt: start statewalk again")
 
 // A Server is a server that is known to start and to listen. It is not safe for concurrent use.
 type Server struct {
@@ -27,6 +31,9 @@ type Server struct {
 	releaseCPU func()
 
 	build string
+	// files are those of the build, and stamps what they looked like when the agent started.
+	files  []string
+	stamps string
 	// candidates are the addresses that could be meant, and address the one in use.
 	candidates  []agent.Address
 	address     agent.Address
@@ -89,7 +96,21 @@ func (s *Server) startAgent() (*agent.Survey, error) {
 		return nil, err
 	}
 	s.agent, s.unwatch = started, context.AfterFunc(s.ctx, started.Close)
-	return started.Survey(s.address.At.Port())
+	survey, err := started.Survey(s.address.At.Port())
+	if err == nil {
+		s.files, s.stamps = survey.Files, stampsOf(survey.Files)
+	}
+	return survey, err
+}
+
+func stampsOf(files []string) string {
+	var stamps []byte
+	for _, path := range files {
+		var stat unix.Stat_t
+		_ = unix.Stat(path, &stat) // A missing file has a stamp too.
+		stamps = fmt.Appendln(stamps, stat.Ino, stat.Size, stat.Mtim)
+	}
+	return string(stamps)
 }
 
 func (s *Server) stopAgent() {
@@ -100,7 +121,7 @@ func (s *Server) stopAgent() {
 	}
 }
 
-// Close ends all of the server's processes.
+// Close ends all of the server's processes. A second call does nothing.
 func (s *Server) Close() {
 	s.stopAgent()
 	s.releaseCPU()
@@ -132,7 +153,7 @@ func (s *Server) revive() error {
 	}
 	survey, err := s.startAgent()
 	if err == nil && survey.Build != s.build {
-		err = errors.New("the server has been rebuilt: start statewalk again")
+		err = errRebuilt
 	}
 	if err != nil {
 		s.stopAgent()
@@ -147,6 +168,10 @@ func (s *Server) order(input schemas.Input) agent.Order {
 
 // execute returns the server's fate as a value. An error is a fault of ours, or the end of the context.
 func (s *Server) execute(order agent.Order) (*agent.Result, error) {
+	// A cold start runs whatever is on the disk now. A new agent checks that it is still the build.
+	if order.Reset == schemas.ResetCold && stampsOf(s.files) != s.stamps {
+		s.stopAgent()
+	}
 	if err := s.revive(); err != nil {
 		return nil, err
 	}

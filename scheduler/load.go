@@ -9,6 +9,8 @@ const (
 	// jobSpacing is the least time between jobs, however many executors there
 	// are. Each is published after the one before is acknowledged.
 	jobSpacing = 4 * time.Millisecond
+	// On a slower log, jobs get longer until publishing takes half the time, but only up to maxJobSpacing.
+	maxJobSpacing = 40 * time.Millisecond
 	// No job is emitted while more executions than these wait for the analyzers.
 	minBacklogLimit, backlogPerExecutor = 200, 50
 )
@@ -18,13 +20,18 @@ type Load struct {
 	Executors int
 	// Behind is how many records wait to be applied.
 	Behind int
+	// Writing is how long it has lately taken to publish a job.
+	Writing time.Duration
 }
 
 // jobsInFlight keeps the executors busy while the ends of their last jobs
 // travel here. More would delay the work on a discovery.
 func (l Load) jobsInFlight() int { return max(l.Executors, 1) + max(2, l.Executors/4) }
 
-func (l Load) jobTime() time.Duration { return max(minJobTime, time.Duration(l.Executors)*jobSpacing) }
+func (l Load) jobTime() time.Duration {
+	spacing := min(max(jobSpacing, 2*l.Writing), maxJobSpacing)
+	return max(minJobTime, time.Duration(l.Executors)*spacing)
+}
 
 func (l Load) backlogLimit() int { return max(minBacklogLimit, l.Executors*backlogPerExecutor) }
 

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"statewalk/schemas"
 )
@@ -77,6 +78,12 @@ func TestAJobOfAnEarlierSessionIsRepeated(t *testing.T) {
 	stale.ID = r.scheduler.lastJob + 1
 	r.publish(&stale)
 	equal(t, "origin", r.queue[len(r.queue)-1].Origin, stale.ID)
+}
+
+func TestJobsGrowWithTheTimeThatPublishingTakes(t *testing.T) {
+	for writing, want := range map[time.Duration]time.Duration{time.Millisecond: 4 * time.Second, 5 * time.Millisecond: 10 * time.Second, time.Hour: 40 * time.Second} {
+		equal(t, writing.String(), Load{Executors: 1000, Writing: writing}.jobTime(), want)
+	}
 }
 
 func TestAStoppedCampaignGetsNoJobs(t *testing.T) {

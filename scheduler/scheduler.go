@@ -62,7 +62,7 @@ func (s *Scheduler) Apply(record schemas.Record) *Entry {
 		s.session = record.Position
 		s.openSession(event, s.model.inference != inference)
 	case *schemas.Stopped:
-		s.stopped = true
+		s.stopped = s.stopped || !schemas.Outdated(event, s.session)
 	case *schemas.Job:
 		s.note(event)
 	case *schemas.JobDone:

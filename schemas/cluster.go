@@ -13,6 +13,20 @@ type Lease struct {
 // Stopped ends a session. Results that are under way may still follow it.
 type Stopped struct {
 	Reason string `msgpack:"reason"`
+	// Session is the position of the Campaign event that it is meant for, or 0 for whichever is last.
+	Session Position `msgpack:"session,omitempty"`
+}
+
+// Outdated reports a Stopped or a Sampling that was decided under another session than the given one, and came late.
+func Outdated(event Event, session Position) bool {
+	var meant Position
+	switch e := event.(type) {
+	case *Stopped:
+		meant = e.Session
+	case *Sampling:
+		meant = e.Session
+	}
+	return meant != 0 && meant != session
 }
 
 // Covered follows an Execution that had new coverage, and holds only what was

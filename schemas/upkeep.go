@@ -5,6 +5,8 @@ package schemas
 type Sampling struct {
 	Stopped bool   `msgpack:"stopped"`
 	Reason  string `msgpack:"reason,omitempty"`
+	// Session is as in Stopped.
+	Session Position `msgpack:"session,omitempty"`
 }
 
 // Evicted says that the Execution events up to a position are in an archive,

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"statewalk/internal/bus"
 )
 
 // secrets are the variables that say how to reach ClickHouse and NATS.
@@ -23,6 +25,12 @@ func takeSecrets() secrets {
 		}
 	}
 	return taken
+}
+
+// files lists those that the variables name, which no server is to see, whatever the command.
+func (s secrets) files() []string {
+	file := func(flag string) string { return strings.TrimSpace(s[variableOf(flag)]) }
+	return bus.Address{Password: file("nats-password-file"), Credentials: file("nats-creds"), NKey: file("nats-nkey"), Key: file("nats-key")}.Secrets()
 }
 
 func variableOf(flag string) string {

@@ -22,8 +22,8 @@ type serverFlags struct {
 	timeout, reset string
 }
 
-func addServerFlags(cmd *cobra.Command, timeoutDefault, resetDefault string) *serverFlags {
-	s := &serverFlags{}
+func addServerFlags(cmd *cobra.Command, secrets secrets, timeoutDefault, resetDefault string) *serverFlags {
+	s := &serverFlags{options: executor.Options{Hidden: secrets.files()}}
 	flags := cmd.Flags()
 	flags.StringVarP(&s.options.Address, "address", "N", "", "the server's `ADDR`, as in tcp://127.0.0.1/2200 (default: the port it listens on)")
 	flags.StringVarP(&s.timeout, "timeout", "t", "", "`MS` that the server may work on one message (default: "+timeoutDefault+")")

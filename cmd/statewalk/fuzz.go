@@ -53,12 +53,12 @@ func addLocalFlags(cmd *cobra.Command, secrets secrets) *campaign.Options {
 }
 
 // addFuzzingFlags adds what is fuzzed, and how. The function that it returns completes the options.
-func addFuzzingFlags(cmd *cobra.Command, o *campaign.Options) func(args []string) error {
+func addFuzzingFlags(cmd *cobra.Command, secrets secrets, o *campaign.Options) func(args []string) error {
 	var trace string
 	flags := cmd.Flags()
 	flags.StringVarP(&o.Seeds, "input", "i", "", "folder of `SEEDS`, or one seed; optional when resuming")
 	flags.StringVarP(&o.Dictionary, "dictionary", "x", "", "AFL dictionary: `FILE`[@level], or a folder of tokens")
-	server := addServerFlags(cmd, "calibrated from the seeds", "auto")
+	server := addServerFlags(cmd, secrets, "calibrated from the seeds", "auto")
 	flags.VarP(selectionFlag{&o.Settings.StateSelection}, "state-selection", "q", "choose states by random, round-robin or favoured")
 	flags.VarP(selectionFlag{&o.Settings.InputSelection}, "input-selection", "s", "choose inputs by random, round-robin or favoured")
 	flags.BoolVarP(&o.Settings.SkipDeterministic, "skip-deterministic", "d", false, "use only stacked mutations")
@@ -99,7 +99,7 @@ func fuzzCommand(secrets secrets) *cobra.Command {
 	}
 	output := cmd.Flags().StringP("output", "o", "", "the campaign's folder `DIR`")
 	o := addLocalFlags(cmd, secrets)
-	complete := addFuzzingFlags(cmd, o)
+	complete := addFuzzingFlags(cmd, secrets, o)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := complete(args); err != nil {
 			return err

@@ -8,7 +8,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -57,14 +56,17 @@ func TestNATSWithTLSAndAPassword(t *testing.T) {
 	r.statewalk("submit -i seeds" + url(password) + tls + " -- ./server").wait(0)
 
 	// The server ends at once if it can see this file or the variable with the URL.
-	r.write("password", "\ufeff"+password+"\r\n")
+	r.write("password", "\ufeff"+password+" \r\n\r\n")
 	r.env = append(r.env, "STATEWALK_NATS_USER=fuzz", "STATEWALK_NATS_PASSWORD_FILE=password", "STATEWALK_NATS_CA=nats.pem",
 		"STATEWALK_NATS_CERT=client.pem", "STATEWALK_NATS_KEY=client.key")
 	all := []*daemon{r.serve("executor -- ./server"), r.serve("analyzer"), r.serve("scheduler")}
 	r.awaitStatus("main", grown)
 	drain(all...)
 	r.statewalk("export -o out").wait(0)
-	r.check(os.Remove(r.path("password")))
+	r.statewalk("run seeds -- ./server").wait(0)
+	if _, stderr := r.statewalk("scheduler nats://" + password + "@localhost").wait(exitUsage); strings.Contains(stderr, password) {
+		t.Errorf("the token is in: %s", stderr)
+	}
 	if stats := r.read("out/fuzzer_stats"); strings.Contains(stats, password) || !strings.Contains(stats, "***@") {
 		t.Errorf("the campaign has recorded:\n%s", stats)
 	}

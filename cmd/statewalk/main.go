@@ -15,7 +15,9 @@ import (
 
 	"statewalk/archiver"
 	"statewalk/executor"
+	"statewalk/internal/bus"
 	"statewalk/internal/contract"
+	"statewalk/internal/service"
 	"statewalk/internal/text"
 	"statewalk/runtime"
 )
@@ -28,9 +30,6 @@ const (
 
 // errFinding ends `run` when an input crashed or hung the server.
 var errFinding = errors.New("an input crashed or hung the server")
-
-// errLogged ends a service whose log has the cause.
-var errLogged = errors.New("the service has failed")
 
 // A failure is an error that is not about how the command was written.
 type failure struct{ error }
@@ -69,7 +68,7 @@ func run() int {
 	cobra.EnableCommandSorting = false
 	secrets := takeSecrets()
 	addGroup(root, "On this machine:", demoCommand(secrets), compilerCommand("cc", runtime.C), compilerCommand("c++", runtime.CXX),
-		fuzzCommand(secrets), runCommand())
+		fuzzCommand(secrets), runCommand(secrets))
 	addGroup(root, "To read a campaign:", statusCommand(secrets), findingsCommand(secrets), replayCommand(secrets), sqlCommand(secrets))
 	addGroup(root, "On a cluster:", submitCommand(secrets), stopCommand(secrets), exportCommand(secrets),
 		executorCommand(secrets), analyzerCommand(secrets), schedulerCommand(secrets), archiverCommand(secrets))
@@ -79,7 +78,7 @@ func run() int {
 		return 0
 	case errors.Is(err, errFinding):
 		return exitFinding
-	case errors.Is(err, errLogged):
+	case errors.Is(err, service.ErrLogged):
 		return exitFailure
 	case errors.Is(err, context.Canceled):
 		fmt.Fprintln(os.Stderr, "statewalk: interrupted")
@@ -88,6 +87,9 @@ func run() int {
 	message := text.EscapeLines([]byte(strings.TrimSpace(err.Error())))
 	// A URL may have been given where something else was expected.
 	for _, arg := range os.Args {
+		if strings.HasPrefix(arg, "nats://") || strings.HasPrefix(arg, "tls://") {
+			message = strings.ReplaceAll(message, arg, bus.Redact(arg, true))
+		}
 		if _, rest, found := strings.Cut(arg, "://"); found {
 			arg = rest
 		}

@@ -228,3 +228,13 @@ func TestWorkersShareOneCorpusAndOneSetOfStates(t *testing.T) {
 		t.Errorf("the findings are %+v", found)
 	}
 }
+
+func TestAServerThatIsRebuiltUnderColdStartsEndsTheSession(t *testing.T) {
+	t.Parallel()
+	r := newServerRig(t)
+	fuzzer := r.statewalk("fuzz -i seeds -o out --reset cold -- ./server")
+	fuzzer.await("out", func(now status.Status) bool { return now.Corpus > 0 })
+	r.shell(0, "cp "+built("rebuilt")+" new; mv new server")
+	_, stderr := fuzzer.wait(exitFailure)
+	r.contains(stderr, "the server has been rebuilt")
+}

@@ -12,7 +12,7 @@ import (
 	"statewalk/schemas"
 )
 
-func runCommand() *cobra.Command {
+func runCommand(secrets secrets) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] INPUT... -- SERVER [ARGS]",
 		Short: "Send inputs to a server, and show conversation, states and outcome",
@@ -25,7 +25,7 @@ func runCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each input")
 	cmd.Flags().BoolVarP(&withOutput, "verbose", "v", false, "also show what the server printed")
 	cmd.Flags().IntVar(&o.Runs, "runs", schemas.CalibrationRuns, "run each input `N` times, to calibrate and to measure stability")
-	server := addServerFlags(cmd, "1000", string(schemas.ResetCold))
+	server := addServerFlags(cmd, secrets, "1000", string(schemas.ResetCold))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch o.Paths, o.Server, err = server.split(cmd, args); {

@@ -42,19 +42,10 @@ func serviceCommand(secrets secrets, use, short string) (*cobra.Command, *servic
 	return cmd, o
 }
 
-// logged puts the error of a service where its other messages are.
-func logged(o *service.Options, err error) error {
-	if err == nil {
-		return nil
-	}
-	o.Logger.Error(err.Error(), "campaign", o.Campaign)
-	return errLogged
-}
-
 func executorCommand(secrets secrets) *cobra.Command {
 	cmd, o := serviceCommand(secrets, "executor --nats URL --campaign NAME [flags] -- SERVER [ARGS]", "Run a campaign's jobs against this copy of its server")
 	workers := addWorkersFlag(cmd)
-	server := addServerFlags(cmd, "the campaign's", "auto")
+	server := addServerFlags(cmd, secrets, "the campaign's", "auto")
 	cmd.Args = cobra.ArbitraryArgs
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options, err := server.alone(cmd, args)
@@ -65,20 +56,20 @@ func executorCommand(secrets secrets) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return logged(o, service.Executor(cmd.Context(), *o, options, count))
+		return failed(service.Executor(cmd.Context(), *o, options, count))
 	}
 	return cmd
 }
 
 func analyzerCommand(secrets secrets) *cobra.Command {
 	cmd, o := serviceCommand(secrets, "analyzer --nats URL --campaign NAME", "Give a campaign's executions their states")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return logged(o, service.Analyzer(cmd.Context(), *o)) }
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return failed(service.Analyzer(cmd.Context(), *o)) }
 	return cmd
 }
 
 func schedulerCommand(secrets secrets) *cobra.Command {
 	cmd, o := serviceCommand(secrets, "scheduler --nats URL --campaign NAME", "Emit a campaign's jobs, or stand by for the scheduler that does")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return logged(o, service.Scheduler(cmd.Context(), *o)) }
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return failed(service.Scheduler(cmd.Context(), *o)) }
 	return cmd
 }
 
@@ -90,7 +81,7 @@ func archiverCommand(secrets secrets) *cobra.Command {
 		if address == nil {
 			return cmp.Or(err, errors.New("no archive: give --clickhouse URL, or set "+archiveVariable))
 		}
-		return logged(o, service.Archiver(cmd.Context(), *o, address))
+		return failed(service.Archiver(cmd.Context(), *o, address))
 	}
 	return cmd
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -27,7 +29,7 @@ func TestCampaignsShareAClusterWithoutMixing(t *testing.T) {
 	_, stderr := r.statewalk("status").wait(exitFailure)
 	r.contains(stderr, "no NATS server answers")
 	r.check(nats[0].Restart(r.ctx))
-	all[0].awaitLog("has no campaign of that name")
+	all[0].awaitLog("has no campaign named main")
 	if alive, _ := all[0].get("/healthz"); alive != http.StatusOK {
 		t.Errorf("a waiting service is not healthy: %d", alive)
 	}
@@ -142,4 +144,29 @@ func TestAClusterKeepsToTheBudget(t *testing.T) {
 		t.Errorf("the replay gives %+v", got)
 	}
 	r.expect("", "SELECT count() FROM executions", got.Executions)
+}
+
+func TestServicesThatOutliveTheirStreamsSpoilNothing(t *testing.T) {
+	t.Parallel()
+	r := newServerRig(t)
+	nats := r.useNATS(1, "")
+	const submit = "submit -i seeds --lease 2s -- ./server"
+	r.statewalk(submit).wait(0)
+	old := []*daemon{r.serve("executor -- ./server"), r.serve("analyzer"), r.serve("scheduler")}
+	r.awaitStatus("main", grown)
+	nats.Kill()
+	r.check(os.RemoveAll(filepath.Join(nats[0].Dir, "data")))
+	r.check(nats[0].Restart(r.ctx))
+	r.statewalk(submit).wait(0)
+	for i, d := range old {
+		_, log := d.wait(exitFailure)
+		r.contains(log, "deleted and submitted anew")
+		old[i] = r.serve(d.args)
+	}
+	r.awaitStatus("main", grown)
+	drain(old[0])
+	old[1].awaitMetric("consumer_lag", is(0))
+	drain(old[1:]...)
+	_, err := logcheck.Check(r.ctx, r.openLog(nats), nil)
+	r.check(err)
 }

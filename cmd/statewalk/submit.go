@@ -30,18 +30,18 @@ func submitCommand(secrets secrets) *cobra.Command {
 	replicas := cmd.Flags().Int("replicas", 0, "keep `N` copies of a new campaign's streams (default: 3, or 1 on a single server)")
 	cmd.Flags().DurationVar(&o.Settings.Lease, "lease", 0,
 		"how long a service may be silent before its work goes to another (default: the last session's, or "+campaign.DefaultLease.String()+")")
-	complete := addFuzzingFlags(cmd, o)
+	complete := addFuzzingFlags(cmd, secrets, o)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch err := cmp.Or(complete(args), cluster.check()); {
 		case err != nil:
 			return err
 		case cmd.Flags().Changed("replicas") && (*replicas < 1 || *replicas > 5):
 			return errors.New("--replicas takes 1 to 5")
-		case cmd.Flags().Changed("lease") && (o.Settings.Lease < time.Second || o.Settings.Lease > time.Hour):
+		case cmd.Flags().Changed("lease") && (o.Settings.Lease < bus.MinLease || o.Settings.Lease > time.Hour):
 			return errors.New("--lease takes 1s to 1h")
 		}
 		o.Name, o.Notify = cluster.campaign, console.New(os.Stderr).Notify
-		o.Server.Hidden = cluster.address.Secrets()
+		o.Server.Hidden = append(o.Server.Hidden, cluster.address.Secrets()...)
 		return cluster.connect(o.Notify, func(c *bus.Cluster) error {
 			if err := campaign.Submit(cmd.Context(), c, *replicas, *o); err != nil {
 				return err

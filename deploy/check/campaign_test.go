@@ -53,7 +53,7 @@ const countExecutions = "SELECT count() FROM executions"
 
 func positive(out string, err error) error {
 	if n, _ := strconv.Atoi(strings.TrimSpace(out)); err != nil || n == 0 {
-		return fmt.Errorf("no executions: %q, %v", out, err)
+		return fmt.Errorf("no executions: %q, %s", out, fmt.Sprint(err))
 	}
 	return nil
 }

@@ -84,7 +84,11 @@ func (a Address) options() (options []nats.Option, err error) {
 			return nil, fmt.Errorf("read a file for NATS: %w", err)
 		}
 		if password, _ := filepath.Abs(a.Password); path == password {
-			options = append(options, nats.UserInfo(a.User, strings.Trim(text.Decode(data), "\ufeff\r\n")))
+			secret := strings.TrimSpace(strings.TrimPrefix(text.Decode(data), "\ufeff"))
+			if secret == "" {
+				return nil, fmt.Errorf("the password file %s is empty", path)
+			}
+			options = append(options, nats.UserInfo(a.User, secret))
 		}
 	}
 	if a.Credentials != "" {

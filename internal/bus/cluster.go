@@ -19,7 +19,8 @@ import (
 
 // Why a campaign cannot be used.
 var (
-	ErrNoCampaign = errors.New("the cluster has no campaign of that name")
+	ErrNoCampaign = errors.New("the cluster has no campaign")
+	ErrReplaced   = errors.New("the campaign has been deleted and submitted anew; start this service again")
 	// ErrUnreachable may pass by itself, unlike a refused password or certificate.
 	ErrUnreachable = errors.New("no NATS server answers")
 )
@@ -109,7 +110,7 @@ func explainConnect(address Address, err error) error {
 	cause, failed := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, nats.ErrAuthorization):
-		return fmt.Errorf("connect to %s: %w; give a user and password in the URL, --nats-user, --nats-creds or --nats-nkey", address, err)
+		return fmt.Errorf("connect to %s: %w: the login is wrong or missing; it goes in the URL, or in --nats-user, --nats-creds or --nats-nkey", address, err)
 	case strings.Contains(err.Error(), "certificate"):
 		return fmt.Errorf("connect to %s: %w; --nats-ca names the authority of the server's certificate, and --nats-cert and --nats-key give one of yours", address, err)
 	case errors.Is(err, nats.ErrNoServers), errors.Is(err, io.EOF), errors.As(err, new(*net.DNSError)), failed && cause.Op != "remote error":
@@ -172,7 +173,7 @@ func (c *Cluster) Open(ctx context.Context, campaign string) (*Log, error) {
 		return nil, err
 	}
 	if !slices.Contains(names, campaign) {
-		return nil, fmt.Errorf("%w, %s; it has: %s", ErrNoCampaign, campaign, cmp.Or(strings.Join(names, ", "), "none"))
+		return nil, fmt.Errorf("%w named %s, until `statewalk submit` makes it; it has: %s", ErrNoCampaign, campaign, cmp.Or(strings.Join(names, ", "), "no other"))
 	}
 	return openLog(ctx, c.link, campaign)
 }
@@ -186,6 +187,11 @@ func (c *Cluster) Create(ctx context.Context, campaign string, replicas int) (*L
 		config.Replicas = max(replicas, 1)
 		err := c.insist(ctx, func(ctx context.Context) error {
 			_, err := c.js.CreateStream(ctx, config)
+			if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == jetstream.JSErrCodeMaximumConsumersLimit {
+				// The account has a lower limit of its own.
+				config.MaxConsumers = 0
+				_, err = c.js.CreateStream(ctx, config)
+			}
 			// A cluster that is starting has too few servers for a moment.
 			if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && strings.Contains(refusal.Description, "no suitable peers") {
 				return fmt.Errorf("%w: %s; --replicas sets how many servers are needed", nats.ErrNoResponders, refusal.Description)
@@ -201,13 +207,27 @@ func (c *Cluster) Create(ctx context.Context, campaign string, replicas int) (*L
 	return openLog(ctx, c.link, campaign)
 }
 
-// Replaced reports whether the campaign has been deleted and made again since the Log was opened.
-func (l *Log) Replaced(ctx context.Context) (bool, error) {
-	first, err := l.message(ctx, l.stream, 1, "")
-	if first == nil {
-		return false, err
-	}
+// Replicas is how many copies the log has.
+func (l *Log) Replicas() int { return l.stream.CachedInfo().Config.Replicas }
+
+// CheckSame gives ErrReplaced if the campaign has been deleted and made again since its first call.
+func (l *Log) CheckSame(ctx context.Context) error {
+	return l.insist(ctx, l.checkSame)
+}
+
+func (l *Log) checkSame(ctx context.Context) error {
+	upsets := l.upsets.Load()
 	// The time at which a stream was created differs between its replicas. That of a message does not.
-	l.began.CompareAndSwap(0, first.Time.UnixNano())
-	return l.began.Load() != first.Time.UnixNano(), nil
+	first, err := l.stream.GetMsg(ctx, 1)
+	switch {
+	case errors.Is(err, jetstream.ErrMsgNotFound) && l.began.Load() == 0:
+	case errors.Is(err, jetstream.ErrMsgNotFound):
+		return fmt.Errorf("%w: the log is empty", nats.ErrNoResponders)
+	case err != nil:
+		return err
+	case !l.began.CompareAndSwap(0, first.Time.UnixNano()) && l.began.Load() != first.Time.UnixNano():
+		return ErrReplaced
+	}
+	l.checked.Store(upsets)
+	return nil
 }

@@ -53,6 +53,8 @@ type cursor struct {
 	delivered uint64
 	// credit is how many bytes the open request may still bring.
 	credit int
+	// silences counts the requests in a row that got no answer.
+	silences int
 }
 
 type delivery struct {
@@ -155,7 +157,11 @@ func (c *cursor) receive(ctx context.Context) (*nats.Msg, error) {
 		}
 		patience, cancel := context.WithTimeout(ctx, c.silence())
 		msg, err := c.inbox.NextMsgWithContext(patience)
-		cancel()
+		if cancel(); errors.Is(err, context.DeadlineExceeded) {
+			c.silences++
+		} else if err == nil {
+			c.silences = 0
+		}
 		switch {
 		case ctx.Err() != nil:
 		case errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrNoResponders):
@@ -201,10 +207,11 @@ func (c *cursor) expiry() time.Duration {
 	return min(max(c.log.Lease()/4, boundedExpiry), pullExpiry)
 }
 
-// silence is how long it takes to conclude that a request was lost.
+// silence is how long it takes to conclude that a request was lost. It grows, since
+// the server may only be overloaded, and a new consumer for every reader adds to that.
 func (c *cursor) silence() time.Duration {
 	if c.log.remote {
-		return c.expiry() + 2*time.Second
+		return c.expiry() + 2*time.Second<<min(c.silences, 3)
 	}
 	return 2 * pullExpiry
 }

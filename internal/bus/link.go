@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -29,6 +30,8 @@ type link struct {
 	remote bool
 	// patience is how long a request to them may fail, or 0 for ever.
 	patience time.Duration
+	// upsets counts failures and new connections, after any of which the streams may be others.
+	upsets atomic.Int64
 
 	mu sync.Mutex
 	// failing holds the last error of each request that is being repeated.
@@ -86,6 +89,7 @@ func (l *link) attempt(ctx context.Context, timeout time.Duration, do func(conte
 
 // renewed ends the attempts whose answers went to the old connection, and gives the new one its time to prove itself.
 func (l *link) renewed() {
+	l.upsets.Add(1)
 	l.mu.Lock()
 	l.reconnected = time.Now()
 	l.mu.Unlock()
@@ -123,6 +127,7 @@ func (l *link) noteFailure(since *time.Time, err error) {
 		l.failing = map[*time.Time]error{}
 	}
 	l.failing[since] = err
+	l.upsets.Add(1)
 	if conn := l.js.Conn(); l.remote && conn.IsConnected() && min(time.Since(*since), time.Since(l.reconnected)) > reconnectAfter {
 		l.reconnected = time.Now()
 		_ = conn.ForceReconnect() // It fails only for a closed connection.

@@ -27,6 +27,10 @@ const (
 	// duplicateWindow outlasts the attempts to publish one message on an embedded
 	// server. The server keeps an ID in memory for each message in it, also when it only reopens the log.
 	duplicateWindow = 65 * time.Second
+	// maxConsumers replaces the server's default of 1,000. Each service has one, and may have abandoned some.
+	maxConsumers = 4 * maxWaiting
+	// MinLease is the shortest that can be kept.
+	MinLease = time.Second
 	// endlessLease is for stages that share a process. They die together, and may be suspended together.
 	endlessLease = 30 * 24 * time.Hour
 )
@@ -42,8 +46,8 @@ type Log struct {
 	lease atomic.Int64
 	// reached is a position that the log is known to have passed.
 	reached atomic.Uint64
-	// began is the time of its first message, once Replaced has seen that.
-	began atomic.Int64
+	// began is the time of its first message, once CheckSame has seen that, and checked the link's upsets by then.
+	began, checked atomic.Int64
 
 	// pulling is held by a reader while it asks for more, and by others to pause all readers.
 	pulling sync.Mutex
@@ -73,6 +77,7 @@ func streamConfigs(campaign string) []jetstream.StreamConfig {
 	}
 	for i := range configs {
 		configs[i].Storage, configs[i].Discard = jetstream.FileStorage, jetstream.DiscardNew
+		configs[i].MaxConsumers = maxConsumers
 	}
 	return configs
 }
@@ -98,7 +103,7 @@ func (l *Log) SetLease(lease time.Duration) {
 	if lease <= 0 {
 		lease = endlessLease
 	}
-	l.lease.Store(int64(lease))
+	l.lease.Store(int64(max(lease, MinLease)))
 }
 
 // Lease is how long a stage may be silent before its work goes to another.

@@ -87,6 +87,11 @@ func (l *Log) store(ctx context.Context, msg *nats.Msg) (uint64, error) {
 
 func (l *Log) send(ctx context.Context, msg *nats.Msg) (sequence uint64, err error) {
 	err = l.insist(ctx, func(ctx context.Context) error {
+		if l.remote && l.upsets.Load() != l.checked.Load() {
+			if err := l.checkSame(ctx); err != nil {
+				return err
+			}
+		}
 		ack, err := l.js.PublishMsg(ctx, msg, jetstream.WithRetryAttempts(0))
 		if err == nil {
 			sequence = ack.Sequence

@@ -34,6 +34,9 @@ func Submit(ctx context.Context, cluster *bus.Cluster, replicas int, o Options) 
 	if err != nil && !errors.Is(err, bus.ErrNoCampaign) {
 		return err
 	}
+	if log != nil && replicas != 0 && replicas != log.Replicas() {
+		return fmt.Errorf("the campaign's streams are there, with %s; leave out --replicas, or change them with NATS's own tools", counted(log.Replicas(), "replica"))
+	}
 	past := newPast(brief)
 	fresh := past.unseen(given)
 	if len(past.seeds) == 0 {
@@ -61,19 +64,18 @@ func Submit(ctx context.Context, cluster *bus.Cluster, replicas int, o Options) 
 		}
 	}
 	if brief.Running() {
-		opening = append([]schemas.Event{&schemas.Stopped{Reason: "it was submitted again"}}, opening...)
+		opening = append([]schemas.Event{&schemas.Stopped{Reason: "it was submitted again", Session: brief.Session}}, opening...)
 	}
 	log.SetLease(o.Settings.Lease)
-	if err := log.PrepareQueues(ctx); err != nil {
-		return err
-	}
 	return publishOpening(context.WithoutCancel(ctx), log, opening, past.lastSession)
 }
 
 func publishOpening(ctx context.Context, log *bus.Log, events []schemas.Event, lastSession schemas.Position) (err error) {
 	for _, event := range events {
 		if event.Kind() == schemas.KindCampaign {
-			_, err = log.PublishAfter(ctx, event, lastSession)
+			if _, err = log.PublishAfter(ctx, event, lastSession); err == nil {
+				err = log.PrepareQueues(ctx)
+			}
 		} else {
 			_, err = log.Publish(ctx, event)
 		}
@@ -97,7 +99,7 @@ func Stop(ctx context.Context, log *bus.Log, notify func(string)) error {
 		notify("the campaign was not running")
 		return nil
 	}
-	if _, err := log.Publish(ctx, &schemas.Stopped{Reason: "it was stopped"}); err != nil {
+	if _, err := log.Publish(ctx, &schemas.Stopped{Reason: "it was stopped", Session: brief.Session}); err != nil {
 		return err
 	}
 	least, moved := math.MaxInt, time.Now()

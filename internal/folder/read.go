@@ -77,7 +77,9 @@ func openCampaign(path string) (*os.File, error) {
 			dir.Close()
 		}
 	}
-	if errors.Is(err, ErrNoCampaign) {
+	if _, missing := os.Stat(filepath.Join(path, exportName)); missing == nil && err != nil {
+		err = fmt.Errorf("%w, but an export, which has no log; read its files, or give --nats and --campaign in its place", ErrNoCampaign)
+	} else if errors.Is(err, ErrNoCampaign) {
 		err = fmt.Errorf("%w; name the folder that statewalk fuzz was given with -o", err)
 	}
 	return dir, err

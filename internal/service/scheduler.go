@@ -40,7 +40,7 @@ type warden struct {
 }
 
 func (w *warden) applied(record schemas.Record, novelty tally.Novelty) error {
-	if stopped, ok := record.Event.(*schemas.Stopped); ok {
+	if stopped, ok := record.Event.(*schemas.Stopped); ok && stopped == w.Tally.Brief.Stopped {
 		w.Logger.Info("the session has ended", "reason", stopped.Reason)
 	} else if novelty.Finding != nil && w.Active() {
 		w.Logger.Info("found", "kind", novelty.Finding.Outcome, "title", novelty.Finding.Title)
@@ -69,12 +69,15 @@ func (w *warden) tick(ctx context.Context) error {
 }
 
 func (w *warden) decide(ctx context.Context) (schemas.Event, error) {
-	t, settings := w.Tally, w.Tally.Brief.Campaign.Settings
-	if settings.Duration > 0 && !t.Begun.IsZero() && t.Latest.Sub(t.Begun) >= settings.Duration {
-		return &schemas.Stopped{Reason: "its time was up"}, nil
+	t, settings, session := w.Tally, w.Tally.Brief.Campaign.Settings, w.Tally.Brief.Session
+	stop := func(reason string) (schemas.Event, error) {
+		return &schemas.Stopped{Reason: reason, Session: session}, nil
 	}
-	if t.Scheduler.Barren() {
-		return &schemas.Stopped{Reason: stage.ErrBarren.Error()}, nil
+	if settings.Duration > 0 && !t.Begun.IsZero() && t.Latest.Sub(t.Begun) >= settings.Duration {
+		return stop("its time was up")
+	}
+	if err := w.Barren(); err != nil {
+		return stop(err.Error())
 	}
 	used, err := usage(ctx, w.Log, settings)
 	if err != nil {
@@ -83,13 +86,13 @@ func (w *warden) decide(ctx context.Context) (schemas.Event, error) {
 	reason := fmt.Sprintf("its streams take %v of its budget of %v; run an archiver, or submit it with a larger --disk-budget", used.Folder, used.Budget)
 	switch sparing := used.StopsSampling(t.SamplingStopped); {
 	case used.Check() != nil:
-		return &schemas.Stopped{Reason: reason}, nil
+		return stop(reason)
 	case sparing == t.SamplingStopped:
 		return nil, nil
 	case sparing:
 		w.Logger.Warn("sampling has stopped", "reason", reason)
-		return &schemas.Sampling{Stopped: true, Reason: reason}, nil
+		return &schemas.Sampling{Stopped: true, Reason: reason, Session: session}, nil
 	}
 	w.Logger.Info("sampling goes on")
-	return &schemas.Sampling{}, nil
+	return &schemas.Sampling{Session: session}, nil
 }

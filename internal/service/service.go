@@ -51,11 +51,20 @@ type service struct {
 
 func (s *service) setUnready(why func() error) { s.unready.Store(&why) }
 
+// ErrLogged ends a service whose log has the cause.
+var ErrLogged = errors.New("the service has failed")
+
 // run waits for the cluster and the campaign, and runs work until ctx ends, which is success.
-func run(ctx context.Context, role bus.Role, o Options, work func(ctx, lasting context.Context, s *service) error) error {
+func run(ctx context.Context, role bus.Role, o Options, work func(ctx, lasting context.Context, s *service) error) (err error) {
 	host, _ := os.Hostname()
 	s := &service{name: fmt.Sprintf("%s-%d-%s", host, os.Getpid(), strings.ToLower(rand.Text()[:4]))}
 	logger, registry := o.Logger.With("service", role, "campaign", o.Campaign, "instance", s.name), prometheus.NewRegistry()
+	defer func() {
+		if err != nil {
+			logger.Error(err.Error())
+			err = ErrLogged
+		}
+	}()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Env = &stage.Env{
 		Logger: logger, Notify: func(message string) { notify(logger, message) },
@@ -109,7 +118,7 @@ func (s *service) serve(ctx context.Context, role bus.Role, o Options, work func
 	group.Go(func() error { return s.watch(running, cluster) })
 	group.Go(func() error {
 		defer context.AfterFunc(running, func() {
-			s.Logger.Info("draining")
+			s.Logger.Info("draining", "reason", context.Cause(running))
 			select {
 			case <-lasting.Done():
 			case <-time.After(o.Drain):
@@ -143,9 +152,7 @@ func await[T any](ctx context.Context, s *service, passing error, get func() (T,
 // watch ends the service when all that it knows has become void.
 func (s *service) watch(ctx context.Context, cluster *bus.Cluster) error {
 	for ctx.Err() == nil {
-		if replaced, err := s.Log.Replaced(ctx); replaced {
-			return errors.New("the campaign has been deleted and submitted anew; start this service again")
-		} else if err != nil && ctx.Err() == nil {
+		if err := s.Log.CheckSame(ctx); err != nil && ctx.Err() == nil {
 			return err
 		}
 		select {

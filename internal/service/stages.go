@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,7 +29,7 @@ func Executor(ctx context.Context, o Options, server executor.Options, workers i
 		return err
 	}
 	return run(ctx, bus.RoleExecutor, o, func(ctx, lasting context.Context, s *service) error {
-		server.Notify, server.Hidden = s.Notify, append(o.NATS.Secrets(), folder.Near(server.Dir)...)
+		server.Notify, server.Hidden = s.Notify, slices.Concat(server.Hidden, o.NATS.Secrets(), folder.Near(server.Dir))
 		open := func(ctx context.Context, campaign *schemas.Campaign, ready *schemas.Ready) (*executor.Server, error) {
 			if !server.Resembles(campaign.RunFlags) {
 				s.Logger.Warn("the campaign was submitted with other flags for the server, so this executor may see other states",

@@ -94,8 +94,10 @@ func (x *Executor) serve(ctx, lasting context.Context, brief *tally.Brief) error
 	following.Go(func() {
 		defer end()
 		lost = x.followUntil(during, brief.Position+1, append(executor.Kinds(), schemas.KindStopped), func(record schemas.Record) bool {
-			kind := record.Event.Kind()
-			if kind == schemas.KindCampaign || kind == schemas.KindStopped {
+			if schemas.Outdated(record.Event, session) {
+				return false
+			}
+			if kind := record.Event.Kind(); kind == schemas.KindCampaign || kind == schemas.KindStopped {
 				return true
 			}
 			runner.Apply(record)
@@ -135,9 +137,9 @@ func (x *Executor) work(ctx, lasting context.Context, runner *executor.Executor,
 		}
 		job, _ := record.Event.(*schemas.Job)
 		switch {
-		case job == nil, job.Session < session:
-			// Leases share the subject, and the scheduler repeats the jobs of earlier sessions.
-		case job.Session > session:
+		case job == nil:
+			// Leases share the subject.
+		case job.Session != session:
 			err = runner.Decline(job, schemas.FateReturned)
 		case delivery.Again:
 			x.Logger.Warn("the job's executor has died or fallen silent", "job", job.ID, "tries", job.Tries+1)

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"statewalk/internal/tally"
+	"statewalk/schemas"
 )
 
 const (
@@ -22,12 +23,20 @@ const (
 // A saver keeps the log's checkpoint fresh.
 type saver struct {
 	*Env
-	// stale says that the Tally has news.
-	stale bool
+	// stale says that the Tally has news. leases counts those events since the last checkpoint.
+	stale  bool
+	leases int
 	// due is when the next checkpoint is, in Unix nanoseconds.
 	due    atomic.Int64
 	saving sync.WaitGroup
 	saved  prometheus.Counter
+}
+
+// note spares an idle campaign a checkpoint for every renewal of its lease.
+func (s *saver) note(record schemas.Record) {
+	const worthSaving = 256
+	s.leases++
+	s.stale = s.stale || record.Event.Kind() != schemas.KindLease || s.leases >= worthSaving
 }
 
 // saveIfDue stores the checkpoint in the background. One that fails costs only time at a restart.
@@ -40,7 +49,7 @@ func (s *saver) saveIfDue(ctx context.Context, t *tally.Tally) error {
 	if err != nil {
 		return err
 	}
-	s.stale = false
+	s.stale, s.leases = false, 0
 	s.due.Store(math.MaxInt64)
 	interval := max(min(checkpointInterval, s.Log.Lease()), time.Duration(float64(time.Since(start))/checkpointShare))
 	s.saving.Go(func() {

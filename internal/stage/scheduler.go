@@ -20,10 +20,9 @@ const (
 	beat = 100 * time.Millisecond
 	// readAhead records are decoded while the one before is applied.
 	readAhead = 256
+	// writingSmoothing is the inverse of one job's weight in the typical time of a write.
+	writingSmoothing = 64
 )
-
-// ErrBarren means that no job will ever come.
-var ErrBarren = errors.New("nothing to fuzz: every seed crashed or hung the server when it was run again; look at one with `statewalk run`")
 
 // A Scheduler folds the log into its Tally. While it has the lease, it emits jobs and saves checkpoints.
 type Scheduler struct {
@@ -40,6 +39,8 @@ type Scheduler struct {
 	behind atomic.Int64
 	// spoilt says that the Tally has a job that the log may lack.
 	spoilt bool
+	// writing is a running mean of the time that a job takes to publish.
+	writing time.Duration
 
 	applied, emitted prometheus.Counter
 }
@@ -147,9 +148,7 @@ func (s *Scheduler) apply(record schemas.Record) error {
 	s.applied.Inc()
 	s.notice(record)
 	s.hear(record, s.Tally)
-	if record.Event.Kind() != schemas.KindLease {
-		s.saver.stale = true
-	}
+	s.saver.note(record)
 	if s.Applied == nil {
 		return nil
 	}
@@ -165,18 +164,34 @@ func (s *Scheduler) act(ctx context.Context) error {
 		return err
 	}
 	policy := s.Tally.Scheduler
-	policy.SetLoad(scheduler.Load{Executors: s.Present[bus.RoleExecutor], Behind: int(s.behind.Load())})
-	for job := policy.Next(); job != nil; job = policy.Next() {
+	next := func() *schemas.Job {
+		policy.SetLoad(scheduler.Load{Executors: s.Present[bus.RoleExecutor], Behind: int(s.behind.Load()), Writing: s.writing})
+		return policy.Next()
+	}
+	for job := next(); job != nil; job = next() {
+		start := time.Now()
 		if err := s.write(ctx, job); err != nil {
 			s.spoilt = true
 			return err
 		}
+		s.writing += (time.Since(start) - s.writing) / writingSmoothing
 		s.emitted.Inc()
 	}
-	if s.sole && policy.Barren() {
-		return ErrBarren
+	if s.sole {
+		return s.Barren()
 	}
 	return nil
+}
+
+// Barren returns an error if no job will ever come.
+func (s *Scheduler) Barren() error {
+	switch {
+	case !s.Tally.Scheduler.Barren():
+		return nil
+	case s.Tally.SetAside > 0:
+		return errors.New("nothing to fuzz: the seeds are set aside, since executors kept dying over them; look at one with `statewalk run`")
+	}
+	return errors.New("nothing to fuzz: every seed crashed or hung the server when it was run again; look at one with `statewalk run`")
 }
 
 // isIdle keeps a campaign's clock and its time limit from running before it has an executor.

@@ -42,7 +42,9 @@ func (b *Brief) Apply(record schemas.Record) bool {
 	if b.signatures == nil {
 		b.signatures, b.damaged = map[string]bool{}, map[schemas.Position]bool{}
 	}
-	b.Position = record.Position
+	if b.Position = record.Position; schemas.Outdated(record.Event, b.Session) {
+		return false
+	}
 	keep := true
 	switch e := record.Event.(type) {
 	case *schemas.Campaign:

@@ -94,3 +94,19 @@ func TestAJobSetIsASet(t *testing.T) {
 		t.Errorf("all jobs take %v", set)
 	}
 }
+
+func TestWhatWasDecidedUnderAnEarlierSessionIsVoid(t *testing.T) {
+	folded := New()
+	for i, event := range []schemas.Event{
+		&schemas.Campaign{Inference: 1, Seeds: []schemas.Seed{{}}}, &schemas.Campaign{Inference: 1}, &schemas.Ready{},
+		&schemas.Stopped{Session: 1}, &schemas.Sampling{Stopped: true, Session: 1},
+	} {
+		folded.Apply(schemas.Record{Position: schemas.Position(i + 1), Event: event})
+	}
+	if !folded.Brief.Running() || folded.SamplingStopped || folded.Scheduler.Next() == nil {
+		t.Errorf("the second session has %+v", folded.Status(folded.Brief.Running(), nil))
+	}
+	if folded.Apply(schemas.Record{Position: 6, Event: &schemas.Stopped{Session: 2}}); folded.Brief.Running() {
+		t.Error("its own Stopped does not end it")
+	}
+}

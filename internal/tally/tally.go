@@ -111,7 +111,9 @@ func (t *Tally) Apply(record schemas.Record) Novelty {
 			t.Current = inference{ID: event.Inference, Unstable: map[uint32]bool{}}
 		}
 	case *schemas.Sampling:
-		t.SamplingStopped = event.Stopped
+		if kept {
+			t.SamplingStopped = event.Stopped
+		}
 	case *schemas.Evicted:
 		t.EvictedTo = event.Archive
 	case *schemas.Lease:

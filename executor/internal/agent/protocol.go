@@ -48,6 +48,8 @@ func (a Address) String() string {
 // A Survey is what a first start shows.
 type Survey struct {
 	Build string
+	// Files are the paths of the build's modules.
+	Files []string
 	// Listening has the sockets' own addresses, which may be wildcards.
 	Listening []Address
 	Notices   []string

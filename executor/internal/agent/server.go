@@ -80,6 +80,7 @@ func (s *server) survey(port uint16) (*Survey, error) {
 		return nil, err
 	}
 	survey := &Survey{Listening: listening, Output: s.output.text()}
+	survey.Files = s.library.Files()
 	if survey.Build, err = s.library.Build(); err != nil {
 		return nil, fmt.Errorf("reading the server's files: %w", err)
 	}

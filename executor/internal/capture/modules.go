@@ -88,6 +88,14 @@ func (l *Library) file(m *module) *file {
 	return f
 }
 
+// Files lists the instrumented modules that are loaded.
+func (l *Library) Files() (paths []string) {
+	for _, m := range l.instrumented() {
+		paths = append(paths, m.path)
+	}
+	return paths
+}
+
 // Build identifies the instrumented modules that are loaded, by their contents.
 func (l *Library) Build() (string, error) {
 	hash := sha256.New()
