@@ -31,6 +31,8 @@ const (
 	reconnectPause = 250 * time.Millisecond
 	// commandPatience outlasts the election of a leader.
 	commandPatience = 30 * time.Second
+	// routedWindow is the duplicate window here: a broken route between servers can hold a message for 90 s.
+	routedWindow = 2 * time.Minute
 	// defaultReplicas lets a cluster lose one server.
 	defaultReplicas = 3
 )
@@ -184,7 +186,9 @@ func (c *Cluster) Create(ctx context.Context, campaign string, replicas int) (*L
 		replicas = defaultReplicas
 	}
 	for _, config := range streamConfigs(campaign) {
-		config.Replicas = max(replicas, 1)
+		if config.Replicas = max(replicas, 1); config.Duplicates == duplicateWindow {
+			config.Duplicates = routedWindow
+		}
 		err := c.insist(ctx, func(ctx context.Context) error {
 			_, err := c.js.CreateStream(ctx, config)
 			if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == jetstream.JSErrCodeMaximumConsumersLimit {
