@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"statewalk/executor/internal/agent"
@@ -79,15 +82,25 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 	return s, nil
 }
 
-// Another opens the same server once more, to run it as ready says. What Open had to say is not repeated.
-func (s *Server) Another(ctx context.Context, ready *schemas.Ready) (*Server, error) {
-	options := s.options.Following(ready)
+// Copies returns n servers that run as this one does, itself first. What Open had
+// to say is not repeated. With an error, it returns those that did start.
+func (s *Server) Copies(ctx context.Context, n int) ([]*Server, error) {
+	options := s.options.Following(s.Ready())
 	options.Notify = nil
-	other, err := Open(ctx, options)
-	if err == nil {
-		other.options.Notify = s.options.Notify
+	servers := append(make([]*Server, 0, n), s)[:n]
+	var group errgroup.Group
+	// More at a time would only run into the time that a server has to start.
+	group.SetLimit(runtime.NumCPU())
+	for i := 1; i < n; i++ {
+		group.Go(func() (err error) {
+			if servers[i], err = Open(ctx, options); err == nil {
+				servers[i].options.Notify = s.options.Notify
+			}
+			return err
+		})
 	}
-	return other, err
+	err := group.Wait()
+	return slices.DeleteFunc(servers, func(server *Server) bool { return server == nil }), err
 }
 
 func (s *Server) startAgent() (*agent.Survey, error) {

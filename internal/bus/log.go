@@ -129,6 +129,12 @@ func (l *Log) Size(ctx context.Context) (all, bulk int64, err error) {
 	return all, bulk, nil
 }
 
+// BulkSize is the second result of Size, for a third of the work.
+func (l *Log) BulkSize(ctx context.Context) (int64, error) {
+	state, err := l.state(ctx, bulkName(l.campaign))
+	return int64(state.Bytes), err
+}
+
 func (l *Log) state(ctx context.Context, name string) (jetstream.StreamState, error) {
 	// Not Info, which writes to the handle that all callers share.
 	stream, err := l.lookUp(ctx, name)

@@ -146,6 +146,14 @@ func run(ctx context.Context, o Options) (outcome Outcome, err error) {
 		return outcome, err
 	}
 
+	servers, err := server.Copies(fuzzing, max(o.Workers, 1))
+	for _, each := range servers {
+		defer each.Close()
+	}
+	if err != nil {
+		return outcome, err
+	}
+
 	opening, err := past.open(o, server, fresh, dictionary, adopted)
 	if err != nil {
 		return outcome, err
@@ -160,7 +168,7 @@ func run(ctx context.Context, o Options) (outcome Outcome, err error) {
 	if err := log.Share(); err != nil {
 		o.Notify("warning: sql and replay cannot read this campaign while it runs: " + err.Error())
 	}
-	s := &session{options: o, env: env, server: server, keeper: keeper, stop: stop}
+	s := &session{options: o, env: env, servers: servers, keeper: keeper, stop: stop}
 	return s.run(fuzzing, home)
 }
 

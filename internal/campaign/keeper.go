@@ -51,7 +51,7 @@ func newKeeper(o Options, env *stage.Env, dir, firstName string) *keeper {
 	}
 	k.archiver = stage.NewArchiver(env, "local", k.history, func(ctx context.Context) (disk.Usage, error) {
 		usage := *k.latest.Load()
-		_, bulk, err := k.log.Size(ctx)
+		bulk, err := k.log.BulkSize(ctx)
 		usage.Bulk = disk.Size(bulk)
 		return usage, err
 	})
@@ -109,7 +109,7 @@ func (k *keeper) measure(ctx context.Context) (disk.Usage, error) {
 	if err != nil {
 		return disk.Usage{}, err
 	}
-	_, bulk, err := k.log.Size(ctx)
+	bulk, err := k.log.BulkSize(ctx)
 	usage := disk.Usage{Budget: k.history.Budget, Folder: log + k.others, Bulk: disk.Size(bulk), Free: disk.Size(free)}
 	k.latest.Store(&usage)
 	return usage, err

@@ -32,8 +32,8 @@ const (
 type session struct {
 	options Options
 	env     *stage.Env
-	// server is the one that was calibrated. The first worker keeps it.
-	server     *executor.Server
+	// servers has one for each worker.
+	servers    []*executor.Server
 	keeper     *keeper
 	scheduler  *stage.Scheduler
 	projection *folder.Projection
@@ -102,9 +102,10 @@ func (s *session) fuzz(fuzzing, lasting context.Context) error {
 	analyzing, stopAnalyzing := context.WithCancel(lasting)
 	start(&fuzzers, fuzzing, s.scheduler.Run)
 	start(&fuzzers, fuzzing, s.keeper.guard)
-	executors := stage.NewExecutors(s.env)
-	for worker := range max(s.options.Workers, 1) {
-		start(&fuzzers, fuzzing, executors.Add(fmt.Sprint(worker), s.opener(worker)).Run)
+	executors := stage.NewExecutors(s.env, len(s.servers))
+	for worker, server := range s.servers {
+		open := func(context.Context, *schemas.Campaign, *schemas.Ready) (*executor.Server, error) { return server, nil }
+		start(&fuzzers, fuzzing, executors.Add(fmt.Sprint(worker), open).Run)
 		if worker%workersPerAnalyzer == 0 {
 			start(&analyzers, analyzing, stage.NewAnalyzer(s.env, fmt.Sprint(worker)).Run)
 		}
@@ -115,15 +116,6 @@ func (s *session) fuzz(fuzzing, lasting context.Context) error {
 	}
 	stopAnalyzing()
 	return errors.Join(err, analyzers.Wait())
-}
-
-func (s *session) opener(worker int) stage.Opener {
-	return func(ctx context.Context, _ *schemas.Campaign, ready *schemas.Ready) (*executor.Server, error) {
-		if worker == 0 {
-			return s.server, nil
-		}
-		return s.server.Another(ctx, ready)
-	}
 }
 
 // drain lets the last executions get their states, so that their discoveries are in the folder.

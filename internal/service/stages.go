@@ -37,7 +37,7 @@ func Executor(ctx context.Context, o Options, server executor.Options, workers i
 			}
 			return executor.Open(ctx, server.Following(ready))
 		}
-		executors := stage.NewExecutors(s.Env)
+		executors := stage.NewExecutors(s.Env, workers)
 		group, ctx := errgroup.WithContext(ctx)
 		for worker := range workers {
 			group.Go(func() error { return executors.Add(fmt.Sprint(s.name, "/", worker), open).Run(ctx, lasting) })

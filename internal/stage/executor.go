@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,6 +15,8 @@ import (
 	"statewalk/internal/tally"
 	"statewalk/schemas"
 )
+
+var ownProcessors = runtime.GOMAXPROCS(0)
 
 // An Opener starts the operator's own server for a session. The end of ctx must interrupt it.
 type Opener func(ctx context.Context, campaign *schemas.Campaign, ready *schemas.Ready) (*executor.Server, error)
@@ -27,8 +30,11 @@ type Executors struct {
 	working              prometheus.Gauge
 }
 
-// NewExecutors starts none.
-func NewExecutors(env *Env) *Executors {
+// NewExecutors prepares for that many workers, and starts none.
+func NewExecutors(env *Env, workers int) *Executors {
+	// A worker waits for its agent in a system call, and must then queue for one of Go's
+	// processors while its core idles. With one more for each, the kernel decides who runs.
+	runtime.GOMAXPROCS(ownProcessors + workers)
 	env.watchQueue(schemas.KindJob)
 	return &Executors{
 		Env:        env,
