@@ -21,7 +21,8 @@ func traceCPU(pid int) (stop func() cpuTrace) {
 		return gain
 	}
 	var total cost
-	stopWatching := watch(50*time.Millisecond, func() {
+	// Looking costs time too, which is free beside one worker and is taken from two.
+	stopWatching := watch(250*time.Millisecond, func() {
 		total.stages = max(total.stages, ownSeconds(pid))
 		agents, others := findAgents(pid)
 		for _, agent := range agents {
