@@ -25,7 +25,7 @@ func (r *rig) checkEvicted() {
 
 func TestEvictedExecutionsAreReadFromTheArchive(t *testing.T) {
 	t.Parallel()
-	r := newServerRig(t)
+	r := newServerRig(t).unchecked()
 	r.contains(r.fuzzUntil(bulky, evicted), "older executions now move from the log")
 	r.checkEvicted()
 	first := r.checkReplay("out")
@@ -88,7 +88,7 @@ func TestLostArchiveCostsOnlyWhatWasEvicted(t *testing.T) {
 
 func TestBudgetStopsSamplingAndThenTheCampaign(t *testing.T) {
 	t.Parallel()
-	r := newServerRig(t)
+	r := newServerRig(t).unchecked()
 	installed := r.env
 	r.uninstallClickHouse()
 	fuzzer := r.statewalk("fuzz -o out " + bulky)

@@ -41,7 +41,7 @@ func (f *fleet) active(among ...int) (found int) {
 	return among[found]
 }
 
-// goOn waits until the whole pipeline has done more work, and notes what the campaign has by then.
+// goOn waits until the corpus has grown, which takes every stage, and notes what the campaign has by then.
 func (f *fleet) goOn(after string) {
 	f.Helper()
 	before := f.awaitStatus("main", atOnce)
@@ -49,7 +49,7 @@ func (f *fleet) goOn(after string) {
 		for _, d := range f.all() {
 			d.await("the end of the test", func() bool { return true })
 		}
-		return now.Executions > before.Executions+100 && now.Backlog < 50 && now.Corpus > 0
+		return now.Executions > before.Executions+100 && now.Corpus > before.Corpus
 	})
 	f.Logf("%s: %s", after, now.Progress())
 	maps.Copy(f.shown, f.export())

@@ -31,7 +31,7 @@ func (r *rig) writeCertificate(name string) {
 
 func TestNATSWithTLSAndAPassword(t *testing.T) {
 	t.Parallel()
-	r := newServerRig(t)
+	r := newServerRig(t).unchecked()
 	r.writeCertificate("nats")
 	r.writeCertificate("client")
 	const password = "Kq7pw"

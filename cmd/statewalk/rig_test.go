@@ -36,6 +36,8 @@ type rig struct {
 	// mark is in the environment of every process that the user starts.
 	mark string
 	attr *syscall.SysProcAttr
+	// program is the build that "statewalk" stands for.
+	program string
 	// prefix goes before each command.
 	prefix []string
 }
@@ -43,7 +45,7 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	r := &rig{T: t, ctx: ctx, dir: t.TempDir()}
+	r := &rig{T: t, ctx: ctx, dir: t.TempDir(), program: built("statewalk")}
 	r.mark = "STATEWALK_TEST_RIG=" + r.dir
 	r.env = append(os.Environ(), r.mark, "PATH="+built("")+":"+os.Getenv("PATH"))
 	t.Cleanup(func() {
@@ -65,6 +67,12 @@ func newServerRig(t *testing.T) *rig {
 	r.install("server")
 	r.writeInput("seeds/member", "get\n", "login\n", "get\n")
 	r.writeInput("seeds/guest", "get\n", "put\n")
+	return r
+}
+
+// unchecked leaves out the race detector, for a test of much work on paths that others check.
+func (r *rig) unchecked() *rig {
+	r.program = built("unchecked/statewalk")
 	return r
 }
 
@@ -209,7 +217,7 @@ type process struct {
 func (r *rig) start(command ...string) *process {
 	r.Helper()
 	if command[0] == "statewalk" {
-		command = slices.Concat([]string{built("statewalk")}, command[1:])
+		command = slices.Concat([]string{r.program}, command[1:])
 	}
 	command = slices.Concat(r.prefix, command)
 	p := &process{rig: r, cmd: exec.CommandContext(r.ctx, command[0], command[1:]...), ended: make(chan struct{})}

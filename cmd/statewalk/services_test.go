@@ -82,7 +82,7 @@ func TestCampaignsShareAClusterWithoutMixing(t *testing.T) {
 
 func TestExecutorsSampleLessWhileNoAnalyzerKeepsUp(t *testing.T) {
 	t.Parallel()
-	r := newServerRig(t)
+	r := newServerRig(t).unchecked()
 	nats := r.useNATS(1, "")
 	r.statewalk("submit -i seeds -- ./server").wait(0)
 	executor, scheduler, analyzer := r.serve("executor -- ./server"), r.serve("scheduler"), r.serve("analyzer")
@@ -105,7 +105,7 @@ func TestExecutorsSampleLessWhileNoAnalyzerKeepsUp(t *testing.T) {
 
 func TestAJobThatKeepsKillingItsExecutorIsSetAside(t *testing.T) {
 	t.Parallel()
-	r := newServerRig(t)
+	r := newServerRig(t).unchecked()
 	r.useNATS(1, "")
 	r.statewalk("submit -i seeds/guest --lease 2s -- ./server").wait(0)
 	scheduler := r.serve("scheduler")
@@ -127,7 +127,7 @@ func TestAJobThatKeepsKillingItsExecutorIsSetAside(t *testing.T) {
 
 func TestAClusterKeepsToTheBudget(t *testing.T) {
 	t.Parallel()
-	r := newServerRig(t)
+	r := newServerRig(t).unchecked()
 	r.useNATS(1, "")
 	r.statewalk("submit --lease 1s " + strings.Replace(bulky, "32MiB", "16MiB", 1)).wait(0)
 	all := []*daemon{r.serve("executor --workers 2 -- ./server bulky"), r.serve("analyzer"), r.serve("scheduler")}
@@ -148,7 +148,7 @@ func TestAClusterKeepsToTheBudget(t *testing.T) {
 
 func TestServicesThatOutliveTheirStreamsSpoilNothing(t *testing.T) {
 	t.Parallel()
-	r := newServerRig(t)
+	r := newServerRig(t).unchecked()
 	nats := r.useNATS(1, "")
 	const submit = "submit -i seeds --lease 2s -- ./server"
 	r.statewalk(submit).wait(0)

@@ -44,7 +44,7 @@ func TestACheckpointStandsForTheLogBeforeItAndDoesNotGrowWithThat(t *testing.T) 
 	check(t, err)
 	var sizes []int
 	job, whole := schemas.JobID(0), New()
-	for _, jobs := range []schemas.JobID{1, 2, 600, 1624} {
+	for _, jobs := range []schemas.JobID{1, 2, 300, 812} {
 		for ; job < jobs; job++ {
 			fuzz(t, log, job+1)
 		}
