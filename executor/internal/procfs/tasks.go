@@ -112,10 +112,14 @@ func (r *Reader) Switches(t Thread) (State, uint64) {
 // input from a socket could end, as far as the kernel will say.
 func (r *Reader) MayAwaitInput(t Thread) bool {
 	var number, fd int
-	if n, _ := fmt.Sscanf(string(r.read(t.file("syscall"))), "%d %v", &number, &fd); n == 0 {
-		return true
+	call := string(r.read(t.file("syscall")))
+	if n, _ := fmt.Sscanf(call, "%d %v", &number, &fd); n == 0 {
+		// The thread may have woken or ended since it was seen asleep.
+		return call == "" && r.State(t) == Asleep
 	}
 	switch number {
+	case -1: // It is in no system call.
+		return false
 	case unix.SYS_READ, unix.SYS_READV:
 		var status unix.Stat_t
 		return unix.Stat(t.file(fmt.Sprint("fd/", fd)), &status) != nil || status.Mode&unix.S_IFMT == unix.S_IFSOCK
