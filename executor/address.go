@@ -5,39 +5,122 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"statewalk/executor/internal/agent"
+	"statewalk/schemas"
 )
 
-// candidates lists the addresses that may be the one to fuzz: the wanted one,
-// or else those on the server's only port, TCP and IPv4 first.
-func candidates(wanted agent.Address, survey *agent.Survey) ([]agent.Address, error) {
-	var found []agent.Address
+// parseAddress takes AFLNet's form, host:port, a Unix socket or stdin. The empty string gives the zero Address.
+func parseAddress(text string) (agent.Address, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return agent.Address{}, nil
+	}
+	bad := func(why string) (agent.Address, error) {
+		return agent.Address{}, fmt.Errorf("bad address %q: %s; write it like tcp://127.0.0.1/2200, udp://[::1]/53, unix:///run/server.sock or stdin", text, why)
+	}
+	scheme, rest, _ := strings.Cut(text, "://")
+	switch scheme = strings.ToLower(scheme); {
+	case scheme == "stdin" && rest == "":
+		return agent.Address{Transport: agent.Stdin}, nil
+	case scheme == "unix" && (rest == "" || strings.ContainsAny(rest, "\x00\n")):
+		return bad("it must name the socket's path, or @name")
+	case scheme == "unix":
+		return agent.Address{Path: rest}, nil
+	case scheme != "tcp" && scheme != "udp":
+		return bad("it must start with unix://, tcp:// or udp://")
+	}
+	at := strings.LastIndexAny(rest, "/:")
+	port, err := strconv.ParseUint(rest[at+1:], 10, 16)
+	if at < 0 || err != nil || port == 0 {
+		return bad("it must end with a port from 1 to 65535")
+	}
+	host := strings.Trim(rest[:at], "[]")
+	if strings.EqualFold(host, "localhost") {
+		host = "127.0.0.1"
+	}
+	ip, err := netip.ParseAddr(host)
+	if ip = agent.Reachable(ip.Unmap().WithZone("")); err != nil || !ip.IsLoopback() {
+		return bad("the host must be a loopback address, as the server runs on this machine")
+	}
+	address := agent.Address{At: netip.AddrPortFrom(ip, uint16(port))}
+	if scheme == "udp" {
+		address.Transport = agent.UDP
+	}
+	return address, nil
+}
+
+// candidates lists the addresses that may be the one to fuzz: the wanted one, or else
+// those on the server's only port, TCP and IPv4 first, or else its only Unix socket.
+func candidates(wanted agent.Address, survey *agent.Survey, dir string) ([]agent.Address, error) {
+	if wanted.Transport == agent.Stdin {
+		return []agent.Address{wanted}, nil
+	}
+	var ports, paths []agent.Address
 	for _, socket := range survey.Listening {
 		ip := socket.At.Addr()
 		// An IPv6 wildcard usually takes IPv4 too.
 		takes := ip == wanted.At.Addr() || ip.IsUnspecified() && (ip.Is6() || wanted.At.Addr().Is4())
-		if takes && socket.UDP == wanted.UDP && socket.At.Port() == wanted.At.Port() {
+		switch {
+		case socket.SamePath(wanted, dir):
+			return []agent.Address{socket}, nil
+		case socket.Path != "":
+			paths = append(paths, socket)
+		case takes && socket.Transport == wanted.Transport && socket.At.Port() == wanted.At.Port():
 			return []agent.Address{wanted}, nil
+		default:
+			ports = append(ports, agent.Address{Transport: socket.Transport, At: netip.AddrPortFrom(agent.Reachable(ip), socket.At.Port())})
 		}
-		found = append(found, agent.Address{UDP: socket.UDP, At: netip.AddrPortFrom(reachable(ip), socket.At.Port())})
 	}
-	slices.SortFunc(found, func(a, b agent.Address) int {
-		return cmp.Or(cmp.Compare(a.At.Port(), b.At.Port()), cmp.Compare(a.String()[:3], b.String()[:3]), a.At.Compare(b.At))
+	slices.SortFunc(ports, func(a, b agent.Address) int {
+		return cmp.Or(cmp.Compare(a.At.Port(), b.At.Port()), cmp.Compare(a.Transport, b.Transport), a.At.Compare(b.At))
 	})
-	found = slices.Compact(found)
-	names := make([]string, len(found))
-	for i, address := range found {
-		names[i] = address.String()
+	ports = slices.Compact(ports)
+	var names []string
+	for _, address := range slices.Concat(ports, paths) {
+		names = append(names, address.String())
 	}
 	const step = "connecting to the server"
 	listing := strings.Join(names, ", ")
 	switch {
-	case wanted.At.IsValid():
+	case wanted != agent.Address{}:
 		return nil, failed(step, fmt.Sprintf("it does not listen on %s, but on %s", wanted, listing), survey.Output, "-N "+names[0])
-	case found[0].At.Port() != found[len(found)-1].At.Port():
+	case len(ports) == 0 && len(paths) == 1:
+		return paths, nil
+	case len(ports) == 0:
+		return nil, failed(step, "it listens on several sockets: "+listing, survey.Output, "choose one, as in -N "+names[0])
+	case ports[0].At.Port() != ports[len(ports)-1].At.Port():
 		return nil, failed(step, "it listens on several ports: "+listing, survey.Output, "choose one, as in -N "+names[0])
 	}
-	return slices.CompactFunc(found, func(a, b agent.Address) bool { return a.UDP == b.UDP }), nil
+	return slices.CompactFunc(ports, func(a, b agent.Address) bool { return a.Transport == b.Transport }), nil
+}
+
+// tryStdin returns the survey of a server that reads a client from its standard input, or nil.
+func (s *Server) tryStdin() *agent.Survey {
+	s.stopAgent()
+	s.address = agent.Address{Transport: agent.Stdin}
+	survey, err := s.startAgent()
+	if err != nil {
+		return nil
+	}
+	result, err := s.agent.Run(agent.Order{Address: s.address, Reset: schemas.ResetCold, Input: schemas.Input{[]byte("\n")}, Timeout: s.timeout})
+	if err != nil || result.Delivered == 0 {
+		return nil
+	}
+	s.options.Notify("the server listens nowhere, but reads its standard input; giving it the client there, as inetd would (-N stdin)")
+	return survey
+}
+
+// Network returns the server's kind of socket and its address, as package net names them.
+func (s *Server) Network() (network, address string) {
+	switch a := s.address; {
+	case a.Path != "":
+		return [...]string{agent.TCP: "unix", agent.UDP: "unixgram", agent.Packets: "unixpacket"}[a.Transport], a.Path
+	case a.Transport == agent.Stdin:
+		return "tcp", "127.0.0.1:0"
+	case a.Transport == agent.UDP:
+		return "udp", a.At.String()
+	}
+	return "tcp", s.address.At.String()
 }

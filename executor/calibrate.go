@@ -45,7 +45,12 @@ func (s *Server) Calibrate(seeds []schemas.Seed) error {
 		return err
 	}
 	if s.reset == schemas.ResetFork && s.options.Reset == "" {
-		if err := s.compareResets(working[:min(len(working), maxCompared)]); err != nil {
+		compared := working[:min(len(working), maxCompared)]
+		cold, err := s.compareResets(compared)
+		if err == nil && s.reset == schemas.ResetFork {
+			err = s.chooseRung(compared, cold)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -53,6 +58,13 @@ func (s *Server) Calibrate(seeds []schemas.Seed) error {
 		s.timeout = max(minTimeout, (timeoutFactor * slowest).Round(10*time.Millisecond))
 	}
 	return nil
+}
+
+// trial is how calibration runs an input. A leak does not keep a seed from working.
+func (s *Server) trial(input schemas.Input) agent.Order {
+	order := s.order(input)
+	order.Leaks = false
+	return order
 }
 
 // ChooseTransport settles on TCP or UDP, for a server that listens with both on
@@ -64,7 +76,7 @@ func (s *Server) ChooseTransport(inputs []schemas.Input) error {
 	answers := make([]int, len(s.candidates))
 	for i, address := range s.candidates {
 		for _, input := range inputs[:min(len(inputs), maxCompared)] {
-			order := s.order(input)
+			order := s.trial(input)
 			order.Address, order.Replies, order.Timeout = address, true, min(s.timeout, hangBudget/maxCompared/4)
 			result, err := s.execute(order)
 			if err != nil {
@@ -88,6 +100,7 @@ func (s *Server) ChooseTransport(inputs []schemas.Input) error {
 func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest time.Duration, err error) {
 	var last *agent.Result
 	var crashes, hangs, untried, unforked int
+	var noFork string
 	budget := max(hangBudget, 4*s.options.Timeout)
 	// Not every seed may get its turn, and neighbours by name tend to be alike.
 	for i, index := range rand.New(rand.NewPCG(1, 1)).Perm(len(seeds)) {
@@ -96,7 +109,7 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 			break
 		}
 		seed := seeds[index]
-		order := s.order(seed.Input)
+		order := s.trial(seed.Input)
 		order.Replies = true
 		if len(working) == 0 && i > 0 {
 			order.Timeout = min(s.timeout, max(budget/time.Duration(len(seeds)-i+1), hurriedTimeout))
@@ -124,20 +137,15 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 		case last.Delivered > 0:
 			working, slowest = append(working, seed), max(slowest, last.Slowest)
 			if last.NoFork != "" && s.reset == schemas.ResetFork {
-				unforked++
-				s.resetReason = last.NoFork
+				unforked, noFork = unforked+1, last.NoFork
 			}
 		}
 	}
 	if len(working) == 0 {
 		return nil, 0, s.hopeless(crashes, hangs, untried, last)
 	}
-	if s.reset == schemas.ResetFork {
-		if unforked == len(working) {
-			s.reset = schemas.ResetCold
-		} else {
-			s.resetReason = ""
-		}
+	if s.reset == schemas.ResetFork && unforked == len(working) {
+		s.reset, s.resetReason = schemas.ResetCold, noFork
 	}
 	return working, slowest, nil
 }
@@ -171,26 +179,53 @@ func (s *Server) hopeless(crashes, hangs, untried int, last *agent.Result) error
 
 // compareResets falls back on cold starts if a fork behaves differently. The
 // cold runs come first and last, so that what changes with real time differs
-// between them too, and is not held against the fork.
-func (s *Server) compareResets(seeds []schemas.Seed) error {
+// between them too, and is not held against the fork. It returns them.
+func (s *Server) compareResets(seeds []schemas.Seed) (cold [][2]*agent.Result, err error) {
 	runs := make([][4]*agent.Result, len(seeds))
 	for pass, reset := range []schemas.Reset{schemas.ResetCold, schemas.ResetFork, schemas.ResetFork, schemas.ResetCold} {
 		for i, seed := range seeds {
-			order := s.order(seed.Input)
+			order := s.trial(seed.Input)
 			order.Reset, order.Replies = reset, true
-			var err error
 			if runs[i][pass], err = s.execute(order); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
 	for i, r := range runs {
-		if what := disagreement(r[0], r[3], r[1], r[2]); what != "" {
+		cold = append(cold, [2]*agent.Result{r[0], r[3]})
+		what := disagreement(r[0], r[3], r[1], r[2])
+		if what == "" {
+			continue
+		}
+		racy := false
+		if what == "replies" {
+			if racy, err = s.variesCold(seeds[i].Input, r[0]); err != nil {
+				return nil, err
+			}
+		}
+		if !racy {
 			s.fallBack(seeds[i], what)
 			break
 		}
 	}
-	return nil
+	return cold, nil
+}
+
+// variesCold reports whether further cold starts answer differently. Where processes race, two can agree by chance.
+func (s *Server) variesCold(input schemas.Input, first *agent.Result) (bool, error) {
+	const runs = 8
+	order := s.trial(input)
+	order.Reset, order.Replies = schemas.ResetCold, true
+	for range runs {
+		if again, err := s.execute(order); err != nil || !answerAlike(first, again) {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+func answerAlike(a, b *agent.Result) bool {
+	return a.Outcome == b.Outcome && slices.EqualFunc(a.Replies, b.Replies, bytes.Equal)
 }
 
 func (s *Server) fallBack(seed schemas.Seed, difference string) {
@@ -199,11 +234,8 @@ func (s *Server) fallBack(seed schemas.Seed, difference string) {
 }
 
 func disagreement(cold1, cold2, fork1, fork2 *agent.Result) string {
-	same := func(a, b *agent.Result) bool {
-		return a.Outcome == b.Outcome && slices.EqualFunc(a.Replies, b.Replies, bytes.Equal)
-	}
 	// A copy that spoils the next one shows in the second fork only.
-	if same(cold1, cold2) && (!same(cold1, fork1) || !same(cold1, fork2)) {
+	if answerAlike(cold1, cold2) && (!answerAlike(cold1, fork1) || !answerAlike(cold1, fork2)) {
 		return "replies"
 	}
 	lacking := func(both1, both2, other1, other2 *agent.Result) (n int) {
@@ -218,10 +250,13 @@ func disagreement(cold1, cold2, fork1, fork2 *agent.Result) string {
 		}
 		return n
 	}
-	const fewEdges = 8
-	differing := lacking(cold1, cold2, fork1, fork2) + lacking(fork1, fork2, cold1, cold2)
-	if differing > fewEdges && float64(differing) > edgeTolerance*float64(len(cold1.Coverage)) {
+	if tooMany(lacking(cold1, cold2, fork1, fork2)+lacking(fork1, fork2, cold1, cold2), len(cold1.Coverage)) {
 		return "coverage"
 	}
 	return ""
+}
+
+func tooMany(differing, edges int) bool {
+	const fewEdges = 8
+	return differing > fewEdges && float64(differing) > edgeTolerance*float64(edges)
 }

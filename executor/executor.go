@@ -17,6 +17,8 @@ const (
 	overrun, leastCut = 3, time.Second
 	// snapshotTime is added to the time-out of an execution with snapshots.
 	snapshotTime = 200 * time.Millisecond
+	// Where trials pick the samples, random ones get one part in randomShare of their usual time.
+	randomShare = 4
 	// maxFaults in a row end the campaign: the server no longer starts.
 	maxFaults = 5
 )
@@ -27,15 +29,34 @@ type Executor struct {
 	publish func(schemas.Event) error
 
 	knowledge
+	looping
+	// scratch, steps and applied are memory that one screening leaves to the next.
+	scratch mutator.Scratch
+	steps   []int
+	applied []string
+	// told has the tokens that have been published.
+	told    map[string]bool
 	sampler sampler
 	// doubted is what came up once and did not repeat. unstable holds the edges already reported as such.
 	doubted, unstable schemas.CoverageSet
 	faults            int
+	// mapped is the latest inference that it has had a mutating job of.
+	mapped schemas.InferenceID
+	// mine has the signatures of the findings that this executor minimises, and ignored those that a fork causes.
+	mine, ignored map[string]bool
+	// suspected has those of the time-outs that were given more time.
+	suspected map[string]bool
+	// credit is the time spent fuzzing less that spent minimising, and leakDebt the time to fuzz before the next sample for leaks.
+	credit, leakDebt time.Duration
 }
 
 // New returns an Executor that hands its events to publish.
 func New(server *Server, publish func(schemas.Event) error) *Executor {
-	return &Executor{server: server, publish: publish, knowledge: knowledge{signatures: map[string]bool{}, saved: map[schemas.Outcome]int{}}}
+	return &Executor{
+		server: server, publish: publish, mine: map[string]bool{}, ignored: map[string]bool{}, suspected: map[string]bool{},
+		knowledge: knowledge{saved: map[schemas.Outcome]int{}, revised: map[string]time.Time{}, learned: map[schemas.InferenceID]*schemas.Learned{}},
+		looping:   looping{crashes: map[uint64]*crashSite{}, forCounts: savings}, told: map[string]bool{},
+	}
 }
 
 // A batch is one job being carried out.
@@ -43,6 +64,8 @@ type batch struct {
 	*Executor
 	job  *schemas.Job
 	done schemas.JobDone
+	// survived has those of the job's own inputs that neither crash nor hang the server.
+	survived []schemas.Input
 }
 
 // A fault is an execution that statewalk failed to carry out.
@@ -59,16 +82,25 @@ func (e *Executor) Run(job *schemas.Job) error {
 	}
 	b := &batch{Executor: e, job: job, done: schemas.JobDone{Job: job.ID, Inference: job.Inference, Task: job.Task}}
 	b.absorb()
-	start := time.Now()
 	var err error
 	if job.Task.Mutates() {
+		if err = b.tolerate(b.retrace()); err == nil {
+			err = b.tolerate(b.minimiseOne())
+		}
+	}
+	// The scheduler sizes jobs by their time, so minimising is no part of it.
+	start := time.Now()
+	if !job.Task.Mutates() {
+		if err = b.runInputs(); err != nil && e.server.ctx.Err() != nil {
+			return errors.Join(err, e.Decline(job, schemas.FateReturned))
+		} else if err != nil {
+			return errors.Join(err, e.Decline(job, schemas.FateLost))
+		}
+	} else if err == nil {
 		err = b.mutate()
-	} else if err = b.runInputs(); err != nil && e.server.ctx.Err() != nil {
-		return errors.Join(err, e.Decline(job, schemas.FateReturned))
-	} else if err != nil {
-		return errors.Join(err, e.Decline(job, schemas.FateLost))
 	}
 	b.done.Elapsed = time.Since(start)
+	b.credit += b.done.Elapsed
 	return errors.Join(err, e.publish(&b.done))
 }
 
@@ -92,9 +124,41 @@ func (b *batch) runOf(step int, input schemas.Input) schemas.Run {
 }
 
 func (b *batch) mutate() error {
-	inputs, start := mutator.New(b.job, b.dictionary), time.Now()
-	cut := max(leastCut, overrun*b.job.Time)
-	for ; b.done.Steps < b.job.Count && (b.done.Steps == 0 || time.Since(start) < cut); b.done.Steps++ {
+	inputs, deadline := mutator.New(b.job, b.dictionary), time.Now().Add(max(leastCut, overrun*b.job.Time))
+	if b.job.Task == schemas.TaskCompare {
+		if err := b.tolerate(b.compare(inputs)); err != nil {
+			return err
+		}
+	}
+	finished := false
+	if b.server.inUse().Loops() && b.job.Time > 0 {
+		deadline = time.Now().Add(b.job.Time)
+	}
+	if b.server.inUse().Loops() && !b.tracesAll() {
+		// A few go the slow way, to be sampled or checked for leaks.
+		err := b.fork(inputs, deadline, func() bool { return b.sampleDue() || b.server.options.Leaks && b.leakDebt <= 0 })
+		if start := time.Now(); err == nil {
+			finished, err = b.screen(inputs, deadline)
+			elapsed := time.Since(start)
+			if b.leakDebt -= elapsed; len(b.watched()) > 0 {
+				elapsed /= randomShare
+			}
+			b.sampler.note(elapsed, nil, b.job.Thinning)
+		}
+		if err := b.tolerate(err); err != nil {
+			return err
+		}
+	}
+	if err := b.fork(inputs, deadline, func() bool { return !finished }); err != nil {
+		return err
+	}
+	b.done.Exhausted = b.job.Start+b.done.Steps >= inputs.Steps()
+	return nil
+}
+
+// fork takes the next steps one execution at a time, for as long as more says.
+func (b *batch) fork(inputs *mutator.Mutator, deadline time.Time, more func() bool) error {
+	for ; b.done.Steps < b.job.Count && more() && (b.done.Steps == 0 || time.Now().Before(deadline)); b.done.Steps++ {
 		step := b.job.Start + b.done.Steps
 		if step >= inputs.Steps() {
 			break
@@ -110,7 +174,30 @@ func (b *batch) mutate() error {
 			return err
 		}
 	}
-	b.done.Exhausted = b.job.Start+b.done.Steps >= inputs.Steps()
+	return nil
+}
+
+// compare runs the parent to see what the server compares.
+func (b *batch) compare(inputs *mutator.Mutator) error {
+	const maxTokens, maxTold = 128, 4096
+	span := agent.Span{First: b.job.Position, End: b.job.Position + min(max(b.job.Span, 0), len(b.job.Parent)-b.job.Position)}
+	order := b.order(b.job.Parent[:span.End])
+	order.Compare, order.Timeout = span, b.server.patientTimeout()
+	result, _, err := b.execute(order)
+	if err != nil {
+		return err
+	}
+	// To hang up there is new to the server.
+	if result.Outcome != schemas.OutcomeOK {
+		if _, err := b.triage(b.runOf(schemas.MaxSteps, order.Input), order, result); err != nil {
+			return err
+		}
+	}
+	for _, token := range inputs.Compared(result.Comparisons) {
+		if !b.told[string(token)] && len(b.done.Tokens) < maxTokens && len(b.told) < maxTold {
+			b.done.Tokens, b.told[string(token)] = append(b.done.Tokens, token), true
+		}
+	}
 	return nil
 }
 
@@ -145,6 +232,7 @@ func (b *batch) tolerate(err error) error {
 
 // runInputs publishes every run of the job's own inputs.
 func (b *batch) runInputs() error {
+	start := time.Now()
 	for step, input := range b.job.Inputs {
 		// The scheduler waits for each of these, so a fault is not a reason to skip one.
 		for faults := 0; ; faults++ {
@@ -159,21 +247,24 @@ func (b *batch) runInputs() error {
 			}
 		}
 	}
-	return nil
+	return b.probeSeeds(time.Since(start))
 }
 
 func (b *batch) runInput(run schemas.Run) error {
-	order := b.server.order(run.Input)
-	order.Timeout = b.patientTimeout()
+	order := b.order(run.Input)
+	order.Timeout = b.server.patientTimeout()
 	plain, elapsed, err := b.execute(order)
 	if err != nil {
 		return err
 	}
 	if plain.Outcome != schemas.OutcomeOK {
-		if _, err := b.triage(run, plain); err != nil {
-			return err
-		}
-		order = b.server.order(run.Input)
+		_, err = b.triage(run, order, plain)
+		order = b.order(run.Input)
+	} else if remapped := run.Inference > b.inference && b.covered.Covers(plain.Coverage); run.Task != schemas.TaskConfirm && !remapped {
+		err = b.probe(run)
+	}
+	if err != nil {
+		return err
 	}
 	run.Reason, run.Elapsed = schemas.ReasonRequested, elapsed
 	runs := make([]*agent.Result, 1, schemas.CalibrationRuns)
@@ -194,7 +285,17 @@ func (b *batch) runInput(run schemas.Run) error {
 			b.repeated(plain.Coverage, result.Coverage)
 		}
 	}
+	if plain.Outcome == schemas.OutcomeOK {
+		b.survived = append(b.survived, run.Input)
+	}
 	return nil
+}
+
+// order is the server's without the check for leaks, which is slow, and would keep a leaky input out of the corpus.
+func (b *batch) order(input schemas.Input) agent.Order {
+	order := b.server.order(input)
+	order.Leaks = false
+	return order
 }
 
 // execute runs an input and counts it.
@@ -208,16 +309,23 @@ func (b *batch) execute(order agent.Order) (*agent.Result, time.Duration, error)
 	b.faults = 0
 	b.done.Executions++
 	b.done.Messages += result.Delivered
-	switch result.Outcome {
-	case schemas.OutcomeCrash:
-		b.done.Crashes++
-	case schemas.OutcomeHang:
-		b.done.Timeouts++
-	}
 	return result, time.Since(start), nil
 }
 
+// A timedResult is an order that has been carried out.
+type timedResult struct {
+	order agent.Order
+	*agent.Result
+	elapsed time.Duration
+}
+
+func (b *batch) executeTimed(order agent.Order) (*timedResult, error) {
+	result, elapsed, err := b.execute(order)
+	return &timedResult{order, result, elapsed}, err
+}
+
 func (b *batch) emit(execution *schemas.Execution) error {
+	execution.Method = b.settings.Method
 	if err := b.publish(execution); err != nil {
 		return err
 	}

@@ -3,182 +3,191 @@ package executor
 import (
 	"crypto/sha256"
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"statewalk/executor/internal/agent"
+	"statewalk/internal/bug"
 	"statewalk/internal/text"
 	"statewalk/schemas"
 )
 
-const (
-	// signatureFrames is how much of a stack tells bugs apart. More would split
-	// one bug by its callers.
-	signatureFrames = 3
-	// reruns measure whether a crash reproduces from a cold start, as `statewalk run` would run it.
-	reruns = 3
-	// maxFindings of each outcome are saved. Further ones are only counted.
-	maxFindings = 1000
-)
+// maxFindings of each outcome are saved. Further ones are only counted.
+const maxFindings = 1000
 
-// causes find the kind of a crash in what a sanitizer or libc printed.
-var causes = []*regexp.Regexp{
-	regexp.MustCompile(`ERROR: AddressSanitizer: (?:attempting )?([a-zA-Z-]+)`),
-	regexp.MustCompile(`runtime error: ([a-z][a-z -]*[a-z])`),
-	regexp.MustCompile(`\*\*\* (stack smashing|buffer overflow) detected`),
-	regexp.MustCompile("(Assertion) `.*' failed"),
+// mostRuns is the highest class of hit counts.
+const mostRuns = 1 << 7
+
+func (b *batch) bench() bench {
+	return bench{b.server, func(order agent.Order) (*agent.Result, error) {
+		result, _, err := b.execute(order)
+		return result, err
+	}, &b.bugs}
 }
 
-// describe fills the parts of a finding that one execution shows.
-func describe(result *agent.Result) *schemas.Finding {
-	finding := &schemas.Finding{Outcome: result.Outcome, Signal: result.Signal, Output: result.Output}
+// triage publishes the crash or hang that an order ended in, if it is new. It returns
+// the result to go on with, which is another if a time-out turns out to be no hang.
+func (b *batch) triage(run schemas.Run, order agent.Order, result *agent.Result) (*agent.Result, error) {
 	if result.Outcome == schemas.OutcomeHang {
-		finding.Title = fmt.Sprintf("hang after message %d", result.Delivered)
-		return finding
+		b.done.Timeouts++
+		return b.triageHang(run, order, result)
 	}
-	cause := unix.SignalName(unix.Signal(result.Signal))
-	for _, pattern := range causes {
-		if matches := pattern.FindAllSubmatch(result.Output, -1); len(matches) > 0 && result.Signal == int(unix.SIGABRT) {
-			cause = string(matches[len(matches)-1][1])
-			break
-		}
-	}
-	finding.Title, finding.Stack = cause, result.Stack
-	identity := cause
-	own := result.Stack[min(result.OwnFrame, len(result.Stack)):]
-	for i, frame := range own[:min(len(own), signatureFrames)] {
-		place := frame.Function
-		if place == "" {
-			place = fmt.Sprintf("%s+%#x", frame.Module, frame.Offset)
-		}
-		if i == 0 && frame.File != "" {
-			place += fmt.Sprintf(" (%s:%d)", filepath.Base(frame.File), frame.Line)
-		}
-		if i == 0 {
-			finding.Title += " in " + place
-		}
-		identity += "\n" + place
-	}
-	finding.Signature = signature(identity)
-	return finding
-}
-
-func signature(identity string) string {
-	sum := sha256.Sum256([]byte(identity))
-	return fmt.Sprintf("%x", sum[:8])
-}
-
-// triage publishes a crash or hang if it is new. It returns the result to go on
-// with, which is another if a time-out turns out to be no hang.
-func (b *batch) triage(run schemas.Run, result *agent.Result) (*agent.Result, error) {
-	if result.Outcome == schemas.OutcomeHang {
-		return b.triageHang(run, result)
-	}
+	b.done.Crashes++
 	finding := describe(result)
-	defer b.countHit(finding.Signature)
-	if !b.isNew(finding) {
+	defer b.countHit(finding)
+	if !b.isNew(finding) || b.follow(finding) {
 		return result, nil
 	}
-	finding.Reruns, finding.Reproduced = b.rerun(finding, run.Input, schemas.ResetCold)
-	if finding.Reruns == reruns && finding.Reproduced == 0 && b.server.reset == schemas.ResetFork {
-		if _, forked := b.rerun(finding, run.Input, schemas.ResetFork); forked == reruns {
-			b.signatures[finding.Signature] = true
-			b.server.options.Notify("ignoring a crash that happens in every forked copy of the server but never in a fresh one " +
-				"(--reset cold avoids it): " + text.Escape([]byte(finding.Title)))
-			return result, nil
-		}
+	// Errors are ignored, so that the crash is published even if the campaign stops now.
+	finding.Input = run.Input
+	_ = b.confirm(finding, order)
+	if finding.Reruns > 0 && finding.Reproduced == 0 && b.server.reset == schemas.ResetFork && b.blameFork(finding) {
+		return result, nil
 	}
 	return result, b.report(run, finding)
 }
 
-// rerun counts how often an input crashes the same way again. It ignores an
-// error, so that the crash is published even if the campaign stops now.
-func (b *batch) rerun(finding *schemas.Finding, input schemas.Input, reset schemas.Reset) (runs, reproduced int) {
-	order := b.server.order(input)
-	order.Reset, order.Timeout = reset, b.patientTimeout()
-	for ; runs < reruns; runs++ {
-		again, _, err := b.execute(order)
+// confirm also finds out whether the finding needs the garbage that the order may have had.
+func (b *batch) confirm(finding *schemas.Finding, order agent.Order) error {
+	bench := b.bench()
+	if order.Unzeroed && !b.server.options.Unzeroed {
+		zeroed, err := bench.show(bench.coldOrder(finding, finding.Input))
+		finding.Unzeroed = !bug.Same(finding, zeroed) && (zeroed == nil || !bug.Wanders(finding))
 		if err != nil {
-			break
-		}
-		if again.Outcome == schemas.OutcomeCrash && describe(again).Signature == finding.Signature {
-			reproduced++
+			return err
 		}
 	}
-	return runs, reproduced
+	return bench.confirm(finding)
 }
 
-// triageHang tells hangs apart by what they ran that no working input did: a
-// new edge, or a loop that went round more often than ever.
-func (b *batch) triageHang(run schemas.Run, result *agent.Result) (*agent.Result, error) {
-	const mostRuns = 1 << 7
-	var marks schemas.Coverage
+// blameFork reports whether a crash that no fresh server has is one that every forked copy has.
+func (b *batch) blameFork(finding *schemas.Finding) bool {
+	bench := b.bench()
+	order := bench.coldOrder(finding, finding.Input)
+	order.Reset = schemas.ResetFork
+	if r, err := bench.measure(finding, order); err != nil || len(r.agreeing) < r.runs {
+		return false
+	}
+	b.ignored[finding.Signature] = true
+	b.server.options.Notify("ignoring a crash that happens in every forked copy of the server but never in a fresh one " +
+		"(--reset cold avoids it): " + text.Escape([]byte(finding.Title)))
+	return true
+}
+
+// marksOf returns what a hang ran that no working input did: a loop that went
+// round more often than ever, or else new edges.
+func (b *batch) marksOf(result *agent.Result) schemas.Coverage {
+	var loops, edges schemas.Coverage
 	for _, hit := range result.Coverage {
-		if !b.covered.HasEdge(hit.Edge()) || hit.Classes() == mostRuns && !b.covered.Has(hit) {
-			marks = append(marks, hit)
+		if hit.Classes() == mostRuns && !b.covered.Has(hit) {
+			loops = append(loops, hit)
+		} else if !b.covered.HasEdge(hit.Edge()) {
+			edges = append(edges, hit)
 		}
 	}
-	identity := signature(fmt.Sprint(marks))
-	defer b.countHit(identity)
-	if b.hung.Covers(marks) && (len(marks) > 0 || b.saved[schemas.OutcomeHang] > 0) {
+	if len(loops) > 0 {
+		return loops
+	}
+	return edges
+}
+
+// triageHang confirms a time-out with a longer one. That is slow, so the stack and the marks first rule out known hangs.
+func (b *batch) triageHang(run schemas.Run, order agent.Order, result *agent.Result) (*agent.Result, error) {
+	marks := b.marksOf(result)
+	finding := describeHang(result, marks)
+	defer func() { b.countHit(finding) }()
+	if !b.isNew(finding) {
 		return result, nil
 	}
-	order := b.server.order(run.Input)
-	order.Reset, order.Timeout = schemas.ResetCold, b.patientTimeout()
+	if b.hung.Covers(marks) && (len(marks) > 0 || b.saved[schemas.OutcomeHang] > 0 && b.suspected[finding.Signature]) {
+		finding = b.hangWith(marks)
+		return result, nil
+	}
+	b.suspected[finding.Signature] = true
+	order = b.bench().coldOrder(&schemas.Finding{Unzeroed: order.Unzeroed}, run.Input)
 	again, _, err := b.execute(order)
 	switch {
 	case err != nil:
 		return nil, err
 	case again.Outcome == schemas.OutcomeCrash:
-		return b.triage(run, again)
+		return b.triage(run, order, again)
 	case again.Outcome == schemas.OutcomeOK && again.Slowest <= b.server.timeout:
 		return again, nil
 	}
 	b.hung.Add(marks)
-	finding := describe(again)
-	finding.Signature, finding.Marks, finding.Reruns, finding.Reproduced = identity, marks, 1, 1
 	// An input that is only slow is neither a finding nor worth fuzzing.
-	if again.Outcome == schemas.OutcomeOK || !b.isNew(finding) {
+	if again.Outcome == schemas.OutcomeOK {
 		return result, nil
+	}
+	first := finding
+	finding = describeHang(again, marks)
+	finding.Input, finding.Reruns, finding.Reproduced = run.Input, 1, 1
+	if b.isNew(finding) {
+		bug.Settle(finding, []*schemas.Finding{first})
+		_ = b.confirm(finding, order) // As for a crash.
 	}
 	return result, b.report(run, finding)
 }
 
-// countHit counts only what is a finding.
-func (b *batch) countHit(signature string) {
-	if !b.signatures[signature] {
+// describeHang tells a hang that has no stack from others by its marks.
+func describeHang(result *agent.Result, marks schemas.Coverage) *schemas.Finding {
+	finding := describe(result)
+	if finding.Marks = marks; len(finding.Stack) == 0 {
+		sum := sha256.Sum256(fmt.Append(nil, marks))
+		finding.Signature = fmt.Sprintf("%x", sum[:6])
+		finding.Keys = []string{finding.Signature}
+	}
+	return finding
+}
+
+// countHit counts only what is a finding. finding may be nil.
+func (b *batch) countHit(finding *schemas.Finding) {
+	if finding == nil {
 		return
 	}
+	if known := b.bugs.Find(bug.Upgraded(finding).Keys...); known != nil {
+		b.countSignature(known.First.Signature)
+	}
+}
+
+func (b *batch) countSignature(signature string) {
 	if b.done.Hits == nil {
 		b.done.Hits = map[string]int{}
 	}
 	b.done.Hits[signature]++
 }
 
-// patientTimeout is long enough that exceeding it is no accident of scheduling.
-func (b *batch) patientTimeout() time.Duration { return max(defaultTimeout, 2*b.server.timeout) }
-
 func (b *batch) isNew(finding *schemas.Finding) bool {
-	return !b.signatures[finding.Signature] && b.saved[finding.Outcome] < maxFindings
+	return b.bugs.Find(finding.Keys...) == nil && !b.ignored[finding.Signature] && b.saved[finding.Outcome] < maxFindings
 }
 
+// report publishes a finding as it is, so that nothing that happens while it is minimised can lose it.
 func (b *batch) report(run schemas.Run, finding *schemas.Finding) error {
-	finding.Execution, finding.Inference, finding.Task = run.ID, run.Inference, run.Task
-	finding.Entry, finding.Input = run.Entry, run.Input
-	b.noteFinding(finding)
+	// Another executor may have been first, and a loop may have turned out to be a known one.
+	if !b.isNew(finding) {
+		return nil
+	}
+	finding.Execution, finding.Inference, finding.Task, finding.Entry = run.ID, run.Inference, run.Task, run.Entry
+	b.noteFinding(finding, time.Now())
+	b.mine[finding.Signature] = true
 	if b.saved[finding.Outcome] == maxFindings {
 		b.server.options.Notify(fmt.Sprintf("%d findings of kind %s are saved; further ones will only be counted", maxFindings, finding.Outcome))
 	}
 	if err := b.publish(finding); err != nil || !run.Task.Mutates() {
 		return err
 	}
-	result, _, err := b.execute(traced(b.server.order(run.Input)))
+	// An input that only leaks, or needs garbage, is published for its coverage if it has any.
+	if finding.Unzeroed || finding.Fault == bug.FaultLeak {
+		return nil
+	}
+	run.Reason = schemas.ReasonFinding
+	return b.trace(run)
+}
+
+// trace publishes a run with snapshots, so that it gets states.
+func (b *batch) trace(run schemas.Run) error {
+	result, _, err := b.execute(traced(b.order(run.Input)))
 	if err != nil {
 		return err
 	}
-	run.Reason = schemas.ReasonFinding
 	return b.emit(executionOf(run, result))
 }

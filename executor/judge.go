@@ -1,47 +1,120 @@
 package executor
 
 import (
+	"time"
+
 	"statewalk/executor/internal/agent"
 	"statewalk/schemas"
 )
 
+const (
+	// One in unzeroedEvery mutated inputs finds garbage in new heap memory.
+	unzeroedEvery = 8
+	// leakShare is the share of time for leak checks of inputs without new coverage.
+	leakShare = 0.05
+)
+
+func (b *batch) tracesAll() bool { return b.settings.TraceAll && !b.sparing }
+
+// samples reports whether inputs without new coverage are published, for their states.
+func (b *batch) samples() bool { return b.settings.Uses(schemas.TechniqueStates) && !b.sparing }
+
+func (b *batch) sampleDue() bool { return b.samples() && b.sampler.due(b.job.Thinning) }
+
 // try runs a mutated input, and publishes it if it is a finding, has new coverage or is sampled.
 func (b *batch) try(run schemas.Run) error {
-	order := b.server.order(run.Input)
-	if !b.sparing && (b.traceAll || b.sampler.due(b.job.Thinning)) {
+	order := b.order(run.Input)
+	if b.tracesAll() || b.sampleDue() {
 		order = traced(order)
+	} else if b.isUnzeroed(run.ID.Step) && !order.Unzeroed {
+		if done, err := b.tryUnzeroed(run); done || err != nil {
+			return err
+		}
 	}
+	start := time.Now()
+	verdict, err := b.judge(run, order)
+	switch b.leakDebt -= time.Since(start); {
+	case err != nil:
+	case verdict == schemas.ReasonCoverage:
+		err = b.probe(run)
+	case verdict == schemas.ReasonSample && b.server.options.Leaks && b.leakDebt <= 0:
+		start = time.Now()
+		err = b.probe(run)
+		b.leakDebt = time.Duration(float64(time.Since(start)) / leakShare)
+	}
+	return err
+}
+
+// tryUnzeroed reports whether that is all that the input is worth. Coverage is taken only from runs with zeroed memory.
+func (b *batch) tryUnzeroed(run schemas.Run) (done bool, err error) {
+	order := b.order(run.Input)
+	order.Unzeroed = true
 	result, elapsed, err := b.execute(order)
 	if err != nil {
-		return err
+		return true, err
 	}
-	run.Elapsed, run.Reason = elapsed, schemas.ReasonSample
-	b.sampler.note(elapsed, result.Trace, b.job.Thinning)
+	if b.sampler.note(elapsed, nil, b.job.Thinning); result.Outcome != schemas.OutcomeOK {
+		if result, err = b.triage(run, order, result); err != nil || result.Outcome != schemas.OutcomeOK {
+			return true, err
+		}
+	}
+	return b.covered.Covers(result.Coverage), nil
+}
+
+// probe runs an input that the server has survived in the ways that not every input is worth.
+func (b *batch) probe(run schemas.Run) error {
+	order := b.server.order(run.Input)
+	order.Unzeroed = true
+	if order.Leaks {
+		order.Timeout = b.server.patientTimeout()
+	}
+	result, _, err := b.execute(order)
+	if err == nil && result.Outcome != schemas.OutcomeOK {
+		_, err = b.triage(run, order, result)
+	}
+	return err
+}
+
+// judge carries out the order, and publishes what it is worth. It returns ReasonFinding if the
+// server did not survive it, ReasonCoverage for new coverage, and otherwise ReasonSample.
+func (b *batch) judge(run schemas.Run, order agent.Order) (schemas.Reason, error) {
+	done, err := b.executeTimed(order)
+	if err != nil {
+		return "", err
+	}
+	b.sampler.note(done.elapsed, done.Trace, b.job.Thinning)
+	return b.weigh(run, done)
+}
+
+// weigh is judge for an order that has been carried out.
+func (b *batch) weigh(run schemas.Run, done *timedResult) (_ schemas.Reason, err error) {
+	order, result := done.order, done.Result
+	run.Elapsed, run.Reason = done.elapsed, schemas.ReasonSample
 	if result.Outcome != schemas.OutcomeOK {
 		published := b.done.Published
 		first := result
-		if result, err = b.triage(run, result); err != nil || b.done.Published > published {
-			return err
+		if result, err = b.triage(run, order, result); err != nil || b.done.Published > published {
+			return schemas.ReasonFinding, err
 		}
 		if result.Outcome != schemas.OutcomeOK {
-			return b.emitIfTraced(run, first)
+			return schemas.ReasonFinding, b.emitIfTraced(run, first)
 		}
 	}
 	if b.covered.Covers(result.Coverage) {
-		return b.emitIfTraced(run, result)
+		return run.Reason, b.emitIfTraced(run, result)
 	}
 
 	// Run it again before believing it. One of the two runs has snapshots, and the other gives the time.
-	if order = b.server.order(run.Input); result.Trace == nil {
+	if order = b.order(run.Input); result.Trace == nil {
 		order = traced(order)
 	}
 	again, elapsed, err := b.execute(order)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if again.Outcome == schemas.OutcomeCrash {
-		_, err = b.triage(run, again)
-		return err
+		_, err = b.triage(run, order, again)
+		return schemas.ReasonFinding, err
 	}
 	withTrace := again
 	if again.Trace == nil {
@@ -53,9 +126,9 @@ func (b *batch) try(run schemas.Run) error {
 		}
 	}
 	if run.Reason != schemas.ReasonCoverage && withTrace == again {
-		return nil
+		return run.Reason, nil
 	}
-	return b.emit(executionOf(run, withTrace))
+	return run.Reason, b.emit(executionOf(run, withTrace))
 }
 
 // repeated returns the hits of both runs, and notes the edges of the others as unstable.

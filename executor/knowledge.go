@@ -1,31 +1,41 @@
 package executor
 
 import (
+	"maps"
+	"slices"
 	"sync"
+	"time"
 
+	"statewalk/internal/bug"
 	"statewalk/schemas"
 )
 
 // knowledge is what an Executor has learnt from the log, and so from other executors.
 type knowledge struct {
-	inference  schemas.InferenceID
+	// inference is the first of the server's build. Later ones differ only in their states.
+	inference schemas.InferenceID
+	settings  schemas.Settings
+	// learned has the places of each inference since.
+	learned    map[schemas.InferenceID]*schemas.Learned
+	latest     schemas.InferenceID
 	dictionary [][]byte
-	traceAll   bool
-	// sparing says that sampling is stopped, which overrules traceAll.
+	// sparing says that sampling is stopped, which overrules TraceAll.
 	sparing bool
 	// covered is what has been published, and hung the marks of the hangs.
 	covered, hung schemas.CoverageSet
-	signatures    map[string]bool
+	bugs          bug.Set
 	saved         map[schemas.Outcome]int
+	// revised has, by signature, when a finding was last published in this session.
+	revised map[string]time.Time
 
 	// news waits for the end of the execution at hand.
 	newsMu sync.Mutex
-	news   []schemas.Event
+	news   []schemas.Record
 }
 
 // Kinds lists the kinds of event that Apply needs.
 func Kinds() []schemas.Kind {
-	return []schemas.Kind{schemas.KindCampaign, schemas.KindCovered, schemas.KindFinding, schemas.KindSampling}
+	return []schemas.Kind{schemas.KindCampaign, schemas.KindCovered, schemas.KindFinding, schemas.KindSampling, schemas.KindCalibration}
 }
 
 // Apply takes in the settings, and what is known already and need not be
@@ -33,19 +43,22 @@ func Kinds() []schemas.Kind {
 func (k *knowledge) Apply(record schemas.Record) {
 	k.newsMu.Lock()
 	defer k.newsMu.Unlock()
-	k.news = append(k.news, record.Event)
+	k.news = append(k.news, record)
 }
 
 func (k *knowledge) absorb() {
 	k.newsMu.Lock()
 	defer k.newsMu.Unlock()
-	for _, event := range k.news {
-		switch event := event.(type) {
+	for _, record := range k.news {
+		switch event := record.Event.(type) {
 		case *schemas.Campaign:
-			if event.Inference != k.inference {
+			clear(k.revised)
+			if k.settings = event.Settings; event.Base() != k.inference {
 				k.covered, k.hung = schemas.CoverageSet{}, schemas.CoverageSet{}
 			}
-			k.inference, k.dictionary, k.traceAll, k.sparing = event.Inference, event.Dictionary, event.Settings.TraceAll, false
+			k.inference, k.dictionary, k.sparing = event.Base(), event.Dictionary, false
+		case *schemas.Calibration:
+			k.noteCalibration(event)
 		case *schemas.Sampling:
 			k.sparing = event.Stopped
 		case *schemas.Covered:
@@ -53,16 +66,24 @@ func (k *knowledge) absorb() {
 				k.covered.Add(event.Coverage)
 			}
 		case *schemas.Finding:
-			k.noteFinding(event)
+			k.noteFinding(event, record.Time)
 		}
 	}
 	k.news = nil
 }
 
+// noteCalibration keeps the places of the last few inferences, since jobs of an earlier one may still come.
+func (k *knowledge) noteCalibration(event *schemas.Calibration) {
+	if k.latest = max(k.latest, event.Inference); k.learned[event.Inference] == nil {
+		k.learned[event.Inference] = event.Learned
+	}
+	maps.DeleteFunc(k.learned, func(id schemas.InferenceID, _ *schemas.Learned) bool { return id+2 < k.latest })
+}
+
 // noteCoverage returns what a published execution adds to the corpus's coverage.
 func (k *knowledge) noteCoverage(run schemas.Run) schemas.Coverage {
 	counts := run.Reason == schemas.ReasonCoverage || run.Task == schemas.TaskCalibrate || run.Task == schemas.TaskImport
-	if !counts || run.Inference != k.inference || run.Outcome != schemas.OutcomeOK || run.ID.Repeat > 0 {
+	if !counts || run.Inference < k.inference || run.Outcome != schemas.OutcomeOK || run.ID.Repeat > 0 {
 		return nil
 	}
 	fresh := k.covered.Lacks(run.Coverage)
@@ -70,12 +91,29 @@ func (k *knowledge) noteCoverage(run schemas.Run) schemas.Coverage {
 	return fresh
 }
 
-func (k *knowledge) noteFinding(finding *schemas.Finding) {
-	if finding.Inference == k.inference {
+func (k *knowledge) noteFinding(finding *schemas.Finding, at time.Time) {
+	if finding.Inference >= k.inference {
 		k.hung.Add(finding.Marks)
 	}
-	if !k.signatures[finding.Signature] {
-		k.signatures[finding.Signature] = true
+	k.revised[finding.Signature] = at
+	if added := k.bugs.Add(finding, at); added != nil && added.First == finding {
 		k.saved[finding.Outcome]++
 	}
+}
+
+// hangWith returns the first hang that has one of the marks, or nil.
+func (k *knowledge) hangWith(marks schemas.Coverage) *schemas.Finding {
+	for _, each := range k.bugs.All() {
+		if each.First.Inference >= k.inference && overlap(each.First.Marks, marks) {
+			return each.First
+		}
+	}
+	return nil
+}
+
+func overlap(a, b schemas.Coverage) bool {
+	return slices.ContainsFunc(a, func(hit schemas.Hit) bool {
+		_, found := slices.BinarySearch(b, hit)
+		return found
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,12 +25,17 @@ import (
 // parent is a second copy of that program, and in it Main does not return.
 func Main() { agent.Main() }
 
+// DefaultMemoryLimit is far above what a server with one client needs, and is reached within seconds.
+const DefaultMemoryLimit = 1 << 30
+
 // Options say how to run the server. Only Command is required.
 type Options struct {
 	Command []string
 	// Dir is the working folder; the current one if empty.
 	Dir string
-	// Address has the form tcp://127.0.0.1/21. If empty, it is where the server listens.
+	// Env adds NAME=VALUE entries to the environment of the server and its helpers.
+	Env []string
+	// Address has the form tcp://127.0.0.1/21, unix:///run/server.sock or stdin. If empty, it is where the server listens.
 	Address string
 	// Timeout is how long the server may work on one message. If 0, it is calibrated.
 	Timeout      time.Duration
@@ -45,8 +49,22 @@ type Options struct {
 	Unprivileged bool
 	// Writable paths are private in the sandbox, and Hidden ones absent.
 	Writable, Hidden []string
+	// Helpers are shell commands that run beside the server, and Hook one that rewrites each message.
+	Helpers []string
+	Hook    string
+	// MemoryLimit is the resident memory, in bytes, beyond which a process counts
+	// as crashed. It is DefaultMemoryLimit if 0, and none if negative.
+	MemoryLimit int64
+	// Leaks makes a leak a crash, in a server that is built with AddressSanitizer.
+	Leaks bool
+	// Unzeroed fills new heap memory with garbage in every execution.
+	Unzeroed bool
 	// Notify receives what the user should know.
 	Notify func(string)
+
+	// calibrated says that Reset is no choice of the user's, and reason why it is not a faster one.
+	calibrated bool
+	reason     string
 }
 
 // Check reports a malformed option. It looks at no file.
@@ -54,14 +72,22 @@ func (o *Options) Check() error {
 	if len(o.Command) == 0 {
 		return errors.New("no server command: put it after --")
 	}
-	if !slices.Contains([]schemas.Reset{"", schemas.ResetCold, schemas.ResetFork}, o.Reset) {
-		return fmt.Errorf("unknown reset %q: use auto, fork or cold", o.Reset)
+	if o.Reset != "" && !slices.Contains(rungs(), o.Reset) {
+		return fmt.Errorf("unknown reset %q: use auto, prefix, in-place, fork or cold", o.Reset)
+	}
+	if why := o.unloopable(); why != "" && o.Reset.Loops() {
+		return fmt.Errorf("--reset %s is not possible, since %s: use fork", o.Reset, why)
 	}
 	if _, err := features(o.Real); err != nil {
 		return err
 	}
 	if o.NoSandbox && (o.Unprivileged || len(o.Writable) > 0) {
 		return errors.New("--unprivileged and --writable need the sandbox: drop --no-sandbox")
+	}
+	for _, entry := range o.Env {
+		if strings.Index(entry, "=") < 1 {
+			return fmt.Errorf("--env takes NAME=VALUE, not %q", entry)
+		}
 	}
 	_, err := parseAddress(o.Address)
 	return err
@@ -92,17 +118,41 @@ func (o *Options) Flags() []string {
 		flags = append(flags, "--unprivileged")
 	}
 	for _, path := range o.Writable {
+		// They are used from other folders too.
+		if full, err := filepath.Abs(path); err == nil {
+			path = full
+		}
 		flags = append(flags, "--writable", path)
+	}
+	for _, entry := range o.Env {
+		flags = append(flags, "--env", entry)
+	}
+	for _, helper := range o.Helpers {
+		flags = append(flags, "--helper", helper)
+	}
+	if o.Hook != "" {
+		flags = append(flags, "--hook", o.Hook)
+	}
+	if o.MemoryLimit < 0 {
+		flags = append(flags, "--memory-limit", "none")
+	} else if o.MemoryLimit > 0 {
+		flags = append(flags, "--memory-limit", fmt.Sprint(o.MemoryLimit>>10, "KiB"))
+	}
+	if o.Leaks {
+		flags = append(flags, "--leaks")
+	}
+	if o.Unzeroed {
+		flags = append(flags, "--unzeroed")
 	}
 	return flags
 }
 
 // Following fills what the options leave open with what calibration chose. That
-// can only be one of the server's own ports, a time-out and a slower reset.
+// can only be one of the server's own ports, a time-out and a reset.
 func (o Options) Following(ready *schemas.Ready) Options {
 	o.Address, o.Timeout = cmp.Or(o.Address, ready.Address), cmp.Or(o.Timeout, min(max(ready.Timeout, 0), time.Hour))
-	if o.Reset == "" && ready.Reset == schemas.ResetCold {
-		o.Reset = schemas.ResetCold
+	if o.Reset == "" && (ready.Reset == schemas.ResetCold || ready.Reset.Loops() && o.unloopable() == "") {
+		o.Reset, o.calibrated, o.reason = ready.Reset, true, ready.ResetReason
 	}
 	return o
 }
@@ -136,45 +186,6 @@ func features(switchedOff []string) (uint32, error) {
 	return on, nil
 }
 
-// parseAddress takes AFLNet's form, and host:port as well. The empty string gives the zero Address.
-func parseAddress(text string) (agent.Address, error) {
-	if text = strings.TrimSpace(text); text == "" {
-		return agent.Address{}, nil
-	}
-	bad := func(why string) (agent.Address, error) {
-		return agent.Address{}, fmt.Errorf("bad address %q: %s; write it like tcp://127.0.0.1/2200 or udp://[::1]/53", text, why)
-	}
-	scheme, rest, _ := strings.Cut(strings.ToLower(text), "://")
-	if scheme != "tcp" && scheme != "udp" {
-		return bad("it must start with tcp:// or udp://")
-	}
-	at := strings.LastIndexAny(rest, "/:")
-	port, err := strconv.ParseUint(rest[at+1:], 10, 16)
-	if at < 0 || err != nil || port == 0 {
-		return bad("it must end with a port from 1 to 65535")
-	}
-	host := strings.Trim(rest[:at], "[]")
-	if host == "localhost" {
-		host = "127.0.0.1"
-	}
-	ip, err := netip.ParseAddr(host)
-	if ip = reachable(ip.Unmap()); err != nil || !ip.IsLoopback() {
-		return bad("the host must be a loopback address, as the server runs on this machine")
-	}
-	return agent.Address{UDP: scheme == "udp", At: netip.AddrPortFrom(ip, uint16(port))}, nil
-}
-
-// reachable turns a wildcard into the loopback address of its family.
-func reachable(ip netip.Addr) netip.Addr {
-	switch {
-	case !ip.IsUnspecified():
-		return ip
-	case ip.Is4():
-		return netip.AddrFrom4([4]byte{127, 0, 0, 1})
-	}
-	return netip.IPv6Loopback()
-}
-
 func (o *Options) config() (agent.Config, error) {
 	if err := o.Check(); err != nil {
 		return agent.Config{}, err
@@ -188,10 +199,14 @@ func (o *Options) config() (agent.Config, error) {
 		return agent.Config{}, err
 	}
 	config := agent.Config{
-		Path: path, Args: o.Command, Dir: dir, Env: environment(os.Environ()), CPU: -1,
+		Path: path, Args: o.Command, Dir: dir, Env: environment(withEntries(os.Environ(), o.Env), o.Leaks), CPU: -1,
+		Helpers: o.Helpers, MemoryLimit: max(cmp.Or(o.MemoryLimit, DefaultMemoryLimit), 0),
 		FixedAddresses: !slices.Contains(o.Real, realAddresses), StartTimeout: o.StartTimeout,
 	}
 	config.Features, _ = features(o.Real)
+	if o.Leaks {
+		config.Features |= contract.FeatureLeaks
+	}
 	if config.StartTimeout == 0 {
 		config.StartTimeout = agent.DefaultStartTimeout
 	}
@@ -204,7 +219,8 @@ func (o *Options) config() (agent.Config, error) {
 	if !o.NoSandbox {
 		config.Features |= contract.FeatureSandbox
 		config.Sandbox = &sandbox.Config{
-			Dir: dir, Command: append([]string{path}, o.Command[1:]...), Env: config.Env, Writable: o.Writable, Hidden: o.Hidden,
+			Dir: dir, Command: slices.Concat([]string{path}, o.Command[1:], strings.Fields(strings.Join(o.Helpers, " "))),
+			Env: config.Env, Writable: o.Writable, Hidden: o.Hidden,
 		}
 	}
 	return config, nil
@@ -229,15 +245,30 @@ func findServer(name, dir string) (string, error) {
 	return "", fmt.Errorf("finding the server: %s is not an executable file; give the path of the built program", path)
 }
 
+func withEntries(env, entries []string) []string {
+	for _, entry := range entries {
+		name, _, _ := strings.Cut(entry, "=")
+		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), entry)
+	}
+	return env
+}
+
 // environment adds the sanitizers' options. The
 // user's own options may override the defaults, but not what crash detection
 // depends on: every report must end in abort, and the signal must reach the runtime.
-func environment(env []string) []string {
+func environment(env []string, leaks bool) []string {
 	const required = "abort_on_error=1:halt_on_error=1:handle_abort=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:handle_sigill=0"
+	// Fake stacks would take objects out of their frames.
+	asan := required + ":detect_stack_use_after_return=0"
+	if leaks {
+		// The runtime chooses when to look.
+		asan += ":detect_leaks=1:leak_check_at_exit=0"
+	}
 	for _, sanitizer := range []struct{ variable, defaults, required string }{
-		// Fake stacks would take objects out of their frames.
-		{"ASAN_OPTIONS=", "symbolize=0:detect_leaks=0:allocator_may_return_null=1", required + ":detect_stack_use_after_return=0"},
+		{"ASAN_OPTIONS=", "symbolize=0:detect_leaks=0:allocator_may_return_null=1", asan},
 		{"UBSAN_OPTIONS=", "symbolize=0", required},
+		// The start of a report of leaks has to fit in what is kept of the output.
+		{"LSAN_OPTIONS=", "symbolize=0", "max_leaks=8"},
 	} {
 		own := ""
 		env = slices.DeleteFunc(env, func(entry string) bool {

@@ -16,6 +16,10 @@ type Replay struct {
 	Closed, Blocked bool
 	// Output is the end of what the server printed.
 	Output []byte
+	// Sent is the input as the hook rewrote it, or nil without one.
+	Sent schemas.Input
+	// Calls names the functions that moved bytes from or to the client.
+	Calls []string
 }
 
 // Replay runs an input with snapshots.
@@ -24,15 +28,19 @@ func (s *Server) Replay(input schemas.Input) (*Replay, error) {
 	if err != nil {
 		return nil, err
 	}
+	return replayOf(input, result), nil
+}
+
+func replayOf(input schemas.Input, result *agent.Result) *Replay {
 	replay := &Replay{
-		Execution: executionOf(schemas.Run{Input: input}, result), Output: result.Output,
+		Execution: executionOf(schemas.Run{Input: input}, result), Output: result.Output, Sent: result.Sent, Calls: result.Calls,
 		Closed: result.Ending == agent.EndClosed, Blocked: result.Ending == agent.EndBlocked,
 	}
 	if result.Outcome != schemas.OutcomeOK {
 		replay.Finding = describe(result)
 		replay.Finding.Input = input
 	}
-	return replay, nil
+	return replay
 }
 
 // traced asks for snapshots, and allows for the time that they take.

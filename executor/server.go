@@ -14,6 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/executor/internal/agent"
+	"statewalk/internal/disk"
+	"statewalk/internal/hook"
 	"statewalk/internal/text"
 	"statewalk/schemas"
 )
@@ -32,6 +34,8 @@ type Server struct {
 	agent      *agent.Agent
 	unwatch    func() bool
 	releaseCPU func()
+	// hook is nil until it is needed, and after a fault.
+	hook *hook.Hook
 
 	build string
 	// files are those of the build, and stamps what they looked like when the agent started.
@@ -43,6 +47,10 @@ type Server struct {
 	reset       schemas.Reset
 	resetReason string
 	timeout     time.Duration
+	// rung is how mutated inputs are reset if that is faster than a fork, and looping says that the agent has loop open.
+	rung    schemas.Reset
+	loop    loop
+	looping bool
 }
 
 // Open starts the server once, to check it and to find its address. The end of
@@ -57,19 +65,30 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 	}
 	s := &Server{ctx: ctx, options: options, config: config, reset: options.Reset, timeout: options.Timeout}
 	s.config.CPU, s.releaseCPU = claimCPU()
-	switch s.reset {
-	case "":
+	if s.reset.Loops() {
+		s.rung = s.reset
+	}
+	if s.reset != schemas.ResetCold {
 		s.reset = schemas.ResetFork
-	case schemas.ResetCold:
-		s.resetReason = "--reset cold was given"
+	}
+	if s.resetReason = options.reason; !options.calibrated && options.Reset != "" && options.Reset != schemas.ResetPrefix {
+		s.resetReason = fmt.Sprintf("--reset %s was given", options.Reset)
 	}
 	if s.timeout == 0 {
 		s.timeout = defaultTimeout
 	}
 	s.address, _ = parseAddress(options.Address)
 	survey, err := s.startAgent()
+	if failure, found := errors.AsType[*agent.StartError](err); found && failure.Deaf && options.Address == "" {
+		if survey = s.tryStdin(); survey != nil {
+			err = nil
+		}
+	}
 	if err == nil {
-		s.candidates, err = candidates(s.address, survey)
+		err = s.checkSurvey(survey)
+	}
+	if err == nil {
+		s.candidates, err = candidates(s.address, survey, config.Dir)
 	}
 	if err != nil {
 		s.Close()
@@ -80,6 +99,17 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 		options.Notify(notice)
 	}
 	return s, nil
+}
+
+func (s *Server) checkSurvey(survey *agent.Survey) error {
+	if limit := s.config.MemoryLimit; limit > 0 && survey.Resident > limit {
+		return fmt.Errorf("the server takes %v of memory before its first client, and the limit is %v: raise --memory-limit",
+			disk.Size(survey.Resident), disk.Size(limit))
+	}
+	if s.options.Leaks && !survey.FindsLeaks {
+		return errors.New("--leaks needs a server that is built with -fsanitize=address")
+	}
+	return nil
 }
 
 // Copies returns n servers that run as this one does, itself first. What Open had
@@ -109,7 +139,7 @@ func (s *Server) startAgent() (*agent.Survey, error) {
 		return nil, err
 	}
 	s.agent, s.unwatch = started, context.AfterFunc(s.ctx, started.Close)
-	survey, err := started.Survey(s.address.At.Port())
+	survey, err := started.Survey(s.address)
 	if err == nil {
 		s.files, s.stamps = survey.Files, stampsOf(survey.Files)
 	}
@@ -130,13 +160,14 @@ func (s *Server) stopAgent() {
 	if s.agent != nil {
 		s.unwatch()
 		s.agent.Close()
-		s.agent = nil
+		s.agent, s.looping = nil, false
 	}
 }
 
 // Close ends all of the server's processes. A second call does nothing.
 func (s *Server) Close() {
 	s.stopAgent()
+	s.stopHook()
 	s.releaseCPU()
 }
 
@@ -145,7 +176,7 @@ func (s *Server) Build() string { return s.build }
 
 // Ready says how the server is run.
 func (s *Server) Ready() *schemas.Ready {
-	return &schemas.Ready{Address: s.address.String(), Reset: s.reset, ResetReason: s.resetReason, Timeout: s.timeout}
+	return &schemas.Ready{Address: s.address.String(), Reset: s.inUse(), ResetReason: s.resetReason, Timeout: s.timeout}
 }
 
 // Symbols describes each of the server's instrumented modules.
@@ -176,11 +207,24 @@ func (s *Server) revive() error {
 
 // order is the usual way to run an input.
 func (s *Server) order(input schemas.Input) agent.Order {
-	return agent.Order{Address: s.address, Reset: s.reset, Input: input, Timeout: s.timeout}
+	return agent.Order{Address: s.address, Reset: s.reset, Input: input, Timeout: s.timeout, Unzeroed: s.options.Unzeroed, Leaks: s.options.Leaks}
 }
 
 // execute returns the server's fate as a value. An error is a fault of ours, or the end of the context.
 func (s *Server) execute(order agent.Order) (*agent.Result, error) {
+	if s.options.Hook == "" {
+		return s.executeWith(order, nil)
+	}
+	script := &script{server: s, input: order.Input}
+	result, err := s.executeWith(order, script.next)
+	if err == nil {
+		result.Sent = script.sent
+	}
+	return result, err
+}
+
+// executeWith leaves the messages to a player, unless that is nil.
+func (s *Server) executeWith(order agent.Order, player func(agent.Turn) ([]byte, error)) (result *agent.Result, err error) {
 	// A cold start runs whatever is on the disk now. A new agent checks that it is still the build.
 	if order.Reset == schemas.ResetCold && stampsOf(s.files) != s.stamps {
 		s.stopAgent()
@@ -188,7 +232,11 @@ func (s *Server) execute(order agent.Order) (*agent.Result, error) {
 	if err := s.revive(); err != nil {
 		return nil, err
 	}
-	result, err := s.agent.Run(order)
+	if s.looping = false; player == nil {
+		result, err = s.agent.Run(order)
+	} else {
+		result, err = s.agent.Converse(order, player)
+	}
 	if err != nil {
 		s.stopAgent()
 		return nil, s.explain(err)

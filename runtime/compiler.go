@@ -88,15 +88,18 @@ const clangFlag = "-Qunused-arguments"
 // of the others is used in the first of its spellings that the compiler accepts.
 func wantedFlags() [][]string {
 	const zero = "-ftrivial-auto-var-init=zero"
+	comparers := []string{"memcmp", "bcmp", "strcmp", "strncmp", "strcasecmp", "strncasecmp", "strstr"}
 	return [][]string{
 		// A tail call to the coverage probe would report its caller's address.
 		{"-fsanitize-coverage=trace-pc -fno-optimize-sibling-calls -fno-omit-frame-pointer -fasynchronous-unwind-tables"},
 		{clangFlag},
+		// Comparisons of strings must stay calls, to be seen.
+		{"-fsanitize-coverage=trace-cmp -fno-builtin-" + strings.Join(comparers, " -fno-builtin-")},
 		{zero, zero + " -enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang"},
 		// Keeps gcc from dissolving a struct on the stack into registers.
 		{"-fno-tree-sra"},
-		// Keeps gcc from merging equal calls, which would give two bugs one stack.
-		{"-fno-crossjumping -fno-tree-tail-merge"},
+		// Keeps gcc, or clang, from merging equal calls, which would give two bugs one stack.
+		{"-fno-crossjumping -fno-tree-tail-merge", "-mllvm -simplifycfg-sink-common=false -mllvm -enable-tail-merge=false"},
 	}
 }
 

@@ -94,7 +94,7 @@ func (k *kit) customArgs(functions []customFunction, userArgs []string) ([]strin
 	for _, f := range functions {
 		args = append(args, "-Wl,--wrap="+f.name)
 	}
-	userArgs = expandResponseFiles(userArgs, 0)
+	userArgs = expandResponseFiles(userArgs)
 	for i, arg := range userArgs {
 		if libraryPattern.MatchString(arg) && (i == 0 || !takesValue(userArgs[i-1])) {
 			args = append(args, arg)

@@ -44,7 +44,7 @@ func parseInvocation(args []string) invocation {
 	var call invocation
 	var language string
 	linksFile := false
-	args = expandResponseFiles(args, 0)
+	args = expandResponseFiles(args)
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
 		case takesValue(arg):
@@ -78,23 +78,31 @@ func parseInvocation(args []string) invocation {
 }
 
 // expandResponseFiles replaces @file by its words. Quoting only matters inside
-// file names, which the wrapper does not look at.
-func expandResponseFiles(args []string, depth int) []string {
-	const maxDepth = 8
+// file names, which the wrapper does not look at. Each name is read once, so
+// files that name each other cost no more than their size.
+func expandResponseFiles(args []string) []string {
 	var out []string
-	for _, arg := range args {
-		name, found := strings.CutPrefix(arg, "@")
-		if !found || depth == maxDepth {
-			out = append(out, arg)
-			continue
+	read := map[string]bool{}
+	var expand func(args []string)
+	expand = func(args []string) {
+		for _, arg := range args {
+			name, found := strings.CutPrefix(arg, "@")
+			if !found {
+				out = append(out, arg)
+				continue
+			}
+			if read[name] {
+				continue
+			}
+			text, err := os.ReadFile(name)
+			if err != nil {
+				out = append(out, arg)
+				continue
+			}
+			read[name] = true
+			expand(strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(string(text))))
 		}
-		text, err := os.ReadFile(name)
-		if err != nil {
-			out = append(out, arg)
-			continue
-		}
-		words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(string(text)))
-		out = append(out, expandResponseFiles(words, depth+1)...)
 	}
+	expand(args)
 	return out
 }

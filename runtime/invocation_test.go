@@ -8,7 +8,7 @@ import (
 
 func TestParseInvocation(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for name, text := range map[string]string{"outer": "'-o' \"a.o\"\n@inner", "inner": "-c a.c", "loop": "@loop -shared"} {
+	for name, text := range map[string]string{"outer": "'-o' \"a.o\"\n@inner", "inner": "-c a.c", "loop": strings.Repeat("@loop @./loop ", 100) + "-shared a.o"} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}

@@ -168,8 +168,13 @@ func (k *kit) compile(scratch, out string, args ...string) error {
 	return k.compiler.run(scratch, command...)
 }
 
-func (k *kit) stub() (string, error) {
-	return k.ensure(stubObject, func(scratch, out string) error { return k.compile(scratch, out, "-c", "stub.c") })
+// stub is faster in a program, where it has the runtime at hand.
+func (k *kit) stub(program bool) (string, error) {
+	name, args := stubObject, []string{"-c", "stub.c", "-momit-leaf-frame-pointer"}
+	if program {
+		name, args = "program-"+name, append(args, "-DSWK_PROGRAM")
+	}
+	return k.ensure(name, func(scratch, out string) error { return k.compile(scratch, out, args...) })
 }
 
 // runtimeArgs link all of the runtime into one object.

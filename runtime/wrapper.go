@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // A Language picks the compiler driver.
@@ -51,7 +52,7 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 		switch {
 		case call.output == outputProgram && isStatic(arg):
 			fmt.Fprintf(stderr, "statewalk: ignoring %s, because the probes need a dynamically linked libc\n", arg)
-		case call.output == outputProgram && slices.ContainsFunc(expandResponseFiles([]string{arg}, 0), isStatic):
+		case call.output == outputProgram && slices.ContainsFunc(expandResponseFiles([]string{arg}), isStatic):
 			return nil, fmt.Errorf("%s asks for a static program, but the probes need a dynamically linked libc: remove -static from it", arg)
 		case filepath.Dir(arg) == kit.dir && slices.Contains(slices.Concat(before, after), arg):
 			// libtool learns from -v which objects the compiler adds, and names them itself.
@@ -59,7 +60,7 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 			command = append(command, arg)
 		}
 	}
-	command = append(command, kit.flags...)
+	command = append(command, kit.flagsFor(args)...)
 	if len(custom) > 0 {
 		command = append(command, "-finstrument-functions")
 	}
@@ -77,6 +78,15 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 	return append(command, after...), nil
 }
 
+// flagsFor leaves it to the user how stack variables start, and whether strcmp is built in, if the arguments say so.
+func (k *kit) flagsFor(args []string) []string {
+	initialises := func(arg string) bool { return strings.HasPrefix(arg, "-ftrivial-auto-var-init=") }
+	ownStart, ownBuiltins := slices.ContainsFunc(args, initialises), slices.Contains(args, "-fbuiltin")
+	return slices.DeleteFunc(slices.Clone(k.flags), func(flag string) bool {
+		return ownStart && initialises(flag) || ownBuiltins && strings.HasPrefix(flag, "-fno-builtin-")
+	})
+}
+
 func isStatic(arg string) bool { return arg == "-static" || arg == "-static-pie" }
 
 // linkArgs go around the user's objects. The stub marks where the module's own
@@ -86,7 +96,7 @@ func (k *kit) linkArgs(call invocation) (before, after []string, err error) {
 	if call.output == outputObject {
 		return nil, nil, nil
 	}
-	stub, err := k.stub()
+	stub, err := k.stub(call.output == outputProgram)
 	if err != nil || call.output != outputProgram {
 		return []string{stub}, nil, err
 	}

@@ -1,6 +1,9 @@
 package schemas
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // An InferenceID names one assignment of state IDs. State IDs of different
 // inferences have nothing to do with each other. The first is 1.
@@ -22,8 +25,12 @@ type Campaign struct {
 	Tool        string   `msgpack:"tool"`
 	// Build identifies the server's instrumented modules.
 	Build string `msgpack:"build"`
-	// Inference is the previous session's, or one more if the states start afresh.
+	// Inference is the previous session's, or a higher one if the states start afresh.
 	Inference InferenceID `msgpack:"inference"`
+	// Since is the first inference whose coverage still holds, if that is an earlier one.
+	Since InferenceID `msgpack:"since,omitempty"`
+	// Follows is the inference before a new one, if a number is left out between them.
+	Follows InferenceID `msgpack:"follows,omitempty"`
 	// Adopted is set if Inference is new, and takes over the result of a replay.
 	Adopted  *Adoption `msgpack:"adopted,omitempty"`
 	Settings Settings  `msgpack:"settings"`
@@ -33,6 +40,9 @@ type Campaign struct {
 	Dictionary [][]byte `msgpack:"dictionary"`
 }
 
+// Base is the inference with which the session's coverage began. Those after it have only learned more.
+func (c *Campaign) Base() InferenceID { return cmp.Or(c.Since, c.Inference) }
+
 // An Adoption gives an inference a radius that never changes, and its first states.
 type Adoption struct {
 	// Replay is the name of the replay that they come from.
@@ -40,6 +50,9 @@ type Adoption struct {
 	Epsilon int    `msgpack:"epsilon"`
 	// Digests[i] is that of state i+1.
 	Digests []string `msgpack:"digests"`
+	// Learned is set if the digests are of MethodLearned. Meanings is indexed like them.
+	Learned  *Learned  `msgpack:"learned,omitempty"`
+	Meanings []Meaning `msgpack:"meanings,omitempty"`
 }
 
 // Settings are the choices that steer a session.
@@ -48,6 +61,8 @@ type Settings struct {
 	StateSelection    Selection `msgpack:"state_selection"`
 	InputSelection    Selection `msgpack:"input_selection"`
 	SkipDeterministic bool      `msgpack:"skip_deterministic"`
+	// Method is that of the session's inferences; see MethodOf.
+	Method string `msgpack:"method,omitempty"`
 	// TraceAll publishes every execution with its snapshots.
 	TraceAll bool `msgpack:"trace_all"`
 	// DiskBudget is how many bytes the campaign's folder may take.
@@ -57,7 +72,30 @@ type Settings struct {
 	// Lease is how long a service may be silent before its work goes to another.
 	// It is 0 where all stages share a process.
 	Lease time.Duration `msgpack:"lease,omitempty"`
+	// Without has the techniques that are turned off.
+	Without Technique `msgpack:"without,omitempty"`
 }
+
+// Uses reports whether a technique is on.
+func (s *Settings) Uses(t Technique) bool { return s.Without&t == 0 }
+
+// A Technique is one way to find more, or a set of them.
+type Technique uint32
+
+// The techniques.
+const (
+	// TechniqueStates keeps inputs for their states and transitions, and shares out the effort by state.
+	TechniqueStates Technique = 1 << iota
+	// TechniqueComparisons is TaskCompare, and the tokens that it finds.
+	TechniqueComparisons
+	// TechniqueFraming is Job.Framed.
+	TechniqueFraming
+	// TechniqueTrimming takes out of a new input what its new coverage does not need.
+	TechniqueTrimming
+)
+
+// TechniqueNames has the name of bit i at index i.
+func TechniqueNames() []string { return []string{"states", "comparisons", "framing", "trimming"} }
 
 // A Selection is a way to choose the next state or input.
 type Selection string
@@ -76,9 +114,16 @@ type Reset string
 const (
 	ResetCold Reset = "cold"
 	ResetFork Reset = "fork"
+	// ResetInPlace hands mutated inputs over in memory, and undoes each without a fork.
+	ResetInPlace Reset = "in-place"
+	// ResetPrefix does that from a snapshot after the messages that a job leaves as they are.
+	ResetPrefix Reset = "prefix"
 )
 
-// Ready says how an executor runs the server.
+// Loops reports whether mutated inputs are run in place. All others are still forked.
+func (r Reset) Loops() bool { return r == ResetInPlace || r == ResetPrefix }
+
+// Ready says how an executor runs the server. A session has another if it has to take a slower reset.
 type Ready struct {
 	// Address is where the client connects, as in tcp://127.0.0.1/21.
 	Address string `msgpack:"address"`
@@ -110,8 +155,10 @@ type Symbol struct {
 	Offset uint64 `msgpack:"offset"`
 	Size   uint64 `msgpack:"size"`
 	Type   TypeID `msgpack:"type,omitempty"`
-	// Locals lists a function's stack objects, without offsets.
+	// Locals lists a function's stack objects. Their Offset is the distance below the top of the frame, or 0 if unknown.
 	Locals []Symbol `msgpack:"locals,omitempty"`
+	// Pointers lists its variables that point to structs, which names the blocks that it allocates.
+	Pointers []Symbol `msgpack:"pointers,omitempty"`
 }
 
 // A TypeID is an index into Symbols.Types plus one; 0 means unknown.

@@ -87,6 +87,9 @@ func (s *CoverageSet) Hits() Coverage {
 	return hits
 }
 
+// AppendClasses appends the hit-count classes of every edge, in order of ID.
+func (s *CoverageSet) AppendClasses(to []byte) []byte { return append(to, s.classes[:]...) }
+
 // Lacks returns the hits of c that the set does not have.
 func (s *CoverageSet) Lacks(c Coverage) (lacking Coverage) {
 	for _, h := range c {

@@ -12,7 +12,7 @@ type ExecutionID struct {
 	Job JobID `msgpack:"job"`
 	// Step is the mutator's step, or the index into Job.Inputs.
 	Step int `msgpack:"step"`
-	// Repeat counts calibration runs; 0 is the reference run.
+	// Repeat counts calibration runs; 0 is the reference run. A minimised input has one above 0.
 	Repeat int `msgpack:"repeat,omitempty"`
 }
 
@@ -38,6 +38,10 @@ const (
 	ReasonCoverage  Reason = "coverage"
 	ReasonFinding   Reason = "finding"
 	ReasonSample    Reason = "sample"
+	// ReasonProbe marks a variant of the seeds, which is run only to learn what holds state.
+	ReasonProbe Reason = "probe"
+	// ReasonMinimised marks the smaller input of a finding, which is run for its states.
+	ReasonMinimised Reason = "minimised"
 )
 
 // A Run is the small part of an execution. A StateSequence repeats it, so that
@@ -69,9 +73,12 @@ type Execution struct {
 	// Replies[0] is the greeting, and Replies[i] what followed message i.
 	Replies [][]byte `msgpack:"replies"`
 	Trace   Trace    `msgpack:"trace"`
+	// Method is that of Run.Inference, so that the trace can be hashed ahead of the events that say so.
+	Method string `msgpack:"method,omitempty"`
 }
 
-// A Finding is a crash or hang unlike those before it.
+// A Finding is a crash or hang unlike those before it, or, if Rounds is not 0,
+// a revision of one after minimising.
 type Finding struct {
 	Execution ExecutionID `msgpack:"execution"`
 	Inference InferenceID `msgpack:"inference"`
@@ -93,6 +100,21 @@ type Finding struct {
 	Reproduced int `msgpack:"reproduced"`
 	// Marks is the coverage by which a hang is told from others.
 	Marks Coverage `msgpack:"marks,omitempty"`
+
+	// Keys start with Signature. Findings that share one are of one bug.
+	Keys []string `msgpack:"keys,omitempty"`
+	// Fault is the first part of Title, as in SIGSEGV or heap-use-after-free.
+	Fault string `msgpack:"fault,omitempty"`
+	// Stack[Blamed] is where the bug is taken to be.
+	Blamed int `msgpack:"blamed,omitempty"`
+	// Unzeroed says that it shows only if new heap memory holds garbage.
+	Unzeroed bool `msgpack:"unzeroed,omitempty"`
+	// Replies are as in an Execution, but cut short. Sent is Input as a hook rewrote it.
+	Replies [][]byte `msgpack:"replies,omitempty"`
+	Sent    Input    `msgpack:"sent,omitempty"`
+	// Rounds counts the rounds of minimising, and Minimal says that the last one found nothing more to take away.
+	Rounds  int  `msgpack:"rounds,omitempty"`
+	Minimal bool `msgpack:"minimal,omitempty"`
 }
 
 // A Frame is one call in a stack. Function, File and Line are empty where unknown.

@@ -15,9 +15,9 @@ type Task string
 // The tasks. The first three run Job.Inputs as they are and publish every
 // execution; the others mutate Job.Parent.
 const (
-	// TaskCalibrate runs each input CalibrationRuns times. It opens an inference.
+	// TaskCalibrate runs each input CalibrationRuns times and then, for MethodLearned, their probes. It opens an inference.
 	TaskCalibrate Task = "calibrate"
-	// TaskImport runs each input once: later seeds, or the corpus after a rebuild.
+	// TaskImport runs each input once: later seeds, or the corpus in a new inference.
 	TaskImport Task = "import"
 	// TaskConfirm runs each input once, to see whether its states repeat.
 	TaskConfirm Task = "confirm"
@@ -25,16 +25,19 @@ const (
 	TaskDeterministic Task = "deterministic"
 	// TaskStacked applies random stacks of operators.
 	TaskStacked Task = "stacked"
+	// TaskCompare runs the parent to see what the server compares, and then puts one side of each comparison in
+	// the place of the other, in Job.Span messages.
+	TaskCompare Task = "compare"
 )
 
 // Mutates reports whether the task's inputs come from the mutator.
-func (t Task) Mutates() bool { return t == TaskDeterministic || t == TaskStacked }
+func (t Task) Mutates() bool { return t == TaskDeterministic || t == TaskStacked || t == TaskCompare }
 
 // CalibrationRuns is one reference run and three repeats (the paper's Algorithm 9).
 const CalibrationRuns = 4
 
 // A Job is a batch of executions. With the campaign's dictionary it determines
-// its inputs completely.
+// its inputs completely; those of TaskCompare also depend on the server.
 type Job struct {
 	ID        JobID       `msgpack:"id"`
 	Inference InferenceID `msgpack:"inference"`
@@ -49,6 +52,11 @@ type Job struct {
 	Target   StateID `msgpack:"target"`
 	Position int     `msgpack:"position"`
 	Donors   []Input `msgpack:"donors,omitempty"`
+	Span     int     `msgpack:"span,omitempty"`
+	// Tokens add to the dictionary for TaskStacked. They are from earlier jobs' JobDone.Tokens.
+	Tokens [][]byte `msgpack:"tokens,omitempty"`
+	// Framed makes TaskStacked keep delimiters and lengths right most of the time, and gives it operators for text.
+	Framed bool `msgpack:"framed,omitempty"`
 	// RandomSeed drives TaskStacked.
 	RandomSeed uint64 `msgpack:"random_seed"`
 	// The job covers steps Start to Start+Count-1. A step may yield no input.
@@ -76,14 +84,14 @@ const MaxSteps = 1 << 20
 // Check refuses a job that no scheduler makes, and that an executor must not try.
 func (j *Job) Check() error {
 	switch {
-	case !slices.Contains([]Task{TaskCalibrate, TaskImport, TaskConfirm, TaskDeterministic, TaskStacked}, j.Task):
+	case !slices.Contains([]Task{TaskCalibrate, TaskImport, TaskConfirm, TaskDeterministic, TaskStacked, TaskCompare}, j.Task):
 		return fmt.Errorf("its task %.40q is unknown", j.Task)
 	case j.Position < 0 || j.Position > len(j.Parent):
 		return fmt.Errorf("it starts at message %d of %d", j.Position, len(j.Parent))
 	case j.Start < 0 || j.Count < 0 || j.Count > MaxSteps || j.Start+j.Count < j.Start:
 		return fmt.Errorf("it has %d steps from %d", j.Count, j.Start)
 	}
-	for _, input := range slices.Concat(j.Inputs, j.Donors, []Input{j.Parent}) {
+	for _, input := range slices.Concat(j.Inputs, j.Donors, []Input{j.Parent, j.Tokens}) {
 		if err := input.Check(); err != nil {
 			return fmt.Errorf("one of its inputs is too large: %w", err)
 		}
@@ -135,6 +143,13 @@ type JobDone struct {
 	// Hits counts the inputs that ran into a finding, by its signature.
 	Hits map[string]int `msgpack:"hits,omitempty"`
 	Fate Fate           `msgpack:"fate,omitempty"`
+	// InPlace counts the executions that were run in place, and Resumed those of Messages that a snapshot stood in for.
+	InPlace int `msgpack:"in_place,omitempty"`
+	Resumed int `msgpack:"resumed,omitempty"`
+	// Differed counts those that went another way when they were forked.
+	Differed int `msgpack:"differed,omitempty"`
+	// Tokens are values that the server compared a part of a message with.
+	Tokens [][]byte `msgpack:"tokens,omitempty"`
 }
 
 // An OperatorUse counts the inputs of a job that an operator had a part in.

@@ -36,6 +36,8 @@ type Replay struct {
 	Through Position `msgpack:"through"`
 	Method  string   `msgpack:"method"`
 	Epsilon int      `msgpack:"epsilon"`
+	// Learned is set for MethodLearned.
+	Learned *Learned `msgpack:"learned,omitempty"`
 	// States[i] is state i+1.
 	States []ReplayState `msgpack:"states"`
 }
@@ -45,4 +47,5 @@ type ReplayState struct {
 	Digest   string   `msgpack:"digest"`
 	Sighting Sighting `msgpack:"sighting"`
 	Message  int      `msgpack:"message"`
+	Meaning  Meaning  `msgpack:"meaning,omitempty"`
 }

@@ -36,6 +36,8 @@ func (e *Execution) scan(s *scanner) {
 			e.Replies = scanList(s, scanBytes)
 		case "trace":
 			e.Trace.scan(s)
+		case "method":
+			e.Method = string(s.text())
 		default:
 			s.fail()
 		}

@@ -20,6 +20,17 @@ type Calibration struct {
 	Samples int `msgpack:"samples"`
 	// Adopted repeats that of the Campaign event that opened the inference.
 	Adopted *Adoption `msgpack:"adopted,omitempty"`
+	// Learned is set for MethodLearned.
+	Learned *Learned `msgpack:"learned,omitempty"`
+	// Revises is set if an analyzer opens the inference, having learned more. It is the one before, and the
+	// event is void unless that is the latest. Since is as in a Campaign.
+	Revises InferenceID `msgpack:"revises,omitempty"`
+	Since   InferenceID `msgpack:"since,omitempty"`
+}
+
+// Succeeds reports whether the event makes its inference the latest, in place of the given one.
+func (c *Calibration) Succeeds(latest InferenceID) bool {
+	return c.Revises != 0 && c.Revises == latest && c.Inference > latest
 }
 
 // StateAdded gives a digest a new state ID.
@@ -34,7 +45,8 @@ type StateAdded struct {
 	Source    Position    `msgpack:"source,omitempty"`
 	Message   int         `msgpack:"message"`
 	// Mutated says that the execution's input came from the mutator.
-	Mutated bool `msgpack:"mutated,omitempty"`
+	Mutated bool    `msgpack:"mutated,omitempty"`
+	Meaning Meaning `msgpack:"meaning,omitempty"`
 }
 
 // EpsilonChanged sets the radius for everything after it.

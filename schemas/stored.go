@@ -39,21 +39,24 @@ func (s Stored) Record() (Record, error) {
 type Clock struct {
 	Last    time.Time
 	Elapsed time.Duration
+	// Stopped says that the last session has ended.
+	Stopped bool
 }
 
 // Advance leaves out the time before the events that open a session or say
-// that nothing ran, and steps of the clock backwards.
+// that nothing ran, the time after a session has stopped, and steps of the clock backwards.
 func (c *Clock) Advance(record Record) {
 	kind := record.Event.Kind()
 	if aside := record.Damaged(); aside != nil {
 		kind = aside.Of
 	}
 	lease, _ := record.Event.(*Lease)
+	c.Stopped = kind == KindStopped || c.Stopped && kind != KindCampaign
 	switch {
 	// These can come at any time, and that of an event that is lost altogether is unknown.
 	case kind == KindEvicted, kind == KindStopped, kind == KindSetAside, kind == "":
 		return
-	case !c.Last.IsZero() && kind != KindCampaign && kind != KindSymbols && (lease == nil || !lease.Idle):
+	case !c.Last.IsZero() && !c.Stopped && kind != KindCampaign && kind != KindSymbols && (lease == nil || !lease.Idle):
 		c.Elapsed += max(record.Time.Sub(c.Last), 0)
 	}
 	c.Last = record.Time

@@ -43,3 +43,13 @@ func TestClockCountsOnlyFuzzing(t *testing.T) {
 		}
 	}
 }
+
+func TestTheClockStandsStillBetweenSessions(t *testing.T) {
+	var clock Clock
+	for i, event := range []Event{&Campaign{}, &Job{}, &Stopped{}, &Finding{}, &StateSequence{}, &Campaign{}, &Job{}} {
+		clock.Advance(Record{Position: Position(i + 1), Time: time.Unix(int64(i+1), 0), Event: event})
+	}
+	if clock.Elapsed != 2*time.Second {
+		t.Errorf("%v have passed, want a second for each job", clock.Elapsed)
+	}
+}

@@ -26,6 +26,8 @@ const (
 	// Descriptor is where the server inherits the shared memory. Without that,
 	// the runtime passes every call through.
 	Descriptor = 200
+	// ReportDescriptor follows it. It leads to the executor, whatever the server does with its standard error.
+	ReportDescriptor = Descriptor + 1
 	// OrderSignal interrupts a parked task, which then reads Task.Order.
 	OrderSignal = 63
 	// FirstPID is above the kernel's largest process ID, so that a repeatable
@@ -47,6 +49,9 @@ const (
 	MaxBuffers   = 4096
 	MaxPlaces    = 64
 	MaxRegisters = 32
+	MaxOpened    = 16
+	MaxOwners    = 128
+	MaxSteps     = 1 << 20
 )
 
 // Bits of Settings.Features.
@@ -57,6 +62,8 @@ const (
 	FeatureSleep
 	// FeatureSandbox emulates user IDs and keeps the host's Unix sockets out of reach.
 	FeatureSandbox
+	// FeatureLeaks keeps what is allocated before the client turns up out of leak reports.
+	FeatureLeaks
 )
 
 // Values of Task.State.
@@ -83,6 +90,8 @@ const (
 	WaitOrders
 	// WaitEnd is a wait for a thread or the whole program to end, or for standard input.
 	WaitEnd
+	// WaitJoin comes with WaitEnd if it is for a thread.
+	WaitJoin
 )
 
 // Values of Task.Order.
@@ -92,7 +101,22 @@ const (
 	OrderExpire
 	// OrderTemplate turns the process into the template that executions are forked from.
 	OrderTemplate
+	// OrderLeaks makes a waiting process look for leaks.
+	OrderLeaks
+	// OrderStack stops a thread wherever it is, and records its stack as a crash's.
+	OrderStack
+	// OrderLoop turns the process into a Loop, and OrderFreeze stops a thread for good, to make way for one.
+	OrderLoop
+	OrderFreeze
 )
+
+// Calls names the ways to exchange bytes with the client. Bit i of Live.Calls stands for the ith.
+func Calls() []string {
+	return []string{
+		"read", "readv", "recv", "recvmsg", "recvmmsg", "stdio input", "custom receive",
+		"write", "writev", "send", "sendmsg", "sendfile", "dprintf", "stdio output", "custom send",
+	}
+}
 
 // Values of Template.State.
 const (
@@ -137,6 +161,9 @@ type Shared struct {
 	Buffers   [MaxBuffers]Buffer
 	Freed     [MaxFreed]Dump
 	Snapshots [2]Snapshot
+	Steps     Steps
+	Compared  Compared
+	Loop      Loop
 }
 
 // Settings stay the same while a server runs.
@@ -144,9 +171,18 @@ type Settings struct {
 	Features uint32
 	UID      uint32
 	GID      uint32
-	// SocketType and Port pick the server's sockets. While Port is 0, any will do.
+	// SocketType and either Port or Path pick the server's sockets. While neither is set, any port will do.
 	SocketType uint32
 	Port       uint32
+	// Path is a Unix socket's name as the server bound it, with @ for the NUL of an abstract one.
+	Path [112]uint8
+	// ClientPID is the client's process, by which a Unix socket's connection is known.
+	ClientPID int32
+	// Inetd says that standard input is a listening socket. The runtime accepts
+	// the client before main, and puts it on standard input and output.
+	Inetd uint32
+	// PrivateDevice holds the files that the server may change, in the sandbox.
+	PrivateDevice uint64
 	// ClientPort is the client's own port, or 0 if it may be any.
 	ClientPort uint32
 }
@@ -158,8 +194,20 @@ type Live struct {
 	Sent     uint64
 	// Skipped is the nanoseconds of waiting that were skipped.
 	Skipped int64
-	// Tracing turns on allocation records and snapshots.
-	Tracing uint32
+	// Tracing turns on allocation records and, unless RecordsOnly is set, snapshots.
+	Tracing     uint32
+	RecordsOnly uint32
+	// Comparing fills Compared.
+	Comparing uint32
+	// Frozen counts the threads that have obeyed OrderFreeze.
+	Frozen uint32
+	// Unzeroed fills new heap memory with garbage, and Stepping fills Steps.
+	Unzeroed uint32
+	Stepping uint32
+	// Leaks makes a process look for leaks as it exits. Checking counts those that are at it.
+	Leaks    uint32
+	Checking uint32
+	Calls    uint32
 	// Talking is set once the client has turned up, and Accepted once the server has taken its connection.
 	Talking  uint32
 	Accepted uint32
@@ -181,6 +229,43 @@ type Live struct {
 	PortCount   uint32
 	BufferCount uint32
 	FreedCount  uint32
+	// Opened are the TCP ports on which the server wants a second connection. The executor has been to the first Visited.
+	OpenedCount uint32
+	Visited     uint32
+	Opened      [MaxOpened]Endpoint
+	// A private file is new if its inode is above LastInode. Owners are those that the server gave its files.
+	LastInode  uint64
+	OwnerCount uint32
+	Owners     [MaxOwners]Owner
+}
+
+// An Owner is the emulated user and group of a private file.
+type Owner struct {
+	Inode uint64
+	User  uint32
+	Group uint32
+}
+
+// An Endpoint is a TCP address. An IPv4 address is mapped into IPv6.
+type Endpoint struct {
+	Address [16]uint8
+	Port    uint32
+}
+
+// Steps lists the pairs of probes that ran one after the other in one stack frame.
+type Steps struct {
+	Count uint32
+	List  [MaxSteps]Step
+	// Seen is a hash table of the pairs in List.
+	Seen [2 * MaxSteps]uint64
+}
+
+// A Step has places that are addresses as linked, plus their module's key. From is 0 in a new frame.
+type Step struct {
+	From uint64
+	To   uint64
+	// Slot is its place in Seen.
+	Slot uint32
 }
 
 // A Task is one thread of one of the server's processes. Its IDs are 0 until it runs.
@@ -194,6 +279,8 @@ type Task struct {
 	Timeout int64
 	// Deadline is the value of Live.Skipped at which the wait ends.
 	Deadline int64
+	// IDs are the process's emulated user and group IDs, which outlive an exec here.
+	IDs [6]uint32
 }
 
 // Template is the state of the process that executions are forked from.
@@ -209,6 +296,9 @@ type Template struct {
 type Crash struct {
 	State  uint32
 	Signal uint32
+	// PID is the process that crashed, and Leaked is set if a leak check stopped it.
+	PID    int32
+	Leaked uint32
 	Depth  uint32
 	// Site is the last of the server's own code that the thread ran.
 	Site  uint64
@@ -220,10 +310,12 @@ type Map struct {
 	HeapStart uint64
 	HeapEnd   uint64
 	// Stack is an address in the main thread's stack.
-	Stack   uint64
-	Canary  uint64
-	Count   uint32
-	Modules [MaxModules]Module
+	Stack  uint64
+	Canary uint64
+	// FindsLeaks is set if the program has LeakSanitizer.
+	FindsLeaks uint32
+	Count      uint32
+	Modules    [MaxModules]Module
 }
 
 // A Module is the program, which comes first, or a library.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"statewalk/schemas"
@@ -24,32 +25,40 @@ func Header() string {
 		Version(), declarations())
 }
 
+type constant struct {
+	name  string
+	value int
+}
+
 func declarations() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "#define SWK_MARKER %q\n", Marker)
-	for _, c := range []struct {
-		name  string
-		value int
-	}{
-		{"REVISION", revision}, {"DESCRIPTOR", Descriptor}, {"ORDER_SIGNAL", OrderSignal}, {"FIRST_PID", FirstPID},
+	fmt.Fprintf(&out, "#define SWK_MARKER %q\n#define SWK_UPLOAD %q\n", Marker, Upload)
+	for _, c := range slices.Concat(loopConstants(), comparedConstants(), []constant{
+		{"REVISION", revision}, {"DESCRIPTOR", Descriptor}, {"REPORT_DESCRIPTOR", ReportDescriptor},
+		{"ORDER_SIGNAL", OrderSignal}, {"FIRST_PID", FirstPID},
 		{"MAX_REGION", MaxRegion}, {"MAX_TASKS", MaxTasks}, {"MAX_PIDS", MaxPIDs}, {"MAX_MODULES", MaxModules},
 		{"MAX_FRAMES", MaxFrames}, {"MAX_DUMPS", MaxDumps}, {"MAX_FREED", MaxFreed}, {"MAX_BUFFERS", MaxBuffers},
-		{"MAX_PLACES", MaxPlaces}, {"MAX_REGISTERS", MaxRegisters},
+		{"MAX_PLACES", MaxPlaces}, {"MAX_REGISTERS", MaxRegisters}, {"MAX_OPENED", MaxOpened}, {"MAX_STEPS", MaxSteps},
+		{"MAX_OWNERS", MaxOwners},
 		{"EDGE_SPACE", schemas.EdgeSpace}, {"MIN_STACK_OBJECT", schemas.MinStackObject},
 		{"FEATURE_RANDOM", FeatureRandom}, {"FEATURE_CLOCK", FeatureClock}, {"FEATURE_PID", FeaturePID},
-		{"FEATURE_SLEEP", FeatureSleep}, {"FEATURE_SANDBOX", FeatureSandbox},
+		{"FEATURE_SLEEP", FeatureSleep}, {"FEATURE_SANDBOX", FeatureSandbox}, {"FEATURE_LEAKS", FeatureLeaks},
 		{"TASK_FREE", TaskFree}, {"TASK_RUNNING", TaskRunning}, {"TASK_PARKED", TaskParked}, {"TASK_EXITING", TaskExiting},
 		{"WAIT_CLIENT", WaitClient}, {"WAIT_LISTENER", WaitListener}, {"WAIT_PEER", WaitPeer}, {"WAIT_IO", WaitIO},
-		{"WAIT_SLEEP", WaitSleep}, {"WAIT_ORDERS", WaitOrders}, {"WAIT_END", WaitEnd},
+		{"WAIT_SLEEP", WaitSleep}, {"WAIT_ORDERS", WaitOrders}, {"WAIT_END", WaitEnd}, {"WAIT_JOIN", WaitJoin},
 		{"ORDER_NONE", OrderNone}, {"ORDER_EXPIRE", OrderExpire}, {"ORDER_TEMPLATE", OrderTemplate},
+		{"ORDER_LEAKS", OrderLeaks}, {"ORDER_STACK", OrderStack}, {"ORDER_LOOP", OrderLoop}, {"ORDER_FREEZE", OrderFreeze},
 		{"TEMPLATE_IDLE", TemplateIdle}, {"TEMPLATE_BUSY", TemplateBusy}, {"TEMPLATE_SPOILED", TemplateSpoiled},
 		{"CRASH_NONE", CrashNone}, {"CRASH_REPORTING", CrashReporting},
 		{"CRASH_UNWINDING", CrashUnwinding}, {"CRASH_RECORDED", CrashRecorded},
 		{"MOMENT_SEND", int(schemas.MomentSend)}, {"MOMENT_WAIT", int(schemas.MomentWait)},
 		{"STORAGE_GLOBAL", int(schemas.StorageGlobal)}, {"STORAGE_THREAD_LOCAL", int(schemas.StorageThreadLocal)},
 		{"STORAGE_HEAP", int(schemas.StorageHeap)}, {"STORAGE_STACK", int(schemas.StorageStack)},
-	} {
+	}) {
 		fmt.Fprintf(&out, "#define SWK_%s %d\n", c.name, c.value)
+	}
+	for bit, call := range Calls() {
+		fmt.Fprintf(&out, "#define SWK_CALL_%s %d\n", strings.ToUpper(strings.ReplaceAll(call, " ", "_")), 1<<bit)
 	}
 	declare(&out, reflect.TypeFor[Shared](), map[reflect.Type]bool{})
 	return out.String()

@@ -121,7 +121,7 @@ func TestAwkwardErrandsGoAsByHand(t *testing.T) {
 func TestAnInputThatNeedsADroppedThreadRunsCold(t *testing.T) {
 	t.Parallel()
 	server := open(t, errands(t, "janitor"))
-	if err := server.Calibrate([]schemas.Seed{{Input: lines("UID")}}); err != nil || server.Ready().Reset != schemas.ResetFork {
+	if err := server.Calibrate([]schemas.Seed{{Input: lines("UID")}}); err != nil || server.Ready().Reset == schemas.ResetCold {
 		t.Fatalf("%+v, %v", server.Ready(), err)
 	}
 	if r := replay(t, server, "DISMISS|UID"); replies(r) != "|done|0" || r.Finding != nil {

@@ -18,6 +18,8 @@ import (
 // A worker is an Executor and what it has published.
 type worker struct {
 	*executor.Executor
+	server     *executor.Server
+	readies    []*schemas.Ready
 	executions []*schemas.Execution
 	findings   []*schemas.Finding
 	covered    []*schemas.Covered
@@ -26,8 +28,8 @@ type worker struct {
 
 func newWorker(t *testing.T, o executor.Options, settings schemas.Settings) *worker {
 	t.Helper()
-	w := &worker{}
-	w.Executor = executor.New(open(t, o), func(event schemas.Event) error {
+	w := &worker{server: open(t, o)}
+	w.Executor = executor.New(w.server, func(event schemas.Event) error {
 		switch event := event.(type) {
 		case *schemas.Execution:
 			w.executions = append(w.executions, event)
@@ -35,6 +37,8 @@ func newWorker(t *testing.T, o executor.Options, settings schemas.Settings) *wor
 			w.findings = append(w.findings, event)
 		case *schemas.Covered:
 			w.covered = append(w.covered, event)
+		case *schemas.Ready:
+			w.readies = append(w.readies, event)
 		case *schemas.JobDone:
 			w.done = event
 		}
@@ -102,9 +106,12 @@ func TestOneFindingForEachBug(t *testing.T) {
 	var got []string
 	for _, f := range w.findings {
 		title, _, _ := strings.Cut(f.Title, " (")
+		if f.Outcome == schemas.OutcomeHang {
+			title, _, _ = strings.Cut(title, " ")
+		}
 		got = append(got, title+" "+strconv.Itoa(f.Reproduced)+"/"+strconv.Itoa(f.Reruns))
 	}
-	if want := "SIGABRT in run 3/3, SIGSEGV in crash 3/3, hang after message 1 1/1"; strings.Join(got, ", ") != want {
+	if want := "SIGABRT in run 3/3, SIGSEGV in crash 3/3, hang 3/3"; strings.Join(got, ", ") != want {
 		t.Fatalf("findings are %q, want %s", got, want)
 	}
 	if hits := w.done.Hits; hits[w.findings[0].Signature] != 2 || hits[w.findings[1].Signature] != 1 || hits[w.findings[2].Signature] < 1 {

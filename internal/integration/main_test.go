@@ -123,11 +123,16 @@ func replies(r *executor.Replay) string {
 
 func inspectAll(t *testing.T, o executor.Options, texts ...string) *inspect.Report {
 	t.Helper()
+	return inspectBy(t, schemas.MethodLearned, o, texts...)
+}
+
+func inspectBy(t *testing.T, method string, o executor.Options, texts ...string) *inspect.Report {
+	t.Helper()
 	var paths []string
 	for i, text := range texts {
 		paths = append(paths, writeFile(t, filepath.Join(t.TempDir(), fmt.Sprint(i)), seeds.Encode(lines(text))))
 	}
-	report, err := inspect.Run(t.Context(), inspect.Options{Paths: paths, Server: o, Runs: schemas.CalibrationRuns})
+	report, err := inspect.Run(t.Context(), inspect.Options{Paths: paths, Server: o, Method: method, Runs: schemas.CalibrationRuns})
 	if err != nil {
 		t.Fatal(err)
 	}

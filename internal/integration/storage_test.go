@@ -25,29 +25,29 @@ func addLibrary(t *testing.T, tc toolchain, dir string) string {
 }
 
 func TestStateIsSeenWhereverItIsKept(t *testing.T) {
-	all := "stack heap realloc global thread-local library"
+	const all, learned, paper = "stack heap global thread-local library realloc", schemas.MethodLearned, schemas.MethodPaper
 	for _, c := range []struct {
 		toolchain
-		places string
+		method, places string
 	}{
-		{toolchain{compiler: "gcc", flags: "-O2"}, all},
-		{toolchain{compiler: "clang", flags: "-O2"}, all},
-		{toolchain{compiler: "gcc", flags: "-O2 " + sanitizers}, all},
-		{toolchain{compiler: "clang", flags: "-O2 " + sanitizers}, all},
-		{toolchain{compiler: "g++", flags: "-O2"}, "heap"},
-		{toolchain{compiler: "g++", flags: "-O2 " + sanitizers}, "heap"},
-		{toolchain{compiler: "clang++", flags: "-O2 " + sanitizers}, "heap"},
-		{toolchain{compiler: "gcc", flags: "-O0 -no-pie"}, "stack heap"},
-		{toolchain{compiler: "gcc", flags: "-O2 -flto"}, "stack global"},
+		{toolchain{compiler: "gcc", flags: "-O2"}, learned, all},
+		{toolchain{compiler: "clang", flags: "-O2"}, paper, all},
+		{toolchain{compiler: "gcc", flags: "-O2 " + sanitizers}, paper, all},
+		{toolchain{compiler: "clang", flags: "-O2 " + sanitizers}, learned, all},
+		{toolchain{compiler: "g++", flags: "-O2"}, learned, "heap"},
+		{toolchain{compiler: "g++", flags: "-O2 " + sanitizers}, paper, "heap"},
+		{toolchain{compiler: "clang++", flags: "-O2 " + sanitizers}, learned, "heap"},
+		{toolchain{compiler: "gcc", flags: "-O0 -no-pie"}, learned, "stack heap"},
+		{toolchain{compiler: "gcc", flags: "-O2 -flto"}, learned, "stack global"},
 	} {
 		for place := range strings.FieldsSeq(c.places) {
-			t.Run(c.compiler+c.flags+"/"+place, func(t *testing.T) {
+			t.Run(c.compiler+c.flags+"/"+c.method+"/"+place, func(t *testing.T) {
 				t.Parallel()
 				o := options(t, c.build(t, "storage.c"), place)
 				if place == "library" {
 					addLibrary(t, c.toolchain, o.Dir)
 				}
-				report := inspectAll(t, o, "NOOP|some other words|LOGIN|NOOP|LOGOUT", "LOGIN|a longer message that changes nothing")
+				report := inspectBy(t, c.method, o, "NOOP|some other words|LOGIN|NOOP|LOGOUT", "LOGIN|a longer message that changes nothing")
 				wantStates(t, report.Results[0], 0, 1, 1, 2, 2, 1)
 				wantStates(t, report.Results[1], 0, 2, 2)
 			})

@@ -42,6 +42,46 @@ INTERPOSE int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length) {
   return REAL(bind)(fd, (struct sockaddr *)&chosen, size) ? REAL(bind)(fd, address, length) : 0;
 }
 
+// Asks the executor to connect to a port, as a client would for a transfer.
+static void note_opened(int fd) {
+  union {
+    struct sockaddr any;
+    struct sockaddr_in four;
+    struct sockaddr_in6 six;
+  } own = {.six = {0}};
+  getsockname(fd, &own.any, &(socklen_t){sizeof own});
+  struct swk_endpoint opened = {.address = {[10] = 0xff, 0xff}, .port = swk_port(&own.any)};
+  if (!opened.port || opened.port == swk->settings.port)
+    return;
+  for (uint32_t i = LOAD(swk->live.visited); i < MIN(LOAD(swk->live.opened_count), SWK_MAX_OPENED); i++)
+    if (swk->live.opened[i].port == opened.port)
+      return;
+  if (own.any.sa_family == AF_INET)
+    swk_copy(opened.address + 12, &own.four.sin_addr, sizeof own.four.sin_addr);
+  else
+    swk_copy(opened.address, &own.six.sin6_addr, sizeof own.six.sin6_addr);
+  uint32_t index = FETCH_ADD(swk->live.opened_count, 1);
+  if (index < SWK_MAX_OPENED)
+    swk->live.opened[index] = opened;
+}
+
+// The thread that serves the client is about to wait for these instead. One may be an older port for
+// transfers.
+void swk_note_awaited(const struct pollfd *fds, nfds_t count) {
+  int error = errno;
+  for (nfds_t i = 0; i < count; i++)
+    if ((fds[i].events & POLLIN) && swk_socket_option(fds[i].fd, SO_ACCEPTCONN))
+      note_opened(fds[i].fd);
+  errno = error;
+}
+
+INTERPOSE int listen(int fd, int backlog) {
+  int result = REAL(listen)(fd, backlog);
+  if (swk && swk->live.talking && !result)
+    note_opened(fd);
+  return result;
+}
+
 // With nothing but loopback, AI_ADDRCONFIG would find no address family usable.
 INTERPOSE int getaddrinfo(const char *host, const char *service, const struct addrinfo *hints,
                           struct addrinfo **result) {

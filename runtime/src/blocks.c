@@ -43,9 +43,9 @@ void swk_block_add(const void *address, size_t size, uintptr_t caller, const str
     // Behind operator new or strdup, the caller says nothing. The last instrumented code does.
     *block = origin ? *origin
                     : (struct swk_dump){.object = ++objects,
-                                        .site = swk_own_module(caller) ? caller : swk_thread.pc,
+                                        .site = swk_own_module(caller) ? caller : swk_thread.last.pc,
                                         .storage = SWK_STORAGE_HEAP,
-                                        .internal = swk_in_libc(caller) || !swk_thread.pc};
+                                        .internal = swk_in_libc(caller) || !swk_thread.last.pc};
     block->address = (uintptr_t)address;
     block->size = size;
   }

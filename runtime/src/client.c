@@ -21,14 +21,16 @@ void swk_note_buffer(const void *address, size_t size, bool sent) {
     swk->buffers[index] = (struct swk_buffer){start, size, sent};
 }
 
-void swk_before_send(void) {
+void swk_before_send(uint32_t call) {
+  swk->live.calls |= call;
   swk->live.serving = swk_pid;
   swk_progress();
   if (!EXCHANGE(swk->live.replied, 1))
     swk_snapshot(SWK_MOMENT_SEND);
 }
 
-void swk_after_receive(uint64_t amount) {
+void swk_after_receive(uint32_t call, uint64_t amount) {
+  swk->live.calls |= call;
   size_t index = swk_task() - swk->tasks;
   swk->live.serving = swk_pid;
   swk->live.reader = index < SWK_MAX_TASKS ? index + 1 : 0;

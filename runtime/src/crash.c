@@ -9,6 +9,7 @@ static bool claim(int signal) {
       !SWAP_IF(swk->crash.state, SWK_CRASH_REPORTING, SWK_CRASH_UNWINDING))
     return false;
   swk->crash.signal = signal;
+  swk->crash.pid = swk_pid;
   return true;
 }
 
@@ -28,20 +29,26 @@ static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *argument)
   return swk->crash.depth < SWK_MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
+_Noreturn void swk_freeze(void) {
+  sigset_t all;
+  sigfillset(&all);
+  for (;;)
+    REAL(sigsuspend)(&all);
+}
+
 _Noreturn void swk_crash(int signal) {
+  if (swk_looping)
+    swk_loop_crash(signal);
   swk_thread.inside = true;
   // On a smashed stack the unwinder may fault. What it wrote until then stays.
   if (claim(signal)) {
-    swk->crash.site = swk_thread.pc;
+    swk->crash.site = swk_thread.last.pc;
     swk_modules_publish();
     _Unwind_Backtrace(step, &(bool){false});
     recorded();
   }
   // Only the executor ends the process now: the server must not react, and the kernel must not dump core.
-  sigset_t all;
-  sigfillset(&all);
-  for (;;)
-    REAL(sigsuspend)(&all);
+  swk_freeze();
 }
 
 // Catches a crash that the handler missed: in a helper program, or with the signal blocked.
@@ -50,10 +57,19 @@ void swk_child_ended(int status) {
     recorded();
 }
 
+// Sanitizers report on standard error, which in a daemon leads nowhere.
+void swk_expect_report(void) { dup2(SWK_REPORT_DESCRIPTOR, STDERR_FILENO); }
+
+const char *__asan_get_report_description(void) __attribute__((weak));
+
 // A report can take longer than the time-out, and must not be taken for a hang.
 INTERPOSE void __asan_on_error(void) {
-  if (swk && SWAP_IF(swk->crash.state, SWK_CRASH_NONE, SWK_CRASH_REPORTING))
-    swk->crash.site = swk_thread.pc;
+  if (swk_looping)
+    swk_loop_crash(__asan_get_report_description ? (uintptr_t)__asan_get_report_description() : 0);
+  if (!swk || !SWAP_IF(swk->crash.state, SWK_CRASH_NONE, SWK_CRASH_REPORTING))
+    return;
+  swk->crash.site = swk_thread.last.pc;
+  swk_expect_report();
 }
 
 INTERPOSE void __ubsan_on_report(void) { __asan_on_error(); }

@@ -5,10 +5,10 @@
 __attribute__((visibility("default"))) void __statewalk_custom(int sends, const void *buffer) {
   swk_note_buffer(buffer, 0, sends);
   if (sends) {
-    swk_before_send();
+    swk_before_send(SWK_CALL_CUSTOM_SEND);
     return;
   }
-  swk_after_receive(0);
+  swk_after_receive(SWK_CALL_CUSTOM_RECEIVE, 0);
   swk_snapshot(SWK_MOMENT_WAIT);
 }
 

@@ -1,7 +1,8 @@
-// Tells the client's socket from other descriptors, and keeps the runtime's own descriptor open.
+// Tells the client's socket from other descriptors, and keeps the runtime's own descriptors open.
 #include "runtime.h"
 
 #include <sys/sysmacros.h>
+#include <sys/un.h>
 
 uint16_t swk_port(const struct sockaddr *address) {
   if (address->sa_family == AF_INET)
@@ -11,35 +12,63 @@ uint16_t swk_port(const struct sockaddr *address) {
   return 0;
 }
 
-static int socket_option(int fd, int name) {
+int swk_socket_option(int fd, int name) {
   int value = 0;
-  getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
+  REAL(getsockopt)(fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
   return value;
+}
+
+// The runtime and /proc/net/unix both write the NULs of an abstract name as @. Those at its end are padding.
+static bool has_wanted_path(struct sockaddr_un *address, socklen_t length) {
+  size_t size = MIN(length, sizeof *address) - offsetof(struct sockaddr_un, sun_path);
+  char *name = address->sun_path;
+  if (name[0])
+    size = strnlen(name, size);
+  while (size > 1 && !name[size - 1])
+    size--;
+  for (size_t i = 0; i < size; i++)
+    if ((name[i] ? name[i] : '@') != (char)swk->settings.path[i])
+      return false;
+  return size && !swk->settings.path[size];
+}
+
+// The server may have been told to connect to itself.
+static bool leads_to_client(int fd) {
+  const struct swk_settings *settings = &swk->settings;
+  if (settings->path[0]) {
+    struct ucred peer = {0, 0, 0};
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer.pid == settings->client_pid;
+  }
+  struct sockaddr_storage peer;
+  return !getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) &&
+         (!settings->client_port || swk_port((struct sockaddr *)&peer) == settings->client_port);
 }
 
 static enum swk_role socket_role(int fd) {
   const struct swk_settings *settings = &swk->settings;
   struct sockaddr_storage storage = {0};
-  struct sockaddr *address = (struct sockaddr *)&storage;
-  getsockname(fd, address, &(socklen_t){sizeof storage});
-  uint16_t port = swk_port(address);
-  if (!port || (settings->port && port != settings->port))
+  socklen_t length = sizeof storage;
+  getsockname(fd, (struct sockaddr *)&storage, &length);
+  uint16_t port = swk_port((struct sockaddr *)&storage);
+  if (settings->path[0]
+          ? storage.ss_family != AF_UNIX || !has_wanted_path((struct sockaddr_un *)&storage, length)
+          : !port || (settings->port && port != settings->port))
     return SWK_SOCKET;
-  uint32_t type = socket_option(fd, SO_TYPE);
+  uint32_t type = swk_socket_option(fd, SO_TYPE);
   if (settings->port && type != settings->socket_type)
     return SWK_SOCKET;
   if (type == SOCK_DGRAM)
     return SWK_CLIENT;
-  if (socket_option(fd, SO_ACCEPTCONN))
+  if (swk_socket_option(fd, SO_ACCEPTCONN))
     return SWK_LISTENER;
-  // The server may have been told to connect to itself.
-  bool connected = !getpeername(fd, address, &(socklen_t){sizeof storage});
-  return connected && (!settings->client_port || swk_port(address) == settings->client_port) ? SWK_CLIENT
-                                                                                             : SWK_SOCKET;
+  return leads_to_client(fd) ? SWK_CLIENT : SWK_SOCKET;
 }
 
 // Asks the kernel each time: descriptors are duplicated, passed and closed in ways that no probe sees.
 enum swk_role swk_role(int fd) {
+  if (swk_looping)
+    return swk_loop_role(fd);
   static ino_t client, listener;
   int error = errno;
   struct stat status;
@@ -71,9 +100,11 @@ uint32_t swk_role_waits(enum swk_role role) {
   return SWK_WAIT_IO | waits[role];
 }
 
+bool swk_own_descriptor(int fd) { return swk && (fd == SWK_DESCRIPTOR || fd == SWK_REPORT_DESCRIPTOR); }
+
 // Servers close every descriptor that they don't know, and would lose the runtime at the next exec.
 INTERPOSE int close(int fd) {
-  if (swk && fd == SWK_DESCRIPTOR)
+  if (swk_own_descriptor(fd))
     return swk_fail(EBADF);
   swk_timer_forget(fd);
   return REAL(close)(fd);
@@ -81,16 +112,16 @@ INTERPOSE int close(int fd) {
 
 #if __GLIBC_PREREQ(2, 34)
 INTERPOSE int close_range(unsigned first, unsigned last, int flags) {
-  if (!swk || first > SWK_DESCRIPTOR || last < SWK_DESCRIPTOR)
+  if (!swk || first > SWK_REPORT_DESCRIPTOR || last < SWK_DESCRIPTOR)
     return REAL(close_range)(first, last, flags);
   if (first < SWK_DESCRIPTOR && REAL(close_range)(first, SWK_DESCRIPTOR - 1, flags))
     return -1;
-  return last > SWK_DESCRIPTOR ? REAL(close_range)(SWK_DESCRIPTOR + 1, last, flags) : 0;
+  return last > SWK_REPORT_DESCRIPTOR ? REAL(close_range)(SWK_REPORT_DESCRIPTOR + 1, last, flags) : 0;
 }
 
 INTERPOSE void closefrom(int first) {
-  for (; swk && first <= SWK_DESCRIPTOR; first++)
-    if (first != SWK_DESCRIPTOR)
+  for (; swk && first <= SWK_REPORT_DESCRIPTOR; first++)
+    if (!swk_own_descriptor(first))
       REAL(close)(first);
   REAL(closefrom)(first);
 }

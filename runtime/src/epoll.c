@@ -58,6 +58,14 @@ void swk_epoll_renew(const int *sets, size_t count) {
       REAL(epoll_ctl)(interests[i].set, EPOLL_CTL_ADD, interests[i].fd, &interests[i].event);
 }
 
+// Returns what a set watches a descriptor for, or null.
+const struct epoll_event *swk_epoll_interest(int set, int fd, ino_t inode) {
+  for (size_t i = 0; i < interest_count; i++)
+    if (interests[i].set == set && interests[i].fd == fd && interests[i].inode == inode)
+      return &interests[i].event;
+  return NULL;
+}
+
 static int wait_for(int set, struct epoll_event *events, int room, int64_t timeout, const sigset_t *mask) {
   for (;;) {
     int ready = REAL(epoll_pwait)(set, events, room, 0, mask);

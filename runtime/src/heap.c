@@ -1,10 +1,12 @@
 // The malloc family: the paper's on_allocate and on_free. New memory is zeroed in every execution, traced or
-// not, so that both kinds behave alike.
+// not, so that both kinds behave alike. The exception are those that look for reads of uninitialised memory.
 #include "runtime.h"
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 // From this size calloc can hand out fresh pages without touching them.
 #define LARGE (64 << 10)
+// No pointer that is made of this byte is valid, and no number small.
+#define GARBAGE 0xbe
 
 // dlsym and a starting sanitizer allocate before swk_resolve has run.
 #define EARLY(name)                                                                                          \
@@ -33,12 +35,27 @@ static bool enter(void) {
   return swk_thread.inside = true;
 }
 
+// Pages that are given back read as zeros, and cost nothing until the server touches them.
+static void fill(char *start, size_t size) {
+  size_t head = -(uintptr_t)start % PAGE, pages = size >= LARGE ? (size - head) / PAGE * PAGE : 0;
+  int error = errno;
+  if (swk->live.unzeroed || !pages || madvise(start + head, pages, MADV_DONTNEED)) {
+    memset(start, swk->live.unzeroed ? GARBAGE : 0, size);
+  } else {
+    memset(start, 0, head);
+    memset(start + head + pages, 0, size - head - pages);
+  }
+  errno = error;
+}
+
 // Records a new block whose first `kept` bytes are already as they should be.
 static void *leave(void *block, size_t size, size_t kept, uintptr_t caller, const struct swk_dump *origin) {
   // The slack is zeroed too, because realloc grows into it.
   size_t room = block && kept != SIZE_MAX ? malloc_usable_size(block) : 0;
   if (room > kept)
-    memset((char *)block + kept, 0, room - kept);
+    fill((char *)block + kept, room - kept);
+  if (block && swk_has(SWK_FEATURE_LEAKS))
+    swk_leaks_excuse(block);
   if (block && swk_tracing())
     swk_block_add(block, size, caller, origin);
   swk_thread.inside = false;
@@ -54,7 +71,7 @@ static void forget(const void *block) {
 INTERPOSE void *malloc(size_t size) {
   if (!enter())
     return real_malloc()(size);
-  if (size >= LARGE)
+  if (size >= LARGE && (!swk->live.unzeroed || size > SWK_MAX_REGION))
     return leave(real_calloc()(1, size), size, SIZE_MAX, CALLER, NULL);
   return leave(real_malloc()(size), size, 0, CALLER, NULL);
 }

@@ -10,21 +10,34 @@ struct ids {
 };
 
 static struct credentials {
-  bool known;
   struct ids user, group;
   size_t group_count;
   gid_t groups[256];
 } credentials;
 
-static struct credentials *current(void) {
-  if (!credentials.known) {
-    uint32_t uid = swk->settings.uid, gid = swk->settings.gid;
-    credentials = (struct credentials){.known = true, .user = {uid, uid, uid}, .group = {gid, gid, gid}};
-  }
-  return &credentials;
+// Leaves the IDs where the next program of this process finds them.
+void swk_ids_publish(void) {
+  uint32_t *ids = swk_task()->ids;
+  swk_copy(ids, &credentials.user, sizeof credentials.user);
+  swk_copy(ids + 3, &credentials.group, sizeof credentials.group);
 }
 
-static bool privileged(void) { return current()->user.effective == 0; }
+// Every file appears to be root's, so a set-ID bit on the program gives root's ID.
+void swk_ids_start(const struct swk_task *before_exec) {
+  uint32_t uid = swk->settings.uid, gid = swk->settings.gid;
+  credentials = (struct credentials){.user = {uid, uid, uid}, .group = {gid, gid, gid}};
+  if (!before_exec)
+    return;
+  struct stat program = {0};
+  // A server may have a variable that is called stat.
+  fstatat(AT_FDCWD, "/proc/self/exe", &program, 0);
+  const uint32_t *ids = before_exec->ids;
+  uid = program.st_mode & S_ISUID ? 0 : ids[1];
+  gid = program.st_mode & S_ISGID ? 0 : ids[4];
+  credentials = (struct credentials){.user = {ids[0], uid, uid}, .group = {ids[3], gid, gid}};
+}
+
+static bool privileged(void) { return credentials.user.effective == 0; }
 
 static bool allowed(const struct ids *ids, uint32_t id) {
   return privileged() || id == SAME || id == ids->real || id == ids->effective || id == ids->saved;
@@ -35,6 +48,7 @@ static int set_three(struct ids *ids, uint32_t real, uint32_t effective, uint32_
     return swk_fail(EPERM);
   *ids = (struct ids){real == SAME ? ids->real : real, effective == SAME ? ids->effective : effective,
                       saved == SAME ? ids->saved : saved};
+  swk_ids_publish();
   return 0;
 }
 
@@ -56,17 +70,17 @@ static int get_three(const struct ids *ids, uint32_t *real, uint32_t *effective,
 
 // clang-format off
 #define DEFINE(id, member) \
-  INTERPOSE uint32_t get##id(void) { return EMULATED ? current()->member.real : REAL(get##id)(); } \
-  INTERPOSE uint32_t gete##id(void) { return EMULATED ? current()->member.effective : REAL(gete##id)(); } \
+  INTERPOSE uint32_t get##id(void) { return EMULATED ? credentials.member.real : REAL(get##id)(); } \
+  INTERPOSE uint32_t gete##id(void) { return EMULATED ? credentials.member.effective : REAL(gete##id)(); } \
   INTERPOSE int getres##id(uint32_t *r, uint32_t *e, uint32_t *s) { \
-    return EMULATED ? get_three(&current()->member, r, e, s) : REAL(getres##id)(r, e, s); } \
-  INTERPOSE int set##id(uint32_t e) { return EMULATED ? set_one(&current()->member, e) : REAL(set##id)(e); } \
+    return EMULATED ? get_three(&credentials.member, r, e, s) : REAL(getres##id)(r, e, s); } \
+  INTERPOSE int set##id(uint32_t e) { return EMULATED ? set_one(&credentials.member, e) : REAL(set##id)(e); } \
   INTERPOSE int sete##id(uint32_t e) { \
-    return EMULATED ? set_three(&current()->member, SAME, e, SAME) : REAL(sete##id)(e); } \
+    return EMULATED ? set_three(&credentials.member, SAME, e, SAME) : REAL(sete##id)(e); } \
   INTERPOSE int setre##id(uint32_t r, uint32_t e) { \
-    return EMULATED ? set_two(&current()->member, r, e) : REAL(setre##id)(r, e); } \
+    return EMULATED ? set_two(&credentials.member, r, e) : REAL(setre##id)(r, e); } \
   INTERPOSE int setres##id(uint32_t r, uint32_t e, uint32_t s) { \
-    return EMULATED ? set_three(&current()->member, r, e, s) : REAL(setres##id)(r, e, s); }
+    return EMULATED ? set_three(&credentials.member, r, e, s) : REAL(setres##id)(r, e, s); }
 DEFINE(uid, user)
 DEFINE(gid, group)
 // clang-format on
@@ -84,7 +98,7 @@ INTERPOSE int setgroups(size_t count, const gid_t *groups) {
 INTERPOSE int getgroups(int room, gid_t *groups) {
   if (!EMULATED)
     return REAL(getgroups)(room, groups);
-  size_t count = current()->group_count;
+  size_t count = credentials.group_count;
   if (room < 0 || (room && (size_t)room < count))
     return swk_fail(EINVAL);
   swk_copy(groups, credentials.groups, room ? count * sizeof *groups : 0);
@@ -93,23 +107,6 @@ INTERPOSE int getgroups(int room, gid_t *groups) {
 
 INTERPOSE int initgroups(const char *user, gid_t group) {
   return EMULATED ? setgroups(1, &group) : REAL(initgroups)(user, group);
-}
-
-// A change of owner fails where the real one would for want of a file, and otherwise does nothing.
-INTERPOSE int fchownat(int folder, const char *path, uid_t user, gid_t group, int flags) {
-  return REAL(fchownat)(folder, path, EMULATED ? SAME : user, EMULATED ? SAME : group, flags);
-}
-
-INTERPOSE int fchown(int fd, uid_t user, gid_t group) {
-  return REAL(fchown)(fd, EMULATED ? SAME : user, EMULATED ? SAME : group);
-}
-
-INTERPOSE int chown(const char *path, uid_t user, gid_t group) {
-  return fchownat(AT_FDCWD, path, user, group, 0);
-}
-
-INTERPOSE int lchown(const char *path, uid_t user, gid_t group) {
-  return fchownat(AT_FDCWD, path, user, group, AT_SYMLINK_NOFOLLOW);
 }
 
 INTERPOSE int capset(void *header, const void *data) { return EMULATED ? 0 : REAL(capset)(header, data); }

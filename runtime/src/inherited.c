@@ -12,6 +12,7 @@ enum kind { PLAIN, SEEKABLE, LISTENING, DATAGRAM, QUEUE, COUNTER, TIMER };
 static struct saved {
   int fd, flags;
   enum kind kind;
+  ino_t inode;
   short events;
   // The file offset, the bytes queued, or the counter's value.
   int64_t amount;
@@ -84,7 +85,7 @@ const char *swk_inherited_save(void) {
     return "the server has no memory or descriptor to spare";
   for (int fd = 0; fd < MAX_DESCRIPTORS; fd++) {
     struct stat status;
-    if (fd == stranger || fd == SWK_DESCRIPTOR || fstat(fd, &status))
+    if (fd == stranger || swk_own_descriptor(fd) || fstat(fd, &status))
       continue;
     if (!(status.st_mode & S_IFMT) && is_epoll_set(fd, stranger)) {
       if (epoll_set_count == COUNT(epoll_sets))
@@ -94,6 +95,7 @@ const char *swk_inherited_save(void) {
     }
     struct saved *s = &saved[saved_count++];
     s->fd = fd;
+    s->inode = status.st_ino;
     s->flags = REAL(fcntl)(fd, F_GETFL);
     s->kind = kind_of(s, status.st_mode);
     s->events = pending(fd);
@@ -150,4 +152,12 @@ void swk_inherited_renew(void) {
   for (const struct saved *s = saved; s < saved + saved_count; s++)
     if (s->kind == TIMER)
       REAL(timerfd_settime)(s->fd, 0, &s->timer, NULL);
+}
+
+// Returns whether the server had the file open before its first client.
+bool swk_inherited_file(ino_t inode) {
+  for (const struct saved *s = saved; s < saved + saved_count; s++)
+    if (s->kind == SEEKABLE && s->inode == inode)
+      return true;
+  return false;
 }

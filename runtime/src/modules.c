@@ -12,12 +12,13 @@ static char program[sizeof swk->map.modules[0].path];
 static uintptr_t heap_start, main_stack;
 static struct range { uintptr_t start, end; } libc, loader;
 
+_Static_assert(SWK_EDGE_SPACE == 1 << 16, "swk_count_edge cuts an edge to 16 bits");
+
 static void edge(uintptr_t pc, uintptr_t place) {
-  uint32_t block = (place * 0x9e3779b97f4a7c15) >> 40;
-  uint8_t *count = &swk->coverage[(block ^ swk_thread.previous) % SWK_EDGE_SPACE];
-  *count += *count != UINT8_MAX;
-  swk_thread.previous = block >> 1;
-  swk_thread.pc = pc;
+  swk_count_edge(swk->coverage, &swk_thread.last, pc, place);
+  // The stub jumps here, so the saved frame pointer is the instrumented function's.
+  if (__builtin_expect(swk->live.stepping, 0))
+    swk_step(*(uintptr_t *)__builtin_frame_address(0), place);
 }
 
 static struct range extent(const struct dl_phdr_info *module) {
@@ -121,8 +122,19 @@ static int describe(struct dl_phdr_info *module, size_t size, void *argument) {
   return 1;
 }
 
-__attribute__((visibility("default"))) void __statewalk_attach(struct swk_link *link) {
-  struct swk_own_module own = {.link = link};
+// Runs in each copy too, which may be asked for its steps.
+void swk_modules_refresh(void) {
+  for (size_t i = 0; i < swk_own_module_count; i++)
+    if (swk_own_modules[i].whole)
+      swk_own_modules[i].link->coverage = swk->live.stepping ? NULL : swk->coverage;
+}
+
+static bool is_program(const struct swk_link *link) {
+  return swk_own_module((uintptr_t)link) == swk_own_module((uintptr_t)edge);
+}
+
+static void attach(struct swk_link *link, bool whole) {
+  struct swk_own_module own = {.link = link, .whole = whole};
   if (!swk || swk_own_module_count == SWK_MAX_MODULES || !dl_iterate_phdr(describe, &own))
     return;
   swk_lock(&swk_memory_lock);
@@ -130,15 +142,34 @@ __attribute__((visibility("default"))) void __statewalk_attach(struct swk_link *
   swk_unlock(&swk_memory_lock);
   link->bias = own.bias;
   link->key = own.key;
+  if (whole) {
+    link->shift = own.key - own.bias;
+    link->compare = swk_compare_integers;
+    link->comparing = &swk->live.comparing;
+  }
   link->edge = edge;
+  swk_modules_refresh();
   swk_modules_publish();
+  // The libraries are ready by now, and none of the program's own code has run.
+  if (is_program(link)) {
+    swk_crypto_start();
+    swk_inetd_start();
+  }
+}
+
+// Libraries that an earlier version has built call this.
+__attribute__((visibility("default"))) void __statewalk_attach(struct swk_link *link) { attach(link, false); }
+
+__attribute__((visibility("default"))) void __statewalk_attach_2(struct swk_link *link) {
+  attach(link, true);
 }
 
 __attribute__((visibility("default"))) void __statewalk_detach(struct swk_link *link) {
   if (!swk)
     return;
   // The program itself is detached only by exit.
-  if (swk_own_module((uintptr_t)link) == swk_own_module((uintptr_t)edge)) {
+  if (is_program(link)) {
+    swk_leaks_check();
     swk_task_set(SWK_TASK_EXITING);
     return;
   }

@@ -107,6 +107,9 @@ INTERPOSE int setpriority(__priority_which_t which, id_t who, int priority) {
 
 static int control(int fd, int command, va_list args) {
   intptr_t argument = va_arg(args, intptr_t);
+  // Some servers mark every descriptor to be closed at the next exec, the runtime's too.
+  if (swk_own_descriptor(fd))
+    return swk_fail(EBADF);
   int result = REAL(fcntl)(fd, command, command == F_SETOWN ? swk_to_real(argument) : argument);
   return command == F_GETOWN ? swk_to_repeatable(result) : result;
 }

@@ -57,8 +57,10 @@ INTERPOSE pid_t fork(void) {
 INTERPOSE pid_t vfork(void) { return fork(); }
 
 INTERPOSE void _exit(int status) {
-  if (swk && swk_pid == REAL(getpid)())
+  if (swk && swk_pid == REAL(getpid)()) {
+    swk_leaks_check();
     swk_task_set(SWK_TASK_EXITING);
+  }
   REAL(_exit)(status);
   __builtin_unreachable();
 }

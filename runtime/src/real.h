@@ -24,6 +24,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/select.h>
@@ -47,6 +48,11 @@ _Noreturn void __chk_fail(void);
 
 // clang-format off
 // A function that this libc lacks must stay undefined, or configure scripts would find it.
+#if __GLIBC_PREREQ(2, 33)
+#define SWK_SINCE_2_33(X) X(stat) X(lstat) X(fstat) X(fstatat)
+#else
+#define SWK_SINCE_2_33(X)
+#endif
 #if __GLIBC_PREREQ(2, 34)
 #define SWK_SINCE_2_34(X) X(close_range) X(closefrom) X(_Fork)
 #else
@@ -66,8 +72,9 @@ _Noreturn void __chk_fail(void);
 #define SWK_FUNCTIONS(X) \
   X(malloc) X(calloc) X(realloc) X(free) X(memalign) X(posix_memalign) X(aligned_alloc) X(valloc) \
   X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(recvmmsg) X(accept4) X(ioctl) \
-  X(write) X(writev) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(bind) X(connect) X(getaddrinfo) \
-  X(close) X(fcntl) X(mmap) X(munmap) X(shmat) \
+  X(write) X(writev) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(bind) X(listen) X(setsockopt) X(connect) X(getaddrinfo) \
+  X(memcmp) X(strcmp) X(strncmp) X(strcasecmp) X(strncasecmp) X(strstr) X(strcasestr) X(memmem) \
+  X(getsockopt) X(close) X(fcntl) X(mmap) X(munmap) X(shmat) \
   X(fdopen) X(fopen) X(fgets) X(fread) X(getdelim) X(fwrite) X(fputs) X(vdprintf) X(__vdprintf_chk) \
   X(poll) X(ppoll) X(select) X(pselect) X(epoll_ctl) X(epoll_pwait) \
   X(nanosleep) X(clock_nanosleep) X(sleep) X(usleep) X(sched_yield) X(pause) \
@@ -81,11 +88,11 @@ _Noreturn void __chk_fail(void);
   X(sched_setaffinity) X(sched_getaffinity) X(setpriority) \
   X(clock_gettime) X(gettimeofday) X(time) X(clock) X(times) X(timespec_get) \
   X(timerfd_settime) X(timerfd_gettime) \
-  X(getrandom) X(getentropy) X(syscall) \
+  X(getrandom) X(getentropy) X(syscall) X(prctl) X(setrlimit) \
   X(getresuid) X(getresgid) X(getuid) X(geteuid) X(getgid) X(getegid) \
   X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setgid) X(setegid) X(setregid) X(setresgid) \
   X(setgroups) X(getgroups) X(initgroups) X(fchownat) X(fchown) X(capset) \
-  SWK_SINCE_2_34(X) SWK_SINCE_2_35(X) SWK_SINCE_2_36(X)
+  SWK_SINCE_2_33(X) SWK_SINCE_2_34(X) SWK_SINCE_2_35(X) SWK_SINCE_2_36(X)
 // clang-format on
 
 #define SWK_POINTER(name) __typeof__(name) *name;

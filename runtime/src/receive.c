@@ -11,7 +11,7 @@ static bool readable(int fd) {
 
 static int64_t receive_timeout(int fd) {
   struct timeval limit = {0, 0};
-  getsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, &(socklen_t){sizeof limit});
+  REAL(getsockopt)(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, &(socklen_t){sizeof limit});
   return timerisset(&limit) ? swk_nanoseconds(&(struct timespec){limit.tv_sec, limit.tv_usec * 1000})
                             : FOREVER;
 }
@@ -37,11 +37,11 @@ static int await(int fd, enum swk_role role, int flags) {
   }
 }
 
-static ssize_t received(enum swk_role role, ssize_t size, int flags) {
+static ssize_t received(uint32_t call, enum swk_role role, ssize_t size, int flags) {
   if (role != SWK_CLIENT || size < 0)
     return size;
-  uint64_t amount = swk->settings.socket_type == SOCK_DGRAM ? 1 : size;
-  swk_after_receive(flags & (MSG_PEEK | MSG_ERRQUEUE) ? 0 : amount);
+  uint64_t amount = swk->settings.socket_type == SOCK_STREAM ? size : 1;
+  swk_after_receive(call, flags & (MSG_PEEK | MSG_ERRQUEUE) ? 0 : amount);
   return size;
 }
 
@@ -56,13 +56,13 @@ static bool may_block(enum swk_role role, int flags) {
 }
 
 // Repeats a call made with MSG_DONTWAIT until it has a result. Another thread may have been quicker.
-#define WHEN_READY(fd, role, flags, call)                                                                    \
+#define WHEN_READY(kind, fd, role, flags, call)                                                              \
   ({                                                                                                         \
     int error_ = errno;                                                                                      \
     ssize_t size_;                                                                                           \
     while ((size_ = (call)) < 0 && errno == EAGAIN && !await(fd, role, flags))                               \
       errno = error_;                                                                                        \
-    received(role, size_, flags);                                                                            \
+    received(kind, role, size_, flags);                                                                      \
   })
 
 static bool wants_all(int fd, int flags) {
@@ -98,11 +98,12 @@ INTERPOSE ssize_t recvfrom(int fd, void *buffer, size_t size, int flags, __SOCKA
   if ((flags & MSG_PEEK) && wants_all(fd, flags))
     return await_bytes(fd, role, size)
                ? -1
-               : received(role, REAL(recvfrom)(fd, buffer, size, flags, from, from_size), flags);
+               : received(SWK_CALL_RECV, role, REAL(recvfrom)(fd, buffer, size, flags, from, from_size),
+                          flags);
   size_t total = 0;
   do {
     char *rest = (char *)buffer + total;
-    ssize_t part = WHEN_READY(fd, role, flags,
+    ssize_t part = WHEN_READY(SWK_CALL_RECV, fd, role, flags,
                               REAL(recvfrom)(fd, rest, size - total, flags | MSG_DONTWAIT, from, from_size));
     if (part <= 0)
       return total ? (ssize_t)total : part;
@@ -123,8 +124,8 @@ INTERPOSE ssize_t recvmsg(int fd, struct msghdr *message, int flags) {
   if (wants_all(fd, flags))
     return await_bytes(fd, role, room_of(message->msg_iov, message->msg_iovlen))
                ? -1
-               : received(role, REAL(recvmsg)(fd, message, flags), flags);
-  return WHEN_READY(fd, role, flags, REAL(recvmsg)(fd, message, flags | MSG_DONTWAIT));
+               : received(SWK_CALL_RECVMSG, role, REAL(recvmsg)(fd, message, flags), flags);
+  return WHEN_READY(SWK_CALL_RECVMSG, fd, role, flags, REAL(recvmsg)(fd, message, flags | MSG_DONTWAIT));
 }
 
 INTERPOSE int recvmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags,
@@ -134,10 +135,11 @@ INTERPOSE int recvmmsg(int fd, struct mmsghdr *messages, unsigned count, int fla
     return REAL(recvmmsg)(fd, messages, count, flags, timeout);
   for (unsigned i = 0; i < count; i++)
     note_buffers(role, messages[i].msg_hdr.msg_iov, messages[i].msg_hdr.msg_iovlen);
-  return WHEN_READY(fd, role, flags, REAL(recvmmsg)(fd, messages, count, flags | MSG_DONTWAIT, timeout));
+  return WHEN_READY(SWK_CALL_RECVMMSG, fd, role, flags,
+                    REAL(recvmmsg)(fd, messages, count, flags | MSG_DONTWAIT, timeout));
 }
 
-static ssize_t read_parts(int fd, const struct iovec *parts, int count) {
+static ssize_t read_parts(uint32_t call, int fd, const struct iovec *parts, int count) {
   enum swk_role role = swk_role(fd);
   size_t room = room_of(parts, count);
   if (role == SWK_RANDOM && swk_has(SWK_FEATURE_RANDOM)) {
@@ -152,24 +154,26 @@ static ssize_t read_parts(int fd, const struct iovec *parts, int count) {
   ssize_t size = count == 1 ? REAL(read)(fd, parts->iov_base, room) : REAL(readv)(fd, parts, count);
   if (role == SWK_PIPE && count == 1 && size > 0)
     swk_translate_signals(fd, parts->iov_base, size);
-  return received(role, size, 0);
+  return received(call, role, size, 0);
 }
 
-ssize_t swk_read(int fd, void *buffer, size_t size) {
-  return swk ? read_parts(fd, &(struct iovec){buffer, size}, 1) : REAL(read)(fd, buffer, size);
+ssize_t swk_read(uint32_t call, int fd, void *buffer, size_t size) {
+  return swk ? read_parts(call, fd, &(struct iovec){buffer, size}, 1) : REAL(read)(fd, buffer, size);
 }
 
-INTERPOSE ssize_t read(int fd, void *buffer, size_t size) { return swk_read(fd, buffer, size); }
+INTERPOSE ssize_t read(int fd, void *buffer, size_t size) {
+  return swk_read(SWK_CALL_READ, fd, buffer, size);
+}
 
 INTERPOSE ssize_t readv(int fd, const struct iovec *parts, int count) {
-  return swk && count > 0 ? read_parts(fd, parts, count) : REAL(readv)(fd, parts, count);
+  return swk && count > 0 ? read_parts(SWK_CALL_READV, fd, parts, count) : REAL(readv)(fd, parts, count);
 }
 
 // _FORTIFY_SOURCE turns calls into these, which in glibc go straight to the kernel.
 INTERPOSE ssize_t __read_chk(int fd, void *buffer, size_t size, size_t room) {
   if (size > room)
     __chk_fail();
-  return swk_read(fd, buffer, size);
+  return swk_read(SWK_CALL_READ, fd, buffer, size);
 }
 
 INTERPOSE ssize_t __recvfrom_chk(int fd, void *buffer, size_t size, size_t room, int flags,
@@ -183,7 +187,7 @@ INTERPOSE ssize_t __recv_chk(int fd, void *buffer, size_t size, size_t room, int
   return __recvfrom_chk(fd, buffer, size, room, flags, NULL, NULL);
 }
 
-INTERPOSE int accept4(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags) {
+int swk_accept(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags) {
   enum swk_role role = swk ? swk_role(fd) : SWK_FILE;
   if (role != SWK_LISTENER && role != SWK_SOCKET)
     return REAL(accept4)(fd, peer, peer_size, flags);
@@ -198,13 +202,21 @@ INTERPOSE int accept4(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int fla
   }
   int accepted = REAL(accept4)(fd, peer, peer_size, flags);
   swk_unlock(&swk->live.accept_lock);
-  if (accepted >= 0 && role == SWK_LISTENER) {
-    // Nagle's algorithm would hold back the second half of a reply.
-    setsockopt(accepted, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+  if (accepted < 0)
+    return accepted;
+  // Nagle's algorithm would hold back the second half of a reply.
+  int error = errno;
+  setsockopt(accepted, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+  errno = error;
+  if (role == SWK_LISTENER) {
     swk_progress();
     STORE(swk->live.accepted, 1);
   }
   return accepted;
+}
+
+INTERPOSE int accept4(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags) {
+  return swk_accept(fd, peer, peer_size, flags);
 }
 
 INTERPOSE int accept(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size) {

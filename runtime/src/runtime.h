@@ -50,10 +50,8 @@ bool swk_valid_time(const struct timespec *time);
 
 // tasks.c
 struct swk_thread_state {
+  struct swk_last last;
   struct swk_task *task;
-  // The last instrumented block: its address, and its hash for the next edge.
-  uintptr_t pc;
-  uint32_t previous;
   // Set while the runtime calls something that may call it back.
   bool inside;
   // Set when a handler without SA_RESTART has run.
@@ -73,6 +71,7 @@ struct swk_thread_state {
   sigjmp_buf *volatile recovery;
   void *signal_stack;
   struct swk_stack *stack;
+  struct swk_trail *trail;
 };
 extern __thread struct swk_thread_state __statewalk_thread __attribute__((tls_model("initial-exec")));
 #define swk_thread __statewalk_thread
@@ -97,29 +96,69 @@ uint32_t swk_waits_of(const struct pollfd *fds, nfds_t count);
 enum swk_role { SWK_FILE, SWK_RANDOM, SWK_PIPE, SWK_SOCKET, SWK_LISTENER, SWK_CLIENT };
 enum swk_role swk_role(int fd);
 uint16_t swk_port(const struct sockaddr *address);
+int swk_socket_option(int fd, int name);
+bool swk_own_descriptor(int fd);
 uint32_t swk_role_waits(enum swk_role role);
 
 // client.c
 void swk_note_buffer(const void *address, size_t size, bool sent);
-void swk_before_send(void);
-void swk_after_receive(uint64_t amount);
+// call is one of SWK_CALL_*.
+void swk_before_send(uint32_t call);
+void swk_after_receive(uint32_t call, uint64_t amount);
 
 // receive.c and send.c. The runtime's stdio calls these, as the server may define its own read and write.
-ssize_t swk_read(int fd, void *buffer, size_t size);
-ssize_t swk_write(int fd, const void *buffer, size_t size);
+ssize_t swk_read(uint32_t call, int fd, void *buffer, size_t size);
+ssize_t swk_write(uint32_t call, int fd, const void *buffer, size_t size);
+int swk_accept(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags);
+
+// inetd.c
+void swk_inetd_start(void);
+
+// steps.c
+void swk_step(uintptr_t frame, uintptr_t place);
+
+// compare.c
+void swk_compare_integers(uintptr_t pc, uint64_t left, uint64_t right, unsigned size, int constant);
+
+// loop.c and its helpers. swk_loop returns at the start of each trial, and swk_looping is set from then on.
+extern bool swk_looping;
+void swk_loop(void);
+_Noreturn void swk_loop_crash(uint64_t cause);
+enum swk_role swk_loop_role(int fd);
+
+// ids.c
+void swk_ids_start(const struct swk_task *before_exec);
+void swk_ids_publish(void);
+
+// confinement.c
+bool swk_confines(long number, const long arguments[6]);
+
+// leaks.c
+void swk_leaks_start(void);
+void swk_leaks_excuse(const void *block);
+void swk_leaks_check(void);
+
+// crypto.c
+void swk_crypto_start(void);
+void swk_crypto_seeding(uintptr_t caller);
+void swk_crypto_replace(void);
 
 // stdio.c
 void swk_stdio_start(void);
 
 // addresses.c
+void swk_note_awaited(const struct pollfd *fds, nfds_t count);
 bool swk_host_socket(const struct sockaddr *address, socklen_t length);
 
 // epoll.c
 void swk_epoll_renew(const int *sets, size_t count);
+const struct epoll_event *swk_epoll_interest(int set, int fd, ino_t inode);
 
 // modules.c
 struct swk_own_module {
   struct swk_link *link;
+  // Whether the link has all of its fields.
+  bool whole;
   uintptr_t start, end, bias, data_end, bss_end;
   uint64_t key;
 };
@@ -127,6 +166,7 @@ extern struct swk_own_module swk_own_modules[SWK_MAX_MODULES];
 extern size_t swk_own_module_count;
 void swk_modules_start(const void *stack);
 void swk_modules_publish(void);
+void swk_modules_refresh(void);
 const struct swk_own_module *swk_own_module(uintptr_t address);
 bool swk_in_libc(uintptr_t address);
 
@@ -158,6 +198,8 @@ void swk_signal_stack_start(void);
 void swk_signal_stack_end(void);
 bool swk_is_fatal(int signal);
 _Noreturn void swk_crash(int signal);
+_Noreturn void swk_freeze(void);
+void swk_expect_report(void);
 void swk_child_ended(int status);
 
 // process.c and pids.c
@@ -206,6 +248,7 @@ void swk_serve_copies(void);
 const char *swk_inherited_save(void);
 const char *swk_inherited_restore(void);
 void swk_inherited_renew(void);
+bool swk_inherited_file(ino_t inode);
 const char *swk_mappings_save(void);
 void swk_mappings_restore(void);
 

@@ -34,15 +34,15 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
   if (task->state == SWK_TASK_PARKED)
     swk_task_set(SWK_TASK_RUNNING);
   // Edges must not depend on where the signal happened to strike.
-  uint32_t previous = swk_thread.previous;
-  swk_thread.previous = 0;
+  uint32_t previous = swk_thread.last.previous;
+  swk_thread.last.previous = 0;
   if (signal == SIGCHLD || info->si_code == SI_USER || info->si_code == SI_QUEUE)
     info->si_pid = swk_to_repeatable(info->si_pid);
   if (action.sa_flags & SA_SIGINFO)
     action.sa_sigaction(signal, info, context);
   else
     action.sa_handler(signal);
-  swk_thread.previous = previous;
+  swk_thread.last.previous = previous;
   if (!(action.sa_flags & SA_RESTART))
     swk_thread.interrupted = true;
   if (resumes)
@@ -128,10 +128,10 @@ INTERPOSE int siginterrupt(int number, int interrupts) {
   return sigaction(number, &action, NULL);
 }
 
-// Gives the thread a stack on which a stack overflow can be recorded, unless a sanitizer has.
+// Gives the thread a stack on which a stack overflow can be recorded, unless a sanitizer or a loop has.
 void swk_signal_stack_start(void) {
   stack_t stack;
-  if (sigaltstack(NULL, &stack) || !(stack.ss_flags & SS_DISABLE))
+  if (swk_looping || sigaltstack(NULL, &stack) || !(stack.ss_flags & SS_DISABLE))
     return;
   if ((swk_thread.signal_stack = swk_pages(SIGNAL_STACK)))
     sigaltstack(&(stack_t){.ss_sp = swk_thread.signal_stack, .ss_size = SIGNAL_STACK}, NULL);
@@ -143,9 +143,27 @@ void swk_signal_stack_end(void) {
   swk_thread.signal_stack = NULL;
 }
 
+static bool in_ppoll(const struct swk_task *task) {
+  return task->state == SWK_TASK_PARKED && (task->waits & SWK_WAIT_ORDERS) &&
+         (task->waits & (SWK_WAIT_IO | SWK_WAIT_SLEEP));
+}
+
 // glibc reads a deadline again when it resumes an interrupted wait.
 static void on_order(int signal) {
-  (void)signal;
+  struct swk_task *task = swk_thread.task;
+  if (task && LOAD(task->order) == SWK_ORDER_STACK)
+    swk_crash(signal);
+  if (task && LOAD(task->order) == SWK_ORDER_FREEZE) {
+    FETCH_ADD(swk->live.frozen, 1);
+    swk_ring();
+    swk_freeze();
+  }
+  // The thread is asleep, but in a call that will not return to take the order, such as the wait for a lock.
+  if (task && !in_ppoll(task) && SWAP_IF(task->order, SWK_ORDER_LEAKS, SWK_ORDER_NONE)) {
+    int error = errno;
+    swk_leaks_check();
+    errno = error;
+  }
   if (swk_thread.deadline)
     *swk_thread.deadline = (struct timespec){0, 1};
 }

@@ -30,8 +30,9 @@ INTERPOSE int usleep(useconds_t microseconds) {
   return swk ? swk_sleep(microseconds * 1000LL, NULL) : REAL(usleep)(microseconds);
 }
 
+// A sanitizer that the runtime has called spins on this too.
 INTERPOSE int sched_yield(void) {
-  if (swk)
+  if (swk && !swk_thread.inside)
     swk_found_nothing(0);
   return REAL(sched_yield)();
 }

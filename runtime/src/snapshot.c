@@ -56,7 +56,7 @@ static void dump_globals(struct swk_snapshot *snapshot, const struct swk_own_mod
 }
 
 void swk_snapshot(int moment) {
-  if (!swk_tracing() || swk_thread.inside)
+  if (!swk_tracing() || swk->live.records_only || swk_thread.inside)
     return;
   int error = errno;
   swk_thread.inside = true;

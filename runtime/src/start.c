@@ -35,6 +35,7 @@ static void start(int argc, char **argv, char **environment) {
   swk_process_start();
   swk_signals_start();
   swk_heap_start();
+  swk_leaks_start();
   swk_stdio_start();
 }
 

@@ -3,12 +3,13 @@
 #include "runtime.h"
 
 static ssize_t stream_read(void *fd, char *buffer, size_t size) {
-  return swk_read((intptr_t)fd, buffer, size);
+  return swk_read(SWK_CALL_STDIO_INPUT, (intptr_t)fd, buffer, size);
 }
 
 static ssize_t stream_write(void *fd, const char *buffer, size_t size) {
   size_t total = 0;
-  for (ssize_t part; total < size && (part = swk_write((intptr_t)fd, buffer + total, size - total)) > 0;)
+  for (ssize_t part; total < size && (part = swk_write(SWK_CALL_STDIO_OUTPUT, (intptr_t)fd, buffer + total,
+                                                       size - total)) > 0;)
     total += part;
   return total;
 }
@@ -85,11 +86,25 @@ INTERPOSE int fputs(const char *text, FILE *stream) {
   return REAL(fputs)(text, stream);
 }
 
+// glibc makes several system calls for one line, and in a loop each of its own costs a signal. Returns -1 to
+// leave the text to it.
+static int print_briefly(int fd, const char *format, va_list args) {
+  char text[1024];
+  va_list copy;
+  va_copy(copy, args);
+  int size = vsnprintf(text, sizeof text, format, copy);
+  va_end(copy);
+  return size < 0 || size >= (int)sizeof text ? -1 : swk_write(SWK_CALL_DPRINTF, fd, text, size);
+}
+
 // flag is that of _FORTIFY_SOURCE, or 0.
 INTERPOSE int __vdprintf_chk(int fd, int flag, const char *format, va_list args) {
   bool to_client = swk && swk_role(fd) == SWK_CLIENT;
+  int printed = to_client && swk_looping && !strstr(format, "%n") ? print_briefly(fd, format, args) : -1;
+  if (printed >= 0)
+    return printed;
   if (to_client)
-    swk_before_send();
+    swk_before_send(SWK_CALL_DPRINTF);
   int size = flag ? REAL(__vdprintf_chk)(fd, flag, format, args) : REAL(vdprintf)(fd, format, args);
   if (to_client && size > 0)
     FETCH_ADD(swk->live.sent, size);

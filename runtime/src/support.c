@@ -14,6 +14,12 @@ void *swk_pages(size_t size) {
 void swk_copy(void *to, const void *from, size_t size) {
   typedef char chunk __attribute__((vector_size(16), aligned(1), may_alias));
   size_t i = 0;
+#ifdef __x86_64__
+  if (size >= PAGE / 2) {
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+    return;
+  }
+#endif
   for (; i + sizeof(chunk) <= size; i += sizeof(chunk))
     *(chunk *)((char *)to + i) = *(const volatile chunk *)((const char *)from + i);
   for (; i < size; i++)

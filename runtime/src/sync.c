@@ -106,7 +106,7 @@ INTERPOSE int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
 
 INTERPOSE int pthread_join(pthread_t thread, void **value) {
   swk_thread_needed(thread);
-  return PARKED_FOR(SWK_WAIT_END, REAL(pthread_join)(thread, value));
+  return PARKED_FOR(SWK_WAIT_END | SWK_WAIT_JOIN, REAL(pthread_join)(thread, value));
 }
 
 INTERPOSE int pthread_clockjoin_np(pthread_t thread, void **value, clockid_t clock,

@@ -50,10 +50,19 @@ INTERPOSE long syscall(long number, ...) {
   case SYS_getrandom:
     if (!swk_has(SWK_FEATURE_RANDOM))
       break;
+    swk_crypto_seeding((uintptr_t)__builtin_return_address(0));
     swk_random_fill((void *)a[0], a[1]);
     return a[1];
   case SYS_capset:
     return capset((void *)a[0], (void *)a[1]);
+  case SYS_close:
+    return close(a[0]);
+#if __GLIBC_PREREQ(2, 34)
+  case SYS_close_range:
+    return close_range(a[0], a[1], a[2]);
+#endif
   }
+  if (swk_confines(number, a))
+    return 0;
   return REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }

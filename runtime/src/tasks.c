@@ -27,6 +27,7 @@ void swk_task_adopt(struct swk_task *task) {
   task->pid = swk_pid;
   STORE(task->tid, REAL(gettid)());
   pthread_setspecific(exit_key, task);
+  swk_ids_publish();
 }
 
 // Threads that libc starts for itself get their Task on first use.
@@ -41,7 +42,7 @@ struct swk_task *swk_task(void) {
 void swk_task_set(uint32_t state) {
   STORE(swk_task()->state, state);
   FETCH_ADD(swk->live.activity, 1);
-  if (state == SWK_TASK_RUNNING)
+  if (state == SWK_TASK_RUNNING || swk_looping)
     return;
   uint32_t count = MIN(LOAD(swk->live.task_count), SWK_MAX_TASKS);
   for (uint32_t i = 0; i < count; i++)
@@ -55,6 +56,8 @@ void swk_task_set(uint32_t state) {
 void swk_park(uint32_t waits, int64_t timeout) {
   int error = errno;
   struct swk_task *task = swk_task();
+  if (waits & (SWK_WAIT_CLIENT | (swk->settings.inetd ? 0 : SWK_WAIT_LISTENER)))
+    swk_crypto_replace();
   if ((waits & SWK_WAIT_CLIENT) && !swk->live.reader)
     swk->live.serving = swk_pid;
   swk_snapshot(SWK_MOMENT_WAIT);
@@ -84,9 +87,13 @@ void swk_tasks_start(void) {
   swk_pid = REAL(getpid)();
   pthread_key_create(&exit_key, thread_ends);
   // After an exec, the process still has its Task.
+  struct swk_task *before = NULL;
   for (uint32_t i = 0; i < MIN(swk->live.task_count, SWK_MAX_TASKS); i++)
     if (swk->tasks[i].state != SWK_TASK_FREE && swk->tasks[i].tid == swk_pid)
-      swk_task_adopt(&swk->tasks[i]);
+      before = &swk->tasks[i];
+  swk_ids_start(before);
+  if (before)
+    swk_task_adopt(before);
   swk_task_set(SWK_TASK_RUNNING);
 }
 

@@ -3,7 +3,6 @@
 #include "runtime.h"
 
 #include <linux/futex.h>
-#include <sys/prctl.h>
 
 // The server's fork handlers must not run: as far as it knows, nothing has forked.
 static pid_t quiet_fork(void) {
@@ -29,7 +28,7 @@ void swk_serve_copies(void) {
   // The template must see its children end, whatever the server does about SIGCHLD.
   struct sigaction on_child;
   REAL(sigaction)(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
-  prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+  REAL(prctl)(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
   struct itimerval timer;
   setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, &timer);
 
@@ -55,6 +54,7 @@ void swk_serve_copies(void) {
   swk_pid_rebind();
   swk_task_adopt(swk_thread.task);
   swk_threads_drop();
+  swk_modules_refresh();
   swk_inherited_renew();
   if (timerisset(&timer.it_value))
     setitimer(ITIMER_REAL, &timer, NULL);

@@ -24,7 +24,7 @@ uint32_t swk_waits_of(const struct pollfd *fds, nfds_t count) {
   return waits;
 }
 
-// Parks once. Returns like ppoll, and 0 too if the executor made the process a template.
+// Parks once. Returns like ppoll, and 0 too if the executor made the process a template or a loop.
 static int park_in_ppoll(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *mask,
                          uint32_t waits) {
   struct timespec limit = swk_timespec(timeout);
@@ -34,6 +34,10 @@ static int park_in_ppoll(struct pollfd *fds, nfds_t count, int64_t timeout, cons
   uint32_t order = swk_unpark();
   if (order == SWK_ORDER_TEMPLATE)
     swk_serve_copies();
+  else if (order == SWK_ORDER_LOOP)
+    swk_loop();
+  else if (order == SWK_ORDER_LEAKS)
+    swk_leaks_check();
   else if (ready == 0 || order == SWK_ORDER_EXPIRE)
     swk_clock_reach(deadline);
   return order == SWK_ORDER_NONE ? ready : 0;
@@ -45,6 +49,9 @@ int swk_wait(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *
   mask = swk_without_reserved(mask, &allowed);
   int64_t deadline = timeout < 0 ? FOREVER : swk->live.skipped + timeout;
   int ready, error = errno;
+  bool serves = swk->live.reader == (uint32_t)(swk_task() - swk->tasks) + 1;
+  if (serves && (waits & (SWK_WAIT_PEER | SWK_WAIT_CLIENT | SWK_WAIT_LISTENER)) == SWK_WAIT_PEER)
+    swk_note_awaited(fds, count);
   do {
     int64_t timer = count ? swk_timer_next() : FOREVER;
     int64_t end = timer == FOREVER || (deadline != FOREVER && deadline < timer) ? deadline : timer;

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 
+	"statewalk/executor/internal/procfs"
 	"statewalk/executor/internal/sandbox"
 	"statewalk/schemas"
 )
@@ -108,9 +109,9 @@ func (a *Agent) call(req request) (response, error) {
 }
 
 // Survey starts the server once to see what it is and where it listens. It
-// must come before the first Run. port is the expected one, or 0.
-func (a *Agent) Survey(port uint16) (*Survey, error) {
-	resp, err := a.call(request{Survey: &surveyRequest{port}})
+// must come before the first Run. wanted may be the zero Address.
+func (a *Agent) Survey(wanted Address) (*Survey, error) {
+	resp, err := a.call(request{Survey: &surveyRequest{wanted}})
 	return resp.Survey, err
 }
 
@@ -119,6 +120,35 @@ func (a *Agent) Run(order Order) (*Result, error) {
 	resp, err := a.call(request{Order: &order})
 	return resp.Result, err
 }
+
+// Converse is Run with a player that chooses each message, or nil to hang up.
+// The server's time stands still meanwhile. After an error, the Agent is of no more use.
+func (a *Agent) Converse(order Order, player func(Turn) ([]byte, error)) (*Result, error) {
+	order.Stepwise, order.Input = true, nil
+	resp, err := a.call(request{Order: &order})
+	for err == nil && resp.Turn != nil {
+		var move Move
+		if move.Message, err = player(*resp.Turn); err == nil {
+			resp, err = a.call(request{Move: &move})
+		}
+	}
+	return resp.Result, err
+}
+
+// Open starts a loop, and ends the last.
+func (a *Agent) Open(opening *Opening) (*Opened, error) {
+	resp, err := a.call(request{Opening: opening})
+	return resp.Opened, err
+}
+
+// Try runs trials in the loop: one at least, if there are any.
+func (a *Agent) Try(trials *Trials) (*Tried, error) {
+	resp, err := a.call(request{Trials: trials})
+	return resp.Tried, err
+}
+
+// HostPID returns the ID that a process of the server has outside the sandbox, or 0.
+func (a *Agent) HostPID(pid int) int { return new(procfs.Reader).Find(a.process.Process.Pid, pid) }
 
 // Describe returns the symbols of the server's instrumented modules.
 func (a *Agent) Describe() ([]*schemas.Symbols, error) {

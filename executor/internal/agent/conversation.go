@@ -36,41 +36,18 @@ type conversation struct {
 	// elders are the tasks that were there before the client, and earlier those
 	// that were there before the message. It is nil until the first message.
 	elders, earlier []task
+	// seconds are the connections to the ports that the server opened.
+	seconds []*socket
+	// rest is where the last turn ended.
+	rest rest
 }
 
-func (c *conversation) play(order *Order) *Result {
+func (c *conversation) play(order *Order) (*Result, error) {
 	result := &Result{Outcome: schemas.OutcomeOK}
-	var recorder *capture.Recorder
-	if order.Trace {
-		recorder = c.library.NewRecorder()
+	if order.Stepwise {
+		c.socket.room = MaxStepwiseReply
 	}
-	end := turnWaits
-	for message := 0; message <= len(order.Input) && end == turnWaits; message++ {
-		start, before := time.Now(), atomic.LoadUint64(&c.shared.Live.Received)
-		if message > 0 {
-			atomic.StoreUint32(&c.shared.Live.Replied, 0)
-			c.earlier, _ = c.census()
-			c.socket.send(order.Input[message-1])
-		}
-		end = c.turn()
-		result.Slowest = max(result.Slowest, time.Since(start))
-		if end == turnUnread && message > 0 && atomic.LoadUint64(&c.shared.Live.Received) == before {
-			break
-		}
-		result.Delivered = message
-		if recorder != nil {
-			recorder.Record(message, end == turnWaits)
-		}
-		if order.Replies {
-			c.socket.drain()
-			result.Replies = append(result.Replies, c.socket.reply)
-		}
-		c.socket.reply = nil
-	}
-	if recorder != nil {
-		result.Trace = recorder.Finish()
-	}
-
+	end := c.deliver(order, result)
 	switch end {
 	case turnClosed:
 		// It may have closed only its own side.
@@ -80,14 +57,68 @@ func (c *conversation) play(order *Order) *Result {
 	case turnWaits:
 		end = c.farewell()
 	}
-	switch end {
-	case turnCrashed:
-		result.Outcome, result.Signal = schemas.OutcomeCrash, int(c.shared.Crash.Signal)
-		result.Stack, result.OwnFrame = c.library.CrashStack()
-	case turnHung:
-		result.Outcome = schemas.OutcomeHang
+	if order.Leaks && end != turnCrashed && end != turnHung {
+		end = c.checkLeaks()
 	}
-	return result
+	for bit, name := range contract.Calls() {
+		if order.Replies && c.shared.Live.Calls>>bit&1 != 0 {
+			result.Calls = append(result.Calls, name)
+		}
+	}
+	if order.Stepwise && end == turnCrashed {
+		c.ask(Turn{Delivered: result.Delivered, PID: int(c.shared.Crash.PID), Last: true, Crashed: true})
+	}
+	return result, c.judge(end, result)
+}
+
+// deliver sends one message after another, for as long as the server waits for more.
+func (c *conversation) deliver(order *Order, result *Result) turnEnd {
+	var recorder *capture.Recorder
+	if order.Trace {
+		recorder = c.library.NewRecorder()
+		defer func() { result.Trace = recorder.Finish() }()
+	}
+	var message []byte
+	for count := 0; ; count++ {
+		start, before := time.Now(), atomic.LoadUint64(&c.shared.Live.Received)
+		if count > 0 {
+			c.compareDuring(count-1, order.Compare)
+			c.send(message)
+		}
+		end := c.turn()
+		result.Comparisons = c.takeComparisons(result.Comparisons, count-1, message)
+		result.Slowest = max(result.Slowest, time.Since(start))
+		if end == turnUnread && count > 0 && atomic.LoadUint64(&c.shared.Live.Received) == before {
+			return end
+		}
+		result.Delivered = count
+		if recorder != nil {
+			recorder.Record(count, end == turnWaits)
+		}
+		if order.Replies || order.Stepwise {
+			c.socket.drain()
+		}
+		reply, parts := c.socket.takeReply()
+		if order.Replies {
+			result.Replies = append(result.Replies, reply)
+		}
+		more := count < len(order.Input)
+		if order.Stepwise {
+			message = c.ask(Turn{Delivered: count, Reply: parts, PID: int(c.shared.Live.Serving), Last: end != turnWaits})
+			more = len(message) > 0
+		} else if more {
+			message = order.Input[count]
+		}
+		if !more || end != turnWaits {
+			return end
+		}
+	}
+}
+
+func (c *conversation) send(message []byte) {
+	atomic.StoreUint32(&c.shared.Live.Replied, 0)
+	c.earlier, _ = c.census()
+	c.socket.send(message)
 }
 
 // farewell lets the server clean up after the client, which is where many bugs are.
@@ -108,11 +139,11 @@ func (c *conversation) served() bool {
 // exchange moves bytes both ways, and reports whether that may have woken the server.
 func (c *conversation) exchange() bool {
 	drained := c.socket.drain()
-	if !c.socket.udp && c.socket.received < atomic.LoadUint64(&c.shared.Live.Sent) {
+	if !c.socket.framed && c.socket.received < atomic.LoadUint64(&c.shared.Live.Sent) {
 		c.socket.acknowledge()
 		drained += c.socket.drain()
 	}
-	return c.socket.flush() || drained >= floodSize
+	return c.socket.flush() || drained+c.drainSeconds() >= floodSize
 }
 
 // turn waits until the server is done with what it was last sent.
@@ -122,12 +153,12 @@ func (c *conversation) turn() turnEnd {
 	detours := 0
 	for {
 		r, verdict := c.settle(deadline, c.served, func() { c.exchange() })
-		switch {
+		switch c.rest = r; {
 		case verdict == crashed:
 			return turnCrashed
 		case verdict == timedOut:
 			return turnHung
-		case c.exchange():
+		case c.exchange() || c.visitOpened():
 			if time.Now().After(deadline) {
 				return turnHung
 			}
@@ -154,7 +185,7 @@ func (c *conversation) turn() turnEnd {
 		switch late := time.Now().After(deadline); {
 		case stuck && late:
 			return turnHung
-		case timed && !late && (stuck || detours < maxDetours && !c.socket.hungUp):
+		case timed && !late && (stuck || detours < contract.MaxDetours && !c.socket.hungUp):
 			detours++
 			c.expire(t, deadline)
 		case stuck || reader < 0 && !c.served() && !late && !c.socket.hungUp:

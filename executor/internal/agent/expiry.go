@@ -9,22 +9,9 @@ import (
 )
 
 // Time passes for the server only when the agent ends one of its timed waits.
-const (
-	// shortWait is the longest wait that is taken for a pause in the work on a
-	// message. Longer ones are time-outs and housekeeping, which must not fire
-	// between two messages.
-	shortWait = 100 * time.Millisecond
-	// maxRounds bounds how often short waits are ended for one message.
-	maxRounds = 64
-	// silentRounds is how many rounds may pass without effect while a reply is
-	// outstanding: a message may have to cross several polling threads.
-	silentRounds = 3
-	// maxDetours bounds the time-outs that are skipped while the server waits
-	// for something other than the client.
-	maxDetours = 8
-)
-
-func expirable(t task) bool { return t.timed() && t.Timeout <= int64(shortWait) }
+func expirable(t task) bool {
+	return t.timed() && t.Timeout <= int64(contract.ShortWait*time.Millisecond)
+}
 
 // progress changes when the server does anything that it has not done before.
 type progress struct {
@@ -60,15 +47,15 @@ func (o *rounds) next(c *conversation, r rest) (task, bool) {
 // begin starts another round, if one is worth it.
 func (o *rounds) begin(c *conversation, r rest) bool {
 	due := c.dueTasks(r)
-	if len(due) == 0 || o.count == maxRounds {
+	if len(due) == 0 || o.count == contract.MaxRounds {
 		return false
 	}
 	o.idle++
 	if now := c.progress(); now != o.last || o.count == 0 {
 		o.last, o.idle = now, 0
 	}
-	if o.idle >= silentRounds || o.idle > 0 && c.replied() {
-		o.count = maxRounds
+	if o.idle >= contract.SilentRounds || o.idle > 0 && c.replied() {
+		o.count = contract.MaxRounds
 		return false
 	}
 	o.count, o.due = o.count+1, due

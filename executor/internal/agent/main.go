@@ -19,6 +19,9 @@ import (
 
 // Main becomes the agent and never returns, if the process was started as one.
 func Main() {
+	if len(os.Args) == 2 && os.Args[0] == keeperName {
+		unix.Exit(keep(os.Args[1]))
+	}
 	if len(os.Args) != 1 || os.Args[0] != processName {
 		return
 	}
@@ -67,11 +70,17 @@ func serve(requests *gob.Decoder, responses *gob.Encoder) {
 		var err error
 		switch {
 		case req.Config != nil:
-			s, err = enter(*req.Config)
+			if s, err = enter(*req.Config); err == nil {
+				s.ask = func(turn Turn) []byte { return ask(requests, responses, turn) }
+			}
 		case req.Survey != nil:
-			resp.Survey, err = s.survey(req.Survey.Port)
+			resp.Survey, err = s.survey(req.Survey.Wanted)
 		case req.Order != nil:
 			resp.Result, err = s.execute(req.Order)
+		case req.Opening != nil:
+			resp.Opened, err = s.openLoop(req.Opening)
+		case req.Trials != nil:
+			resp.Tried, err = s.runTrials(req.Trials)
 		case req.Describe:
 			resp.Symbols = s.library.Describe()
 			debug.FreeOSMemory()
@@ -83,6 +92,18 @@ func serve(requests *gob.Decoder, responses *gob.Encoder) {
 			return
 		}
 	}
+}
+
+// ask pauses a stepwise conversation until the executor makes its move.
+func ask(requests *gob.Decoder, responses *gob.Encoder, turn Turn) []byte {
+	var req request
+	if responses.Encode(response{Turn: &turn}) != nil || requests.Decode(&req) != nil {
+		exit()
+	}
+	if req.Move == nil {
+		return nil
+	}
+	return req.Move.Message
 }
 
 // enter prepares this process and thread to be the server's parent.

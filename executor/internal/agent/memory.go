@@ -13,10 +13,12 @@ import (
 	"statewalk/schemas"
 )
 
+const sharedName = "statewalk"
+
 // mapShared creates the memory that the runtime maps, and returns its descriptor too.
 func mapShared() (*contract.Shared, int, error) {
 	const size = int(unsafe.Sizeof(contract.Shared{}))
-	fd, err := unix.MemfdCreate("statewalk", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+	fd, err := unix.MemfdCreate(sharedName, unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err == nil {
 		err = unix.Ftruncate(fd, int64(size))
 	}

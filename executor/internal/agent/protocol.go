@@ -4,10 +4,9 @@
 package agent
 
 import (
-	"fmt"
-	"net/netip"
 	"time"
 
+	"statewalk/executor/internal/capture"
 	"statewalk/executor/internal/sandbox"
 	"statewalk/schemas"
 )
@@ -29,20 +28,10 @@ type Config struct {
 	// CPU is the processor that the server and its client share, or -1 for any.
 	CPU          int
 	StartTimeout time.Duration
-}
-
-// An Address is where the client connects.
-type Address struct {
-	UDP bool
-	At  netip.AddrPort
-}
-
-func (a Address) String() string {
-	scheme := "tcp"
-	if a.UDP {
-		scheme = "udp"
-	}
-	return fmt.Sprintf("%s://%s/%d", scheme, a.At.Addr(), a.At.Port())
+	// Helpers are shell commands that run beside the server for as long as the agent does.
+	Helpers []string
+	// MemoryLimit bounds the resident bytes of each process, unless it is 0.
+	MemoryLimit int64
 }
 
 // A Survey is what a first start shows.
@@ -54,6 +43,9 @@ type Survey struct {
 	Listening []Address
 	Notices   []string
 	Output    []byte
+	// Resident is the memory of the server's largest process.
+	Resident   int64
+	FindsLeaks bool
 }
 
 // An Order is one execution.
@@ -65,6 +57,18 @@ type Order struct {
 	Timeout time.Duration
 	// Trace asks for snapshots, and Replies for what the server sent and printed.
 	Trace, Replies bool
+	// Unzeroed fills new heap memory with a fixed garbage in place of zeros, and
+	// Leaks looks for leaks after the conversation.
+	Unzeroed, Leaks bool
+	// Steps asks for the way that the server took through its code.
+	Steps bool
+	// Compare asks for what the server compares during those messages.
+	Compare Span
+
+	// Stepwise leaves the choice of each message to the executor. Converse sets it.
+	Stepwise bool
+	// recordsOnly leaves the snapshots out of a trace, until further notice.
+	recordsOnly bool
 }
 
 func (o Order) cold() *Order {
@@ -99,6 +103,14 @@ type Result struct {
 	// Output is the end of what the server printed. A crash or hang always has it.
 	Output []byte
 	Signal int
+	// Cause names a crash that is none of a signal's or a sanitizer's own: CauseMemory or CauseLeak.
+	Cause string
+	// Sent is the input as a hook rewrote it, or nil without one.
+	Sent schemas.Input
+	// Calls names the functions that moved bytes from or to the client.
+	Calls       []string
+	Steps       []Step
+	Comparisons []schemas.Comparison
 	// Stack[OwnFrame] is the innermost frame of the server's own code.
 	Stack    []schemas.Frame
 	OwnFrame int
@@ -106,10 +118,35 @@ type Result struct {
 	NoFork string
 }
 
+// Values of Result.Cause.
+const (
+	CauseMemory = "out-of-memory"
+	CauseLeak   = "memory-leak"
+)
+
+// A Step is two coverage probes that ran one after the other in one stack frame.
+type Step = capture.Step
+
+// A Turn is a pause in a stepwise conversation. The server waits, or is stopped at its crash.
+type Turn struct {
+	// Delivered counts the messages so far. It starts again at 0 if the execution has to be repeated.
+	Delivered int
+	// Reply is what came since the last message, as it was read. It has at most MaxStepwiseReply bytes.
+	Reply [][]byte
+	// PID is the process that serves the client, or that crashed, as the sandbox knows it.
+	PID int
+	// Last says that the server will take no further message.
+	Last, Crashed bool
+}
+
+// A Move answers a Turn with the next message, or with none to hang up.
+type Move struct{ Message []byte }
+
 // Limits on what is kept of the server's words.
 const (
-	MaxReply  = 64 << 10
-	maxOutput = 32 << 10
+	MaxReply         = 64 << 10
+	MaxStepwiseReply = 16 << 20
+	maxOutput        = 32 << 10
 )
 
 // A StartError says why the server did not come to wait for a client.
@@ -117,6 +154,8 @@ type StartError struct {
 	Problem string
 	Advice  string
 	Output  []byte
+	// Deaf says that the server ran, and neither crashed nor listened.
+	Deaf bool
 }
 
 func (e *StartError) Error() string { return e.Problem }
@@ -126,12 +165,15 @@ type request struct {
 	Config   *Config
 	Survey   *surveyRequest
 	Order    *Order
+	Move     *Move
+	Opening  *Opening
+	Trials   *Trials
 	Describe bool
 }
 
 type surveyRequest struct {
-	// Port, unless 0, is worth waiting for when the server first listens on others.
-	Port uint16
+	// Wanted, if set, is worth waiting for when the server first listens elsewhere.
+	Wanted Address
 }
 
 type response struct {
@@ -139,6 +181,9 @@ type response struct {
 	Error      string
 	Survey     *Survey
 	Result     *Result
+	Turn       *Turn
+	Opened     *Opened
+	Tried      *Tried
 	Symbols    []*schemas.Symbols
 }
 
@@ -149,5 +194,5 @@ const (
 	lifelineFD
 )
 
-// processName is the agent's argv[0].
-const processName = "statewalk-agent"
+// These are argv[0] of the agent, and of the keeper of a helper.
+const processName, keeperName = "statewalk-agent", "statewalk-helper"

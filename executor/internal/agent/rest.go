@@ -89,6 +89,7 @@ func (s *server) settle(deadline time.Time, served func() bool, pump func()) (re
 	if s.hasty {
 		pause = hastyPause
 	}
+	var memory gauge
 	for {
 		bell, activity := atomic.LoadUint32(&s.shared.Bell), atomic.LoadUint32(&s.shared.Live.Activity)
 		if atomic.LoadUint32(&s.shared.Crash.State) >= contract.CrashUnwinding {
@@ -102,23 +103,27 @@ func (s *server) settle(deadline time.Time, served func() bool, pump func()) (re
 		tasks, stopping := s.census()
 		// A lone thread that waits for the client, having read all, checked for itself.
 		if taken && stopping && len(tasks) == 1 && tasks[0].waitsFor(contract.WaitClient) && !expirable(tasks[0]) &&
-			atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone {
+			!s.mayAwaitHelper(tasks) && atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone {
 			return rest{tasks: tasks}, atRest
 		}
 		if silent {
 			pump()
 			s.output.drain()
+			if memory.exceeded(s, tasks) {
+				return rest{}, crashed
+			}
 		}
 		if stopping || silent {
-			r, still := s.confirm(tasks, !stopping)
-			if still && atomic.LoadUint32(&s.shared.Live.Activity) == activity {
+			r, still := s.confirmWithHelpers(tasks, !stopping)
+			if still && atomic.LoadUint32(&s.shared.Live.Activity) == activity && atomic.LoadUint32(&s.shared.Live.Checking) == 0 {
 				s.hasty = len(r.unseen) > 0
 				return s.unlessCrashed(r)
 			}
 		}
 
-		late := time.Since(deadline)
-		if late > 0 && (atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone || late > reportTime) {
+		late := time.Since(deadline) - memory.grace
+		reporting := atomic.LoadUint32(&s.shared.Crash.State) != contract.CrashNone || atomic.LoadUint32(&s.shared.Live.Checking) > 0
+		if late > 0 && (!reporting || late > reportTime) {
 			return rest{}, timedOut
 		}
 		switch {
@@ -216,8 +221,12 @@ func (s *server) scan() (map[procfs.Thread]uint64, bool) {
 			return nil, false
 		}
 	}
+	return s.switches(s.procfs.Descendants(root))
+}
+
+func (s *server) switches(of []procfs.Thread) (map[procfs.Thread]uint64, bool) {
 	threads := map[procfs.Thread]uint64{}
-	for _, t := range s.procfs.Descendants(root) {
+	for _, t := range of {
 		switch state, switches := s.procfs.Switches(t); state {
 		case procfs.Busy:
 			return nil, false

@@ -3,8 +3,10 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -36,13 +38,23 @@ type server struct {
 	stdin  int
 	output *output
 	procfs procfs.Reader
+	// inetd is the socket behind an Address for Stdin, or 0 until one is used.
+	inetd   int
+	inetdAt Address
+	// socketFile is that of the running server's Unix socket, once a client has connected.
+	socketFile *os.File
+	// ask hands a Turn to the executor, and returns its message.
+	ask func(Turn) []byte
 
 	// pid is the process that was started, and status how it ended, if it has.
 	pid      int
 	status   *unix.WaitStatus
 	template *template
+	loop     *loop
 	// hasty is set while the server has threads that block out of the runtime's sight.
 	hasty bool
+	// outOfMemory is set once the execution has been stopped for its memory.
+	outOfMemory bool
 
 	coverage schemas.Coverage
 	buffer   []byte
@@ -63,23 +75,37 @@ func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, erro
 		return nil, fmt.Errorf("creating a pipe for the server's input: %w", err)
 	}
 	s.stdin = stdin[0]
+	if err := s.startHelpers(); err != nil {
+		return nil, err
+	}
 	if box != nil {
 		s.pristine, err = box.Mark()
 	}
 	return s, err
 }
 
-func (s *server) survey(port uint16) (*Survey, error) {
+func (s *server) survey(wanted Address) (*Survey, error) {
 	defer s.stop()
-	var listening []Address
-	err := s.start(Address{}, false, func(rest) bool {
-		listening = s.listening()
-		return slices.ContainsFunc(listening, func(a Address) bool { return port == 0 || a.At.Port() == port })
-	})
-	if err != nil && (len(listening) == 0 || s.status != nil) {
+	address, err := s.resolve(wanted)
+	if err != nil {
 		return nil, err
 	}
-	survey := &Survey{Listening: listening, Output: s.output.text()}
+	var listening []Address
+	if address.Transport != Stdin {
+		address = Address{Path: address.Path}
+	}
+	err = s.start(address, contract.Live{}, func(rest) bool {
+		listening = s.listening(os.Getpid())
+		return wanted.Transport == Stdin || s.listensAt(wanted)
+	})
+	// It may listen, though not where it was expected to.
+	if err != nil && (len(listening) == 0 || len(s.listening(os.Getpid())) == 0 || s.shared.Crash.State != contract.CrashNone || !s.greeted()) {
+		return nil, err
+	}
+	survey := &Survey{Listening: listening, Output: s.output.text(), FindsLeaks: s.shared.Map.FindsLeaks != 0}
+	for _, t := range s.procfs.Descendants(os.Getpid()) {
+		survey.Resident = max(survey.Resident, s.procfs.Resident(t.PID))
+	}
 	survey.Files = s.library.Files()
 	if survey.Build, err = s.library.Build(); err != nil {
 		return nil, fmt.Errorf("reading the server's files: %w", err)
@@ -91,75 +117,111 @@ func (s *server) survey(port uint16) (*Survey, error) {
 	return survey, nil
 }
 
-func (s *server) listening() []Address {
-	var addresses []Address
-	for _, socket := range procfs.Listening(s.procfs.Inodes(s.procfs.Descendants(os.Getpid()))) {
-		addresses = append(addresses, Address{socket.UDP, socket.Local})
+// begin connects a client to a server in its first state. noFork is as in a Result.
+func (s *server) begin(order *Order) (c *conversation, noFork string, err error) {
+	s.closeLoop()
+	if order.Address, err = s.resolve(order.Address); err != nil {
+		return nil, "", err
 	}
-	return addresses
-}
-
-func (s *server) execute(order *Order) (*Result, error) {
+	if err := s.checkHelpers(); err != nil {
+		return nil, "", err
+	}
 	if s.template != nil && (order.Reset != schemas.ResetFork || order.Address != s.template.address) {
 		s.stop()
 	}
-	var noFork string
 	if s.template == nil {
-		var err error
 		if noFork, err = s.startFor(order); err != nil {
 			s.stop()
-			return nil, err
+			return nil, "", err
 		}
 	}
 
 	s.output.discard()
 	clear(s.shared.Coverage[:])
-	s.shared.Crash = contract.Crash{}
-	c := &conversation{server: s, timeout: order.Timeout, napped: map[int]bool{}}
+	s.shared.Crash, s.outOfMemory = contract.Crash{}, false
+	c = &conversation{server: s, timeout: order.Timeout, napped: map[int]bool{}}
 	if s.template != nil {
 		c.elders = []task{{index: s.template.task}}
-		s.forkCopy(order.Trace)
+		s.forkCopy(order)
 	} else {
 		c.elders, _ = s.census()
-		s.shared.Live.Tracing, s.shared.Live.Talking = flag(order.Trace), 1
+		s.beginTalking(order)
 	}
-	socket, err := dial(order.Address, uint16(s.shared.Settings.ClientPort), s.buffer)
+	if c.socket, err = s.dial(order.Address, uint16(s.shared.Settings.ClientPort), time.Second); err != nil {
+		s.stop()
+	}
+	return c, noFork, err
+}
+
+func (s *server) execute(order *Order) (*Result, error) {
+	c, noFork, err := s.begin(order)
 	if err != nil {
+		return nil, err
+	}
+	result, err := c.play(order)
+	if err != nil {
+		c.close()
 		s.stop()
 		return nil, err
 	}
-	c.socket = socket
-	result := c.play(order)
 	s.coverage = appendCoverage(s.coverage[:0], &s.shared.Coverage)
 	result.Coverage, result.NoFork = s.coverage, noFork
 	if order.Replies || result.Outcome != schemas.OutcomeOK {
-		result.Output = s.output.text()
+		result.Output = s.library.Symbolise(s.output.text())
 	}
 
 	if s.template == nil {
 		s.stop()
-		socket.close()
+		c.close()
 	} else if result.Outcome == schemas.OutcomeCrash && result.Signal == 0 {
 		s.stop()
-		socket.close()
+		c.close()
 		if result, err = s.execute(order.cold()); err != nil {
 			return nil, err
 		}
 		result.NoFork = "the server needs a thread that a fork would drop"
-	} else if spoiled := s.endCopy(socket); spoiled != "" {
+	} else if spoiled := s.endCopy(c); spoiled != "" {
 		result.NoFork = spoiled
 	}
+	if order.Steps {
+		result.Steps = append(result.Steps, s.library.TakeSteps()...)
+	}
 	return result, nil
+}
+
+// beginTalking tells the runtime what the order asks of it.
+func (s *server) beginTalking(order *Order) {
+	live := &s.shared.Live
+	live.Tracing, live.Unzeroed, live.Leaks, live.Stepping = flag(order.Trace), flag(order.Unzeroed), flag(order.Leaks), flag(order.Steps)
+	live.RecordsOnly = flag(order.recordsOnly)
+	s.noteNewestFile()
+	live.Talking = 1
+}
+
+// noteNewestFile lets the runtime tell the files that the server makes from here on. tmpfs counts its inodes up.
+func (s *server) noteNewestFile() {
+	if s.box == nil {
+		return
+	}
+	s.shared.Live.LastInode = math.MaxUint64
+	fd, err := unix.Open("/tmp", unix.O_TMPFILE|unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	defer unix.Close(fd)
+	var status unix.Stat_t
+	if unix.Fstat(fd, &status) == nil {
+		s.shared.Settings.PrivateDevice, s.shared.Live.LastInode = status.Dev, status.Ino
+	}
 }
 
 // startFor starts the server, and returns why it cannot be a template if that was ordered.
 func (s *server) startFor(order *Order) (noFork string, err error) {
 	forks := order.Reset == schemas.ResetFork
 	var ready rest
-	err = s.start(order.Address, order.Trace || forks, func(r rest) bool {
+	err = s.start(order.Address, contract.Live{Tracing: flag(order.Trace || forks), Stepping: flag(order.Steps)}, func(r rest) bool {
 		ready = r
-		return r.waitsFor(contract.WaitClient|contract.WaitListener) || slices.ContainsFunc(s.listening(),
-			func(a Address) bool { return a.UDP == order.Address.UDP && a.At.Port() == order.Address.At.Port() })
+		return r.waitsFor(contract.WaitClient|contract.WaitListener) || order.Address.Transport != Stdin && s.listensAt(order.Address)
 	})
 	if err != nil || !forks {
 		return "", err
@@ -188,7 +250,10 @@ func (s *server) rewindPIDs(last string) {
 func (s *server) stop() {
 	killDescendants(&s.procfs)
 	s.procfs.Forget()
-	s.template = nil
+	if s.socketFile != nil {
+		s.socketFile.Close()
+	}
+	s.template, s.socketFile = nil, nil
 }
 
 func killDescendants(proc *procfs.Reader) {
@@ -198,7 +263,7 @@ func killDescendants(proc *procfs.Reader) {
 		for pid > 0 {
 			pid, err = unix.Wait4(-1, nil, unix.WALL|unix.WNOHANG, nil)
 		}
-		if errors.Is(err, unix.ECHILD) {
+		if errors.Is(err, unix.ECHILD) || len(proc.Spared) > 0 && len(proc.Descendants(os.Getpid())) == 0 {
 			return
 		}
 		pause := unix.NsecToTimespec(int64(4 * hastyPause))

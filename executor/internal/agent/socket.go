@@ -1,63 +1,91 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
+	"os"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
-)
 
-// maxDatagram is the most that UDP over IPv4 carries. Longer messages are cut.
-const maxDatagram = 65507
+	"statewalk/internal/contract"
+)
 
 // A socket is the client's end of the conversation. It never blocks.
 type socket struct {
-	fd  int
-	udp bool
+	fd int
+	// udp has no connection, and framed keeps messages apart.
+	udp, framed bool
 	// unsent is the rest of a message for which the server had no room yet.
 	unsent []byte
 	// sent is in the units of contract.Live.Received, and received in bytes.
 	sent, received uint64
+	// reply is cut at room bytes. It was read in parts that end at ends.
 	reply          []byte
+	ends           []int
+	room           int
 	hungUp, closed bool
 	buffer         []byte
 }
 
-func sockaddr(address Address, port uint16) (family int, at unix.Sockaddr) {
-	if ip := address.At.Addr(); ip.Is6() {
-		return unix.AF_INET6, &unix.SockaddrInet6{Addr: ip.As16(), Port: int(port)}
+// sockaddr uses package syscall, because package unix refuses an abstract name of full length.
+func sockaddr(ip netip.Addr, port uint16) (family int, at syscall.Sockaddr) {
+	if ip.Is6() {
+		return unix.AF_INET6, &syscall.SockaddrInet6{Addr: ip.As16(), Port: int(port)}
 	}
-	return unix.AF_INET, &unix.SockaddrInet4{Addr: address.At.Addr().As4(), Port: int(port)}
-}
-
-func socketType(address Address) int {
-	if address.UDP {
-		return unix.SOCK_DGRAM
-	}
-	return unix.SOCK_STREAM
+	return unix.AF_INET, &syscall.SockaddrInet4{Addr: ip.As4(), Port: int(port)}
 }
 
 // dial connects from the given port, or from any if it is 0.
-func dial(address Address, from uint16, buffer []byte) (*socket, error) {
-	family, remote := sockaddr(address, address.At.Port())
-	fd, err := unix.Socket(family, socketType(address)|unix.SOCK_CLOEXEC, 0)
+func (s *server) dial(address Address, from uint16, limit time.Duration) (*socket, error) {
+	if address.Path == "" {
+		family, remote := sockaddr(address.At.Addr(), address.At.Port())
+		var local syscall.Sockaddr
+		if from != 0 {
+			_, local = sockaddr(address.At.Addr(), from)
+		}
+		return s.connect(address, family, local, remote, limit)
+	}
+	var local syscall.Sockaddr
+	if address.Transport == UDP {
+		// Replies need an address to go to.
+		local = &syscall.SockaddrUnix{Name: fmt.Sprint("@statewalk-client-", os.Getpid())}
+	}
+	remote := &syscall.SockaddrUnix{Name: cmp.Or(address.Place, address.Path)}
+	if address.Path[0] != '@' {
+		var err error
+		if remote.Name, err = s.socketPath(address); err != nil {
+			return nil, fmt.Errorf("connecting to %s: %w", address, err)
+		}
+	}
+	return s.connect(address, unix.AF_UNIX, local, remote, limit)
+}
+
+func (s *server) connect(address Address, family int, local, remote syscall.Sockaddr, limit time.Duration) (*socket, error) {
+	kind := address.Transport.socketType()
+	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, fmt.Errorf("creating a socket for %s: %w", address, err)
 	}
-	if !address.UDP {
-		err = errors.Join(
+	if kind != unix.SOCK_DGRAM {
+		err = unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, new(unix.NsecToTimeval(int64(limit))))
+	}
+	if kind == unix.SOCK_STREAM && family != unix.AF_UNIX {
+		err = errors.Join(err,
 			unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
 			unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
 			// Closing resets the connection, which leaves nothing behind in the kernel.
-			unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}),
-			unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: 1}))
+			unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}))
 	}
-	if _, local := sockaddr(address, from); err == nil && from != 0 {
-		err = unix.Bind(fd, local)
+	if err == nil && local != nil {
+		err = syscall.Bind(fd, local)
 	}
 	if err == nil {
-		for err = unix.Connect(fd, remote); errors.Is(err, unix.EINTR); {
-			err = unix.Connect(fd, remote)
+		for err = syscall.Connect(fd, remote); errors.Is(err, unix.EINTR); {
+			err = syscall.Connect(fd, remote)
 		}
 	}
 	// The server may accept and drop the connection before connect has returned.
@@ -66,17 +94,17 @@ func dial(address Address, from uint16, buffer []byte) (*socket, error) {
 		unix.Close(fd)
 		return nil, fmt.Errorf("connecting to %s: %w", address, err)
 	}
-	return &socket{fd: fd, udp: address.UDP, closed: dropped, buffer: buffer}, nil
+	return &socket{fd: fd, udp: kind == unix.SOCK_DGRAM, framed: kind != unix.SOCK_STREAM, room: MaxReply, closed: dropped, buffer: s.buffer}, nil
 }
 
 func (s *socket) send(message []byte) {
-	if !s.udp {
+	if !s.framed {
 		s.unsent, s.sent = message, s.sent+uint64(len(message))
 		s.flush()
 		return
 	}
 	s.sent++
-	_, err := unix.SendmsgN(s.fd, message[:min(len(message), maxDatagram)], nil, nil, unix.MSG_DONTWAIT)
+	_, err := unix.SendmsgN(s.fd, message[:min(len(message), contract.MaxDatagram)], nil, nil, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 	s.closed = s.closed || err != nil
 }
 
@@ -106,11 +134,24 @@ func (s *socket) drain() int {
 			s.closed = s.closed || !errors.Is(err, unix.EAGAIN)
 			break
 		}
-		s.reply = append(s.reply, s.buffer[:min(n, MaxReply-len(s.reply))]...)
+		s.reply = append(s.reply, s.buffer[:min(n, s.room-len(s.reply))]...)
+		if s.room > MaxReply && len(s.reply) < s.room {
+			s.ends = append(s.ends, len(s.reply))
+		}
 		s.received += uint64(n)
 		total += max(n, 1)
 	}
 	return total
+}
+
+// takeReply returns what has been read, whole and in its parts, and starts a new reply.
+func (s *socket) takeReply() (whole []byte, parts [][]byte) {
+	start := 0
+	for _, end := range s.ends {
+		parts, start = append(parts, s.reply[start:end]), end
+	}
+	whole, s.reply, s.ends = s.reply[:min(len(s.reply), MaxReply)], nil, nil
+	return whole, parts
 }
 
 // acknowledge releases bytes that the server's kernel holds back for want of an acknowledgement.

@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -22,8 +23,8 @@ const (
 )
 
 // start runs the server from scratch, until it is at rest and ready says so.
-func (s *server) start(address Address, tracing bool, ready func(rest) bool) error {
-	if err := s.spawn(address, tracing); err != nil {
+func (s *server) start(address Address, live contract.Live, ready func(rest) bool) error {
+	if err := s.spawn(address, live); err != nil {
 		return err
 	}
 	deadline := time.Now().Add(s.config.StartTimeout)
@@ -38,7 +39,7 @@ func (s *server) start(address Address, tracing bool, ready func(rest) bool) err
 		skips := timed && sleeps < maxStartSleeps
 		// A server may listen, and then sleep or run a helper before it first waits for a client.
 		idle := len(r.unseen) == 0
-		if (awaitsClient || idle && (!skips || sleeps >= maxDetours)) && ready(r) {
+		if (awaitsClient || idle && (!skips || sleeps >= contract.MaxDetours)) && ready(r) {
 			if !s.greeted() {
 				return s.startError(verdict, false)
 			}
@@ -64,7 +65,7 @@ func (s *server) start(address Address, tracing bool, ready func(rest) bool) err
 // DefaultStartTimeout lets every failure to start be reported within ten seconds.
 const DefaultStartTimeout = 5 * time.Second
 
-func (s *server) spawn(address Address, tracing bool) error {
+func (s *server) spawn(address Address, live contract.Live) error {
 	if s.box != nil {
 		if _, err := s.box.Restore(s.pristine); err != nil {
 			return err
@@ -80,19 +81,25 @@ func (s *server) spawn(address Address, tracing bool) error {
 	copy(shared.Wanted[:], contract.Version())
 	shared.Settings = contract.Settings{
 		Features: s.config.Features, UID: s.config.UID, GID: s.config.GID,
-		SocketType: uint32(socketType(address)), Port: uint32(address.At.Port()),
+		SocketType: uint32(address.Transport.socketType()), Port: uint32(address.At.Port()),
+		ClientPID: int32(os.Getpid()), Inetd: flag(address.Transport == Stdin),
 	}
+	copy(shared.Settings.Path[:len(shared.Settings.Path)-1], address.Path)
 	if s.box != nil {
 		shared.Settings.ClientPort = clientPort + flag(address.At.Port() == clientPort)
 	}
 	shared.Template, shared.Crash = contract.Template{}, contract.Crash{}
-	shared.Live = contract.Live{Tracing: flag(tracing)}
+	shared.Live = live
+	s.noteNewestFile()
 	shared.Holes, shared.Custom = s.holes, s.custom
 	clear(shared.Tasks[:])
 	capture.Clear(shared)
 
 	const closed = ^uintptr(0)
 	files := []uintptr{uintptr(s.stdin), uintptr(s.output.write), uintptr(s.output.write)}
+	if address.Transport == Stdin {
+		files[0] = uintptr(s.inetd)
+	}
 	for len(files) < contract.Descriptor {
 		files = append(files, closed)
 	}
@@ -100,7 +107,7 @@ func (s *server) spawn(address Address, tracing bool) error {
 	s.status, s.hasty = nil, false
 	s.rewindPIDs("999")
 	s.pid, err = syscall.ForkExec(s.config.Path, s.config.Args, &syscall.ProcAttr{
-		Env: s.config.Env, Dir: s.config.Dir, Files: append(files, uintptr(s.sharedFD)),
+		Env: s.config.Env, Dir: s.config.Dir, Files: append(files, uintptr(s.sharedFD), uintptr(s.output.write)),
 		Sys: &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {
@@ -123,7 +130,7 @@ func (s *server) startError(verdict verdict, exited bool) *StartError {
 	unloadable := exited && s.status != nil && (s.status.ExitStatus() == exitCannotRun || s.status.ExitStatus() == exitNotFound)
 	switch found := bytes.TrimRight(s.shared.Found[:], "\x00"); {
 	case len(found) == 0 && (unloadable || verdict == crashed):
-		e.Problem = "the server could not be loaded: it " + s.ending()
+		e.Problem = "the server could not be loaded: it " + ending(s.status)
 		e.Advice = "check that it runs by hand, and that its libraries are found (LD_LIBRARY_PATH)"
 	case len(found) == 0:
 		e.Problem, e.Advice = "the command started no program that was built with `statewalk cc`", rebuild
@@ -133,15 +140,16 @@ func (s *server) startError(verdict verdict, exited bool) *StartError {
 		e.Problem = fmt.Sprintf("the server crashed while starting (%s)", unix.SignalName(unix.Signal(s.shared.Crash.Signal)))
 		e.Advice = "run the same command by hand, under a debugger"
 	case exited:
-		e.Problem = "the server " + s.ending() + " at start, before it waited for a client"
+		e.Problem = "the server " + ending(s.status) + " at start, before it waited for a client"
 		e.Advice = "run the same command by hand, and check its arguments and configuration"
 	case verdict == timedOut:
 		e.Problem = fmt.Sprintf("the server was still busy after %v, and had not waited for a client", s.config.StartTimeout)
 		e.Advice = "if it is slow to start, raise --start-timeout"
 	default:
-		e.Problem = "the server started but never listened on a TCP or UDP port"
-		e.Advice = "configure it to listen on loopback by itself (not through inetd or a Unix socket); if it is slow to start, raise --start-timeout"
+		e.Problem = "the server started but never listened on a TCP or UDP port or a Unix socket"
+		e.Advice = "configure it to listen on loopback; if it expects inetd, give -N stdin; if it is slow to start, raise --start-timeout"
 	}
+	e.Deaf = s.greeted() && verdict == atRest
 	if s.box != nil && s.greeted() && verdict == atRest && exited {
 		e.Advice += ". In the sandbox it has only loopback, is root unless --unprivileged is given, " +
 			"and can write only to its working folder, /tmp, /run and --writable paths"
@@ -149,12 +157,12 @@ func (s *server) startError(verdict verdict, exited bool) *StartError {
 	return e
 }
 
-func (s *server) ending() string {
+func ending(status *unix.WaitStatus) string {
 	switch {
-	case s.status == nil:
+	case status == nil:
 		return "ended"
-	case s.status.Signaled():
-		return "was killed by " + unix.SignalName(s.status.Signal())
+	case status.Signaled():
+		return "was killed by " + unix.SignalName(status.Signal())
 	}
-	return fmt.Sprintf("exited with status %d", s.status.ExitStatus())
+	return fmt.Sprintf("exited with status %d", status.ExitStatus())
 }

@@ -26,6 +26,12 @@ type template struct {
 	files *sandbox.State
 	// held lists the inodes that the template has open.
 	held map[uint64]bool
+	// bereft is set once one of them has been deleted.
+	bereft bool
+}
+
+func (t *template) note(replaced []uint64) {
+	t.bereft = t.bereft || slices.ContainsFunc(replaced, func(inode uint64) bool { return t.held[inode] })
 }
 
 // forkPoint returns the task to fork from, or says what a fork of the resting server would lose.
@@ -77,7 +83,8 @@ func (s *server) makeTemplate(t task, address Address) (noFork string, err error
 	s.template = &template{
 		thread: t.thread(), address: address, task: t.index, held: s.procfs.Inodes(s.procfs.Threads(int(t.PID))),
 		live: contract.Live{
-			Skipped: live.Skipped, Talking: 1, TaskCount: uint32(t.index) + 1, PIDCount: live.PIDCount, PortCount: live.PortCount,
+			Skipped: live.Skipped, TaskCount: uint32(t.index) + 1, PIDCount: live.PIDCount, PortCount: live.PortCount,
+			OwnerCount: live.OwnerCount, Owners: live.Owners,
 			DroppedThreads: flag(len(s.procfs.Threads(int(t.PID))) > 1),
 		},
 	}
@@ -112,11 +119,11 @@ func (s *server) copyEnded() bool {
 	return s.template != nil && atomic.LoadUint32(&s.shared.Template.State) != contract.TemplateBusy
 }
 
-func (s *server) forkCopy(tracing bool) {
+func (s *server) forkCopy(order *Order) {
 	shared := s.shared
 	clear(shared.Tasks[:min(shared.Live.TaskCount, contract.MaxTasks)])
 	shared.Live = s.template.live
-	shared.Live.Tracing = flag(tracing)
+	s.beginTalking(order)
 	shared.Tasks[s.template.task].State = contract.TaskRunning
 	capture.Clear(shared)
 	s.rewindPIDs("9999")
@@ -125,7 +132,7 @@ func (s *server) forkCopy(tracing bool) {
 
 // endCopy ends the execution's processes and restores the files. If the
 // template is of no more use, it stops the server and says why.
-func (s *server) endCopy(client *socket) (spoiled string) {
+func (s *server) endCopy(client *conversation) (spoiled string) {
 	deadline := time.Now().Add(templateTime)
 	for !s.copyEnded() && time.Now().Before(deadline) {
 		kill(s.procfs.Descendants(s.template.thread.PID))
@@ -142,9 +149,9 @@ func (s *server) endCopy(client *socket) (spoiled string) {
 		spoiled = "the server kills or stops the process that it is forked from"
 	case s.box != nil:
 		replaced, err := s.box.Restore(s.template.files)
-		if err != nil {
+		if s.template.note(replaced); err != nil {
 			spoiled = err.Error()
-		} else if slices.ContainsFunc(replaced, func(inode uint64) bool { return s.template.held[inode] }) {
+		} else if s.template.bereft {
 			spoiled = "the server deletes a file that it opened while starting"
 		}
 	}

@@ -22,9 +22,9 @@ func regionOf(dump contract.Dump) schemas.Region {
 	}
 }
 
-// cut divides the runtime's dumps, which are whole segments and frames, into objects.
+// cut divides the runtime's dumps, which are whole segments and frames, into objects. They hold until the next call.
 func (l *Library) cut(raw *contract.Snapshot, modules []module) []piece {
-	var pieces []piece
+	pieces := l.pieces[:0]
 	data := raw.Data[:]
 	for _, dump := range raw.Dumps[:min(raw.Count, contract.MaxDumps)] {
 		storage, extra := schemas.Storage(dump.Storage), uint64(0)
@@ -57,6 +57,7 @@ func (l *Library) cut(raw *contract.Snapshot, modules []module) []piece {
 			pieces = appendVariables(pieces, whole, f.threadLocals, dump.Object)
 		}
 	}
+	l.pieces = pieces
 	return pieces
 }
 

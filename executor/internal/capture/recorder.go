@@ -2,7 +2,6 @@ package capture
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 
 	"statewalk/internal/contract"
@@ -23,11 +22,12 @@ const (
 type Recorder struct {
 	library *Library
 	trace   schemas.Trace
-	// open holds the regions of the latest snapshot.
-	open    map[regionKey]*openRegion
-	heap    map[uint64]bool
-	buffers map[contract.Buffer]bool
-	patched int
+	// open holds the regions of the latest snapshot, and latest has them in order.
+	open          map[regionKey]*openRegion
+	latest, spare []*openRegion
+	heap          map[uint64]bool
+	buffers       map[contract.Buffer]bool
+	patched       int
 }
 
 type regionKey struct {
@@ -36,8 +36,10 @@ type regionKey struct {
 }
 
 type openRegion struct {
-	index    int
-	contents []byte
+	key regionKey
+	// index is in the trace, and place in Recorder.latest.
+	index, place int
+	contents     []byte
 }
 
 // NewRecorder starts a trace.
@@ -114,15 +116,15 @@ func (r *Recorder) snapshot(message int, moment schemas.Moment, modules []module
 	}
 	r.trace.Truncated = r.trace.Truncated || raw.Truncated != 0
 	pieces := r.library.cut(raw, modules)
-	// The runtime lists heap blocks last, in an order that depends on their addresses.
-	if first := slices.IndexFunc(pieces, func(p piece) bool { return p.region.Storage == schemas.StorageHeap }); first >= 0 {
-		slices.SortFunc(pieces[first:], func(a, b piece) int { return cmp.Compare(a.region.Object, b.region.Object) })
-	}
-
-	index := len(r.trace.Snapshots)
+	index, next, now := len(r.trace.Snapshots), 0, r.spare[:0]
 	snapshot := schemas.Snapshot{Message: message, Moment: moment}
-	for _, p := range pieces {
-		open := r.continued(p.region, index)
+	for _, i := range r.library.inOrder(pieces) {
+		p := &pieces[i%placesInKey]
+		open := r.continued(&p.region, index, next)
+		if r.trace.Regions[open.index].First < index {
+			next = open.place + 1
+		}
+		open.place, now = len(now), append(now, open)
 		for _, span := range differences(open.contents, p.contents) {
 			data := bytes.Clone(p.contents[span[0]:span[1]])
 			copy(open.contents[span[0]:], data)
@@ -130,20 +132,42 @@ func (r *Recorder) snapshot(message int, moment schemas.Moment, modules []module
 			snapshot.Patches = append(snapshot.Patches, schemas.Patch{Region: open.index, Offset: uint64(span[0]), Data: data})
 		}
 	}
-	for key, open := range r.open {
+	for _, open := range r.latest {
 		if r.trace.Regions[open.index].End <= index {
-			delete(r.open, key)
+			delete(r.open, open.key)
 		}
 	}
+	r.latest, r.spare = now, r.latest
 	r.trace.Snapshots = append(r.trace.Snapshots, snapshot)
 }
 
-// continued extends the region's life to the snapshot at index, starting it if it is new.
-func (r *Recorder) continued(region schemas.Region, index int) *openRegion {
+// placesInKey is more than a snapshot has pieces.
+const placesInKey = 1 << 25
+
+// inOrder returns a key for each piece, whose remainder by placesInKey is its index. The runtime lists heap blocks
+// last, in an order that depends on their addresses, and the keys have them in order of allocation.
+func (l *Library) inOrder(pieces []piece) []uint64 {
+	l.keys = l.keys[:0]
+	for i := range pieces {
+		key := uint64(i)
+		if region := &pieces[i].region; region.Storage == schemas.StorageHeap {
+			key += (region.Object + 1) * placesInKey
+		}
+		l.keys = append(l.keys, key)
+	}
+	if first := slices.IndexFunc(l.keys, func(key uint64) bool { return key >= placesInKey }); first >= 0 {
+		slices.Sort(l.keys[first:])
+	}
+	return l.keys
+}
+
+// continued extends the region's life to the snapshot at index, starting it if it is new. Most often it is latest[likely].
+func (r *Recorder) continued(region *schemas.Region, index, likely int) (open *openRegion) {
 	key := regionKey{region.Storage, region.Object, region.Address, region.Size, region.Site}
-	open, found := r.open[key]
-	if !found {
-		open = &openRegion{len(r.trace.Regions), make([]byte, region.Size)}
+	if likely < len(r.latest) && r.latest[likely].key == key {
+		open = r.latest[likely]
+	} else if open = r.open[key]; open == nil {
+		open = &openRegion{key: key, index: len(r.trace.Regions), contents: make([]byte, region.Size)}
 		r.open[key] = open
 		if region.Storage == schemas.StorageHeap {
 			r.heap[region.Object] = true
@@ -151,7 +175,7 @@ func (r *Recorder) continued(region schemas.Region, index int) *openRegion {
 			region.Object = otherObjects + uint64(open.index)
 		}
 		region.First = index
-		r.trace.Regions = append(r.trace.Regions, region)
+		r.trace.Regions = append(r.trace.Regions, *region)
 	}
 	r.trace.Regions[open.index].End = index + 1
 	return open
@@ -164,6 +188,11 @@ func differences(old, now []byte) [][2]int {
 	}
 	var spans [][2]int
 	for at := 0; at < len(now); at += patchGap {
+		// Most of a large block is the same too.
+		const stride = 32 * patchGap
+		for at%stride == 0 && at+stride <= len(now) && bytes.Equal(old[at:at+stride], now[at:at+stride]) {
+			at += stride
+		}
 		end := min(at+patchGap, len(now))
 		switch last := len(spans) - 1; {
 		case bytes.Equal(old[at:end], now[at:end]):

@@ -12,7 +12,24 @@ import (
 // CrashStack names the frames of the recorded crash, and returns them with the
 // index of the first that is the server's own code, or 0 if there is none.
 func (l *Library) CrashStack() (stack []schemas.Frame, own int) {
-	crash, modules := &l.shared.Crash, l.modules()
+	crash := &l.shared.Crash
+	return l.stack(crash.Stack[:min(crash.Depth, contract.MaxFrames)], crash.Site)
+}
+
+func (l *Library) frames(m *module, offset uint64) []schemas.Frame {
+	frames := []schemas.Frame{{Offset: offset}}
+	if f := l.file(m); f.symbols != nil {
+		frames = f.symbols.Frames(offset)
+	}
+	for i := range frames {
+		frames[i].Module = m.Name
+	}
+	return frames
+}
+
+// stack falls back on site if none of the calls is the server's own.
+func (l *Library) stack(calls []uint64, site uint64) (stack []schemas.Frame, own int) {
+	modules := l.modules()
 	instrumented := map[string]bool{}
 	add := func(pc uint64) {
 		m := moduleAt(modules, pc)
@@ -20,22 +37,15 @@ func (l *Library) CrashStack() (stack []schemas.Frame, own int) {
 			return
 		}
 		instrumented[m.Name] = m.key != 0
-		frames := []schemas.Frame{{Offset: pc - m.Bias}}
-		if f := l.file(m); f.symbols != nil {
-			frames = f.symbols.Frames(pc - m.Bias)
-		}
-		for _, frame := range frames {
-			frame.Module = m.Name
-			stack = append(stack, frame)
-		}
+		stack = append(stack, l.frames(m, pc-m.Bias)...)
 	}
-	for _, pc := range crash.Stack[:min(crash.Depth, contract.MaxFrames)] {
+	for _, pc := range calls {
 		add(pc)
 	}
 	isOwn := func(f schemas.Frame) bool { return instrumented[f.Module] && !isPlumbing(f) }
 	// After a wild jump, the last block that ran is all there is.
 	if !slices.ContainsFunc(stack, isOwn) {
-		add(crash.Site - 1)
+		add(site - 1)
 	}
 	// A static sanitizer's helpers can have any name, but have no source file.
 	if own = slices.IndexFunc(stack, func(f schemas.Frame) bool { return isOwn(f) && f.File != "" }); own < 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -34,10 +35,14 @@ func (r *Reader) Inodes(threads []Thread) map[uint64]bool {
 	return inodes
 }
 
-// A Socket is a listening TCP socket or an unconnected UDP one.
+// A Socket is a listening socket, or an unconnected one for datagrams.
 type Socket struct {
-	UDP   bool
+	// Type is SOCK_STREAM, SOCK_DGRAM or SOCK_SEQPACKET.
+	Type int
+	// A Unix socket has a Path in place of Local. An abstract one's starts with @.
 	Local netip.AddrPort
+	Path  string
+	Inode uint64
 }
 
 // Listening lists the sockets among inodes on which a client could be served.
@@ -45,9 +50,9 @@ func Listening(inodes map[uint64]bool) []Socket {
 	const tcpListen, udpUnconnected = "0A", "07"
 	var sockets []Socket
 	for _, table := range []string{"tcp", "tcp6", "udp", "udp6"} {
-		udp, wanted := strings.HasPrefix(table, "udp"), tcpListen
-		if udp {
-			wanted = udpUnconnected
+		kind, wanted := unix.SOCK_STREAM, tcpListen
+		if strings.HasPrefix(table, "udp") {
+			kind, wanted = unix.SOCK_DGRAM, udpUnconnected
 		}
 		// A kernel without IPv6 lacks two of the tables.
 		text, _ := os.ReadFile("/proc/self/net/" + table)
@@ -58,11 +63,64 @@ func Listening(inodes map[uint64]bool) []Socket {
 			}
 			inode, _ := strconv.ParseUint(fields[9], 10, 64)
 			if local, err := parseAddress(fields[1]); err == nil && inodes[inode] {
-				sockets = append(sockets, Socket{udp, local})
+				sockets = append(sockets, Socket{Type: kind, Local: local, Inode: inode})
 			}
 		}
 	}
+	table, _ := os.ReadFile("/proc/self/net/unix")
+	return append(sockets, listeningUnix(string(table), inodes)...)
+}
+
+var unixRecord = regexp.MustCompile(`(?m)^[0-9a-f]+: \S+ \S+ (\S+) 000([125]) \S+ +([0-9]+) (.+)$`)
+
+func listeningUnix(table string, inodes map[uint64]bool) (sockets []Socket) {
+	const accepts = "00010000"
+	for _, fields := range unixRecord.FindAllStringSubmatch(table, -1) {
+		kind, _ := strconv.Atoi(fields[2])
+		if inode, _ := strconv.ParseUint(fields[3], 10, 64); inodes[inode] && (fields[1] == accepts || kind == unix.SOCK_DGRAM) {
+			sockets = append(sockets, Socket{Type: kind, Path: fields[4], Inode: inode})
+		}
+	}
 	return sockets
+}
+
+// SocketFile returns the path at which the file of a process's Unix socket is now, whatever has been
+// renamed and wherever the process has gone since. It is empty if there is none, or the kernel will not tell.
+func (r *Reader) SocketFile(threads []Thread, inode uint64) string {
+	for _, t := range threads {
+		if t.TID != t.PID {
+			continue
+		}
+		for _, name := range r.names(t.file("fd")) {
+			var status unix.Stat_t
+			if unix.Stat(t.file("fd/"+name), &status) == nil && status.Ino == inode && status.Mode&unix.S_IFMT == unix.S_IFSOCK {
+				fd, _ := strconv.Atoi(name)
+				return socketFile(t.PID, fd)
+			}
+		}
+	}
+	return ""
+}
+
+func socketFile(pid, fd int) string {
+	process, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(process)
+	socket, err := unix.PidfdGetfd(process, fd, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(socket)
+	const openFile = unix.SIOCPROTOPRIVATE // SIOCUNIXFILE
+	file, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(socket), openFile, 0)
+	if errno != 0 {
+		return ""
+	}
+	defer unix.Close(int(file))
+	path, _ := os.Readlink(fmt.Sprint("/proc/self/fd/", file))
+	return path
 }
 
 // parseAddress reads the kernel's form: 32-bit words in host order, in hexadecimal.

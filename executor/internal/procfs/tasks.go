@@ -4,6 +4,8 @@ package procfs
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -19,6 +21,7 @@ const (
 	// Asleep threads do nothing until something wakes them. Waking changes the
 	// state before the waker's own call returns.
 	Asleep
+	// Busy includes a thread that a debugger holds.
 	Busy
 )
 
@@ -31,6 +34,9 @@ func (t Thread) file(name string) string {
 
 // A Reader keeps the threads' files open, since opening costs more than reading.
 type Reader struct {
+	// Spared processes are left out of Descendants, with all that is below them.
+	Spared []int
+
 	open   map[Thread]int
 	buffer [4096]byte
 }
@@ -72,7 +78,7 @@ func parseState(letter byte) State {
 	switch letter {
 	case 'Z', 'X':
 		return Gone
-	case 'S', 'T', 't':
+	case 'S', 'T':
 		return Asleep
 	}
 	return Busy
@@ -131,6 +137,31 @@ func (r *Reader) MayAwaitInput(t Thread) bool {
 	return true
 }
 
+// Sleeps reports whether a thread only waits for time to pass.
+func (r *Reader) Sleeps(t Thread) bool {
+	var number int
+	_, err := fmt.Sscan(string(r.read(t.file("syscall"))), &number)
+	return err == nil && (number == unix.SYS_NANOSLEEP || number == unix.SYS_CLOCK_NANOSLEEP)
+}
+
+// Resident returns how many bytes of private memory a process has in RAM.
+func (r *Reader) Resident(pid int) int64 {
+	var size, resident, shared int64
+	_, _ = fmt.Sscan(string(r.read(fmt.Sprintf("/proc/%d/statm", pid))), &size, &resident, &shared)
+	return (resident - shared) * int64(os.Getpagesize())
+}
+
+// Find returns the process below root that has the given ID in its own PID namespace, or 0.
+func (r *Reader) Find(root, inner int) int {
+	for _, t := range r.Descendants(root) {
+		_, rest, _ := bytes.Cut(r.read(t.file("status")), []byte("\nNStgid:"))
+		if line, _, _ := bytes.Cut(rest, []byte("\n")); bytes.HasSuffix(line, fmt.Append([]byte("\t"), inner)) {
+			return t.PID
+		}
+	}
+	return 0
+}
+
 func (r *Reader) names(dir string) []string {
 	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -165,7 +196,7 @@ func (r *Reader) Descendants(pid int) []Thread {
 	for i := 0; i < len(threads); i++ {
 		var children []int
 		for field := range bytes.FieldsSeq(r.read(threads[i].file("children"))) {
-			if child, err := strconv.Atoi(string(field)); err == nil {
+			if child, err := strconv.Atoi(string(field)); err == nil && !slices.Contains(r.Spared, child) {
 				children = append(children, child)
 			}
 		}

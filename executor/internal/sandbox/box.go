@@ -124,3 +124,6 @@ func (b *Box) Restore(s *State) (replaced []uint64, err error) {
 	}
 	return replaced, nil
 }
+
+// Unchanged reports whether the private files are sure to be as the last Mark or Restore left them.
+func (b *Box) Unchanged() bool { return b.tree.Unchanged() }

@@ -73,3 +73,18 @@ func resize(c capacity) error {
 	}
 	return nil
 }
+
+// HelperFolder is the one place that the sandbox never restores. It is for the files of helpers.
+const HelperFolder = "/run/helpers"
+
+// MountHelperFolder must come before the first Mark, on the thread that entered the sandbox.
+func MountHelperFolder() error {
+	err := os.MkdirAll(HelperFolder, 0o755)
+	if err == nil {
+		err = unix.Mount("tmpfs", HelperFolder, "tmpfs", storeFlags, "size=1g,mode=1777")
+	}
+	if err != nil {
+		return fmt.Errorf("mount %s: %w", HelperFolder, err)
+	}
+	return nil
+}

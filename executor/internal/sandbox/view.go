@@ -51,6 +51,9 @@ func enterView(plan *layout.Plan, sockets []string, size capacity) (*restore.Tre
 			return nil, fmt.Errorf("mask the socket %q: %w", path, err)
 		}
 	}
+	if err := provideShadow(); err != nil {
+		return nil, fmt.Errorf("provide %s: %w", shadowPath, err)
+	}
 	tree, err := restore.Open(storeRoot)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,8 @@ package symbols
 
 import (
 	"cmp"
+	"debug/dwarf"
+	"debug/elf"
 	"slices"
 
 	"statewalk/schemas"
@@ -33,7 +35,7 @@ func (m *Module) Describe() *schemas.Symbols {
 		}
 		for _, f := range contents.functions {
 			if symbol := symbolAt(s.Functions, f.start); symbol != nil && symbol.Locals == nil {
-				symbol.Locals = locals(f, graph)
+				symbol.Locals, symbol.Pointers = locals(f, graph, m.file.Machine), m.debug().pointers(&f.scope, nil, graph)
 			}
 		}
 	}
@@ -55,7 +57,7 @@ func symbolAt(list []schemas.Symbol, offset uint64) *schemas.Symbol {
 }
 
 // locals lists a variable once, however often its function was inlined.
-func locals(f *function, graph *typeGraph) []schemas.Symbol {
+func locals(f *function, graph *typeGraph, machine elf.Machine) []schemas.Symbol {
 	var list []schemas.Symbol
 	for _, v := range f.allVariables() {
 		if v.size == 0 {
@@ -63,8 +65,46 @@ func locals(f *function, graph *typeGraph) []schemas.Symbol {
 		}
 		typ := graph.add(v.typ)
 		if !slices.ContainsFunc(list, func(s schemas.Symbol) bool { return s.Name == v.name && s.Type == typ }) {
-			list = append(list, schemas.Symbol{Name: v.name, Size: v.size, Type: typ})
+			list = append(list, schemas.Symbol{Name: v.name, Offset: depthOf(v, f, machine), Size: v.size, Type: typ})
 		}
+	}
+	return list
+}
+
+// depthOf is how far below the top of its frame an outermost variable starts, or 0 if that is not fixed.
+func depthOf(v *variable, f *function, machine elf.Machine) uint64 {
+	const top, deepest = 1 << 40, 1 << 30
+	frame, arch := StackFrame{CFA: top}, architectureOf(machine)
+	if machine == elf.EM_X86_64 {
+		// Only the return address lies above a saved frame pointer.
+		frame.Registers[arch.fp] = top - 2*addressSize
+	}
+	if address, ok := v.address(evaluator{arch, &frame, f.frameBase}); ok && top-address < deepest && slices.Contains(f.variables, v) {
+		return top - address
+	}
+	return 0
+}
+
+// pointers adds to a list one variable of each type that points to a struct.
+func (d *debugInfo) pointers(s *scope, list []schemas.Symbol, graph *typeGraph) []schemas.Symbol {
+	for _, v := range s.words {
+		pointsToRecord := orZero(v.typ, func(typ dwarf.Offset) bool {
+			e, _ := d.underlying(typ)
+			if e == nil || !isPointer(e.Tag) {
+				return false
+			}
+			e, _ = d.underlying(attr[dwarf.Offset](e, dwarf.AttrType))
+			return e != nil && isRecord(e.Tag)
+		})
+		if !pointsToRecord {
+			continue
+		}
+		if typ := graph.add(v.typ); !slices.ContainsFunc(list, func(s schemas.Symbol) bool { return s.Type == typ }) {
+			list = append(list, schemas.Symbol{Name: v.name, Type: typ})
+		}
+	}
+	for _, inner := range s.inner {
+		list = d.pointers(inner, list, graph)
 	}
 	return list
 }
@@ -73,5 +113,6 @@ func renumber(list []schemas.Symbol, final []schemas.TypeID) {
 	for i := range list {
 		list[i].Type = final[list[i].Type]
 		renumber(list[i].Locals, final)
+		renumber(list[i].Pointers, final)
 	}
 }

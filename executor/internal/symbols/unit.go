@@ -31,7 +31,9 @@ type scope struct {
 	code   spans
 	// variables holds those that are, or may be, of MinStackObject bytes or more.
 	variables []*variable
-	inner     []*scope
+	// words has those of an address's size, without their locations.
+	words []*variable
+	inner []*scope
 }
 
 type function struct {
@@ -191,7 +193,9 @@ func (r *unitReader) addVariable(parent *scope, e *dwarf.Entry) {
 		r.contents.statics = append(r.contents.statics, static{offset, size.bytes, threadLocal, typ})
 		return
 	}
-	r.contents.hasLocals = true
+	if r.contents.hasLocals = true; size.bytes == addressSize {
+		parent.words = append(parent.words, &variable{name: attr[string](e, dwarf.AttrName), typ: typ})
+	}
 	if size.bytes < schemas.MinStackObject && !size.varies || e.Val(dwarf.AttrConstValue) != nil {
 		return
 	}

@@ -48,8 +48,8 @@ static void *crash(void *unused) {
 }
 
 static void *await_data(void *unused) {
-  int fd = socket(AF_INET, SOCK_STREAM, 0);
-  result(listen(fd, 1) ? -1 : accept(fd, NULL, NULL));
+  int ends[2];
+  result(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) ? -1 : read(ends[0], &(char){0}, 1));
   return unused;
 }
 

@@ -91,6 +91,12 @@ func (t *Tree) Close() {
 // slow, or nil while inotify reports them.
 func (t *Tree) Unwatched() error { return t.watcher.failure }
 
+// Unchanged reports whether the tree is sure to be as the last Mark or Restore left it.
+func (t *Tree) Unchanged() bool {
+	queued, err := unix.IoctlGetInt(t.watcher.fd, unix.TIOCINQ)
+	return err == nil && queued == 0 && !t.unsure && len(t.mappable) == 0
+}
+
 // Restore returns the tree to s, which any earlier Mark may have made.
 //
 // Whatever still exists keeps its inode. The rest is created anew, and replaced

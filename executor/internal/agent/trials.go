@@ -1,0 +1,120 @@
+package agent
+
+import (
+	"encoding/binary"
+	"hash/fnv"
+	"time"
+
+	"statewalk/internal/contract"
+	"statewalk/schemas"
+)
+
+// An Opening asks for a loop: a forked server that is taken through a prefix over its socket, and then runs
+// trials in place. The next Order ends it.
+type Opening struct {
+	Address Address
+	Prefix  schemas.Input
+	Timeout time.Duration
+	// Places are watched for new states.
+	Places []schemas.Place
+	// Known and Seen are as in contract.Loop.
+	Known, Seen []byte
+	// Hangs has the edges that each known endless loop goes round. A trial that is caught in one is not waited for.
+	Hangs []schemas.Coverage
+}
+
+// Opened says where trials start, or why there is no loop.
+type Opened struct {
+	// Position is how many messages of the prefix have been sent.
+	Position int
+	Refusal  string
+}
+
+// Trials are inputs less the loop's prefix, packed so that they cost no allocation each.
+type Trials struct {
+	// Shapes has for each its wishes, its number of messages, and their sizes, all as 32-bit words. Data has the messages.
+	Shapes, Data []byte
+	// Learn keeps what one trial has found from being news in the next.
+	Learn bool
+	// Forget is a trial whose hits and state are to be news again.
+	Forget *Trial
+	// Limit is the time after which no further trial is begun.
+	Limit           time.Duration
+	count, messages int
+}
+
+// Reset empties the list, and keeps its memory.
+func (t *Trials) Reset() { t.Shapes, t.Data, t.count, t.messages = t.Shapes[:0], t.Data[:0], 0, 0 }
+
+// Full reports whether the largest input might not fit.
+func (t *Trials) Full() bool {
+	return t.count == contract.MaxTrials || t.messages+schemas.MaxMessages > contract.MaxTrialMessages ||
+		len(t.Data)+schemas.MaxInputSize > contract.MaxTrialBytes
+}
+
+// Add takes the contract's Wish bits.
+func (t *Trials) Add(messages schemas.Input, wishes uint32) {
+	t.Shapes = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(t.Shapes, wishes), uint32(len(messages)))
+	for _, message := range messages {
+		t.Shapes, t.Data = binary.LittleEndian.AppendUint32(t.Shapes, uint32(len(message))), append(t.Data, message...)
+	}
+	t.count, t.messages = t.count+1, t.messages+len(messages)
+}
+
+func (t *Trials) unpack(loop *contract.Loop) {
+	shapes, count, message := t.Shapes, uint32(0), uint32(0)
+	next := func() (word uint32) {
+		word, shapes = binary.LittleEndian.Uint32(shapes), shapes[4:]
+		return word
+	}
+	for loop.Starts[0] = 0; len(shapes) > 0; count++ {
+		trial := &loop.Trials[count]
+		*trial = contract.Trial{First: message, Wishes: next(), Count: next()}
+		for range trial.Count {
+			loop.Starts[message+1] = loop.Starts[message] + next()
+			message++
+		}
+	}
+	if t.Forget != nil {
+		for _, hit := range t.Forget.News {
+			loop.Known[hit.Edge()] &^= hit.Classes()
+		}
+		loop.Seen[t.Forget.State] = 0
+	}
+	copy(loop.Data[:], t.Data)
+	loop.Count, loop.Done, loop.Stop, loop.Learn = count, 0, 0, flag(t.Learn)
+}
+
+// Tried is what came of the first of some Trials.
+type Tried struct {
+	// Delivered counts the messages of all Done trials, without the prefix.
+	Done, Delivered int
+	// Notable has those that did not finish, showed something new, or asked for a digest.
+	Notable []Trial
+	// Why says what the server did in the last abandoned one, going on from "the server".
+	Why string
+	// Ended says that the loop is gone.
+	Ended bool
+}
+
+// A Trial is the result of one. Its fields are as in contract.Trial.
+type Trial struct {
+	Index             int
+	Verdict           uint32
+	Delivered         int
+	News              schemas.Coverage
+	State, Transition uint16
+	Digest            uint64
+	// Hang is the number, from 1, of the one in Opening.Hangs that made it late.
+	Hang int
+}
+
+// Digest is what a loop makes of the same replies.
+func Digest(replies [][]byte) uint64 {
+	hash, room := fnv.New64a(), contract.MaxDigested
+	for _, reply := range replies {
+		hash.Write(reply[:min(len(reply), room)])
+		room -= min(len(reply), room)
+	}
+	return hash.Sum64()
+}

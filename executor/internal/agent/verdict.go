@@ -1,0 +1,124 @@
+package agent
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"statewalk/executor/internal/procfs"
+	"statewalk/internal/contract"
+	"statewalk/schemas"
+)
+
+// growthTime is added to the time-out for each MiB that a process grows. A runaway
+// allocation then reaches the limit on memory, and is not taken for a hang.
+const growthTime = 20 * time.Millisecond
+
+// A gauge follows the memory of the processes that are at work on one message.
+type gauge struct {
+	first map[int32]int64
+	grace time.Duration
+}
+
+// exceeded reports whether one of the running tasks is over the limit, and stops it if so.
+func (g *gauge) exceeded(s *server, tasks []task) bool {
+	if s.config.MemoryLimit == 0 || atomic.LoadUint32(&s.shared.Live.Talking) == 0 ||
+		atomic.LoadUint32(&s.shared.Crash.State) != contract.CrashNone {
+		return false
+	}
+	for _, t := range tasks {
+		if t.State != contract.TaskRunning || t.TID == 0 {
+			continue
+		}
+		resident := s.procfs.Resident(int(t.PID))
+		if resident > s.config.MemoryLimit {
+			s.outOfMemory = true
+			s.recordStack(t)
+			return true
+		}
+		if g.first == nil {
+			g.first = map[int32]int64{}
+		}
+		if g.first[t.PID] == 0 {
+			g.first[t.PID] = resident
+		}
+		g.grace = max(g.grace, time.Duration((resident-g.first[t.PID])>>20)*growthTime)
+	}
+	return false
+}
+
+// recordStack stops a task for good, and has the runtime record its stack as it would a crash's.
+func (s *server) recordStack(t task) {
+	s.order(t, contract.OrderStack)
+	for deadline := time.Now().Add(unwindTime); time.Now().Before(deadline); {
+		bell := atomic.LoadUint32(&s.shared.Bell)
+		if atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashRecorded || s.procfs.State(t.thread()) == procfs.Gone {
+			return
+		}
+		awaitBell(s.shared, bell, firstPause)
+	}
+}
+
+// suspect returns the task that a hang is most likely in: one that is at work, or else the one that took the message.
+func (c *conversation) suspect() (task, bool) {
+	tasks, _ := c.census()
+	reads := func(t task) bool { return t.index == int(c.shared.Live.Reader)-1 }
+	works := func(t task) bool { return t.State == contract.TaskRunning && t.TID != 0 }
+	for _, fits := range []func(task) bool{func(t task) bool { return works(t) && reads(t) }, works, reads} {
+		if i := slices.IndexFunc(tasks, fits); i >= 0 {
+			return tasks[i], true
+		}
+	}
+	return task{}, false
+}
+
+// checkLeaks has the process that served the client look for leaks. One that has ended did so as it exited.
+func (c *conversation) checkLeaks() turnEnd {
+	tasks, _ := c.census()
+	tasks = slices.DeleteFunc(tasks, func(t task) bool { return t.PID != c.shared.Live.Serving || t.State == contract.TaskExiting })
+	if len(tasks) == 0 {
+		return turnWaits
+	}
+	// Any other thread has to do it in a signal handler.
+	i := slices.IndexFunc(tasks, func(t task) bool {
+		return t.waitsFor(contract.WaitOrders) && t.waitsFor(contract.WaitIO|contract.WaitSleep)
+	})
+	c.order(tasks[max(i, 0)], contract.OrderLeaks)
+	if _, verdict := c.settle(time.Now().Add(reportTime), nil, func() {}); verdict == crashed {
+		return turnCrashed
+	}
+	return turnWaits
+}
+
+var errLeakCheck = errors.New("LeakSanitizer could not stop the server's threads, for which it needs ptrace; allow that, or drop --leaks")
+
+// judge fills in how the conversation ended, while the server's processes are still there.
+func (c *conversation) judge(end turnEnd, result *Result) error {
+	crash := &c.shared.Crash
+	if end == turnHung {
+		result.Outcome = schemas.OutcomeHang
+		if t, found := c.suspect(); found {
+			c.recordStack(t)
+			result.Stack, result.OwnFrame = c.library.CrashStack()
+		}
+	}
+	if end != turnCrashed {
+		return nil
+	}
+	result.Outcome, result.Signal = schemas.OutcomeCrash, int(crash.Signal)
+	result.Stack, result.OwnFrame = c.library.CrashStack()
+	switch {
+	case c.outOfMemory:
+		result.Cause, result.Signal = CauseMemory, int(unix.SIGKILL)
+	case crash.Leaked != 0:
+		result.Cause = CauseLeak
+		result.Stack, result.OwnFrame = c.library.LeakStack(c.output.text())
+	case c.shared.Live.Checking > 0 && bytes.Contains(c.output.text(), []byte("LeakSanitizer has encountered a fatal error")):
+		return errLeakCheck
+	}
+	return nil
+}

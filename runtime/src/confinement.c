@@ -1,0 +1,41 @@
+// A server that confines itself would forbid the system calls that the probes make. Its requests succeed,
+// and change nothing.
+#include "runtime.h"
+
+#include <linux/seccomp.h>
+
+// ppoll refuses to watch more descriptors than the process may have open.
+#define FEW_DESCRIPTORS 16
+
+// A filter that is null only probes for support, and gets the kernel's own answer.
+bool swk_confines(long number, const long arguments[6]) {
+  if (!swk)
+    return false;
+  unsigned first = arguments[0];
+  if (number == SYS_seccomp)
+    return first == SECCOMP_SET_MODE_STRICT ? !(unsigned)arguments[1]
+                                            : first == SECCOMP_SET_MODE_FILTER && arguments[2];
+  if (number == SYS_prctl && first == PR_SET_SECCOMP)
+    return (unsigned)arguments[1] == SECCOMP_MODE_STRICT || arguments[2];
+  // A process that cannot be dumped hides from /proc, and from a debugger.
+  return number == SYS_prctl && first == PR_SET_DUMPABLE && !(unsigned)arguments[1];
+}
+
+INTERPOSE int prctl(int option, ...) {
+  long a[6] = {option};
+  va_list args;
+  va_start(args, option);
+  for (int i = 1; i <= 4; i++)
+    a[i] = va_arg(args, long);
+  va_end(args);
+  return swk_confines(SYS_prctl, a) ? 0 : REAL(prctl)(option, a[1], a[2], a[3], a[4]);
+}
+
+INTERPOSE int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit) {
+  bool starves = swk && resource == RLIMIT_NOFILE && limit->rlim_cur < FEW_DESCRIPTORS;
+  return starves ? 0 : REAL(setrlimit)(resource, limit);
+}
+
+INTERPOSE int setrlimit64(__rlimit_resource_t resource, const struct rlimit64 *limit) {
+  return setrlimit(resource, (const struct rlimit *)limit);
+}
