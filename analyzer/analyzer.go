@@ -13,6 +13,7 @@ type Analyzer struct {
 	observer   *Observer
 	replica    *Replica
 	calibrator *Calibrator
+	symbols    []*schemas.Symbols
 	// held has the executions that await the calibration.
 	held []*Observation
 	// mutated has the positions of the executions of mutated inputs.
@@ -26,13 +27,15 @@ type Analyzer struct {
 // New returns the Analyzer of an empty log.
 func New() *Analyzer { return &Analyzer{observer: NewObserver(), replica: NewReplica()} }
 
-// Analyze takes the records of CalibratorKinds in order, and returns the events that follow from each.
+// Analyze takes the records of CalibratorKinds, and any symbols, in order, and returns the events that follow from each.
 //
 // An error reports executions with a malformed trace. The events hold all the
 // same: such an execution never leaves StartState.
 func (a *Analyzer) Analyze(record schemas.Record) ([]schemas.Event, error) {
 	a.events, a.err = nil, nil
 	switch e := record.Event.(type) {
+	case *schemas.Symbols:
+		a.symbols = append(a.symbols, e)
 	case *schemas.Campaign:
 		a.see(e, e.Inference)
 	case *schemas.JobDone:
@@ -72,7 +75,7 @@ func (a *Analyzer) accept(o *Observation) {
 }
 
 func (a *Analyzer) release() {
-	a.commit(a.calibrator.Result())
+	a.commit(a.calibrator.ResultIn(NewNames(a.symbols)))
 	for _, o := range a.held {
 		a.assign(o)
 	}
@@ -86,6 +89,7 @@ func (a *Analyzer) commit(event schemas.Event) {
 func (a *Analyzer) assign(o *Observation) {
 	assignment := NewAssignment(o)
 	for added := a.replica.Advance(assignment); added != nil; added = a.replica.Advance(assignment) {
+		NewNames(a.symbols).Explain(added, o)
 		a.commit(added)
 	}
 	if change, _ := a.replica.Raise(assignment).Decide(a.nextMutated); change != nil {

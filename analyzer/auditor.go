@@ -9,14 +9,15 @@ import (
 )
 
 // An Auditor computes the results of a campaign's analyzers again. From their
-// events it takes only the order in which they won: every digest, every ε and
-// every state ID comes from the dumps. It is not safe for concurrent use.
+// events it takes only the order in which they won, and what they learned: every digest,
+// every ε and every state ID comes from the dumps. It is not safe for concurrent use.
 type Auditor struct {
 	audits      map[schemas.InferenceID]*audit
 	calibrators map[schemas.InferenceID]*Calibrator
 	// waiting has the executions that have no sequence yet, by position.
 	waiting map[schemas.Position]*awaited
 	mutated int
+	latest  schemas.InferenceID
 	// damaged says that executions may be missing, and with them the reason for a change of ε.
 	damaged bool
 }
@@ -73,7 +74,7 @@ func (a *Auditor) Observe(o *Observation) {
 func (a *Auditor) See(event schemas.Event) error {
 	switch e := event.(type) {
 	case *schemas.Campaign:
-		if a.audits[e.Inference] == nil {
+		if a.latest = max(a.latest, e.Inference); a.audits[e.Inference] == nil {
 			a.calibrator(e.Inference)
 		}
 	case *schemas.SetAside:
@@ -92,15 +93,22 @@ func (a *Auditor) See(event schemas.Event) error {
 }
 
 func (a *Auditor) calibrate(logged *schemas.Calibration) error {
-	if logged.Method != Method {
+	if !knownMethod(logged.Method) {
 		return fmt.Errorf("the campaign infers states by the unknown method %.40q; upgrade statewalk", logged.Method)
 	}
-	if a.audits[logged.Inference] != nil {
+	opening := logged
+	switch {
+	case a.audits[logged.Inference] != nil:
 		return nil
-	}
-	opening := a.calibrator(logged.Inference).Result()
-	if a.damaged && (opening.Samples != logged.Samples || logged.Adopted != nil) {
-		opening = logged
+	case logged.Succeeds(a.latest) || logged.Revises != 0 && a.damaged:
+		a.latest = max(a.latest, logged.Inference)
+	case logged.Revises != 0:
+		return nil
+	default:
+		own := a.calibrator(logged.Inference).resultWith(logged.Learned)
+		if !a.damaged || own.Samples == logged.Samples && own.Method == logged.Method && logged.Adopted == nil {
+			opening = own
+		}
 	}
 	in, _ := newInference(opening) // The campaign had the same states, if one of the adopted is malformed.
 	a.audits[in.id] = &audit{inference: in, past: []Figures{{in.epsilon, in.tree.Len()}}, ranks: map[int]bool{}}
@@ -124,7 +132,7 @@ func (a *Auditor) add(logged *schemas.StateAdded) {
 	// Only the digest of an execution that is lost must be taken on trust.
 	digest, _ := tlsh.Parse(logged.Digest)
 	if source != nil {
-		if at := logged.Message - 1; at < 0 || at >= len(source.digests) || source.digests[at] == nil {
+		if at := logged.Message - 1; at < 0 || at >= len(source.through(in.lens)) || source.digests[at] == nil {
 			source.needless = true
 		} else {
 			digest = *source.digests[at]
@@ -167,7 +175,7 @@ func (a *Auditor) raise(logged *schemas.EpsilonChanged) {
 		due = due || row >= rowToRaise
 	}
 	epsilon := in.epsilon
-	if due && !in.fixed {
+	if due && !in.fixed && in.lens == nil {
 		epsilon = raised(epsilon)
 	}
 	in.setEpsilon(epsilon)
@@ -183,7 +191,7 @@ func (a *Auditor) Check(logged *schemas.StateSequence) (states []schemas.StateID
 	if source == nil || in == nil {
 		return nil, false
 	}
-	if a.damaged {
+	if source.through(in.lens); a.damaged {
 		in.recover(source.digests, logged)
 	}
 	if a.damaged && slices.ContainsFunc(logged.Orders, func(order uint64) bool { return order > in.order }) {
@@ -220,3 +228,6 @@ func (a *Auditor) Figures(id schemas.InferenceID) Figures {
 	}
 	return Figures{}
 }
+
+// Latest is the inference that was opened last.
+func (a *Auditor) Latest() schemas.InferenceID { return a.latest }

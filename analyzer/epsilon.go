@@ -3,9 +3,13 @@ package analyzer
 import (
 	"slices"
 
+	"statewalk/analyzer/internal/lens"
 	"statewalk/analyzer/internal/tlsh"
 	"statewalk/schemas"
 )
+
+// LeastEpsilon is the radius of a server whose runs repeat.
+const LeastEpsilon = minEpsilon
 
 // The paper's rules for ε (section 3.2 and Algorithm 9).
 const (
@@ -47,10 +51,10 @@ func (r *Raise) Decide(next func(after schemas.Position) (schemas.Position, erro
 }
 
 // repeatDistances compares, message by message, each calibration run with the reference run of the same input.
-func repeatDistances(observations []*Observation) []int {
+func repeatDistances(observations []*Observation, l *lens.Lens) []int {
 	runs := map[schemas.ExecutionID][]*tlsh.Digest{}
 	for _, o := range observations {
-		runs[o.run.ID] = o.digests
+		runs[o.run.ID] = o.through(l)
 	}
 	var distances []int
 	for run, digests := range runs {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"statewalk/analyzer/internal/lens"
 	"statewalk/analyzer/internal/mvp"
 	"statewalk/analyzer/internal/tlsh"
 	"statewalk/schemas"
@@ -25,7 +26,9 @@ type inference struct {
 	epsilon int
 	// fixed says that the user chose epsilon, so it never rises.
 	fixed bool
-	tree  mvp.Tree
+	// lens is nil for the paper's method.
+	lens *lens.Lens
+	tree mvp.Tree
 	// remembered holds what searches have found since the last change.
 	remembered map[tlsh.Digest]schemas.StateID
 	// grown has the positions of the mutated executions that have added states under this epsilon, in order.
@@ -35,6 +38,12 @@ type inference struct {
 // newInference returns a usable inference even with an error, which has the states before the bad one.
 func newInference(c *schemas.Calibration) (*inference, error) {
 	in := &inference{id: c.Inference, order: c.Order, epsilon: c.Epsilon, fixed: c.Adopted != nil}
+	if c.Method == schemas.MethodLearned {
+		var err error
+		if in.lens, err = lens.New(c.Learned); err != nil {
+			return in, err
+		}
+	}
 	if c.Adopted != nil {
 		for i, text := range c.Adopted.Digests {
 			digest, err := tlsh.Parse(text)
@@ -73,7 +82,7 @@ func NewAssignment(o *Observation) *Assignment { return &Assignment{observation:
 // advance assigns states until a message needs a new one, which it returns without adding it.
 func (in *inference) advance(a *Assignment) *schemas.StateAdded {
 	o := a.observation
-	if a.states == nil {
+	if o.through(in.lens); a.states == nil {
 		a.states = append(make([]schemas.StateID, 0, len(o.digests)+1), schemas.StartState)
 		a.orders = append(make([]uint64, 0, len(o.digests)+1), in.order)
 	}
@@ -97,6 +106,10 @@ func (in *inference) advance(a *Assignment) *schemas.StateAdded {
 func (a *Assignment) Sequence() *schemas.StateSequence {
 	o := a.observation
 	return &schemas.StateSequence{Run: o.run, Source: o.source, Truncated: o.truncated, States: a.states, Orders: a.orders}
+}
+
+func knownMethod(method string) bool {
+	return method == schemas.MethodPaper || method == schemas.MethodLearned
 }
 
 // radius is how far a digest may be from its state, given how many there are.

@@ -3,51 +3,64 @@ package analyzer
 import (
 	"fmt"
 
+	"statewalk/analyzer/internal/lens"
 	"statewalk/analyzer/internal/paper"
+	"statewalk/analyzer/internal/story"
 	"statewalk/analyzer/internal/tlsh"
 	"statewalk/schemas"
 )
 
-// Method names what is hashed.
-const Method = paper.Name
+// Method names what is hashed for an execution that names no method.
+const Method = schemas.MethodPaper
 
-// A method decides what is hashed.
-type method interface {
-	// Digests returns the digest after each delivered message, or nil where the state is unchanged.
-	Digests(t *schemas.Trace, delivered int) ([]*tlsh.Digest, error)
+// An Observer reduces executions, which is most of the work and needs no order.
+// It is fastest on executions that follow each other, and is not safe for concurrent use.
+type Observer struct {
+	// Method, if set, replaces the one that each execution names.
+	Method string
+	paper  *paper.Method
 }
 
-// An Observer hashes executions, which is most of the work and needs no order.
-// It is fastest on executions that follow each other, and is not safe for concurrent use.
-type Observer struct{ method method }
-
 // NewObserver returns an Observer.
-func NewObserver() *Observer { return &Observer{paper.New()} }
+func NewObserver() *Observer { return &Observer{paper: paper.New()} }
 
-// An Observation is an execution reduced to its digests.
+// An Observation is an execution reduced to its digests, or to the story from which any lens gets them.
 type Observation struct {
 	run       schemas.Run
 	source    schemas.Position
 	truncated bool
-	// digests has one element per delivered message, all nil if err is set.
+	method    string
+	// digests has one element per delivered message: nil where the state is unchanged, and all nil if err is set.
 	digests []*tlsh.Digest
 	err     error
+
+	story *story.Story
+	// readings and digests are those of the last lens that was put on the story.
+	lens     *lens.Lens
+	readings []*lens.Reading
 }
 
-// Observe hashes the execution that is at source in the log.
+// Observe reduces the execution that is at source in the log.
 func (h *Observer) Observe(e *schemas.Execution, source schemas.Position) *Observation {
-	o := &Observation{run: e.Run, source: source, truncated: e.Trace.Truncated}
+	o := &Observation{run: e.Run, source: source, truncated: e.Trace.Truncated, method: schemas.MethodOf(e.Method)}
+	if h.Method != "" {
+		o.method = h.Method
+	}
 	if o.run.Reason != schemas.ReasonRequested && o.run.Reason != schemas.ReasonCoverage || o.run.ID.Repeat > 0 {
 		o.run.Coverage = nil
 	}
-	o.run.Delivered = min(max(e.Run.Delivered, 0), schemas.MaxMessages)
-	if o.run.Delivered == e.Run.Delivered {
-		o.digests, o.err = h.method.Digests(&e.Trace, o.run.Delivered)
-	} else {
+	switch o.run.Delivered = min(max(e.Run.Delivered, 0), schemas.MaxMessages); {
+	case o.run.Delivered != e.Run.Delivered:
 		o.err = fmt.Errorf("it claims %d delivered messages", e.Run.Delivered)
+	case o.method == schemas.MethodLearned:
+		o.story, o.err = story.Tell(e, o.run.Delivered)
+	default:
+		o.digests, o.err = h.paper.Digests(&e.Trace, o.run.Delivered)
+	}
+	if o.err != nil || o.story != nil {
+		o.digests = make([]*tlsh.Digest, o.run.Delivered)
 	}
 	if o.err != nil {
-		o.digests = make([]*tlsh.Digest, o.run.Delivered)
 		o.err = fmt.Errorf("execution %s at log position %d gets no states, because its trace is malformed: %w", o.run.ID, source, o.err)
 	}
 	return o
@@ -55,3 +68,17 @@ func (h *Observer) Observe(e *schemas.Execution, source schemas.Position) *Obser
 
 // Err says why the execution's trace is unusable, if it is. It then never leaves StartState.
 func (o *Observation) Err() error { return o.err }
+
+// through returns the digests under an inference's lens, which is nil for the paper's method.
+func (o *Observation) through(l *lens.Lens) []*tlsh.Digest {
+	if o.story == nil || l == nil || l == o.lens {
+		return o.digests
+	}
+	o.lens, o.readings = l, l.Read(o.story)
+	for i, reading := range o.readings {
+		if reading != nil {
+			o.digests[i] = reading.Digest
+		}
+	}
+	return o.digests
+}

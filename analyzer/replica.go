@@ -19,11 +19,15 @@ import (
 type Replica struct {
 	// inferences holds those that are calibrated.
 	inferences map[schemas.InferenceID]*inference
-	// latest is the last Campaign event's inference. Those up to abandoned have
+	// latest is the inference that was opened last. Those up to abandoned have
 	// lost an event that their state IDs depend on, and get no more sequences.
 	latest, abandoned schemas.InferenceID
 	last              schemas.Position
 	checksum          uint32
+	// campaign is the last session's, at the position session.
+	campaign *schemas.Campaign
+	session  schemas.Position
+	stopped  bool
 }
 
 // NewReplica returns the Replica of an empty log.
@@ -31,7 +35,7 @@ func NewReplica() *Replica { return &Replica{inferences: map[schemas.InferenceID
 
 // Kinds lists the kinds of record that Apply needs.
 func Kinds() []schemas.Kind {
-	return []schemas.Kind{schemas.KindCampaign, schemas.KindCalibration, schemas.KindStateAdded, schemas.KindEpsilonChanged}
+	return []schemas.Kind{schemas.KindCampaign, schemas.KindStopped, schemas.KindCalibration, schemas.KindStateAdded, schemas.KindEpsilonChanged}
 }
 
 // Apply takes all records of Kinds in log order, and ignores others and repeats.
@@ -46,6 +50,12 @@ func (r *Replica) Apply(record schemas.Record) error {
 	if kind.Ordered() {
 		r.last = max(r.last, record.Position)
 	}
+	switch e := record.Event.(type) {
+	case *schemas.Campaign:
+		r.campaign, r.session, r.stopped = e, record.Position, false
+	case *schemas.Stopped:
+		r.stopped = r.stopped || !schemas.Outdated(e, r.session)
+	}
 	if err := r.change(record.Event); err != nil {
 		return fmt.Errorf("restore states from the %s event at log position %d: %w; the log is damaged or from a newer statewalk",
 			kind, record.Position, err)
@@ -56,10 +66,16 @@ func (r *Replica) Apply(record schemas.Record) error {
 func (r *Replica) change(event schemas.Event) (err error) {
 	switch e := event.(type) {
 	case *schemas.Campaign:
-		r.latest = e.Inference
+		r.latest = max(r.latest, e.Inference)
 	case *schemas.Calibration:
-		if e.Method != Method {
+		if !knownMethod(e.Method) {
 			return fmt.Errorf("it uses the unknown method %.40q", e.Method)
+		}
+		if e.Succeeds(r.latest) {
+			r.latest = e.Inference
+		} else if e.Revises != 0 {
+			r.passOver(e.Inference)
+			return nil
 		}
 		if r.inferences[e.Inference] == nil {
 			r.inferences[e.Inference], err = newInference(e)
@@ -70,6 +86,7 @@ func (r *Replica) change(event schemas.Event) (err error) {
 		if err != nil {
 			return err
 		}
+		r.passOver(e.Inference)
 		in, err := r.awaiting(e.Inference, e.Order)
 		if in != nil {
 			in.add(e, digest)
@@ -85,6 +102,13 @@ func (r *Replica) change(event schemas.Event) (err error) {
 		return err
 	}
 	return err
+}
+
+// passOver abandons an inference that follows from an event that is lost.
+func (r *Replica) passOver(id schemas.InferenceID) {
+	if r.Abandoned(r.latest) && id > r.latest && r.inferences[id] == nil {
+		r.latest, r.abandoned = id, id
+	}
 }
 
 func (r *Replica) sum(in *inference, change string) {
@@ -119,6 +143,19 @@ func (r *Replica) States() int {
 	return 0
 }
 
+// Standing describes the latest inference.
+func (r *Replica) Standing() Standing {
+	s := Standing{Inference: r.latest, Base: r.latest}
+	if r.campaign == nil {
+		return s
+	}
+	s.Base, s.Build = r.campaign.Base(), r.campaign.Build
+	if in := r.inferences[r.latest]; in != nil && in.lens != nil && !in.fixed && !r.stopped && !r.Abandoned(r.latest) {
+		s.learned, s.states, s.epsilon = in.lens.Learned, in.tree.Len(), in.epsilon
+	}
+	return s
+}
+
 // Abandoned reports whether the inference's executions are to get no sequences.
 func (r *Replica) Abandoned(id schemas.InferenceID) bool { return r.abandoned > 0 && id <= r.abandoned }
 
@@ -132,11 +169,12 @@ func (r *Replica) Advance(a *Assignment) *schemas.StateAdded {
 }
 
 // Raise returns what is needed to decide whether an assigned execution raises ε, or nil if it cannot.
+// Under MethodLearned none does: too many states are a reason to learn again.
 func (r *Replica) Raise(a *Assignment) *Raise {
 	o := a.observation
 	in := r.inferences[o.run.Inference]
 	at, grew := slices.BinarySearch(in.grown, o.source)
-	if !grew || in.fixed || in.epsilon >= maxEpsilon || len(in.grown) < rowToRaise {
+	if !grew || in.fixed || in.lens != nil || in.epsilon >= maxEpsilon || len(in.grown) < rowToRaise {
 		return nil
 	}
 	return &Raise{

@@ -68,7 +68,7 @@ func (a *Archive) Copy(ctx context.Context, stream Stream, source Source, stored
 	}
 	c := &copier{archive: a, stream: stream, stored: stored, raw: schemas.Position(raw.Position), typed: schemas.Position(typed.Position)}
 	if c.typed > 0 {
-		c.clock = schemas.Clock{Last: time.Unix(0, typed.Nanoseconds), Elapsed: time.Duration(typed.Elapsed)}
+		c.clock = schemas.Clock{Last: time.Unix(0, typed.Nanoseconds), Elapsed: time.Duration(typed.Elapsed), Stopped: typed.Nanoseconds == 0}
 	}
 	add := func(event schemas.Stored) error { return c.add(ctx, event) }
 	if err := a.Read(ctx, stream, c.typed+1, c.raw, add); err != nil {
@@ -176,8 +176,13 @@ func (c *copier) flush(ctx context.Context) error {
 			c.stream.Campaign, c.stream.Replay, uint64(through), c.last.Time.UnixNano())
 	}
 	if through > c.typed {
+		// A clock that is stopped has no use for its last time, and is stored without one.
+		last := c.clock.Last.UnixNano()
+		if c.clock.Stopped {
+			last = 0
+		}
 		marks.add("typed_progress (campaign, stream, position, nanoseconds, elapsed, batch)",
-			c.stream.Campaign, c.stream.Replay, uint64(through), c.clock.Last.UnixNano(), int64(c.clock.Elapsed), c.attempt)
+			c.stream.Campaign, c.stream.Replay, uint64(through), last, int64(c.clock.Elapsed), c.attempt)
 	}
 	if err := c.archive.storeRaw(ctx, c.stream, c.rows); err != nil {
 		return err

@@ -2,17 +2,9 @@ package archiver
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"statewalk/schemas"
-)
-
-// Names that SQL gives the inferences of the log. A replay may take neither.
-const (
-	LiveInference = "live"
-	// EarlierPrefix and its number name an inference that was live before.
-	EarlierPrefix = "earlier-"
 )
 
 // A projection adds the typed rows of one event to a batch. It depends on no other event.
@@ -42,15 +34,13 @@ func (p projection) add(hashes []string) {
 	case *schemas.Finding:
 		p.finding(e)
 	case *schemas.Calibration:
-		p.epsilon(uint64(e.Inference), e.Order, e.Epsilon)
-		for i, digest := range cmp.Or(e.Adopted, &schemas.Adoption{}).Digests {
-			p.state(uint64(e.Inference), schemas.StateID(i+1), digest, now, 0)
-		}
+		p.calibration(e, now)
 	case *schemas.EpsilonChanged:
 		p.epsilon(uint64(e.Inference), e.Order, e.Epsilon)
 	case *schemas.StateAdded:
 		now.Source = e.Source
 		p.state(uint64(e.Inference), e.State, e.Digest, now, e.Message)
+		p.meaning(uint64(e.Inference), e.State, e.Meaning)
 	case *schemas.StateSequence:
 		now.Source = e.Source
 		p.path(uint64(e.Run.Inference), schemas.Path{Sighting: now, Outcome: e.Run.Outcome, States: e.States, Messages: e.Run.Input})
@@ -60,11 +50,7 @@ func (p projection) add(hashes []string) {
 			p.path(p.stream.Replay, path)
 		}
 	case *schemas.Replay:
-		p.epsilon(p.stream.Replay, 1, e.Epsilon)
-		for i, state := range e.States {
-			p.state(p.stream.Replay, schemas.StateID(i+1), state.Digest, state.Sighting, state.Message)
-		}
-		p.name(e.Name, p.stream.Replay)
+		p.replay(e)
 	}
 }
 
@@ -96,17 +82,11 @@ func each[T, U any](list []T, convert func(T) U) []U {
 
 func texts(list [][]byte) []string { return each(list, func(b []byte) string { return string(b) }) }
 
-func (p projection) name(name string, inference uint64) {
-	p.row("typed_inferences (campaign, inference, inference_id, is_replay)", name, inference, p.stream.Replay != 0)
-}
-
 func (p projection) campaign(e *schemas.Campaign) {
 	p.row("typed_sessions (campaign, position, at, command, dir, tool, build, random_seed, trace_all)",
 		uint64(p.record.Position), p.record.Time, e.Command, e.Dir, e.Tool, e.Build, e.Settings.RandomSeed, e.Settings.TraceAll)
-	p.name(LiveInference, uint64(e.Inference))
-	if e.Inference > 1 {
-		p.name(fmt.Sprint(EarlierPrefix, e.Inference-1), uint64(e.Inference-1))
-	}
+	p.succeed(e.Inference, cmp.Or(e.Follows, e.Inference-1))
+	p.method(uint64(e.Inference), e.Settings.Method, e.Since)
 }
 
 func (p projection) result(e *schemas.JobDone) {

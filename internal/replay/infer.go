@@ -14,44 +14,6 @@ import (
 // pathsBytes is about the size of one stored event.
 const pathsBytes = 1 << 20
 
-// errNothing is the error of a log that gives a new inference nothing to go by.
-var errNothing = errors.New("the campaign has no analysed executions of its current server build yet")
-
-// observe shows take the turns of the server's latest build. Its other builds'
-// memory has nothing in common with that. It returns the build.
-func (s Source) observe(ctx context.Context, take func(turn, *analyzer.Observation) error) (build string, damaged int, err error) {
-	sessions, err := s.Log.Sessions(ctx)
-	if err != nil {
-		return "", 0, err
-	}
-	var first schemas.InferenceID
-	for _, session := range sessions {
-		if session.Build != build {
-			build, first = session.Build, session.Inference
-		}
-	}
-	// The scheduler keeps the executions that await their turn few.
-	waiting := map[schemas.Position]*analyzer.Observation{}
-	taken := false
-	damaged, err = s.walk(ctx, func(it item) error {
-		if it.observation != nil {
-			waiting[it.Position] = it.observation
-		}
-		return nil
-	}, func(t turn) error {
-		observation := waiting[t.live.Source]
-		if delete(waiting, t.live.Source); observation == nil || t.live.Run.Inference < first {
-			return nil
-		}
-		taken = true
-		return take(t, observation)
-	})
-	if err == nil && !taken {
-		err = errNothing
-	}
-	return build, damaged, err
-}
-
 // Infer assigns states with a radius that never changes, and stores the result under a name.
 func (s Source) Infer(ctx context.Context, epsilon int, replays folder.Replays, name string) (summary Summary, err error) {
 	draft, err := replays.Begin(name)
@@ -59,16 +21,23 @@ func (s Source) Infer(ctx context.Context, epsilon int, replays folder.Replays, 
 		return summary, err
 	}
 	defer func() { err = errors.Join(err, draft.Close()) }()
-	classifier, result := analyzer.NewClassifier(epsilon), schemas.Replay{Method: analyzer.Method, Epsilon: epsilon}
+	p, err := s.plan(ctx)
+	if err != nil {
+		return summary, err
+	}
+	classifiers, err := analyzer.NewClassifiers(p.learned, epsilon)
+	if err != nil {
+		return summary, err
+	}
+	result := schemas.Replay{Build: p.build, Method: p.Method, Epsilon: epsilon, Learned: p.learned}
 	var corpus machine
 	var paths schemas.Paths
 	var size int
-	result.Build, summary.DamagedEvents, err = s.observe(ctx, func(t turn, observation *analyzer.Observation) error {
-		states, added := classifier.Classify(observation)
+	summary.DamagedEvents, err = p.observe(ctx, func(t turn, observation *analyzer.Observation) error {
+		states, added := p.classify(classifiers[0], &corpus, t, observation)
 		for _, state := range added {
-			result.States = append(result.States, schemas.ReplayState{Digest: state.Digest, Sighting: t.sighting, Message: state.Message})
+			result.States = append(result.States, schemas.ReplayState{Digest: state.Digest, Sighting: t.sighting, Message: state.Message, Meaning: state.Meaning})
 		}
-		corpus.learn(t.entry, states)
 		result.Through = t.live.Source
 		if summary.Executions++; !slices.Equal(states, t.live.States) {
 			summary.SequencesChanged++
@@ -89,6 +58,8 @@ func (s Source) Infer(ctx context.Context, epsilon int, replays folder.Replays, 
 		return summary, err
 	}
 	summary.Inference, summary.Epsilon, summary.StatesSeen, summary.Graph = name, epsilon, len(result.States), replays.Graph(name)
-	summary.States, summary.Transitions = corpus.size()
-	return summary, draft.Finish(result, corpus.render(), time.Now())
+	summary.Method = p.Method
+	whole := corpus.finish(p.Method, p.learned)
+	summary.States, summary.Transitions = sizeOf(whole)
+	return summary, draft.Finish(result, folder.RenderGraph(whole), time.Now())
 }

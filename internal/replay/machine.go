@@ -1,57 +1,42 @@
 package replay
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
-	"statewalk/internal/folder"
+	"statewalk/internal/explain"
 	"statewalk/scheduler"
 	"statewalk/schemas"
 )
 
-// A machine is the states and transitions of the corpus under one inference.
-// Each is mapped to whether a seed has it. Its zero value is empty.
+// A machine gathers the corpus's paths under one inference. Its zero value is empty.
 type machine struct {
-	states map[schemas.StateID]bool
-	arcs   map[arc]bool
+	routes []explain.Route
+	// latest has each entry's last path. The campaign runs the corpus again whenever it infers states anew.
+	latest map[*scheduler.Entry][]schemas.StateID
+	// meanings[i] is that of state i+1.
+	meanings []schemas.Meaning
 }
-
-type arc struct{ from, to schemas.StateID }
 
 // learn ignores a path that is no entry's.
 func (m *machine) learn(entry *scheduler.Entry, path []schemas.StateID) {
-	if entry == nil {
+	if entry == nil || slices.Equal(m.latest[entry], path) {
 		return
 	}
-	if m.states == nil {
-		m.states, m.arcs = map[schemas.StateID]bool{}, map[arc]bool{}
+	if m.latest == nil {
+		m.latest = map[*scheduler.Entry][]schemas.StateID{}
 	}
-	fromSeed := entry.Kept == scheduler.KeptSeed
-	for i := 1; i < len(path); i++ {
-		a := arc{path[i-1], path[i]}
-		m.arcs[a] = m.arcs[a] || fromSeed
-		if a.to != schemas.StartState {
-			m.states[a.to] = m.states[a.to] || fromSeed
-		}
-	}
+	m.latest[entry], m.routes = path, append(m.routes, explain.Route{Entry: entry, States: path})
 }
 
-// size leaves out the start state.
-func (m *machine) size() (states, transitions int) { return len(m.states), len(m.arcs) }
-
-func (m *machine) sortedArcs() []arc {
-	return slices.SortedFunc(maps.Keys(m.arcs), func(a, b arc) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to)) })
+func (m *machine) finish(method string, learned *schemas.Learned) *explain.Machine {
+	inference := explain.Inference{Method: method, Learned: learned, Meanings: map[schemas.StateID]schemas.Meaning{}}
+	for i, meaning := range m.meanings {
+		inference.Meanings[schemas.StateID(i+1)] = meaning
+	}
+	return explain.New(inference, m.routes)
 }
 
-func (m *machine) render() []byte {
-	var states []scheduler.State
-	for _, id := range slices.Sorted(maps.Keys(m.states)) {
-		states = append(states, scheduler.State{ID: id, FromSeed: m.states[id]})
-	}
-	var transitions []scheduler.Transition
-	for _, a := range m.sortedArcs() {
-		transitions = append(transitions, scheduler.Transition{From: a.from, To: a.to, FromSeed: m.arcs[a]})
-	}
-	return folder.RenderGraph(states, transitions)
+// sizeOf leaves out the start state.
+func sizeOf(m *explain.Machine) (states, transitions int) {
+	return len(m.States) - 1, len(m.Transitions)
 }

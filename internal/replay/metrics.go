@@ -1,6 +1,9 @@
 package replay
 
-import "statewalk/schemas"
+import (
+	"statewalk/internal/explain"
+	"statewalk/schemas"
+)
 
 // MaxCircuits ends the count, which grows faster than exponentially with a machine's size.
 const MaxCircuits = 10_000
@@ -22,16 +25,12 @@ type Metrics struct {
 // A graph lists the successors of each state.
 type graph [][]schemas.StateID
 
-func (m *machine) metrics() Metrics {
-	var highest schemas.StateID
-	for id := range m.states {
-		highest = max(highest, id)
-	}
-	g := make(graph, highest+1)
-	result := Metrics{Vertices: len(m.states) + 1, Edges: len(m.arcs)}
-	for _, a := range m.sortedArcs() {
-		g[a.from] = append(g[a.from], a.to)
-		result.MaxOutDegree = max(result.MaxOutDegree, len(g[a.from]))
+func metricsOf(m *explain.Machine) Metrics {
+	g := make(graph, m.States[len(m.States)-1].ID+1)
+	result := Metrics{Vertices: len(m.States), Edges: len(m.Transitions)}
+	for _, t := range m.Transitions {
+		g[t.From] = append(g[t.From], t.To)
+		result.MaxOutDegree = max(result.MaxOutDegree, len(g[t.From]))
 	}
 	result.OutDegree = float64(result.Edges) / float64(result.Vertices)
 	result.LongestDistance, result.Circuits = g.longestDistance(), g.circuits(MaxCircuits+1)

@@ -13,19 +13,19 @@ import (
 func TestMetrics(t *testing.T) {
 	var m machine
 	for _, path := range [][]schemas.StateID{{0, 1, 1, 2, 3, 1}, {0, 2, 1}, {0, 2, 3, 7}} {
-		m.learn(&scheduler.Entry{}, path)
+		m.learn(&scheduler.Entry{Input: make(schemas.Input, len(path)-1)}, path)
 	}
 	m.learn(nil, []schemas.StateID{0, 9})
 	want := Metrics{Vertices: 5, Edges: 8, LongestDistance: 3, OutDegree: 1.6, MaxOutDegree: 2, Circuits: 3}
-	if got := m.metrics(); got != want {
+	if got := metricsOf(m.finish("", nil)); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	for from := range schemas.StateID(30) {
 		for to := range schemas.StateID(30) {
-			m.learn(&scheduler.Entry{}, []schemas.StateID{0, from + 1, to + 1})
+			m.learn(&scheduler.Entry{Input: make(schemas.Input, 2)}, []schemas.StateID{0, from + 1, to + 1})
 		}
 	}
-	if got := m.metrics(); got.Circuits != MaxCircuits || !got.CircuitsCapped {
+	if got := metricsOf(m.finish("", nil)); got.Circuits != MaxCircuits || !got.CircuitsCapped {
 		t.Errorf("a complete graph gives %+v", got)
 	}
 }

@@ -32,7 +32,7 @@ type parcel struct {
 }
 
 // stream decodes and hashes the log on all cores, and visits the results in order. It holds only a few parcels.
-func stream(ctx context.Context, log Log, end schemas.Position, visit func(item) error) error {
+func stream(ctx context.Context, log Log, method string, end schemas.Position, visit func(item) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 	todo, inOrder := make(chan *parcel, workers), make(chan *parcel, 2*workers)
@@ -44,6 +44,7 @@ func stream(ctx context.Context, log Log, end schemas.Position, visit func(item)
 	for range workers {
 		group.Go(func() error {
 			observer := analyzer.NewObserver()
+			observer.Method = method
 			for p := range todo {
 				if err := p.prepare(observer); err != nil {
 					return err

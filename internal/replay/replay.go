@@ -11,13 +11,15 @@ import (
 // A Log is a campaign's events, those that were evicted included.
 type Log interface {
 	End(ctx context.Context) (schemas.Position, error)
-	Sessions(ctx context.Context) ([]*schemas.Campaign, error)
+	Events(ctx context.Context, kind schemas.Kind, visit func(schemas.Event)) error
 	Read(ctx context.Context, from, through schemas.Position, visit func(schemas.Stored) error) error
 }
 
 // A Source is a log, and who hears of the work on it.
 type Source struct {
-	Log      Log
+	Log Log
+	// Method, if set, is that of a new inference, which then learns afresh from the whole log.
+	Method   string
 	Progress func(done, total schemas.Position)
 	Damaged  func(*schemas.SetAside)
 }
@@ -26,6 +28,7 @@ type Source struct {
 type Summary struct {
 	// Inference is the result's name in SQL.
 	Inference  string `json:"inference"`
+	Method     string `json:"method"`
 	Epsilon    int    `json:"epsilon"`
 	Executions int    `json:"executions"`
 	// States and Transitions are those of the corpus, as in a campaign's status.
@@ -58,7 +61,7 @@ func (s Source) walk(ctx context.Context, see func(item) error, take func(turn) 
 	}
 	model := scheduler.NewModel()
 	var clock schemas.Clock
-	err = stream(ctx, s.Log, end, func(it item) error {
+	err = stream(ctx, s.Log, s.Method, end, func(it item) error {
 		s.Progress(it.Position, end)
 		clock.Advance(it.Record)
 		_, placed := model.Place(it.Record)

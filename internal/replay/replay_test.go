@@ -95,8 +95,13 @@ func (r *recording) End(context.Context) (schemas.Position, error) {
 	return schemas.Position(len(r.events)), nil
 }
 
-func (r *recording) Sessions(context.Context) ([]*schemas.Campaign, error) {
-	return only[*schemas.Campaign](r), nil
+func (r *recording) Events(_ context.Context, kind schemas.Kind, visit func(schemas.Event)) error {
+	for _, event := range r.events {
+		if event != nil && event.Kind() == kind {
+			visit(event)
+		}
+	}
+	return nil
 }
 
 func (r *recording) Read(_ context.Context, from, through schemas.Position, visit func(schemas.Stored) error) (err error) {

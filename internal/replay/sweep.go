@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"statewalk/analyzer"
+	"statewalk/internal/explain"
 	"statewalk/schemas"
 )
 
@@ -49,7 +50,8 @@ func ParseSweep(text string) ([]int, error) {
 
 // A Sweep compares radii on one log.
 type Sweep struct {
-	Executions int `json:"executions"`
+	Method     string `json:"method"`
+	Executions int    `json:"executions"`
 	// Repeats counts the executions of an input that had run before.
 	Repeats       int   `json:"repeats"`
 	DamagedEvents int   `json:"damaged_events"`
@@ -66,7 +68,8 @@ type Row struct {
 	StatesSeen   int  `json:"states_seen"`
 	StatesCapped bool `json:"states_capped"`
 	// Agreement is the share of repeats that took the same path as the run before, or 1 if there are none.
-	Agreement float64 `json:"agreement"`
+	Agreement float64          `json:"agreement"`
+	Machine   *explain.Machine `json:"-"`
 }
 
 // A lane is one radius of a sweep.
@@ -78,13 +81,22 @@ type lane struct {
 
 // Sweep hashes each execution once, and classifies it with every radius.
 func (s Source) Sweep(ctx context.Context, epsilons []int) (sweep Sweep, err error) {
-	lanes := make([]lane, len(epsilons))
-	for i, epsilon := range epsilons {
-		lanes[i].classifier = analyzer.NewClassifier(epsilon)
+	p, err := s.plan(ctx)
+	if err != nil {
+		return sweep, err
 	}
+	classifiers, err := analyzer.NewClassifiers(p.learned, epsilons...)
+	if err != nil {
+		return sweep, err
+	}
+	lanes := make([]lane, len(epsilons))
+	for i := range lanes {
+		lanes[i].classifier = classifiers[i]
+	}
+	sweep.Method = p.Method
 	// These map an input to its last path in each lane, all as hashes.
 	recent, older := map[uint64][]uint64{}, map[uint64][]uint64{}
-	_, sweep.DamagedEvents, err = s.observe(ctx, func(t turn, observation *analyzer.Observation) error {
+	sweep.DamagedEvents, err = p.observe(ctx, func(t turn, observation *analyzer.Observation) error {
 		input := hashInput(t.live.Run.Input)
 		before, paths := recent[input], make([]uint64, len(lanes))
 		if before == nil {
@@ -92,8 +104,7 @@ func (s Source) Sweep(ctx context.Context, epsilons []int) (sweep Sweep, err err
 		}
 		for i := range lanes {
 			l := &lanes[i]
-			states, added := l.classifier.Classify(observation)
-			l.corpus.learn(t.entry, states)
+			states, added := p.classify(l.classifier, &l.corpus, t, observation)
 			l.states += len(added)
 			if paths[i] = hashPath(states); before != nil && before[i] == paths[i] {
 				l.agreed++
@@ -111,7 +122,8 @@ func (s Source) Sweep(ctx context.Context, epsilons []int) (sweep Sweep, err err
 		return sweep, err
 	}
 	for i, l := range lanes {
-		row := Row{Epsilon: epsilons[i], Metrics: l.corpus.metrics(), StatesSeen: l.states, StatesCapped: l.classifier.Full(), Agreement: 1}
+		whole := l.corpus.finish(p.Method, p.learned)
+		row := Row{Epsilon: epsilons[i], Metrics: metricsOf(whole), StatesSeen: l.states, StatesCapped: l.classifier.Full(), Agreement: 1, Machine: whole}
 		if sweep.Repeats > 0 {
 			row.Agreement = float64(l.agreed) / float64(sweep.Repeats)
 		}

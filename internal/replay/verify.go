@@ -19,10 +19,16 @@ func (s Source) Verify(ctx context.Context) (summary Summary, err error) {
 			auditor.Observe(it.observation)
 			return nil
 		}
-		if session, ok := it.Event.(*schemas.Campaign); ok && session.Inference != live {
+		if session, ok := it.Event.(*schemas.Campaign); ok && session.Inference > live {
 			live, corpus = session.Inference, machine{}
 		}
-		return auditor.See(it.Event)
+		err := auditor.See(it.Event)
+		if opening, ok := it.Event.(*schemas.Calibration); ok && opening.Inference >= auditor.Latest() {
+			if summary.Method = opening.Method; opening.Revises != 0 && opening.Inference == auditor.Latest() && opening.Inference > live {
+				live, corpus = opening.Inference, machine{}
+			}
+		}
+		return err
 	}, func(t turn) error {
 		states, agree := auditor.Check(t.live)
 		if states == nil {
@@ -39,6 +45,6 @@ func (s Source) Verify(ctx context.Context) (summary Summary, err error) {
 	})
 	figures := auditor.Figures(live)
 	summary.Inference, summary.Epsilon, summary.StatesSeen = archiver.LiveInference, figures.Epsilon, figures.States
-	summary.States, summary.Transitions = corpus.size()
+	summary.States, summary.Transitions = sizeOf(corpus.finish(summary.Method, nil))
 	return summary, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
@@ -23,6 +24,10 @@ const (
 // An Analyzer gives its share of the executions their sequences.
 type Analyzer struct {
 	*Env
+	// EndsWithin, if set, reports whether the session has less than that time left.
+	EndsWithin func(time.Duration) bool
+
+	study
 	name     string
 	replica  *replica
 	observer *analyzer.Observer
@@ -95,7 +100,14 @@ func (a *Analyzer) handle(ctx, lasting context.Context, delivery *bus.Delivery, 
 		}
 		return err
 	}
-	sequence, proposed, err := a.assign(ctx, lasting, execution, record.Position)
+	observation := a.observer.Observe(execution, record.Position)
+	if err := observation.Err(); err != nil {
+		a.Notify("warning: an execution's snapshots are unusable: " + err.Error())
+	}
+	sequence, proposed, err := a.assign(ctx, lasting, observation, execution)
+	if err == nil && sequence != nil {
+		err = a.learn(ctx, lasting, observation, execution.Run.Inference, record.Time)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -130,13 +142,12 @@ func (a *Analyzer) answer(ctx context.Context, sequence *schemas.StateSequence, 
 
 // assign proposes what the execution needs until it needs no more. It returns no sequence if the inference is abandoned.
 func (a *Analyzer) assign(
-	ctx, lasting context.Context, execution *schemas.Execution, source schemas.Position,
+	ctx, lasting context.Context, observation *analyzer.Observation, execution *schemas.Execution,
 ) (sequence *schemas.StateSequence, proposed bool, err error) {
-	observation := a.observer.Observe(execution, source)
-	if err := observation.Err(); err != nil {
-		a.Notify("warning: an execution's snapshots are unusable: " + err.Error())
-	}
 	id, assignment := execution.Run.Inference, analyzer.NewAssignment(observation)
+	if err := a.replica.reach(ctx, id); err != nil {
+		return nil, false, err
+	}
 	var calibration *schemas.Calibration
 	for ; ; proposed = true {
 		need := a.replica.need(id, assignment)
@@ -150,7 +161,12 @@ func (a *Analyzer) assign(
 			}
 			proposal = calibration
 		case need.state != nil:
-			proposal = need.state
+			if proposal = need.state; execution.Method == schemas.MethodLearned {
+				var names *analyzer.Names
+				if names, err = a.namesIn(ctx, id); err == nil {
+					names.Explain(need.state, observation)
+				}
+			}
 		default:
 			change, err := need.raise.Decide(func(after schemas.Position) (schemas.Position, error) { return a.Log.NextMutated(ctx, after) })
 			if change == nil {
@@ -177,25 +193,14 @@ func (a *Analyzer) propose(ctx, lasting context.Context, event schemas.Event, la
 	return a.replica.await(ctx, last)
 }
 
-// calibrate reads the calibration runs from the log, since other analyzers hold some of them.
 func (a *Analyzer) calibrate(ctx context.Context, id schemas.InferenceID) (*schemas.Calibration, error) {
-	var from schemas.Position
-	opened := false
-	_, err := a.Log.Read(ctx, 0, []schemas.Kind{schemas.KindCampaign}, func(record schemas.Record) error {
-		if session, ok := record.Event.(*schemas.Campaign); ok && !opened && session.Inference <= id {
-			from, opened = record.Position, session.Inference == id
-		}
-		return nil
-	})
+	calibrator, err := a.calibrationRuns(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	calibrator := analyzer.NewCalibrator(id)
-	err = a.followUntil(ctx, from, analyzer.CalibratorKinds(), func(record schemas.Record) bool {
-		if execution, ok := record.Event.(*schemas.Execution); ok {
-			return calibrator.Observe(a.observer.Observe(execution, record.Position))
-		}
-		return calibrator.See(record.Event)
-	})
-	return calibrator.Result(), err
+	names, err := a.namesIn(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return calibrator.ResultIn(names), nil
 }

@@ -18,6 +18,8 @@ type replica struct {
 	states *analyzer.Replica
 	// changed is closed and replaced at each record.
 	changed chan struct{}
+	// applied is the position of the last one.
+	applied schemas.Position
 
 	position, size, checksum prometheus.Gauge
 }
@@ -48,6 +50,10 @@ func (r *replica) load(ctx context.Context) (schemas.Position, error) {
 func (r *replica) apply(record schemas.Record) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if record.Position <= r.applied {
+		return nil
+	}
+	r.applied = record.Position
 	if session, ok := record.Event.(*schemas.Campaign); ok {
 		r.Log.SetLease(session.Settings.Lease)
 	}
@@ -60,6 +66,24 @@ func (r *replica) apply(record schemas.Record) error {
 	close(r.changed)
 	r.changed = make(chan struct{})
 	return nil
+}
+
+// reach reads ahead if the event that opened an inference has not come yet. It precedes the inference's executions.
+func (r *replica) reach(ctx context.Context, id schemas.InferenceID) error {
+	r.mu.Lock()
+	known, from := id <= r.states.Standing().Inference || r.states.Calibrated(id), r.applied+1
+	if r.mu.Unlock(); known {
+		return nil
+	}
+	_, err := r.Log.Read(ctx, from, analyzer.Kinds(), r.apply)
+	return err
+}
+
+// standing is that as of the ordered event at last.
+func (r *replica) standing() (standing analyzer.Standing, last schemas.Position) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.states.Standing(), r.states.Last()
 }
 
 // A need is what stands between an execution and its sequence, as of the ordered event at last.

@@ -24,6 +24,9 @@ const (
 	writingSmoothing = 64
 )
 
+// RemapTime is how long a session whose time is up goes on while its Tally is Remapping.
+const RemapTime = 20 * time.Second
+
 // A Scheduler folds the log into its Tally. While it has the lease, it emits jobs and saves checkpoints.
 type Scheduler struct {
 	*Env

@@ -9,6 +9,8 @@ import (
 	"statewalk/schemas"
 )
 
+type span struct{ start, end uint64 }
+
 // A mask is a part of an object that was used for I/O. It holds from that
 // message on, so that later messages cannot change an earlier state, and it
 // moves with the object's contents through realloc.

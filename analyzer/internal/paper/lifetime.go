@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"statewalk/analyzer/internal/dump"
 	"statewalk/schemas"
 )
 
@@ -24,19 +25,6 @@ func (o *object) at(t *schemas.Trace, snapshot int) (region int, ok bool) {
 		}
 	}
 	return 0, false
-}
-
-// stateSnapshots lists the snapshots that show the state after a message: the
-// one taken when the server waited, or else when it replied.
-func stateSnapshots(t *schemas.Trace, delivered int) []int {
-	var states []int
-	for i, s := range t.Snapshots {
-		isLast := i+1 == len(t.Snapshots) || t.Snapshots[i+1].Message != s.Message
-		if isLast && s.Message >= 1 && s.Message <= delivered {
-			states = append(states, i)
-		}
-	}
-	return states
 }
 
 // longLived is the paper's Algorithm 8: it keeps the server's objects that are
@@ -100,7 +88,7 @@ func temporaryFrames(t *schemas.Trace, first int) func(*schemas.Region) bool {
 
 // sortCanonically orders objects by where the source makes them, and then by
 // first appearance. Neither depends on where the loader put anything.
-func sortCanonically(t *schemas.Trace, space *addressSpace, objects []*object) {
+func sortCanonically(t *schemas.Trace, space *dump.Space, objects []*object) {
 	type keyed struct {
 		*object
 		storage schemas.Storage
@@ -109,10 +97,7 @@ func sortCanonically(t *schemas.Trace, space *addressSpace, objects []*object) {
 	keys := make([]keyed, len(objects))
 	for i, o := range objects {
 		r := &t.Regions[o.regions[0]]
-		keys[i] = keyed{object: o, storage: r.Storage}
-		if m := space.moduleAt(r.Site); m != nil {
-			keys[i].site = m.token(r.Site)
-		}
+		keys[i] = keyed{object: o, storage: r.Storage, site: space.SiteToken(r.Site)}
 	}
 	slices.SortFunc(keys, func(a, b keyed) int {
 		return cmp.Or(cmp.Compare(a.storage, b.storage), cmp.Compare(a.site, b.site), cmp.Compare(a.regions[0], b.regions[0]))

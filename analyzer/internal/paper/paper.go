@@ -4,14 +4,11 @@ package paper
 
 import (
 	"bytes"
-	"fmt"
 
+	"statewalk/analyzer/internal/dump"
 	"statewalk/analyzer/internal/tlsh"
 	"statewalk/schemas"
 )
-
-// Name is the method's name in a Calibration.
-const Name = "paper"
 
 // pad precedes the data and alone fills enough buckets for TLSH, so that any
 // data has a digest. The more it adds to each bucket, the less a changed byte
@@ -35,11 +32,11 @@ func New() *Method { return &Method{hasher: tlsh.NewIncremental()} }
 // Digests returns the digest after each of the delivered messages, with nil for
 // one that has no snapshot.
 func (m *Method) Digests(t *schemas.Trace, delivered int) ([]*tlsh.Digest, error) {
-	if err := check(t); err != nil {
+	if err := dump.Check(t); err != nil {
 		return nil, err
 	}
-	states := stateSnapshots(t, delivered)
-	space := newAddressSpace(t)
+	states := dump.StateSnapshots(t, delivered)
+	space := dump.NewSpace(t)
 	objects := longLived(t, states, delivered)
 	sortCanonically(t, space, objects)
 	attachMasks(t, objects)
@@ -59,7 +56,7 @@ func (m *Method) Digests(t *schemas.Trace, delivered int) ([]*tlsh.Digest, error
 			if r, ok := o.at(t, index); ok {
 				start := len(m.image)
 				m.image = append(m.image, memory[r]...)
-				space.replacePointers(m.image[start:], t.Regions[r].Address)
+				space.ReplacePointers(m.image[start:], t.Regions[r].Address)
 				applyMasks(m.image[start:], o.masks, message)
 				m.image = append(m.image, make([]byte, regionGap)...)
 			}
@@ -74,24 +71,4 @@ func (m *Method) Digests(t *schemas.Trace, delivered int) ([]*tlsh.Digest, error
 		return nil, err
 	}
 	return digests, hashErr
-}
-
-// check rejects what Trace.Walk does not.
-func check(t *schemas.Trace) error {
-	previous := schemas.Snapshot{}
-	for i, s := range t.Snapshots {
-		if s.Moment != schemas.MomentSend && s.Moment != schemas.MomentWait {
-			return fmt.Errorf("snapshot %d has the unknown moment %d", i, s.Moment)
-		}
-		if s.Message < previous.Message || s.Message == previous.Message && s.Moment <= previous.Moment {
-			return fmt.Errorf("snapshot %d, of message %d, is out of order", i, s.Message)
-		}
-		previous = s
-	}
-	for i, r := range t.Regions {
-		if r.First < 0 || r.End < r.First || r.Address+r.Size < r.Address {
-			return fmt.Errorf("region %d has an impossible lifetime or size", i)
-		}
-	}
-	return nil
 }

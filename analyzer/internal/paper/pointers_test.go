@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"statewalk/analyzer/internal/dump"
 	"statewalk/schemas"
 )
 
@@ -81,14 +82,15 @@ func TestRelocationKeepsDigests(t *testing.T) {
 			expectPattern(t, "abcdd", of(0).digests(t, 1), of(l.program+0x1000).digests(t, 1), of(l.program+0x1010).digests(t, 1),
 				of(l.heap+16).digests(t, 1), of(l.heap+64).digests(t, 1))
 
-			space := newAddressSpace(&of(0).Trace)
+			space := dump.NewSpace(&of(0).Trace)
 			text := func(s string) uint64 { return binary.LittleEndian.Uint64([]byte(s + words(0))) }
 			for _, word := range []uint64{
 				1, 4096, 0x400100, 1_700_000_000, 1<<64 - 1, 30000<<32 | 2, 16384<<32 | 1,
 				text("abc"), text("user"), text("ubuntu"), text("camera"), text("password"),
 			} {
-				if got := space.token(word); got != word {
-					t.Errorf("%#x became %#x", word, got)
+				data := []byte(words(word))
+				if space.ReplacePointers(data, 0); string(data) != words(word) {
+					t.Errorf("%#x became %x", word, data)
 				}
 			}
 		})

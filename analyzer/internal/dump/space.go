@@ -1,4 +1,5 @@
-package paper
+// Package dump has what every method needs in order to read a trace.
+package dump
 
 import (
 	"cmp"
@@ -41,8 +42,9 @@ type span struct{ start, end uint64 }
 type module struct {
 	span
 	bias uint64
-	// name is a hash of the module's name.
+	// name is a hash of file.
 	name uint32
+	file string
 }
 
 // token stands for an address in the module wherever that is loaded. One that
@@ -54,8 +56,8 @@ func (m *module) token(address uint64) uint64 {
 	return uint64(m.name)<<32 ^ (address - m.bias)
 }
 
-// An addressSpace tells pointers from other words.
-type addressSpace struct {
+// A Space tells pointers from other words.
+type Space struct {
 	canary uint64
 	// Both lists are in order. near has no overlaps, and covers the modules that move.
 	modules   []module
@@ -63,15 +65,16 @@ type addressSpace struct {
 	sanitized bool
 }
 
-func newAddressSpace(t *schemas.Trace) *addressSpace {
-	s := &addressSpace{canary: t.Canary}
+// NewSpace returns that of the process that a trace is from.
+func NewSpace(t *schemas.Trace) *Space {
+	s := &Space{canary: t.Canary}
 	var known []span
 	for _, m := range t.Map {
 		if m.Start >= m.End {
 			continue
 		}
 		if m.Name != schemas.MapHeap && m.Name != schemas.MapStack {
-			s.modules = append(s.modules, module{span{m.Start, m.End}, m.Bias, crc32.ChecksumIEEE([]byte(m.Name))})
+			s.modules = append(s.modules, module{span{m.Start, m.End}, m.Bias, crc32.ChecksumIEEE([]byte(m.Name)), m.Name})
 			if m.Bias == 0 {
 				continue
 			}
@@ -100,7 +103,7 @@ func newAddressSpace(t *schemas.Trace) *addressSpace {
 }
 
 // cover sets near to the known memory and what is within reach of it.
-func (s *addressSpace) cover(known []span) {
+func (s *Space) cover(known []span) {
 	slices.SortFunc(known, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	s.near = s.near[:0]
 	for _, k := range known {
@@ -119,11 +122,11 @@ func (s *addressSpace) cover(known []span) {
 }
 
 // isWellInside reports whether a high address is so close to known memory that it adds nothing.
-func (s *addressSpace) isWellInside(address uint64) bool {
+func (s *Space) isWellInside(address uint64) bool {
 	return s.isNear(address-highReach/2) && s.isNear(address) && s.isNear(address+highReach/2)
 }
 
-func (s *addressSpace) isNear(address uint64) bool {
+func (s *Space) isNear(address uint64) bool {
 	i := sort.Search(len(s.near), func(i int) bool { return s.near[i].end > address })
 	return i < len(s.near) && s.near[i].start <= address
 }
@@ -132,7 +135,7 @@ func inASanHeap(address uint64) bool {
 	return address >= asanHeapStart && address < asanHeapEnd && address%asanAreaSize < asanAreaUsed
 }
 
-func (s *addressSpace) moduleAt(address uint64) *module {
+func (s *Space) moduleAt(address uint64) *module {
 	i := sort.Search(len(s.modules), func(i int) bool { return s.modules[i].start > address }) - 1
 	if i < 0 || address >= s.modules[i].end {
 		return nil
@@ -140,9 +143,9 @@ func (s *addressSpace) moduleAt(address uint64) *module {
 	return &s.modules[i]
 }
 
-// replacePointers puts a token in place of each aligned word that would be
+// ReplacePointers puts a token in place of each aligned word that would be
 // different in another process. data is the memory at address.
-func (s *addressSpace) replacePointers(data []byte, address uint64) {
+func (s *Space) ReplacePointers(data []byte, address uint64) {
 	for data = data[min(-address%wordSize, uint64(len(data))):]; len(data) >= wordSize; data = data[wordSize:] {
 		if word := binary.LittleEndian.Uint64(data); word != 0 {
 			binary.LittleEndian.PutUint64(data, s.token(word))
@@ -150,7 +153,7 @@ func (s *addressSpace) replacePointers(data []byte, address uint64) {
 	}
 }
 
-func (s *addressSpace) token(word uint64) uint64 {
+func (s *Space) token(word uint64) uint64 {
 	if word == s.canary {
 		return canaryToken
 	}
@@ -161,4 +164,20 @@ func (s *addressSpace) token(word uint64) uint64 {
 		return m.token(word)
 	}
 	return pointerToken
+}
+
+// Locate returns the module that holds an address, and the address as linked. Both are empty outside any module.
+func (s *Space) Locate(address uint64) (module string, offset uint64) {
+	if m := s.moduleAt(address); m != nil {
+		return m.file, address - m.bias
+	}
+	return "", 0
+}
+
+// SiteToken orders the places in modules alike in every process. It is 0 for others.
+func (s *Space) SiteToken(address uint64) uint64 {
+	if m := s.moduleAt(address); m != nil {
+		return m.token(address)
+	}
+	return 0
 }

@@ -1,0 +1,66 @@
+package lens
+
+import (
+	"testing"
+
+	"statewalk/analyzer/internal/story"
+	"statewalk/analyzer/internal/tlsh"
+	"statewalk/schemas"
+)
+
+func byteAt(word int) schemas.Place {
+	return schemas.Place{Offset: 8 * uint64(word), Width: 1, View: schemas.ViewByte, Initial: []uint64{0}}
+}
+
+func TestOneChangedBitIsFarBeyondTheLeastEpsilon(t *testing.T) {
+	for _, places := range []int{1, 5, 30, 80} {
+		learned := &schemas.Learned{}
+		s := &story.Story{Objects: make([]schemas.Object, 1), Steps: []story.Step{{Moment: schemas.MomentWait}}}
+		for i := range places {
+			learned.Places = append(learned.Places, byteAt(i))
+			s.Steps = append(s.Steps, story.Step{Moment: schemas.MomentWait, Changes: []story.Change{{Word: int32(i), New: 1}}})
+		}
+		l, err := New(learned)
+		if err != nil {
+			t.Fatal(err)
+		}
+		readings := l.Read(s)
+		for i := range places {
+			if distance := tlsh.Distance(readings[i].Digest, readings[i+1].Digest); distance <= 7 {
+				t.Errorf("place %d of %d moves the digest by %d", i+1, places, distance)
+			}
+		}
+	}
+}
+
+func TestOnlyWhatIsHashedCounts(t *testing.T) {
+	witness, set := byteAt(1), byteAt(2)
+	witness.Witness, set.View = true, schemas.ViewSet
+	l, err := New(&schemas.Learned{Places: []schemas.Place{byteAt(0), witness, set}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &story.Story{Objects: make([]schemas.Object, 1)}
+	for _, c := range []story.Change{{Word: 2, New: 4}, {Word: 0, New: 0x100}, {Word: 1, New: 1}, {Word: 2, New: 9}, {Word: 3, New: 1}} {
+		s.Steps = append(s.Steps, story.Step{Moment: schemas.MomentWait, Changes: []story.Change{c}})
+	}
+	readings := l.Read(s)
+	for i, r := range readings {
+		if *r.Digest != *readings[0].Digest {
+			t.Errorf("step %d changes the digest", i+1)
+		}
+	}
+}
+
+func TestMalformedPlacesAreRefused(t *testing.T) {
+	for i, spoil := range []func(*schemas.Place){
+		func(p *schemas.Place) { p.View = "other" }, func(p *schemas.Place) { p.Width = 0 }, func(p *schemas.Place) { p.Width = 9 },
+		func(p *schemas.Place) { p.Initial = nil }, func(p *schemas.Place) { p.Offset = 1 << 40 },
+	} {
+		place := byteAt(0)
+		spoil(&place)
+		if _, err := New(&schemas.Learned{Places: []schemas.Place{place}}); err == nil {
+			t.Errorf("case %d is accepted", i)
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package naming
+
+import (
+	"regexp"
+	"slices"
+
+	"statewalk/schemas"
+)
+
+// A Hint is what the source says about whether a place holds state.
+type Hint int
+
+// The hints.
+const (
+	// Filler is one of many numbers or strings in a buffer or a table, or is named as an allocator's.
+	Filler Hint = iota - 1
+	Silent
+	// Named is a place in a field that has a name.
+	Named
+	// Discrete is an enum or a bool, which does not count.
+	Discrete
+	// Apt is a place with a name that says so.
+	Apt
+	// Declared is an enum with such a name.
+	Declared
+)
+
+var (
+	// aptWords are how programmers name the state of a conversation, in any protocol.
+	aptWords   = regexp.MustCompile(`(?i)(state|phase|stage|(^|_)step|log(ged)?_?in|auth(ed|enticated|ori[sz]ed)|established)_?$`)
+	spareWords = regexp.MustCompile(`(?i)(^|_)(free(list)?|spare|pool|arena)($|_)`)
+	// pastWords mark a copy.
+	pastWords = regexp.MustCompile(`(?i)(^|[^a-z])(last|prev(ious)?|old|saved)`)
+)
+
+// Hint goes by the name of the place's own field.
+func (n *Names) Hint(p schemas.Place) Hint {
+	const longArray = 12
+	if p.View == schemas.ViewCount {
+		return Silent
+	}
+	r := n.rootOf(&p)
+	fields := r.fields(&p)
+	apt := slices.IndexFunc(fields, func(f field) bool {
+		name := lastField(r.name + f.path)
+		return aptWords.MatchString(name) && !pastWords.MatchString(name)
+	})
+	switch {
+	case fields[0].typ.Kind == "":
+		return Silent
+	case fields[0].siblings >= longArray && (fields[0].typ.Kind == "scalar" || fields[0].typ.Kind == "array"),
+		apt < 0 && spareWords.MatchString(lastField(r.name+fields[0].path)):
+		return Filler
+	case apt < 0 && (fields[0].typ.Kind == "enum" || fields[0].typ.Name == "_Bool" || fields[0].typ.Name == "bool"):
+		return Discrete
+	case apt < 0:
+		return Named
+	case fields[apt].typ.Kind == "enum" && p.View == schemas.ViewByte:
+		return Declared
+	}
+	return Apt
+}

@@ -1,0 +1,64 @@
+// Package story reduces a trace to the words of memory that each message
+// changed, named so that they are the same in every process.
+package story
+
+import (
+	"hash/fnv"
+
+	"statewalk/schemas"
+)
+
+// WordSize is the unit of change.
+const WordSize = 8
+
+// CountWord stands, in place of a word's index, for how many objects of a kind there are.
+const CountWord = -1
+
+// A Story is what the messages of one execution did.
+type Story struct {
+	Objects []schemas.Object
+	// Steps has one for each delivered message.
+	Steps []Step
+}
+
+// A Step is what one message did.
+type Step struct {
+	Message []byte
+	// Reply is equal for replies of one kind, and 0 for none.
+	Reply uint32
+	// Moment is that of the snapshot, or 0 if there is none.
+	Moment  schemas.Moment
+	Changes []Change
+}
+
+// A Change is of one word of Story.Objects[Object], with pointers made portable.
+// An object that does not exist is all zeros.
+type Change struct {
+	Object, Word int32
+	Old, New     uint64
+	// Text has a bit for each byte that is now part of a string, and IO for each that is in a buffer used with the client.
+	Text, IO uint8
+	// Bulk says that it was overwritten as a whole, or is the end of a stretch that was.
+	Bulk bool
+}
+
+// replyKind goes by a reply's first bytes, or by all up to a status code near its start.
+func replyKind(reply []byte) uint32 {
+	const plainLength, codeWithin, codeDigits = 8, 16, 3
+	if len(reply) == 0 {
+		return 0
+	}
+	end, digits := min(len(reply), plainLength), 0
+	for i, b := range reply[:min(len(reply), codeWithin)] {
+		if digits++; b < '0' || b > '9' {
+			digits = 0
+		}
+		if digits == codeDigits {
+			end = i + 1
+			break
+		}
+	}
+	hash := fnv.New32a()
+	hash.Write(reply[:end])
+	return hash.Sum32() | 1
+}

@@ -1,0 +1,101 @@
+package analyzer
+
+import (
+	"time"
+
+	"statewalk/analyzer/internal/learn"
+	"statewalk/schemas"
+)
+
+// A Standing is the latest inference of a Replica.
+type Standing struct {
+	// Base is the inference with which the server's coverage began.
+	Inference, Base schemas.InferenceID
+	Build           string
+	// learned is nil unless an analyzer may revise it now.
+	learned         *schemas.Learned
+	states, epsilon int
+}
+
+// Revisable reports whether more may be learned.
+func (s Standing) Revisable() bool { return s.learned != nil }
+
+// A Reviser goes on learning from the executions that one analyzer sees. What it proposes depends on which those
+// were; once that is in the log, every digest follows from the log again. It is not safe for concurrent use.
+type Reviser struct {
+	sample *learn.Sample
+	// seen counts the executions, and fresh those since the last lesson. surprised says that one of these changed a new word.
+	seen, fresh int
+	surprised   bool
+
+	// The inference has had executions from opened to now, and its corpus takes about remapping to run again.
+	inference   schemas.InferenceID
+	opened, now time.Time
+	remapping   time.Duration
+}
+
+// NewReviser goes on from what a Calibrator has seen.
+func NewReviser(c *Calibrator) *Reviser { return &Reviser{sample: &c.sample} }
+
+// Observe takes an execution, and the time at which the log stored it.
+func (r *Reviser) Observe(o *Observation, at time.Time) {
+	// An input is run twice, once with snapshots.
+	const runsToRemap = 4
+	if o.run.Inference > r.inference {
+		r.inference, r.opened, r.remapping = o.run.Inference, at, 0
+	}
+	if r.now = at; o.run.Reason != schemas.ReasonSample && o.run.ID.Repeat == 0 {
+		r.remapping += runsToRemap * o.run.Elapsed
+	}
+	// The Calibrator has had its own runs.
+	if o.story != nil && o.run.Task != schemas.TaskCalibrate {
+		r.surprised = r.sample.Add(o.story, o.rank()) || r.surprised
+		r.seen, r.fresh = r.seen+1, r.fresh+1
+	}
+}
+
+// Remapping is about how long one executor takes to run the corpus again.
+func (r *Reviser) Remapping() time.Duration { return r.remapping }
+
+// Due reports whether there is enough that is new, and whether the campaign can afford to run its corpus again.
+func (r *Reviser) Due(s Standing) bool {
+	const (
+		// An analyzer that has joined late must know about as much as the last lesson did.
+		enoughStories = 200
+		// Remapping may take one part in patience of the time, and less with each revision, unless states have
+		// overgrown or it takes under a second.
+		patience, urgentPatience = 8, 3
+	)
+	if !s.Revisable() || r.inference != s.Inference || 4*r.sample.Len() < 3*min(s.learned.Executions, enoughStories) {
+		return false
+	}
+	needed, wait := min(max(r.seen/3, 48), 2000), patience+2*int(s.Inference-s.Base)
+	switch {
+	case 4*s.states > 5*s.learned.States+16:
+		needed, wait = min(max(r.seen/32, 16), 200), urgentPatience
+	case r.surprised:
+		needed = min(max(r.seen/8, 32), 500)
+	}
+	if r.remapping < time.Second {
+		wait = urgentPatience
+	}
+	return r.fresh >= needed && r.now.Sub(r.opened) >= time.Duration(wait)*r.remapping
+}
+
+// Revise learns, and returns the event that opens the next inference, or nil if that would change too little.
+func (r *Reviser) Revise(s Standing, names *Names) *schemas.Calibration {
+	// A small machine is worth getting exactly right. A large one never is, and must change by a share.
+	const smallMachine, share = 16, 5
+	lesson := names.learn(r.sample)
+	r.fresh, r.surprised = 0, false
+	earlier, together := lesson.Compare(s.learned)
+	larger, change := max(earlier, lesson.Learned.States), 2*together-earlier-lesson.Learned.States
+	if change == 0 || larger > smallMachine && change*share < larger {
+		return nil
+	}
+	names.Name(lesson.Learned)
+	return &schemas.Calibration{
+		Inference: s.Inference + 1, Order: 1, Method: schemas.MethodLearned, Epsilon: s.epsilon,
+		Learned: lesson.Learned, Revises: s.Inference, Since: s.Base,
+	}
+}

@@ -1,0 +1,124 @@
+package explain
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"statewalk/internal/text"
+	"statewalk/schemas"
+)
+
+// An Answer is what `statewalk explain` prints. Its messages are escaped, and its other text is not.
+type Answer struct {
+	Method string `json:"method"`
+	// States is those that were asked about, in that order, or else all. Transitions is those between them.
+	States      []answerState      `json:"states"`
+	Transitions []answerTransition `json:"transitions"`
+	// Differences is empty unless two states were asked about.
+	Differences []Difference    `json:"differences"`
+	Places      []Place         `json:"places"`
+	LearnedFrom int             `json:"learned_from"`
+	Ignored     []answerIgnored `json:"ignored"`
+
+	// asked is the number of states that were asked about.
+	asked int
+}
+
+type answerState struct {
+	ID       schemas.StateID `json:"id"`
+	Label    string          `json:"label"`
+	FromSeed bool            `json:"from_seed"`
+	Values   []string        `json:"values"`
+	// Input is nil for a state that the corpus does not reach.
+	Input *answerInput `json:"input"`
+}
+
+type answerInput struct {
+	File     string            `json:"file"`
+	Messages []string          `json:"messages"`
+	Bytes    int               `json:"bytes"`
+	States   []schemas.StateID `json:"states"`
+
+	raw   schemas.Input
+	whole int
+}
+
+type answerTransition struct {
+	From     schemas.StateID `json:"from"`
+	To       schemas.StateID `json:"to"`
+	FromSeed bool            `json:"from_seed"`
+	Message  string          `json:"message"`
+	File     string          `json:"file"`
+	// Step counts the file's messages from 1.
+	Step int `json:"step"`
+
+	raw []byte
+}
+
+type answerIgnored struct {
+	Reason string `json:"reason"`
+	Places int    `json:"places"`
+}
+
+// Answer explains one state, two, or with none given the whole Machine. queue is the folder with the corpus.
+func (m *Machine) Answer(queue string, ids ...schemas.StateID) (*Answer, error) {
+	a := &Answer{
+		Method: m.Method, Transitions: []answerTransition{}, Differences: []Difference{}, Places: append([]Place{}, m.Places...),
+		LearnedFrom: m.LearnedFrom, Ignored: []answerIgnored{}, asked: len(ids),
+	}
+	var states []State
+	for _, id := range ids {
+		state, known := m.State(id)
+		if !known {
+			return nil, m.unknownState(id)
+		}
+		states = append(states, state)
+	}
+	switch len(ids) {
+	case 0:
+		states = m.States
+	case 2:
+		a.Differences = append(a.Differences, m.Differences(ids[0], ids[1])...)
+	}
+	for _, s := range states {
+		a.States = append(a.States, answerState{s.ID, s.Label, s.FromSeed, append([]string{}, s.Values...), inputTo(s, queue)})
+	}
+	for _, t := range m.Transitions {
+		if len(ids) == 0 || slices.Contains(ids, t.From) && slices.Contains(ids, t.To) {
+			message := t.Example.Message()
+			a.Transitions = append(a.Transitions,
+				answerTransition{t.From, t.To, t.FromSeed, text.Escape(message), filepath.Join(queue, t.Example.File), len(t.Example.Input), message})
+		}
+	}
+	for _, ignored := range m.Ignored {
+		a.Ignored = append(a.Ignored, answerIgnored(ignored))
+	}
+	return a, nil
+}
+
+func (m *Machine) unknownState(id schemas.StateID) error {
+	last := m.States[len(m.States)-1].ID
+	for seen := range m.meanings {
+		last = max(last, seen)
+	}
+	if last == schemas.StartState {
+		return fmt.Errorf("there is no state %d: so far there is only the start state, 0", id)
+	}
+	return fmt.Errorf("there is no state %d: they go from 0 to %d, and explain lists them if you name none", id, last)
+}
+
+func inputTo(state State, queue string) *answerInput {
+	prefix := state.Shortest
+	switch {
+	case state.ID == schemas.StartState:
+		return &answerInput{Messages: []string{}, States: []schemas.StateID{schemas.StartState}}
+	case prefix == nil:
+		return nil
+	}
+	input := &answerInput{File: filepath.Join(queue, prefix.File), Bytes: prefix.Input.Size(), States: prefix.States, raw: prefix.Input, whole: prefix.Whole}
+	for _, message := range prefix.Input {
+		input.Messages = append(input.Messages, text.Escape(message))
+	}
+	return input
+}

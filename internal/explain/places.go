@@ -1,0 +1,89 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"statewalk/schemas"
+)
+
+// unknown stands for a value that the log lacks.
+const unknown = "?"
+
+// A Place is a variable or a field that holds state. It may stand for several of schemas.Place.
+type Place struct {
+	Name  string `json:"name"`
+	Where string `json:"where"`
+	// Start is its value before the first message.
+	Start string `json:"start"`
+	// Witness says that it does not tell states apart, but follows from places that do.
+	Witness bool `json:"witness"`
+
+	// parts are indexes into schemas.Learned.Places.
+	parts []int
+}
+
+// mergePlaces makes one of those that a reader could not tell apart.
+func mergePlaces(learned []schemas.Place) (places []Place) {
+	index, starts := map[[2]string]int{}, make([]string, len(learned))
+	for part, place := range learned {
+		name := place.Name
+		if name == "" {
+			name = fmt.Sprintf("%s+%#x[%d]", place.Object.Module, place.Object.Site, place.Offset)
+		}
+		key := [2]string{name, place.Where}
+		if _, known := index[key]; !known {
+			index[key] = len(places)
+			places = append(places, Place{Name: name, Where: place.Where, Witness: true})
+		}
+		merged := &places[index[key]]
+		merged.parts, merged.Witness, starts[part] = append(merged.parts, part), merged.Witness && place.Witness, place.Start
+	}
+	for i := range places {
+		places[i].Start = places[i].valueIn(starts)
+	}
+	return places
+}
+
+// valueIn lists the parts' values if they disagree. The bytes of one field do not: each has the whole field's.
+func (p Place) valueIn(values []string) string {
+	if p.parts[len(p.parts)-1] >= len(values) {
+		return unknown
+	}
+	first := values[p.parts[0]]
+	if !slices.ContainsFunc(p.parts, func(part int) bool { return values[part] != first }) {
+		return cmp.Or(first, unknown)
+	}
+	each := make([]string, len(p.parts))
+	for i, part := range p.parts {
+		each[i] = cmp.Or(values[part], unknown)
+	}
+	return strings.Join(each, " / ")
+}
+
+// A Difference is a place with its values in two states.
+type Difference struct {
+	Place
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// Differences lists the places whose values differ between two states, in the
+// order of Places but with the witnesses last. It is empty if either state is unknown.
+func (m *Machine) Differences(a, b schemas.StateID) []Difference {
+	from, knownA := m.State(a)
+	to, knownB := m.State(b)
+	var telling, witnesses []Difference
+	for i, place := range m.Places {
+		switch {
+		case !knownA || !knownB || from.Values[i] == to.Values[i]:
+		case place.Witness:
+			witnesses = append(witnesses, Difference{place, from.Values[i], to.Values[i]})
+		default:
+			telling = append(telling, Difference{place, from.Values[i], to.Values[i]})
+		}
+	}
+	return append(telling, witnesses...)
+}

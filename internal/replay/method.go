@@ -1,0 +1,103 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"statewalk/analyzer"
+	"statewalk/schemas"
+)
+
+// errNothing is the error of a log that gives a new inference nothing to go by.
+var errNothing = errors.New("the campaign has no analysed executions of its current server build yet")
+
+// A plan says what a new inference hashes. It is of the server's latest build,
+// since the memory of other builds has nothing in common with that.
+type plan struct {
+	Source
+	build string
+	// first is the build's first inference.
+	first   schemas.InferenceID
+	learned *schemas.Learned
+	names   *analyzer.Names
+}
+
+// plan takes the campaign's own method and what that has learned last, unless the Source names a method.
+func (s Source) plan(ctx context.Context) (*plan, error) {
+	p, own := &plan{Source: s}, schemas.MethodPaper
+	var symbols []*schemas.Symbols
+	var learned *schemas.Learned
+	for _, kind := range []schemas.Kind{schemas.KindCampaign, schemas.KindCalibration, schemas.KindSymbols} {
+		if kind == schemas.KindSymbols && cmp.Or(s.Method, own) == schemas.MethodPaper {
+			break
+		}
+		err := s.Log.Events(ctx, kind, func(event schemas.Event) {
+			switch e := event.(type) {
+			case *schemas.Campaign:
+				if own = schemas.MethodOf(e.Settings.Method); e.Build != p.build {
+					p.build, p.first = e.Build, e.Inference
+				}
+			case *schemas.Calibration:
+				if cmp.Or(e.Since, e.Inference) >= p.first {
+					learned = e.Learned
+				}
+			case *schemas.Symbols:
+				if e.Build == p.build {
+					symbols = append(symbols, e)
+				}
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if p.names, p.Method = analyzer.NewNames(symbols), cmp.Or(s.Method, own); p.Method == schemas.MethodPaper {
+		return p, nil
+	}
+	if p.learned = learned; s.Method == "" && learned != nil {
+		return p, nil
+	}
+	var learner analyzer.Learner
+	_, err := p.observe(ctx, func(_ turn, o *analyzer.Observation) error {
+		learner.Observe(o)
+		return nil
+	})
+	p.learned = learner.Result(p.names)
+	return p, err
+}
+
+// observe shows take the turns of the build.
+func (p *plan) observe(ctx context.Context, take func(turn, *analyzer.Observation) error) (damaged int, err error) {
+	// The scheduler keeps the executions that await their turn few.
+	waiting := map[schemas.Position]*analyzer.Observation{}
+	taken := false
+	damaged, err = p.walk(ctx, func(it item) error {
+		if it.observation != nil {
+			waiting[it.Position] = it.observation
+		}
+		return nil
+	}, func(t turn) error {
+		observation := waiting[t.live.Source]
+		if delete(waiting, t.live.Source); observation == nil || t.live.Run.Inference < p.first {
+			return nil
+		}
+		taken = true
+		return take(t, observation)
+	})
+	if err == nil && !taken {
+		err = errNothing
+	}
+	return damaged, err
+}
+
+// classify gives an execution its states, and adds them to the machine.
+func (p *plan) classify(c *analyzer.Classifier, m *machine, t turn, o *analyzer.Observation) (states []schemas.StateID, added []*schemas.StateAdded) {
+	states, added = c.Classify(o)
+	for _, state := range added {
+		p.names.Explain(state, o)
+		m.meanings = append(m.meanings, state.Meaning)
+	}
+	m.learn(t.entry, states)
+	return states, added
+}
