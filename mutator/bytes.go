@@ -1,7 +1,5 @@
 package mutator
 
-import "bytes"
-
 // The largest block of each class. Small ones keep inputs fast and mostly
 // valid; the rare large ones overrun buffers, whose usual sizes end at 8 KiB.
 const (
@@ -36,10 +34,16 @@ func (d *draft) span() (from, to int) {
 
 // constant repeats a byte: one of the message's, which its parser is known to accept, or any.
 func (d *draft) constant(size int) []byte {
+	block := d.take(size)
 	if d.below(2) == 0 {
-		return bytes.Repeat([]byte{pick(d, d.message())}, size)
+		block[0] = pick(d, d.message())
+	} else {
+		block[0] = byte(d.below(256))
 	}
-	return bytes.Repeat([]byte{byte(d.below(256))}, size)
+	for i := range block {
+		block[i] = block[0]
+	}
+	return block
 }
 
 func (d *draft) insert(block []byte) bool {
@@ -62,7 +66,8 @@ func (d *draft) changeWord(change func(word []byte, bigEndian bool)) bool {
 		return false
 	}
 	offset := d.below(len(d.message()) - width + 1)
-	word := bytes.Clone(d.message()[offset : offset+width])
+	word := d.take(width)
+	copy(word, d.message()[offset:])
 	change(word, d.below(2) == 1)
 	return d.setBytes(offset, offset+width, word)
 }
@@ -112,7 +117,7 @@ func overwriteConstant(d *draft) bool { return d.overwrite(d.constant(d.blockSiz
 // spliceBytes ends the message with the end of another. The cut is at the same
 // offset in both half of the time, which keeps fixed layouts aligned.
 func spliceBytes(d *draft) bool {
-	other := d.donorMessage()
+	other := d.framing.body(d.donorMessage())
 	cut := d.below(len(d.message()))
 	from := cut
 	if cut >= len(other) || d.below(2) == 1 {

@@ -8,14 +8,14 @@ func (d *draft) donorMessage() []byte { return pick(d, pick(d, d.donors)) }
 
 func replaceMessage(d *draft) bool {
 	message := d.donorMessage()
-	return !bytes.Equal(message, d.message()) && d.setMessages(d.at, d.at+1, message)
+	return !bytes.Equal(message, d.messages[d.at]) && d.setMessages(d.at, d.at+1, message)
 }
 
 func insertMessageBefore(d *draft) bool { return d.setMessages(d.at, d.at, d.donorMessage()) }
 
 func insertMessageAfter(d *draft) bool { return d.setMessages(d.at+1, d.at+1, d.donorMessage()) }
 
-func duplicateMessage(d *draft) bool { return d.setMessages(d.at+1, d.at+1, d.message()) }
+func duplicateMessage(d *draft) bool { return d.setMessages(d.at+1, d.at+1, d.messages[d.at]) }
 
 func deleteMessage(d *draft) bool { return d.setMessages(d.at, d.at+1) }
 

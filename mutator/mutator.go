@@ -20,6 +20,18 @@ type Mutator struct {
 
 	passes    []pass
 	operators []operator
+	edits     []edit
+	framing   framing
+	// weight is that of all operators, and donation the size of the donors' largest message.
+	weight, donation int
+}
+
+// A Scratch is the memory that inputs are made in. Its zero value is ready.
+type Scratch struct {
+	draft  draft
+	random splitMix
+	input  schemas.Input
+	names  []string
 }
 
 // New returns the mutator of a job. Neither argument may change while it is in use.
@@ -33,9 +45,12 @@ func New(job *schemas.Job, dictionary [][]byte) *Mutator {
 			m.donors = append(m.donors, donor)
 		}
 	}
+	if job.Framed {
+		m.framing = inferFraming(m.donors)
+	}
 	switch {
 	case job.Task == schemas.TaskStacked:
-		m.operators = stackedOperators()
+		m.prepareStacks()
 	case job.Task == schemas.TaskDeterministic && job.Position < len(job.Parent):
 		m.passes = m.walkPasses()
 	}
@@ -44,12 +59,13 @@ func New(job *schemas.Job, dictionary [][]byte) *Mutator {
 
 // Steps is math.MaxInt for a stacked job, and for a deterministic one the
 // length of the walk of Parent[Position], which depends only on that message
-// and the dictionary. A job that is malformed or does not mutate has no steps.
+// and the dictionary. Those of TaskCompare come with Compared. A job that is
+// malformed or does not mutate has no steps.
 func (m *Mutator) Steps() int {
 	if m.operators != nil {
 		return math.MaxInt
 	}
-	steps := 0
+	steps := len(m.edits)
 	for _, p := range m.passes {
 		steps += p.steps()
 	}
@@ -63,10 +79,17 @@ func (m *Mutator) Steps() int {
 // The input starts with Parent[:Position], is within the limits of schemas and
 // gains no empty message. It shares messages with the job, so it is read-only.
 func (m *Mutator) Input(step int) (in schemas.Input, operators []string, ok bool) {
-	switch {
+	return m.Into(new(Scratch), step)
+}
+
+// Into is Input with results that hold until the Scratch is used again. Only a deterministic walk allocates then.
+func (m *Mutator) Into(s *Scratch, step int) (in schemas.Input, operators []string, ok bool) {
+	switch s.draft.memory = s.draft.memory[:0]; {
 	case step < 0:
 	case m.operators != nil:
-		in, operators = m.stack(step)
+		in, operators = m.stack(s, step)
+	case m.edits != nil:
+		in, operators = m.replaceCompared(s, step)
 	default:
 		in, operators = m.walk(step)
 	}

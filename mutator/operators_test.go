@@ -99,7 +99,7 @@ func TestStackedOperators(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			job := &schemas.Job{Task: schemas.TaskStacked, Parent: input(c.before), Donors: []schemas.Input{input("x|0123|y")}}
 			random := &script{t, c.draws}
-			d := New(job, input("GET|STORE")).newDraft(random)
+			d := New(job, input("GET|STORE")).startDraft(new(draft), random)
 			want := c.want
 			if want == declined {
 				want = c.before

@@ -13,11 +13,10 @@ type source interface {
 type splitMix uint64
 
 // newRandom gives each step a stream of its own, so that steps can be taken in any order.
-func newRandom(seed uint64, step int) *splitMix {
+func newRandom(seed uint64, step int) splitMix {
 	r := splitMix(seed)
 	r = splitMix(r.next() ^ uint64(step))
-	r = splitMix(r.next())
-	return &r
+	return splitMix(r.next())
 }
 
 func (r *splitMix) next() uint64 {

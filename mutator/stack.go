@@ -73,12 +73,30 @@ type draft struct {
 	tokens [][]byte
 	// maxMessages and maxSize bound messages.
 	maxMessages, maxSize int
+	// framing is kept to by changes of bytes.
+	framing framing
+	// memory has the messages that it has made.
+	memory []byte
 }
 
-func (m *Mutator) stack(step int) (schemas.Input, []string) {
-	prefix := m.job.Parent[:m.job.Position]
-	d := m.newDraft(newRandom(m.job.RandomSeed, step))
-	var names []string
+func (m *Mutator) prepareStacks() {
+	m.tokens, m.operators = slices.Concat(m.tokens, withoutEmpty(m.job.Tokens)), stackedOperators()
+	if m.job.Framed {
+		m.operators = append(m.operators, textOperators()...)
+	}
+	for _, op := range m.operators {
+		m.weight += op.weight
+	}
+	m.donation = m.largestDonation()
+}
+
+func (m *Mutator) stack(s *Scratch, step int) (schemas.Input, []string) {
+	s.random = newRandom(m.job.RandomSeed, step)
+	d, names := m.startDraft(&s.draft, &s.random), s.names[:0]
+	// Broken framing finds bugs too.
+	if m.job.Framed && d.below(8) != 0 {
+		d.framing = m.framing
+	}
 	height := stackHeight(d)
 	if len(d.messages) == 0 {
 		if !appendMessage(d) {
@@ -91,30 +109,34 @@ func (m *Mutator) stack(step int) (schemas.Input, []string) {
 		if d.below(4) == 0 {
 			d.at = d.below(len(d.messages))
 		}
-		if op := drawOperator(d, m.operators); op.apply(d) {
+		if op := m.drawOperator(d); op.apply(d) {
 			names = append(names, op.name)
 		}
 	}
 	if len(names) > 0 && cutTail(d) {
 		names = append(names, cutName)
 	}
-	return slices.Concat(prefix, d.messages), names
+	s.input, s.names = append(append(s.input[:0], m.job.Parent[:m.job.Position]...), d.messages...), names
+	return s.input, names
 }
 
-func (m *Mutator) newDraft(random source) *draft {
+// startDraft keeps only the memory of the last.
+func (m *Mutator) startDraft(d *draft, random source) *draft {
 	parent, position := m.job.Parent, m.job.Position
 	maxMessages := usualMessages
 	if len(parent) > usualMessages {
 		maxMessages = min(len(parent)+extraMessages, schemas.MaxMessages)
 	}
-	return &draft{
+	*d = draft{
+		memory:      d.memory,
 		source:      random,
-		messages:    withoutEmpty(parent[position:]),
+		messages:    append(d.messages[:0], withoutEmpty(parent[position:])...),
 		donors:      m.donors,
 		tokens:      m.tokens,
 		maxMessages: maxMessages - position,
-		maxSize:     min(parent.Size()+maxGrowth+m.largestDonation(), schemas.MaxInputSize) - parent[:position].Size(),
+		maxSize:     min(parent.Size()+maxGrowth+m.donation, schemas.MaxInputSize) - parent[:position].Size(),
 	}
+	return d
 }
 
 // largestDonation is room for one more message, where messages are larger than maxGrowth.
@@ -144,29 +166,40 @@ func stackHeight(r source) int {
 	}
 }
 
-func drawOperator(r source, operators []operator) operator {
-	total := 0
-	for _, op := range operators {
-		total += op.weight
-	}
+func (m *Mutator) drawOperator(r source) *operator {
 	i := 0
-	for n := r.below(total); n >= operators[i].weight; i++ {
-		n -= operators[i].weight
+	for n := r.below(m.weight); n >= m.operators[i].weight; i++ {
+		n -= m.operators[i].weight
 	}
-	return operators[i]
+	return &m.operators[i]
 }
 
-// message is the one to change. It is never empty.
-func (d *draft) message() []byte { return d.messages[d.at] }
+// message is what may change of the one at hand. It is never empty.
+func (d *draft) message() []byte { return d.framing.body(d.messages[d.at]) }
+
+// take returns memory that lasts as long as the draft.
+func (d *draft) take(size int) []byte {
+	if cap(d.memory)-len(d.memory) < size {
+		d.memory = make([]byte, 0, 2*(cap(d.memory)+size))
+	}
+	used := len(d.memory)
+	d.memory = d.memory[:used+size]
+	return d.memory[used : used+size : used+size]
+}
+
+// replaced is the function of that name, in the draft's memory.
+func (d *draft) replaced(message []byte, from, to int, block []byte) []byte {
+	return append(append(append(d.take(len(message) - (to - from) + len(block))[:0], message[:from]...), block...), message[to:]...)
+}
 
 // setMessages puts messages in place of d.messages[from:to], and moves to the
 // first of them. It declines to break a limit or to leave no message.
 func (d *draft) setMessages(from, to int, messages ...[]byte) bool {
-	next := slices.Concat(d.messages[:from], schemas.Input(messages), d.messages[to:])
-	if len(next) == 0 || len(next) > d.maxMessages || next.Size() > d.maxSize {
+	count := len(d.messages) - (to - from) + len(messages)
+	if count == 0 || count > d.maxMessages || d.messages.Size()-d.messages[from:to].Size()+schemas.Input(messages).Size() > d.maxSize {
 		return false
 	}
-	d.messages, d.at = next, min(from, len(next)-1)
+	d.messages, d.at = slices.Replace(d.messages, from, to, messages...), min(from, count-1)
 	d.reach = max(d.reach+len(messages)-(to-from), d.at+1)
 	return true
 }
@@ -174,10 +207,14 @@ func (d *draft) setMessages(from, to int, messages ...[]byte) bool {
 // setBytes puts block in place of d.message()[from:to]. It declines to break a
 // limit, to leave no byte or to change nothing.
 func (d *draft) setBytes(from, to int, block []byte) bool {
-	message := d.message()
+	message := d.messages[d.at]
 	size := len(message) - (to - from) + len(block)
 	if size == 0 || size > schemas.MaxMessageSize || bytes.Equal(message[from:to], block) {
 		return false
 	}
-	return d.setMessages(d.at, d.at+1, replaced(message, from, to, block))
+	changed := d.replaced(message, from, to, block)
+	if size != len(message) {
+		d.framing.mend(message, changed, from)
+	}
+	return d.setMessages(d.at, d.at+1, changed)
 }

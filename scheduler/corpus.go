@@ -25,7 +25,7 @@ type Entry struct {
 	ID    int
 	Input schemas.Input
 	// States is StartState and then the state after each of the Delivered
-	// messages. After a rebuild it is nil until the input has been run again,
+	// messages. In a new inference it is nil until the input has been run again,
 	// and stays so if the input now crashes or hangs. Such an entry is no parent.
 	States    []schemas.StateID
 	Delivered int

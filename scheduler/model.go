@@ -20,7 +20,9 @@ const (
 
 // Kinds lists the kinds of event that Model.Apply and Scheduler.Apply need.
 func Kinds() []schemas.Kind {
-	return []schemas.Kind{schemas.KindCampaign, schemas.KindJob, schemas.KindJobDone, schemas.KindStateSequence, schemas.KindStopped, schemas.KindSetAside}
+	return []schemas.Kind{
+		schemas.KindCampaign, schemas.KindCalibration, schemas.KindJob, schemas.KindJobDone, schemas.KindStateSequence, schemas.KindStopped, schemas.KindSetAside,
+	}
 }
 
 // A Model is a projection of the log: the same records give the same Model.
@@ -87,6 +89,13 @@ func (m *Model) SeedsDone() bool {
 	})
 }
 
+// Remapping reports whether some entries have yet to be run for their states.
+func (m *Model) Remapping() bool {
+	return slices.ContainsFunc(m.imports.items, func(w *waiting) bool {
+		return m.corpus.byContent[w.key] != nil && (w.job == 0 || !m.jobs.settled(w.job))
+	})
+}
+
 // Apply folds in the next record, and returns the entry that it added to the
 // corpus, if any. A repeated event changes nothing: the first one wins.
 func (m *Model) Apply(record schemas.Record) *Entry {
@@ -99,6 +108,10 @@ func (m *Model) Place(record schemas.Record) (added, placed *Entry) {
 	switch event := record.Event.(type) {
 	case *schemas.Campaign:
 		m.openSession(event)
+	case *schemas.Calibration:
+		if event.Succeeds(m.inference) {
+			m.remap(event.Inference)
+		}
 	case *schemas.Job:
 		m.openJob(event)
 	case *schemas.JobDone:
@@ -143,9 +156,14 @@ func (m *Model) addSeed(seed schemas.Seed) {
 
 // restart forgets all that depends on the server's build, and lists every input to be run again.
 func (m *Model) restart(inference schemas.InferenceID) {
+	m.coverage, m.seedCoverage = schemas.CoverageSet{}, schemas.CoverageSet{}
+	m.remap(inference)
+}
+
+// remap is restart for a server that has not changed, and so keeps the coverage.
+func (m *Model) remap(inference schemas.InferenceID) {
 	m.inference = inference
 	m.machine = newMachine()
-	m.coverage, m.seedCoverage = schemas.CoverageSet{}, schemas.CoverageSet{}
 	m.imports, m.candidates = waitlist{}, waitlist{}
 	m.jobs.abandon()
 	m.corpus.unplace()
@@ -166,6 +184,10 @@ func (m *Model) openJob(job *schemas.Job) {
 		for _, input := range job.Inputs {
 			m.addSeed(schemas.Seed{Name: "recovered", Input: input})
 		}
+	}
+	if job.Inference > m.inference && m.inference != 0 && job.Task == schemas.TaskImport {
+		// So is the Calibration that opened it.
+		m.remap(job.Inference)
 	}
 	current := job.Inference == m.inference
 	if !m.jobs.open(job, current) || !current {
@@ -227,8 +249,8 @@ func (m *Model) judge(sequence *schemas.StateSequence, now time.Time) *Entry {
 	}
 }
 
-// keepLate keeps an input that found coverage in an earlier build. Its states
-// and coverage mean nothing now, so it is run again like the other entries.
+// keepLate keeps an input that found coverage in an earlier inference. Its states,
+// and perhaps its coverage, mean nothing now, so it is run again like the other entries.
 func (m *Model) keepLate(run *schemas.Run, now time.Time) {
 	key := keyOf(run.Input)
 	if _, isSeed := m.seedNames[key]; !isSeed && m.corpus.byContent[key] == nil {

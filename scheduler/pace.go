@@ -9,8 +9,9 @@ import (
 const (
 	// minSteps gives even the slowest server more mutants than bookkeeping, and
 	// maxSteps bounds the harm of a measurement that was far too low.
-	minSteps = 4
-	maxSteps = 8192
+	minSteps        = 4
+	maxSteps        = 8192
+	maxStepsInPlace = 1 << 16
 	// unmeasuredStep stands in until something has been timed.
 	unmeasuredStep = time.Millisecond
 	// smoothing is the inverse of one job's weight in the typical time of a step.
@@ -22,11 +23,16 @@ type pace struct {
 	typical time.Duration
 	// byEntry is from each entry's last job.
 	byEntry map[int]time.Duration
+	// inPlace says that the last job was. Then one input takes a hundred times as long as the next, and the executor goes by the clock.
+	inPlace bool
 }
 
 func (p *pace) measure(job *schemas.Job, done *schemas.JobDone) {
 	perStep := timePerStep(done)
 	if perStep == 0 || done.Executions == 0 {
+		return
+	}
+	if p.inPlace = done.InPlace > 0; p.inPlace {
 		return
 	}
 	if p.byEntry == nil {
@@ -39,6 +45,9 @@ func (p *pace) measure(job *schemas.Job, done *schemas.JobDone) {
 
 // steps sizes a stacked job on the entry.
 func (p *pace) steps(entry *Entry, jobTime time.Duration) int {
+	if p.inPlace {
+		return maxStepsInPlace
+	}
 	if perStep, ok := p.byEntry[entry.ID]; ok {
 		return stepsFor(perStep, jobTime)
 	}

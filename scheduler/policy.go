@@ -78,19 +78,25 @@ func (s *Scheduler) choose(random *rand.Rand) *schemas.Job {
 	if inputs := m.candidates.batch(); len(inputs) > 0 && !s.running(schemas.TaskConfirm) {
 		return &schemas.Job{Task: schemas.TaskConfirm, Inputs: inputs}
 	}
+	if job := s.compareJob(random); job != nil {
+		return job
+	}
 	if job := s.walkJob(random); job != nil {
 		return job
 	}
 	at := s.chooseSite(random)
 	job := s.mutatingJob(schemas.TaskStacked, at, random)
 	job.RandomSeed, job.Count = random.Uint64(), s.pace.steps(at.entry, job.Time)
+	if s.settings.Uses(schemas.TechniqueComparisons) {
+		job.Tokens = s.comparisons.someTokens(random)
+	}
 	return job
 }
 
 func (s *Scheduler) mutatingJob(task schemas.Task, at *site, random *rand.Rand) *schemas.Job {
 	return &schemas.Job{
 		Task: task, Parent: at.entry.Input, Entry: at.entry.ID, Target: at.state.id, Position: at.position,
-		Donors: s.targets.donors(at.entry, random), Time: s.load.jobTime(),
+		Donors: s.targets.donors(at.entry, random), Time: s.load.jobTime(), Framed: s.settings.Uses(schemas.TechniqueFraming),
 	}
 }
 
@@ -125,7 +131,7 @@ func (s *Scheduler) follow(entry *Entry) {
 		s.targets.addLead(&s.targets.edgeLeads, entry, first)
 		s.targets.addLead(&s.targets.edgeLeads, entry, end)
 	}
-	if entry.newState >= 0 {
+	if entry.newState >= 0 && s.settings.Uses(schemas.TechniqueStates) {
 		s.targets.addLead(&s.targets.stateLeads, entry, entry.newState)
 	}
 }
@@ -156,7 +162,21 @@ func (s *Scheduler) chooseSite(random *rand.Rand) *site {
 			return leads[len(leads)-1]
 		}
 	}
+	if !s.settings.Uses(schemas.TechniqueStates) {
+		return s.chooseAnywhere(random)
+	}
 	return s.chooseInput(s.chooseState(random), random)
+}
+
+// chooseAnywhere pays no heed to states.
+func (s *Scheduler) chooseAnywhere(random *rand.Rand) *site {
+	t := &s.targets
+	sites := make([]*site, sampleSize)
+	for i := range sites {
+		own := t.sites[t.entries[random.IntN(len(t.entries))].ID]
+		sites[i] = cmp.Or(own[random.IntN(len(own))], own[0])
+	}
+	return draw(random, sites, siteWeight)
 }
 
 // followsLeads treats an empty setting as favoured, as the choices below do.

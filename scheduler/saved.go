@@ -12,7 +12,7 @@ import (
 )
 
 // SavedVersion changes whenever what MarshalBinary writes does, or what a fold of the log gives.
-const SavedVersion = 1
+const SavedVersion = 2
 
 // saved is a Scheduler with indexes in place of its pointers.
 type saved struct {
@@ -26,10 +26,12 @@ type saved struct {
 	InFlight                         map[schemas.JobID]*schemas.Job
 	Retries                          []retry
 
-	Targets savedTargets
-	Walks   []savedWalk
-	Typical time.Duration
-	ByEntry map[int]time.Duration
+	Targets     savedTargets
+	Walks       []savedWalk
+	Typical     time.Duration
+	ByEntry     map[int]time.Duration
+	InPlace     bool
+	Comparisons comparisons
 }
 
 type savedWalk struct {
@@ -66,7 +68,7 @@ func (s *Scheduler) MarshalBinary() ([]byte, error) {
 	out := saved{
 		Model: s.model.save(), Settings: s.settings, Dictionary: s.dictionary, Session: s.session, Stopped: s.stopped,
 		LastJob: s.lastJob, Calibration: s.calibration, LastImport: s.lastImport, InFlight: s.inFlight, Retries: s.retries,
-		Targets: s.targets.save(), Typical: s.pace.typical, ByEntry: s.pace.byEntry,
+		Targets: s.targets.save(), Typical: s.pace.typical, ByEntry: s.pace.byEntry, InPlace: s.pace.inPlace, Comparisons: s.comparisons,
 	}
 	for key, w := range s.walks {
 		out.Walks = append(out.Walks, savedWalk{key.state, key.message, w.next, w.job, w.exhausted, w.perStep})
@@ -85,9 +87,10 @@ func (s *Scheduler) UnmarshalBinary(data []byte) error {
 	*s = *New()
 	s.settings, s.dictionary, s.session, s.stopped = in.Settings, in.Dictionary, in.Session, in.Stopped
 	s.lastJob, s.calibration, s.lastImport, s.retries = in.LastJob, in.Calibration, in.LastImport, in.Retries
+	s.comparisons = in.Comparisons
 	maps.Copy(s.inFlight, in.InFlight)
-	if len(in.ByEntry) > 0 {
-		s.pace = pace{in.Typical, in.ByEntry}
+	if s.pace.inPlace = in.InPlace; len(in.ByEntry) > 0 {
+		s.pace.typical, s.pace.byEntry = in.Typical, in.ByEntry
 	}
 	for _, w := range in.Walks {
 		s.walks[walkKey{w.State, w.Message}] = walk{w.Next, w.Job, w.Exhausted, w.PerStep}

@@ -27,9 +27,10 @@ type Scheduler struct {
 	// calibration and lastImport are jobs of this inference, or 0.
 	calibration, lastImport schemas.JobID
 
-	targets targets
-	walks   walks
-	pace    pace
+	targets     targets
+	walks       walks
+	pace        pace
+	comparisons comparisons
 }
 
 // New returns the Scheduler of an empty log.
@@ -56,6 +57,9 @@ func (s *Scheduler) Apply(record schemas.Record) *Entry {
 		if placed == added && placed.Kept != KeptSeed {
 			s.follow(placed)
 		}
+		if placed == added {
+			s.comparisons.list(placed, s.model.corpus.entry(placed.Parent))
+		}
 	}
 	switch event := record.Event.(type) {
 	case *schemas.Campaign:
@@ -63,7 +67,14 @@ func (s *Scheduler) Apply(record schemas.Record) *Entry {
 		s.openSession(event, s.model.inference != inference)
 	case *schemas.Stopped:
 		s.stopped = s.stopped || !schemas.Outdated(event, s.session)
+	case *schemas.Calibration:
+		if s.model.inference != inference {
+			s.forgetStates()
+		}
 	case *schemas.Job:
+		if s.model.inference != inference {
+			s.forgetStates()
+		}
 		s.note(event)
 	case *schemas.JobDone:
 		s.finish(event)
@@ -73,13 +84,12 @@ func (s *Scheduler) Apply(record schemas.Record) *Entry {
 
 func (s *Scheduler) openSession(campaign *schemas.Campaign, newInference bool) {
 	if newInference {
-		clear(s.inFlight)
-		s.calibration, s.lastImport, s.retries = 0, 0, nil
-		s.targets, s.pace = targets{}, pace{}
+		s.forgetStates()
+		s.calibration, s.pace = 0, pace{}
 	}
 	// The steps of a walk are numbered by the dictionary.
 	dictionary := keyOf(campaign.Dictionary)
-	if newInference || dictionary != s.dictionary {
+	if dictionary != s.dictionary {
 		clear(s.walks)
 	}
 	// Unless the last session was stopped, one of its jobs may have ended it.
@@ -87,6 +97,13 @@ func (s *Scheduler) openSession(campaign *schemas.Campaign, newInference bool) {
 		s.retryLater(id, !s.stopped)
 	}
 	s.settings, s.dictionary, s.stopped = campaign.Settings, dictionary, false
+}
+
+// forgetStates gives up the jobs of the last inference. What they find is run again in the new one.
+func (s *Scheduler) forgetStates() {
+	clear(s.inFlight)
+	clear(s.walks)
+	s.lastImport, s.retries, s.targets = 0, nil, targets{}
 }
 
 // note counts a job once, whether it was just emitted or is read from the log.
@@ -111,6 +128,9 @@ func (s *Scheduler) note(job *schemas.Job) {
 		s.walks.handOver(job)
 	case job.Task == schemas.TaskStacked:
 		s.targets.noteStacked(job)
+		s.comparisons.Due = true
+	case job.Task == schemas.TaskCompare:
+		s.comparisons.begin(job)
 	case job.Task == schemas.TaskDeterministic:
 		s.targets.sinceWalk = 0
 		s.walks.begin(job)
@@ -135,6 +155,8 @@ func (s *Scheduler) finish(done *schemas.JobDone) {
 		}
 	case schemas.TaskDeterministic:
 		s.walks.advance(job, done)
+	case schemas.TaskCompare:
+		s.comparisons.learn(done.Tokens)
 	}
 }
 
@@ -151,7 +173,8 @@ func (s *Scheduler) running(task schemas.Task) bool {
 // follow its parent: the server hangs up there, or the input may grow no longer.
 // Only a whole job is evidence, as an interrupted one may have run nothing.
 func leadsNowhere(job *schemas.Job, done *schemas.JobDone) bool {
-	return job.Position == len(job.Parent) && done.Steps >= job.Count && done.Faults == 0 &&
+	const enoughTrials = 64
+	return job.Position == len(job.Parent) && (done.Steps >= job.Count || done.InPlace >= enoughTrials) && done.Faults == 0 &&
 		done.Messages == done.Executions*job.Position
 }
 

@@ -1,0 +1,125 @@
+package mutator
+
+import (
+	"bytes"
+	"strconv"
+)
+
+// textOperators work on the numbers, arguments and lines of a message. They decline where there is none.
+func textOperators() []operator {
+	return []operator{
+		{"set-number", 4, setNumber},
+		{"copy-word", 5, copyWord},
+		{"replace-argument", 6, replaceArgument},
+		{"insert-line", 4, insertLine},
+		{"delete-line", 2, deleteLine},
+	}
+}
+
+func isDigit(b byte) bool { return '0' <= b && b <= '9' }
+
+func isPrinted(b byte) bool { return ' ' < b && b <= '~' }
+
+func isInLine(b byte) bool { return b != '\n' }
+
+// runFrom returns the bounds of the first run of fitting bytes that reaches offset or follows it, and else of the first of all.
+func runFrom(data []byte, offset int, fits func(byte) bool) (from, to int) {
+	for i := range data {
+		if from = (offset + i) % len(data); fits(data[from]) {
+			for to = from; to < len(data) && fits(data[to]); {
+				to++
+			}
+			for from > 0 && fits(data[from-1]) {
+				from--
+			}
+			return from, to
+		}
+	}
+	return 0, 0
+}
+
+func (d *draft) run(data []byte, fits func(byte) bool) (from, to int) {
+	return runFrom(data, d.below(len(data)), fits)
+}
+
+// setNumber gives a decimal number a value nearby, a small one, or one at the edge of an integer type.
+func setNumber(d *draft) bool {
+	from, to := d.run(d.message(), isDigit)
+	if from == to {
+		return false
+	}
+	var value int64
+	switch d.below(3) {
+	case 0:
+		for _, digit := range d.message()[from:to] {
+			value = 10*value + int64(digit-'0')
+		}
+		value += int64(d.below(2*maxDelta+1) - maxDelta)
+	case 1:
+		value = int64(d.below(12) - 1)
+	default:
+		edges := [...]int{7, 8, 15, 16, 31, 32, 63}
+		value = 1<<pick(d, edges[:]) - int64(d.below(2))
+	}
+	const longestNumber = 20
+	return d.setBytes(from, to, strconv.AppendInt(d.take(longestNumber)[:0], value, 10))
+}
+
+// copyWord swaps a word, or all between two spaces, for one of another message.
+func copyWord(d *draft) bool {
+	fits := isWordByte
+	if d.below(2) == 1 {
+		fits = isPrinted
+	}
+	other := d.donorMessage()
+	start, end := d.run(other, fits)
+	from, to := d.run(d.message(), fits)
+	return start < end && from < to && d.setBytes(from, to, other[start:end])
+}
+
+// argumentOf returns the bounds of what follows the first word in the first line, with the space before it.
+func argumentOf(message []byte) (from, to int, isText bool) {
+	for to < len(message) && (isPrinted(message[to]) || message[to] == ' ') {
+		to++
+	}
+	if from = bytes.IndexByte(message[:to], ' '); from < 0 {
+		from = to
+	}
+	return from, to, from > 0 && (to == len(message) || message[to] == '\r' || message[to] == '\n')
+}
+
+// replaceArgument gives a command another's argument, or a token, or none.
+func replaceArgument(d *draft) bool {
+	from, to, isText := argumentOf(d.message())
+	if !isText {
+		return false
+	}
+	if len(d.tokens) > 0 && d.below(3) == 0 {
+		token := pick(d, d.tokens)
+		return d.setBytes(from, to, append(append(d.take(len(token) + 1)[:0], ' '), token...))
+	}
+	other := d.donorMessage()
+	start, end, isText := argumentOf(other)
+	return isText && d.setBytes(from, to, other[start:end])
+}
+
+// insertLine adds a line after one of a message that has several: another message's, or a token as the name in one.
+func insertLine(d *draft) bool {
+	_, at := d.run(d.message(), isInLine)
+	other := d.donorMessage()
+	start, end := d.run(other, isInLine)
+	if at == len(d.message()) || end == len(other) {
+		return false
+	}
+	line := other[start : end+1]
+	if name := bytes.IndexByte(line, ' '); name > 0 && len(d.tokens) > 0 && d.below(2) == 1 {
+		token := pick(d, d.tokens)
+		line = append(append(d.take(len(token) + len(line))[:0], token...), line[name:]...)
+	}
+	return d.setBytes(at+1, at+1, line)
+}
+
+func deleteLine(d *draft) bool {
+	from, to := d.run(d.message(), isInLine)
+	return to < len(d.message()) && d.setBytes(from, to+1, nil)
+}

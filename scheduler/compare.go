@@ -1,0 +1,87 @@
+package scheduler
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+
+	"statewalk/schemas"
+)
+
+const (
+	// maxToCompare entries wait for their comparisons. The oldest make way.
+	maxToCompare = 512
+	// A job traces up to compareSpan messages, and takes up to the steps of compareLength stacked ones.
+	compareSpan, compareLength = 8, 2
+	// leastCompared steps get a slow server through a table of commands.
+	leastCompared = 128
+	// maxTokens are kept, and a job gets up to tokensPerJob of them.
+	maxTokens, tokensPerJob, longestToken = 1024, 24, 32
+)
+
+// comparisons is what is left to trace, and what tracing has found. It outlives an inference.
+type comparisons struct {
+	// Waiting has the next job's last.
+	Waiting []stretch
+	// Due is set by a stacked job, so that the two kinds take turns.
+	Due    bool
+	Tokens [][]byte
+}
+
+// A stretch is an entry's messages from First to before End.
+type stretch struct{ Entry, First, End int }
+
+// list takes on a seed's messages, or those of a mutant from the first that changed. What is kept for a
+// hit count or a transition ran no comparison that the corpus had not.
+func (c *comparisons) list(entry, parent *Entry) {
+	first, end := 0, entry.Delivered
+	if parent != nil {
+		if !entry.newEdge && entry.newState < 0 {
+			return
+		}
+		first, end = changedMessages(parent.Input, entry.Input)
+		end = min(end+2, entry.Delivered)
+	}
+	for ; first < end; end -= compareSpan {
+		c.Waiting = append(c.Waiting, stretch{entry.ID, max(first, end-compareSpan), end})
+	}
+	c.Waiting = c.Waiting[max(0, len(c.Waiting)-maxToCompare):]
+}
+
+func (c *comparisons) begin(job *schemas.Job) {
+	c.Waiting = slices.DeleteFunc(c.Waiting, func(s stretch) bool { return s.Entry == job.Entry && s.First == job.Position })
+	c.Due = false
+}
+
+func (c *comparisons) learn(tokens [][]byte) {
+	for _, token := range tokens {
+		known := func(other []byte) bool { return bytes.Equal(other, token) }
+		if len(c.Tokens) < maxTokens && len(token) > 0 && len(token) <= longestToken && !slices.ContainsFunc(c.Tokens, known) {
+			c.Tokens = append(c.Tokens, token)
+		}
+	}
+}
+
+// someTokens returns a run of them, since neighbours come from the same code.
+func (c *comparisons) someTokens(random *rand.Rand) [][]byte {
+	if len(c.Tokens) <= tokensPerJob {
+		return slices.Clip(c.Tokens)
+	}
+	start := min(max(random.IntN(len(c.Tokens))-tokensPerJob/2, 0), len(c.Tokens)-tokensPerJob)
+	return slices.Clip(c.Tokens[start : start+tokensPerJob])
+}
+
+// compareJob returns the newest stretch that has states, if it is the turn of one.
+func (s *Scheduler) compareJob(random *rand.Rand) *schemas.Job {
+	if !s.settings.Uses(schemas.TechniqueComparisons) || !s.comparisons.Due {
+		return nil
+	}
+	for _, next := range slices.Backward(s.comparisons.Waiting) {
+		if at := s.targets.site(next.Entry, next.First); at != nil {
+			job := s.mutatingJob(schemas.TaskCompare, at, random)
+			job.Span, job.Count = next.End-next.First, max(compareLength*s.pace.steps(at.entry, job.Time), leastCompared)
+			return job
+		}
+	}
+	return nil
+}
