@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"syscall"
@@ -31,6 +30,7 @@ type Options struct {
 	Output string
 	// Seeds may be empty when resuming. So may Dictionary, which keeps the last one.
 	Seeds, Dictionary string
+	Reading           seeds.Options
 	Server            executor.Options
 	// Settings with no DiskBudget keep the last session's, as an empty Name does its name.
 	Settings schemas.Settings
@@ -51,6 +51,8 @@ type Options struct {
 	// Notify receives what the user should know, and Progress the status about once a second.
 	Notify   func(string)
 	Progress func(status.Status)
+	// Watch, if set, is called in place of Progress. The Tally is its own only during the call.
+	Watch func(status.Status, *tally.Tally)
 }
 
 // An Outcome is how a session left the campaign.
@@ -77,7 +79,7 @@ func Run(ctx context.Context, o Options) (Outcome, error) {
 func (o *Options) load(replays folder.Replays) (given []schemas.Seed, dictionary [][]byte, adopted *schemas.Replay, err error) {
 	if o.Seeds != "" {
 		var warnings []string
-		given, warnings, err = seeds.Load(o.Seeds)
+		given, warnings, err = o.Reading.Load(o.Seeds)
 		for _, warning := range warnings {
 			o.Notify(warning)
 		}
@@ -169,12 +171,12 @@ func run(ctx context.Context, o Options) (outcome Outcome, err error) {
 		o.Notify("warning: sql and replay cannot read this campaign while it runs: " + err.Error())
 	}
 	s := &session{options: o, env: env, servers: servers, keeper: keeper, stop: stop}
-	return s.run(fuzzing, home)
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
+	s.reopen = func() (*executor.Server, error) {
+		// Without a sandbox, it would still hold its port.
+		server.Close()
+		again := o.Server.Following(server.Ready())
+		again.Notify = nil
+		return executor.Open(ctx, again)
 	}
-	return fmt.Sprint(n, " ", noun)
+	return s.run(fuzzing, home)
 }

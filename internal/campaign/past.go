@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -8,12 +9,12 @@ import (
 	"reflect"
 	"slices"
 
-	"statewalk/analyzer"
 	"statewalk/archiver"
 	"statewalk/executor"
 	"statewalk/internal/bus"
 	"statewalk/internal/seeds"
 	"statewalk/internal/tally"
+	"statewalk/internal/text"
 	"statewalk/schemas"
 )
 
@@ -46,6 +47,8 @@ func newPast(brief *tally.Brief) *past {
 				p.inference, p.adopted, p.broken = event.Inference, event.Adopted, false
 			}
 		case *schemas.Calibration:
+			p.inference = max(p.inference, event.Inference)
+		case *schemas.StateAdded:
 			p.inference = max(p.inference, event.Inference)
 		case *schemas.SetAside:
 			if record.Damaged() != nil && event.Of == schemas.KindCampaign {
@@ -81,6 +84,10 @@ func (p *past) open(o Options, server *executor.Server, fresh []schemas.Seed, di
 		Name: o.Name, Command: o.Server.Command, RunFlags: o.Server.Flags(), Dir: dir, CommandLine: commandLine(), Tool: o.Tool,
 		Build: server.Build(), Inference: max(p.inference, 1), Settings: o.Settings, Seeds: fresh, Dictionary: dictionary,
 	}
+	event.Settings.Method = p.method(o.Settings.Method, replay)
+	if replay != nil && event.Settings.Method != replay.Method {
+		return nil, fmt.Errorf("the replay %s was made with --inference %.40s: leave out --inference or --adopt", replay.Name, replay.Method)
+	}
 	if dictionary == nil {
 		event.Dictionary = p.last.Dictionary
 	}
@@ -89,22 +96,24 @@ func (p *past) open(o Options, server *executor.Server, fresh []schemas.Seed, di
 		if o.Output != "" {
 			which = "in " + o.Output
 		}
-		o.Notify(fmt.Sprintf("resuming the campaign %s, with %s", which, counted(len(fresh), "new seed")))
+		o.Notify(fmt.Sprintf("resuming the campaign %s, with %s", which, text.Count(len(fresh), "new seed")))
 		if why := p.renew(event, replay); why != "" {
-			event.Inference++
+			// On a cluster, an analyzer may be opening the next inference just now.
+			if event.Inference++; o.Settings.Lease != 0 && p.last.Settings.Method == schemas.MethodLearned {
+				event.Inference, event.Follows = event.Inference+1, p.inference
+			}
 			o.Notify(why)
+		} else if p.last.Base() < event.Inference {
+			event.Since = p.last.Base()
 		}
 	}
 	ready := server.Ready()
-	how := "forking it for each execution"
-	if ready.Reset == schemas.ResetCold {
-		how = "starting it cold for each execution, which is slower: " + ready.ResetReason
-	}
+	how := executor.DescribeReset(ready)
 	if o.Workers > 1 {
 		how += fmt.Sprintf("; %d workers", o.Workers)
 	}
 	o.Notify(fmt.Sprintf("fuzzing %s with %s, a time-out of %v per message and --seed %d; %s",
-		ready.Address, counted(len(p.seeds), "seed"), ready.Timeout, o.Settings.RandomSeed, how))
+		ready.Address, text.Count(len(p.seeds), "seed"), ready.Timeout, o.Settings.RandomSeed, how))
 
 	var events []schemas.Event
 	if !p.described[event.Build] {
@@ -119,19 +128,33 @@ func (p *past) open(o Options, server *executor.Server, fresh []schemas.Seed, di
 	return append(events, event, ready), nil
 }
 
+// method is the one that the user asks for, or else the replay's, or else the campaign's own.
+func (p *past) method(asked string, replay *schemas.Replay) string {
+	switch {
+	case replay != nil:
+		return cmp.Or(asked, replay.Method)
+	case len(p.names) > 0:
+		return cmp.Or(asked, schemas.MethodOf(p.last.Settings.Method))
+	}
+	return cmp.Or(asked, schemas.MethodLearned)
+}
+
 // renew says why the session needs a new inference, if it does, and gives the event what that starts with.
 func (p *past) renew(event *schemas.Campaign, replay *schemas.Replay) (why string) {
 	rebuilt := p.last.Build != event.Build
 	if replay != nil {
 		adoption := &schemas.Adoption{Replay: replay.Name, Epsilon: replay.Epsilon}
 		why = fmt.Sprintf("the replay %s is of another build, so only its ε of %d is adopted: running the corpus again", replay.Name, replay.Epsilon)
-		if replay.Build == event.Build && replay.Method == analyzer.Method {
+		if replay.Build == event.Build {
+			adoption.Learned = replay.Learned
 			for _, state := range replay.States {
-				adoption.Digests = append(adoption.Digests, state.Digest)
+				if adoption.Digests = append(adoption.Digests, state.Digest); replay.Learned != nil {
+					adoption.Meanings = append(adoption.Meanings, state.Meaning)
+				}
 			}
 			why = fmt.Sprintf("adopting the replay %s, with ε fixed at %d: running the corpus again to map it onto those states", replay.Name, replay.Epsilon)
 		}
-		if rebuilt || p.broken || !reflect.DeepEqual(adoption, p.adopted) {
+		if rebuilt || p.broken || event.Settings.Method != schemas.MethodOf(p.last.Settings.Method) || !reflect.DeepEqual(adoption, p.adopted) {
 			event.Adopted = adoption
 			return why
 		}
@@ -141,6 +164,8 @@ func (p *past) renew(event *schemas.Campaign, replay *schemas.Replay) (why strin
 		return "an event that the states depend on is damaged: running the corpus again and recalibrating"
 	case rebuilt:
 		return "the server has been rebuilt: running the corpus again and recalibrating, so coverage and states start afresh"
+	case event.Settings.Method != schemas.MethodOf(p.last.Settings.Method):
+		return "changing to --inference " + event.Settings.Method + ": running the corpus again, so states start afresh"
 	}
 	return ""
 }

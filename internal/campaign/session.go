@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"statewalk/executor"
+	"statewalk/internal/bug"
 	"statewalk/internal/folder"
 	"statewalk/internal/stage"
 	"statewalk/internal/status"
@@ -21,7 +24,9 @@ import (
 const (
 	// drainTime bounds how long a stopping session analyzes what is still in the
 	// log. The next session does the rest.
-	drainTime = 3 * time.Second
+	drainTime = 10 * time.Second
+	// minimiseTime bounds how long a session whose fuzzing is over minimises findings.
+	minimiseTime = 20 * time.Second
 	// statelessAfter is how many executions may show one state before the user is warned.
 	statelessAfter = 200
 	// workersPerAnalyzer is well below what one can follow.
@@ -38,12 +43,19 @@ type session struct {
 	scheduler  *stage.Scheduler
 	projection *folder.Projection
 	stop       context.CancelCauseFunc
+	// reopen starts the server once more, for as long as the user does not interrupt.
+	reopen func() (*executor.Server, error)
 
-	warnedStateless, warnedTruncated bool
+	// due says that the time is up, and remapping that the corpus is being run for the states of a new inference.
+	due, remapping atomic.Bool
+
+	stopped, warnedStateless, warnedTruncated bool
 }
 
 // A stopReason ends a session in good order.
 type stopReason string
+
+const timeUp stopReason = "its time was up"
 
 func (r stopReason) Error() string { return string(r) }
 
@@ -67,14 +79,21 @@ func (s *session) run(fuzzing context.Context, home *folder.Folder) (Outcome, er
 		finishArchiving = s.keeper.archive(lasting)
 		err = s.fuzz(fuzzing, lasting)
 	}
-	// If the log takes no more, its last checkpoint and the missing event only cost the next session time.
-	_, _ = s.env.Log.Publish(lasting, &schemas.Stopped{Reason: whyStopped(fuzzing, err)})
+	s.announceStop(lasting, whyStopped(fuzzing, err))
 	finishArchiving()
 	unread := s.scheduler.CatchUp(lasting)
 	_ = s.scheduler.Finish(lasting)
 	now := s.scheduler.Tally.Status(unread != nil, nil)
 	s.warn(now, 0)
 	return Outcome{now, s.projection.Findings()}, errors.Join(err, unread, s.projection.Flush(time.Now(), now))
+}
+
+func (s *session) announceStop(ctx context.Context, reason string) {
+	if !s.stopped {
+		// If the log takes no more, its last checkpoint and the missing event only cost the next session time.
+		_, _ = s.env.Log.Publish(ctx, &schemas.Stopped{Reason: reason})
+	}
+	s.stopped = true
 }
 
 func whyStopped(fuzzing context.Context, err error) string {
@@ -86,8 +105,10 @@ func whyStopped(fuzzing context.Context, err error) string {
 }
 
 func (s *session) fuzz(fuzzing, lasting context.Context) error {
+	begun := time.Now()
 	if s.options.Duration > 0 {
-		defer time.AfterFunc(s.options.Duration, func() { s.stop(stopReason("its time was up")) }).Stop()
+		defer time.AfterFunc(s.options.Duration, func() { s.due.Store(true); s.stopIfDue() }).Stop()
+		defer time.AfterFunc(s.options.Duration+stage.RemapTime, func() { s.stop(timeUp) }).Stop()
 	}
 	start := func(group *errgroup.Group, ctx context.Context, run func(ctx, lasting context.Context) error) {
 		group.Go(func() error {
@@ -107,15 +128,52 @@ func (s *session) fuzz(fuzzing, lasting context.Context) error {
 		open := func(context.Context, *schemas.Campaign, *schemas.Ready) (*executor.Server, error) { return server, nil }
 		start(&fuzzers, fuzzing, executors.Add(fmt.Sprint(worker), open).Run)
 		if worker%workersPerAnalyzer == 0 {
-			start(&analyzers, analyzing, stage.NewAnalyzer(s.env, fmt.Sprint(worker)).Run)
+			analyzer := stage.NewAnalyzer(s.env, fmt.Sprint(worker))
+			analyzer.EndsWithin = func(needed time.Duration) bool {
+				return fuzzing.Err() != nil || s.options.Duration > 0 && time.Since(begun)+needed/time.Duration(len(s.servers)) >= s.options.Duration
+			}
+			start(&analyzers, analyzing, analyzer.Run)
 		}
 	}
 	err := fuzzers.Wait()
 	if err == nil {
+		if reason, inOrder := errors.AsType[stopReason](context.Cause(fuzzing)); inOrder {
+			s.minimise(lasting, reason)
+		}
 		s.drain(lasting)
 	}
 	stopAnalyzing()
 	return errors.Join(err, analyzers.Wait())
+}
+
+// minimise finishes what the executors had no time for. What it leaves, the next session takes up.
+func (s *session) minimise(ctx context.Context, reason stopReason) {
+	brief, err := tally.LoadBrief(ctx, s.env.Log)
+	if err == nil && slices.ContainsFunc(brief.Bugs.All(), func(b *bug.Bug) bool { return executor.Unfinished(b.Best) }) {
+		// This stops the campaign's clock.
+		s.announceStop(ctx, string(reason))
+		err = s.minimiseAll(ctx, brief)
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
+		s.options.Notify("warning: not all findings are minimised: " + err.Error())
+	}
+}
+
+func (s *session) minimiseAll(ctx context.Context, brief *tally.Brief) error {
+	s.options.Notify(fmt.Sprintf("minimising the findings, for up to %v (Ctrl-C keeps them as they are)", minimiseTime))
+	server, err := s.reopen()
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	runner := executor.New(server, func(event schemas.Event) error {
+		_, err := s.env.Log.Publish(ctx, event)
+		return err
+	})
+	for _, record := range brief.Records {
+		runner.Apply(record)
+	}
+	return runner.Finish(minimiseTime)
 }
 
 // drain lets the last executions get their states, so that their discoveries are in the folder.
@@ -128,7 +186,16 @@ func (s *session) drain(ctx context.Context) {
 	}
 }
 
+// stopIfDue does not leave the folder with half a state machine.
+func (s *session) stopIfDue() {
+	if s.due.Load() && !s.remapping.Load() {
+		s.stop(timeUp)
+	}
+}
+
 func (s *session) applied(_ schemas.Record, novelty tally.Novelty) error {
+	s.remapping.Store(s.scheduler.Tally.Remapping())
+	s.stopIfDue()
 	if novelty == (tally.Novelty{}) {
 		return nil
 	}
@@ -149,12 +216,16 @@ func (s *session) update(notify func(string)) error {
 func (s *session) report(context.Context) error {
 	now := s.scheduler.Tally.Status(true, s.scheduler.Present)
 	s.warn(now, statelessAfter)
-	s.options.Progress(now)
+	if watch := s.options.Watch; watch != nil {
+		watch(now, s.scheduler.Tally)
+	} else {
+		s.options.Progress(now)
+	}
 	return s.projection.Flush(time.Now(), now)
 }
 
 func (s *session) warn(now status.Status, executions int64) {
-	if !s.warnedStateless && now.Corpus > 0 && now.States <= 1 && now.Executions > executions {
+	if !s.warnedStateless && now.Corpus > 0 && now.States <= 1 && now.Executions > executions && !s.scheduler.Tally.Scheduler.Model().Remapping() {
 		s.warnedStateless = true
 		s.options.Notify("warning: the server has shown at most one state so far, so it is fuzzed on coverage alone; " +
 			"seeds with longer conversations may show more")

@@ -13,6 +13,7 @@ import (
 	"statewalk/internal/disk"
 	"statewalk/internal/folder"
 	"statewalk/internal/tally"
+	"statewalk/internal/text"
 	"statewalk/schemas"
 )
 
@@ -35,7 +36,7 @@ func Submit(ctx context.Context, cluster *bus.Cluster, replicas int, o Options) 
 		return err
 	}
 	if log != nil && replicas != 0 && replicas != log.Replicas() {
-		return fmt.Errorf("the campaign's streams are there, with %s; leave out --replicas, or change them with NATS's own tools", counted(log.Replicas(), "replica"))
+		return fmt.Errorf("the campaign's streams are there, with %s; leave out --replicas, or change them with NATS's own tools", text.Count(log.Replicas(), "replica"))
 	}
 	past := newPast(brief)
 	fresh := past.unseen(given)
@@ -116,7 +117,7 @@ func Stop(ctx context.Context, log *bus.Log, notify func(string)) error {
 			least, moved = state.Backlog, time.Now()
 		}
 		if present[bus.RoleAnalyzer]+present[bus.RoleExecutor] == 0 || time.Since(moved) > 2*brief.Campaign.Settings.Lease {
-			notify(fmt.Sprintf("%s will get states once an analyzer takes them", counted(state.Backlog, "execution")))
+			notify(fmt.Sprintf("%s will get states once an analyzer takes them", text.Count(state.Backlog, "execution")))
 			return nil
 		}
 	}

@@ -25,13 +25,17 @@ const programName = "statewalk"
 func (c Outcome) WriteSummary(w io.Writer, o Options) error {
 	var out bytes.Buffer
 	s := c.Status
-	fmt.Fprintf(&out, "%d executions in %v (%.0f/s, %.0f messages/s)\n", s.Executions,
-		time.Duration(s.ElapsedSeconds*float64(time.Second)).Round(100*time.Millisecond), s.ExecutionsPerSecond, s.MessagesPerSecond)
+	fmt.Fprintf(&out, "%d executions in %v (%s/s, %s messages/s)\n", s.Executions,
+		time.Duration(s.ElapsedSeconds*float64(time.Second)).Round(100*time.Millisecond), rate(s.ExecutionsPerSecond), rate(s.MessagesPerSecond))
 	fmt.Fprintf(&out, "edges: %d (seeds: %d), corpus: %d, states: %d, transitions: %d, crashes: %d, hangs: %d\n",
 		s.Edges, s.SeedEdges, s.Corpus, s.States, s.Transitions, s.Crashes, s.Hangs)
+	if s.Executions == 0 {
+		fmt.Fprintln(&out, "The session ended while the seeds were still being run: give this server more time.")
+	}
 	in := func(name string) string { return pathArgument(filepath.Join(o.Output, name)) }
 	for _, finding := range c.Findings[:min(len(c.Findings), maxListed)] {
-		fmt.Fprintf(&out, "\n%s: %s\n  report: %s\n", finding.Outcome, text.Escape([]byte(finding.Title)), text.ShellQuote(in(finding.Report)))
+		fmt.Fprintf(&out, "\n%s: %s\n  report: %s\n  folder: %s\n", finding.Outcome, text.Escape([]byte(finding.Title)),
+			text.ShellQuote(in(finding.Report)), text.ShellQuote(in(finding.Folder)))
 	}
 	if more := len(c.Findings) - maxListed; more > 0 {
 		fmt.Fprintf(&out, "\n%d more are in %s\n", more, text.ShellQuote(filepath.Dir(in(c.Findings[0].Report))))
@@ -41,19 +45,22 @@ func (c Outcome) WriteSummary(w io.Writer, o Options) error {
 	next := func(what string, command ...string) {
 		fmt.Fprintf(&out, "  %-19s %s\n", what, text.ShellQuote(command...))
 	}
-	server := slices.Clone(o.Server.Command)
-	if o.Server.Dir != "" && !filepath.IsAbs(server[0]) {
-		// Without a slash, it would be looked up in PATH.
-		if server[0] = filepath.Join(o.Server.Dir, server[0]); !strings.Contains(server[0], "/") {
-			server[0] = "./" + server[0]
-		}
+	server := slices.Concat([]string{"-N", s.Address}, o.Server.Flags(), []string{"--"}, o.Server.Command)
+	if o.Server.Dir != "" {
+		server = slices.Insert(server, 0, "--dir", o.Server.Dir)
 	}
-	server = slices.Concat([]string{"-N", s.Address}, o.Server.Flags(), []string{"--"}, server)
 	if len(c.Findings) > 0 {
-		next("replay a finding:", slices.Concat([]string{self(), "run", in(c.Findings[0].File)}, server)...)
+		replay := []string{self(), "run", in(c.Findings[0].Smallest())}
+		if c.Findings[0].Unzeroed {
+			replay = append(replay, "--unzeroed")
+		}
+		next("replay a finding:", slices.Concat(replay, server)...)
+		next("list the findings:", self(), "findings", in(""))
 	}
 	next("fuzz on:", slices.Concat([]string{self(), "fuzz", "-o", in("")}, o.campaignFlags(), server)...)
 	next("see all figures:", self(), "status", in(""))
+	next("explain the states:", self(), "explain", in(""))
+	next("browse it:", self(), "ui", in(""))
 	next("try other ε:", self(), "replay", in(""), "--sweep", "0:100:5")
 	next("ask the history:", self(), "sql", in(""), "SELECT * FROM states")
 	next("draw the states:", "dot", "-Tsvg", "-O", in("ipsm.dot"))
@@ -105,4 +112,12 @@ func self() string {
 		return programName
 	}
 	return os.Args[0]
+}
+
+// rate does not round a slow server down to nothing.
+func rate(perSecond float64) string {
+	if perSecond > 0 && perSecond < 10 {
+		return fmt.Sprintf("%.1f", perSecond)
+	}
+	return fmt.Sprintf("%.0f", perSecond)
 }

@@ -1,4 +1,4 @@
-// Package console shows notices and the progress line.
+// Package console shows notices, and below them a progress line or a campaign's live screen.
 package console
 
 import (
@@ -24,7 +24,9 @@ type Console struct {
 	terminal bool
 	// showing is set while the last line is a progress line that has no end.
 	showing bool
-	logged  time.Time
+	// frame is the live screen, while that is showing.
+	frame  []line
+	logged time.Time
 }
 
 // New writes to out, which need not be a terminal.
@@ -36,8 +38,10 @@ func New(out *os.File) *Console {
 func (c *Console) Notify(message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	frame := c.frame
 	c.clear()
 	fmt.Fprintln(c.out, text.EscapeLines([]byte(message)))
+	c.draw(frame)
 }
 
 // Progress shows the campaign's main figures.
@@ -62,7 +66,7 @@ func (c *Console) show(progress string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	line := []rune(progress)
-	if !c.terminal {
+	if !c.inFront() {
 		if time.Since(c.logged) >= logInterval {
 			c.logged = time.Now()
 			fmt.Fprintln(c.out, string(line))
@@ -78,7 +82,7 @@ func (c *Console) show(progress string) {
 	fmt.Fprint(c.out, string(line))
 }
 
-// Clear removes the progress line.
+// Clear removes the progress line or the live screen.
 func (c *Console) Clear() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -89,5 +93,9 @@ func (c *Console) clear() {
 	if c.showing {
 		fmt.Fprint(c.out, "\r\x1b[K")
 		c.showing = false
+	}
+	if c.frame != nil {
+		fmt.Fprint(c.out, eraseBelow)
+		c.frame = nil
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"statewalk/internal/text"
-	"statewalk/scheduler"
 	"statewalk/schemas"
 )
 
@@ -46,7 +45,7 @@ func (f *files) write(name string, data []byte, mtime time.Time) error {
 	draft := filepath.Join(f.scratch, filepath.Base(name))
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {
-		err = os.WriteFile(draft, data, 0o666)
+		err = os.WriteFile(draft, data, modeOf(name))
 	}
 	if err == nil {
 		err = os.Chtimes(draft, mtime, mtime)
@@ -58,6 +57,13 @@ func (f *files) write(name string, data []byte, mtime time.Time) error {
 		return fmt.Errorf("write %s: %w", shown(path), err)
 	}
 	return nil
+}
+
+func modeOf(name string) os.FileMode {
+	if filepath.Base(name) == scriptName {
+		return 0o777
+	}
+	return 0o666
 }
 
 // extend is write for a file that only grows: it appends if the file still has
@@ -72,17 +78,6 @@ func (f *files) extend(name string, data []byte, written int) error {
 	}
 	_, err = file.Write(data[written:])
 	return errors.Join(err, file.Close())
-}
-
-func entryName(entry *scheduler.Entry) string {
-	if entry.Parent < 0 {
-		return fmt.Sprintf("id:%06d,orig:%s", entry.ID, text.NamePart(entry.Seed))
-	}
-	operator := "stacked"
-	if len(entry.Operators) == 1 {
-		operator = text.NamePart(entry.Operators[0])
-	}
-	return fmt.Sprintf("id:%06d,src:%06d,op:%s,+%s", entry.ID, entry.Parent, operator, entry.Kept)
 }
 
 func findingName(id int, finding *schemas.Finding) string {

@@ -1,103 +1,120 @@
 package folder
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"os"
 	"path/filepath"
-	"text/tabwriter"
+	"slices"
+	"time"
 
 	"statewalk/internal/seeds"
 	"statewalk/internal/tally"
+	"statewalk/internal/text"
 	"statewalk/schemas"
 )
 
-// A Saved is a finding with its files, named relative to the folder.
+// What a finding's own folder holds.
+const (
+	reportName       = "report.txt"
+	conversationName = "conversation.txt"
+	statesName       = "states.txt"
+	inputName        = "input"
+	originalName     = "original"
+	scriptName       = "reproduce.sh"
+)
+
+// A Saved is the best revision of a finding with its files, named relative to the campaign's folder.
 type Saved struct {
 	*schemas.Finding
-	File, Report string
+	// File has the Original, and so never changes, as AFL's tools expect.
+	File, Report, Folder string
+	// Campaign and Ready are those of the session that last worked on it.
+	Campaign *schemas.Campaign
+	Ready    *schemas.Ready
+	// Original is the input as it was found.
+	Original schemas.Input
+
+	found time.Time
+	path  tally.Path
 }
+
+// Smallest is the file with the finding's Input.
+func (s Saved) Smallest() string { return filepath.Join(s.Folder, inputName) }
 
 // A findingList numbers the findings of a Tally, crashes and hangs apart.
-type findingList struct {
-	saved []Saved
-	count map[schemas.Outcome]int
-}
+type findingList struct{ saved []Saved }
 
-// update saves the new ones, unless to is nil.
+// update saves those that are new or revised, unless to is nil.
 func (l *findingList) update(t *tally.Tally, to *files) error {
-	if len(l.saved) == t.Crashes.Count+t.Hangs.Count {
-		return nil
-	}
-	r, seen := report{campaign: new(schemas.Campaign), ready: new(schemas.Ready)}, 0
-	for _, record := range t.Brief.Records {
-		switch event := record.Event.(type) {
-		case *schemas.Campaign:
-			r.campaign = event
-		case *schemas.Ready:
-			r.ready = event
-		case *schemas.Finding:
-			if seen++; seen <= len(l.saved) {
-				continue
-			}
-			r.finding, r.found = event, record.Time
-			if err := l.add(r, to); err != nil {
+	for i, now := range collect(t) {
+		known := i < len(l.saved)
+		if known && l.saved[i].Finding == now.Finding && slices.Equal(l.saved[i].path.States, now.path.States) {
+			continue
+		}
+		if to != nil {
+			if err := now.write(to); err != nil {
 				return err
 			}
 		}
+		if known {
+			l.saved[i] = now
+		} else {
+			l.saved = append(l.saved, now)
+		}
 	}
 	return nil
 }
 
-func (l *findingList) add(r report, to *files) error {
-	dir, class := crashesName, schemas.OutcomeCrash
-	if r.finding.Outcome == schemas.OutcomeHang {
-		dir, class = hangsName, schemas.OutcomeHang
-	}
-	if l.count == nil {
-		l.count = map[schemas.Outcome]int{}
-	}
-	id := l.count[class]
-	saved := Saved{r.finding, filepath.Join(dir, findingName(id, r.finding)), filepath.Join(reportsName, fmt.Sprintf("%s-%06d.txt", class, id))}
-	if to != nil {
-		r.input = to.join(saved.File)
-		if err := errors.Join(to.write(saved.File, seeds.Encode(r.finding.Input), r.found), to.write(saved.Report, r.render(), r.found)); err != nil {
-			return err
+// collect lists the findings in order of discovery.
+func collect(t *tally.Tally) (all []Saved) {
+	session := Saved{Campaign: new(schemas.Campaign), Ready: new(schemas.Ready)}
+	sessions := map[*schemas.Finding]Saved{}
+	for _, record := range t.Brief.Records {
+		switch event := record.Event.(type) {
+		case *schemas.Campaign:
+			session.Campaign = event
+		case *schemas.Ready:
+			session.Ready = event
+		case *schemas.Finding:
+			sessions[event] = session
 		}
 	}
-	l.saved, l.count[class] = append(l.saved, saved), id+1
-	return nil
-}
-
-// A Listed is a finding as `statewalk findings` shows it.
-type Listed struct {
-	Kind  schemas.Outcome `json:"kind"`
-	Title string          `json:"title"`
-	Stack []string        `json:"stack"`
-	// Input and Report are paths.
-	Input  string `json:"input"`
-	Report string `json:"report"`
-	// Count is how many inputs ran into it.
-	Count int64 `json:"count"`
-}
-
-// A Listing is in order of discovery.
-type Listing []Listed
-
-func (l *findingList) list(t *tally.Tally, dir string) Listing {
-	listing := Listing{}
-	for _, saved := range l.saved {
-		stack := []string{}
-		for _, frame := range saved.Stack {
-			stack = append(stack, cmp.Or(frame.Function, frame.String()))
+	count := map[schemas.Outcome]int{}
+	for _, each := range t.Brief.Bugs.All() {
+		dir, class := crashesName, schemas.OutcomeCrash
+		if each.First.Outcome == schemas.OutcomeHang {
+			dir, class = hangsName, schemas.OutcomeHang
 		}
-		listing = append(listing, Listed{
-			saved.Outcome, saved.Title, stack, filepath.Join(dir, saved.File), filepath.Join(dir, saved.Report), max(t.Hits[saved.Signature], 1),
-		})
+		s := sessions[each.Best]
+		s.Finding, s.Original, s.found, s.path = each.Best, each.First.Input, each.Found, t.PathOf(each.Best.Input)
+		s.File = filepath.Join(dir, findingName(count[class], each.First))
+		s.Report = filepath.Join(reportsName, fmt.Sprintf("%s-%06d.txt", class, count[class]))
+		s.Folder = filepath.Join(findingsName, fmt.Sprintf("%s-%s", class, text.NamePart(s.Signature)))
+		all, count[class] = append(all, s), count[class]+1
 	}
-	return listing
+	return all
+}
+
+func (s Saved) write(to *files) error {
+	original, report := seeds.Encode(s.Original), s.report(to.path)
+	own := func(name string, data []byte) error { return to.write(filepath.Join(s.Folder, name), data, s.found) }
+	return errors.Join(
+		own(inputName, seeds.Encode(s.Input)), own(originalName, original), own(reportName, report),
+		own(conversationName, s.conversation()), own(statesName, s.states()), own(scriptName, s.script()),
+		to.write(s.File, original, s.found), to.write(s.Report, report, s.found),
+	)
+}
+
+// InputOf returns the input in path if that is a finding's folder, and otherwise path.
+func InputOf(path string) string {
+	for _, name := range []string{scriptName, inputName} {
+		if _, err := os.Stat(filepath.Join(path, name)); err != nil {
+			return path
+		}
+	}
+	return filepath.Join(path, inputName)
 }
 
 // ReadFindings lists those of the campaign in dir, running or not.
@@ -125,18 +142,4 @@ func ReadFindings(ctx context.Context, dir string, notify func(string)) (listing
 	var found findingList
 	err = found.update(t, to)
 	return found.list(t, dir), err
-}
-
-// Show writes a table for people.
-func (l Listing) Show(w io.Writer) error {
-	if len(l) == 0 {
-		_, err := io.WriteString(w, "no findings\n")
-		return err
-	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "kind\tcount\ttitle\treport")
-	for _, finding := range l {
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", shown(string(finding.Kind)), finding.Count, shown(finding.Title), shown(finding.Report))
-	}
-	return table.Flush()
 }

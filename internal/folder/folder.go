@@ -18,18 +18,19 @@ const (
 	// ownerName holds the owner's pid. It outlives an owner that left status.json behind the log.
 	ownerName = ".owner"
 	// scratchName holds files until they are complete.
-	scratchName = ".scratch"
-	logName     = "log"
-	archiveName = "clickhouse"
-	replaysName = "replays"
-	queueName   = "replayable-queue"
-	crashesName = "replayable-crashes"
-	hangsName   = "replayable-hangs"
-	reportsName = "reports"
-	graphName   = "ipsm.dot"
-	statsName   = "fuzzer_stats"
-	plotName    = "plot_data"
-	statusName  = "status.json"
+	scratchName  = ".scratch"
+	logName      = "log"
+	archiveName  = "clickhouse"
+	replaysName  = "replays"
+	queueName    = "replayable-queue"
+	crashesName  = "replayable-crashes"
+	hangsName    = "replayable-hangs"
+	reportsName  = "reports"
+	findingsName = "findings"
+	graphName    = "ipsm.dot"
+	statsName    = "fuzzer_stats"
+	plotName     = "plot_data"
+	statusName   = "status.json"
 )
 
 // Why a folder is refused.
@@ -162,7 +163,7 @@ func (f *Folder) removeCampaign() error {
 		return err
 	}
 	for _, name := range []string{
-		queueName, crashesName, hangsName, reportsName, graphName, statsName, plotName, statusName,
+		queueName, crashesName, hangsName, reportsName, findingsName, graphName, statsName, plotName, statusName,
 		archiveName, scratchName, ownerName, draftMarkerName, markerName,
 	} {
 		if err := os.RemoveAll(f.join(name)); err != nil {

@@ -48,8 +48,13 @@ func tryLock(dir *os.File, how int) (bool, error) {
 }
 
 func (f *Folder) acquire(patience time.Duration) error {
-	deadline := time.Now().Add(patience)
+	deadline, latest := time.Now().Add(patience), time.Now().Add(givingWayPatience)
+	want := raise(f.path, signWanted)
+	defer want.close()
 	for {
+		if want.sees(signGivingWay) && time.Now().Before(latest) {
+			deadline = time.Now().Add(patience)
+		}
 		err := f.tryAcquire()
 		if !errors.Is(err, ErrInUse) || !time.Now().Before(deadline) {
 			return err

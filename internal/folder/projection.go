@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"statewalk/internal/explain"
 	"statewalk/internal/seeds"
 	"statewalk/internal/status"
 	"statewalk/internal/tally"
@@ -28,7 +29,7 @@ func NewProjection(f *Folder, t *tally.Tally) *Projection {
 	return &Projection{files: &f.files, tally: t}
 }
 
-// Update saves the corpus entries and the findings that are new, and returns those findings.
+// Update saves the corpus entries and the findings that are new or revised, and returns the new findings.
 func (p *Projection) Update() ([]Saved, error) {
 	for corpus := p.tally.Scheduler.Model().Corpus(); p.entries < len(corpus); p.entries++ {
 		if err := p.saveEntry(corpus[p.entries]); err != nil {
@@ -41,7 +42,7 @@ func (p *Projection) Update() ([]Saved, error) {
 }
 
 func (p *Projection) saveEntry(entry *scheduler.Entry) error {
-	return p.files.write(filepath.Join(queueName, entryName(entry)), seeds.Encode(entry.Input), entry.Found)
+	return p.files.write(filepath.Join(queueName, tally.EntryName(entry)), seeds.Encode(entry.Input), entry.Found)
 }
 
 // Findings lists those that are saved, in order of discovery.
@@ -50,7 +51,7 @@ func (p *Projection) Findings() []Saved { return p.findings.saved }
 // Flush writes the files that sum up the Tally. current says that the campaign is
 // not running only once the whole log has been applied: ReadStatus then trusts status.json.
 func (p *Projection) Flush(now time.Time, current status.Status) error {
-	f, model := p.files, p.tally.Scheduler.Model()
+	f := p.files
 	f.settled.Store(false)
 	for _, dir := range []string{queueName, crashesName, hangsName, reportsName} {
 		if err := os.MkdirAll(f.join(dir), 0o777); err != nil {
@@ -66,7 +67,7 @@ func (p *Projection) Flush(now time.Time, current status.Status) error {
 		return err
 	}
 	err := errors.Join(
-		f.write(graphName, RenderGraph(model.States(), model.Transitions()), time.Time{}),
+		f.write(graphName, RenderGraph(explain.Of(p.tally)), time.Time{}),
 		f.write(statsName, p.tally.RenderStats(current, now, os.Getpid()), time.Time{}),
 		f.write(statusName, encoded.Bytes(), time.Time{}),
 	)

@@ -61,15 +61,22 @@ func TestFiles(t *testing.T) {
 	}
 	for name, want := range map[string]string{
 		graphName: "digraph g {\n\t0 [color=blue];\n\t1 [color=blue];\n\t2 [color=red];\n" +
-			"\t0 -> 1 [color=blue];\n\t0 -> 2 [color=red];\n}\n",
+			"\t0 -> 1 [color=blue] " + `[label="USER a\\r\\n"];` + "\n\t0 -> 2 [color=red] " + `[label="USER b\\r\\n"];` + "\n}\n",
 		"reports/crash-000000.txt": `SIGSEGV in \x1bparse
 
+ID:         c
 Outcome:    crash, signal 11
 Found:      2023-11-14T22:13:24Z, in execution 2.5.0
 Reproduced: 2 of 3 reruns
+Input:      messages: 2, bytes: 4; not minimised yet
+States:     not known yet
+Folder:     ` + f.join("findings/crash-c") + `
 
 To replay it:
-  cd '/srv/my dir' && statewalk run -N tcp://127.0.0.1/21 ` + f.join(crash) + ` -- './$(server)' 'it'\''s'
+  cd '/srv/my dir' && statewalk run --no-config -N tcp://127.0.0.1/21 ` + f.join("findings/crash-c/input") + ` -- './$(server)' 'it'\''s'
+
+To debug it:
+  cd '/srv/my dir' && statewalk run --no-config -N tcp://127.0.0.1/21 --gdb ` + f.join("findings/crash-c/input") + ` -- './$(server)' 'it'\''s'
 
 Stack:
   #0 parse p.c:7 ([program]+0x20)

@@ -24,6 +24,8 @@ type History struct {
 	// Dir is the campaign's folder, and Log its log. On a cluster there is no Dir, and without either only the archive.
 	Dir string
 	Log *bus.Log
+	// Attached says that Log is read through the campaign that is running in Dir.
+	Attached bool
 	// ClickHouse is the archive. If it is nil, the one in Dir is.
 	ClickHouse *archiver.Address
 	Budget     disk.Size
@@ -69,6 +71,13 @@ func (h *History) privateArchive(ctx context.Context) (archive *archiver.Archive
 	return h.private, err
 }
 
+// Fork returns a History for another goroutine, which must Disconnect it before this one is.
+func (h *History) Fork() *History {
+	fork := *h
+	fork.external, fork.private = nil, nil
+	return &fork
+}
+
 // Disconnect lets go of the archives. The History stays usable.
 func (h *History) Disconnect() {
 	for _, archive := range []*archiver.Archive{h.external, h.private} {
@@ -101,26 +110,32 @@ func (h *History) End(ctx context.Context) (schemas.Position, error) {
 
 // Sessions returns the Campaign events that are not damaged.
 func (h *History) Sessions(ctx context.Context) (sessions []*schemas.Campaign, err error) {
+	err = h.Events(ctx, schemas.KindCampaign, func(event schemas.Event) { sessions = append(sessions, event.(*schemas.Campaign)) })
+	return sessions, err
+}
+
+// Events visits, in order, those of a kind that is never evicted and that are not damaged.
+func (h *History) Events(ctx context.Context, kind schemas.Kind, see func(schemas.Event)) (err error) {
 	visit := func(stored schemas.Stored) error {
 		record, err := stored.Record()
-		if event, ok := record.Event.(*schemas.Campaign); ok {
-			sessions = append(sessions, event)
+		if err == nil && record.Event.Kind() == kind {
+			see(record.Event)
 		}
 		return err
 	}
 	if h.Log != nil {
-		_, err = h.Log.ReadStored(ctx, 0, []schemas.Kind{schemas.KindCampaign}, visit)
-		return sessions, err
+		_, err = h.Log.ReadStored(ctx, 0, []schemas.Kind{kind}, visit)
+		return err
 	}
 	archive, err := h.Archive(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	positions, err := archive.Find(ctx, h.Name, schemas.KindCampaign)
+	positions, err := archive.Find(ctx, h.Name, kind)
 	for i := 0; i < len(positions) && err == nil; i++ {
 		err = h.Read(ctx, positions[i], positions[i], visit)
 	}
-	return sessions, err
+	return err
 }
 
 // Read visits every event from one position through another, in order.

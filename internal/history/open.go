@@ -19,6 +19,9 @@ import (
 // ErrCampaignEnded means that the work should be done again, from the log as the campaign has left it.
 var ErrCampaignEnded = errors.New("the campaign ended while it was being read; run the command again")
 
+// ErrNotBegun is for a folder whose log has no session yet.
+var ErrNotBegun = errors.New("has not begun to fuzz")
+
 // A Place is where a command finds a campaign: in a folder, or by name on a cluster or in an archive.
 type Place struct {
 	Dir        string
@@ -57,7 +60,7 @@ func Use(ctx context.Context, place Place, notify func(string), work func(*Histo
 }
 
 func (h *History) identify(ctx context.Context, visit *folder.Visit, notify func(string)) error {
-	if h.Log = visit.Log; h.Log != nil {
+	if h.Log, h.Attached = visit.Log, visit.Left != nil; h.Log != nil {
 		sessions, err := h.Sessions(ctx)
 		if err != nil {
 			return err
@@ -75,7 +78,7 @@ func (h *History) identify(ctx context.Context, visit *folder.Visit, notify func
 	}
 	if h.Name = cmp.Or(h.Name, visit.Name); h.Dir != "" {
 		if h.Name == "" {
-			return fmt.Errorf("the campaign in %s has not begun to fuzz", h.Dir)
+			return fmt.Errorf("the campaign in %s %w", h.Dir, ErrNotBegun)
 		}
 		if h.Log == nil {
 			notify("the folder has no log, so only the archive is read")

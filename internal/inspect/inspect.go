@@ -2,12 +2,12 @@
 package inspect
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
 	"statewalk/analyzer"
 	"statewalk/executor"
@@ -19,10 +19,13 @@ import (
 // Options say what to run.
 type Options struct {
 	// Paths are input files, or folders of them.
-	Paths  []string
-	Server executor.Options
+	Paths   []string
+	Reading seeds.Options
+	Server  executor.Options
 	// Runs is how often each input is run. The first CalibrationRuns calibrate ε.
 	Runs int
+	// Method is that of the inference, or empty for the default.
+	Method string
 }
 
 // A Result is what one input did.
@@ -37,12 +40,19 @@ type Result struct {
 	Runs, Agreeing int
 	// UnstableEdges had different hit counts in different runs.
 	UnstableEdges int
+	// UnstableReplies and UnstableStates number the messages after which runs differed. The greeting is reply 0.
+	UnstableReplies, UnstableStates []int
+	// Notes are shown under the messages, which count from 1.
+	Notes map[int][]string
 }
 
 // A Report is what all inputs did.
 type Report struct {
 	Results []*Result
 	Epsilon int
+	// Learned is nil under the paper's method. Meanings[i] is that of state i+1.
+	Learned  *schemas.Learned
+	Meanings []schemas.Meaning
 	// Edges is the number that any input covered, and UnstableEdges the number
 	// that were unstable for any.
 	Edges, UnstableEdges int
@@ -55,16 +65,13 @@ func (r *Report) Failed() bool {
 
 // Run runs the inputs, and gives their states IDs that they share.
 func Run(ctx context.Context, o Options) (*Report, error) {
-	report := &Report{}
+	given, err := o.Reading.Inputs(o.Paths, o.Server.Notify)
+	if err != nil {
+		return nil, err
+	}
 	var inputs []schemas.Input
-	for _, path := range o.Paths {
-		results, err := load(path, o.Server.Notify)
-		if err != nil {
-			return nil, err
-		}
-		for _, result := range results {
-			report.Results, inputs = append(report.Results, result), append(inputs, result.Input)
-		}
+	for _, each := range given {
+		inputs = append(inputs, each.Input)
 	}
 	o.Server.Hidden = append(o.Server.Hidden, folder.Near(o.Server.Dir, o.Paths...)...)
 	server, err := executor.Open(ctx, o.Server)
@@ -75,45 +82,90 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	if err := server.ChooseTransport(inputs); err != nil {
 		return nil, err
 	}
-
-	i := &inspection{server: server, analyzer: analyzer.New(), report: report}
-	for step, result := range report.Results {
-		if err := i.run(step, result, o.Runs); err != nil {
-			return nil, fmt.Errorf("%s: %w", result.Path, err)
-		}
+	inspection, err := Inspect(server, given, o.Runs, o.Method)
+	if err != nil {
+		return nil, err
 	}
-	report.Edges, report.UnstableEdges = i.covered.Edges(), i.unstable.Edges()
-	return report, i.analyze(&schemas.JobDone{Job: job, Inference: inference, Task: schemas.TaskCalibrate})
+	return inspection.Report, nil
 }
 
-func load(path string, notify func(string)) ([]*Result, error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		input, err := seeds.ReadFile(path)
-		return []*Result{{Path: path, Input: input}}, err
-	}
-	found, warnings, err := seeds.Load(path)
-	for _, warning := range warnings {
-		notify(warning)
-	}
-	results := make([]*Result, len(found))
-	for i, seed := range found {
-		results[i] = &Result{Path: filepath.Join(strings.TrimSuffix(path, "/"), seed.Name), Input: seed.Input}
-	}
-	return results, err
-}
+// To the analyzer, the inputs are the seeds of a campaign's first job, and what is tried later belongs to the second.
+const (
+	inference              = 1
+	calibrationJob, tryJob = 1, 2
+)
 
-// To the analyzer, the inputs are the seeds of a campaign's first job.
-const job, inference = 1, 1
+// probeTime is more than the probes of most servers take.
+const probeTime = 10 * time.Second
 
-type inspection struct {
+// An Inspection has learned the states of some inputs, and can try others in the same terms.
+type Inspection struct {
+	Report *Report
+
 	server            *executor.Server
+	method            string
 	analyzer          *analyzer.Analyzer
 	position          schemas.Position
-	report            *Report
 	covered, unstable schemas.CoverageSet
+	// results has those of the Report, and then the one that is being tried.
+	results []*Result
 }
 
-func (i *inspection) run(step int, result *Result, runs int) error {
+// Inspect runs each input the given number of times.
+func Inspect(server *executor.Server, inputs []schemas.Seed, runs int, method string) (*Inspection, error) {
+	i := &Inspection{server: server, method: cmp.Or(method, schemas.MethodLearned), analyzer: analyzer.New(), Report: &Report{}}
+	for step, each := range inputs {
+		i.results = append(i.results, &Result{Path: each.Name, Input: each.Input})
+		if err := i.run(step, runs); err != nil {
+			return nil, fmt.Errorf("%s: %w", each.Name, err)
+		}
+	}
+	if i.method == schemas.MethodLearned {
+		if err := i.study(); err != nil {
+			return nil, err
+		}
+	}
+	i.Report.Results = slices.Clone(i.results)
+	i.Report.Edges, i.Report.UnstableEdges = i.covered.Edges(), i.unstable.Edges()
+	return i, i.analyze(&schemas.JobDone{Job: calibrationJob, Inference: inference, Task: schemas.TaskCalibrate})
+}
+
+// study gives the analyzer what it needs to learn from, and to name what it learns.
+func (i *Inspection) study() error {
+	modules, err := i.server.Symbols()
+	for _, module := range modules {
+		err = cmp.Or(err, i.analyze(module))
+	}
+	if err != nil {
+		return err
+	}
+	var survived []schemas.Input
+	for _, result := range i.results {
+		if result.Replay.Finding == nil {
+			survived = append(survived, result.Input)
+		}
+	}
+	return i.server.Probe(survived, probeTime, func(execution *schemas.Execution, number int) error {
+		run := &execution.Run
+		run.ID.Job, run.ID.Step, run.Inference, run.Task = calibrationJob, len(i.results)+number, inference, schemas.TaskCalibrate
+		execution.Method = i.method
+		return i.analyze(execution)
+	})
+}
+
+// Try runs an input once. The Report stays as it is.
+func (i *Inspection) Try(input schemas.Input) (*Result, error) {
+	replay, err := i.server.Replay(input)
+	if err != nil {
+		return nil, err
+	}
+	step, result := len(i.Report.Results), &Result{Input: input, Replay: replay, Runs: 1, Agreeing: 1}
+	i.results = append(i.results[:step], result)
+	return result, i.submit(*replay.Execution, schemas.ExecutionID{Job: tryJob, Step: step}, schemas.TaskImport)
+}
+
+func (i *Inspection) run(step, runs int) error {
+	result := i.results[step]
 	hits := map[schemas.Hit]int{}
 	outcomes := map[schemas.Outcome]int{}
 	for repeat := range runs {
@@ -125,14 +177,15 @@ func (i *inspection) run(step int, result *Result, runs int) error {
 		run := &execution.Run
 		result.Runs++
 		outcomes[run.Outcome]++
+		if result.Replay != nil {
+			result.UnstableReplies = withDifferences(result.UnstableReplies, result.Replay.Execution.Replies, execution.Replies, bytes.Equal)
+		}
 		// A crash that shows in only some runs is what the user has come to see.
 		if result.Replay == nil || result.Replay.Finding == nil && run.Outcome == schemas.OutcomeCrash {
 			result.Replay, replay.Execution.Trace = replay, schemas.Trace{}
 		}
 		if repeat < schemas.CalibrationRuns {
-			run.ID, run.Inference = schemas.ExecutionID{Job: job, Step: step, Repeat: repeat}, inference
-			run.Task, run.Reason = schemas.TaskCalibrate, schemas.ReasonRequested
-			if err := i.analyze(&execution); err != nil {
+			if err := i.submit(execution, schemas.ExecutionID{Job: calibrationJob, Step: step, Repeat: repeat}, schemas.TaskCalibrate); err != nil {
 				return err
 			}
 		}
@@ -157,21 +210,49 @@ func (i *inspection) run(step int, result *Result, runs int) error {
 	return nil
 }
 
-func (i *inspection) analyze(event schemas.Event) error {
+// withDifferences adds to a sorted set the places where a and b differ, or only one has an element.
+func withDifferences[T any](places []int, a, b []T, equal func(T, T) bool) []int {
+	for at := range max(len(a), len(b)) {
+		if at >= min(len(a), len(b)) || !equal(a[at], b[at]) {
+			places = append(places, at)
+		}
+	}
+	slices.Sort(places)
+	return slices.Compact(places)
+}
+
+func (i *Inspection) submit(execution schemas.Execution, id schemas.ExecutionID, task schemas.Task) error {
+	run := &execution.Run
+	run.ID, run.Inference, run.Task, run.Reason = id, inference, task, schemas.ReasonRequested
+	execution.Method = i.method
+	return i.analyze(&execution)
+}
+
+func (i *Inspection) analyze(event schemas.Event) error {
 	i.position++
 	events, err := i.analyzer.Analyze(schemas.Record{Position: i.position, Event: event})
 	for _, event := range events {
 		switch event := event.(type) {
 		case *schemas.Calibration:
-			i.report.Epsilon = event.Epsilon
+			i.Report.Epsilon, i.Report.Learned = event.Epsilon, event.Learned
+		case *schemas.StateAdded:
+			i.Report.Meanings = append(i.Report.Meanings, event.Meaning)
 		case *schemas.StateSequence:
-			if id := event.Run.ID; id.Repeat == 0 {
-				result := i.report.Results[id.Step]
-				for result.States = event.States; len(result.States) <= len(result.Input); {
-					result.States = append(result.States, result.States[len(result.States)-1])
-				}
+			if event.Run.Reason != schemas.ReasonProbe {
+				i.results[event.Run.ID.Step].addStates(event.States)
 			}
 		}
 	}
 	return err
+}
+
+// addStates takes the states of each run in turn.
+func (r *Result) addStates(states []schemas.StateID) {
+	for len(states) <= len(r.Input) {
+		states = append(states, states[len(states)-1])
+	}
+	if r.States == nil {
+		r.States = states
+	}
+	r.UnstableStates = withDifferences(r.UnstableStates, r.States, states, func(a, b schemas.StateID) bool { return a == b })
 }

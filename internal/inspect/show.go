@@ -26,6 +26,7 @@ type line struct {
 	States        []schemas.StateID `json:"states"`
 	Delivered     int               `json:"delivered"`
 	Replies       []string          `json:"replies"`
+	Sent          []string          `json:"sent,omitempty"`
 	Runs          int               `json:"runs"`
 	UnstableEdges int               `json:"unstable_edges"`
 	Title         string            `json:"title,omitempty"`
@@ -44,6 +45,9 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		}
 		for _, reply := range result.Replay.Execution.Replies {
 			l.Replies = append(l.Replies, text.Escape(reply))
+		}
+		for _, message := range result.Replay.Sent {
+			l.Sent = append(l.Sent, text.Escape(message))
 		}
 		if finding := result.Replay.Finding; finding != nil {
 			l.Title = text.Escape([]byte(finding.Title))
@@ -64,11 +68,26 @@ func (r *Report) WriteJSON(w io.Writer) error {
 func (r *Report) WriteText(w io.Writer, withOutput bool) error {
 	var out bytes.Buffer
 	for _, result := range r.Results {
-		result.write(&out, withOutput)
+		result.Write(&out, withOutput)
 	}
+	r.writeLabels(&out)
 	fmt.Fprintln(&out, r.Summary())
 	_, err := out.WriteTo(w)
 	return err
+}
+
+// writeLabels says what the states of the inputs mean, where that is known.
+func (r *Report) writeLabels(out *bytes.Buffer) {
+	before := out.Len()
+	for i, meaning := range r.Meanings {
+		reaches := func(result *Result) bool { return slices.Contains(result.States, schemas.StateID(i+1)) }
+		if meaning.Label != "" && slices.ContainsFunc(r.Results, reaches) {
+			fmt.Fprintf(out, "%d: %s\n", i+1, text.Escape([]byte(meaning.Label)))
+		}
+	}
+	if out.Len() > before {
+		fmt.Fprintln(out)
+	}
 }
 
 // Summary is one line about all inputs.
@@ -77,16 +96,32 @@ func (r *Report) Summary() string {
 	return fmt.Sprintf("inputs: %d, edges: %d, stable edges: %.1f%%, ε: %d", len(r.Results), r.Edges, stable, r.Epsilon)
 }
 
-func (r *Result) write(out *bytes.Buffer, withOutput bool) {
+// Rewritten returns what was sent in place of a message, which counts from 1, if the hook changed it.
+func (r *Result) Rewritten(message int) (sent []byte, changed bool) {
+	if message > len(r.Replay.Sent) {
+		return nil, false
+	}
+	sent = r.Replay.Sent[message-1]
+	return sent, !bytes.Equal(sent, r.Input[message-1])
+}
+
+// Write writes the conversation, with the state after each message.
+func (r *Result) Write(out *bytes.Buffer, withOutput bool) {
 	replay, run := r.Replay, r.Replay.Execution.Run
 	fmt.Fprintln(out, text.Escape([]byte(r.Path)))
 	for i, reply := range replay.Execution.Replies {
 		if i > 0 {
 			fmt.Fprintf(out, "  > %s\n", shorten(r.Input[i-1]))
+			if sent, changed := r.Rewritten(i); changed {
+				fmt.Fprintf(out, "      the hook made it: %s\n", shorten(sent))
+			}
 		}
 		writeReply(out, reply)
 		if i > 0 && i < len(r.States) && (i < run.Delivered || replay.Finding == nil) {
 			fmt.Fprintf(out, "      state %d\n", r.States[i])
+		}
+		for _, note := range r.Notes[i] {
+			fmt.Fprintf(out, "      ! %s\n", note)
 		}
 	}
 	if left := len(r.Input) - run.Delivered; left > 0 && replay.Finding == nil {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"statewalk/internal/text"
@@ -20,10 +21,15 @@ func readLimited(path string, limit int64) ([]byte, error) {
 		return nil, cause(err)
 	}
 	defer file.Close()
+	return readRest(file, file, limit)
+}
+
+// readRest is readLimited for a file that is open, and read through r.
+func readRest(file *os.File, r io.Reader, limit int64) ([]byte, error) {
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > limit {
 		return nil, fmt.Errorf("it has %d bytes, and the limit is %d", info.Size(), limit)
 	}
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if err != nil {
 		return nil, cause(err)
 	}
@@ -35,15 +41,17 @@ func readLimited(path string, limit int64) ([]byte, error) {
 
 // listFiles returns the regular files below root in order of name, relative to
 // root. It leaves out hidden names, and reports to skip what it cannot enter.
-// Links to folders are not followed, since they can form a loop.
+// Links to folders are not followed, since they can form a loop. Of a fuzzer's
+// output folder, only the queue is listed.
 func listFiles(root string, skip func(path string, why error)) []string {
 	entries, err := os.ReadDir(root)
 	if err != nil {
 		skip(root, cause(err))
 	}
+	queue, isOutput := queueOf(root)
 	var names []string
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") {
+		if isHidden(entry.Name()) || isOutput && entry.Name() != queue {
 			continue
 		}
 		path := filepath.Join(root, entry.Name())
@@ -61,6 +69,32 @@ func listFiles(root string, skip func(path string, why error)) []string {
 		}
 	}
 	return names
+}
+
+// isHidden also knows what Windows and macOS leave in folders and archives, and hide only from their own users.
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasSuffix(name, ":Zone.Identifier") ||
+		slices.Contains([]string{"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "icon\r"}, strings.ToLower(name))
+}
+
+// queueOf reports whether dir is the output of AFLNet, StateAFL or statewalk,
+// and names the folder in it that has the corpus.
+func queueOf(dir string) (queue string, isOutput bool) {
+	const replayable, bare = "replayable-queue", "queue"
+	has := func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	}
+	visible := func(name string) []os.DirEntry {
+		entries, _ := os.ReadDir(filepath.Join(dir, name))
+		return slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return isHidden(entry.Name()) })
+	}
+	if len(visible(replayable)) > 0 {
+		return replayable, true
+	}
+	entries := visible(bare)
+	return bare, slices.ContainsFunc([]string{replayable, "fuzzer_stats", "plot_data", "fuzz_bitmap", "statewalk-campaign"}, has) ||
+		len(entries) > 0 && strings.HasPrefix(entries[0].Name(), "id:")
 }
 
 // cause strips the unescaped path from a file system error.

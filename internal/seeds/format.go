@@ -50,7 +50,8 @@ func splitMessages(data []byte) (in schemas.Input, rest []byte) {
 // looksTruncated reports whether data, which is not replayable, would be if it went on.
 func looksTruncated(data []byte) bool {
 	in, rest := splitMessages(data)
-	if slices.ContainsFunc(in, isEmpty) {
+	// A header that starts with the word 1 is likelier than a first message of one byte.
+	if slices.ContainsFunc(in, isEmpty) || in.Size() == 1 {
 		return false
 	}
 	if len(rest) < lengthSize {
@@ -63,17 +64,6 @@ func looksTruncated(data []byte) bool {
 		return size < 1<<12
 	}
 	return size <= schemas.MaxMessageSize
-}
-
-// looksLikeCapture reports whether data starts as a pcap or pcapng file does.
-func looksLikeCapture(data []byte) bool {
-	const pcapMicroseconds, pcapNanoseconds, pcapng = 0xa1b2c3d4, 0xa1b23c4d, 0x0a0d0d0a
-	if len(data) < 4 {
-		return false
-	}
-	magics := []uint32{pcapMicroseconds, pcapNanoseconds, pcapng}
-	return slices.Contains(magics, binary.LittleEndian.Uint32(data)) ||
-		slices.Contains(magics, binary.BigEndian.Uint32(data))
 }
 
 func isEmpty(message []byte) bool { return len(message) == 0 }

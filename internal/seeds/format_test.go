@@ -63,8 +63,6 @@ func FuzzDecode(f *testing.F) {
 		back := bytes.Join(in, nil)
 		if replayable {
 			back = Encode(in)
-		} else if looksTruncated(data) && looksLikeCapture(data) {
-			t.Error("the data is taken for two kinds of file")
 		}
 		if !bytes.Equal(back, data) {
 			t.Fatalf("%q was read as %q", data, in)

@@ -1,72 +1,152 @@
 package seeds
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"statewalk/internal/pcap"
+	"statewalk/internal/text"
 	"statewalk/schemas"
 )
-
-// maxFileSize is the largest input in the replayable format.
-const maxFileSize = schemas.MaxInputSize + lengthSize*schemas.MaxMessages
 
 // maxCauses is how many skipped files the error for a useless folder lists.
 const maxCauses = 5
 
-const seedAdvice = "a seed is a file with what a client sends: one message, " +
-	"or several in the replayable format (each after its length, as 4 bytes little-endian)"
+// maxListed is how many files that were read the same way get a line each.
+const maxListed = 20
 
-// ReadFile reads one input, which has at least one message, none of them
-// empty, and is within the limits of schemas.
-func ReadFile(path string) (schemas.Input, error) {
-	in, _, err := readInput(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot use input %s: %w", printable(path), err)
+const seedAdvice = "a seed is a file with what a client sends: a packet capture, the bare bytes, " +
+	"or messages in the replayable format (each after its length, as 4 bytes little-endian)"
+
+// Options say how to read files that are not replayable.
+type Options struct {
+	Delimiter Delimiter
+	Capture   pcap.Options
+}
+
+// Inputs reads each file, and the files of each folder. Their names are paths.
+// A file that is named here and cannot be used is an error.
+func (o Options) Inputs(paths []string, notify func(string)) ([]schemas.Seed, error) {
+	l := loader{Options: o}
+	defer func() {
+		for _, line := range l.lines() {
+			notify(line)
+		}
+	}()
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			if err := l.addFolder(path, path); err != nil {
+				return nil, err
+			}
+		} else if err := l.add(path, path); err != nil {
+			return nil, unusable(path, err)
+		}
 	}
-	return in, nil
+	return l.seeds, nil
 }
 
 // Load reads one file, or every file below a folder in order of name. A seed's
-// name is its path within the folder. A file that is skipped, or perhaps not
-// read as its owner meant, gets a warning. It is an error if no seed is left.
-func Load(path string) (seeds []schemas.Seed, warnings []string, err error) {
+// name is its path within the folder. The notes are for the user: they say how
+// each file was read, and why one was skipped. It is an error if no seed is left.
+func (o Options) Load(path string) (seeds []schemas.Seed, notes []string, err error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read seeds from %s: %w; name a seed or a folder of them (%s)",
 			printable(path), cause(err), seedAdvice)
 	}
+	l := loader{Options: o}
+	if info.IsDir() {
+		err = l.addFolder(path, "")
+	} else if err = l.add(path, filepath.Base(path)); err != nil {
+		err = fmt.Errorf("no seeds in %s: %w", printable(path), err)
+	}
+	return l.seeds, l.lines(), err
+}
+
+// ReadFile reads one input, which has at least one message, none of them
+// empty, and is within the limits of schemas.
+func ReadFile(path string) (schemas.Input, error) {
+	r, err := Options{}.read(path)
+	if err == nil && len(r.inputs) > 1 {
+		err = fmt.Errorf("it is a capture of %d connections; `statewalk seeds import` makes a file of each", len(r.inputs))
+	}
+	if err != nil {
+		return nil, unusable(path, err)
+	}
+	return r.inputs[0], nil
+}
+
+func unusable(path string, why error) error {
+	return fmt.Errorf("cannot use input %s: %w", printable(path), why)
+}
+
+// A loader gathers seeds, and what there is to say about their files.
+type loader struct {
+	Options
+	seeds []schemas.Seed
+	notes []note
+}
+
+// A note is a line for the user. If it says how a file was read, how is set.
+type note struct{ line, how string }
+
+func (l *loader) add(path, name string) error {
+	r, err := l.read(path)
+	if err != nil {
+		return err
+	}
+	l.seeds = append(l.seeds, r.seeds(name)...)
+	l.notes = append(l.notes, note{fmt.Sprintf("read %s: %s", printable(path), r), r.how})
+	for _, doubt := range r.doubts {
+		l.notes = append(l.notes, note{line: warning(path, doubt)})
+	}
+	return nil
+}
+
+func warning(path, what string) string { return fmt.Sprintf("warning: %s: %s", printable(path), what) }
+
+// addFolder skips the files that cannot be used, and fails if that is all of them. The seeds' names begin with prefix.
+func (l *loader) addFolder(path, prefix string) error {
 	var causes []string
 	skip := func(file string, why error) {
-		text := fmt.Sprintf("%s: %v", printable(file), why)
-		causes, warnings = append(causes, text), append(warnings, "skipped seed "+text)
+		line := fmt.Sprintf("%s: %v", printable(file), why)
+		causes, l.notes = append(causes, line), append(l.notes, note{line: "skipped seed " + line})
 	}
-	read := func(file, name string) {
-		in, doubt, err := readInput(file)
-		if err != nil {
-			skip(file, err)
-			return
+	before := len(l.seeds)
+	if queue, isOutput := queueOf(path); isOutput {
+		l.notes = append(l.notes, note{line: fmt.Sprintf("%s is a fuzzer's output folder, so its %s/ is read", printable(path), queue)})
+	}
+	for _, name := range listFiles(path, skip) {
+		if err := l.add(filepath.Join(path, name), filepath.Join(prefix, name)); err != nil {
+			skip(filepath.Join(path, name), err)
 		}
-		if doubt != "" {
-			warnings = append(warnings, fmt.Sprintf("seed %s %s", printable(file), doubt))
+	}
+	if len(l.seeds) == before {
+		return fmt.Errorf("no seeds in %s%s; put at least one there: %s", printable(path), summarise(causes), seedAdvice)
+	}
+	return nil
+}
+
+// lines has one for all files that were read the same way, if they are many.
+func (l *loader) lines() []string {
+	counts := map[string]int{}
+	for _, n := range l.notes {
+		counts[n.how]++
+	}
+	var lines []string
+	summarised := map[string]bool{}
+	for _, n := range l.notes {
+		switch {
+		case n.how == "" || counts[n.how] <= maxListed:
+			lines = append(lines, n.line)
+		case !summarised[n.how]:
+			summarised[n.how] = true
+			lines = append(lines, fmt.Sprintf("read %s: %s", text.Count(counts[n.how], "file"), n.how))
 		}
-		seeds = append(seeds, schemas.Seed{Name: name, Input: in})
 	}
-	if info.IsDir() {
-		for _, name := range listFiles(path, skip) {
-			read(filepath.Join(path, name), name)
-		}
-	} else {
-		read(path, filepath.Base(path))
-	}
-	if len(seeds) == 0 {
-		return nil, warnings, fmt.Errorf("no seeds in %s%s; put at least one there: %s",
-			printable(path), summarise(causes), seedAdvice)
-	}
-	return seeds, warnings, nil
+	return lines
 }
 
 func summarise(causes []string) string {
@@ -77,26 +157,4 @@ func summarise(causes []string) string {
 		causes = append(causes[:maxCauses:maxCauses], fmt.Sprintf("and %d more", more))
 	}
 	return " (" + strings.Join(causes, "; ") + ")"
-}
-
-// readInput also returns a remark if the file may have been meant differently.
-func readInput(path string) (in schemas.Input, doubt string, err error) {
-	data, err := readLimited(path, maxFileSize)
-	if err != nil {
-		return nil, "", err
-	}
-	in, replayable := Decode(data)
-	switch {
-	case len(in) == 0:
-		return nil, "", errors.New("it is empty")
-	case slices.ContainsFunc(in, isEmpty):
-		in = slices.Clone(slices.DeleteFunc(in, isEmpty))
-		doubt = "has empty messages, which are left out"
-	case replayable:
-	case looksLikeCapture(data):
-		doubt = "looks like a packet capture, and counts as one message; save the client's messages in the replayable format instead"
-	case looksTruncated(data):
-		doubt = "looks like a replayable file that was cut short, and counts as one message; check its last length"
-	}
-	return in, doubt, in.Check()
 }

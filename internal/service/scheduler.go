@@ -73,7 +73,8 @@ func (w *warden) decide(ctx context.Context) (schemas.Event, error) {
 	stop := func(reason string) (schemas.Event, error) {
 		return &schemas.Stopped{Reason: reason, Session: session}, nil
 	}
-	if settings.Duration > 0 && !t.Begun.IsZero() && t.Latest.Sub(t.Begun) >= settings.Duration {
+	over := t.Latest.Sub(t.Begun) - settings.Duration
+	if settings.Duration > 0 && !t.Begun.IsZero() && over >= 0 && (!w.Tally.Remapping() || over >= stage.RemapTime) {
 		return stop("its time was up")
 	}
 	if err := w.Barren(); err != nil {

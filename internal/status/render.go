@@ -44,5 +44,11 @@ func (s Status) Progress() string {
 			parts = append(parts, fmt.Sprintf(m.line, m.Text))
 		}
 	}
+	switch {
+	case s.Remapping:
+		parts = append(parts, "(running the corpus for its new states)")
+	case s.Running && s.Corpus == 0:
+		parts = append(parts, "(running the seeds)")
+	}
 	return strings.Join(parts, "  ")
 }

@@ -32,19 +32,24 @@ type Status struct {
 	Corpus              int     `json:"corpus" line:"corpus %s" help:"inputs kept, seeds included"`
 	States              int     `json:"states" line:"states %s" help:"states that the corpus reaches, without the start state"`
 	Transitions         int     `json:"transitions" help:"transitions that the corpus takes"`
+	SinceDiscovery      float64 `json:"since_discovery_seconds" unit:"duration" help:"time spent fuzzing since the last new corpus entry or finding"`
+	Stalled             bool    `json:"stalled" help:"whether that is over ten minutes, or over a minute and half of the elapsed time"`
 	Epsilon             int     `json:"epsilon" help:"largest TLSH distance from a state that still counts as that state"`
-	Inference           uint32  `json:"inference" help:"numbering of states in use; a rebuilt server or an adopted replay starts another"`
+	Inference           uint32  `json:"inference" help:"numbering of states in use; more that is learned, a rebuilt server or an adopted replay starts another"`
+	Remapping           bool    `json:"remapping" help:"whether more was learned and the corpus has yet to be run again, so that states and transitions are missing"`
 	TracedShare         float64 `json:"traced_share" unit:"share" help:"share of executions published with snapshots"`
 	TruncatedTraces     int64   `json:"truncated_traces" help:"published executions whose snapshots left memory out"`
 	Crashes             int     `json:"crashes" line:"crashes %s" help:"distinct crashes"`
 	Hangs               int     `json:"hangs" line:"hangs %s" help:"distinct hangs"`
-	CrashingExecutions  int64   `json:"crashing_executions" help:"executions that crashed the server"`
-	Timeouts            int64   `json:"timeouts" help:"executions that ran into the time-out"`
+	CrashingExecutions  int64   `json:"crashing_executions" help:"executions that crashed the server, without reruns and minimising"`
+	Timeouts            int64   `json:"timeouts" help:"executions that ran into the time-out, without reruns and minimising"`
 	Faults              int64   `json:"faults" help:"executions that statewalk itself failed to carry out"`
 	TimeoutMS           int64   `json:"timeout_ms" help:"milliseconds that the server may work on one message"`
 	Address             string  `json:"address" help:"where the client connects"`
 	Reset               string  `json:"reset" help:"how the server returns to its initial state"`
 	ResetReason         string  `json:"reset_reason" help:"why no faster reset is in use"`
+	InPlaceShare        float64 `json:"in_place_share" unit:"share" help:"share of executions that were run in place"`
+	ResumedShare        float64 `json:"resumed_share" unit:"share" help:"share of messages that a snapshot after them stood in for"`
 	Executors           int     `json:"executors" help:"executors at work now"`
 	Analyzers           int     `json:"analyzers" help:"analyzers at work now"`
 	Schedulers          int     `json:"schedulers" help:"schedulers there are now; one is active"`
@@ -106,12 +111,10 @@ func format(value reflect.Value, unit string) string {
 		return disk.Size(value.Int()).String()
 	case unit == "share":
 		return strconv.FormatFloat(100*value.Float(), 'f', 2, 64) + "%"
-	case value.CanFloat() && value.Float() < 100:
-		return strconv.FormatFloat(value.Float(), 'f', 1, 64)
 	case value.CanFloat():
-		return grouped(int64(value.Float() + 0.5))
+		return Rate(value.Float())
 	case value.CanInt():
-		return grouped(value.Int())
+		return Grouped(value.Int())
 	case value.CanUint():
 		return strconv.FormatUint(value.Uint(), 10)
 	case value.Kind() != reflect.Bool:
@@ -123,7 +126,16 @@ func format(value reflect.Value, unit string) string {
 	}
 }
 
-func grouped(n int64) string {
+// Rate writes a speed as the metrics do.
+func Rate(rate float64) string {
+	if rate < 100 {
+		return strconv.FormatFloat(rate, 'f', 1, 64)
+	}
+	return Grouped(int64(rate + 0.5))
+}
+
+// Grouped writes a count as the metrics do.
+func Grouped(n int64) string {
 	digits := strconv.FormatInt(n, 10)
 	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]

@@ -70,3 +70,15 @@ func TestEveryMetricIsDescribed(t *testing.T) {
 		keys[m.Key] = true
 	}
 }
+
+func TestProgressSaysWhyNothingMoves(t *testing.T) {
+	for want, s := range map[string]Status{
+		"hangs 0  (running the seeds)":                     {Running: true},
+		"hangs 0  (running the corpus for its new states)": {Running: true, Corpus: 1, Remapping: true},
+		"hangs 0": {Running: true, Corpus: 1},
+	} {
+		if got := s.Progress(); !strings.HasSuffix(got, want) {
+			t.Errorf("got %q, want it to end in %q", got, want)
+		}
+	}
+}

@@ -121,3 +121,15 @@ func (t *Tally) RenderStats(s status.Status, now time.Time, pid int) []byte {
 	stat(out, "command_line", text.ShellQuote(campaign.CommandLine...))
 	return *out
 }
+
+// EntryName is that of a corpus entry's file.
+func EntryName(entry *scheduler.Entry) string {
+	if entry.Parent < 0 {
+		return fmt.Sprintf("id:%06d,orig:%s", entry.ID, text.NamePart(entry.Seed))
+	}
+	operator := "stacked"
+	if len(entry.Operators) == 1 {
+		operator = text.NamePart(entry.Operators[0])
+	}
+	return fmt.Sprintf("id:%06d,src:%06d,op:%s,+%s", entry.ID, entry.Parent, operator, entry.Kept)
+}

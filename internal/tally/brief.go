@@ -2,7 +2,9 @@ package tally
 
 import (
 	"slices"
+	"time"
 
+	"statewalk/internal/bug"
 	"statewalk/schemas"
 )
 
@@ -20,10 +22,11 @@ type Brief struct {
 	// Ready and Stopped are nil until that session has one.
 	Ready   *schemas.Ready
 	Stopped *schemas.Stopped
+	// Bugs has the findings. Records has the first and the best event of each.
+	Bugs bug.Set
 
-	covered    schemas.CoverageSet
-	signatures map[string]bool
-	damaged    map[schemas.Position]bool
+	covered schemas.CoverageSet
+	damaged map[schemas.Position]bool
 }
 
 // BriefKinds lists the kinds of event that a Brief needs.
@@ -39,8 +42,8 @@ func (b *Brief) Running() bool { return b.Campaign != nil && b.Ready != nil && b
 
 // Apply reports whether it keeps the record.
 func (b *Brief) Apply(record schemas.Record) bool {
-	if b.signatures == nil {
-		b.signatures, b.damaged = map[string]bool{}, map[schemas.Position]bool{}
+	if b.damaged == nil {
+		b.damaged = map[schemas.Position]bool{}
 	}
 	if b.Position = record.Position; schemas.Outdated(record.Event, b.Session) {
 		return false
@@ -48,7 +51,7 @@ func (b *Brief) Apply(record schemas.Record) bool {
 	keep := true
 	switch e := record.Event.(type) {
 	case *schemas.Campaign:
-		if b.Campaign != nil && b.Campaign.Inference != e.Inference {
+		if b.Campaign != nil && b.Campaign.Base() != e.Base() {
 			b.covered = schemas.CoverageSet{}
 			b.drop(schemas.KindCovered)
 		}
@@ -60,9 +63,9 @@ func (b *Brief) Apply(record schemas.Record) bool {
 			b.Stopped = e
 		}
 	case *schemas.Covered:
-		keep = b.Campaign != nil && b.Campaign.Inference == e.Inference && b.covered.Add(e.Coverage)
+		keep = b.Campaign != nil && b.Campaign.Base() == e.Inference && b.covered.Add(e.Coverage)
 	case *schemas.Finding:
-		keep, b.signatures[e.Signature] = !b.signatures[e.Signature], true
+		keep = b.addFinding(e, record.Time)
 	case *schemas.SetAside:
 		keep, b.damaged[e.Position] = !b.damaged[e.Position], true
 	case *schemas.Sampling:
@@ -74,6 +77,17 @@ func (b *Brief) Apply(record schemas.Record) bool {
 		b.Records = append(b.Records, record)
 	}
 	return keep
+}
+
+func (b *Brief) addFinding(finding *schemas.Finding, at time.Time) bool {
+	known := b.Bugs.Add(finding, at)
+	if known != nil && known.First != finding {
+		b.Records = slices.DeleteFunc(b.Records, func(record schemas.Record) bool {
+			earlier, ok := record.Event.(*schemas.Finding)
+			return ok && earlier.Signature == finding.Signature && earlier != known.First
+		})
+	}
+	return known != nil
 }
 
 func (b *Brief) drop(kind schemas.Kind) {

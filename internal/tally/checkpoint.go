@@ -16,7 +16,7 @@ import (
 // The folds of a checkpoint have a version in their name. One of another
 // version is passed over, and made again from the log.
 const (
-	version   = 1
+	version   = 4
 	briefFold = "brief"
 	tallyFold = "tally"
 )
@@ -107,19 +107,24 @@ func Load(ctx context.Context, log *bus.Log) (*Tally, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := New()
-	// gob leaves an empty map as it finds it.
-	saved := savedTally{Scheduler: scheduler.New(), Counts: New().Counts}
-	if gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) == nil {
-		if brief := saved.Brief.restore(); brief != nil {
-			t = &Tally{Scheduler: saved.Scheduler, Brief: brief, Counts: saved.Counts}
-		}
-	}
+	t := decode(data)
 	_, err = log.Read(ctx, t.Position()+1, Kinds(), func(record schemas.Record) error {
 		t.Apply(record)
 		return nil
 	})
 	return t, err
+}
+
+// decode returns an empty Tally for a checkpoint that is unreadable.
+func decode(data []byte) *Tally {
+	// gob leaves an empty map as it finds it.
+	saved := savedTally{Scheduler: scheduler.New(), Counts: New().Counts}
+	if gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) == nil {
+		if brief := saved.Brief.restore(); brief != nil {
+			return &Tally{Scheduler: saved.Scheduler, Brief: brief, Counts: saved.Counts}
+		}
+	}
+	return New()
 }
 
 // LoadBrief is Load for the Brief alone.

@@ -3,6 +3,7 @@ package tally
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"statewalk/internal/bus"
 	"statewalk/internal/status"
@@ -20,6 +21,17 @@ func (t *Tally) stability() float64 {
 		}
 	}
 	return 1 - ratio(float64(len(t.Current.Unstable)), float64(edges))
+}
+
+// stalled gives a young campaign as long as its discoveries took, since they come ever further apart.
+func (t *Tally) stalled() bool {
+	return t.Clock.Elapsed-t.Discovered > min(max(t.Discovered, time.Minute), 10*time.Minute)
+}
+
+// Remapping reports whether the corpus is being run for the states of an inference that has learned more.
+func (t *Tally) Remapping() bool {
+	model := t.Scheduler.Model()
+	return model.Inference() > t.Current.Base && model.Remapping()
 }
 
 // session has empty events in place of those that the log lacks.
@@ -45,14 +57,19 @@ func (t *Tally) Status(running bool, present map[bus.Role]int) status.Status {
 		ExecutionsPerSecond: ratio(float64(t.Executions), seconds),
 		Messages:            t.Messages,
 		MessagesPerSecond:   ratio(float64(t.Messages), seconds),
+		InPlaceShare:        ratio(float64(t.InPlace), float64(t.Executions)),
+		ResumedShare:        ratio(float64(t.Resumed), float64(t.Messages)),
 		Edges:               model.Edges(),
 		SeedEdges:           model.SeedEdges(),
 		Stability:           t.stability(),
 		Corpus:              len(model.Corpus()),
 		States:              len(model.States()) - 1,
 		Transitions:         len(model.Transitions()),
+		SinceDiscovery:      (t.Clock.Elapsed - t.Discovered).Seconds(),
+		Stalled:             t.stalled(),
 		Epsilon:             t.Current.Epsilon,
 		Inference:           uint32(t.Current.ID),
+		Remapping:           t.Remapping(),
 		TracedShare:         ratio(float64(t.Published), float64(t.Executions)),
 		TruncatedTraces:     t.Truncated,
 		Crashes:             t.Crashes.Count,

@@ -3,9 +3,11 @@
 package tally
 
 import (
+	"crypto/sha256"
 	"slices"
 	"time"
 
+	"statewalk/internal/seeds"
 	"statewalk/scheduler"
 	"statewalk/schemas"
 )
@@ -27,6 +29,8 @@ type Counts struct {
 	Clock schemas.Clock
 	// Begun is when the last session's first job was emitted, and Latest the time of the last record.
 	Begun, Latest time.Time
+	// Discovered is what the Clock showed at the last new entry or finding.
+	Discovered time.Duration
 
 	// Holder has the lease, unless it is empty. LastOnJobs is the latest position on the jobs' subject.
 	Holder     string
@@ -38,18 +42,31 @@ type Counts struct {
 
 	Done                            jobSet
 	Executions, Published, Messages int64
-	Crashing, Timeouts, Faults      int64
-	Retried, SetAside               int
-	Truncated                       int64
-	RecentTruncated                 []schemas.ExecutionID
+	// InPlace and Resumed are as in a JobDone.
+	InPlace, Resumed           int64
+	Crashing, Timeouts, Faults int64
+	Retried, SetAside          int
+	Truncated                  int64
+	RecentTruncated            []schemas.ExecutionID
 
 	Crashes, Hangs findings
 	// Hits counts the inputs that ran into each finding, by its signature.
 	Hits map[string]int64
+	// Paths has the states that the findings' inputs went through, by the inputs' hashes.
+	Paths map[[sha256.Size]byte]Path
 
 	Current inference
 	Plot    plot
 }
+
+// A Path is the states of one execution, as in a StateSequence.
+type Path struct {
+	Inference schemas.InferenceID
+	States    []schemas.StateID
+}
+
+// PathOf returns the states of a finding's input, or the zero Path until they are known.
+func (t *Tally) PathOf(input schemas.Input) Path { return t.Paths[sha256.Sum256(seeds.Encode(input))] }
 
 type findings struct {
 	Count int
@@ -60,7 +77,8 @@ type findings struct {
 
 // inference holds what a rebuilt server makes void.
 type inference struct {
-	ID       schemas.InferenceID
+	// ID is the latest, and Base the first of this build.
+	ID, Base schemas.InferenceID
 	Order    uint64
 	Epsilon  int
 	Unstable map[uint32]bool
@@ -70,6 +88,8 @@ type inference struct {
 type Novelty struct {
 	Entry   *scheduler.Entry
 	Finding *schemas.Finding
+	// Revised says that more is known of an earlier finding.
+	Revised bool
 }
 
 // truncatedMemory is how many truncated executions are remembered to recognise
@@ -80,7 +100,10 @@ const truncatedMemory = 64
 func New() *Tally {
 	return &Tally{
 		Scheduler: scheduler.New(), Brief: new(Brief),
-		Counts: Counts{Hits: map[string]int64{}, Current: inference{Unstable: map[uint32]bool{}}, Plot: plot{Data: []byte(PlotHeader)}},
+		Counts: Counts{
+			Hits: map[string]int64{}, Paths: map[[sha256.Size]byte]Path{},
+			Current: inference{Unstable: map[uint32]bool{}}, Plot: plot{Data: []byte(PlotHeader)},
+		},
 	}
 }
 
@@ -108,7 +131,7 @@ func (t *Tally) Apply(record schemas.Record) Novelty {
 	case *schemas.Campaign:
 		t.Sessions, t.SamplingStopped, t.Begun, t.Thinning = t.Sessions+1, false, time.Time{}, 0
 		if event.Inference > t.Current.ID {
-			t.Current = inference{ID: event.Inference, Unstable: map[uint32]bool{}}
+			t.Current = inference{ID: event.Inference, Base: event.Base(), Unstable: map[uint32]bool{}}
 		}
 	case *schemas.Sampling:
 		if kept {
@@ -127,16 +150,23 @@ func (t *Tally) Apply(record schemas.Record) Novelty {
 	case *schemas.JobDone:
 		t.countDone(event)
 	case *schemas.Calibration:
+		if event.Revises != 0 && event.Inference == t.Scheduler.Model().Inference() && event.Inference > t.Current.ID {
+			t.Current.ID, t.Current.Order = event.Inference, 0
+		}
 		t.Current.setEpsilon(event.Inference, event.Order, event.Epsilon)
 	case *schemas.EpsilonChanged:
 		t.Current.setEpsilon(event.Inference, event.Order, event.Epsilon)
 	case *schemas.StateSequence:
 		t.countTruncated(event)
+		added.Revised = t.notePath(event)
 	case *schemas.Finding:
-		if kept {
+		if added.Revised = kept && t.Brief.Bugs.Find(event.Signature).First != event; kept && !added.Revised {
 			added.Finding = event
 			t.countFinding(event)
 		}
+	}
+	if added.Entry != nil || added.Finding != nil {
+		t.Discovered = t.Clock.Elapsed
 	}
 	t.Plot.update(t)
 	return added
@@ -164,15 +194,17 @@ func (t *Tally) countDone(done *schemas.JobDone) {
 	t.Executions += int64(done.Executions)
 	t.Published += int64(done.Published)
 	t.Messages += int64(done.Messages)
+	t.InPlace += int64(done.InPlace)
+	t.Resumed += int64(done.Resumed)
 	t.Crashing += int64(done.Crashes)
 	t.Timeouts += int64(done.Timeouts)
 	t.Faults += int64(done.Faults)
 	for signature, hits := range done.Hits {
-		if t.Brief.signatures[signature] {
-			t.Hits[signature] += int64(hits)
+		if known := t.Brief.Bugs.Find(signature); known != nil {
+			t.Hits[known.First.Signature] += int64(hits)
 		}
 	}
-	if done.Inference == t.Current.ID {
+	if done.Inference >= t.Current.Base {
 		for _, edge := range done.Unstable {
 			t.Current.Unstable[edge%schemas.EdgeSpace] = true
 		}
@@ -185,6 +217,17 @@ func (t *Tally) countTruncated(sequence *schemas.StateSequence) {
 	}
 	t.Truncated++
 	t.RecentTruncated = append(t.RecentTruncated[max(len(t.RecentTruncated)-truncatedMemory+1, 0):], sequence.Run.ID)
+}
+
+// notePath reports whether the sequence is of a finding's input.
+func (t *Tally) notePath(sequence *schemas.StateSequence) bool {
+	run := &sequence.Run
+	failingSeed := run.Reason == schemas.ReasonRequested && run.Outcome != schemas.OutcomeOK && run.ID.Repeat == 0
+	if run.Reason != schemas.ReasonFinding && run.Reason != schemas.ReasonMinimised && !failingSeed {
+		return false
+	}
+	t.Paths[sha256.Sum256(seeds.Encode(run.Input))] = Path{run.Inference, sequence.States}
+	return true
 }
 
 func (t *Tally) countFinding(finding *schemas.Finding) {

@@ -1,0 +1,169 @@
+// Package bug tells which crashes and hangs are one bug.
+//
+// A bug is a class of fault at a line of the server's own code. The callers do
+// not count, unless that line is in a helper: then the bug is at the call.
+package bug
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"statewalk/schemas"
+)
+
+// Identify fills in the Fault, Title, Blamed, Keys and Signature of a finding from its
+// Outcome, Signal, Output and Stack. Stack[own] is the innermost frame of the
+// server's own code, and cause is FaultLeak, FaultMemory or empty.
+func Identify(f *schemas.Finding, own int, cause string) {
+	fault, c := diagnose(f, cause)
+	f.Fault, f.Title, f.Keys = fault, fault, []string{key(c, fault)}
+	if own < len(f.Stack) {
+		locate(f, own, c)
+	}
+	f.Signature = f.Keys[0]
+}
+
+func locate(f *schemas.Finding, own int, c class) {
+	stack := f.Stack
+	f.Blamed = blame(stack, own, c)
+	blamed, recursion := stack[f.Blamed], cycle(stack, own)
+	f.Title, f.Keys = f.Fault+" in "+place(stack[own]), []string{lineKey(c, blamed)}
+	if f.Blamed != own {
+		f.Title += ", called from " + place(blamed)
+	}
+	switch {
+	case Wanders(f):
+		f.Title, f.Keys = f.Fault+" in "+place(blamed), []string{functionKey(c, blamed)}
+		if f.Blamed+1 < len(stack) {
+			// If the loop turns out to be in the caller, this key alone is kept.
+			f.Keys = append(f.Keys, key(c, Function(blamed), Function(stack[f.Blamed+1])))
+		}
+	case len(recursion) > 0 && slices.Contains([]string{"SIGSEGV", "SIGBUS", "stack-overflow"}, f.Fault):
+		// The stack ends wherever it happens to, and the input chooses among the cycles.
+		f.Blamed, f.Keys = recursion[0], nil
+		f.Title = f.Fault + " in " + place(stack[f.Blamed]) + ", by unbounded recursion"
+		for _, at := range recursion {
+			f.Keys = append(f.Keys, functionKey("recursion", stack[at]))
+		}
+	case f.Blamed == own && lent(f.Output, stack, own):
+		caller := stack[own+1]
+		f.Title += ", called from " + place(caller)
+		f.Keys = []string{lineKey(c+" for "+class(Function(caller)), blamed), weak + f.Keys[0]}
+	case dangles(f):
+		// One dangling pointer may be used in many places. The first line may be the sanitizer's own.
+		if lines := freeing(f.Output); len(lines) > 1 {
+			f.Keys = append(f.Keys, key("freed", lines...))
+		}
+	case f.Fault == faultSmashing || c == classAccess && host(stack, own) == len(stack)-1:
+		// The return address is overwritten. Where that shows depends on what else was.
+		f.Keys = slices.Insert(f.Keys, 0, functionKey("smashed", stack[host(stack, own)]))
+	}
+}
+
+func dangles(f *schemas.Finding) bool {
+	return f.Fault == "heap-use-after-free" || f.Fault == "double-free"
+}
+
+// weak marks a key that matches the same key without the mark, and no other weak one.
+const weak = "~"
+
+// partners returns the keys that match a key.
+func partners(key string) []string {
+	if plain, isWeak := strings.CutPrefix(key, weak); isWeak {
+		return []string{plain}
+	}
+	return []string{key, weak + key}
+}
+
+func key(c class, parts ...string) string {
+	sum := sha256.Sum256([]byte(string(c) + "\n" + strings.Join(parts, "\n")))
+	return fmt.Sprintf("%x", sum[:6])
+}
+
+func functionKey(c class, frame schemas.Frame) string {
+	return key(c, Function(frame), filepath.Base(frame.File))
+}
+
+// lineKey keeps the line out of the hash, so that a bug can be recognised after its code has moved.
+func lineKey(c class, frame schemas.Frame) string {
+	if frame.Line == 0 {
+		return functionKey(c, frame)
+	}
+	return fmt.Sprint(functionKey(c, frame), "-", frame.Line)
+}
+
+// Stem is the part of a signature that does not depend on line numbers.
+func Stem(signature string) string {
+	stem, _, _ := strings.Cut(signature, "-")
+	return stem
+}
+
+// Blamed returns the frame where the bug is taken to be, or the zero Frame.
+func Blamed(f *schemas.Finding) schemas.Frame {
+	if f = Upgraded(f); f.Blamed < 0 || f.Blamed >= len(f.Stack) {
+		return schemas.Frame{}
+	}
+	return f.Stack[f.Blamed]
+}
+
+// Upgraded returns f, or, if an earlier statewalk stored it, a copy that has a Fault, Blamed and Keys.
+func Upgraded(f *schemas.Finding) *schemas.Finding {
+	if len(f.Keys) > 0 {
+		return f
+	}
+	own := slices.IndexFunc(f.Stack, func(frame schemas.Frame) bool { return strings.HasSuffix(f.Title, " in "+place(frame)) })
+	upgraded := *f
+	Identify(&upgraded, max(own, 0), "")
+	if len(f.Stack) == 0 {
+		upgraded.Keys = nil
+	}
+	upgraded.Title, upgraded.Signature, upgraded.Keys = f.Title, f.Signature, slices.Insert(upgraded.Keys, 0, f.Signature)
+	return &upgraded
+}
+
+// Settle moves the blame for a finding that Wanders to the innermost function that all samples of it are in.
+func Settle(f *schemas.Finding, samples []*schemas.Finding) {
+	samples = slices.DeleteFunc(slices.Clone(samples), func(s *schemas.Finding) bool { return !Wanders(s) || len(s.Stack) == 0 })
+	if !Wanders(f) || len(f.Stack) == 0 {
+		return
+	}
+	aliases := f.Keys[1:]
+	for _, sample := range samples {
+		aliases = slices.Concat(aliases, sample.Keys[1:])
+	}
+	for at := f.Blamed; at < len(f.Stack); at++ {
+		if !slices.ContainsFunc(samples, func(s *schemas.Finding) bool { return !calls(s.Stack, Function(f.Stack[at])) }) {
+			f.Blamed, f.Title, f.Signature = at, f.Fault+" in "+place(f.Stack[at]), functionKey(classRunaway, f.Stack[at])
+			f.Keys = slices.Concat([]string{f.Signature}, slices.Compact(slices.Sorted(slices.Values(aliases))))
+			return
+		}
+	}
+}
+
+// Same reports whether again, which is what one execution showed, is the bug of f. again may be nil.
+func Same(f, again *schemas.Finding) bool {
+	return same(f, again, func(key string) string { return key })
+}
+
+// Keeps is Same for a smaller input, which must not move on to another use of a dangling pointer: the ID names the first.
+func Keeps(f, again *schemas.Finding) bool {
+	return Same(f, again) && (!dangles(f) || slices.Contains(Upgraded(f).Keys, again.Signature))
+}
+
+// Resembles is Same for another build, in which lines may have moved.
+func Resembles(f, again *schemas.Finding) bool { return same(f, again, Stem) }
+
+func same(f, again *schemas.Finding, part func(key string) string) bool {
+	if f = Upgraded(f); again == nil {
+		return false
+	}
+	if Wanders(f) {
+		return Wanders(again) && (len(f.Stack) == 0 || len(again.Stack) == 0 || calls(again.Stack, Function(Blamed(f))))
+	}
+	return slices.ContainsFunc(f.Keys, func(a string) bool {
+		return slices.ContainsFunc(again.Keys, func(b string) bool { return slices.Contains(partners(part(a)), part(b)) })
+	})
+}

@@ -1,0 +1,68 @@
+package bug
+
+import (
+	"cmp"
+	"time"
+
+	"statewalk/schemas"
+)
+
+// A Bug is a finding with its revisions.
+type Bug struct {
+	// First is the finding as it was found, at that time. Best has the smallest input so far.
+	First, Best *schemas.Finding
+	Found       time.Time
+}
+
+// A Set has each bug once. Its zero value is empty.
+type Set struct {
+	bugs  []*Bug
+	byKey map[string]*Bug
+}
+
+// All lists the bugs in order of discovery.
+func (s *Set) All() []*Bug { return s.bugs }
+
+// Find returns the bug that has one of the keys, or nil.
+func (s *Set) Find(keys ...string) *Bug {
+	for _, key := range keys {
+		for _, partner := range partners(key) {
+			if b := s.byKey[partner]; b != nil {
+				return b
+			}
+		}
+	}
+	return nil
+}
+
+// Add returns the bug that f is the first or the best finding of, or nil if it adds nothing.
+func (s *Set) Add(f *schemas.Finding, at time.Time) *Bug {
+	if known := cmp.Or(s.Find(f.Signature), s.Find(f.Keys...)); known != nil {
+		if f.Signature != known.First.Signature || !improves(f, known.Best) {
+			return nil
+		}
+		known.Best = f
+		s.index(known, f)
+		return known
+	}
+	if s.byKey == nil {
+		s.byKey = map[string]*Bug{}
+	}
+	b := &Bug{First: f, Best: f, Found: at}
+	s.bugs, s.byKey[f.Signature] = append(s.bugs, b), b
+	s.index(b, f)
+	return b
+}
+
+// index takes in the keys of every revision, since a rebuild gives a bug new ones.
+func (s *Set) index(b *Bug, f *schemas.Finding) {
+	for _, key := range Upgraded(f).Keys {
+		s.byKey[key] = cmp.Or(s.byKey[key], b)
+	}
+}
+
+// improves decides among the revisions of executors that worked on one finding at the same time.
+func improves(f, best *schemas.Finding) bool {
+	order := cmp.Or(cmp.Compare(len(f.Input), len(best.Input)), cmp.Compare(f.Input.Size(), best.Input.Size()), cmp.Compare(best.Rounds, f.Rounds))
+	return f.Rounds > 0 && order < 0
+}

@@ -1,0 +1,154 @@
+// Package coverage measures which lines, branches and functions of a server's
+// source some inputs run: `statewalk coverage`. It needs no build of its own. The
+// server tells which probes followed each other, the machine code what lies
+// between them, and the debug information where in the source that is.
+package coverage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"statewalk/executor"
+	"statewalk/internal/folder"
+	"statewalk/internal/seeds"
+	"statewalk/schemas"
+)
+
+const (
+	// fewInputs are run cold sooner than it can be found out whether a fork would do.
+	fewInputs = 32
+	// timeout is not calibrated, since a slow input that was cut short would lose coverage.
+	timeout = time.Second
+)
+
+// Options say what to measure.
+type Options struct {
+	// Paths are input files, folders of them, or campaigns' folders.
+	Paths   []string
+	Reading seeds.Options
+	Server  executor.Options
+	Filter  Filter
+	// Progress is called after each input.
+	Progress func(done, total int)
+}
+
+// Measure runs each input once.
+func Measure(ctx context.Context, o Options) (*Report, error) {
+	inputs, err := o.inputs()
+	if err != nil {
+		return nil, err
+	}
+	o.Server.Hidden = append(o.Server.Hidden, folder.Near(o.Server.Dir, o.Paths...)...)
+	o.Server.Timeout = cmp.Or(o.Server.Timeout, timeout)
+	m := &measurement{Options: o, total: len(inputs), outcomes: map[schemas.Outcome]int{}}
+	cold := len(inputs)
+	if o.Server.Reset == schemas.ResetFork || o.Server.Reset.Loops() || o.Server.Reset == "" && len(inputs) > fewInputs {
+		cold = 1
+	}
+	if err := m.runCold(ctx, inputs, cold); err != nil {
+		return nil, err
+	}
+	if err := m.runForked(ctx, inputs[cold:]); err != nil {
+		return nil, err
+	}
+	report := m.meter.sources.report(o.Filter)
+	if len(report.Files) == 0 {
+		return nil, m.nothingLeft()
+	}
+	report.Inputs, report.Crashes, report.Hangs = len(inputs), m.outcomes[schemas.OutcomeCrash], m.outcomes[schemas.OutcomeHang]
+	return report, nil
+}
+
+func (o Options) inputs() ([]schemas.Seed, error) {
+	paths, onlyCampaigns := slices.Clone(o.Paths), true
+	for i, path := range paths {
+		corpus, isCampaign := folder.Corpus(path)
+		if onlyCampaigns = onlyCampaigns && isCampaign; isCampaign {
+			paths[i] = corpus
+		}
+	}
+	return o.Reading.Inputs(paths, func(note string) {
+		// How statewalk's own files were read is no news.
+		if !onlyCampaigns || !strings.HasPrefix(note, "read ") {
+			o.Server.Notify(note)
+		}
+	})
+}
+
+type measurement struct {
+	Options
+	meter    *meter
+	total    int
+	outcomes map[schemas.Outcome]int
+}
+
+// runCold runs the first n inputs on fresh servers, which alone go through the code for starting up.
+func (m *measurement) runCold(ctx context.Context, inputs []schemas.Seed, n int) error {
+	options := m.Server
+	options.Reset = schemas.ResetCold
+	server, err := executor.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	if m.meter, err = newMeter(m.Server.Dir, server.Modules(), m.Server.Notify); err != nil {
+		return err
+	}
+	samples := make([]schemas.Input, len(inputs))
+	for i, input := range inputs {
+		samples[i] = input.Input
+	}
+	if err := server.ChooseTransport(samples); err != nil {
+		return err
+	}
+	m.Server.Address = server.Ready().Address
+	return m.run(server, inputs[:n])
+}
+
+// runForked falls back on cold starts where a fork behaves differently.
+func (m *measurement) runForked(ctx context.Context, inputs []schemas.Seed) error {
+	if len(inputs) == 0 {
+		return nil
+	}
+	options := m.Server
+	options.Notify = nil // It would repeat itself.
+	server, err := executor.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	if options.Reset == "" {
+		// Inputs that all crash fail the calibration, yet can be measured. A fault of ours shows again below.
+		_ = server.Calibrate(inputs[:fewInputs])
+		if ready := server.Ready(); ready.Reset == schemas.ResetCold {
+			m.Server.Notify("starting the server afresh for each input, which is slow: " + ready.ResetReason)
+		}
+	}
+	return m.run(server, inputs)
+}
+
+func (m *measurement) run(server *executor.Server, inputs []schemas.Seed) error {
+	for _, input := range inputs {
+		steps, outcome, err := server.Steps(input.Input)
+		if err != nil {
+			return fmt.Errorf("%s: %w", input.Name, err)
+		}
+		m.meter.add(steps)
+		m.outcomes[outcome]++
+		m.Progress(int(m.meter.input), m.total)
+	}
+	return nil
+}
+
+func (m *measurement) nothingLeft() error {
+	all := m.meter.sources.report(Filter{}).Files
+	if len(all) == 0 {
+		return errors.New("all of the server's source files are in folders for system headers; build it elsewhere")
+	}
+	return fmt.Errorf("--include and --exclude leave none of the server's source files, which have paths like %s", all[0].Path)
+}

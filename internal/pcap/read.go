@@ -1,0 +1,211 @@
+package pcap
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"statewalk/internal/text"
+	"statewalk/schemas"
+)
+
+// Options say whose clients are wanted. With the zero value, the capture has to show it.
+type Options struct {
+	// Only is the server's port.
+	Only Service
+	// Prefer is taken if the capture has it. Failing that, a port of the same protocol is.
+	Prefer Service
+}
+
+// A Conversation is what the client said on one connection. Its input has a
+// message, none that is empty, and is within the limits of schemas.
+type Conversation struct {
+	Client, Server netip.AddrPort
+	Protocol       Protocol
+	Input          schemas.Input
+}
+
+// A Capture is what a file holds for one server.
+type Capture struct {
+	Service Service
+	// Conversations are in order of their first packets.
+	Conversations []Conversation
+	// Others lists the other ports that clients talk to, if any.
+	Others string
+	// Warnings say what is missing from the conversations, and why.
+	Warnings []string
+}
+
+// Read returns at least one conversation, or an error that says why the file has none.
+func Read(r io.Reader, o Options) (*Capture, error) { return read(r, o, maxMemory) }
+
+func read(r io.Reader, o Options, memory budget) (*Capture, error) {
+	file, err := openFile(r)
+	if err != nil {
+		return nil, err
+	}
+	t := newTraffic(o.Only, memory)
+	stopped := t.readAll(file)
+	c := &Capture{Warnings: t.warnings(stopped)}
+	if err := c.fill(t, o, stopped != ""); err != nil {
+		if len(c.Warnings) > 0 {
+			err = fmt.Errorf("%w (%s)", err, strings.Join(c.Warnings, "; "))
+		}
+		return nil, err
+	}
+	return c, nil
+}
+
+// readAll says why it stopped, if that was before the end.
+func (t *traffic) readAll(f *file) string {
+	for t.memory > 0 {
+		frame, err := f.next()
+		switch {
+		case err == nil:
+			t.add(frame)
+		case errors.Is(err, io.EOF):
+			return ""
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return "the file is truncated after " + text.Count(t.packets, "packet")
+		default:
+			return fmt.Sprintf("the file is damaged after %s: %s", text.Count(t.packets, "packet"), text.Escape([]byte(err.Error())))
+		}
+	}
+	return fmt.Sprintf("only the first %s were read, which reach the limit of %d MiB; name the port, or split the file",
+		text.Count(t.packets, "packet"), maxMemory>>20)
+}
+
+func (t *traffic) warnings(stopped string) []string {
+	var all []string
+	if stopped != "" {
+		all = append(all, stopped)
+	}
+	if t.foreign > 0 {
+		all = append(all, fmt.Sprintf("left out %s of link type %d, which is not Ethernet, Linux cooked, loopback or raw IP",
+			text.Count(t.foreign, "packet"), t.foreignLink))
+	}
+	if t.clipped > 0 {
+		all = append(all, fmt.Sprintf("the snap length cut %s short, which tcpdump -s 0 avoids", text.Count(t.clipped, "packet")))
+	}
+	if n := t.fragments.incomplete(); n > 0 {
+		all = append(all, fmt.Sprintf("left out %s with a fragment missing", text.Count(n, "IP packet")))
+	}
+	return all
+}
+
+func (c *Capture) fill(t *traffic, o Options, truncated bool) (err error) {
+	named := o.Only
+	if named.Port == 0 {
+		named = o.Prefer
+	}
+	guessClients(t.flows, named)
+	all := candidatesOf(t.flows)
+	switch {
+	case t.packets == 0:
+		return errors.New("it has no packets, and so no payload")
+	case len(all) == 0:
+		return fmt.Errorf("it has no payload: no client sends anything over TCP or UDP in its %s", text.Count(t.packets, "packet"))
+	}
+	if c.Service, err = choose(all, t.flows, o); err != nil {
+		return err
+	}
+	c.Others = list(slices.DeleteFunc(all, func(other candidate) bool { return c.Service.covers(other.Service) }))
+	c.collect(slices.DeleteFunc(t.flows, func(f *flow) bool { return !f.spoke[f.client] || !c.Service.covers(f.service()) }), truncated)
+	if len(c.Conversations) == 0 {
+		return fmt.Errorf("it has no whole message to port %s", c.Service)
+	}
+	return nil
+}
+
+// collect takes the flows' messages. Of a truncated file it takes the whole
+// connections, and only if there is none, what was answered on the others.
+func (c *Capture) collect(flows []*flow, truncated bool) {
+	anyWhole := slices.ContainsFunc(flows, func(f *flow) bool { return f.closed })
+	var flaws flaws
+	for _, f := range flows {
+		open := truncated && f.protocol == TCP && !f.closed
+		if open && anyWhole {
+			flaws.add(f, "left out, as the file ends before the connection does")
+			continue
+		}
+		if in := f.messages(open, &flaws); len(in) > 0 {
+			c.Conversations = append(c.Conversations, Conversation{f.ends[f.client], f.server(), f.protocol, in})
+		}
+	}
+	c.Warnings = append(c.Warnings, flaws.lines()...)
+}
+
+func (f *flow) messages(open bool, flaws *flaws) (in schemas.Input) {
+	var gap bool
+	if f.protocol == UDP {
+		in, gap = f.udpMessages()
+	} else {
+		in, gap = f.tcpMessages(open)
+	}
+	// The messages are a copy, which would otherwise double what is held.
+	f.streams = [2]stream{}
+	in, limit := withinLimits(in)
+	switch {
+	case limit != "":
+		flaws.add(f, "taken only up to the limit of "+limit)
+	case gap:
+		flaws.add(f, "some of the client's bytes are missing, so only the messages before them are taken")
+	case open:
+		flaws.add(f, "the file ends before the connection does, so only the messages with a reply are taken")
+	}
+	if len(in) > 0 && f.isUnderWay() {
+		flaws.add(f, "the handshake is not in the capture, so the first messages may be missing")
+	}
+	return in
+}
+
+// withinLimits returns the first messages, as many as an input can hold, and the limit that the next would break.
+func withinLimits(in schemas.Input) (kept schemas.Input, limit string) {
+	size := 0
+	for i, message := range in {
+		switch size += len(message); {
+		case i == schemas.MaxMessages:
+			limit = fmt.Sprintf("%d messages", schemas.MaxMessages)
+		case len(message) > schemas.MaxMessageSize:
+			limit = fmt.Sprintf("%d bytes in a message", schemas.MaxMessageSize)
+		case size > schemas.MaxInputSize:
+			limit = fmt.Sprintf("%d bytes in an input", schemas.MaxInputSize)
+		default:
+			continue
+		}
+		return in[:i], limit
+	}
+	return in, ""
+}
+
+// A flaw is something wrong with one connection, and perhaps with more.
+type flaw struct {
+	what   string
+	client netip.AddrPort
+	more   int
+}
+
+type flaws []flaw
+
+func (all *flaws) add(f *flow, what string) {
+	if at := slices.IndexFunc(*all, func(old flaw) bool { return old.what == what }); at >= 0 {
+		(*all)[at].more++
+		return
+	}
+	*all = append(*all, flaw{what: what, client: f.ends[f.client]})
+}
+
+func (all *flaws) lines() []string {
+	var lines []string
+	for _, f := range *all {
+		which := "connection from " + f.client.String()
+		if f.more > 0 {
+			which += fmt.Sprintf(" and %d more", f.more)
+		}
+		lines = append(lines, which+": "+f.what)
+	}
+	return lines
+}

@@ -1,0 +1,163 @@
+// The drawing and its panel, and how the mouse and the keyboard choose in them.
+
+/** @type {Record<string, Point | undefined>} */
+const DIRECTIONS = { ArrowLeft: { x: -1, y: 0 }, ArrowRight: { x: 1, y: 0 }, ArrowUp: { x: 0, y: -1 }, ArrowDown: { x: 0, y: 1 } };
+
+class Explorer {
+  /** @param {Model} model */
+  constructor(model) {
+    this.model = model;
+    this.graph = new Graph();
+    this.panel = part("panel");
+    this.search = byID("search", HTMLInputElement);
+    /** @type {Choice} */
+    this.choice = {};
+    /**
+     * The user's last choice, and where it was made. A machine that lacks it does not lose it for the next.
+     * @type {{choice: Choice, model: Model}}
+     */
+    this.made = { choice: {}, model };
+    /** @type {Choice | undefined} */
+    this.pointed = undefined;
+    /** searching says that the panel has the search's results. */
+    this.searching = false;
+    this.listenToMouse();
+    this.listenToKeys();
+    new ResizeObserver(() => this.graph.camera.moved || this.show(this.model)).observe(this.graph.frame);
+  }
+
+  /** @param {Model} model */
+  show(model) {
+    if (model.numbering !== this.model.numbering) {
+      this.graph.camera.moved = false;
+      this.pointed = undefined;
+    }
+    this.model = model;
+    this.choice = model.adopt(this.made.choice, this.made.model);
+    this.graph.draw(model, this.anchor());
+    part("faint-choice").hidden = this.graph.faint === 0;
+    part("faint-count").textContent = `${count(this.graph.faint, "more transition")}, drawn faint`;
+    this.explain();
+  }
+
+  anchor() {
+    return this.choice.state ?? this.model.transitions.get(this.choice.transition ?? "")?.to ?? START;
+  }
+
+  explain() {
+    patch(this.panel, this.searching ? searchPanel(this.model, this.found()) : choicePanel(this.model, this.choice));
+    const menu = this.panel.querySelector("select");
+    if (menu && menu !== document.activeElement) menu.value = String(this.choice.other ?? "");
+    this.light();
+  }
+
+  found() {
+    return this.model.search(this.search.value.trim());
+  }
+
+  light() {
+    const found = this.searching && this.found();
+    const standing = found ? lightOn(found.transitions, found.states.map(({ id }) => id)) : lightOf(this.model, this.choice);
+    this.graph.show(lightOf(this.model, this.pointed ?? {}) ?? standing, found ? {} : this.choice);
+  }
+
+  /**
+   * @param {Choice} choice
+   * @param {boolean} [reveal] brings it into view
+   */
+  choose(choice, reveal = false) {
+    const focusInPanel = this.panel.contains(document.activeElement);
+    this.choice = choice;
+    this.made = { choice, model: this.model };
+    this.pointed = undefined;
+    this.searching = false;
+    this.panel.replaceChildren();
+    this.explain();
+    if (focusInPanel) this.panel.focus({ preventScroll: true });
+    if (this.model.chosen(choice)) this.graph.rove(this.anchor(), false);
+    if (reveal) this.graph.reveal(this.anchor());
+  }
+
+  /**
+   * Chooses the first that a search finds, if any.
+   * @param {string} query
+   */
+  chooseFirst(query) {
+    const { states: [state], transitions: [t] } = this.model.search(query);
+    if (query !== "" && (state || t)) this.choose(state ? { state: state.id } : { transition: keyOf(t.from, t.to) }, true);
+  }
+
+  /**
+   * Chooses what an event happened on. With Shift, a second state is compared with the first.
+   * @param {MouseEvent | KeyboardEvent} event
+   * @param {boolean} reveal
+   */
+  chooseAt(event, reveal) {
+    const choice = choiceAt(event) ?? {};
+    const compares = event.shiftKey && this.choice.state !== undefined && choice.state !== undefined && choice.state !== this.choice.state;
+    this.choose(compares ? { state: this.choice.state, other: choice.state } : choice, reveal);
+  }
+
+  /** @param {Choice | undefined} choice */
+  point(choice) {
+    if (JSON.stringify(choice) === JSON.stringify(this.pointed)) return;
+    this.pointed = choice;
+    this.light();
+  }
+
+  listenToMouse() {
+    const { frame, camera } = this.graph;
+    frame.addEventListener("click", (event) => this.chooseAt(event, false));
+    // Once something is chosen, its light stays, so that the pointer can travel to one of its transitions.
+    frame.addEventListener("pointerover", (event) => {
+      const choice = choiceAt(event);
+      this.point(this.searching || this.model.chosen(this.choice) || choice?.state === undefined ? undefined : choice);
+    });
+    frame.addEventListener("pointerleave", () => this.point(undefined));
+    this.panel.addEventListener("pointermove", (event) => this.point(choiceAt(event)));
+    this.panel.addEventListener("pointerleave", () => this.point(undefined));
+    this.panel.addEventListener("click", (event) => choiceAt(event) && this.chooseAt(event, true));
+    this.panel.addEventListener("change", ({ target }) => {
+      if (!(target instanceof HTMLSelectElement)) return;
+      this.choice = { state: this.choice.state, other: target.value === "" ? undefined : Number(target.value) };
+      this.made = { choice: this.choice, model: this.model };
+      this.explain();
+    });
+    part("zoom-in").addEventListener("click", () => camera.zoom(1.4));
+    part("zoom-out").addEventListener("click", () => camera.zoom(1 / 1.4));
+    part("fit").addEventListener("click", () => this.graph.fit());
+    const faint = byID("faint", HTMLInputElement);
+    faint.addEventListener("change", () => frame.classList.toggle("plain", !faint.checked));
+  }
+
+  listenToKeys() {
+    this.graph.frame.addEventListener("keydown", (event) => {
+      const [state, direction] = [choiceAt(event)?.state, DIRECTIONS[event.key]];
+      if (state === undefined || !(direction || event.key === "Enter" || event.key === " ")) return;
+      event.preventDefault();
+      if (direction) this.graph.step(state, direction);
+      else this.chooseAt(event, true);
+    });
+    this.search.addEventListener("input", () => {
+      this.searching = this.search.value.trim() !== "";
+      this.panel.replaceChildren();
+      this.explain();
+    });
+    this.search.addEventListener("keydown", (event) => {
+      if (event.key === "Enter") this.chooseFirst(this.search.value.trim());
+    });
+    addEventListener("keydown", (event) => {
+      if (event.key === "Escape") {
+        this.search.value = "";
+        this.search.blur();
+        this.choose({});
+      }
+      if (event.target === this.search || event.target instanceof HTMLSelectElement || event.ctrlKey || event.metaKey || event.altKey) return;
+      const control = { "/": "search", "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", 0: "fit" }[event.key];
+      if (!control) return;
+      event.preventDefault();
+      if (control === "search") this.search.select();
+      else part(control).click();
+    });
+  }
+}

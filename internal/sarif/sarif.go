@@ -1,0 +1,118 @@
+// Package sarif writes findings as a SARIF 2.1.0 log, for code scanning services and editors.
+package sarif
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"statewalk/internal/bug"
+	"statewalk/internal/folder"
+	"statewalk/internal/text"
+	"statewalk/schemas"
+)
+
+const (
+	schema   = "https://json.schemastore.org/sarif-2.1.0.json"
+	rootName = "SRCROOT"
+)
+
+// Root returns the top of the Git work tree that dir is in, or else dir.
+func Root(dir string) string {
+	for at := dir; at != filepath.Dir(at); at = filepath.Dir(at) {
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			return at
+		}
+	}
+	return dir
+}
+
+// Write names the files below root, which is absolute, relative to it. It leaves out findings that are fixed.
+func Write(w io.Writer, listing folder.Listing, root, version string) error {
+	r := run{Bases: map[string]artifact{rootName: {URI: fileURI(strings.TrimSuffix(root, "/") + "/")}}, Results: []result{}}
+	tool := driver{Name: "statewalk", Version: version, Rules: []rule{}}
+	for _, f := range listing {
+		if !f.Remains() {
+			continue
+		}
+		each := base(root).result(f)
+		each.Fingerprints = map[string]string{"statewalk/v1": fingerprint(f, listing)}
+		if each.RuleIndex = slices.IndexFunc(tool.Rules, func(r rule) bool { return r.ID == each.RuleID }); each.RuleIndex < 0 {
+			each.RuleIndex, tool.Rules = len(tool.Rules), append(tool.Rules, rule{each.RuleID, message{"A client's messages end in: " + each.RuleID}})
+		}
+		r.Results = append(r.Results, each)
+	}
+	r.Tool.Driver = tool
+	return text.WriteJSON(w, log{schema, "2.1.0", []run{r}})
+}
+
+// fingerprint counts the bugs before f in its function, where the ID has a line number, so that it outlasts edits.
+func fingerprint(f folder.Listed, all folder.Listing) string {
+	nth := 1
+	for _, other := range all {
+		if bug.Stem(other.ID) == bug.Stem(f.ID) && other.Line < f.Line {
+			nth++
+		}
+	}
+	return fmt.Sprint(bug.Stem(f.ID), ":", nth)
+}
+
+// A base is the folder that paths are relative to.
+type base string
+
+func (b base) result(f folder.Listed) result {
+	input, _ := filepath.Abs(f.Input)
+	// Brackets and braces are markup in a message.
+	title := strings.NewReplacer("[", `\[`, "]", `\]`, "{", "{{", "}", "}}").Replace(text.Escape([]byte(f.Title)))
+	r := result{
+		RuleID: strings.ReplaceAll(cmp.Or(bug.Upgraded(f.Saved.Finding).Fault, string(f.Kind)), " ", "-"), Level: "error",
+		Message:     message{fmt.Sprintf("%s. Reproduced in %d of %d runs; messages: %d, bytes: %d.", title, f.Reproduced, f.Reruns, f.Messages, f.Bytes)},
+		Locations:   []location{b.location(bug.Blamed(f.Saved.Finding))},
+		Attachments: []attachment{{message{"The input that reproduces it"}, b.artifact(input)}},
+		Occurrences: f.Count, Properties: properties{f.ID, f.Rate},
+	}
+	if r.Locations[0].Physical == nil {
+		// Code scanning refuses a result that is in no file.
+		r.Locations[0].Physical = &physical{Artifact: b.artifact(input)}
+	}
+	var frames []frame
+	for _, each := range f.Saved.Stack {
+		frames = append(frames, frame{b.location(each), each.Module})
+	}
+	if len(frames) > 0 {
+		r.Stacks = []stack{{frames}}
+	}
+	if f.Known {
+		r.Suppressions = []suppression{{"external", "It is on the list of known findings."}}
+	}
+	return r
+}
+
+func (b base) location(f schemas.Frame) (l location) {
+	if f.Module != "" || f.Function != "" {
+		l.Logical = []logical{{bug.Function(f), "function"}}
+	}
+	if f.File != "" {
+		if l.Physical = (&physical{Artifact: b.artifact(f.File)}); f.Line > 0 {
+			l.Physical.Region = &region{f.Line}
+		}
+	}
+	return l
+}
+
+func (b base) artifact(path string) artifact {
+	if relative, err := filepath.Rel(string(b), path); err == nil && filepath.IsLocal(relative) {
+		path = relative
+	}
+	if path = filepath.Clean(path); filepath.IsAbs(path) {
+		return artifact{URI: fileURI(path)}
+	}
+	return artifact{(&url.URL{Path: path}).String(), rootName}
+}
+
+func fileURI(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() }

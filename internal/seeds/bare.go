@@ -1,0 +1,129 @@
+package seeds
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"statewalk/internal/text"
+	"statewalk/schemas"
+)
+
+// A Delimiter says where the messages of a bare file end. The zero value splits
+// text after its line ends, and leaves binary data whole. It is a flag's value.
+type Delimiter struct {
+	// after is empty for the zero value and for none.
+	after string
+	none  bool
+}
+
+// Set reads none, lines, or bytes with escapes such as \r, \n and \x00.
+func (d *Delimiter) Set(spec string) error {
+	switch spec {
+	case "":
+		return errors.New(`it is empty; use none, lines, or bytes such as '\r\n\r\n'`)
+	case "none", "lines":
+		*d = Delimiter{none: spec == "none"}
+		return nil
+	}
+	var after []byte
+	for {
+		plain, rest, escaped := strings.Cut(spec, `\`)
+		if after = append(after, plain...); !escaped {
+			*d = Delimiter{after: string(after)}
+			return nil
+		}
+		value, isRune, tail, err := strconv.UnquoteChar(`\`+rest, 0)
+		switch {
+		case err != nil && strings.HasPrefix(rest, "0"):
+			after, spec = append(after, 0), rest[1:]
+		case err != nil:
+			return errors.New(`the escapes are \r, \n, \t, \0, \\ and \xNN`)
+		case isRune:
+			after, spec = utf8.AppendRune(after, value), tail
+		default:
+			after, spec = append(after, byte(value)), tail
+		}
+	}
+}
+
+// String is a form that Set reads.
+func (d *Delimiter) String() string {
+	switch {
+	case d.none:
+		return "none"
+	case d.after == "":
+		return "lines"
+	case d.after == "none" || d.after == "lines":
+		return fmt.Sprintf(`\x%02x%s`, d.after[0], d.after[1:])
+	}
+	return printable(d.after)
+}
+
+// Type names the value in a flag's help.
+func (*Delimiter) Type() string { return "BYTES" }
+
+// split reads a file that is neither replayable nor a capture. Each message keeps its delimiter.
+func (d *Delimiter) split(data []byte) (in schemas.Input, how string) {
+	data, how = asText(data)
+	isText, after := how != "", d.after
+	if !isText {
+		how = "bare binary"
+	}
+	switch {
+	case len(data) == 0:
+		return nil, how
+	case after != "":
+		how += ", split after " + d.String()
+	case isText && !d.none:
+		after, how = "\n", how+", split at line ends"
+		if bytes.Count(data, []byte("\r\n\r\n")) > 1 {
+			how += ` (if empty lines end its requests, use --delimiter '\r\n\r\n')`
+		}
+	default:
+		return schemas.Input{slices.Clip(data)}, how + ", not split"
+	}
+	in = slices.DeleteFunc(bytes.SplitAfterN(data, []byte(after), schemas.MaxMessages), isEmpty)
+	if last := in[len(in)-1]; bytes.Contains(bytes.TrimSuffix(last, []byte(after)), []byte(after)) {
+		how += " up to the limit, with the rest in the last message"
+	}
+	return in, how
+}
+
+// asText returns text without what an editor on Windows adds to it, and names
+// its kind. Anything else comes back exactly as it is, with no name.
+func asText(data []byte) (plain []byte, kind string) {
+	if rest, found := bytes.CutPrefix(data, []byte("\ufeff")); found && isText(rest) {
+		return rest, "bare text without its byte order mark"
+	}
+	// Binary data may start like UTF-16, and nearly any two bytes are some character. Few are ASCII, though.
+	if rest, found := strings.CutPrefix(text.Decode(data), "\ufeff"); found && isText([]byte(rest)) && isMostlyASCII(rest) {
+		return []byte(rest), "bare text converted from UTF-16"
+	}
+	if isText(data) {
+		return data, "bare text"
+	}
+	return data, ""
+}
+
+// isText allows for the odd letter in a code page, which is not UTF-8.
+func isText(data []byte) bool {
+	hasControl := slices.ContainsFunc(data, func(b byte) bool { return b < ' ' && (b < '\t' || b > '\r') || b == 0x7f })
+	return !hasControl && 4*len(bytes.ToValidUTF8(data, nil)) >= 3*len(data)
+}
+
+func isMostlyASCII(s string) bool {
+	balance := 0
+	for _, r := range s {
+		if r < utf8.RuneSelf {
+			balance++
+		} else {
+			balance--
+		}
+	}
+	return balance > 0 || s == ""
+}

@@ -1,0 +1,118 @@
+package seeds
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+
+	"statewalk/internal/pcap"
+	"statewalk/internal/text"
+	"statewalk/schemas"
+)
+
+// maxFileSize is the largest input in the replayable format.
+const maxFileSize = schemas.MaxInputSize + lengthSize*schemas.MaxMessages
+
+var captureSuffix = regexp.MustCompile(`(?i)\.(pcap|pcapng|cap)(\.gz)?$`)
+
+// A reading is what one file holds: an input, or for a capture one for each connection.
+type reading struct {
+	inputs []schemas.Input
+	// how names the kind of file, and what was done to it.
+	how string
+	// others are a capture's other ports.
+	others string
+	// doubts say that the file may have been meant differently, or lacks something.
+	doubts []string
+}
+
+// read tells the kinds of file apart by their contents. Its errors leave it to the caller to name the file.
+func (o Options) read(path string) (reading, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return reading{}, cause(err)
+	}
+	defer file.Close()
+	buffered := bufio.NewReaderSize(file, pcap.HeadSize)
+	head, _ := buffered.Peek(pcap.HeadSize) // The error comes again with the next read.
+	if pcap.Detect(head) {
+		return o.readCapture(buffered)
+	}
+	data, err := readRest(file, buffered, maxFileSize)
+	if err != nil {
+		return reading{}, err
+	}
+	if _, replayable := Decode(data); !replayable && len(data) > 0 && captureSuffix.MatchString(path) {
+		return reading{}, errors.New("it is named like a capture, but is neither pcap nor pcapng")
+	}
+	return o.parse(data)
+}
+
+func (o Options) parse(data []byte) (reading, error) {
+	r := reading{how: "replayable"}
+	in, replayable := Decode(data)
+	switch {
+	case !replayable:
+		in, r.how = o.Delimiter.split(data)
+		if looksTruncated(data) {
+			r.doubts = []string{"it looks like a replayable file that was cut short; check its last length"}
+		}
+	case slices.ContainsFunc(in, isEmpty):
+		in = slices.Clone(slices.DeleteFunc(in, isEmpty))
+		r.doubts = []string{"it has empty messages, which are left out"}
+	}
+	if len(in) == 0 {
+		return reading{}, errors.New("it is empty")
+	}
+	r.inputs = []schemas.Input{in}
+	return r, in.Check()
+}
+
+func (o Options) readCapture(file io.Reader) (reading, error) {
+	capture, err := pcap.Read(file, o.Capture)
+	if err != nil {
+		return reading{}, withPortAdvice(err, "--capture-port")
+	}
+	r := reading{how: "capture of port " + capture.Service.String(), others: capture.Others, doubts: capture.Warnings}
+	for _, conversation := range capture.Conversations {
+		r.inputs = append(r.inputs, conversation.Input)
+	}
+	return r, nil
+}
+
+func withPortAdvice(err error, flag string) error {
+	if _, ambiguous := errors.AsType[*pcap.AmbiguousError](err); ambiguous {
+		return fmt.Errorf("%w; name the server's with %s", err, flag)
+	}
+	return cause(err)
+}
+
+// seeds numbers the inputs, if there are several.
+func (r reading) seeds(name string) []schemas.Seed {
+	all := make([]schemas.Seed, len(r.inputs))
+	for i, in := range r.inputs {
+		if all[i] = (schemas.Seed{Name: name, Input: in}); len(r.inputs) > 1 {
+			all[i].Name = fmt.Sprintf("%s#%d", name, i+1)
+		}
+	}
+	return all
+}
+
+func (r reading) String() string {
+	messages := 0
+	for _, in := range r.inputs {
+		messages += len(in)
+	}
+	line := r.how + ", " + text.Count(messages, "message")
+	if len(r.inputs) > 1 {
+		line += " in " + text.Count(len(r.inputs), "seed")
+	}
+	if r.others != "" {
+		line += "; not taken: " + r.others
+	}
+	return line
+}
