@@ -20,7 +20,7 @@ func TestDemoFindsItsBugAsAnOrdinaryUser(t *testing.T) {
 	const out = "./" + dir + "/out"
 	// The search can take tens of thousands of executions, which is minutes under the race detector.
 	summary, progress := r.run(0, built("unchecked/statewalk"), "demo", "--seed", "2", "-o", dir)
-	r.contains(progress, "building the demo server", "--seed 2", "forking it", "found: "+title)
+	r.contains(progress, "building the demo server", "--seed 2", "resetting it in place", "found: "+title)
 	r.contains(summary, "crashes: 1", "crash: "+title)
 	if strings.Contains(summary, "building") || strings.Contains(progress, "Next:") {
 		t.Errorf("results and progress are mixed up:\nstdout: %s\nstderr: %s", summary, progress)
@@ -105,7 +105,7 @@ func TestRunTellsOutcomesApart(t *testing.T) {
 	r := newServerRig(t)
 	shown, stderr := r.statewalk("run seeds/member -- ./server").wait(0)
 	r.contains(shown, `> login\n`, `< welcome\n`, `< no \x1b[2J\n`, "ok in 4 of 4 runs")
-	if stderr != "" {
+	if stderr != "read seeds/member: replayable, 3 messages\n" {
 		t.Errorf("stderr: %s", stderr)
 	}
 

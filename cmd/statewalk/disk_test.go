@@ -14,6 +14,9 @@ import (
 
 const bulky = "-i seeds --trace all --disk-budget 32MiB -- ./server bulky"
 
+// steady keeps to one inference, for tests that count its rows. It also takes half the time on so much random memory.
+const steady = "--inference paper "
+
 func evicted(now status.Status) bool { return now.EvictedTo != "" }
 
 func (r *rig) checkEvicted() {
@@ -26,7 +29,7 @@ func (r *rig) checkEvicted() {
 func TestEvictedExecutionsAreReadFromTheArchive(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t).unchecked()
-	r.contains(r.fuzzUntil(bulky, evicted), "older executions now move from the log")
+	r.contains(r.fuzzUntil(steady+bulky, evicted), "older executions now move from the log")
 	r.checkEvicted()
 	first := r.checkReplay("out")
 
@@ -69,7 +72,7 @@ func TestEvictedExecutionsAreReadFromTheArchive(t *testing.T) {
 func TestLostArchiveCostsOnlyWhatWasEvicted(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t)
-	r.fuzzUntil(bulky, evicted)
+	r.fuzzUntil(steady+bulky, evicted)
 	r.fuzzUntil("--name renamed --disk-budget 1GiB -- ./server bulky", grown)
 	whole := r.checkReplay("out")
 	r.expect("out", "SELECT count(), countIf(campaign = {campaign:String}) FROM paths", whole.Executions, whole.Executions)

@@ -37,15 +37,19 @@ func variableOf(flag string) string {
 	return "STATEWALK_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// fill gives each flag that the command line leaves out the value of its variable.
+// fill gives each flag that the command line leaves out the value of its variable, which wins over the settings.
 // Those leave the environment too, since a server's states must not depend on how its executor was configured.
 func (s secrets) fill(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := variableOf(flag.Name)
 		// Files that are saved on Windows leave a CR, and spreadsheets a space.
 		value := strings.TrimSpace(cmp.Or(s[name], os.Getenv(name)))
-		if os.Unsetenv(name); flag.Changed || value == "" || flag.Name == "help" || name == archiveVariable {
+		typed := flag.Changed && flag.Annotations[fromFile] == nil
+		if os.Unsetenv(name); typed || value == "" || flag.Name == "help" || name == archiveVariable {
 			return
+		}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			_ = list.Replace(nil) // An empty list has nothing to be wrong.
 		}
 		if cause := flag.Value.Set(value); cause != nil && err == nil {
 			err = fmt.Errorf("%s: %w", name, cause)

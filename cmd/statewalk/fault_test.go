@@ -73,7 +73,8 @@ func TestFaultsLoseNothing(t *testing.T) {
 	}
 	f.schedulers, f.archivers = []*daemon{f.serve("scheduler"), f.serve("scheduler")}, []*daemon{f.serve("archiver")}
 	// With every execution published, there is always something in flight to lose.
-	f.statewalk("submit -i seeds --lease 3s --trace all -t 500 -- ./server fertile").wait(0)
+	// To the paper's method this server keeps showing new states, which the analyzers race to add.
+	f.statewalk("submit -i seeds --inference paper --lease 3s --trace all -t 500 -- ./server fertile").wait(0)
 	f.goOn("the start")
 
 	f.replace(&f.executors[0])

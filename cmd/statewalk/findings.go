@@ -2,51 +2,146 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"statewalk/internal/bug"
 	"statewalk/internal/bus"
 	"statewalk/internal/console"
 	"statewalk/internal/folder"
 	"statewalk/internal/tally"
 	"statewalk/internal/text"
+	"statewalk/internal/triage"
+	"statewalk/schemas"
 )
 
+// findingsFlags are those of `statewalk findings`.
+type findingsFlags struct {
+	asJSON, recheck bool
+	output          string
+	gate            *gate
+	server          *serverFlags
+	cluster         *clusterFlags
+	notify          func(string)
+}
+
 func findingsCommand(secrets secrets) *cobra.Command {
-	cmd := &cobra.Command{Use: "findings DIR", Short: "List a campaign's crashes and hangs, while it runs or afterwards", Args: cobra.MaximumNArgs(1)}
-	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
-	output := cmd.Flags().StringP("output", "o", "", "save a cluster's inputs and reports in `DIR` (default: NAME-findings)")
-	cluster := addClusterFlags(cmd, secrets)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, dir, notify := cmd.Context(), strings.Join(args, ""), console.New(os.Stderr).Notify
-		onCluster, err := cluster.instead(dir)
-		var listing folder.Listing
-		switch {
-		case err != nil:
-			return err
-		case onCluster:
-			err = cluster.open(ctx, notify, func(log *bus.Log) error {
-				t, err := tally.Load(ctx, log)
-				if err == nil {
-					listing, err = folder.ExportFindings(cmp.Or(*output, cluster.campaign+"-findings"), t)
-				}
-				return err
-			})
-		case *output != "":
-			return errors.New("-o is for a campaign on a cluster; a folder has its findings' files itself")
-		default:
-			listing, err = folder.ReadFindings(ctx, dir, notify)
-		}
-		switch {
-		case err != nil:
-			return failed(err)
-		case *asJSON:
-			return failed(text.WriteJSON(os.Stdout, listing))
-		}
-		return failed(listing.Show(os.Stdout))
+	cmd := &cobra.Command{
+		Use: "findings DIR [flags] [--recheck [-- SERVER [ARGS]]]", Short: "List a campaign's crashes and hangs, while it runs or afterwards",
+		Example: "  statewalk findings out --fail-on-finding --known known.txt --sarif findings.sarif\n" +
+			"  statewalk findings out --recheck -- ./fixed-server",
 	}
+	f := &findingsFlags{notify: console.New(os.Stderr).Notify}
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print a JSON array")
+	f.gate = addGate(cmd)
+	cmd.Flags().BoolVar(&f.recheck, "recheck", false, "run the findings against the server as it is built now; exit with status 3 if one remains")
+	f.server = addServerFlags(cmd, secrets, "the campaign's, or 1000", string(schemas.ResetCold))
+	cmd.Flags().StringVarP(&f.output, "output", "o", "", "save a cluster's inputs and reports in `DIR` (default: NAME-findings)")
+	f.cluster = addClusterFlags(cmd, secrets)
+	cmd.RunE = f.run
 	return cmd
+}
+
+func (f *findingsFlags) run(cmd *cobra.Command, args []string) error {
+	dirs, typed := args, cmd.ArgsLenAtDash() >= 0
+	// Without --recheck, -- only keeps a folder's name from being taken for a flag.
+	if typed && f.recheck {
+		dirs = args[:cmd.ArgsLenAtDash()]
+	}
+	dir := strings.Join(dirs, "")
+	switch {
+	case len(dirs) > 1 && typed && !f.recheck:
+		return errors.New("a server's command is for --recheck")
+	case len(dirs) > 1:
+		return fmt.Errorf("accepts at most 1 arg(s), received %d", len(dirs))
+	case f.asJSON && f.gate.sarif == "-":
+		return errors.New("--json and --sarif - would both go to the standard output")
+	case f.recheck && !typed && dir == "":
+		return errors.New("no server command: put it after --, since one from a cluster's log is never run")
+	}
+	if err := f.gate.prepare(); err != nil {
+		return err
+	}
+	listing, err := f.list(cmd.Context(), dir)
+	if err == nil && f.recheck && len(listing) > 0 {
+		f.gate.fail, err = true, f.recheckAll(cmd, dir, listing)
+	}
+	if err != nil {
+		return err
+	}
+	if f.gate.mark(listing); f.asJSON {
+		err = text.WriteJSON(os.Stdout, listing)
+	} else if f.gate.sarif != "-" {
+		err = listing.Show(os.Stdout)
+	}
+	return cmp.Or(failed(err), f.gate.judge(listing))
+}
+
+func (f *findingsFlags) list(ctx context.Context, dir string) (listing folder.Listing, err error) {
+	onCluster, err := f.cluster.instead(dir)
+	switch {
+	case err != nil:
+		return nil, err
+	case onCluster:
+		err = f.cluster.open(ctx, f.notify, func(log *bus.Log) error {
+			t, err := tally.Load(ctx, log)
+			if err == nil {
+				listing, err = folder.ExportFindings(cmp.Or(f.output, f.cluster.campaign+"-findings"), t)
+			}
+			return err
+		})
+	case f.output != "":
+		return nil, errors.New("-o is for a campaign on a cluster; a folder has its findings' files itself")
+	default:
+		listing, err = folder.ReadFindings(ctx, dir, f.notify)
+	}
+	return listing, failed(err)
+}
+
+// recheckAll takes what the command line leaves open from the campaign in dir. Of a cluster's, it takes the address alone.
+func (f *findingsFlags) recheckAll(cmd *cobra.Command, dir string, listing folder.Listing) error {
+	last := listing[len(listing)-1].Saved
+	if slices.Contains(last.Campaign.RunFlags, "--hook") && !cmd.Flags().Changed("hook") {
+		return errors.New("the campaign has a hook, which runs outside the sandbox and so is not taken from its log: give --hook again")
+	}
+	if dir != "" {
+		if err := f.inherit(cmd, last.Campaign); err != nil {
+			return failed(fmt.Errorf("taking over the campaign's flags: %w", err))
+		}
+	}
+	_, options, err := f.server.split(cmd, cmd.Flags().Args())
+	if err != nil {
+		return err
+	}
+	options.Address, options.Notify = cmp.Or(options.Address, last.Ready.Address), f.notify
+	options.Leaks = slices.ContainsFunc(listing, func(each folder.Listed) bool { return each.Saved.Fault == bug.FaultLeak })
+	options.Hidden = append(options.Hidden, folder.Near(options.Dir, listing[0].Input)...)
+	f.notify("rechecking against " + text.ShellQuote(options.Command...))
+	return failed(triage.Recheck(cmd.Context(), listing, options))
+}
+
+// inherit never leaves the sandbox unasked.
+func (f *findingsFlags) inherit(cmd *cobra.Command, campaign *schemas.Campaign) error {
+	skip := map[string]bool{"no-sandbox": true, "hook": true, "dir": true}
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { skip[flag.Name] = skip[flag.Name] || flag.Changed })
+	if cmd.ArgsLenAtDash() < 0 {
+		f.server.options.Dir = cmp.Or(f.server.options.Dir, campaign.Dir)
+		if err := setServer(cmd, cmd.Flags().Args(), campaign.Command); err != nil {
+			return err
+		}
+	}
+	spare, _ := serverOnly()
+	return spare.Flags().ParseAll(campaign.RunFlags, func(flag *pflag.Flag, value string) error {
+		if skip[flag.Name] {
+			return nil
+		}
+		return cmd.Flags().Set(flag.Name, value)
+	})
 }

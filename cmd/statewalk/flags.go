@@ -25,12 +25,20 @@ type serverFlags struct {
 func addServerFlags(cmd *cobra.Command, secrets secrets, timeoutDefault, resetDefault string) *serverFlags {
 	s := &serverFlags{options: executor.Options{Hidden: secrets.files()}}
 	flags := cmd.Flags()
-	flags.StringVarP(&s.options.Address, "address", "N", "", "the server's `ADDR`, as in tcp://127.0.0.1/2200 (default: the port it listens on)")
+	flags.StringVarP(&s.options.Address, "address", "N", "", "the server's `ADDR`, as in tcp://127.0.0.1/2200, unix:///run/server.sock or stdin (default: where it listens)")
+	flags.StringVar(&s.options.Dir, "dir", "", "the server's working folder `DIR` (default: the current one)")
+	flags.StringArrayVar(&s.options.Env, "env", nil, "add `NAME=VALUE` to the server's environment (repeatable)")
 	flags.StringVarP(&s.timeout, "timeout", "t", "", "`MS` that the server may work on one message (default: "+timeoutDefault+")")
 	flags.DurationVar(&s.options.StartTimeout, "start-timeout", 0, "how long the server may take to start (default 5s)")
-	flags.StringVar(&s.reset, "reset", resetDefault, "`HOW` to reset the server: auto, fork or cold")
+	flags.StringVar(&s.reset, "reset", resetDefault, "`HOW` to reset the server: auto, prefix, in-place, fork or cold")
 	flags.StringSliceVar(&s.options.Real, "real", nil, "leave `WHAT` as it really is: random, clock, pid, sleep, addresses")
 	flags.StringArrayVar(&s.options.Writable, "writable", nil, "give the server a private, writable copy of `PATH` (repeatable)")
+	flags.StringArrayVar(&s.options.Helpers, "helper", nil, "run the shell `COMMAND` beside the server, in its sandbox (repeatable)")
+	flags.StringVar(&s.options.Hook, "hook", "", "let the shell `COMMAND` fix up each message before it is sent")
+	flags.VarP(memoryFlag{&s.options.MemoryLimit}, "memory-limit", "m",
+		"count a process with more than `SIZE` of resident memory as crashed: MiB, 2GiB or none (default "+disk.Size(executor.DefaultMemoryLimit).String()+")")
+	flags.BoolVar(&s.options.Leaks, "leaks", false, "count memory leaks as crashes (needs -fsanitize=address)")
+	flags.BoolVar(&s.options.Unzeroed, "unzeroed", false, "fill new heap memory with garbage in place of zeros, in every execution")
 	flags.BoolVar(&s.options.Unprivileged, "unprivileged", false, "let the server see an ordinary user in place of root")
 	flags.BoolVar(&s.options.NoSandbox, "no-sandbox", false, "run the server with your files and your network, which inputs can then harm")
 	return s
@@ -112,6 +120,29 @@ func (f budgetFlag) Set(text string) error {
 	return err
 }
 
+// A memoryFlag is a size, or as in AFL a number of MiB or none.
+type memoryFlag struct{ value *int64 }
+
+func (memoryFlag) String() string { return "" }
+
+func (memoryFlag) Type() string { return "SIZE" }
+
+func (f memoryFlag) Set(text string) error {
+	if text == "none" || text == "0" {
+		*f.value = -1
+		return nil
+	}
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "MiB"
+	}
+	size, err := disk.ParseSize(text)
+	if err == nil && size < 1<<20 {
+		err = errors.New("the least is 1MiB")
+	}
+	*f.value = int64(size)
+	return err
+}
+
 // maxWorkers bounds the sandboxes of one process.
 const maxWorkers = 1024
 
@@ -149,4 +180,19 @@ func (f *workersFlag) count(cmd *cobra.Command) (int, error) {
 		return 1, nil
 	}
 	return 0, errors.New("several workers need the sandbox, or their servers would share one port: drop --no-sandbox")
+}
+
+// A methodFlag names a method of inference.
+type methodFlag struct{ value *string }
+
+func (f methodFlag) String() string { return *f.value }
+
+func (methodFlag) Type() string { return "METHOD" }
+
+func (f methodFlag) Set(text string) error {
+	if text != schemas.MethodLearned && text != schemas.MethodPaper {
+		return errors.New("use learned or paper")
+	}
+	*f.value = text
+	return nil
 }

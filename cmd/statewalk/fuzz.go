@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -55,14 +57,18 @@ func addLocalFlags(cmd *cobra.Command, secrets secrets) *campaign.Options {
 // addFuzzingFlags adds what is fuzzed, and how. The function that it returns completes the options.
 func addFuzzingFlags(cmd *cobra.Command, secrets secrets, o *campaign.Options) func(args []string) error {
 	var trace string
+	var without []string
 	flags := cmd.Flags()
 	flags.StringVarP(&o.Seeds, "input", "i", "", "folder of `SEEDS`, or one seed; optional when resuming")
+	addReadingFlags(cmd, &o.Reading)
 	flags.StringVarP(&o.Dictionary, "dictionary", "x", "", "AFL dictionary: `FILE`[@level], or a folder of tokens")
 	server := addServerFlags(cmd, secrets, "calibrated from the seeds", "auto")
 	flags.VarP(selectionFlag{&o.Settings.StateSelection}, "state-selection", "q", "choose states by random, round-robin or favoured")
 	flags.VarP(selectionFlag{&o.Settings.InputSelection}, "input-selection", "s", "choose inputs by random, round-robin or favoured")
 	flags.BoolVarP(&o.Settings.SkipDeterministic, "skip-deterministic", "d", false, "use only stacked mutations")
+	flags.StringSliceVar(&without, "without", nil, "turn off `TECHNIQUES`: "+strings.Join(schemas.TechniqueNames(), ", "))
 	flags.StringVar(&trace, "trace", "sample", "`WHICH` executions get snapshots: sample or all")
+	flags.Var(methodFlag{&o.Settings.Method}, "inference", "infer states by the `METHOD` learned or paper (default: the campaign's, or learned)")
 	flags.Var(nameFlag{&o.Adopt}, "adopt", "resume with the states and the ε of the replay `NAME`")
 	return func(args []string) (err error) {
 		if o.Server, err = server.alone(cmd, args); err != nil {
@@ -70,6 +76,13 @@ func addFuzzingFlags(cmd *cobra.Command, secrets secrets, o *campaign.Options) f
 		}
 		if trace != "sample" && trace != "all" {
 			return fmt.Errorf("--trace takes sample or all, not %q", trace)
+		}
+		for _, name := range without {
+			bit := slices.Index(schemas.TechniqueNames(), strings.TrimSpace(name))
+			if bit < 0 {
+				return fmt.Errorf("--without does not know %q: use %s", name, strings.Join(schemas.TechniqueNames(), ", "))
+			}
+			o.Settings.Without |= 1 << bit
 		}
 		// AFL's way to say "resume".
 		if o.Seeds == "-" {
@@ -82,9 +95,10 @@ func addFuzzingFlags(cmd *cobra.Command, secrets secrets, o *campaign.Options) f
 
 func fuzz(cmd *cobra.Command, o campaign.Options) error {
 	screen := console.New(os.Stderr)
-	o.Notify, o.Progress = screen.Notify, screen.Progress
+	live := screen.Live(cmd.Context())
+	o.Notify, o.Watch = screen.Notify, live.Show
 	outcome, err := campaign.Run(cmd.Context(), o)
-	screen.Clear()
+	live.Close()
 	if err != nil {
 		return failed(err)
 	}
@@ -100,6 +114,8 @@ func fuzzCommand(secrets secrets) *cobra.Command {
 	output := cmd.Flags().StringP("output", "o", "", "the campaign's folder `DIR`")
 	o := addLocalFlags(cmd, secrets)
 	complete := addFuzzingFlags(cmd, secrets, o)
+	gate := addGateFlags(cmd)
+	cmd.Flags().BoolVar(&o.UntilCrash, "until-crash", false, "stop once the campaign has a crash")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := complete(args); err != nil {
 			return err
@@ -107,7 +123,7 @@ func fuzzCommand(secrets secrets) *cobra.Command {
 		if o.Output = *output; o.Output == "" {
 			return errors.New("no campaign folder: name one with -o")
 		}
-		return fuzz(cmd, *o)
+		return gate(o.Output, func() error { return fuzz(cmd, *o) })
 	}
 	return cmd
 }

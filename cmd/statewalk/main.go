@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -60,19 +61,8 @@ func run() int {
 	// A second signal ends the program at once. The log survives that too.
 	context.AfterFunc(ctx, stop)
 
-	root := &cobra.Command{
-		Use:     "statewalk",
-		Short:   "Fuzz a stateful network server, steered by the state in its memory",
-		Version: version(), SilenceUsage: true, SilenceErrors: true,
-	}
 	cobra.EnableCommandSorting = false
-	secrets := takeSecrets()
-	addGroup(root, "On this machine:", demoCommand(secrets), compilerCommand("cc", runtime.C), compilerCommand("c++", runtime.CXX),
-		fuzzCommand(secrets), runCommand(secrets))
-	addGroup(root, "To read a campaign:", statusCommand(secrets), findingsCommand(secrets), replayCommand(secrets), sqlCommand(secrets))
-	addGroup(root, "On a cluster:", submitCommand(secrets), stopCommand(secrets), exportCommand(secrets),
-		executorCommand(secrets), analyzerCommand(secrets), schedulerCommand(secrets), archiverCommand(secrets))
-	command, err := root.ExecuteContextC(ctx)
+	command, err := execute(ctx, rootCommand(takeSecrets()), os.Args[1:])
 	switch {
 	case err == nil:
 		return 0
@@ -103,12 +93,55 @@ func run() int {
 	return exitUsage
 }
 
+func rootCommand(secrets secrets) *cobra.Command {
+	root := &cobra.Command{
+		Use:     "statewalk",
+		Short:   "Fuzz a stateful network server, steered by the state in its memory",
+		Version: version(), SilenceUsage: true, SilenceErrors: true,
+	}
+	addGroup(root, "On this machine:", demoCommand(secrets), compilerCommand("cc", runtime.C), compilerCommand("c++", runtime.CXX),
+		fuzzCommand(secrets), runCommand(secrets))
+	addGroup(root, "Before and after fuzzing:", slices.Concat(seedCommands(secrets), []*cobra.Command{doctorCommand(secrets)},
+		triageCommands(secrets), coverageCommands(secrets))...)
+	addGroup(root, "To read a campaign:", statusCommand(secrets), explainCommand(secrets), uiCommand(secrets), reportCommand(secrets),
+		findingsCommand(secrets), replayCommand(secrets), sqlCommand(secrets))
+	addGroup(root, "On a cluster:", submitCommand(secrets), stopCommand(secrets), exportCommand(secrets),
+		executorCommand(secrets), analyzerCommand(secrets), schedulerCommand(secrets), archiverCommand(secrets))
+	root.AddCommand(versionCommand())
+	root.SetFlagErrorFunc(suggestFlag)
+	walk(root, func(cmd *cobra.Command) {
+		if runsServer(cmd) {
+			addSettings(cmd, secrets)
+		}
+		addCompletions(cmd)
+	})
+	addCompletionCommand(root)
+	return root
+}
+
+func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
+	for _, child := range cmd.Commands() {
+		walk(child, visit)
+	}
+}
+
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title})
 	for _, command := range commands {
 		command.GroupID = title
 	}
 	root.AddCommand(commands...)
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version of statewalk and of its runtime", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Println("statewalk version", version())
+			return failed(err)
+		},
+	}
 }
 
 func version() string {

@@ -138,7 +138,7 @@ func TestWrongUsage(t *testing.T) {
 	for args, want := range map[string]string{
 		"fuss":                                                     `unknown command "fuss"`,
 		"fuzz --fast":                                              "unknown flag",
-		"fuzz -i seeds -o out ./server":                            "put it after --",
+		"fuzz -i seeds -o out":                                     "put it after --",
 		"fuzz -i seeds -o out --":                                  "put it after --",
 		"fuzz -i seeds -- ./server":                                "name one with -o",
 		"fuzz seeds -o out -- ./server":                            `unexpected argument "seeds"`,
@@ -147,7 +147,7 @@ func TestWrongUsage(t *testing.T) {
 		"fuzz -o out -q 4 -- ./server":                             "round-robin",
 		"fuzz -o out --time -1s -- ./a":                            "negative",
 		"fuzz -o out --trace some -- ./a":                          "sample or all",
-		"fuzz -o out --reset warm -- ./a":                          "auto, fork or cold",
+		"fuzz -o out --reset warm -- ./a":                          "auto, prefix, in-place, fork or cold",
 		"run -- ./server":                                          "no input",
 		"run --runs 0 input -- ./server":                           "at least 1",
 		"run --real time input -- ./server":                        "--real does not know",

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"statewalk/analyzer"
 	"statewalk/archiver"
 	"statewalk/internal/console"
 	"statewalk/internal/folder"
@@ -24,6 +25,7 @@ type replayRequest struct {
 	epsilons []int
 	epsilon  int
 	name     string
+	method   string
 	asJSON   bool
 	screen   *console.Console
 }
@@ -41,7 +43,8 @@ func replayCommand(secrets secrets) *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.IntVar(&r.epsilon, "epsilon", 0, "infer with the fixed radius `N`, and store the result")
-	flags.Var(nameFlag{&r.name}, "name", "the stored inference's `NAME` (default: epsilon-N)")
+	flags.Var(methodFlag{&r.method}, "inference", "infer by the `METHOD` paper, or learned afresh from the whole log (default: as the campaign does)")
+	flags.Var(nameFlag{&r.name}, "name", "the stored inference's `NAME` (default: epsilon-N, or METHOD-N)")
 	sweep := flags.String("sweep", "", "compare the radii `FROM:TO:STEP`, and recommend one")
 	flags.BoolVar(&r.asJSON, "json", false, "print one JSON object")
 	where := addPlaceFlags(cmd, secrets)
@@ -57,10 +60,13 @@ func replayCommand(secrets secrets) *cobra.Command {
 			return fmt.Errorf("--epsilon takes 0 to %d", replay.MaxEpsilon)
 		case r.name == archiver.LiveInference || strings.HasPrefix(r.name, archiver.EarlierPrefix):
 			return fmt.Errorf("the name %s is kept for the campaign's own inferences", r.name)
-		case flags.Changed("epsilon"):
-			r.name = cmp.Or(r.name, fmt.Sprint("epsilon-", r.epsilon))
+		case flags.Changed("epsilon") || r.method != "" && !flags.Changed("sweep"):
+			if !flags.Changed("epsilon") {
+				r.epsilon = analyzer.LeastEpsilon
+			}
+			r.name = cmp.Or(r.name, fmt.Sprint(cmp.Or(r.method, "epsilon"), "-", r.epsilon))
 		case r.name != "":
-			return errors.New("--name needs --epsilon: nothing else is stored")
+			return errors.New("--name needs --epsilon or --inference: nothing else is stored")
 		case flags.Changed("sweep"):
 			if r.epsilons, err = replay.ParseSweep(*sweep); err != nil {
 				return fmt.Errorf("--sweep: %w", err)
@@ -77,11 +83,11 @@ func (r *replayRequest) run(ctx context.Context, h *history.History) error {
 		names, err := h.Campaigns(ctx)
 		return cmp.Or(err, fmt.Errorf("name a folder, or one of the archive's campaigns with --campaign: %s", cmp.Or(strings.Join(names, ", "), "it has none")))
 	}
-	source := replay.Source{Log: h, Progress: r.screen.Meter("replaying"), Damaged: history.WarnDamaged(r.screen.Notify)}
+	source := replay.Source{Log: h, Method: r.method, Progress: r.screen.Meter("replaying"), Damaged: history.WarnDamaged(r.screen.Notify)}
 	switch {
 	case r.epsilons != nil:
 		sweep, err := source.Sweep(ctx, r.epsilons)
-		return show(r, sweep, err, fmt.Sprintf("To store that inference, replay with --epsilon %d\n", sweep.Epsilon))
+		return show(r, sweep, err, fmt.Sprintf("To store that inference, replay with %s--epsilon %d\n", r.methodFlag(), sweep.Epsilon))
 	case r.name == "":
 		summary, err := source.Verify(ctx)
 		return show(r, summary, err, "")
@@ -96,6 +102,13 @@ func (r *replayRequest) run(ctx context.Context, h *history.History) error {
 		r.share(ctx, h, replays)
 	}
 	return show(r, summary, err, next)
+}
+
+func (r *replayRequest) methodFlag() string {
+	if r.method == "" {
+		return ""
+	}
+	return "--inference " + r.method + " "
 }
 
 func (r *replayRequest) share(ctx context.Context, h *history.History, replays folder.Replays) {

@@ -211,8 +211,8 @@ func TestCampaignLeavesNoGoroutineOrChild(t *testing.T) {
 func TestWorkersShareOneCorpusAndOneSetOfStates(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t)
-	// Nine are enough for a second analyzer.
-	const args = "fuzz -i seeds -o out --workers 9 -- ./server fertile"
+	// Nine are enough for a second analyzer. Only the paper's method takes this server's random numbers for states.
+	const args = "fuzz -i seeds -o out --inference paper --workers 9 -- ./server fertile"
 	fuzzer := r.statewalk(args)
 	shown := fuzzer.await("out", func(now status.Status) bool {
 		return now.Executors == 9 && now.Analyzers == 2 && now.States > 10 && now.Crashes > 0

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"statewalk/internal/console"
+	"statewalk/internal/gdb"
 	"statewalk/internal/inspect"
 	"statewalk/schemas"
 )
@@ -19,12 +20,17 @@ func runCommand(secrets secrets) *cobra.Command {
 		Long: "Send inputs to a server, and show conversation, states and outcome.\n" +
 			"An INPUT is a file or a folder of them. The exit status is 3 if one crashes or hangs the server.",
 	}
-	var asJSON, withOutput bool
+	var asJSON, withOutput, debug bool
+	var gdbCommands []string
 	var o inspect.Options
 	cmd.Flags().SortFlags = false
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each input")
 	cmd.Flags().BoolVarP(&withOutput, "verbose", "v", false, "also show what the server printed")
 	cmd.Flags().IntVar(&o.Runs, "runs", schemas.CalibrationRuns, "run each input `N` times, to calibrate and to measure stability")
+	cmd.Flags().Var(methodFlag{&o.Method}, "inference", "infer states by the `METHOD` learned or paper (default learned)")
+	cmd.Flags().BoolVar(&debug, "gdb", false, "attach gdb to the server, and run one input until it stops")
+	cmd.Flags().StringArrayVar(&gdbCommands, "gdb-command", nil, "give gdb this `COMMAND` first, as in 'break parse' (repeatable; implies --gdb)")
+	addReadingFlags(cmd, &o.Reading)
 	server := addServerFlags(cmd, secrets, "1000", string(schemas.ResetCold))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -37,6 +43,9 @@ func runCommand(secrets secrets) *cobra.Command {
 			return errors.New("--runs must be at least 1")
 		}
 		o.Server.Notify = console.New(os.Stderr).Notify
+		if debug || len(gdbCommands) > 0 {
+			return runUnderGDB(cmd, o, gdbCommands)
+		}
 		report, err := inspect.Run(cmd.Context(), o)
 		switch {
 		case err != nil:
@@ -52,4 +61,16 @@ func runCommand(secrets secrets) *cobra.Command {
 		return failed(err)
 	}
 	return cmd
+}
+
+func runUnderGDB(cmd *cobra.Command, o inspect.Options, commands []string) error {
+	inputs, err := o.Reading.Inputs(o.Paths, o.Server.Notify)
+	if err != nil {
+		return failed(err)
+	}
+	crashes, err := gdb.Run(cmd.Context(), o.Server, inputs, commands)
+	if crashes {
+		return errFinding
+	}
+	return failed(err)
 }

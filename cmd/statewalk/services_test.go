@@ -66,6 +66,9 @@ func TestCampaignsShareAClusterWithoutMixing(t *testing.T) {
 	r.statewalk("export -o out").wait(0)
 	r.statewalk("export --campaign main.2 -o out").wait(exitFailure)
 	r.contains(r.read("out/ipsm.dot")+r.read("out/fuzzer_stats")+r.read("out/reports/crash-000000.txt"), "0 -> ", "execs_done", "SIGABRT")
+	if reached := r.explain("0 1").States[1]; reached.ID != 1 || r.read("out/"+reached.Input.File) == "" {
+		t.Errorf("state 1 is explained as %+v", reached)
+	}
 	wide := r.replay("--epsilon 20")
 	r.expect("", "SELECT uniqExact(campaign), countIf(inference = 'epsilon-20') FROM paths", 1, wide.Executions)
 	_, stderr = r.statewalk("submit --adopt epsilon-20 -- ./server").wait(0)

@@ -39,7 +39,7 @@ func TestDocumentedQueries(t *testing.T) {
 	now, manual := r.status("out"), readManual(t)
 	// Each answer has a line that fits.
 	want := []string{
-		`1\t[\d.]+\t\d+\t1`, `\d+\t\d+\tlogi\t\d+`, `\[0,.*\]\t\d+\tcrash now\\n\t\d+`, `SIGABRT.*\t1\tlogin\\n\twelcome\\n`, `0\t\d+\t\d+\t\d+`, `1\t1\t\d+`,
+		`1\t[\d.]+\t\d+\t1\t.*`, `\d+\t\d+\tlogi\t\d+`, `(live|earlier-\d+)\t\[0,.*\]\t\d+\tcrash now\\n\t\d+`, `SIGABRT.*\t1\tlogin\\n\twelcome\\n`, `0\t\d+\t\d+\t\d+`, `1\t1\t\d+`,
 		fmt.Sprintf(`\d+0\t%d`, now.Edges), `[\w -]+\t\d+\t[1-9]\d*\t[\d.]+`, fmt.Sprintf(`ftp\t\d+\t%d\t%d\t\d+`, now.Executions, now.Edges), `0\t\[0\]\t\d+`,
 	}
 	queries := clickhousetest.Queries(manual)
@@ -76,7 +76,7 @@ func TestSQLFormatsAndSources(t *testing.T) {
 	r.writeInput("seeds/hostile", "=1+1\x1b[2J'\xff\n")
 	r.fuzzUntil("-i seeds -- ./server", grown)
 	const query = "-- a comment\r\nSELECT DISTINCT message, reply, NULL AS none, (-1, 'a') AS pair FROM messages " +
-		"WHERE message LIKE '=1+1%' AND execution IN (SELECT execution FROM executions WHERE task = 'calibrate');\r\n"
+		"WHERE message LIKE '=1+1%' AND execution IN (SELECT execution FROM executions WHERE task = 'calibrate' AND reason = 'requested');\r\n"
 	r.write("query.sql", "\ufeff"+strings.ReplaceAll(query, "\r\n", "\r"))
 
 	table, _ := r.run(0, "statewalk", "sql", "out", "--", query)

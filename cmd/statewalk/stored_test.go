@@ -7,6 +7,7 @@ import (
 
 	"statewalk/internal/replay"
 	"statewalk/internal/status"
+	"statewalk/schemas"
 )
 
 // The folder stands for users' campaigns of format 1, so it is never made again.
@@ -27,7 +28,7 @@ func TestStoredCampaignOpensResumesAndReplays(t *testing.T) {
 	if stored.Campaign != "stored" || stored.Sessions != 3 || stored.Executions != 3241 || stored.Corpus != 23 || stored.Edges != 25 || stored.Crashes != 1 {
 		t.Errorf("the status is %+v", stored)
 	}
-	want := replay.Summary{Inference: "live", Epsilon: 5, Executions: 252, States: 2, Transitions: 5, StatesSeen: 2}
+	want := replay.Summary{Inference: "live", Method: schemas.MethodPaper, Epsilon: 5, Executions: 252, States: 2, Transitions: 5, StatesSeen: 2}
 	if got := r.replay("out"); got != want {
 		t.Errorf("the replay gives %+v", got)
 	}

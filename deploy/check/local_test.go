@@ -14,7 +14,8 @@ import (
 
 // startLocal returns once local.sh has said how to talk to it.
 func startLocal(t *testing.T, dir string, args ...string) (p *process, envFile string) {
-	cmd := exec.Command(deploy("local.sh"), args...)
+	// A background job inherits an ignored SIGINT, which a shell cannot trap.
+	cmd := exec.Command("env", append([]string{"--default-signal=INT", deploy("local.sh")}, args...)...)
 	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Setpgid: true}
 	p = spawn(t, "local.sh", cmd)
 	p.await(t, func() error {

@@ -27,12 +27,13 @@ static void wander(const char *line) {
     *(volatile int *)16 = 1;
 }
 
+// No probe sees strcoll, so only a seed or a dictionary leads to these two.
 static const char *answer(const char *line) {
-  if (has("crashes") || !strcmp(line, "crash now\n")) {
+  if (has("crashes") || !strcoll(line, "crash now\n")) {
     fputs("giving up \033[2J\n", stderr);
     abort();
   }
-  if (has("hangs") || !strcmp(line, "hang now\n")) {
+  if (has("hangs") || !strcoll(line, "hang now\n")) {
     fputs("thinking \033[2J\n", stderr);
     for (;;) {
     }

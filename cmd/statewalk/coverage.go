@@ -1,0 +1,112 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"statewalk/executor"
+	"statewalk/internal/console"
+	"statewalk/internal/coverage"
+	"statewalk/internal/folder"
+	"statewalk/internal/text"
+)
+
+func coverageCommands(secrets secrets) []*cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "coverage [flags] DIR|INPUT... [-- SERVER [ARGS]]",
+		Short: "Show which lines and branches of the server's source a corpus runs",
+		Long: "Show which lines and branches of the server's source a corpus runs. It needs no other build.\n" +
+			"DIR is a campaign's folder, whose server is the default. An INPUT is a file or a folder of them.",
+		Example: "  statewalk coverage out --lcov out.info\n  statewalk coverage seeds --exclude vendor -- ./server --config server.conf",
+	}
+	var o coverage.Options
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	asJSON := flags.Bool("json", false, "print the summary as a JSON object")
+	lcov := flags.String("lcov", "", "also write a tracefile for genhtml to `FILE`")
+	flags.StringArrayVar(&o.Filter.Include, "include", nil, "count only source files that match `PATTERN`, as in src or '*.c' (repeatable)")
+	flags.StringArrayVar(&o.Filter.Exclude, "exclude", nil, "leave out source files that match `PATTERN` (repeatable)")
+	addReadingFlags(cmd, &o.Reading)
+	server := addServerFlags(cmd, secrets, "1000", "auto")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		screen := console.New(os.Stderr)
+		if err := o.Filter.Check(); err != nil {
+			return err
+		}
+		switch dash := cmd.ArgsLenAtDash(); {
+		case dash == 0 || len(args) == 0:
+			return errors.New("no input: name a campaign's folder, or inputs and then the server after --")
+		case dash < 0:
+			o.Paths = args
+			o.Server, err = campaignServer(cmd, server, args, screen.Notify)
+		default:
+			o.Paths, o.Server, err = server.split(cmd, args)
+		}
+		if err != nil {
+			return err
+		}
+		o.Server.Notify, o.Progress = screen.Notify, screen.Counter("measuring coverage")
+		report, err := coverage.Measure(cmd.Context(), o)
+		if screen.Clear(); err != nil {
+			return failed(err)
+		}
+		return failed(writeCoverage(report, *asJSON, *lcov))
+	}
+	return []*cobra.Command{cmd}
+}
+
+// campaignServer runs the server as the first campaign among the paths did, except where the user's flags differ.
+func campaignServer(cmd *cobra.Command, server *serverFlags, paths []string, notify func(string)) (options executor.Options, err error) {
+	i := slices.IndexFunc(paths, func(path string) bool { _, isCampaign := folder.Corpus(path); return isCampaign })
+	if i < 0 {
+		return options, fmt.Errorf("%s is no campaign's folder, so put the server's command after --", paths[0])
+	}
+	brief, err := folder.ReadBrief(cmd.Context(), paths[i], notify)
+	if err != nil {
+		return options, failed(err)
+	}
+	flags, campaign, given := cmd.Flags(), brief.Campaign, map[string]bool{}
+	flags.Visit(func(flag *pflag.Flag) { given[flag.Name] = true })
+	err = flags.ParseAll(slices.Concat(campaign.RunFlags, []string{"--"}, campaign.Command), func(flag *pflag.Flag, value string) error {
+		switch {
+		case given[flag.Name]:
+			return nil
+		case flag.Name == "no-sandbox":
+			return errors.New("the campaign ran without the sandbox: give --no-sandbox again, or --no-sandbox=false")
+		}
+		return flags.Set(flag.Name, value)
+	})
+	if err != nil {
+		return options, err
+	}
+	if options, err = server.alone(cmd, flags.Args()); err != nil {
+		return options, err
+	}
+	if options.Dir = cmp.Or(options.Dir, campaign.Dir); brief.Ready != nil {
+		options.Address, options.Reset = cmp.Or(options.Address, brief.Ready.Address), cmp.Or(options.Reset, brief.Ready.Reset)
+	}
+	notify(fmt.Sprintf("running the campaign's server in %s: %s", text.ShellQuote(options.Dir), text.ShellQuote(options.Command...)))
+	return options, nil
+}
+
+// writeCoverage prints the summary even if the tracefile cannot be written.
+func writeCoverage(report *coverage.Report, asJSON bool, lcov string) (err error) {
+	if lcov != "" {
+		var trace bytes.Buffer
+		if err = cmp.Or(report.WriteLCOV(&trace), os.WriteFile(lcov, trace.Bytes(), 0o644)); err != nil {
+			err = fmt.Errorf("cannot write the tracefile: %w", err)
+		}
+	}
+	if asJSON {
+		return errors.Join(err, text.WriteJSON(os.Stdout, report))
+	}
+	return errors.Join(err, report.WriteText(os.Stdout))
+}

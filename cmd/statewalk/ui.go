@@ -1,0 +1,39 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"statewalk/internal/console"
+	"statewalk/internal/report"
+)
+
+func uiCommand(secrets secrets) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "ui DIR [flags]", Short: "Serve a web page of a campaign, while it runs or afterwards", Args: cobra.MaximumNArgs(1),
+		Example: "  statewalk ui out\n  statewalk ui out --listen 8080 --sweep off",
+	}
+	listen := cmd.Flags().String("listen", "0", "serve on `ADDR`: a port on loopback, 0 for a free one, or HOST:PORT")
+	flags := addPageFlags(cmd, secrets)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		screen := console.New(os.Stderr)
+		source, err := flags.source(args, screen)
+		if err != nil {
+			return err
+		}
+		address, err := report.ParseListen(*listen)
+		if err != nil {
+			return fmt.Errorf("--listen: %w", err)
+		}
+		return failed(report.Serve(cmd.Context(), source, address, func(url string, public bool) {
+			if public {
+				screen.Notify("warning: whoever can reach this machine can read the campaign's inputs and findings, with no password")
+			}
+			screen.Notify("serving the campaign until Ctrl-C, at")
+			fmt.Println(url)
+		}))
+	}
+	return cmd
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"statewalk/internal/browsertest"
+)
+
+// browse starts `statewalk ui`, and opens the address that it prints.
+func (r *rig) browse(args string) (*process, *browsertest.Tab) {
+	r.Helper()
+	ui := &daemon{process: r.statewalk("ui " + args), args: args}
+	ui.await("its address", func() bool { return strings.HasSuffix(ui.stdout.String(), "\n") })
+	r.contains(ui.stdout.String(), "http://127.0.0.1:")
+	return ui.process, browsertest.Open(r.T, strings.TrimSpace(ui.stdout.String()))
+}
+
+// findLogin selects the transition that logs in to the test server.
+func findLogin(tab *browsertest.Tab) {
+	tab.Await("the login", func() bool {
+		tab.Type(kb.Escape + `/login\n` + kb.Enter)
+		return strings.Contains(tab.Text("#panel .reply"), "welcome")
+	})
+}
+
+func TestUIFollowsACampaignAndLetsItResume(t *testing.T) {
+	t.Parallel()
+	r := newServerRig(t).unchecked()
+	fuzzer := r.statewalk("fuzz -i seeds -o out --clickhouse off -- ./server")
+	fuzzer.await("out", grown)
+	ui, tab := r.browse("out")
+	tab.Expect("header", "running", "server", "learned inference")
+	before := tab.Text("[data-figure=executions]")
+	tab.Await("more executions", func() bool { return tab.Text("[data-figure=executions]") != before })
+	fuzzer.interrupt()
+
+	stopped := r.status("out")
+	tab.Expect("header, #size, #radius", "stopped", fmt.Sprint(stopped.States, " states"), "A sweep of")
+	findLogin(tab)
+	tab.Expect("#panel .values", "role")
+	tab.Click("#epsilon")
+	tab.Type(kb.Home)
+	tab.Expect("#radius", "ε = 0 in the sweep")
+	tab.Expect("#graph .label", "role")
+
+	fuzzer = r.statewalk("fuzz -o out --clickhouse off -- ./server")
+	fuzzer.await("out", fuzzedSince(stopped))
+	tab.Expect("header, #radius", "running", "ε = 0 in the sweep")
+	fuzzer.interrupt()
+	ui.interrupt()
+}
+
+func TestUIAndReportReadACluster(t *testing.T) {
+	t.Parallel()
+	r := newServerRig(t).unchecked()
+	r.useNATS(1, "")
+	r.statewalk("submit -i seeds -- ./server").wait(0)
+	r.statewalk("report -o empty.html").wait(0)
+	ui, tab := r.browse("--sweep 0:100:50")
+	tab.Expect("header, #size", "main", "running", "0 states")
+	services := []*daemon{r.serve("executor -- ./server"), r.serve("scheduler"), r.serve("analyzer")}
+	findLogin(tab)
+	tab.Expect("#radius", "A sweep of")
+	r.statewalk("stop").wait(0)
+	drain(services...)
+	tab.Expect("header", "stopped")
+	ui.interrupt()
+	page, _ := r.statewalk("report -o - --sweep off").wait(0)
+	r.contains(page, `"name":"main"`, `"welcome\\n"`, "No sweep was asked for")
+}
+
+func TestStoredCampaignHasAReport(t *testing.T) {
+	t.Parallel()
+	r := newRig(t).unchecked()
+	packed, err := filepath.Abs("testdata/campaign-1.tar.gz")
+	r.check(err)
+	r.run(0, "tar", "--no-same-owner", "-xzf", packed)
+	if _, stderr := r.statewalk("report out -o report.html").wait(0); strings.Contains(stderr, "warning") {
+		t.Error(stderr)
+	}
+	tab := browsertest.Open(t, r.path("report.html")+"#login")
+	tab.Expect("header, #size, #radius", "stored", "paper inference", "3,241", "2 states, 5 transitions", "A sweep of 252 executions")
+	tab.Expect("#findings", "SIGABRT", "answer", `crash now\n`, `giving up \x1b[2J`)
+	tab.Expect("#panel", "Transition", "welcome")
+	tab.Screenshot("stored")
+
+	r.uninstallClickHouse()
+	_, stderr := r.statewalk("report out -o report.html").wait(0)
+	r.contains(stderr, "warning: the page has no slider")
+}
+
+func TestPageCommandsRefuseBadUsage(t *testing.T) {
+	t.Parallel()
+	r := newRig(t).unchecked()
+	r.write("out/statewalk-campaign", "statewalk campaign folder, format 1\n")
+	for _, c := range []struct {
+		args, cause string
+		exit        int
+	}{
+		{"report out", "give -o FILE.html", exitUsage},
+		{"report -o a.html", "no campaign", exitUsage},
+		{"report out -o a.html --sweep 5", "FROM:TO:STEP", exitUsage},
+		{"report out -o out", "is a folder", exitFailure},
+		{"report out -o missing/a.html", "no such file", exitFailure},
+		{"report nowhere -o a.html", "does not exist", exitFailure},
+		{"ui nowhere", "does not exist", exitFailure},
+		{"ui out --listen everywhere", "give a port", exitUsage},
+		{"report out -o empty.html", "wrote empty.html", 0},
+	} {
+		_, stderr := r.statewalk(c.args).wait(c.exit)
+		r.contains(stderr, c.cause)
+	}
+}
