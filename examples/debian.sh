@@ -1,6 +1,13 @@
 # shellcheck shell=bash
 # What the build scripts of Debian's servers share. Source it, then call start.
 
+# What a server needs besides a compiler, in the form of need_packages.
+packages=()
+
+# The password "fuzz" under traditional DES crypt, the cheapest hash to check.
+# shellcheck disable=SC2034 # The build scripts use it.
+readonly password_hash=swIEYgHhkEbQs
+
 die() {
 	printf 'build.sh: %s\n' "$*" >&2
 	exit 1
@@ -11,7 +18,17 @@ need() {
 	command -v "$1" >/dev/null || die "$1 is missing; $2"
 }
 
-# start NAME [DIR] checks the tools, and sets name, example, dir, src and run.
+# need_packages PACKAGE:NEED... names all the packages that are missing. NEED is a command, or a file's path.
+need_packages() {
+	local entry wanted missing=()
+	for entry; do
+		wanted=${entry#*:}
+		[[ $wanted == /* && -e $wanted ]] || command -v "$wanted" >/dev/null || missing+=("${entry%%:*}")
+	done
+	((${#missing[@]} == 0)) || die "$name needs packages that are missing. As root, run: apt-get install ${missing[*]}"
+}
+
+# start NAME [DIR] checks the tools and the packages, and sets name, example, dir, src and run.
 start() {
 	name=$1
 	if (($# > 2)) || [[ ${2:-} == -* ]]; then
@@ -19,10 +36,12 @@ start() {
 		exit 2
 	fi
 	export CC=${CC:-statewalk cc} CFLAGS=${CFLAGS:--O2 -g}
+	[[ $CC != *statewalk\ cc ]] || export CXX=${CXX:-${CC% cc} c++}
+	# A leak in a tool that the build compiles and runs must not stop it.
+	export ASAN_OPTIONS=${ASAN_OPTIONS:-detect_leaks=0}
 	need "${CC%% *}" "put it on PATH, or name a compiler in CC"
 	need apt-get "the source comes from a Debian or Ubuntu archive"
-	need dpkg-source "install the package dpkg-dev"
-	need make "install the package make"
+	need_packages dpkg-dev:dpkg-source make:make gcc:cc "${packages[@]}"
 	example=$(realpath -- "$(dirname -- "${BASH_SOURCE[0]}")/$name")
 	dir=$(realpath -m -- "${2:-build/$name}")
 	src=$dir/src
@@ -34,6 +53,7 @@ start() {
 	fi
 	mkdir -p -- "$dir"
 	touch -- "$dir/.example-$name"
+	rm -f -- "$dir/built"
 	: >"$dir/build.log"
 }
 
@@ -70,11 +90,18 @@ derive_sources() {
 	[[ -s $1/derived.list || -s $1/derived.sources ]] || die "no apt source in $list or $parts serves this distribution"
 }
 
+# download PACKAGE takes the newest version whose files the archive has: a mirror's index can be ahead of them.
 download() (
-	local apt=$dir/apt
+	local config=$dir/apt/apt.conf version
 	# An archive without sources fails to update; the others are enough.
-	apt-get -c "$apt/apt.conf" update || true
-	cd -- "$dir/download" && apt-get -c "$apt/apt.conf" source --download-only --only-source "$1"
+	apt-get -c "$config" update || true
+	cd -- "$dir/download" || return
+	for version in $(apt-cache -c "$config" showsrc --only-source "$1" | sed -n 's/^Version: //p' | sort -urV); do
+		rm -f -- ./*
+		apt-get -c "$config" source --download-only --only-source "$1=$version" && return
+	done
+	echo "The archive serves no version of the source package $1."
+	return 1
 )
 
 # get_source PACKAGE unpacks a source package into src, afresh, since make does
@@ -97,20 +124,68 @@ get_source() {
 		rm -rf -- "$apt"
 	fi
 	rm -rf -- "$src"
-	step "unpacking" dpkg-source --no-copy -x "$dir"/download/*.dsc "$src"
+	step "unpacking $(basename -s .dsc "$dir"/download/*.dsc)" dpkg-source --no-copy -x "$dir"/download/*.dsc "$src"
 }
 
-# lay_out BINARY fills the run folder. A campaign in it stays.
+# lay_out PROGRAM... fills the run folder. A campaign in it stays.
 lay_out() {
 	mkdir -p -- "$run/seeds"
-	install -m 755 -- "$1" "$run/$name"
+	install -m 755 -- "$@" "$run"
 	install -m 644 -- "$example/$name.dict" "$run"
-	install -m 644 -- "$example"/seeds/* "$run/seeds"
+	[[ ! -d $example/seeds ]] || install -m 644 -- "$example"/seeds/* "$run/seeds"
 }
 
-# finish ADDRESS COMMAND records the server's command, and prints how to fuzz it.
+# fill_in TEMPLATE OUT replaces @RUN@ by the run folder.
+fill_in() {
+	sed "s|@RUN@|$run|g" "$1" >"$2"
+}
+
+# make_home gives a file server something to serve, in run/home.
+make_home() {
+	local home=$run/home
+	rm -rf -- "$home"
+	mkdir -p -- "$home/docs/old" "$home/empty" "$home/upload"
+	printf 'Hello.\nThis file has two lines.\n' >"$home/readme.txt"
+	printf 'one\ntwo\nthree\n' >"$home/docs/notes.txt"
+	printf 'Shown on entering docs.\n' >"$home/docs/.message"
+	printf '\0\1\2\377\r\n' >"$home/docs/old/data.bin"
+	ln -s docs/notes.txt "$home/link"
+	# The files belong to whoever built them, which the user who logs in is not.
+	chmod -R a+rwX -- "$home"
+	find "$home" -exec touch -h -d '2020-01-01 00:00:00 UTC' {} +
+}
+
+# settle ADDRESS COMMAND... tells statewalk how to fuzz the server. No word may need quoting.
+settle() {
+	local words
+	printf -v words '"%s", ' "${@:2}"
+	printf '%s\n' "${*:2}" >"$run/command"
+	cat >"$run/statewalk.toml" <<-EOF
+		command = [${words%, }]
+		address = "$1"
+		input = "seeds"
+		output = "out"
+		dictionary = "$name.dict"
+	EOF
+}
+
+# record SEED CLIENT saves what the shell command CLIENT says to the settled server, at the port $PORT. CLIENT must succeed.
+# Only a server with statewalk's probes repeats its random numbers, so another compiler's build gets no seeds.
+record() (
+	if [[ $CC != *statewalk\ cc ]]; then
+		printf '%s: not recording the seed %s, since CC is not statewalk cc\n' "$name" "$1" >&2
+		return
+	fi
+	cd -- "$run" || return
+	rm -rf -- "$dir/recording"
+	step "recording the seed $1" "${CC% cc}" seeds record -o "$dir/recording" --client "$2 && touch $dir/recording/succeeded"
+	[[ -e $dir/recording/succeeded ]] || die "the client for the seed $1 failed; its output is in $dir/build.log"
+	mv -- "$dir"/recording/*.raw "seeds/$1.raw"
+	rm -r -- "$dir/recording"
+)
+
+# finish prints how to fuzz the server.
 finish() {
-	printf '%s\n' "$2" >"$run/command"
-	printf '%s: built with %s. To fuzz it:\n' "$name" "$CC" >&2
-	printf 'cd %s && statewalk fuzz -i seeds -o out -x %s.dict -N %s -- %s\n' "$run" "$name" "$1" "$2"
+	printf '%s: built with %s\n' "$name" "$CC" >&2
+	printf 'cd %s && statewalk fuzz\n' "$run"
 }

@@ -11,4 +11,5 @@ step "compiling" make -C "$src" -j "$(nproc)" CC="$CC" CFLAGS="$CFLAGS" LDFLAGS=
 
 lay_out "$src/src/dnsmasq"
 install -m 644 -- "$example/dnsmasq.conf" "$run"
-finish udp://127.0.0.1/5353 "./dnsmasq --no-daemon --conf-file=dnsmasq.conf"
+settle udp://127.0.0.1/5353 ./dnsmasq --no-daemon --conf-file=dnsmasq.conf
+finish

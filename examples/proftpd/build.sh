@@ -4,8 +4,7 @@ set -euo pipefail
 # shellcheck source-path=SCRIPTDIR source=../debian.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/../debian.sh"
 
-# The password "fuzz" under traditional DES crypt, the cheapest hash to check.
-readonly password_hash=swIEYgHhkEbQs
+packages=(libcrypt-dev:/usr/include/crypt.h)
 
 configure() (
 	# ProFTPD takes only absolute paths, so the run folder is compiled in. The
@@ -14,22 +13,7 @@ configure() (
 		--disable-auth-pam --disable-cap --disable-ncurses --disable-curses --disable-sodium
 )
 
-make_home() {
-	local home=$run/home
-	rm -rf -- "$home"
-	mkdir -p -- "$home/docs/old" "$home/empty" "$home/upload"
-	printf 'Hello.\nThis file has two lines.\n' >"$home/readme.txt"
-	printf 'one\ntwo\nthree\n' >"$home/docs/notes.txt"
-	printf 'Shown on entering docs.\n' >"$home/docs/.message"
-	printf '\0\1\2\377\r\n' >"$home/docs/old/data.bin"
-	ln -s docs/notes.txt "$home/link"
-	# The files belong to whoever built them, which the FTP user is not.
-	chmod -R a+rwX -- "$home"
-	find "$home" -exec touch -h -d '2020-01-01 00:00:00 UTC' {} +
-}
-
 start proftpd "$@"
-[[ -e /usr/include/crypt.h ]] || die "crypt.h is missing; install the package libcrypt-dev"
 get_source proftpd-dfsg
 step "configuring" configure
 step "compiling" make -C "$src" -j "$(nproc)" proftpd
@@ -37,9 +21,10 @@ step "compiling" make -C "$src" -j "$(nproc)" proftpd
 lay_out "$src/proftpd"
 make_home
 mkdir -p -- "$run/state"
-sed "s|@RUN@|$run|g" "$example/proftpd.conf.in" >"$run/proftpd.conf"
+fill_in "$example/proftpd.conf.in" "$run/proftpd.conf"
 printf 'fuzz:%s:1000:1000::%s:/bin/sh\n' "$password_hash" "$run/home" >"$run/passwd"
 printf 'fuzz:x:1000:\n' >"$run/group"
 # ProFTPD refuses these files if everyone can read them.
 chmod 600 -- "$run/passwd" "$run/group"
-finish tcp://127.0.0.1/2121 "./proftpd --nodaemon"
+settle tcp://127.0.0.1/2121 ./proftpd --nodaemon
+finish
