@@ -3,10 +3,12 @@
 //
 //	go run ./bench [-time 60s] [RUN_FOLDER...]
 //	go run ./bench -bug [-time 60s]
+//	go run ./bench -puzzles [-time 60s]
 //	go run ./bench -archiving [-time 20s] [RUN_FOLDER...]
 //	go run ./bench -replay [-time 30s]
 //	go run ./bench -workers [-time 10s] [RUN_FOLDER...]
 //	go run ./bench -scaling [-time 20s] [RUN_FOLDER...]
+//	go run ./bench -states [-time 5s] [-v] [-keep DIR] [SERVER...]
 package main
 
 import (
@@ -23,6 +25,7 @@ import (
 	"syscall"
 	"time"
 
+	"statewalk/executor"
 	"statewalk/internal/clickhousetest"
 )
 
@@ -38,6 +41,7 @@ type mode struct {
 func modes() []mode {
 	return []mode{
 		{"bug", "measure the time to the demo's bug, for seeds 1 to 10", bench.timeToBug, time.Minute, true},
+		{"puzzles", "measure the time to a magic value and through a maze, with and without the technique for each", bench.puzzles, time.Minute, true},
 		{"archiving", "measure what archiving costs, in runs of that length with and without it", bench.archiving, time.Minute, false},
 		{"replay", "measure replay on a log of that length and on ten times as much, and then the documented queries", bench.replay, time.Minute, true},
 		{"workers", "compare two workers with one, in pairs of runs of that length", bench.workers, 10 * time.Second, false},
@@ -46,38 +50,49 @@ func modes() []mode {
 }
 
 func main() {
-	duration := flag.Duration("time", 0, "how long to fuzz each server; with -bug, the limit for each seed (default 1m; 10s with -workers, 20s with -scaling)")
+	executor.Main()
+	duration := flag.Duration("time", 0, "how long to fuzz each server; with -bug and -puzzles, the limit for each seed (default 1m; 10s with -workers, 20s with -scaling, 5s with -states, where 0 leaves out the campaigns)")
+	states := addScoringFlags()
 	given := map[string]*bool{}
 	for _, m := range modes() {
 		given[m.flag] = flag.Bool(m.flag, false, m.help)
 	}
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: go run ./bench [-time 60s] [-bug | -replay | [-archiving | -workers | -scaling] RUN_FOLDER...]\n"+
+		fmt.Fprintln(os.Stderr, "usage: go run ./bench [-time 60s] [-bug | -puzzles | -replay | [-archiving | -workers | -scaling] RUN_FOLDER...]\n"+
+			"       go run ./bench -states [-time 5s] [-v] [-keep DIR] [SERVER...]\n"+
 			"A RUN_FOLDER is what an example's build.sh lays out: seeds, one *.dict and command.")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
 	chosen := slices.DeleteFunc(modes(), func(m mode) bool { return !*given[m.flag] })
-	if len(chosen) == 0 {
-		chosen = []mode{{measure: bench.throughput, duration: time.Minute}}
+	m := mode{measure: bench.throughput, duration: time.Minute}
+	if len(chosen) > 0 {
+		m = chosen[0]
 	}
-	m := chosen[0]
 	flag.Visit(func(f *flag.Flag) {
 		if f.Name == "time" {
-			m.duration = *duration
+			m.duration, states.duration = *duration, *duration
 		}
 	})
-	if m.duration <= 0 || len(chosen) > 1 || m.demoOnly && flag.NArg() > 0 {
+	wrong := m.duration <= 0 || len(chosen) > 1 || m.demoOnly && flag.NArg() > 0 || states.verbose || states.keep != ""
+	work := func(ctx context.Context) error { return run(ctx, m.duration, m.measure, flag.Args()) }
+	if states.chosen {
+		wrong = states.duration < 0 || len(chosen) > 0
+		work = func(ctx context.Context) error { return states.run(ctx, os.Stdout, flag.Args()) }
+	}
+	if wrong {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(m.duration, m.measure, flag.Args()); err != nil {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := work(ctx)
+	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(duration time.Duration, measure func(bench, context.Context, io.Writer) error, folders []string) (err error) {
+func run(ctx context.Context, duration time.Duration, measure func(bench, context.Context, io.Writer) error, folders []string) (err error) {
 	if err := errors.Join(clickhousetest.Find(), os.Unsetenv("STATEWALK_CLICKHOUSE")); err != nil {
 		return err
 	}
@@ -89,8 +104,6 @@ func run(duration time.Duration, measure func(bench, context.Context, io.Writer)
 		}
 		targets = append(targets, t)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	scratch, err := os.MkdirTemp("", "statewalk-bench")
 	if err != nil {
 		return err

@@ -89,14 +89,14 @@ func (b bench) throughput(ctx context.Context, w io.Writer) (err error) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	// The rows so far are worth having even if a later server fails.
 	defer func() { err = errors.Join(err, table.Flush()) }()
-	fmt.Fprintln(table, "server\treset\texecs/s\tmessages/s\tedges\tstates\tstability\tpeak memory\tgrowth\tClickHouse\tcold execs/s\tfork/cold\tstable in 8 reruns\tdisk: events + executions + archive")
+	fmt.Fprintln(table, "server\treset\texecs/s\tmessages/s\tedges\tstates\tstability\tpeak memory\tgrowth\tClickHouse\tcold execs/s\ttimes cold\tstable in 8 reruns\tdisk: events + executions + archive")
 	for i, t := range append([]target{b.demoTarget()}, b.examples...) {
 		m, err := b.measure(ctx, t, filepath.Join(b.scratch, fmt.Sprint("campaign-", i)))
 		if err != nil {
 			return fmt.Errorf("%s: %w", t.name, err)
 		}
 		s, speedUp := m.main, "-"
-		if s.Reset == "fork" && m.cold.ExecutionsPerSecond > 0 {
+		if s.Reset != "cold" && m.cold.ExecutionsPerSecond > 0 {
 			speedUp = fmt.Sprintf("%.1f", s.ExecutionsPerSecond/m.cold.ExecutionsPerSecond)
 		}
 		fmt.Fprintf(table, "%s\t%s\t%.0f\t%.0f\t%d → %d\t%d\t%.1f%%\t%s\t%s\t%s\t%.0f\t%s\t%s\t%s\n",

@@ -55,7 +55,8 @@ func (c *cluster) checkReplay(ctx context.Context, report logcheck.Report) error
 
 // checkArchive leaves out --nats, with which `sql` would itself add what the archiver has missed.
 func (c *cluster) checkArchive(ctx context.Context, report logcheck.Report) error {
-	const query = `SELECT count(), uniqExact(execution), (SELECT count() FROM paths WHERE campaign = {campaign:String} AND inference = 'live')
+	const query = `SELECT count(), uniqExact(execution),
+		(SELECT count() FROM paths WHERE campaign = {campaign:String} AND (inference = 'live' OR inference LIKE 'earlier-%'))
 		FROM executions WHERE campaign = {campaign:String}`
 	out, err := c.output(archiverHost, command(ctx, "sql", "--clickhouse", c.clickHouse, "--format", "tsv", "--no-header", query))
 	if err != nil {

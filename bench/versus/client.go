@@ -1,0 +1,142 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"statewalk/schemas"
+)
+
+var errStuck = errors.New("the server stays busy")
+
+// A client talks to the only server of its namespaces. Loopback wakes the server before a send returns, so the
+// server has dealt with a message once all its threads sleep.
+type client struct {
+	socket int
+	stream bool
+	buffer []byte
+}
+
+func connect(text string) (*client, error) {
+	network, address, err := parseAddress(text)
+	if err != nil {
+		return nil, err
+	}
+	c := &client{stream: network == "tcp", buffer: make([]byte, 1<<16)}
+	kind := unix.SOCK_DGRAM
+	if c.stream {
+		kind = unix.SOCK_STREAM
+	}
+	target := &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
+	for deadline := time.Now().Add(startLimit); time.Now().Before(deadline); yield() {
+		if !idle() || !c.stream && !boundUDP(address.Port()) {
+			continue
+		}
+		if c.socket, err = unix.Socket(unix.AF_INET, kind|unix.SOCK_CLOEXEC, 0); err != nil {
+			return nil, err
+		}
+		if unix.Connect(c.socket, target) == nil {
+			return c, nil
+		}
+		unix.Close(c.socket)
+	}
+	return nil, fmt.Errorf("nothing waited for a client at %s within %s", text, startLimit)
+}
+
+func (c *client) converse(input schemas.Input) error {
+	if c.stream {
+		if err := unix.SetsockoptInt(c.socket, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1); err != nil {
+			return err
+		}
+	}
+	if err := c.settle(); err != nil {
+		return err
+	}
+	for _, message := range input {
+		for len(message) > 0 {
+			sent, err := unix.SendmsgN(c.socket, message, nil, nil, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+			if errors.Is(err, unix.EMSGSIZE) {
+				break
+			}
+			if err != nil {
+				// The server has hung up, died or stopped reading.
+				return c.settle()
+			}
+			if err := c.settle(); err != nil {
+				return err
+			}
+			message = message[sent:]
+		}
+	}
+	_ = unix.Shutdown(c.socket, unix.SHUT_WR)
+	return c.settle()
+}
+
+// close resets the connection, which leaves the port free for the next server.
+func (c *client) close() {
+	_ = unix.SetsockoptLinger(c.socket, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
+	unix.Close(c.socket)
+}
+
+// settle wants two quiet looks in a row, since one thread can wake another during a look.
+func (c *client) settle() error {
+	deadline := time.Now().Add(busyLimit)
+	for quiet := 0; quiet < 2; {
+		if time.Now().After(deadline) {
+			return errStuck
+		}
+		if received, _, _ := unix.Recvfrom(c.socket, c.buffer, unix.MSG_DONTWAIT); received > 0 {
+			quiet = 0
+		} else if idle() {
+			quiet++
+		} else {
+			quiet = 0
+			yield()
+		}
+	}
+	return nil
+}
+
+// yield lets the server have the core. Go's own sleep would last a millisecond.
+func yield() {
+	_ = unix.Nanosleep(&unix.Timespec{Nsec: 50_000}, nil)
+}
+
+// idle says that no thread of another process is running or waiting for the disk.
+func idle() bool {
+	processes, _ := os.ReadDir("/proc")
+	for _, process := range processes {
+		pid := process.Name()
+		if pid == "1" || pid[0] > '9' {
+			continue
+		}
+		tasks := filepath.Join("/proc", pid, "task")
+		threads, _ := os.ReadDir(tasks)
+		for _, thread := range threads {
+			if stat, _ := os.ReadFile(filepath.Join(tasks, thread.Name(), "stat")); busy(stat) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func busy(stat []byte) bool {
+	state := stat[bytes.LastIndexByte(stat, ')')+1:]
+	return bytes.HasPrefix(state, []byte(" R")) || bytes.HasPrefix(state, []byte(" D"))
+}
+
+func boundUDP(port uint16) bool {
+	for _, table := range []string{"/proc/net/udp", "/proc/net/udp6"} {
+		if sockets, _ := os.ReadFile(table); bytes.Contains(sockets, fmt.Appendf(nil, ":%04X ", port)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+)
+
+// checkpoints are the times at which coverage is read. They are dense at first, where coverage grows fastest.
+func checkpoints(length time.Duration) []time.Duration {
+	var times []time.Duration
+	for _, thousandths := range []time.Duration{5, 10, 20, 50, 100, 200, 350, 500, 750, 1000} {
+		times = append(times, length*thousandths/1000)
+	}
+	return times
+}
+
+// coverage is what a fuzzer's queue covers of the gcov build.
+type coverage struct {
+	// Curve begins with the seeds alone, at 0.
+	Curve    []point `json:"curve"`
+	Branches int     `json:"branches_in_all"`
+	Replayed int     `json:"replayed"`
+	// Stuck inputs kept the server busy, and were cut short.
+	Stuck         int     `json:"stuck"`
+	ReplaySeconds float64 `json:"replay_seconds"`
+	GcovSeconds   float64 `json:"gcov_seconds"`
+}
+
+type point struct {
+	Seconds  float64 `json:"seconds"`
+	Branches int     `json:"branches"`
+}
+
+func (c coverage) final() float64  { return float64(c.Curve[len(c.Curve)-1].Branches) }
+func (c coverage) gained() float64 { return c.final() - float64(c.Curve[0].Branches) }
+
+// reaches is the first checkpoint with that many branches.
+func (c coverage) reaches(branches float64) moment {
+	for _, p := range c.Curve {
+		if float64(p.Branches) >= branches {
+			return moment(p.Seconds)
+		}
+	}
+	return never
+}
+
+func (b *bench) measureCoverage(ctx context.Context, t trial, start time.Time) (coverage, error) {
+	srv, err := b.server(t.subject, gcov)
+	if err != nil {
+		return coverage{}, err
+	}
+	queue, err := discoveries(t.output("queue"), start, b.time)
+	if err != nil {
+		return coverage{}, err
+	}
+	if len(queue) == 0 {
+		b.say("%s: the fuzzer did not get through a seed in %s", t, b.time)
+	}
+	replay := &replayJob{
+		Server: srv, Queue: queue, Lines: t.arm.tool == aflplusplus, Checkpoints: checkpoints(b.time), Log: t.path("replay/log"),
+	}
+	if len(t.subject.Clean) > 0 {
+		if replay.Clean, err = cleanFolders(srv, t.subject.Clean); err != nil {
+			return coverage{}, err
+		}
+	}
+	if err := os.MkdirAll(t.path("replay"), 0o755); err != nil {
+		return coverage{}, err
+	}
+	return sandboxed[coverage](ctx, t.core, job{Dir: srv.Dir, Files: &files{Output: t.path("replay")}, Replay: replay})
+}
+
+// cleanFolders restores every folder besides the names, or what a killed server left there would count as coverage.
+func cleanFolders(srv server, names []string) (string, error) {
+	entries, err := os.ReadDir(srv.Dir)
+	names = slices.Clone(names)
+	for _, entry := range entries {
+		if entry.IsDir() && entry.Name() != srv.Input && !slices.Contains(names, entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return cleanCommand(srv, names), err
+}

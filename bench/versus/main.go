@@ -1,0 +1,116 @@
+// Versus runs statewalk and other fuzzers on the same servers, in turn, and compares them. See docs/benchmark.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func main() {
+	var err error
+	if len(os.Args) == 2 && os.Args[1] == insideArgument {
+		err = inside(os.Stdin, os.Stdout)
+	} else {
+		err = run(os.Args[1:])
+	}
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "versus:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	b, err := parseFlags(args, os.Stderr)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return b.run(ctx, os.Stdout)
+}
+
+func parseFlags(args []string, stderr io.Writer) (*bench, error) {
+	b := &bench{log: stderr}
+	flags := flag.NewFlagSet("versus", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	flags.Usage = func() {
+		fmt.Fprintln(stderr, "usage: go run ./bench/versus [FLAG...] SUBJECT.toml...")
+		flags.PrintDefaults()
+	}
+	flags.StringVar(&b.work, "work", "build/versus", "`folder` for builds, runs and the report")
+	flags.StringVar(&b.statewalk, "statewalk", "", "statewalk's `path` (default: built from the checkout)")
+	flags.StringVar(&b.compiler, "statewalk-compiler", "", "`program` whose cc and c++ build for statewalk (default: -statewalk)")
+	flags.StringVar(&b.aflnet, "aflnet", "", "`folder` with AFLNet's afl-fuzz and afl-clang-fast")
+	flags.StringVar(&b.stateafl, "stateafl", "", "`folder` with StateAFL's afl-fuzz and afl-clang-fast")
+	flags.StringVar(&b.aflplusplus, "aflplusplus", "", "`path` of AFL++'s afl-fuzz, or of its folder")
+	flags.StringVar(&b.cflags, "cflags", "-O2 -g", "compiler `flags` of every build")
+	flags.DurationVar(&b.time, "time", 5*time.Minute, "length of a run")
+	flags.IntVar(&b.runs, "runs", 3, "runs of each arm on each subject")
+	arms := flags.String("arms", "", "comma-separated `list` of statewalk [FLAG...], aflnet, aflnet-tuned, stateafl, aflplusplus (default: statewalk and the peers given)")
+	cores := flags.String("cores", "", "comma-separated `list` of processor numbers (default: the last one)")
+	if err := flags.Parse(args); err != nil {
+		return nil, err
+	}
+	if flags.NArg() == 0 {
+		return nil, errors.New("name at least one subject, such as bench/versus/subjects/demo.toml")
+	}
+	if b.time < time.Second || b.runs < 1 {
+		return nil, errors.New("-time must be at least 1s, and -runs at least 1")
+	}
+	if info, err := os.Stat(b.aflplusplus); err == nil && !info.IsDir() {
+		b.aflplusplus = filepath.Dir(b.aflplusplus)
+	}
+	var err error
+	for _, path := range []*string{&b.work, &b.statewalk, &b.compiler, &b.aflnet, &b.stateafl, &b.aflplusplus} {
+		if *path == "" {
+			continue
+		}
+		if *path, err = filepath.Abs(*path); err != nil {
+			return nil, err
+		}
+	}
+	if b.arms, err = parseArms(*arms, b.peers); err != nil {
+		return nil, err
+	}
+	if b.cores, err = parseCores(*cores); err != nil {
+		return nil, err
+	}
+	b.subjects, err = loadSubjects(flags.Args())
+	return b, err
+}
+
+func parseCores(list string) ([]string, error) {
+	var set unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &set); err != nil {
+		return nil, fmt.Errorf("reading the allowed processors: %w", err)
+	}
+	var allowed []string
+	for core := 0; len(allowed) < set.Count(); core++ {
+		if set.IsSet(core) {
+			allowed = append(allowed, strconv.Itoa(core))
+		}
+	}
+	if list == "" {
+		return allowed[len(allowed)-1:], nil
+	}
+	cores := strings.Split(list, ",")
+	for i, core := range cores {
+		if !slices.Contains(allowed, core) || slices.Contains(cores[:i], core) {
+			return nil, fmt.Errorf("-cores %s: name different processors out of %s", list, strings.Join(allowed, ","))
+		}
+	}
+	return cores, nil
+}

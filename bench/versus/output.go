@@ -1,0 +1,89 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"statewalk/internal/seeds"
+	"statewalk/schemas"
+)
+
+// A discovery is an input that a fuzzer saved, At a time after the start of its process.
+type discovery struct {
+	Path string
+	At   time.Duration
+}
+
+// discoveries lists those of a folder that came within the limit, earliest first.
+func discoveries(dir string, start time.Time, limit time.Duration) ([]discovery, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var found []discovery
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), "id") {
+			continue
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return nil, err
+		}
+		at, named := timeInName(entry.Name())
+		if !named {
+			at = max(0, info.ModTime().Sub(start))
+		}
+		if at <= limit {
+			found = append(found, discovery{Path: filepath.Join(dir, entry.Name()), At: at})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b discovery) int { return cmp.Compare(a.At, b.At) })
+	return found, nil
+}
+
+// timeInName reads AFL++'s time of discovery. It writes a file again when it trims it, so the file's own time is late.
+func timeInName(name string) (time.Duration, bool) {
+	_, rest, _ := strings.Cut(name, ",time:")
+	digits, _, _ := strings.Cut(rest, ",")
+	milliseconds, err := strconv.Atoi(digits)
+	return time.Duration(milliseconds) * time.Millisecond, err == nil
+}
+
+func readInput(path string, lines bool) (schemas.Input, error) {
+	data, err := os.ReadFile(path)
+	if lines {
+		return slices.Collect(bytes.Lines(data)), err
+	}
+	input, _ := seeds.Decode(data)
+	return input, err
+}
+
+func parseExecutions(stats string) (int64, error) {
+	for line := range strings.Lines(stats) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "execs_done" {
+			return strconv.ParseInt(strings.TrimSpace(value), 10, 64)
+		}
+	}
+	return 0, errors.New("fuzzer_stats has no execs_done")
+}
+
+func readTally(path string) (int64, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return 0, fmt.Errorf("the messages were not counted: %w", err)
+	}
+	if len(data) != 8 {
+		return 0, fmt.Errorf("%s has %d bytes in place of 8", path, len(data))
+	}
+	return int64(binary.NativeEndian.Uint64(data)), nil
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+)
+
+// A moment is seconds after the start, or never, which is null in JSON.
+type moment float64
+
+const never moment = math.MaxFloat64
+
+func (m moment) MarshalJSON() ([]byte, error) {
+	if m == never {
+		return []byte("null"), nil
+	}
+	return json.Marshal(float64(m))
+}
+
+func (m *moment) UnmarshalJSON(data []byte) error {
+	*m = never
+	return json.Unmarshal(data, (*float64)(m))
+}
+
+// A spread sums up the runs.
+type spread[T ~float64] struct {
+	Median T `json:"median"`
+	Min    T `json:"min"`
+	Max    T `json:"max"`
+}
+
+// spreadOf needs at least one run. A median that lies between a time and never is never.
+func spreadOf[T ~float64](runs []result, measure func(result) T) spread[T] {
+	var values []T
+	for _, run := range runs {
+		values = append(values, measure(run))
+	}
+	slices.Sort(values)
+	n := len(values)
+	median := values[n/2]
+	if moment(median) != never {
+		median = (median + values[(n-1)/2]) / 2
+	}
+	return spread[T]{Median: median, Min: values[0], Max: values[n-1]}
+}
+
+func geometricMean(values []float64) float64 {
+	var logs float64
+	for _, value := range values {
+		logs += math.Log(value)
+	}
+	return math.Exp(logs / float64(len(values)))
+}
