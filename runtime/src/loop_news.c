@@ -61,18 +61,26 @@ static __attribute__((target("avx2"))) uint32_t take_wide(uint32_t *hits, bool w
   uint8_t *map = swk->coverage;
   const uint8_t *known = swk->loop.known, *earlier = before;
   uint32_t count = 0;
-  for (uint32_t edge = 0; edge < SWK_EDGE_SPACE; edge += sizeof zero) {
-    __m256i own = _mm256_loadu_si256((void *)(map + edge));
-    if (_mm256_testz_si256(own, own))
-      continue;
-    __m256i total = _mm256_adds_epu8(own, *(const __m256i *)(earlier + edge));
-    // Each class of the upper bits is above all of the lower.
-    __m256i classes = _mm256_max_epu8(_mm256_shuffle_epi8(low, total & nibble),
-                                      _mm256_shuffle_epi8(high, _mm256_srli_epi16(total, 4) & nibble));
-    __m256i old = _mm256_loadu_si256((const void *)(known + edge)) | _mm256_cmpeq_epi8(own, zero);
-    if (__builtin_expect(!_mm256_testc_si256(old, classes), 0) && wanted)
-      count = list(edge, edge + sizeof zero, hits, count);
-    _mm256_storeu_si256((void *)(map + edge), zero);
+  for (uint32_t base = 0; base < SWK_EDGE_SPACE; base += 64 * sizeof zero) {
+    // Which vectors have counts is too random for a branch on each.
+    uint64_t used = 0;
+#pragma GCC unroll 8
+    for (int i = 63; i >= 0; i--) {
+      __m256i own = _mm256_loadu_si256((void *)(map + base + i * sizeof zero));
+      used = 2 * used + !_mm256_testz_si256(own, own);
+    }
+    for (; used; used &= used - 1) {
+      uint32_t edge = base + __builtin_ctzll(used) * sizeof zero;
+      __m256i own = _mm256_loadu_si256((void *)(map + edge));
+      __m256i total = _mm256_adds_epu8(own, *(const __m256i *)(earlier + edge));
+      // Each class of the upper bits is above all of the lower.
+      __m256i classes = _mm256_max_epu8(_mm256_shuffle_epi8(low, total & nibble),
+                                        _mm256_shuffle_epi8(high, _mm256_srli_epi16(total, 4) & nibble));
+      __m256i old = _mm256_loadu_si256((const void *)(known + edge)) | _mm256_cmpeq_epi8(own, zero);
+      if (__builtin_expect(!_mm256_testc_si256(old, classes), 0) && wanted)
+        count = list(edge, edge + sizeof zero, hits, count);
+      _mm256_storeu_si256((void *)(map + edge), zero);
+    }
   }
   return count;
 }
