@@ -358,7 +358,12 @@ type Snapshot struct {
 	Used      uint64
 	Dumps     [MaxDumps]Dump
 	Data      [schemas.MaxSnapshotSize]uint8
+	// Filled is 0 for a stretch of Data that is all zeros. Large buffers mostly are, and so cost neither side a pass over it.
+	Filled [schemas.MaxSnapshotSize / Stretch]uint8
 }
+
+// Stretch is the unit of Snapshot.Filled.
+const Stretch = 4096
 
 // A Dump describes Size bytes of Snapshot.Data, in order. A stack frame's bytes
 // are followed by its registers: MaxRegisters words, by DWARF number.

@@ -1,36 +1,61 @@
 // Copies the server's memory to shared memory, where it outlives a crash: the paper's dump_current_state.
 #include "runtime.h"
 
+static bool is_blank(uintptr_t stretch) {
+  typedef uint64_t vector __attribute__((vector_size(16), aligned(1), may_alias));
+  enum { RUN = 16 };
+  for (const vector *v = (vector *)stretch; v < (vector *)(stretch + SWK_STRETCH); v += RUN) {
+    vector any = {0};
+    _Pragma("GCC unroll 16") for (int i = 0; i < RUN; i++) any |= v[i];
+    if (any[0] | any[1])
+      return false;
+  }
+  return true;
+}
+
+// Writes within one stretch of the data. from is 0 for zeros.
+static void put(struct swk_snapshot *snapshot, size_t at, uintptr_t from, size_t size) {
+  uint8_t *filled = &snapshot->filled[at / SWK_STRETCH];
+  if (from && (size < SWK_STRETCH || !is_blank(from))) {
+    STORE(*filled, 1);
+    swk_copy(snapshot->data + at, (const void *)from, size);
+  } else if (*filled) {
+    memset(snapshot->data + at, 0, size);
+    STORE(*filled, size < SWK_STRETCH);
+  }
+}
+
 // A block may hold a guard page, as a coroutine's stack does. What cannot be read counts as zeros.
-static void copy_readable(uint8_t *to, uintptr_t from, size_t size) {
+static void append(struct swk_snapshot *snapshot, uintptr_t from, size_t size) {
   sigjmp_buf recovery;
   volatile size_t done = 0;
-  volatile bool faulted = false;
+  // After the first fault it goes by the page, to find out which are to blame.
+  volatile bool by_page = false, faulted = false;
   if (sigsetjmp(recovery, 0)) {
-    faulted = true;
+    faulted = by_page;
+    by_page = true;
     swk_signals_unblock();
   }
   swk_thread.recovery = &recovery;
   for (; done < size; faulted = false) {
-    size_t part = MIN(size - done, PAGE - (from + done) % PAGE);
-    if (faulted)
-      memset(to + done, 0, part);
-    else
-      swk_copy(to + done, (const void *)(from + done), part);
+    size_t at = snapshot->used + done, part = MIN(size - done, SWK_STRETCH - at % SWK_STRETCH);
+    if (by_page)
+      part = MIN(part, PAGE - (from + done) % PAGE);
+    put(snapshot, at, faulted ? 0 : from + done, part);
     done += part;
   }
   swk_thread.recovery = NULL;
+  snapshot->used += size;
 }
 
 void swk_dump(struct swk_snapshot *snapshot, struct swk_dump dump, const void *extra, size_t extra_size) {
-  uint64_t used = snapshot->used;
-  if (snapshot->count >= SWK_MAX_DUMPS || used + dump.size + extra_size > sizeof snapshot->data) {
+  if (snapshot->count >= SWK_MAX_DUMPS || snapshot->used + dump.size + extra_size > sizeof snapshot->data) {
     snapshot->truncated = 1;
     return;
   }
-  copy_readable(snapshot->data + used, dump.address, dump.size);
-  swk_copy(snapshot->data + used + dump.size, extra, extra_size);
-  snapshot->used = used + dump.size + extra_size;
+  append(snapshot, dump.address, dump.size);
+  if (extra_size)
+    append(snapshot, (uintptr_t)extra, extra_size);
   snapshot->dumps[snapshot->count++] = dump;
 }
 

@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"bytes"
 	"slices"
 
 	"statewalk/internal/contract"
@@ -12,8 +11,6 @@ const (
 	// maxPatched and maxRegions bound one trace, and so the event that carries it.
 	maxPatched = 32 << 20
 	maxRegions = 1 << 18
-	// A patch spans runs of up to this many equal bytes, which cost less than a new patch.
-	patchGap = 32
 	// otherObjects is where the numbers of objects start that are not on the heap.
 	otherObjects = 1 << 48
 )
@@ -39,7 +36,7 @@ type openRegion struct {
 	key regionKey
 	// index is in the trace, and place in Recorder.latest.
 	index, place int
-	contents     []byte
+	mirror
 }
 
 // NewRecorder starts a trace.
@@ -125,9 +122,8 @@ func (r *Recorder) snapshot(message int, moment schemas.Moment, modules []module
 			next = open.place + 1
 		}
 		open.place, now = len(now), append(now, open)
-		for _, span := range differences(open.contents, p.contents) {
-			data := bytes.Clone(p.contents[span[0]:span[1]])
-			copy(open.contents[span[0]:], data)
+		for _, span := range open.update(p.contents, raw) {
+			data := slices.Clone(p.contents[span[0]:span[1]])
 			r.patched += len(data)
 			snapshot.Patches = append(snapshot.Patches, schemas.Patch{Region: open.index, Offset: uint64(span[0]), Data: data})
 		}
@@ -167,7 +163,7 @@ func (r *Recorder) continued(region *schemas.Region, index, likely int) (open *o
 	if likely < len(r.latest) && r.latest[likely].key == key {
 		open = r.latest[likely]
 	} else if open = r.open[key]; open == nil {
-		open = &openRegion{key: key, index: len(r.trace.Regions), contents: make([]byte, region.Size)}
+		open = &openRegion{key: key, index: len(r.trace.Regions)}
 		r.open[key] = open
 		if region.Storage == schemas.StorageHeap {
 			r.heap[region.Object] = true
@@ -179,28 +175,4 @@ func (r *Recorder) continued(region *schemas.Region, index, likely int) (open *o
 	}
 	r.trace.Regions[open.index].End = index + 1
 	return open
-}
-
-// differences lists the spans in which two slices of one length differ.
-func differences(old, now []byte) [][2]int {
-	if bytes.Equal(old, now) {
-		return nil
-	}
-	var spans [][2]int
-	for at := 0; at < len(now); at += patchGap {
-		// Most of a large block is the same too.
-		const stride = 32 * patchGap
-		for at%stride == 0 && at+stride <= len(now) && bytes.Equal(old[at:at+stride], now[at:at+stride]) {
-			at += stride
-		}
-		end := min(at+patchGap, len(now))
-		switch last := len(spans) - 1; {
-		case bytes.Equal(old[at:end], now[at:end]):
-		case last >= 0 && spans[last][1] == at:
-			spans[last][1] = end
-		default:
-			spans = append(spans, [2]int{at, end})
-		}
-	}
-	return spans
 }

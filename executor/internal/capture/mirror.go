@@ -1,0 +1,63 @@
+package capture
+
+import (
+	"bytes"
+
+	"statewalk/internal/contract"
+)
+
+const (
+	// A patch spans runs of up to this many equal bytes, which cost less than a new patch.
+	patchGap = 32
+	// part is how much of an object a mirror keeps in one piece.
+	part = contract.Stretch
+)
+
+var blank [part]byte
+
+// A mirror is what an object held at the last snapshot. Its zero value is all zeros, and a part takes memory once it is not.
+type mirror struct {
+	first []byte
+	rest  [][]byte
+}
+
+// update takes the object's contents, which are a slice of raw.Data, and lists the spans that have changed.
+func (m *mirror) update(now []byte, raw *contract.Snapshot) (spans [][2]int) {
+	if m.rest == nil && len(now) > part {
+		m.rest = make([][]byte, (len(now)-1)/part)
+	}
+	offset := len(raw.Data) - cap(now)
+	for start := 0; start < len(now); start += part {
+		held, end := &m.first, min(start+part, len(now))
+		if start > 0 {
+			held = &m.rest[start/part-1]
+		}
+		if *held == nil {
+			unfilled := raw.Filled[(offset+start)/contract.Stretch]|raw.Filled[(offset+end-1)/contract.Stretch] == 0
+			if unfilled || bytes.Equal(now[start:end], blank[:end-start]) {
+				continue
+			}
+			*held = make([]byte, end-start)
+		} else if bytes.Equal(now[start:end], *held) {
+			continue
+		}
+		spans = appendDifferences(spans, *held, now[start:end], start)
+		copy(*held, now[start:end])
+	}
+	return spans
+}
+
+// appendDifferences adds the spans in which two slices of one length differ, counting from start.
+func appendDifferences(spans [][2]int, old, now []byte, start int) [][2]int {
+	for at := 0; at < len(now); at += patchGap {
+		end := min(at+patchGap, len(now))
+		switch last := len(spans) - 1; {
+		case bytes.Equal(old[at:end], now[at:end]):
+		case last >= 0 && spans[last][1] == start+at:
+			spans[last][1] = start + end
+		default:
+			spans = append(spans, [2]int{start + at, start + end})
+		}
+	}
+	return spans
+}
