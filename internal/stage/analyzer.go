@@ -202,5 +202,6 @@ func (a *Analyzer) calibrate(ctx context.Context, id schemas.InferenceID) (*sche
 	if err != nil {
 		return nil, err
 	}
+	defer a.rest(time.Now())
 	return calibrator.ResultIn(names), nil
 }

@@ -25,6 +25,9 @@ type study struct {
 	names *analyzer.Names
 }
 
+// rest puts off the next lesson, after one that began at start.
+func (s *study) rest(start time.Time) { s.notBefore = start.Add(learningShare * time.Since(start)) }
+
 // namesOf reads a build's symbols when they are first needed.
 func (a *Analyzer) namesOf(ctx context.Context, build string) (*analyzer.Names, error) {
 	if a.names != nil && a.build == build {
@@ -90,7 +93,7 @@ func (a *Analyzer) learn(ctx, lasting context.Context, observation *analyzer.Obs
 	}
 	start := time.Now()
 	revision := a.reviser.Revise(standing, names)
-	a.notBefore = start.Add(learningShare * time.Since(start))
+	a.rest(start)
 	for revision != nil && !a.isEnding() {
 		now, last := a.replica.standing()
 		if !now.Revisable() || now.Inference != standing.Inference {

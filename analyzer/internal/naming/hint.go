@@ -3,6 +3,7 @@ package naming
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"statewalk/schemas"
 )
@@ -33,6 +34,25 @@ var (
 	pastWords = regexp.MustCompile(`(?i)(^|[^a-z])(last|prev(ious)?|old|saved)`)
 )
 
+type meaning struct{ apt, spare bool }
+
+// meaningOf remembers its results, whatever the digits, since each byte of a buffer asks for the same.
+func (n *Names) meaningOf(path string) meaning {
+	name := strings.Map(func(r rune) rune {
+		if '0' <= r && r <= '9' {
+			return '0'
+		}
+		return r
+	}, lastField(path))
+	m, known := n.meanings[name]
+	if !known {
+		if m = (meaning{aptWords.MatchString(name) && !pastWords.MatchString(name), spareWords.MatchString(name)}); len(n.meanings) < maxRoots {
+			n.meanings[name] = m
+		}
+	}
+	return m
+}
+
 // Hint goes by the name of the place's own field.
 func (n *Names) Hint(p schemas.Place) Hint {
 	const longArray = 12
@@ -41,15 +61,12 @@ func (n *Names) Hint(p schemas.Place) Hint {
 	}
 	r := n.rootOf(&p)
 	fields := r.fields(&p)
-	apt := slices.IndexFunc(fields, func(f field) bool {
-		name := lastField(r.name + f.path)
-		return aptWords.MatchString(name) && !pastWords.MatchString(name)
-	})
+	apt := slices.IndexFunc(fields, func(f field) bool { return n.meaningOf(r.name + f.path).apt })
 	switch {
 	case fields[0].typ.Kind == "":
 		return Silent
 	case fields[0].siblings >= longArray && (fields[0].typ.Kind == "scalar" || fields[0].typ.Kind == "array"),
-		apt < 0 && spareWords.MatchString(lastField(r.name+fields[0].path)):
+		apt < 0 && n.meaningOf(r.name+fields[0].path).spare:
 		return Filler
 	case apt < 0 && (fields[0].typ.Kind == "enum" || fields[0].typ.Name == "_Bool" || fields[0].typ.Name == "bool"):
 		return Discrete

@@ -18,10 +18,14 @@ const maxRoots = 1 << 14
 type Names struct {
 	modules []*schemas.Symbols
 	roots   map[schemas.Object]root
+	// meanings has what the names of fields say.
+	meanings map[string]meaning
 }
 
 // New takes the symbols of each module.
-func New(modules []*schemas.Symbols) *Names { return &Names{modules, map[schemas.Object]root{}} }
+func New(modules []*schemas.Symbols) *Names {
+	return &Names{modules, map[schemas.Object]root{}, map[string]meaning{}}
+}
 
 // A root is what an Object is in the source.
 type root struct {
