@@ -12,6 +12,8 @@ import (
 const (
 	firstRound = 2 * time.Second
 	maxRounds  = 5
+	// price is the credit that a second of minimising takes. One bug can make many findings, and fuzzing must go on.
+	price = 4
 	// orphanAfter is how long a finding may go without a revision before its executor is taken for dead.
 	orphanAfter = 3 * time.Minute
 	// One job in adoptEvery looks for such findings, so that not all executors take up the same one.
@@ -30,15 +32,7 @@ func deposit(f *schemas.Finding) time.Duration {
 	if f.Rounds == 0 && !bug.Wanders(f) {
 		return 0
 	}
-	return price(f) * roundTime(f) / 2
-}
-
-// price is the credit that a second of minimising takes. Each try of a hang waits for its time-out, and fuzzing should not.
-func price(f *schemas.Finding) time.Duration {
-	if f.Outcome == schemas.OutcomeHang {
-		return 4
-	}
-	return 1
+	return price * roundTime(f) / 2
 }
 
 // nextToMinimise returns the eligible finding that has had the fewest rounds, or nil.
@@ -51,7 +45,7 @@ func (k *knowledge) nextToMinimise(eligible func(signature string) bool) (next *
 	return next
 }
 
-// minimiseOne does a round if one is due. Minimising gets about as much time as fuzzing, at most.
+// minimiseOne does a round if one is due. Minimising gets about a fifth of the time, at most.
 func (b *batch) minimiseOne() error {
 	finding := b.nextToMinimise(func(signature string) bool {
 		return b.mine[signature] || b.job.ID%adoptEvery == 0 && time.Since(b.revised[signature]) > orphanAfter
@@ -60,7 +54,7 @@ func (b *batch) minimiseOne() error {
 		return nil
 	}
 	start := time.Now()
-	defer func() { b.credit -= price(finding) * time.Since(start) }()
+	defer func() { b.credit -= price * time.Since(start) }()
 	b.mine[finding.Signature] = true
 	run := b.runOf(b.job.Start, nil)
 	run.ID.Repeat = 1
