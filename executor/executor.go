@@ -143,7 +143,7 @@ func (b *batch) mutate() error {
 			if b.leakDebt -= elapsed; len(b.watched()) > 0 {
 				elapsed /= randomShare
 			}
-			b.sampler.note(elapsed, nil, b.job.Thinning)
+			b.sampler.note(elapsed, nil, b.job)
 		}
 		if err := b.tolerate(err); err != nil {
 			return err

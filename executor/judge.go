@@ -53,7 +53,7 @@ func (b *batch) tryUnzeroed(run schemas.Run) (done bool, err error) {
 	if err != nil {
 		return true, err
 	}
-	if b.sampler.note(elapsed, nil, b.job.Thinning); result.Outcome != schemas.OutcomeOK {
+	if b.sampler.note(elapsed, nil, b.job); result.Outcome != schemas.OutcomeOK {
 		if result, err = b.triage(run, order, result); err != nil || result.Outcome != schemas.OutcomeOK {
 			return true, err
 		}
@@ -82,7 +82,7 @@ func (b *batch) judge(run schemas.Run, order agent.Order) (schemas.Reason, error
 	if err != nil {
 		return "", err
 	}
-	b.sampler.note(done.elapsed, done.Trace, b.job.Thinning)
+	b.sampler.note(done.elapsed, done.Trace, b.job)
 	return b.weigh(run, done)
 }
 

@@ -41,10 +41,11 @@ type crashSite struct {
 	job schemas.JobID
 }
 
-func (l *looping) earn(spent time.Duration) {
+func (l *looping) earn(spent time.Duration, unguided int) {
+	guided := less(spent, unguided)
 	l.forCounts = min(l.forCounts+spent/countsShare, savings)
-	l.forStates = min(l.forStates+spent/statesShare, savings)
-	l.forTransitions = min(l.forTransitions+spent/transitionsShare, savings)
+	l.forStates = min(l.forStates+guided/statesShare, savings)
+	l.forTransitions = min(l.forTransitions+guided/transitionsShare, savings)
 }
 
 func (l *looping) affordableCounts() int {

@@ -26,9 +26,9 @@ type sampler struct {
 func (s *sampler) due(thinning int) bool { return s.debt <= 0 && thinning < 100 }
 
 // note accounts for an execution. trace is nil unless it was a sample.
-func (s *sampler) note(elapsed time.Duration, trace *schemas.Trace, thinning int) {
+func (s *sampler) note(elapsed time.Duration, trace *schemas.Trace, job *schemas.Job) {
 	if trace == nil {
-		s.debt -= elapsed * time.Duration(100-min(max(thinning, 0), 100)) / 100
+		s.debt -= less(less(elapsed, job.Thinning), job.Unguided)
 		return
 	}
 	size := eventBytes + regionBytes*len(trace.Regions)
@@ -38,4 +38,9 @@ func (s *sampler) note(elapsed time.Duration, trace *schemas.Trace, thinning int
 		}
 	}
 	s.debt = max(time.Duration(float64(elapsed)/sampleTime), time.Duration(size)*time.Second/sampleBytes) - elapsed
+}
+
+// less takes some percent off a time.
+func less(t time.Duration, percent int) time.Duration {
+	return t * time.Duration(100-min(max(percent, 0), 100)) / 100
 }

@@ -60,7 +60,7 @@ func (b *batch) screen(inputs *mutator.Mutator, deadline time.Time) (finished bo
 	}
 	start := time.Now()
 	finished, err = s.run(deadline)
-	b.earn(time.Since(start))
+	b.earn(time.Since(start), b.job.Unguided)
 	// Crashes are too precious to wait for trimming, which a stop may interrupt.
 	if err = b.tolerate(err); err == nil {
 		err = s.followAll(lead.crashed)

@@ -33,16 +33,11 @@ type stretch struct{ Entry, First, End int }
 
 // list takes on a seed's messages, or those of a mutant from the first that changed. What is kept for a
 // hit count or a transition ran no comparison that the corpus had not.
-func (c *comparisons) list(entry, parent *Entry) {
-	first, end := 0, entry.Delivered
-	if parent != nil {
-		if !entry.newEdge && entry.newState < 0 {
-			return
-		}
-		first, end = changedMessages(parent.Input, entry.Input)
-		end = min(end+2, entry.Delivered)
+func (c *comparisons) list(entry *Entry) {
+	if entry.Parent >= 0 && !entry.newEdge && entry.newState < 0 {
+		return
 	}
-	for ; first < end; end -= compareSpan {
+	for first, end := entry.firstOwn, min(entry.endOwn+2, entry.Delivered); first < end; end -= compareSpan {
 		c.Waiting = append(c.Waiting, stretch{entry.ID, max(first, end-compareSpan), end})
 	}
 	c.Waiting = c.Waiting[max(0, len(c.Waiting)-maxToCompare):]

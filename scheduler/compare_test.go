@@ -15,11 +15,16 @@ func TestWhichMessagesAreCompared(t *testing.T) {
 	for i := range long {
 		long[i] = []byte(strconv.Itoa(i))
 	}
-	seed := &Entry{ID: 0, Input: long, Delivered: 10}
 	changed := append(append(long[:3:3], []byte("new")), long[4:]...)
-	c.list(seed, nil)
-	c.list(&Entry{ID: 1, Input: changed, Delivered: 11, newEdge: true, newState: -1}, seed)
-	c.list(&Entry{ID: 2, Input: changed, Delivered: 11, newState: -1}, seed)
+	all := newCorpus()
+	for _, entry := range []*Entry{
+		{ID: 0, Input: long, Delivered: 10, Parent: -1},
+		{ID: 1, Input: changed, Delivered: 11, newEdge: true, newState: -1},
+		{ID: 2, Input: changed, Delivered: 11, newState: -1},
+	} {
+		all.append(entry)
+		c.list(entry)
+	}
 	c.begin(&schemas.Job{Entry: 0, Position: 0})
 	if want := []stretch{{0, 2, 10}, {1, 3, 6}}; !reflect.DeepEqual(c.Waiting, want) {
 		t.Errorf("got %v, want %v", c.Waiting, want)

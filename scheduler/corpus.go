@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"time"
@@ -51,6 +52,10 @@ type Entry struct {
 	// the last index in States that it was the first to reach, or -1.
 	newEdge  bool
 	newState int
+	// rarest has the edges that the fewest entries had when this one came.
+	rarest []uint32
+	// Its messages from firstOwn to before endOwn are not its parent's.
+	firstOwn, endOwn int
 	// wins is how many edges and states the entry is the cheapest for.
 	wins int
 	// nextCycle is the first cycle in which the entry has not had its turn.
@@ -82,6 +87,7 @@ type corpus struct {
 	entries   []*Entry
 	byContent map[contentKey]*Entry
 	cheapest  map[feature]champion
+	holders   holders
 
 	current, cycles int
 	// due is how many favoured entries have not had their turn in this cycle.
@@ -94,7 +100,7 @@ type champion struct {
 }
 
 func newCorpus() corpus {
-	return corpus{byContent: map[contentKey]*Entry{}, cheapest: map[feature]champion{}}
+	return corpus{byContent: map[contentKey]*Entry{}, cheapest: map[feature]champion{}, holders: holders{}}
 }
 
 // entry returns nil for an ID that a damaged event made up.
@@ -113,15 +119,33 @@ func (c *corpus) add(key contentKey, origin *schemas.Run, why Kept, now time.Tim
 	if parent := c.entry(origin.Entry); parent != nil && origin.Task.Mutates() {
 		entry.Parent, entry.Depth = parent.ID, parent.Depth+1
 	}
-	c.entries = append(c.entries, entry)
-	c.byContent[key] = entry
+	c.append(entry)
 	return entry
+}
+
+func (c *corpus) append(entry *Entry) {
+	if entry.endOwn = len(entry.Input); c.entry(entry.Parent) != nil {
+		entry.firstOwn, entry.endOwn = changedMessages(c.entry(entry.Parent).Input, entry.Input)
+	}
+	c.entries, c.byContent[entry.key] = append(c.entries, entry), entry
+}
+
+// changedMessages returns the bounds of what child has between the start and the end that it shares with parent.
+func changedMessages(parent, child schemas.Input) (first, end int) {
+	for first < min(len(parent), len(child)) && bytes.Equal(parent[first], child[first]) {
+		first++
+	}
+	end = len(child)
+	for p := len(parent); min(p, end) > first && bytes.Equal(parent[p-1], child[end-1]); p-- {
+		end--
+	}
+	return first, end
 }
 
 func (c *corpus) place(entry *Entry, sequence *schemas.StateSequence) {
 	entry.States = sequence.States[:min(len(sequence.States), len(entry.Input)+1)]
 	entry.Delivered = len(entry.States) - 1
-	entry.Elapsed = sequence.Run.Elapsed
+	entry.Elapsed, entry.rarest = sequence.Run.Elapsed, c.holders.add(sequence.Run.Coverage)
 	challenger := champion{entry, entry.cost()}
 	for _, hit := range sequence.Run.Coverage {
 		c.contest(feature(hit.Edge()), challenger)
@@ -137,6 +161,7 @@ func (c *corpus) unplace() {
 		entry.Favoured, entry.Fuzzed, entry.wins = false, false, 0
 	}
 	clear(c.cheapest)
+	clear(c.holders)
 	c.due, c.favoured = 0, 0
 }
 

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"bytes"
 	"cmp"
 	"math"
 	"math/rand/v2"
@@ -25,6 +24,8 @@ const (
 	// favouredWeight and unfuzzedWeight multiply the chance of an entry's sites.
 	favouredWeight = 8
 	unfuzzedWeight = 2
+	// rareWeight does so for the changed messages of an entry that has an edge to itself.
+	rareWeight = 32
 	// halfWeightPosition halves a site's chance, as each execution must first send its prefix.
 	halfWeightPosition = 4
 )
@@ -48,7 +49,7 @@ func (s *Scheduler) Next() *schemas.Job {
 	}
 	job.ID, job.Inference, job.Session = id, s.model.inference, s.session
 	if job.Task.Mutates() && !s.settings.TraceAll {
-		job.Thinning = s.load.thinning(backlog)
+		job.Thinning, job.Unguided = s.load.thinning(backlog), int(100*(1-s.guided()))
 	}
 	s.note(job)
 	return job
@@ -125,27 +126,14 @@ func (s *Scheduler) follow(entry *Entry) {
 	if !s.followsLeads() {
 		return
 	}
-	if parent := s.model.corpus.entry(entry.Parent); parent != nil && entry.newEdge {
+	if entry.Parent >= 0 && entry.newEdge {
 		// The new code ran in a changed message. That may be half right, or the next may now be accepted.
-		first, end := changedMessages(parent.Input, entry.Input)
-		s.targets.addLead(&s.targets.edgeLeads, entry, first)
-		s.targets.addLead(&s.targets.edgeLeads, entry, end)
+		s.targets.addLead(&s.targets.edgeLeads, entry, entry.firstOwn)
+		s.targets.addLead(&s.targets.edgeLeads, entry, entry.endOwn)
 	}
 	if entry.newState >= 0 && s.settings.Uses(schemas.TechniqueStates) {
 		s.targets.addLead(&s.targets.stateLeads, entry, entry.newState)
 	}
-}
-
-// changedMessages returns the bounds of what child has between the start and the end that it shares with parent.
-func changedMessages(parent, child schemas.Input) (first, end int) {
-	for first < min(len(parent), len(child)) && bytes.Equal(parent[first], child[first]) {
-		first++
-	}
-	end = len(child)
-	for p := len(parent); min(p, end) > first && bytes.Equal(parent[p-1], child[end-1]); p-- {
-		end--
-	}
-	return first, end
 }
 
 // chooseSite picks a state and then an input that reaches it, as in the paper.
@@ -162,10 +150,21 @@ func (s *Scheduler) chooseSite(random *rand.Rand) *site {
 			return leads[len(leads)-1]
 		}
 	}
-	if !s.settings.Uses(schemas.TechniqueStates) {
+	if random.Float64() >= s.guided() {
 		return s.chooseAnywhere(random)
 	}
 	return s.chooseInput(s.chooseState(random), random)
+}
+
+// guided is the share of selection that goes by states. A way of selecting that the user has chosen has it all.
+func (s *Scheduler) guided() float64 {
+	switch {
+	case !s.settings.Uses(schemas.TechniqueStates):
+		return 0
+	case !s.followsLeads():
+		return 1
+	}
+	return s.guidance.share()
 }
 
 // chooseAnywhere pays no heed to states.
@@ -176,7 +175,7 @@ func (s *Scheduler) chooseAnywhere(random *rand.Rand) *site {
 		own := t.sites[t.entries[random.IntN(len(t.entries))].ID]
 		sites[i] = cmp.Or(own[random.IntN(len(own))], own[0])
 	}
-	return draw(random, sites, siteWeight)
+	return draw(random, sites, s.siteWeight)
 }
 
 // followsLeads treats an empty setting as favoured, as the choices below do.
@@ -214,18 +213,21 @@ func (s *Scheduler) chooseInput(state *target, random *rand.Rand) *site {
 	case schemas.SelectRoundRobin:
 		return state.sites[state.next%len(state.sites)]
 	default:
-		return draw(random, sample(random, state.sites), siteWeight)
+		return draw(random, sample(random, state.sites), s.siteWeight)
 	}
 }
 
 // siteWeight is never 0, and falls with each job, so every site has its turn.
-func siteWeight(at *site) float64 {
+func (s *Scheduler) siteWeight(at *site) float64 {
 	weight := 1 / float64(1+at.jobs) / (1 + float64(at.position)/halfWeightPosition)
 	if at.entry.Favoured {
 		weight *= favouredWeight
 	}
 	if !at.entry.Fuzzed {
 		weight *= unfuzzedWeight
+	}
+	if s.settings.Uses(schemas.TechniqueRarity) && at.position >= at.entry.firstOwn && at.position <= at.entry.endOwn {
+		weight *= 1 + rareWeight*s.model.corpus.holders.rarity(at.entry)
 	}
 	return weight
 }

@@ -108,7 +108,9 @@ func TestFavouredSelectionOpensWithPassesAndThenScores(t *testing.T) {
 	for _, c := range []struct{ states, opening int }{{4, 4 * openingPasses}, {400, openingTurns}} {
 		settings := defaults()
 		settings.SkipDeterministic = true
-		r := started(t, settings, chain(c.states-1))
+		r := newRig(t, settings, chain(c.states-1))
+		r.scheduler.guidance.States = 1e9
+		r.step()
 		r.scheduler.model.machine.states[2].Paths = 1e7
 		for i, job := range r.steps(c.opening) {
 			equal(t, "target in the opening", int(job.Target), i%c.states)
@@ -128,6 +130,53 @@ func TestFavouredEntriesGetMostJobs(t *testing.T) {
 	if jobs[1] < 2*jobs[0] {
 		t.Errorf("the favoured entry had %d jobs, and the other %d", jobs[1], jobs[0])
 	}
+}
+
+func TestGuidanceFollowsWhatIsFound(t *testing.T) {
+	for _, c := range []struct {
+		finds       string
+		least, most int
+	}{{"e%d", 80, 87}, {"s%d", 0, 0}, {"", 50, 50}} {
+		r := started(t, defaults(), "s1 x")
+		for i := range 60 {
+			if c.finds != "" && r.queue[0].Task.Mutates() {
+				r.step(fmt.Sprintf(c.finds, 100+i))
+			} else {
+				r.step()
+			}
+		}
+		if got := r.until(schemas.TaskStacked).Unguided; got < c.least || got > c.most {
+			t.Errorf("after finds like %q, a job is %d%% unguided", c.finds, got)
+		}
+		r.steps(1000)
+		if got := r.until(schemas.TaskStacked).Unguided; got < 49 || got > 50 {
+			t.Errorf("long after finds like %q, a job is %d%% unguided", c.finds, got)
+		}
+	}
+}
+
+func TestRareEdgesDrawJobsToTheMessagesThatReachThem(t *testing.T) {
+	jobsAtRareEdge := func(without schemas.Technique) (count int) {
+		settings := defaults()
+		settings.Without, settings.SkipDeterministic = without, true
+		r := started(t, settings, "a b c d e1")
+		r.step("a b c d e1 e2")
+		r.steps(20)
+		for _, job := range r.steps(300) {
+			if job.Entry == 1 && job.Position >= 5 {
+				count++
+			}
+		}
+		return count
+	}
+	if with, without := jobsAtRareEdge(0), jobsAtRareEdge(schemas.TechniqueRarity); with < 2*without {
+		t.Errorf("they had %d jobs, and %d without rarity", with, without)
+	}
+
+	h := holders{1: 9, 2: 1, 3: 5, 4: 7, 5: 3}
+	entry := &Entry{rarest: h.add(serve(input("e1 e2 e3 e4 e5")).Run.Coverage)}
+	equal(t, "rarest edges", entry.rarest, []uint32{2, 5, 3, 4})
+	equal(t, "rarity", h.rarity(entry), 0.5)
 }
 
 func TestDiscoveriesAreFollowedUpAtOnce(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 )
 
 // SavedVersion changes whenever what MarshalBinary writes does, or what a fold of the log gives.
-const SavedVersion = 2
+const SavedVersion = 3
 
 // saved is a Scheduler with indexes in place of its pointers.
 type saved struct {
@@ -32,6 +32,7 @@ type saved struct {
 	ByEntry     map[int]time.Duration
 	InPlace     bool
 	Comparisons comparisons
+	Guidance    guidance
 }
 
 type savedWalk struct {
@@ -69,6 +70,7 @@ func (s *Scheduler) MarshalBinary() ([]byte, error) {
 		Model: s.model.save(), Settings: s.settings, Dictionary: s.dictionary, Session: s.session, Stopped: s.stopped,
 		LastJob: s.lastJob, Calibration: s.calibration, LastImport: s.lastImport, InFlight: s.inFlight, Retries: s.retries,
 		Targets: s.targets.save(), Typical: s.pace.typical, ByEntry: s.pace.byEntry, InPlace: s.pace.inPlace, Comparisons: s.comparisons,
+		Guidance: s.guidance,
 	}
 	for key, w := range s.walks {
 		out.Walks = append(out.Walks, savedWalk{key.state, key.message, w.next, w.job, w.exhausted, w.perStep})
@@ -87,7 +89,7 @@ func (s *Scheduler) UnmarshalBinary(data []byte) error {
 	*s = *New()
 	s.settings, s.dictionary, s.session, s.stopped = in.Settings, in.Dictionary, in.Session, in.Stopped
 	s.lastJob, s.calibration, s.lastImport, s.retries = in.LastJob, in.Calibration, in.LastImport, in.Retries
-	s.comparisons = in.Comparisons
+	s.comparisons, s.guidance = in.Comparisons, in.Guidance
 	maps.Copy(s.inFlight, in.InFlight)
 	if s.pace.inPlace = in.InPlace; len(in.ByEntry) > 0 {
 		s.pace.typical, s.pace.byEntry = in.Typical, in.ByEntry

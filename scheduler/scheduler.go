@@ -31,6 +31,7 @@ type Scheduler struct {
 	walks       walks
 	pace        pace
 	comparisons comparisons
+	guidance    guidance
 }
 
 // New returns the Scheduler of an empty log.
@@ -56,9 +57,10 @@ func (s *Scheduler) Apply(record schemas.Record) *Entry {
 		s.targets.add(placed)
 		if placed == added && placed.Kept != KeptSeed {
 			s.follow(placed)
+			s.guidance.note(placed)
 		}
 		if placed == added {
-			s.comparisons.list(placed, s.model.corpus.entry(placed.Parent))
+			s.comparisons.list(placed)
 		}
 	}
 	switch event := record.Event.(type) {
@@ -129,6 +131,7 @@ func (s *Scheduler) note(job *schemas.Job) {
 	case job.Task == schemas.TaskStacked:
 		s.targets.noteStacked(job)
 		s.comparisons.Due = true
+		s.guidance.fade()
 	case job.Task == schemas.TaskCompare:
 		s.comparisons.begin(job)
 	case job.Task == schemas.TaskDeterministic:

@@ -92,10 +92,14 @@ const (
 	TechniqueFraming
 	// TechniqueTrimming takes out of a new input what its new coverage does not need.
 	TechniqueTrimming
+	// TechniqueRarity steers effort to the messages that reach edges which few inputs do.
+	TechniqueRarity
 )
 
 // TechniqueNames has the name of bit i at index i.
-func TechniqueNames() []string { return []string{"states", "comparisons", "framing", "trimming"} }
+func TechniqueNames() []string {
+	return []string{"states", "comparisons", "framing", "trimming", "rarity"}
+}
 
 // A Selection is a way to choose the next state or input.
 type Selection string

@@ -73,6 +73,8 @@ type Job struct {
 	Time time.Duration `msgpack:"time,omitempty"`
 	// Thinning is by how many percent the executor is to sample less.
 	Thinning int `msgpack:"thinning,omitempty"`
+	// Unguided is by how many percent it is to look less for states, since edges are the better bet.
+	Unguided int `msgpack:"unguided,omitempty"`
 }
 
 // MaxTries is how often a job may be lost with its executor before it is set aside.
