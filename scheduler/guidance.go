@@ -28,3 +28,6 @@ func (g *guidance) fade() { g.Edges, g.States = g.Edges*fading, g.States*fading 
 func (g *guidance) share() float64 {
 	return min(max((2*g.States+0.5)/(g.States+g.Edges+1), leastGuidance), 1)
 }
+
+// gaining reports whether new edges have come lately.
+func (g *guidance) gaining() bool { return g.Edges > 1 }

@@ -101,11 +101,12 @@ func (s *Scheduler) mutatingJob(task schemas.Task, at *site, random *rand.Rand) 
 	}
 }
 
-// walkJob returns a slice of a deterministic walk if one is due. It takes up a
+// walkJob returns a slice of a deterministic walk if one is due, which none is
+// while stacking gains edges: a walk finds fewer for its time. It takes up a
 // site that was just chosen for stacking, so walks go where selection goes
 // without using up a site's turn.
 func (s *Scheduler) walkJob(random *rand.Rand) *schemas.Job {
-	if s.settings.SkipDeterministic || s.targets.sinceWalk < stackedPerWalk {
+	if s.settings.SkipDeterministic || s.guidance.gaining() || s.targets.sinceWalk < stackedPerWalk {
 		return nil
 	}
 	for _, i := range random.Perm(len(s.targets.recent)) {

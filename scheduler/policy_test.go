@@ -224,6 +224,15 @@ func TestLongWalkDoesNotStarveTheRest(t *testing.T) {
 	equal(t, "walks when skipped", len(only(schemas.TaskDeterministic, r.steps(50))), 0)
 }
 
+func TestWalksWaitUntilEdgesRunDry(t *testing.T) {
+	r := started(t, defaults(), "s1 s2")
+	r.step("e1", "e2", "e3")
+	r.steps(jobsInFlight)
+	equal(t, "walks after three new edges", len(only(schemas.TaskDeterministic, r.steps(50))), 0)
+	r.steps(50)
+	equal(t, "walks later", len(only(schemas.TaskDeterministic, r.steps(50))), 10)
+}
+
 func TestWalkTakesEveryStepOnce(t *testing.T) {
 	r := started(t, defaults(), "s1 a", "s1 a a", "a")
 	r.walkLength = 1000
