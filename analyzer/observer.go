@@ -2,6 +2,7 @@ package analyzer
 
 import (
 	"fmt"
+	"unsafe"
 
 	"statewalk/analyzer/internal/lens"
 	"statewalk/analyzer/internal/paper"
@@ -68,6 +69,19 @@ func (h *Observer) Observe(e *schemas.Execution, source schemas.Position) *Obser
 
 // Err says why the execution's trace is unusable, if it is. It then never leaves StartState.
 func (o *Observation) Err() error { return o.err }
+
+// Size is about how many bytes the Observation holds.
+func (o *Observation) Size() int {
+	const digestBytes = 48
+	size := int(unsafe.Sizeof(*o)) + o.run.Input.Size() + 4*len(o.run.Coverage) + digestBytes*len(o.digests)
+	if o.story != nil {
+		size += len(o.story.Objects) * int(unsafe.Sizeof(schemas.Object{}))
+		for _, step := range o.story.Steps {
+			size += int(unsafe.Sizeof(step)) + cap(step.Changes)*int(unsafe.Sizeof(story.Change{}))
+		}
+	}
+	return size
+}
 
 // through returns the digests under an inference's lens, which is nil for the paper's method.
 func (o *Observation) through(l *lens.Lens) []*tlsh.Digest {

@@ -55,7 +55,7 @@ func New(server *Server, publish func(schemas.Event) error) *Executor {
 	return &Executor{
 		server: server, publish: publish, mine: map[string]bool{}, ignored: map[string]bool{}, suspected: map[string]bool{},
 		knowledge: knowledge{saved: map[schemas.Outcome]int{}, revised: map[string]time.Time{}, learned: map[schemas.InferenceID]*schemas.Learned{}},
-		looping:   looping{crashes: map[uint64]*crashSite{}, forCounts: savings}, told: map[string]bool{},
+		looping:   looping{crashes: map[uint64]*crashSite{}, forCounts: advance}, told: map[string]bool{},
 	}
 }
 

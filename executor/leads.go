@@ -14,6 +14,8 @@ const (
 	countsShare, statesShare, transitionsShare = 5, 8, 24
 	// savings is the most that each can save up.
 	savings = time.Second
+	// advance is what hit counts and states start with. The first seconds are when edges come fastest.
+	advance = savings / 4
 )
 
 // looping is what an Executor keeps from one screening to the next.
@@ -59,7 +61,7 @@ func (l *looping) affordableCounts() int {
 func (b *batch) watched() []schemas.Place {
 	if b.sightedIn != b.job.Inference || b.sighted == nil {
 		b.sighted, b.sightedIn = make([]byte, schemas.EdgeSpace), b.job.Inference
-		b.forStates = savings
+		b.forStates = advance
 	}
 	if learned := b.learned[b.job.Inference]; learned != nil && b.samples() && b.job.Thinning < 100 {
 		return learned.Places

@@ -100,7 +100,7 @@ func (a *Analyzer) handle(ctx, lasting context.Context, delivery *bus.Delivery, 
 		}
 		return err
 	}
-	observation := a.observer.Observe(execution, record.Position)
+	observation := a.observe(execution, record.Position)
 	if err := observation.Err(); err != nil {
 		a.Notify("warning: an execution's snapshots are unusable: " + err.Error())
 	}

@@ -10,8 +10,12 @@ import (
 	"statewalk/schemas"
 )
 
-// learningShare is the inverse of the most of its time that an analyzer spends learning.
-const learningShare = 20
+const (
+	// learningShare is the inverse of the most of its time that an analyzer spends learning.
+	learningShare = 20
+	// aheadBytes bounds study.ahead.
+	aheadBytes = 64 << 20
+)
 
 // A study is what an Analyzer keeps in order to learn and to name.
 type study struct {
@@ -20,6 +24,8 @@ type study struct {
 	calibrator *analyzer.Calibrator
 	reviser    *analyzer.Reviser
 	notBefore  time.Time
+	// ahead has what the calibrator has seen of executions that still wait for their sequences.
+	ahead map[schemas.Position]*analyzer.Observation
 
 	build string
 	names *analyzer.Names
@@ -62,10 +68,15 @@ func (a *Analyzer) calibrationRuns(ctx context.Context, id schemas.InferenceID) 
 	if err != nil {
 		return nil, err
 	}
-	calibrator := analyzer.NewCalibrator(id)
+	calibrator, room := analyzer.NewCalibrator(id), aheadBytes
+	a.ahead = map[schemas.Position]*analyzer.Observation{}
 	err = a.followUntil(ctx, from, analyzer.CalibratorKinds(), func(record schemas.Record) bool {
 		if execution, ok := record.Event.(*schemas.Execution); ok {
-			return calibrator.Observe(a.observer.Observe(execution, record.Position))
+			observation := a.observer.Observe(execution, record.Position)
+			if room -= observation.Size(); room >= 0 {
+				a.ahead[record.Position] = observation
+			}
+			return calibrator.Observe(observation)
 		}
 		return calibrator.See(record.Event)
 	})
@@ -73,6 +84,19 @@ func (a *Analyzer) calibrationRuns(ctx context.Context, id schemas.InferenceID) 
 		a.base, a.calibrator, a.reviser = id, calibrator, analyzer.NewReviser(calibrator)
 	}
 	return calibrator, err
+}
+
+// observe does not repeat the calibrator's work, which fuzzing would wait for.
+func (a *Analyzer) observe(execution *schemas.Execution, at schemas.Position) *analyzer.Observation {
+	if observation := a.ahead[at]; observation != nil {
+		delete(a.ahead, at)
+		return observation
+	}
+	if execution.Run.Task != schemas.TaskCalibrate {
+		// Other analyzers have had the rest.
+		a.ahead = nil
+	}
+	return a.observer.Observe(execution, at)
 }
 
 // learn takes in an execution that has its states, and opens a new inference if that is due.
