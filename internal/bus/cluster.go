@@ -110,10 +110,12 @@ func Connect(address Address, client Client) (*Cluster, error) {
 
 func explainConnect(address Address, err error) error {
 	cause, failed := errors.AsType[*net.OpError](err)
+	// In TLS 1.3 a server refuses a client's certificate after the handshake, and its alert may be lost to the reset.
+	hungUp := errors.Is(err, nats.ErrTLS) && strings.Contains(err.Error(), "after TLS handshake")
 	switch {
 	case errors.Is(err, nats.ErrAuthorization):
 		return fmt.Errorf("connect to %s: %w: the login is wrong or missing; it goes in the URL, or in --nats-user, --nats-creds or --nats-nkey", address, err)
-	case strings.Contains(err.Error(), "certificate"):
+	case strings.Contains(err.Error(), "certificate"), hungUp:
 		return fmt.Errorf("connect to %s: %w; --nats-ca names the authority of the server's certificate, and --nats-cert and --nats-key give one of yours", address, err)
 	case errors.Is(err, nats.ErrNoServers), errors.Is(err, io.EOF), errors.As(err, new(*net.DNSError)), failed && cause.Op != "remote error":
 		return fmt.Errorf("%w at %s: %w", ErrUnreachable, address, err)
