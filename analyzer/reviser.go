@@ -28,10 +28,10 @@ type Reviser struct {
 	seen, fresh int
 	surprised   bool
 
-	// The inference has had executions from opened to now, and its corpus takes about remapping to run again.
+	// The inference has had executions from opened to now.
 	inference   schemas.InferenceID
 	opened, now time.Time
-	remapping   time.Duration
+	remap       remapCost
 }
 
 // NewReviser goes on from what a Calibrator has seen.
@@ -39,14 +39,11 @@ func NewReviser(c *Calibrator) *Reviser { return &Reviser{sample: &c.sample} }
 
 // Observe takes an execution, and the time at which the log stored it.
 func (r *Reviser) Observe(o *Observation, at time.Time) {
-	// An input is run twice, once with snapshots.
-	const runsToRemap = 4
 	if o.run.Inference > r.inference {
-		r.inference, r.opened, r.remapping = o.run.Inference, at, 0
+		r.inference, r.opened, r.remap = o.run.Inference, at, remapCost{}
 	}
-	if r.now = at; o.run.Reason != schemas.ReasonSample && o.run.ID.Repeat == 0 {
-		r.remapping += runsToRemap * o.run.Elapsed
-	}
+	r.now = at
+	r.remap.note(&o.run, at.Sub(r.opened))
 	// The Calibrator has had its own runs.
 	if o.story != nil && o.run.Task != schemas.TaskCalibrate {
 		r.surprised = r.sample.Add(o.story, o.rank()) || r.surprised
@@ -55,7 +52,7 @@ func (r *Reviser) Observe(o *Observation, at time.Time) {
 }
 
 // Remapping is about how long one executor takes to run the corpus again.
-func (r *Reviser) Remapping() time.Duration { return r.remapping }
+func (r *Reviser) Remapping() time.Duration { return r.remap.estimate() }
 
 // Due reports whether there is enough that is new, and whether the campaign can afford to run its corpus again.
 func (r *Reviser) Due(s Standing) bool {
@@ -65,6 +62,8 @@ func (r *Reviser) Due(s Standing) bool {
 		// Remapping may take one part in patience of the time, and less with each revision, unless states have
 		// overgrown or it takes under a second.
 		patience, urgentPatience = 8, 3
+		// Up to fewStates do no harm, however many were expected.
+		fewStates = 32
 	)
 	if !s.Revisable() || r.inference != s.Inference || 4*r.sample.Len() < 3*min(s.learned.Executions, enoughStories) {
 		return false
@@ -72,14 +71,16 @@ func (r *Reviser) Due(s Standing) bool {
 	needed, wait := min(max(r.seen/3, 48), 2000), patience+2*int(s.Inference-s.Base)
 	switch {
 	case 4*s.states > 5*s.learned.States+16:
-		needed, wait = min(max(r.seen/32, 16), 200), urgentPatience
+		if needed = min(max(r.seen/32, 16), 200); s.states > fewStates {
+			wait = urgentPatience
+		}
 	case r.surprised:
 		needed = min(max(r.seen/8, 32), 500)
 	}
-	if r.remapping < time.Second {
+	if r.Remapping() < time.Second {
 		wait = urgentPatience
 	}
-	return r.fresh >= needed && r.now.Sub(r.opened) >= time.Duration(wait)*r.remapping
+	return r.fresh >= needed && r.now.Sub(r.opened) >= time.Duration(wait)*r.Remapping()
 }
 
 // Revise learns, and returns the event that opens the next inference, or nil if that would change too little.

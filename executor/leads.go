@@ -14,7 +14,7 @@ const (
 	countsShare, statesShare, transitionsShare = 5, 8, 24
 	// savings is the most that each can save up.
 	savings = time.Second
-	// advance is what hit counts and states start with. The first seconds are when edges come fastest.
+	// advance is what hit counts start with, and states at full guidance. The first seconds are when edges come fastest.
 	advance = savings / 4
 )
 
@@ -57,13 +57,13 @@ func (l *looping) affordableCounts() int {
 	return 1 + int(l.forCounts/max(l.countCost, time.Millisecond))
 }
 
-// watched returns the places whose values pick the samples.
+// watched returns the places whose values pick the samples, if there is time for one.
 func (b *batch) watched() []schemas.Place {
 	if b.sightedIn != b.job.Inference || b.sighted == nil {
 		b.sighted, b.sightedIn = make([]byte, schemas.EdgeSpace), b.job.Inference
-		b.forStates = advance
+		b.forStates = less(advance, b.job.Unguided)
 	}
-	if learned := b.learned[b.job.Inference]; learned != nil && b.samples() && b.job.Thinning < 100 {
+	if learned := b.learned[b.job.Inference]; learned != nil && b.samples() && b.job.Thinning < 100 && max(b.forStates, b.forTransitions) > 0 {
 		return learned.Places
 	}
 	return nil

@@ -66,13 +66,14 @@ func (c *comparisons) someTokens(random *rand.Rand) [][]byte {
 	return slices.Clip(c.Tokens[start : start+tokensPerJob])
 }
 
-// compareJob returns the newest stretch that has states, if it is the turn of one.
-func (s *Scheduler) compareJob(random *rand.Rand) *schemas.Job {
+// compareJob returns the newest stretch that has states, if it is the turn of one. Only a guided job takes an entry
+// that was kept for its states.
+func (s *Scheduler) compareJob(guided bool, random *rand.Rand) *schemas.Job {
 	if !s.settings.Uses(schemas.TechniqueComparisons) || !s.comparisons.Due {
 		return nil
 	}
 	for _, next := range slices.Backward(s.comparisons.Waiting) {
-		if at := s.targets.site(next.Entry, next.First); at != nil {
+		if at := s.targets.site(next.Entry, next.First); at != nil && (guided || !at.entry.keptForStates()) {
 			job := s.mutatingJob(schemas.TaskCompare, at, random)
 			job.Span, job.Count = next.End-next.First, max(compareLength*s.pace.steps(at.entry, job.Time), leastCompared)
 			return job

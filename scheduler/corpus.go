@@ -62,6 +62,9 @@ type Entry struct {
 	nextCycle int
 }
 
+// keptForStates reports that the entry added no coverage.
+func (e *Entry) keptForStates() bool { return e.Kept == KeptState || e.Kept == KeptTransition }
+
 // cost is AFL's measure: small inputs are mutated to more effect, and fast ones more often.
 func (e *Entry) cost() float64 { return float64(e.Elapsed+1) * float64(e.Input.Size()+1) }
 

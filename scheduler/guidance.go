@@ -4,29 +4,49 @@ const (
 	// fading is what is left of a discovery's weight after a stacked job: half of it after some ten seconds.
 	fading = 0.985
 	// leastGuidance keeps the search for states going, so that it can show its worth again.
-	leastGuidance = 0.125
+	leastGuidance = 1.0 / 16
+	// idleGuidance is the most that it gets while neither edges nor states are found.
+	idleGuidance = 0.25
+	// credibleStates is about what a protocol has. Those of a flood are mostly data, which a later lesson merges.
+	credibleStates = 32
 )
 
 // guidance weighs how much steering by states is worth at present. Finding a state takes snapshots, which cost as
 // much as a hundred inputs, and that pays only where states lead further than coverage does.
 type guidance struct {
-	// Edges counts the latest entries that had a new edge, and States those that were kept for a new state alone.
-	Edges, States float64
+	// Edges counts the latest entries that had a new edge, and Led those of them whose parent was kept for its
+	// states. States counts the latest that were kept for a new state alone.
+	Edges, Led, States float64
+	// AllStates is States without fading.
+	AllStates int
+	// Jobs counts the stacked jobs, and Dry those since the last new edge.
+	Jobs, Dry int
 }
 
-func (g *guidance) note(entry *Entry) {
-	if entry.Kept == KeptState {
-		g.States++
-	} else if entry.newEdge {
-		g.Edges++
+// note takes a new entry, whose parent may be nil.
+func (g *guidance) note(entry, parent *Entry) {
+	switch {
+	case entry.Kept == KeptState:
+		g.States, g.AllStates = g.States+1, g.AllStates+1
+	case entry.newEdge:
+		if g.Edges, g.Dry = g.Edges+1, 0; parent != nil && parent.keptForStates() {
+			g.Led++
+		}
 	}
 }
 
-func (g *guidance) fade() { g.Edges, g.States = g.Edges*fading, g.States*fading }
+func (g *guidance) noteStacked() {
+	g.Edges, g.Led, g.States = g.Edges*fading, g.Led*fading, g.States*fading
+	g.Jobs, g.Dry = g.Jobs+1, g.Dry+1
+}
 
-// share is a half while nothing is found, and 1 once half of the discoveries are states.
+// share is what states have earned by leading to edges, or else what coverage has no use for. A drought is
+// measured against the campaign's age, since a minute without an edge means little after an hour.
 func (g *guidance) share() float64 {
-	return min(max((2*g.States+0.5)/(g.States+g.Edges+1), leastGuidance), 1)
+	earned := g.Led / (g.Edges + 1)
+	drought := float64(g.Dry) / float64(g.Jobs+1)
+	promise := min(g.States, 1) * credibleStates / float64(max(g.AllStates, credibleStates))
+	return max(leastGuidance, earned, drought*max(idleGuidance, promise))
 }
 
 // gaining reports whether new edges have come lately.

@@ -26,6 +26,8 @@ const (
 	unfuzzedWeight = 2
 	// rareWeight does so for the changed messages of an entry that has an edge to itself.
 	rareWeight = 32
+	// coveringWeight does so, in a job that is not guided, for an entry that added coverage.
+	coveringWeight = 32
 	// halfWeightPosition halves a site's chance, as each execution must first send its prefix.
 	halfWeightPosition = 4
 )
@@ -79,13 +81,14 @@ func (s *Scheduler) choose(random *rand.Rand) *schemas.Job {
 	if inputs := m.candidates.batch(); len(inputs) > 0 && !s.running(schemas.TaskConfirm) {
 		return &schemas.Job{Task: schemas.TaskConfirm, Inputs: inputs}
 	}
-	if job := s.compareJob(random); job != nil {
+	guided := random.Float64() < s.guided()
+	if job := s.compareJob(guided, random); job != nil {
 		return job
 	}
 	if job := s.walkJob(random); job != nil {
 		return job
 	}
-	at := s.chooseSite(random)
+	at := s.chooseSite(guided, random)
 	job := s.mutatingJob(schemas.TaskStacked, at, random)
 	job.RandomSeed, job.Count = random.Uint64(), s.pace.steps(at.entry, job.Time)
 	if s.settings.Uses(schemas.TechniqueComparisons) {
@@ -139,19 +142,19 @@ func (s *Scheduler) follow(entry *Entry) {
 
 // chooseSite picks a state and then an input that reaches it, as in the paper.
 // Where both are favoured, up to half of the turns go to the newest leads instead.
-func (s *Scheduler) chooseSite(random *rand.Rand) *site {
+func (s *Scheduler) chooseSite(guided bool, random *rand.Rand) *site {
 	t := &s.targets
 	if s.followsLeads() && !t.followedLead {
 		// Neither kind of lead can crowd out the other, however noisy it is.
 		leads := t.stateLeads
-		if len(leads) == 0 || len(t.edgeLeads) > 0 && random.IntN(3) == 0 {
+		if !guided || len(leads) == 0 || len(t.edgeLeads) > 0 && random.IntN(3) == 0 {
 			leads = t.edgeLeads
 		}
 		if len(leads) > 0 {
 			return leads[len(leads)-1]
 		}
 	}
-	if random.Float64() >= s.guided() {
+	if !guided {
 		return s.chooseAnywhere(random)
 	}
 	return s.chooseInput(s.chooseState(random), random)
@@ -168,7 +171,7 @@ func (s *Scheduler) guided() float64 {
 	return s.guidance.share()
 }
 
-// chooseAnywhere pays no heed to states.
+// chooseAnywhere pays no heed to states, and little to the entries that were kept for them.
 func (s *Scheduler) chooseAnywhere(random *rand.Rand) *site {
 	t := &s.targets
 	sites := make([]*site, sampleSize)
@@ -176,7 +179,12 @@ func (s *Scheduler) chooseAnywhere(random *rand.Rand) *site {
 		own := t.sites[t.entries[random.IntN(len(t.entries))].ID]
 		sites[i] = cmp.Or(own[random.IntN(len(own))], own[0])
 	}
-	return draw(random, sites, s.siteWeight)
+	return draw(random, sites, func(at *site) float64 {
+		if at.entry.keptForStates() {
+			return s.siteWeight(at) / coveringWeight
+		}
+		return s.siteWeight(at)
+	})
 }
 
 // followsLeads treats an empty setting as favoured, as the choices below do.

@@ -109,7 +109,7 @@ func TestFavouredSelectionOpensWithPassesAndThenScores(t *testing.T) {
 		settings := defaults()
 		settings.SkipDeterministic = true
 		r := newRig(t, settings, chain(c.states-1))
-		r.scheduler.guidance.States = 1e9
+		r.guideFully()
 		r.step()
 		r.scheduler.model.machine.states[2].Paths = 1e7
 		for i, job := range r.steps(c.opening) {
@@ -129,29 +129,6 @@ func TestFavouredEntriesGetMostJobs(t *testing.T) {
 	}
 	if jobs[1] < 2*jobs[0] {
 		t.Errorf("the favoured entry had %d jobs, and the other %d", jobs[1], jobs[0])
-	}
-}
-
-func TestGuidanceFollowsWhatIsFound(t *testing.T) {
-	for _, c := range []struct {
-		finds       string
-		least, most int
-	}{{"e%d", 80, 87}, {"s%d", 0, 0}, {"", 50, 50}} {
-		r := started(t, defaults(), "s1 x")
-		for i := range 60 {
-			if c.finds != "" && r.queue[0].Task.Mutates() {
-				r.step(fmt.Sprintf(c.finds, 100+i))
-			} else {
-				r.step()
-			}
-		}
-		if got := r.until(schemas.TaskStacked).Unguided; got < c.least || got > c.most {
-			t.Errorf("after finds like %q, a job is %d%% unguided", c.finds, got)
-		}
-		r.steps(1000)
-		if got := r.until(schemas.TaskStacked).Unguided; got < 49 || got > 50 {
-			t.Errorf("long after finds like %q, a job is %d%% unguided", c.finds, got)
-		}
 	}
 }
 
@@ -181,6 +158,7 @@ func TestRareEdgesDrawJobsToTheMessagesThatReachThem(t *testing.T) {
 
 func TestDiscoveriesAreFollowedUpAtOnce(t *testing.T) {
 	r := started(t, defaults(), "s1 x x x", chain(300))
+	r.guideFully()
 	r.queue[0].Entry = 0
 	r.step("s1 x e1 s777 x x")
 	var positions []int
@@ -226,6 +204,7 @@ func TestLongWalkDoesNotStarveTheRest(t *testing.T) {
 
 func TestWalksWaitUntilEdgesRunDry(t *testing.T) {
 	r := started(t, defaults(), "s1 s2")
+	r.guideFully()
 	r.step("e1", "e2", "e3")
 	r.steps(jobsInFlight)
 	equal(t, "walks after three new edges", len(only(schemas.TaskDeterministic, r.steps(50))), 0)

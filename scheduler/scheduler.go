@@ -57,7 +57,7 @@ func (s *Scheduler) Apply(record schemas.Record) *Entry {
 		s.targets.add(placed)
 		if placed == added && placed.Kept != KeptSeed {
 			s.follow(placed)
-			s.guidance.note(placed)
+			s.guidance.note(placed, s.model.corpus.entry(placed.Parent))
 		}
 		if placed == added {
 			s.comparisons.list(placed)
@@ -131,7 +131,7 @@ func (s *Scheduler) note(job *schemas.Job) {
 	case job.Task == schemas.TaskStacked:
 		s.targets.noteStacked(job)
 		s.comparisons.Due = true
-		s.guidance.fade()
+		s.guidance.noteStacked()
 	case job.Task == schemas.TaskCompare:
 		s.comparisons.begin(job)
 	case job.Task == schemas.TaskDeterministic:

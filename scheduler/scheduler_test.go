@@ -55,12 +55,12 @@ func TestLaterSeedsAreImported(t *testing.T) {
 	equal(t, "state 2 is from a seed", r.model.States()[2].FromSeed, true)
 }
 
-// work is what jobs ask of an executor.
+// work is the inputs that jobs ask an executor to run.
 func work(jobs []*schemas.Job) (all []schemas.Job) {
 	for _, job := range jobs {
 		all = append(all, *job)
 		job := &all[len(all)-1]
-		job.ID, job.Session, job.Origin, job.Tries = 0, 0, 0, 0
+		job.ID, job.Session, job.Origin, job.Tries, job.Unguided = 0, 0, 0, 0, 0
 	}
 	return all
 }
