@@ -77,7 +77,7 @@ func (o *Observation) Size() int {
 	if o.story != nil {
 		size += len(o.story.Objects) * int(unsafe.Sizeof(schemas.Object{}))
 		for _, step := range o.story.Steps {
-			size += int(unsafe.Sizeof(step)) + cap(step.Changes)*int(unsafe.Sizeof(story.Change{}))
+			size += step.Size()
 		}
 	}
 	return size

@@ -7,7 +7,6 @@ package learn
 
 import (
 	"slices"
-	"unsafe"
 
 	"statewalk/analyzer/internal/naming"
 	"statewalk/analyzer/internal/story"
@@ -65,7 +64,7 @@ type shelf struct {
 func load(steps []story.Step) float64 {
 	size := 0
 	for _, step := range steps {
-		size += int(unsafe.Sizeof(step)) + len(step.Message) + len(step.Changes)*int(unsafe.Sizeof(story.Change{}))
+		size += step.Size()
 	}
 	return max(float64(size)/maxBytes, float64(len(steps))/maxSteps)
 }

@@ -4,6 +4,7 @@ package story
 
 import (
 	"hash/fnv"
+	"unsafe"
 
 	"statewalk/schemas"
 )
@@ -29,6 +30,11 @@ type Step struct {
 	// Moment is that of the snapshot, or 0 if there is none.
 	Moment  schemas.Moment
 	Changes []Change
+}
+
+// Size is about how many bytes the Step holds.
+func (s Step) Size() int {
+	return int(unsafe.Sizeof(s)) + len(s.Message) + len(s.Changes)*int(unsafe.Sizeof(Change{}))
 }
 
 // A Change is of one word of Story.Objects[Object], with pointers made portable.
