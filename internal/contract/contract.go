@@ -51,6 +51,7 @@ const (
 	MaxRegisters = 32
 	MaxOpened    = 16
 	MaxOwners    = 128
+	MaxAliases   = 1024
 	MaxSteps     = 1 << 20
 )
 
@@ -164,6 +165,7 @@ type Shared struct {
 	Steps     Steps
 	Compared  Compared
 	Loop      Loop
+	Aliases   Aliases
 }
 
 // Settings stay the same while a server runs.
@@ -244,6 +246,18 @@ type Owner struct {
 	Inode uint64
 	User  uint32
 	Group uint32
+}
+
+// Aliases lists the private files that an input deleted, and the executor has created anew.
+type Aliases struct {
+	Count uint64
+	Items [MaxAliases]Alias
+}
+
+// An Alias is a file's inode, and the one that it had first. LastInode and Owners go by the first.
+type Alias struct {
+	Inode uint64
+	First uint64
 }
 
 // An Endpoint is a TCP address. An IPv4 address is mapped into IPv6.

@@ -142,3 +142,14 @@ func TestComparedValuesAreTriedAndTrimmed(t *testing.T) {
 		})
 	}
 }
+
+func TestADeletedFileComesBackWithItsOwner(t *testing.T) {
+	t.Parallel()
+	const seed, want = "MAKE|LOOK|LOOK|DROP", "|0|5 0 7|5 0 7|0"
+	server := open(t, options(t, gcc.build(t, "owned.c")))
+	if err := server.Calibrate([]schemas.Seed{{Input: lines(seed)}}); err != nil || server.Ready().Reset != schemas.ResetPrefix {
+		t.Errorf("%+v, %v", server.Ready(), err)
+	}
+	wantReplies(t, server, seed, want)
+	wantReplies(t, server, seed, want)
+}

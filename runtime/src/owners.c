@@ -5,6 +5,14 @@
 #define EMULATED swk_has(SWK_FEATURE_SANDBOX)
 #define SAME ((uint32_t)-1)
 
+// A file keeps its owner when the executor has had to create it anew.
+static ino_t identity(const struct stat *status) {
+  for (uint64_t i = MIN(swk->aliases.count, SWK_MAX_ALIASES); i-- > 0;)
+    if (swk->aliases.items[i].inode == status->st_ino)
+      return swk->aliases.items[i].first;
+  return status->st_ino;
+}
+
 static struct swk_owner *find(ino_t inode) {
   for (uint32_t i = MIN(LOAD(swk->live.owner_count), SWK_MAX_OWNERS); i-- > 0;)
     if (swk->live.owners[i].inode == inode)
@@ -27,10 +35,10 @@ static bool is_private(const struct stat *status) {
 static int disguise(int result, struct stat *status) {
   if (result || !is_private(status))
     return result;
-  bool is_new = status->st_ino > swk->live.last_inode;
-  if (is_new && geteuid() && !find(status->st_ino))
-    give(status->st_ino, geteuid(), getegid());
-  const struct swk_owner *owner = find(status->st_ino);
+  ino_t inode = identity(status);
+  if (inode > swk->live.last_inode && geteuid() && !find(inode))
+    give(inode, geteuid(), getegid());
+  const struct swk_owner *owner = find(inode);
   status->st_uid = owner ? owner->user : swk->settings.uid;
   status->st_gid = owner ? owner->group : swk->settings.gid;
   return 0;
@@ -68,7 +76,7 @@ INTERPOSE int fchownat(int folder, const char *path, uid_t user, gid_t group, in
   int result = REAL(fchownat)(folder, path, EMULATED ? SAME : user, EMULATED ? SAME : group, flags);
   struct stat status;
   if (EMULATED && !result && !disguise(fstatat(folder, path, &status, flags), &status) && is_private(&status))
-    give(status.st_ino, user == SAME ? status.st_uid : user, group == SAME ? status.st_gid : group);
+    give(identity(&status), user == SAME ? status.st_uid : user, group == SAME ? status.st_gid : group);
   return result;
 }
 

@@ -160,7 +160,6 @@ func (l *loop) restoreFiles() bool {
 	if l.held == nil {
 		l.held = l.procfs.Inodes([]procfs.Thread{{PID: int(l.task.PID), TID: int(l.task.PID)}})
 	}
-	replaced, err := l.box.Restore(l.files)
-	l.template.note(replaced)
+	replaced, err := l.restore(l.files)
 	return err == nil && !slices.ContainsFunc(replaced, func(inode uint64) bool { return l.held[inode] })
 }

@@ -3,7 +3,6 @@ package agent
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"time"
@@ -196,23 +195,6 @@ func (s *server) beginTalking(order *Order) {
 	live.RecordsOnly = flag(order.recordsOnly)
 	s.noteNewestFile()
 	live.Talking = 1
-}
-
-// noteNewestFile lets the runtime tell the files that the server makes from here on. tmpfs counts its inodes up.
-func (s *server) noteNewestFile() {
-	if s.box == nil {
-		return
-	}
-	s.shared.Live.LastInode = math.MaxUint64
-	fd, err := unix.Open("/tmp", unix.O_TMPFILE|unix.O_WRONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return
-	}
-	defer unix.Close(fd)
-	var status unix.Stat_t
-	if unix.Fstat(fd, &status) == nil {
-		s.shared.Settings.PrivateDevice, s.shared.Live.LastInode = status.Dev, status.Ino
-	}
 }
 
 // startFor starts the server, and returns why it cannot be a template if that was ordered.

@@ -91,6 +91,7 @@ func (s *server) spawn(address Address, live contract.Live) error {
 	shared.Template, shared.Crash = contract.Template{}, contract.Crash{}
 	shared.Live = live
 	s.noteNewestFile()
+	s.noteAliases()
 	shared.Holes, shared.Custom = s.holes, s.custom
 	clear(shared.Tasks[:])
 	capture.Clear(shared)

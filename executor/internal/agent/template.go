@@ -148,8 +148,7 @@ func (s *server) endCopy(client *conversation) (spoiled string) {
 	case state != contract.TemplateIdle:
 		spoiled = "the server kills or stops the process that it is forked from"
 	case s.box != nil:
-		replaced, err := s.box.Restore(s.template.files)
-		if s.template.note(replaced); err != nil {
+		if _, err := s.restore(s.template.files); err != nil {
 			spoiled = err.Error()
 		} else if s.template.bereft {
 			spoiled = "the server deletes a file that it opened while starting"

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 	"strconv"
@@ -124,6 +125,9 @@ func (b *Box) Restore(s *State) (replaced []uint64, err error) {
 	}
 	return replaced, nil
 }
+
+// Reborn yields the inode of each file that Restore has created anew, and the one that it had first.
+func (b *Box) Reborn() iter.Seq2[uint64, uint64] { return b.tree.Reborn() }
 
 // Unchanged reports whether the private files are sure to be as the last Mark or Restore left them.
 func (b *Box) Unchanged() bool { return b.tree.Unchanged() }

@@ -160,7 +160,8 @@ func (r *repair) create(dir int, e entry) (err error) {
 	r.replaced = append(r.replaced, n.inode)
 	delete(r.byInode, n.inode)
 	delete(r.byWatch, n.watch)
-	*n.identity = identity{inode: stat.Ino, watch: r.watcher.add(dir, e.name)}
+	n.inode, n.watch = stat.Ino, r.watcher.add(dir, e.name)
+	r.reborn[n.identity] = true
 	r.byInode[n.inode], r.byWatch[n.watch] = n, n
 
 	// A file with several links may be created at another than the one that a

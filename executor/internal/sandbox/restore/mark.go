@@ -71,7 +71,7 @@ func (m *marker) record(dir int, e dirent, parent *node) (*node, error) {
 func (m *marker) describe(dir int, e dirent, n *node) (err error) {
 	old := m.byInode[e.inode]
 	if old == nil {
-		n.identity = &identity{inode: e.inode, watch: m.watcher.add(dir, e.name)}
+		n.identity = &identity{inode: e.inode, first: e.inode, watch: m.watcher.add(dir, e.name)}
 	} else {
 		n.identity, n.attributes, n.contents, n.target = old.identity, old.attributes, old.contents, old.target
 		if m.trusted && m.changed[old] == nil {

@@ -18,6 +18,8 @@ type State struct {
 // the new inode when the file has to be created anew.
 type identity struct {
 	inode uint64
+	// first is the inode that it had when it was first marked.
+	first uint64
 	watch int32
 }
 

@@ -8,6 +8,7 @@ package restore
 import (
 	"errors"
 	"fmt"
+	"iter"
 
 	"golang.org/x/sys/unix"
 )
@@ -36,6 +37,8 @@ type Tree struct {
 	byWatch map[int32]*node
 	// mappable files can change with no event, through a shared mapping.
 	mappable []*identity
+	// reborn files have been created anew.
+	reborn map[*identity]bool
 	// unsure is set when events do not tell all that changed since current.
 	unsure bool
 }
@@ -46,7 +49,7 @@ type Tree struct {
 // A mount point in the tree cannot be moved, so it must be older than every
 // entry of its folder that is not one.
 func Open(store string) (*Tree, error) {
-	t := &Tree{aside: -1, buffer: make([]byte, bufferSize), watcher: newWatcher(), current: &State{}}
+	t := &Tree{aside: -1, buffer: make([]byte, bufferSize), watcher: newWatcher(), current: &State{}, reborn: map[*identity]bool{}}
 	if err := t.open(store); err != nil {
 		t.Close()
 		return nil, fmt.Errorf("open the store %q: %w", store, err)
@@ -120,6 +123,19 @@ func (t *Tree) Restore(s *State) (replaced []uint64, err error) {
 	drained := t.watcher.drain(t.buffer, func(event) {})
 	t.unsure = err != nil || !drained
 	return r.replaced, err
+}
+
+// Reborn yields the inode of each file that Restore has created anew, and the one that it had first.
+func (t *Tree) Reborn() iter.Seq2[uint64, uint64] {
+	return func(yield func(inode, first uint64) bool) {
+		for id := range t.reborn {
+			if t.current.nodes[id] == nil {
+				delete(t.reborn, id)
+			} else if !yield(id.inode, id.first) {
+				return
+			}
+		}
+	}
 }
 
 // changes returns where the tree may differ from t.current, or sets t.unsure.
