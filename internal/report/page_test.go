@@ -157,6 +157,26 @@ func TestTwoHundredStatesCanBeExploredAndSwept(t *testing.T) {
 	tab.Expect("#radius", "ε = 5 in the campaign")
 }
 
+func TestAKeyWorksRightAfterADrag(t *testing.T) {
+	r := newRig(t)
+	r.playWander(nil, 12)
+	tab := r.report("off")
+	// One script sends them all, as a busy browser handles input before its timers.
+	if !browsertest.Eval[bool](tab, `(() => {
+		const graph = document.getElementById("graph"), left = () => graph.querySelector(".node").getBoundingClientRect().left;
+		const point = (type, clientX) => graph.dispatchEvent(new PointerEvent(type, { clientX, isPrimary: true, bubbles: true }));
+		const before = left();
+		point("pointerdown", 0), point("pointermove", 5000), point("pointerup", 5000);
+		const dragged = left() > before;
+		graph.dispatchEvent(new KeyboardEvent("keydown", { key: "0", bubbles: true }));
+		point("pointermove", 9000);
+		return dragged;
+	})()`) {
+		t.Error("dragging has moved nothing")
+	}
+	checkDrawing(t, tab, 12)
+}
+
 func TestLabelledMachinesOfAnySizeFitTheWindow(t *testing.T) {
 	for _, states := range []int{12, 200} {
 		t.Run(fmt.Sprint(states), func(t *testing.T) {

@@ -4,6 +4,15 @@ const MARGIN = 22;
 /** Below this scale a state shows its number in place of its label. */
 const FAR = 0.5;
 
+/** Keeps the click that ends a drag from selecting anything. A busy browser handles new input before it runs a timer. */
+function swallowClick() {
+  const done = new AbortController();
+  const options = { signal: done.signal, capture: true };
+  addEventListener("click", (event) => event.stopPropagation(), options);
+  for (const input of ["pointerdown", "keydown"]) addEventListener(input, () => done.abort(), options);
+  setTimeout(() => done.abort());
+}
+
 class Camera {
   /**
    * @param {SVGSVGElement} frame
@@ -108,10 +117,9 @@ class Camera {
       this.pan(dx, dy);
     };
     const end = () => {
-      // The click that ends a drag selects nothing.
-      if (last !== down) addEventListener("click", (event) => event.stopPropagation(), { ...options, capture: true });
+      if (last !== down) swallowClick();
       this.frame.classList.remove("dragged");
-      setTimeout(() => done.abort());
+      done.abort();
     };
     addEventListener("pointermove", move, options);
     addEventListener("pointerup", end, options);
