@@ -87,8 +87,9 @@ func TestExecutorsSampleLessWhileNoAnalyzerKeepsUp(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t).unchecked()
 	nats := r.useNATS(1, "")
-	r.statewalk("submit -i seeds -- ./server").wait(0)
-	executor, scheduler, analyzer := r.serve("executor -- ./server"), r.serve("scheduler"), r.serve("analyzer")
+	// Forks at full guidance are sampled the most.
+	r.statewalk("submit -i seeds -q round-robin -- ./server").wait(0)
+	executor, scheduler, analyzer := r.serve("executor --reset fork -- ./server"), r.serve("scheduler"), r.serve("analyzer")
 	r.awaitStatus("main", grown)
 	drain(analyzer)
 	thinned := r.awaitStatus("main", func(now status.Status) bool { return now.Thinning == 1 })
