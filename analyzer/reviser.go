@@ -71,7 +71,8 @@ func (r *Reviser) Due(s Standing) bool {
 	needed, wait := min(max(r.seen/3, 48), 2000), patience+2*int(s.Inference-s.Base)
 	switch {
 	case 4*s.states > 5*s.learned.States+16:
-		if needed = min(max(r.seen/32, 16), 200); s.states > fewStates {
+		needed = min(max(r.seen/32, 16), 200)
+		if s.states > fewStates {
 			wait = urgentPatience
 		}
 	case r.surprised:

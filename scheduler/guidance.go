@@ -29,7 +29,8 @@ func (g *guidance) note(entry, parent *Entry) {
 	case entry.Kept == KeptState:
 		g.States, g.AllStates = g.States+1, g.AllStates+1
 	case entry.newEdge:
-		if g.Edges, g.Dry = g.Edges+1, 0; parent != nil && parent.keptForStates() {
+		g.Edges, g.Dry = g.Edges+1, 0
+		if parent != nil && parent.keptForStates() {
 			g.Led++
 		}
 	}
