@@ -60,7 +60,7 @@ func (l *looping) affordableCounts() int {
 // watched returns the places whose values pick the samples, if there is time for one.
 func (b *batch) watched() []schemas.Place {
 	if b.sightedIn != b.job.Inference || b.sighted == nil {
-		b.sighted, b.sightedIn = make([]byte, schemas.EdgeSpace), b.job.Inference
+		b.sighted, b.sightedIn = make([]byte, contract.MaxSightings), b.job.Inference
 		b.forStates = less(advance, b.job.Unguided)
 	}
 	if learned := b.learned[b.job.Inference]; learned != nil && b.samples() && b.job.Thinning < 100 && max(b.forStates, b.forTransitions) > 0 {

@@ -48,7 +48,8 @@ type screening struct {
 // screen takes the job's steps until the deadline. It leaves the rest to forks if there is no loop to be had.
 func (b *batch) screen(inputs *mutator.Mutator, deadline time.Time) (finished bool, err error) {
 	s := &screening{batch: b, inputs: inputs, stacks: map[uint64]bool{}, loop: b.server.newLoop(b.job.Parent[:b.job.Position], b.watched())}
-	s.loop.opening.Known, s.loop.opening.Seen = b.covered.AppendClasses(s.loop.opening.Known), b.sighted
+	b.covered.CopyClasses(s.loop.opening.Known)
+	s.loop.opening.Seen = b.sighted
 	for _, hit := range b.echoes {
 		s.loop.opening.Known[hit.Edge()] |= hit.Classes()
 	}

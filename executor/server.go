@@ -37,7 +37,8 @@ type Server struct {
 	// hook is nil until it is needed, and after a fault.
 	hook *hook.Hook
 
-	build string
+	build   string
+	mapSize int
 	// files are those of the build, and stamps what they looked like when the agent started.
 	files  []string
 	stamps string
@@ -94,7 +95,7 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 		s.Close()
 		return nil, s.explain(err)
 	}
-	s.build, s.address = survey.Build, s.candidates[0]
+	s.build, s.mapSize, s.address = survey.Build, survey.MapSize, s.candidates[0]
 	for _, notice := range survey.Notices {
 		options.Notify(notice)
 	}
@@ -176,7 +177,7 @@ func (s *Server) Build() string { return s.build }
 
 // Ready says how the server is run.
 func (s *Server) Ready() *schemas.Ready {
-	return &schemas.Ready{Address: s.address.String(), Reset: s.inUse(), ResetReason: s.resetReason, Timeout: s.timeout}
+	return &schemas.Ready{Address: s.address.String(), Reset: s.inUse(), ResetReason: s.resetReason, Timeout: s.timeout, MapSize: s.mapSize}
 }
 
 // Symbols describes each of the server's instrumented modules.

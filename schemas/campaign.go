@@ -136,6 +136,8 @@ type Ready struct {
 	ResetReason string `msgpack:"reset_reason"`
 	// Timeout is how long the server may work on one message.
 	Timeout time.Duration `msgpack:"timeout"`
+	// MapSize is the number of edge IDs. In a log that lacks it, that is PlainMapSize.
+	MapSize int `msgpack:"map_size,omitempty"`
 }
 
 // Symbols names the places of one module of a build, so that a log can be read

@@ -2,8 +2,12 @@ package schemas
 
 import "math/bits"
 
-// EdgeSpace is the number of distinct edge IDs.
-const EdgeSpace = 1 << 16
+const (
+	// EdgeSpace is the number of edge IDs in the largest coverage map.
+	EdgeSpace = 1 << 20
+	// PlainMapSize is that of a server whose size is not known.
+	PlainMapSize = 1 << 16
+)
 
 // A Hit is an edge ID in the upper 24 bits and a set of hit-count classes in
 // the lower 8. One execution sets exactly one class.
@@ -37,7 +41,8 @@ type Coverage []Hit
 
 // A CoverageSet is the union of many executions' coverage. Its zero value is empty.
 type CoverageSet struct {
-	classes [EdgeSpace]uint8
+	// classes reaches at least to the highest edge.
+	classes []uint8
 	edges   int
 }
 
@@ -45,10 +50,17 @@ type CoverageSet struct {
 func (s *CoverageSet) Edges() int { return s.edges }
 
 // Has reports whether the set holds the edge with that hit-count class.
-func (s *CoverageSet) Has(h Hit) bool { return h.Classes()&^s.classes[h.Edge()] == 0 }
+func (s *CoverageSet) Has(h Hit) bool { return h.Classes()&^s.classesOf(h.Edge()) == 0 }
 
 // HasEdge reports whether the set holds the edge with any hit count.
-func (s *CoverageSet) HasEdge(edge uint32) bool { return s.classes[edge%EdgeSpace] != 0 }
+func (s *CoverageSet) HasEdge(edge uint32) bool { return s.classesOf(edge) != 0 }
+
+func (s *CoverageSet) classesOf(edge uint32) uint8 {
+	if int(edge) >= len(s.classes) {
+		return 0
+	}
+	return s.classes[edge]
+}
 
 // Covers reports whether c would add nothing to the set.
 func (s *CoverageSet) Covers(c Coverage) bool {
@@ -66,6 +78,9 @@ func (s *CoverageSet) Add(c Coverage) bool {
 	for _, h := range c {
 		if s.Has(h) {
 			continue
+		}
+		if int(h.Edge()) >= len(s.classes) {
+			s.classes = append(s.classes, make([]uint8, 1<<bits.Len32(h.Edge())-len(s.classes))...)
 		}
 		if s.classes[h.Edge()] == 0 {
 			s.edges++
@@ -87,8 +102,8 @@ func (s *CoverageSet) Hits() Coverage {
 	return hits
 }
 
-// AppendClasses appends the hit-count classes of every edge, in order of ID.
-func (s *CoverageSet) AppendClasses(to []byte) []byte { return append(to, s.classes[:]...) }
+// CopyClasses fills a map with the hit-count classes of its edges.
+func (s *CoverageSet) CopyClasses(to []byte) { clear(to[copy(to, s.classes):]) }
 
 // Lacks returns the hits of c that the set does not have.
 func (s *CoverageSet) Lacks(c Coverage) (lacking Coverage) {

@@ -36,6 +36,8 @@ const (
 	// MaxRegion is the largest variable or block that is dumped. Larger ones
 	// are bulk data, and would crowd everything else out of a snapshot.
 	MaxRegion = 4 << 20
+	// MinMapSize is the smallest coverage map. A smaller one would save no time to speak of.
+	MinMapSize = 16 << 10
 )
 
 // Capacities of the tables.
@@ -187,6 +189,8 @@ type Settings struct {
 	PrivateDevice uint64
 	// ClientPort is the client's own port, or 0 if it may be any.
 	ClientPort uint32
+	// MapSize is how much of Coverage is used: a power of two, and MinMapSize at least.
+	MapSize uint32
 }
 
 // Live is what the executor resets for each execution.

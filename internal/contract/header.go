@@ -40,7 +40,7 @@ func declarations() string {
 		{"MAX_FRAMES", MaxFrames}, {"MAX_DUMPS", MaxDumps}, {"MAX_FREED", MaxFreed}, {"MAX_BUFFERS", MaxBuffers},
 		{"MAX_PLACES", MaxPlaces}, {"MAX_REGISTERS", MaxRegisters}, {"MAX_OPENED", MaxOpened}, {"MAX_STEPS", MaxSteps},
 		{"MAX_OWNERS", MaxOwners}, {"MAX_ALIASES", MaxAliases},
-		{"EDGE_SPACE", schemas.EdgeSpace}, {"STRETCH", Stretch}, {"MIN_STACK_OBJECT", schemas.MinStackObject},
+		{"STRETCH", Stretch}, {"MIN_STACK_OBJECT", schemas.MinStackObject},
 		{"FEATURE_RANDOM", FeatureRandom}, {"FEATURE_CLOCK", FeatureClock}, {"FEATURE_PID", FeaturePID},
 		{"FEATURE_SLEEP", FeatureSleep}, {"FEATURE_SANDBOX", FeatureSandbox}, {"FEATURE_LEAKS", FeatureLeaks},
 		{"TASK_FREE", TaskFree}, {"TASK_RUNNING", TaskRunning}, {"TASK_PARKED", TaskParked}, {"TASK_EXITING", TaskExiting},

@@ -8,6 +8,7 @@ const (
 	MaxWatches       = 32
 	MaxTrials        = 1024
 	MaxTrialMessages = 1 << 16
+	MaxSightings     = 1 << 16
 	MaxTrialBytes    = 4 * schemas.MaxInputSize
 	// MaxDigested is how much of a trial's replies goes into its digest.
 	MaxDigested = 64 << 10
@@ -105,7 +106,7 @@ type Loop struct {
 	Starts [MaxTrialMessages + 1]uint32
 	// Known has the hit-count classes of each edge that are no news, and Seen is not 0 for such sightings.
 	Known [schemas.EdgeSpace]uint8
-	Seen  [schemas.EdgeSpace]uint8
+	Seen  [MaxSightings]uint8
 	Hits  [2 * schemas.EdgeSpace]uint32
 	Data  [MaxTrialBytes]uint8
 }
@@ -153,7 +154,7 @@ func loopConstants() []constant {
 	return []constant{
 		{"MAX_REGIONS", MaxRegions}, {"MAX_WATCHES", MaxWatches}, {"MAX_TRIALS", MaxTrials}, {"MAX_DIGESTED", MaxDigested},
 		{"SHORT_WAIT", ShortWait}, {"MAX_ROUNDS", MaxRounds}, {"SILENT_ROUNDS", SilentRounds}, {"MAX_DETOURS", MaxDetours},
-		{"MAX_DATAGRAM", MaxDatagram},
+		{"MAX_DATAGRAM", MaxDatagram}, {"MAX_SIGHTINGS", MaxSightings},
 		{"LOOP_BUSY", LoopBusy}, {"LOOP_IDLE", LoopIdle}, {"LOOP_DIRTY", LoopDirty}, {"LOOP_SPOILED", LoopSpoiled},
 		{"VERDICT_FINISHED", VerdictFinished}, {"VERDICT_CRASHED", VerdictCrashed}, {"VERDICT_LATE", VerdictLate},
 		{"VERDICT_ABANDONED", VerdictAbandoned}, {"WISH_UNZEROED", WishUnzeroed}, {"WISH_DIGEST", WishDigest},

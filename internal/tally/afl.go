@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -37,7 +38,7 @@ func (p *plot) update(t *Tally) {
 	c := takeCensus(t.Scheduler.Model())
 	p.Data = fmt.Appendf(p.Data, "%d, %d, %d, %d, %d, %d, %s, %d, %d, %d, %.2f\n",
 		t.Clock.Last.Unix(), t.Scheduler.Model().Cycles(), t.Scheduler.Model().Current(), len(t.Scheduler.Model().Corpus()), c.pending, c.pendingFavoured,
-		mapShare(t.Scheduler.Model()), t.Crashes.Count, t.Hangs.Count, c.depth, ratio(float64(t.Executions-p.Executions), interval.Seconds()))
+		t.mapShare(), t.Crashes.Count, t.Hangs.Count, c.depth, ratio(float64(t.Executions-p.Executions), interval.Seconds()))
 	p.Elapsed, p.Executions = t.Clock.Elapsed, t.Executions
 }
 
@@ -68,8 +69,9 @@ func takeCensus(model *scheduler.Model) census {
 	return c
 }
 
-func mapShare(model *scheduler.Model) string {
-	return percent(float64(model.Edges()) / schemas.EdgeSpace)
+func (t *Tally) mapShare() string {
+	_, ready := t.session()
+	return percent(float64(t.Scheduler.Model().Edges()) / float64(cmp.Or(ready.MapSize, schemas.PlainMapSize)))
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
@@ -106,7 +108,7 @@ func (t *Tally) RenderStats(s status.Status, now time.Time, pid int) []byte {
 	stat(out, "pending_favs", c.pendingFavoured)
 	stat(out, "pending_total", c.pending)
 	stat(out, "stability", percent(s.Stability))
-	stat(out, "bitmap_cvg", mapShare(t.Scheduler.Model()))
+	stat(out, "bitmap_cvg", t.mapShare())
 	stat(out, "unique_crashes", s.Crashes)
 	stat(out, "unique_hangs", s.Hangs)
 	stat(out, "last_path", unixTime(c.lastFound))

@@ -25,9 +25,12 @@ struct swk_last {
   uint32_t previous;
 };
 
+// One less than the size of the coverage map. Only the program and the runtime in it can use this.
+extern uint32_t __statewalk_mask __attribute__((visibility("hidden")));
+
 static inline void swk_count_edge(uint8_t *coverage, struct swk_last *last, uintptr_t pc, uintptr_t place) {
   uint32_t block = (place * 0x9e3779b97f4a7c15) >> 40;
-  uint8_t *count = &coverage[(uint16_t)(block ^ last->previous)];
+  uint8_t *count = &coverage[(block ^ last->previous) & __statewalk_mask];
   *count += *count != UINT8_MAX;
   last->previous = block >> 1;
   last->pc = pc;

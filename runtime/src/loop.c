@@ -130,7 +130,7 @@ static _Noreturn void control(void) {
   for (;;) {
     hand_over(SWK_LOOP_IDLE);
     for (uint32_t hits = 0; loop->done < MIN(loop->count, SWK_MAX_TRIALS) && !LOAD(loop->stop) &&
-                            hits <= COUNT(loop->hits) - SWK_EDGE_SPACE;) {
+                            hits <= COUNT(loop->hits) - swk_map_size();) {
       hits = run(&loop->trials[loop->done], hits);
       FETCH_ADD(loop->done, 1);
       undo();

@@ -8,15 +8,15 @@
 static uint8_t *before;
 
 void swk_news_prepare(void) {
-  before = swk_loop_pages(SWK_EDGE_SPACE);
-  swk_copy(before, swk->coverage, SWK_EDGE_SPACE);
+  before = swk_loop_pages(swk_map_size());
+  swk_copy(before, swk->coverage, swk_map_size());
   swk_edges_take(NULL, false);
 }
 
 uint32_t swk_edges_count(void) {
   const __m128i one = _mm_set1_epi8(1), zero = _mm_setzero_si128();
   __m128i sums = zero;
-  for (size_t i = 0; i < SWK_EDGE_SPACE; i += sizeof sums) {
+  for (size_t i = 0, size = swk_map_size(); i < size; i += sizeof sums) {
     __m128i counts = _mm_loadu_si128((void *)(swk->coverage + i)) | *(__m128i *)(before + i);
     sums = _mm_add_epi64(sums, _mm_sad_epu8(_mm_min_epu8(counts, one), zero));
   }
@@ -44,7 +44,7 @@ static uint32_t list(uint32_t edge, uint32_t end, uint32_t *hits, uint32_t count
 static uint32_t take_narrow(uint32_t *hits, bool wanted) {
   typedef uint64_t word __attribute__((aligned(1), may_alias));
   uint32_t count = 0;
-  for (uint32_t edge = 0; edge < SWK_EDGE_SPACE; edge += sizeof(word)) {
+  for (uint32_t edge = 0, size = swk_map_size(); edge < size; edge += sizeof(word)) {
     word *counts = (word *)(swk->coverage + edge);
     if (!*counts)
       continue;
@@ -61,7 +61,7 @@ static __attribute__((target("avx2"))) uint32_t take_wide(uint32_t *hits, bool w
   uint8_t *map = swk->coverage;
   const uint8_t *known = swk->loop.known, *earlier = before;
   uint32_t count = 0;
-  for (uint32_t base = 0; base < SWK_EDGE_SPACE; base += 64 * sizeof zero) {
+  for (uint32_t base = 0, size = swk_map_size(); base < size; base += 64 * sizeof zero) {
     // Which vectors have counts is too random for a branch on each.
     uint64_t used = 0;
 #pragma GCC unroll 8
@@ -120,7 +120,7 @@ uint64_t swk_watches_read(void) {
 }
 
 static void sight(uint64_t hash, uint16_t *newest) {
-  uint16_t index = swk_mix(hash) % (SWK_EDGE_SPACE - 1) + 1;
+  uint16_t index = swk_mix(hash) % (SWK_MAX_SIGHTINGS - 1) + 1;
   if (swk->loop.seen[index])
     return;
   swk->loop.seen[index] = swk->loop.learn;

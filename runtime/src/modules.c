@@ -7,12 +7,11 @@
 
 struct swk_own_module swk_own_modules[SWK_MAX_MODULES];
 size_t swk_own_module_count;
+uint32_t __statewalk_mask;
 
 static char program[sizeof swk->map.modules[0].path];
 static uintptr_t heap_start, main_stack;
 static struct range { uintptr_t start, end; } libc, loader;
-
-_Static_assert(SWK_EDGE_SPACE == 1 << 16, "swk_count_edge cuts an edge to 16 bits");
 
 static void edge(uintptr_t pc, uintptr_t place) {
   swk_count_edge(swk->coverage, &swk_thread.last, pc, place);
@@ -88,6 +87,7 @@ void swk_modules_publish(void) {
 void swk_modules_start(const void *stack) {
   if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
     program[0] = '\0';
+  __statewalk_mask = (swk->settings.map_size - 1) % COUNT(swk->coverage);
   heap_start = (uintptr_t)sbrk(0);
   main_stack = (uintptr_t)stack;
   swk_modules_publish();

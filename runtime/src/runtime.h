@@ -24,6 +24,7 @@
 extern struct swk_shared *swk;
 static inline bool swk_has(uint32_t feature) { return swk && (swk->settings.features & feature); }
 static inline bool swk_tracing(void) { return swk && swk->live.tracing; }
+static inline uint32_t swk_map_size(void) { return __statewalk_mask + 1; }
 static inline int swk_fail(int error) {
   errno = error;
   return -1;

@@ -20,7 +20,7 @@ type progress struct {
 }
 
 func (c *conversation) progress() progress {
-	c.coverage = appendCoverage(c.coverage[:0], &c.shared.Coverage)
+	c.coverage = appendCoverage(c.coverage[:0], c.counts)
 	return progress{len(c.coverage), atomic.LoadUint64(&c.shared.Live.Received), c.socket.received}
 }
 

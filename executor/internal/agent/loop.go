@@ -84,7 +84,9 @@ func (s *server) runTrials(trials *Trials) (*Tried, error) {
 			trial.Hang = l.caught[uint32(i)]
 		}
 		for ; hits < end; hits++ {
-			trial.News = append(trial.News, schemas.Hit(shared.Hits[hits]))
+			if hit := schemas.Hit(shared.Hits[hits]); int(hit.Edge()) < len(s.counts) {
+				trial.News = append(trial.News, hit)
+			}
 		}
 		tried.Notable = append(tried.Notable, trial)
 	}

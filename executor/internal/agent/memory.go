@@ -51,7 +51,7 @@ func setAndWake(word *uint32, value uint32) {
 }
 
 // appendCoverage appends the edges that ran.
-func appendCoverage(coverage schemas.Coverage, counts *[schemas.EdgeSpace]uint8) schemas.Coverage {
+func appendCoverage(coverage schemas.Coverage, counts []uint8) schemas.Coverage {
 	for at := 0; at < len(counts); at += 8 {
 		word := binary.LittleEndian.Uint64(counts[at:])
 		for edge := uint32(at); word != 0; edge, word = edge+1, word>>8 {

@@ -132,7 +132,8 @@ func (c *conversation) becomeLoop(opening *Opening) (refusal string, err error) 
 	t, _ := c.loopPoint()
 	shared.WatchCount = uint32(copy(shared.Watches[:], c.library.Watches(opening.Places)))
 	shared.Memory = c.config.MemoryLimit / 2
-	clear(shared.Known[copy(shared.Known[:], opening.Known):])
+	known := shared.Known[:len(c.counts)]
+	clear(known[copy(known, opening.Known):])
 	clear(shared.Seen[copy(shared.Seen[:], opening.Seen):])
 	if !c.freeze(t) {
 		return "has a thread that does not stop when it is told to", nil

@@ -39,6 +39,8 @@ type Survey struct {
 	Build string
 	// Files are the paths of the build's modules.
 	Files []string
+	// MapSize is the number of edge IDs, which depends on the build alone.
+	MapSize int
 	// Listening has the sockets' own addresses, which may be wildcards.
 	Listening []Address
 	Notices   []string

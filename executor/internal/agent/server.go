@@ -33,6 +33,8 @@ type server struct {
 	sharedFD      int
 	holes, custom contract.Places
 	library       *capture.Library
+	// counts is the part of the shared coverage map that this server uses.
+	counts []uint8
 	// stdin is a pipe that stays silent. Some servers exit at the end of their input.
 	stdin  int
 	output *output
@@ -65,7 +67,7 @@ func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, erro
 	if s.shared, s.sharedFD, err = mapShared(); err != nil {
 		return nil, err
 	}
-	s.library = capture.NewLibrary(s.shared)
+	s.library, s.counts = capture.NewLibrary(s.shared), s.shared.Coverage[:contract.MinMapSize]
 	if s.output, err = newOutput(); err != nil {
 		return nil, err
 	}
@@ -110,6 +112,8 @@ func (s *server) survey(wanted Address) (*Survey, error) {
 		return nil, fmt.Errorf("reading the server's files: %w", err)
 	}
 	s.holes, s.custom = s.library.Places()
+	survey.MapSize = s.library.MapSize()
+	s.counts = s.shared.Coverage[:survey.MapSize]
 	if s.box != nil {
 		survey.Notices = s.box.Notices()
 	}
@@ -136,7 +140,7 @@ func (s *server) begin(order *Order) (c *conversation, noFork string, err error)
 	}
 
 	s.output.discard()
-	clear(s.shared.Coverage[:])
+	clear(s.counts)
 	s.shared.Crash, s.outOfMemory = contract.Crash{}, false
 	c = &conversation{server: s, timeout: order.Timeout, napped: map[int]bool{}}
 	if s.template != nil {
@@ -163,7 +167,7 @@ func (s *server) execute(order *Order) (*Result, error) {
 		s.stop()
 		return nil, err
 	}
-	s.coverage = appendCoverage(s.coverage[:0], &s.shared.Coverage)
+	s.coverage = appendCoverage(s.coverage[:0], s.counts)
 	result.Coverage, result.NoFork = s.coverage, noFork
 	if order.Replies || result.Outcome != schemas.OutcomeOK {
 		result.Output = s.library.Symbolise(s.output.text())

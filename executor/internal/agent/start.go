@@ -82,7 +82,7 @@ func (s *server) spawn(address Address, live contract.Live) error {
 	shared.Settings = contract.Settings{
 		Features: s.config.Features, UID: s.config.UID, GID: s.config.GID,
 		SocketType: uint32(address.Transport.socketType()), Port: uint32(address.At.Port()),
-		ClientPID: int32(os.Getpid()), Inetd: flag(address.Transport == Stdin),
+		ClientPID: int32(os.Getpid()), Inetd: flag(address.Transport == Stdin), MapSize: uint32(len(s.counts)),
 	}
 	copy(shared.Settings.Path[:len(shared.Settings.Path)-1], address.Path)
 	if s.box != nil {
