@@ -28,6 +28,8 @@ const (
 	Descriptor = 200
 	// ReportDescriptor follows it. It leads to the executor, whatever the server does with its standard error.
 	ReportDescriptor = Descriptor + 1
+	// From WatchDescriptor to LastDescriptor, copies of it keep the numbers with which the runtime watches pages.
+	WatchDescriptor, LastDescriptor = Descriptor + 2, Descriptor + 3
 	// OrderSignal interrupts a parked task, which then reads Task.Order.
 	OrderSignal = 63
 	// FirstPID is above the kernel's largest process ID, so that a repeatable
@@ -46,7 +48,6 @@ const (
 	MaxPIDs      = 4096
 	MaxModules   = 256
 	MaxFrames    = 64
-	MaxDumps     = 1 << 17
 	MaxFreed     = 1 << 16
 	MaxBuffers   = 4096
 	MaxPlaces    = 64
@@ -366,34 +367,4 @@ type Buffer struct {
 	Address uint64
 	Size    uint64
 	Sent    uint32
-}
-
-// A Snapshot is a copy of memory. Its index in Shared.Snapshots is its schemas.Moment minus 1.
-type Snapshot struct {
-	Complete  uint32
-	Truncated uint32
-	Count     uint32
-	Used      uint64
-	Dumps     [MaxDumps]Dump
-	Data      [schemas.MaxSnapshotSize]uint8
-	// Filled is 0 for a stretch of Data that is all zeros. Large buffers mostly are, and so cost neither side a pass over it.
-	Filled [schemas.MaxSnapshotSize / Stretch]uint8
-}
-
-// Stretch is the unit of Snapshot.Filled.
-const Stretch = 4096
-
-// A Dump describes Size bytes of Snapshot.Data, in order. A stack frame's bytes
-// are followed by its registers: MaxRegisters words, by DWARF number.
-type Dump struct {
-	// Object numbers a heap block. For thread-locals it is the start of the thread's block.
-	Object  uint64
-	Address uint64
-	Size    uint64
-	// Site is the allocating code, a frame's program counter, or an address in the owning module.
-	Site     uint64
-	Storage  uint32
-	Internal uint16
-	// Replied is Live.Replied at the time when a block was freed.
-	Replied uint16
 }

@@ -33,14 +33,14 @@ type constant struct {
 func declarations() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "#define SWK_MARKER %q\n#define SWK_UPLOAD %q\n", Marker, Upload)
-	for _, c := range slices.Concat(loopConstants(), comparedConstants(), []constant{
+	for _, c := range slices.Concat(loopConstants(), comparedConstants(), snapshotConstants(), []constant{
 		{"REVISION", revision}, {"DESCRIPTOR", Descriptor}, {"REPORT_DESCRIPTOR", ReportDescriptor},
-		{"ORDER_SIGNAL", OrderSignal}, {"FIRST_PID", FirstPID},
+		{"WATCH_DESCRIPTOR", WatchDescriptor}, {"LAST_DESCRIPTOR", LastDescriptor}, {"ORDER_SIGNAL", OrderSignal}, {"FIRST_PID", FirstPID},
 		{"MAX_REGION", MaxRegion}, {"MAX_TASKS", MaxTasks}, {"MAX_PIDS", MaxPIDs}, {"MAX_MODULES", MaxModules},
-		{"MAX_FRAMES", MaxFrames}, {"MAX_DUMPS", MaxDumps}, {"MAX_FREED", MaxFreed}, {"MAX_BUFFERS", MaxBuffers},
+		{"MAX_FRAMES", MaxFrames}, {"MAX_FREED", MaxFreed}, {"MAX_BUFFERS", MaxBuffers},
 		{"MAX_PLACES", MaxPlaces}, {"MAX_REGISTERS", MaxRegisters}, {"MAX_OPENED", MaxOpened}, {"MAX_STEPS", MaxSteps},
 		{"MAX_OWNERS", MaxOwners}, {"MAX_ALIASES", MaxAliases},
-		{"STRETCH", Stretch}, {"MIN_STACK_OBJECT", schemas.MinStackObject},
+		{"MIN_STACK_OBJECT", schemas.MinStackObject},
 		{"FEATURE_RANDOM", FeatureRandom}, {"FEATURE_CLOCK", FeatureClock}, {"FEATURE_PID", FeaturePID},
 		{"FEATURE_SLEEP", FeatureSleep}, {"FEATURE_SANDBOX", FeatureSandbox}, {"FEATURE_LEAKS", FeatureLeaks},
 		{"TASK_FREE", TaskFree}, {"TASK_RUNNING", TaskRunning}, {"TASK_PARKED", TaskParked}, {"TASK_EXITING", TaskExiting},

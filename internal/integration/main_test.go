@@ -47,7 +47,7 @@ type toolchain struct {
 var gcc = toolchain{compiler: "gcc", flags: "-O2 -D_FORTIFY_SOURCE=2"}
 
 // build compiles a file of testdata through the wrapper, once.
-func (tc toolchain) build(t *testing.T, source string, extra ...string) string {
+func (tc toolchain) build(t testing.TB, source string, extra ...string) string {
 	t.Helper()
 	builds.Lock()
 	defer builds.Unlock()

@@ -1,72 +1,94 @@
-// The live heap blocks: the paper's alloc_records_map, as a hash table with linear probing.
-#include "runtime.h"
+// The live heap blocks: the paper's alloc_records_map. A block keeps its place in the list for life, and a
+// hash table with linear probing finds it.
+#include "snapshot.h"
 
 uint32_t swk_memory_lock;
+struct swk_list swk_blocks;
 
-static struct swk_dump *table;
-static size_t capacity, used;
+// The table has places in the list, plus 1, as has the chain of those that are vacant.
+static uint32_t *table, vacant;
+static size_t capacity;
 static uint64_t objects;
+
+static struct swk_dump *block_of(uint32_t entry) { return &swk_blocks.records[entry - 1].dump; }
 
 static size_t home(uint64_t address) { return swk_mix(address) & (capacity - 1); }
 
-static struct swk_dump *find(uint64_t address) {
+static uint32_t *find(uint64_t address) {
   size_t i = home(address);
-  while (table[i].address && table[i].address != address)
+  while (table[i] && block_of(table[i])->address != address)
     i = (i + 1) & (capacity - 1);
   return &table[i];
 }
 
+static size_t size_for(size_t entries) {
+  return entries / 2 * sizeof(struct swk_record) + entries * sizeof *table;
+}
+
 static bool make_room(void) {
-  if (2 * (used + 1) <= capacity)
+  if (vacant || swk_blocks.count < capacity / 2)
     return true;
-  struct swk_dump *old = table;
-  size_t old_capacity = capacity, wanted = capacity ? 2 * capacity : 256;
-  struct swk_dump *larger = swk_pages(wanted * sizeof *larger);
+  size_t wanted = capacity ? 2 * capacity : 256;
+  struct swk_record *larger = swk_pages(size_for(wanted));
   if (!larger)
     return false;
-  table = larger;
+  if (capacity) {
+    swk_copy(larger, swk_blocks.records, swk_blocks.count * sizeof *larger);
+    REAL(munmap)(swk_blocks.records, size_for(capacity));
+  }
+  swk_blocks.records = larger;
+  table = (uint32_t *)(larger + wanted / 2);
   capacity = wanted;
-  for (size_t i = 0; i < old_capacity; i++)
-    if (old[i].address)
-      *find(old[i].address) = old[i];
-  if (old)
-    REAL(munmap)(old, old_capacity * sizeof *old);
+  for (uint32_t entry = 1; entry <= swk_blocks.count; entry++)
+    *find(block_of(entry)->address) = entry;
   return true;
+}
+
+static uint32_t new_entry(void) {
+  uint32_t entry = vacant;
+  if (!entry)
+    return ++swk_blocks.count;
+  vacant = block_of(entry)->object;
+  return entry;
 }
 
 // origin is the block that realloc made this one from, or null.
 void swk_block_add(const void *address, size_t size, uintptr_t caller, const struct swk_dump *origin) {
   swk_lock(&swk_memory_lock);
   if (make_room()) {
-    struct swk_dump *block = find((uintptr_t)address);
-    used += !block->address;
+    uint32_t *entry = find((uintptr_t)address);
+    if (!*entry)
+      *entry = new_entry();
     // Behind operator new or strdup, the caller says nothing. The last instrumented code does.
-    *block = origin ? *origin
-                    : (struct swk_dump){.object = ++objects,
-                                        .site = swk_own_module(caller) ? caller : swk_thread.last.pc,
-                                        .storage = SWK_STORAGE_HEAP,
-                                        .internal = swk_in_libc(caller) || !swk_thread.last.pc};
-    block->address = (uintptr_t)address;
-    block->size = size;
+    struct swk_dump block =
+        origin ? *origin
+               : (struct swk_dump){.object = ++objects,
+                                   .site = swk_own_module(caller) ? caller : swk_thread.last.pc,
+                                   .storage = SWK_STORAGE_HEAP,
+                                   .internal = swk_in_libc(caller) || !swk_thread.last.pc};
+    block.address = (uintptr_t)address;
+    block.size = size;
+    swk_list_set(&swk_blocks, *entry - 1, block);
   }
   swk_unlock(&swk_memory_lock);
 }
 
 bool swk_block_remove(const void *address, struct swk_dump *removed) {
   swk_lock(&swk_memory_lock);
-  struct swk_dump *block = capacity ? find((uintptr_t)address) : NULL;
-  bool found = block && block->address;
+  uint32_t *entry = capacity ? find((uintptr_t)address) : NULL;
+  bool found = entry && *entry;
   if (found) {
-    *removed = *block;
-    used--;
-    size_t mask = capacity - 1, gap = block - table;
-    for (size_t i = (gap + 1) & mask; table[i].address; i = (i + 1) & mask) {
-      if (((i - home(table[i].address)) & mask) < ((i - gap) & mask))
+    *removed = *block_of(*entry);
+    swk_list_set(&swk_blocks, *entry - 1, (struct swk_dump){.object = vacant});
+    vacant = *entry;
+    size_t mask = capacity - 1, gap = entry - table;
+    for (size_t i = (gap + 1) & mask; table[i]; i = (i + 1) & mask) {
+      if (((i - home(block_of(table[i])->address)) & mask) < ((i - gap) & mask))
         continue;
       table[gap] = table[i];
       gap = i;
     }
-    table[gap].address = 0;
+    table[gap] = 0;
   }
   swk_unlock(&swk_memory_lock);
   return found;
@@ -81,15 +103,4 @@ void swk_block_freed(const struct swk_dump *block) {
     return;
   swk->freed[index] = *block;
   swk->freed[index].replied = swk->live.replied;
-}
-
-void swk_blocks_dump(struct swk_snapshot *snapshot) {
-  for (size_t i = 0; i < capacity; i++) {
-    if (!table[i].address)
-      continue;
-    if (table[i].size > SWK_MAX_REGION)
-      snapshot->truncated = 1;
-    else
-      swk_dump(snapshot, table[i], NULL, 0);
-  }
 }

@@ -100,7 +100,7 @@ uint32_t swk_role_waits(enum swk_role role) {
   return SWK_WAIT_IO | waits[role];
 }
 
-bool swk_own_descriptor(int fd) { return swk && (fd == SWK_DESCRIPTOR || fd == SWK_REPORT_DESCRIPTOR); }
+bool swk_own_descriptor(int fd) { return swk && fd >= SWK_DESCRIPTOR && fd <= SWK_LAST_DESCRIPTOR; }
 
 // Servers close every descriptor that they don't know, and would lose the runtime at the next exec.
 INTERPOSE int close(int fd) {
@@ -112,15 +112,15 @@ INTERPOSE int close(int fd) {
 
 #if __GLIBC_PREREQ(2, 34)
 INTERPOSE int close_range(unsigned first, unsigned last, int flags) {
-  if (!swk || first > SWK_REPORT_DESCRIPTOR || last < SWK_DESCRIPTOR)
+  if (!swk || first > SWK_LAST_DESCRIPTOR || last < SWK_DESCRIPTOR)
     return REAL(close_range)(first, last, flags);
   if (first < SWK_DESCRIPTOR && REAL(close_range)(first, SWK_DESCRIPTOR - 1, flags))
     return -1;
-  return last > SWK_REPORT_DESCRIPTOR ? REAL(close_range)(SWK_REPORT_DESCRIPTOR + 1, last, flags) : 0;
+  return last > SWK_LAST_DESCRIPTOR ? REAL(close_range)(SWK_LAST_DESCRIPTOR + 1, last, flags) : 0;
 }
 
 INTERPOSE void closefrom(int first) {
-  for (; swk && first <= SWK_REPORT_DESCRIPTOR; first++)
+  for (; swk && first <= SWK_LAST_DESCRIPTOR; first++)
     if (!swk_own_descriptor(first))
       REAL(close)(first);
   REAL(closefrom)(first);

@@ -164,6 +164,7 @@ void swk_loop(void) {
   swk_looper->guarded = 1;
   swk_looper->wide = has_avx2();
   swk->live.tracing = 0;
+  swk_written_stop();
   stop_restartable_sequences();
   swk_traps_prepare();
   swk_files_prepare();

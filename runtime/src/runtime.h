@@ -14,6 +14,7 @@
 #define SWAP_IF(place, old, new) __sync_bool_compare_and_swap(&(place), (old), (new))
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 #define PAGE 4096
 #define SECOND 1000000000LL
@@ -176,7 +177,6 @@ extern uint32_t swk_memory_lock;
 void swk_block_add(const void *address, size_t size, uintptr_t caller, const struct swk_dump *origin);
 bool swk_block_remove(const void *address, struct swk_dump *removed);
 void swk_block_freed(const struct swk_dump *block);
-void swk_blocks_dump(struct swk_snapshot *snapshot);
 
 // heap.c
 void swk_heap_start(void);
@@ -190,6 +190,9 @@ void swk_stacks_dump(struct swk_snapshot *snapshot);
 // snapshot.c
 void swk_snapshot(int moment);
 void swk_dump(struct swk_snapshot *snapshot, struct swk_dump dump, const void *extra, size_t extra_size);
+
+// written.c
+void swk_written_stop(void);
 
 // signals.c and crash.c
 void swk_signals_start(void);

@@ -104,11 +104,14 @@ func (s *server) spawn(address Address, live contract.Live) error {
 	for len(files) < contract.Descriptor {
 		files = append(files, closed)
 	}
+	for files = append(files, uintptr(s.sharedFD)); len(files) <= contract.LastDescriptor; {
+		files = append(files, uintptr(s.output.write))
+	}
 	var err error
 	s.status, s.hasty = nil, false
 	s.rewindPIDs("999")
 	s.pid, err = syscall.ForkExec(s.config.Path, s.config.Args, &syscall.ProcAttr{
-		Env: s.config.Env, Dir: s.config.Dir, Files: append(files, uintptr(s.sharedFD), uintptr(s.output.write)),
+		Env: s.config.Env, Dir: s.config.Dir, Files: files,
 		Sys: &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {

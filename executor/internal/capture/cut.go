@@ -9,10 +9,12 @@ import (
 	"statewalk/schemas"
 )
 
-// A piece is one object of a snapshot. Its contents are still in shared memory.
+// A piece is one object of a snapshot.
 type piece struct {
-	region   schemas.Region
-	contents []byte
+	region schemas.Region
+	// slot is its dump's index, and offset where its contents are in the image.
+	slot, offset int
+	rank         rank
 }
 
 func regionOf(dump contract.Dump) schemas.Region {
@@ -22,42 +24,42 @@ func regionOf(dump contract.Dump) schemas.Region {
 	}
 }
 
-// cut divides the runtime's dumps, which are whole segments and frames, into objects. They hold until the next call.
-func (l *Library) cut(raw *contract.Snapshot, modules []module) []piece {
-	pieces := l.pieces[:0]
-	data := raw.Data[:]
-	for _, dump := range raw.Dumps[:min(raw.Count, contract.MaxDumps)] {
-		storage, extra := schemas.Storage(dump.Storage), uint64(0)
-		if storage == schemas.StorageStack {
-			extra = 8 * contract.MaxRegisters
-		}
-		if dump.Size > uint64(len(data)) || dump.Size+extra > uint64(len(data)) {
-			break
-		}
-		contents, registers := data[:dump.Size], data[dump.Size:dump.Size+extra]
-		data = data[dump.Size+extra:]
-
-		if storage == schemas.StorageHeap {
-			pieces = append(pieces, piece{regionOf(dump), contents})
-			continue
-		}
-		m := moduleAt(modules, dump.Site)
-		if m == nil {
-			continue
-		}
-		whole := piece{schemas.Region{Storage: storage, Address: dump.Address, Size: dump.Size, Site: m.Start}, contents}
-		switch f := l.file(m); {
-		case f.symbols == nil || storage != schemas.StorageStack && !f.symbols.HasSymtab():
-			pieces = append(pieces, whole)
-		case storage == schemas.StorageStack:
-			pieces = appendLocals(pieces, whole, f.symbols, m.Bias, dump.Site, registers)
-		case storage == schemas.StorageGlobal:
-			pieces = appendVariables(pieces, whole, f.globals, m.Bias)
-		case storage == schemas.StorageThreadLocal:
-			pieces = appendVariables(pieces, whole, f.threadLocals, dump.Object)
-		}
+// appendPieces divides one of the runtime's dumps, which may be a whole segment or frame, into objects.
+func (l *Library) appendPieces(pieces []piece, raw *contract.Snapshot, slot int, dump contract.Dump, modules []module) []piece {
+	storage, extra := schemas.Storage(dump.Storage), uint64(0)
+	if storage == schemas.StorageStack {
+		extra = 8 * contract.MaxRegisters
 	}
-	l.pieces = pieces
+	offset := min(int(dump.Offset), len(raw.Data))
+	data := raw.Data[offset:]
+	if storage == 0 || dump.Size > uint64(len(data)) || dump.Size+extra > uint64(len(data)) {
+		return pieces
+	}
+	if storage == schemas.StorageHeap {
+		return append(pieces, piece{regionOf(dump), slot, offset, rank{2, dump.Object}})
+	}
+	m := moduleAt(modules, dump.Site)
+	if m == nil {
+		return pieces
+	}
+	whole := piece{region: schemas.Region{Storage: storage, Address: dump.Address, Size: dump.Size, Site: m.Start}, slot: slot, offset: offset}
+	if storage == schemas.StorageGlobal {
+		whole.rank.group = 1
+	}
+	first := len(pieces)
+	switch f := l.file(m); {
+	case f.symbols == nil || storage != schemas.StorageStack && !f.symbols.HasSymtab():
+		pieces = append(pieces, whole)
+	case storage == schemas.StorageStack:
+		pieces = appendLocals(pieces, whole, f.symbols, m.Bias, dump.Site, data[:dump.Size+extra])
+	case storage == schemas.StorageGlobal:
+		pieces = appendVariables(pieces, whole, f.globals, m.Bias)
+	case storage == schemas.StorageThreadLocal:
+		pieces = appendVariables(pieces, whole, f.threadLocals, dump.Object)
+	}
+	for i := first; i < len(pieces); i++ {
+		pieces[i].rank.number = uint64(slot)<<32 | uint64(i-first)
+	}
 	return pieces
 }
 
@@ -67,7 +69,7 @@ func (p piece) part(address, size uint64) (piece, bool) {
 	if at > p.region.Size || size > p.region.Size-at {
 		return piece{}, false
 	}
-	p.region.Address, p.region.Size, p.contents = address, size, p.contents[at:at+size]
+	p.region.Address, p.region.Size, p.offset = address, size, p.offset+int(at)
 	return p, true
 }
 
@@ -86,9 +88,11 @@ func appendVariables(pieces []piece, whole piece, variables []schemas.Symbol, ba
 	return pieces
 }
 
-func appendLocals(pieces []piece, whole piece, module *symbols.Module, bias, pc uint64, registers []byte) []piece {
+// appendLocals takes a frame's bytes and its registers in data.
+func appendLocals(pieces []piece, whole piece, module *symbols.Module, bias, pc uint64, data []byte) []piece {
+	registers := data[whole.region.Size:]
 	frame := symbols.StackFrame{
-		PC: pc - bias, Bias: bias, Memory: whole.contents,
+		PC: pc - bias, Bias: bias, Memory: data[:whole.region.Size],
 		SP: whole.region.Address, CFA: whole.region.Address + whole.region.Size,
 	}
 	for i := range frame.Registers {

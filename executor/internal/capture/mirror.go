@@ -21,20 +21,34 @@ type mirror struct {
 	rest  [][]byte
 }
 
+// stretches is a set of those of an image.
+type stretches [contract.Stretches]bool
+
+// add takes a range of bytes.
+func (s *stretches) add(start, end int) {
+	for i := start / contract.Stretch; i*contract.Stretch < end; i++ {
+		s[i] = true
+	}
+}
+
 // update takes the object's contents, which are a slice of raw.Data, and lists the spans that have changed.
-func (m *mirror) update(now []byte, raw *contract.Snapshot) (spans [][2]int) {
+// They lie among the given stretches, unless that is nil.
+func (m *mirror) update(now []byte, raw *contract.Snapshot, among *stretches) (spans [][2]int) {
 	if m.rest == nil && len(now) > part {
 		m.rest = make([][]byte, (len(now)-1)/part)
 	}
 	offset := len(raw.Data) - cap(now)
 	for start := 0; start < len(now); start += part {
 		held, end := &m.first, min(start+part, len(now))
+		first, last := (offset+start)/contract.Stretch, (offset+end-1)/contract.Stretch
+		if among != nil && !among[first] && !among[last] {
+			continue
+		}
 		if start > 0 {
 			held = &m.rest[start/part-1]
 		}
 		if *held == nil {
-			unfilled := raw.Filled[(offset+start)/contract.Stretch]|raw.Filled[(offset+end-1)/contract.Stretch] == 0
-			if unfilled || bytes.Equal(now[start:end], blank[:end-start]) {
+			if raw.Filled[first]|raw.Filled[last] == 0 || bytes.Equal(now[start:end], blank[:end-start]) {
 				continue
 			}
 			*held = make([]byte, end-start)

@@ -19,9 +19,8 @@ import (
 
 // A Library holds the symbols of the modules seen so far.
 type Library struct {
-	// pieces and keys are memory that one snapshot leaves to the next.
+	// pieces is memory that one snapshot leaves to the next.
 	pieces []piece
-	keys   []uint64
 
 	shared *contract.Shared
 	files  map[string]*file

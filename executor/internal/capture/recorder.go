@@ -1,8 +1,6 @@
 package capture
 
 import (
-	"slices"
-
 	"statewalk/internal/contract"
 	"statewalk/schemas"
 )
@@ -17,32 +15,16 @@ const (
 
 // A Recorder builds the trace of one execution.
 type Recorder struct {
-	library *Library
-	trace   schemas.Trace
-	// open holds the regions of the latest snapshot, and latest has them in order.
-	open          map[regionKey]*openRegion
-	latest, spare []*openRegion
-	heap          map[uint64]bool
-	buffers       map[contract.Buffer]bool
-	patched       int
-}
-
-type regionKey struct {
-	storage                     schemas.Storage
-	object, address, size, site uint64
-}
-
-type openRegion struct {
-	key regionKey
-	// index is in the trace, and place in Recorder.latest.
-	index, place int
-	mirror
+	follower
+	buffers map[contract.Buffer]bool
+	patched int
 }
 
 // NewRecorder starts a trace.
 func (l *Library) NewRecorder() *Recorder {
 	return &Recorder{
-		library: l, open: map[regionKey]*openRegion{}, heap: map[uint64]bool{}, buffers: map[contract.Buffer]bool{},
+		follower: follower{library: l, trace: new(schemas.Trace), open: map[regionKey]*openRegion{}, heap: map[uint64]bool{}},
+		buffers:  map[contract.Buffer]bool{},
 	}
 }
 
@@ -97,7 +79,8 @@ func (r *Recorder) Finish() *schemas.Trace {
 		schemas.Mapping{Name: schemas.MapHeap, Start: listed.HeapStart, End: listed.HeapEnd},
 		schemas.Mapping{Name: schemas.MapStack, Start: listed.Stack - stackBelow, End: listed.Stack + stackAbove})
 	r.trace.Canary = listed.Canary
-	return &r.trace
+	r.finish()
+	return r.trace
 }
 
 func (r *Recorder) hasRoom() bool {
@@ -112,67 +95,9 @@ func (r *Recorder) snapshot(message int, moment schemas.Moment, modules []module
 		return
 	}
 	r.trace.Truncated = r.trace.Truncated || raw.Truncated != 0
-	pieces := r.library.cut(raw, modules)
-	index, next, now := len(r.trace.Snapshots), 0, r.spare[:0]
-	snapshot := schemas.Snapshot{Message: message, Moment: moment}
-	for _, i := range r.library.inOrder(pieces) {
-		p := &pieces[i%placesInKey]
-		open := r.continued(&p.region, index, next)
-		if r.trace.Regions[open.index].First < index {
-			next = open.place + 1
-		}
-		open.place, now = len(now), append(now, open)
-		for _, span := range open.update(p.contents, raw) {
-			data := slices.Clone(p.contents[span[0]:span[1]])
-			r.patched += len(data)
-			snapshot.Patches = append(snapshot.Patches, schemas.Patch{Region: open.index, Offset: uint64(span[0]), Data: data})
-		}
+	patches := r.follow(int(moment-1), modules)
+	for _, patch := range patches {
+		r.patched += len(patch.Data)
 	}
-	for _, open := range r.latest {
-		if r.trace.Regions[open.index].End <= index {
-			delete(r.open, open.key)
-		}
-	}
-	r.latest, r.spare = now, r.latest
-	r.trace.Snapshots = append(r.trace.Snapshots, snapshot)
-}
-
-// placesInKey is more than a snapshot has pieces.
-const placesInKey = 1 << 25
-
-// inOrder returns a key for each piece, whose remainder by placesInKey is its index. The runtime lists heap blocks
-// last, in an order that depends on their addresses, and the keys have them in order of allocation.
-func (l *Library) inOrder(pieces []piece) []uint64 {
-	l.keys = l.keys[:0]
-	for i := range pieces {
-		key := uint64(i)
-		if region := &pieces[i].region; region.Storage == schemas.StorageHeap {
-			key += (region.Object + 1) * placesInKey
-		}
-		l.keys = append(l.keys, key)
-	}
-	if first := slices.IndexFunc(l.keys, func(key uint64) bool { return key >= placesInKey }); first >= 0 {
-		slices.Sort(l.keys[first:])
-	}
-	return l.keys
-}
-
-// continued extends the region's life to the snapshot at index, starting it if it is new. Most often it is latest[likely].
-func (r *Recorder) continued(region *schemas.Region, index, likely int) (open *openRegion) {
-	key := regionKey{region.Storage, region.Object, region.Address, region.Size, region.Site}
-	if likely < len(r.latest) && r.latest[likely].key == key {
-		open = r.latest[likely]
-	} else if open = r.open[key]; open == nil {
-		open = &openRegion{key: key, index: len(r.trace.Regions)}
-		r.open[key] = open
-		if region.Storage == schemas.StorageHeap {
-			r.heap[region.Object] = true
-		} else {
-			region.Object = otherObjects + uint64(open.index)
-		}
-		region.First = index
-		r.trace.Regions = append(r.trace.Regions, *region)
-	}
-	r.trace.Regions[open.index].End = index + 1
-	return open
+	r.trace.Snapshots = append(r.trace.Snapshots, schemas.Snapshot{Message: message, Moment: moment, Patches: patches})
 }

@@ -24,9 +24,11 @@ func (l *Library) Watches(places []schemas.Place) (watches []contract.Watch) {
 		schemas.ViewText: contract.ViewText, schemas.ViewSet: contract.ViewSet,
 	}
 	modules := l.modules()
-	var pieces []piece
+	pieces := l.pieces[:0]
 	if raw := &l.shared.Snapshots[schemas.MomentWait-1]; raw.Complete != 0 {
-		pieces = l.cut(raw, modules)
+		for slot, dump := range raw.Dumps[:min(raw.Count, contract.MaxDumps)] {
+			pieces = l.appendPieces(pieces, raw, slot, dump, modules)
+		}
 	}
 	numbers := map[int]uint32{}
 	for i, p := range places {

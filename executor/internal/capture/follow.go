@@ -1,0 +1,169 @@
+package capture
+
+import (
+	"cmp"
+	"slices"
+
+	"statewalk/internal/contract"
+	"statewalk/schemas"
+)
+
+// A follower turns images into regions and patches. It looks only at the dumps and the stretches that have changed.
+type follower struct {
+	library *Library
+	trace   *schemas.Trace
+	// dumps are those of the latest snapshot, and slots has the regions that were cut out of each. size is their sum.
+	dumps []contract.Dump
+	slots [][]*openRegion
+	size  uint64
+	open  map[regionKey]*openRegion
+	heap  map[uint64]bool
+	// tenants has for each stretch the lasting regions that are, or have been, in it.
+	tenants [][]*openRegion
+	// stale has for each image the stretches in which it may differ from the mirrors.
+	stale [2]stretches
+	// due and leaving are the regions of the snapshot at hand that may have changed, and that may be gone.
+	due, leaving []*openRegion
+}
+
+type regionKey struct {
+	storage                     schemas.Storage
+	object, address, size, site uint64
+}
+
+type openRegion struct {
+	key  regionKey
+	rank rank
+	// index is in the trace, and offset in the images.
+	index, offset int
+	// cut and looked are the latest snapshots, from 1, in which it was cut out of a dump, and was due.
+	cut, looked int
+	closed      bool
+	mirror
+}
+
+// follow returns the patches of the trace's next snapshot.
+func (f *follower) follow(image int, modules []module) (patches []schemas.Patch) {
+	raw, number := &f.library.shared.Snapshots[image], len(f.trace.Snapshots)+1
+	stale, other := &f.stale[image], &f.stale[1-image]
+	f.due, f.leaving = f.due[:0], f.leaving[:0]
+	f.followDumps(raw, modules, number)
+	for i, tenants := range f.tenants {
+		if raw.Changed[i] != 0 {
+			raw.Changed[i], stale[i] = 0, true
+		}
+		if stale[i] {
+			f.tenants[i] = slices.DeleteFunc(tenants, func(r *openRegion) bool { return r.closed })
+			for _, r := range f.tenants[i] {
+				f.look(r, number)
+			}
+		}
+	}
+	slices.SortFunc(f.due, func(a, b *openRegion) int { return a.rank.compare(b.rank) })
+	for _, r := range f.due {
+		contents, among := raw.Data[r.offset:r.offset+int(r.key.size)], stale
+		if r.cut == number {
+			among = nil
+			other.add(r.offset, r.offset+len(contents))
+		}
+		for _, span := range r.update(contents, raw, among) {
+			other.add(r.offset+span[0], r.offset+span[1])
+			patches = append(patches, schemas.Patch{Region: r.index, Offset: uint64(span[0]), Data: slices.Clone(contents[span[0]:span[1]])})
+		}
+	}
+	clear(stale[:len(f.tenants)])
+	return patches
+}
+
+func (f *follower) look(r *openRegion, number int) {
+	if r.looked != number {
+		r.looked, f.due = number, append(f.due, r)
+	}
+}
+
+// followDumps opens and closes regions. What a frame holds depends on its contents, so each is cut again.
+func (f *follower) followDumps(raw *contract.Snapshot, modules []module, number int) {
+	now, pieces := raw.Dumps[:min(raw.Count, contract.MaxDumps)], f.library.pieces[:0]
+	if more := len(now) - len(f.dumps); more > 0 {
+		f.dumps, f.slots = append(f.dumps, make([]contract.Dump, more)...), append(f.slots, make([][]*openRegion, more)...)
+	}
+	for slot := range f.dumps {
+		var dump contract.Dump
+		if slot < len(now) {
+			dump = now[slot]
+		}
+		if dump == f.dumps[slot] && dump.Offset < contract.FramesOffset {
+			continue
+		}
+		// Those of two snapshots can be in the sum at once. More is the work of a stray write.
+		if f.size -= f.dumps[slot].Size; dump.Size > 2*schemas.MaxSnapshotSize-f.size {
+			dump = contract.Dump{}
+		}
+		f.leaving = append(f.leaving, f.slots[slot]...)
+		f.dumps[slot], f.slots[slot], f.size = dump, f.slots[slot][:0], f.size+dump.Size
+		pieces = f.library.appendPieces(pieces, raw, slot, dump, modules)
+	}
+	f.library.pieces = pieces
+	order := make([]*piece, len(pieces))
+	for i := range pieces {
+		order[i] = &pieces[i]
+	}
+	slices.SortFunc(order, func(a, b *piece) int { return a.rank.compare(b.rank) })
+	for _, p := range order {
+		r := f.continued(p, number)
+		f.slots[p.slot] = append(f.slots[p.slot], r)
+		f.look(r, number)
+	}
+	for _, r := range f.leaving {
+		if r.cut != number {
+			r.closed, r.mirror, f.trace.Regions[r.index].End = true, mirror{}, number-1
+			delete(f.open, r.key)
+		}
+	}
+}
+
+// continued returns the piece's region, and starts it if it is new.
+func (f *follower) continued(p *piece, number int) *openRegion {
+	region := p.region
+	key := regionKey{region.Storage, region.Object, region.Address, region.Size, region.Site}
+	r := f.open[key]
+	if r == nil {
+		r = &openRegion{key: key, index: len(f.trace.Regions), offset: -1}
+		f.open[key] = r
+		if region.Storage == schemas.StorageHeap {
+			f.heap[region.Object] = true
+		} else {
+			region.Object = otherObjects + uint64(r.index)
+		}
+		region.First = number - 1
+		f.trace.Regions = append(f.trace.Regions, region)
+	}
+	if r.offset != p.offset && p.offset < contract.FramesOffset {
+		for i := p.offset / contract.Stretch; i*contract.Stretch < p.offset+int(region.Size); i++ {
+			f.tenants = append(f.tenants, make([][]*openRegion, max(i+1-len(f.tenants), 0))...)
+			f.tenants[i] = append(f.tenants[i], r)
+		}
+	}
+	if r.cut != number {
+		r.rank = p.rank
+	}
+	r.offset, r.cut = p.offset, number
+	return r
+}
+
+// finish ends the regions that are left.
+func (f *follower) finish() {
+	for _, r := range f.open {
+		f.trace.Regions[r.index].End = len(f.trace.Snapshots)
+	}
+}
+
+// A rank orders a snapshot's objects: frames and thread-locals, globals, and heap blocks in order of allocation.
+type rank struct {
+	group  uint8
+	number uint64
+}
+
+func (r rank) compare(other rank) int {
+	return cmp.Or(cmp.Compare(r.group, other.group), cmp.Compare(r.number, other.number))
+}

@@ -1,0 +1,56 @@
+package contract
+
+import "statewalk/schemas"
+
+const (
+	// MaxBlocks is how many heap blocks a Snapshot can list, and MaxDumps leaves room for the rest.
+	MaxBlocks = 1 << 17
+	MaxDumps  = MaxBlocks + 1<<13
+	// FramesOffset is where frames and thread-locals start in Snapshot.Data. Globals and heap blocks lie before it, with gaps.
+	FramesOffset = schemas.MaxSnapshotSize / 4 * 5
+	// Stretch is the unit of Snapshot.Filled and Snapshot.Changed, and Stretches their number.
+	Stretch   = 4096
+	Stretches = (FramesOffset + schemas.MaxSnapshotSize) / Stretch
+)
+
+// A Snapshot is an image of memory, which each snapshot of one schemas.Moment brings up to date. Its index in
+// Shared.Snapshots is that minus 1.
+type Snapshot struct {
+	Complete  uint32
+	Truncated uint32
+	// Writer is the process that last wrote to it.
+	Writer int32
+	Count  uint32
+	// Used is the size of its frames and thread-locals.
+	Used uint64
+	// A global segment or a heap block mostly has the same Dump in the same place as before, in both images.
+	Dumps [MaxDumps]Dump
+	Data  [Stretches * Stretch]uint8
+	// Filled is 0 for a stretch of Data that is all zeros. Large buffers mostly are.
+	Filled [Stretches]uint8
+	// Changed is set when a stretch changes, and cleared by the executor.
+	Changed [Stretches]uint8
+}
+
+// A Dump describes Size bytes of Snapshot.Data, unless its Storage is 0. A stack frame's bytes
+// are followed by its registers: MaxRegisters words, by DWARF number.
+type Dump struct {
+	// Object numbers a heap block. For thread-locals it is the start of the thread's block.
+	Object  uint64
+	Address uint64
+	Size    uint64
+	// Site is the allocating code, a frame's program counter, or an address in the owning module.
+	Site     uint64
+	Offset   uint32
+	Storage  uint8
+	Internal uint8
+	// Replied is Live.Replied at the time when a block was freed.
+	Replied uint16
+}
+
+func snapshotConstants() []constant {
+	return []constant{
+		{"MAX_BLOCKS", MaxBlocks}, {"MAX_DUMPS", MaxDumps}, {"MAX_SNAPSHOT", schemas.MaxSnapshotSize},
+		{"FRAMES_OFFSET", FramesOffset}, {"STRETCH", Stretch},
+	}
+}
