@@ -3,7 +3,7 @@
 #include "runtime.h"
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
-// From this size calloc can hand out fresh pages without touching them.
+// From this size it is cheaper to give pages back than to write zeros to them.
 #define LARGE (64 << 10)
 // No pointer that is made of this byte is valid, and no number small.
 #define GARBAGE 0xbe
@@ -71,7 +71,8 @@ static void forget(const void *block) {
 INTERPOSE void *malloc(size_t size) {
   if (!enter())
     return real_malloc()(size);
-  if (size >= LARGE && (!swk->live.unzeroed || size > SWK_MAX_REGION))
+  // So large a block mostly has fresh pages. calloc would write to all of a smaller one that it reuses.
+  if (size > SWK_MAX_REGION)
     return leave(real_calloc()(1, size), size, SIZE_MAX, CALLER, NULL);
   return leave(real_malloc()(size), size, 0, CALLER, NULL);
 }
