@@ -30,7 +30,7 @@ static const struct query {
     ASKS(getpid, {0, 0}), ASKS(getppid, {0, 0}), ASKS(getpgid, {0, 0}), ASKS(getpgrp, {0, 0}),
     ASKS(getsid, {0, 0}), ASKS(getpriority, {0, 0}), ASKS(getcpu, {1, 4}, {2, 4}), ASKS(capget, {1, 8}, {2, 24}),
     ASKS(sched_get_priority_min, {0, 0}), ASKS(sched_get_priority_max, {0, 0}),
-    ASKS(getsockname, {2, 128}, {3, 4}), ASKS(getpeername, {2, 128}, {3, 4}), ASKS(getsockopt, {4, 512}, {5, 4}),
+    ASKS(getsockname, {2, 128}, {3, 4}), ASKS(getpeername, {2, 128}, {3, 4}),
     // clang-format on
 };
 
@@ -92,7 +92,7 @@ static long sort(long number, const long a[6], const greg_t *registers) {
   case SYS_epoll_create: case SYS_epoll_create1:
     return swk_descriptors_call(number, a);
   case SYS_accept: case SYS_accept4: case SYS_bind: case SYS_listen: case SYS_connect: case SYS_shutdown:
-  case SYS_setsockopt: case SYS_ioctl: case SYS_timerfd_settime:
+  case SYS_getsockopt: case SYS_setsockopt: case SYS_ioctl: case SYS_timerfd_settime:
     return swk_sockets_call(number, a);
   case SYS_brk: case SYS_mmap: case SYS_munmap: case SYS_mremap: case SYS_mprotect: case SYS_madvise:
     return swk_maps_call(number, a);

@@ -190,6 +190,10 @@ static long control(const long a[6]) {
     swk_pages_open(a[2], sizeof(struct flock));
     return swk_raw(SYS_fcntl, a);
   case F_GETFL:
+    // The probes ask before each wait.
+    if (table->now[fd].old && !table->olds[table->now[fd].origin].flags_changed)
+      return table->olds[table->now[fd].origin].flags;
+    __attribute__((fallthrough));
   case F_GETFD:
   case F_GETOWN:
     return swk_raw(SYS_fcntl, a);

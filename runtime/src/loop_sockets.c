@@ -16,17 +16,42 @@ static struct options {
   int repeered;
   struct sockaddr_storage peer;
   socklen_t peer_size;
+  // The time-out for receiving that the client's socket had when the loop began, once that is known.
+  bool knows_timeout;
+  struct timeval timeout;
 } * options;
 
 void swk_sockets_prepare(void) { options = swk_loop_pages(sizeof *options); }
 
-static void keep_option(int fd, int origin, int level, int name) {
-  struct option *o = options->before;
-  for (; o < options->before + options->count; o++)
+static bool is_changed(int origin, int level, int name) {
+  for (const struct option *o = options->before; o < options->before + options->count; o++)
     if (o->fd == origin && o->level == level && o->name == name)
-      return;
+      return true;
+  return false;
+}
+
+// The probes ask for the time-out before each wait for the client.
+static long get_option(const struct swk_descriptor *d, const long a[6]) {
+  enum { LARGEST = 512 };
+  swk_pages_open(a[3], LARGEST);
+  swk_pages_open(a[4], sizeof(socklen_t));
+  bool usual = d->kind == KIND_CLIENT && (int)a[1] == SOL_SOCKET && (int)a[2] == SO_RCVTIMEO && a[3] &&
+               a[4] && *(socklen_t *)a[4] == sizeof options->timeout &&
+               !is_changed(d->origin, SOL_SOCKET, SO_RCVTIMEO);
+  if (usual && !options->knows_timeout)
+    options->knows_timeout = !RAW(getsockopt, a[0], a[1], a[2], P(&options->timeout), a[4]);
+  if (!usual || !options->knows_timeout)
+    return swk_raw(SYS_getsockopt, a);
+  swk_copy((void *)a[3], &options->timeout, sizeof options->timeout);
+  return 0;
+}
+
+static void keep_option(int fd, int origin, int level, int name) {
+  if (is_changed(origin, level, name))
+    return;
   if (options->count == COUNT(options->before))
     swk_abandon(NULL);
+  struct option *o = &options->before[options->count];
   *o = (struct option){origin, level, name, sizeof o->value, {0}};
   if (RAW(getsockopt, fd, level, name, P(o->value), P(&o->size)))
     swk_abandon("sets an option that cannot be read back, on a socket that it had before");
@@ -85,6 +110,8 @@ long swk_sockets_call(long number, const long a[6]) {
   const struct swk_descriptor *d = swk_descriptor(a[0]);
   if (!d->kind)
     return -EBADF;
+  if (number == SYS_getsockopt)
+    return get_option(d, a);
   if (number == SYS_setsockopt)
     return set_option(d, a);
   if (number == SYS_ioctl)

@@ -138,7 +138,7 @@ void swk_signal_stack_start(void) {
 }
 
 void swk_signal_stack_end(void) {
-  if (swk_thread.signal_stack && !sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL))
+  if (swk_thread.signal_stack && !swk_looping && !sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL))
     REAL(munmap)(swk_thread.signal_stack, SIGNAL_STACK);
   swk_thread.signal_stack = NULL;
 }

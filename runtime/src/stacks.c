@@ -105,7 +105,8 @@ void swk_stack_record(void) {
 void swk_stack_forget(void) {
   struct swk_stack *stack = swk_thread.stack;
   swk_thread.ending = true;
-  if (!stack)
+  // A loop takes no snapshots, and would only have to map it again.
+  if (!stack || swk_looping)
     return;
   swk_lock(&swk_memory_lock);
   struct swk_stack **link = &stacks;

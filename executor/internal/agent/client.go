@@ -94,6 +94,9 @@ func (a *Agent) Close() {
 func (a *Agent) call(req request) (response, error) {
 	var resp response
 	err := a.requests.Encode(req)
+	if err == nil && req.Trials != nil {
+		err = req.Trials.send(a.pipes[0])
+	}
 	if err == nil {
 		err = a.responses.Decode(&resp)
 	}
@@ -143,6 +146,7 @@ func (a *Agent) Open(opening *Opening) (*Opened, error) {
 
 // Try runs trials in the loop: one at least, if there are any.
 func (a *Agent) Try(trials *Trials) (*Tried, error) {
+	trials.ShapesSize, trials.DataSize = len(trials.shapes), len(trials.data)
 	resp, err := a.call(request{Trials: trials})
 	return resp.Tried, err
 }

@@ -57,15 +57,29 @@ func (s *server) closeLoop() {
 	}
 }
 
-func (s *server) runTrials(trials *Trials) (*Tried, error) {
+// runTrials runs those that are laid out in shared memory.
+func (s *server) runTrials(limit time.Duration) (*Tried, error) {
 	l, shared := s.loop, &s.shared.Loop
 	if l == nil {
 		return nil, errors.New("there is no loop to run trials in")
 	}
-	trials.unpack(shared)
 	clear(l.caught)
 	count := shared.Count
-	ended := l.supervise(trials.Limit)
+	tried := l.collect(count, l.supervise(limit))
+	if tried.Ended {
+		// The one at hand may be to blame, and must not end the next loop too.
+		if tried.Done < int(count) && shared.State != contract.LoopDirty {
+			tried.Notable = append(tried.Notable, Trial{Index: tried.Done, Verdict: contract.VerdictAbandoned})
+			tried.Done++
+		}
+		s.closeLoop()
+	}
+	return tried, nil
+}
+
+// collect takes the results of up to count trials.
+func (l *loop) collect(count uint32, ended string) *Tried {
+	shared := &l.shared.Loop
 	tried := &Tried{Done: int(min(shared.Done, count)), Ended: ended != "", Why: ended}
 	hits := uint32(0)
 	for i := range tried.Done {
@@ -84,21 +98,13 @@ func (s *server) runTrials(trials *Trials) (*Tried, error) {
 			trial.Hang = l.caught[uint32(i)]
 		}
 		for ; hits < end; hits++ {
-			if hit := schemas.Hit(shared.Hits[hits]); int(hit.Edge()) < len(s.counts) {
+			if hit := schemas.Hit(shared.Hits[hits]); int(hit.Edge()) < len(l.counts) {
 				trial.News = append(trial.News, hit)
 			}
 		}
 		tried.Notable = append(tried.Notable, trial)
 	}
-	if tried.Ended {
-		// The one at hand may be to blame, and must not end the next loop too.
-		if tried.Done < int(count) && shared.State != contract.LoopDirty {
-			tried.Notable = append(tried.Notable, Trial{Index: tried.Done, Verdict: contract.VerdictAbandoned})
-			tried.Done++
-		}
-		s.closeLoop()
-	}
-	return tried, nil
+	return tried
 }
 
 // supervise lets the loop run its trials. If it is of no more use afterwards, the result says what the server did.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bufio"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ func Main() {
 		_, _ = os.NewFile(lifelineFD, "lifeline").Read(make([]byte, 1))
 		exit()
 	}()
-	serve(gob.NewDecoder(os.NewFile(requestFD, "requests")), gob.NewEncoder(os.NewFile(responseFD, "responses")))
+	serve(bufio.NewReader(os.NewFile(requestFD, "requests")), gob.NewEncoder(os.NewFile(responseFD, "responses")))
 	exit()
 }
 
@@ -59,8 +60,10 @@ func exit() {
 	unix.Exit(0)
 }
 
-func serve(requests *gob.Decoder, responses *gob.Encoder) {
+func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 	var s *server
+	var shapes []byte
+	requests := gob.NewDecoder(pipe)
 	for {
 		var req request
 		if requests.Decode(&req) != nil {
@@ -80,7 +83,10 @@ func serve(requests *gob.Decoder, responses *gob.Encoder) {
 		case req.Opening != nil:
 			resp.Opened, err = s.openLoop(req.Opening)
 		case req.Trials != nil:
-			resp.Tried, err = s.runTrials(req.Trials)
+			if shapes, err = req.Trials.receive(pipe, &s.shared.Loop, shapes); err != nil {
+				return
+			}
+			resp.Tried, err = s.runTrials(req.Trials.Limit)
 		case req.Describe:
 			resp.Symbols = s.library.Describe()
 			debug.FreeOSMemory()

@@ -3,6 +3,8 @@ package agent
 import (
 	"encoding/binary"
 	"hash/fnv"
+	"io"
+	"slices"
 	"time"
 
 	"statewalk/internal/contract"
@@ -32,8 +34,10 @@ type Opened struct {
 
 // Trials are inputs less the loop's prefix, packed so that they cost no allocation each.
 type Trials struct {
-	// Shapes has for each its wishes, its number of messages, and their sizes, all as 32-bit words. Data has the messages.
-	Shapes, Data []byte
+	// shapes has for each its wishes, its number of messages, and their sizes, all as 32-bit words. data has the messages.
+	// Both follow the request as they are, which gives their sizes, since a gob would be copied to new memory.
+	shapes, data         []byte
+	ShapesSize, DataSize int
 	// Learn keeps what one trial has found from being news in the next.
 	Learn bool
 	// Forget is a trial whose hits and state are to be news again.
@@ -44,25 +48,46 @@ type Trials struct {
 }
 
 // Reset empties the list, and keeps its memory.
-func (t *Trials) Reset() { t.Shapes, t.Data, t.count, t.messages = t.Shapes[:0], t.Data[:0], 0, 0 }
+func (t *Trials) Reset() { t.shapes, t.data, t.count, t.messages = t.shapes[:0], t.data[:0], 0, 0 }
 
 // Full reports whether the largest input might not fit.
 func (t *Trials) Full() bool {
 	return t.count == contract.MaxTrials || t.messages+schemas.MaxMessages > contract.MaxTrialMessages ||
-		len(t.Data)+schemas.MaxInputSize > contract.MaxTrialBytes
+		len(t.data)+schemas.MaxInputSize > contract.MaxTrialBytes
 }
 
 // Add takes the contract's Wish bits.
 func (t *Trials) Add(messages schemas.Input, wishes uint32) {
-	t.Shapes = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(t.Shapes, wishes), uint32(len(messages)))
+	t.shapes = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(t.shapes, wishes), uint32(len(messages)))
 	for _, message := range messages {
-		t.Shapes, t.Data = binary.LittleEndian.AppendUint32(t.Shapes, uint32(len(message))), append(t.Data, message...)
+		t.shapes, t.data = binary.LittleEndian.AppendUint32(t.shapes, uint32(len(message))), append(t.data, message...)
 	}
 	t.count, t.messages = t.count+1, t.messages+len(messages)
 }
 
-func (t *Trials) unpack(loop *contract.Loop) {
-	shapes, count, message := t.Shapes, uint32(0), uint32(0)
+func (t *Trials) send(w io.Writer) error {
+	_, err := w.Write(t.shapes)
+	if err == nil {
+		_, err = w.Write(t.data)
+	}
+	return err
+}
+
+// receive lays out in the loop what send has written. It keeps the shapes in buffer, and returns that for the next time.
+func (t *Trials) receive(r io.Reader, loop *contract.Loop, buffer []byte) ([]byte, error) {
+	buffer = slices.Grow(buffer[:0], t.ShapesSize)[:t.ShapesSize]
+	_, err := io.ReadFull(r, buffer)
+	if err == nil {
+		_, err = io.ReadFull(r, loop.Data[:t.DataSize])
+	}
+	if err == nil {
+		t.unpack(buffer, loop)
+	}
+	return buffer, err
+}
+
+func (t *Trials) unpack(shapes []byte, loop *contract.Loop) {
+	count, message := uint32(0), uint32(0)
 	next := func() (word uint32) {
 		word, shapes = binary.LittleEndian.Uint32(shapes), shapes[4:]
 		return word
@@ -81,7 +106,6 @@ func (t *Trials) unpack(loop *contract.Loop) {
 		}
 		loop.Seen[t.Forget.State] = 0
 	}
-	copy(loop.Data[:], t.Data)
 	loop.Count, loop.Done, loop.Stop, loop.Learn = count, 0, 0, flag(t.Learn)
 }
 

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-enum { LARGE = 1 << 20 };
+enum { LARGE = 1 << 20, HOUR = 3600 };
 
 #define CHECK(condition)                                                                                     \
   if (!(condition))                                                                                          \
@@ -43,6 +43,9 @@ static void check(int client, int stacked) {
   CHECK(!(fcntl(ends[0], F_GETFL) & O_NONBLOCK) == !odd);
   getsockopt(client, SOL_SOCKET, SO_KEEPALIVE, &value, &(socklen_t){sizeof value});
   CHECK(value == odd);
+  struct timeval limit;
+  CHECK(!getsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &limit, &(socklen_t){sizeof limit}));
+  CHECK(limit.tv_sec == odd * HOUR);
   struct epoll_event event;
   CHECK(poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, 0) == queued);
   CHECK(epoll_wait(set, &event, 1, 0) == (queued && odd));
@@ -57,6 +60,7 @@ static void advance(int client) {
   say(journal, "a line\n");
   fcntl(ends[0], F_SETFL, odd ? O_NONBLOCK : 0);
   setsockopt(client, SOL_SOCKET, SO_KEEPALIVE, &odd, sizeof odd);
+  setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){odd * HOUR, 0}, sizeof(struct timeval));
   CHECK(!epoll_ctl(set, odd ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, ends[0],
                    &(struct epoll_event){.events = EPOLLIN}));
   CHECK(odd ? !close(open("mark", O_CREAT | O_EXCL, 0600)) && dup(0) == lowest && !chdir("room")

@@ -1,0 +1,133 @@
+package executor
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"statewalk/internal/contract"
+	"statewalk/mutator"
+	probes "statewalk/runtime"
+	"statewalk/schemas"
+)
+
+func TestMain(m *testing.M) {
+	Main()
+	m.Run()
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// warmScreening returns a function that runs so many more of a job's trials, in a loop that has seen all that they show.
+func warmScreening(t *testing.T, transport string) (run func(trials int)) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "echo")
+	command, err := probes.Command(probes.C, []string{"-O2", "-o", path, "testdata/echo.c"}, os.Stderr)
+	check(t, err)
+	check(t, exec.Command(command[0], command[1:]...).Run())
+	server, err := Open(t.Context(), Options{Command: []string{path, transport}, Dir: t.TempDir(), Timeout: time.Minute, Reset: schemas.ResetPrefix})
+	check(t, err)
+	t.Cleanup(server.Close)
+	job := &schemas.Job{
+		ID: 1, Task: schemas.TaskStacked, Parent: schemas.Input{[]byte("USER a\r\n"), []byte("PASS b\r\n"), []byte("LIST /\r\n")},
+		Position: 1, RandomSeed: 1, Time: time.Hour,
+	}
+	s := &screening{
+		batch: &batch{Executor: New(server, nil), job: job}, inputs: mutator.New(job, [][]byte{[]byte("QUIT")}),
+		loop: server.newLoop(job.Parent[:1], nil), stacks: map[uint64]bool{},
+	}
+	run = func(trials int) {
+		job.Count, s.done.Steps, s.done.InPlace, s.leads = trials, 0, 0, nil
+		if _, err := s.run(time.Now().Add(time.Hour)); err != nil || s.done.InPlace < trials*9/10 {
+			t.Errorf("%d of %d trials ran in place: %v", s.done.InPlace, trials, err)
+		}
+	}
+	run(manyTrials)
+	return run
+}
+
+const manyTrials = 8 * contract.MaxTrials
+
+func TestTheHotLoopAllocatesAndCallsTheKernelForBatchesOnly(t *testing.T) {
+	// glibc makes a few calls of its own at the end of a thread.
+	for transport, own := range map[string]int{"udp": 0, "tcp": 4} {
+		t.Run(transport, func(t *testing.T) {
+			run := warmScreening(t, transport)
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			run(manyTrials)
+			runtime.ReadMemStats(&after)
+			if count, size := after.Mallocs-before.Mallocs, after.TotalAlloc-before.TotalAlloc; count > manyTrials/32 || size > 4*manyTrials {
+				t.Errorf("%d trials take %d allocations of %d bytes", manyTrials, count, size)
+			}
+			// Each batch is handed over by a futex, and pages that are seldom written to fault.
+			calls := systemCalls(t, youngestThread(t, strconv.Itoa(os.Getpid())), func() { run(manyTrials) })
+			if calls < manyTrials/contract.MaxTrials || calls > own*manyTrials+manyTrials/2 {
+				t.Errorf("%d trials take %d system calls", manyTrials, calls)
+			}
+		})
+	}
+}
+
+// youngestThread returns the last thread of the last in a line of only children.
+func youngestThread(t *testing.T, pid string) int {
+	t.Helper()
+	folder, err := os.Open(filepath.Join("/proc", pid, "task"))
+	check(t, err)
+	defer folder.Close()
+	threads, err := folder.Readdirnames(0)
+	check(t, err)
+	for _, thread := range threads {
+		children, _ := os.ReadFile(filepath.Join(folder.Name(), thread, "children"))
+		if child, _, found := strings.Cut(string(children), " "); found {
+			return youngestThread(t, child)
+		}
+	}
+	tid, err := strconv.Atoi(threads[len(threads)-1])
+	check(t, err)
+	return tid
+}
+
+// systemCalls counts those that a thread makes during some work, and then ends its process.
+func systemCalls(t *testing.T, tid int, work func()) int {
+	t.Helper()
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var status unix.WaitStatus
+	check(t, unix.PtraceSeize(tid))
+	check(t, unix.PtraceInterrupt(tid))
+	_, err := unix.Wait4(tid, &status, unix.WALL, nil)
+	check(t, err)
+	check(t, unix.PtraceSetOptions(tid, unix.PTRACE_O_TRACESYSGOOD))
+	var worker sync.WaitGroup
+	defer worker.Wait()
+	worker.Go(func() {
+		work()
+		_ = unix.Kill(tid, unix.SIGKILL)
+	})
+	const atCall = unix.SIGTRAP | 0x80
+	for stops, signal := 0, syscall.Signal(0); ; {
+		_ = unix.PtraceSyscall(tid, int(signal))
+		_, err := unix.Wait4(tid, &status, unix.WALL, nil)
+		if check(t, err); !status.Stopped() {
+			return stops / 2
+		}
+		if signal = status.StopSignal(); signal == atCall {
+			stops, signal = stops+1, 0
+		}
+	}
+}
