@@ -16,9 +16,9 @@ func (r report) writeMarkdown(w io.Writer) {
 		return
 	}
 	fmt.Fprint(w, "\n## Geometric means\n")
-	header(w, "statewalk over", "Executions/s", "Messages/s", "Without resumed", "Branches", "Gained", "Subjects")
+	header(w, "statewalk over", "Executions/s", "Messages/s", "Without resumed", "Branches", "Gained", "Its 90% interval", "Subjects")
 	for _, m := range r.Means {
-		row(w, append(m.cells(m.Arm), strings.Join(m.Subjects, ", "))...)
+		row(w, append(m.cells(m.Arm), number(m.GainedInterval[0])+"× to "+number(m.GainedInterval[1])+"×", strings.Join(m.Subjects, ", "))...)
 	}
 }
 

@@ -65,6 +65,8 @@ type mean struct {
 	Arm      string   `json:"arm"`
 	Subjects []string `json:"subjects"`
 	factors
+	// GainedInterval is the 90% confidence interval of Gained.
+	GainedInterval [2]float64 `json:"branches_gained_interval"`
 }
 
 // betterPeer is the row of the means that takes the better of AFLNet and StateAFL on each subject.
@@ -143,9 +145,11 @@ func compare(arms []armReport) (ratios []ratio) {
 func (r *report) addMean(name string, armOn func(subjectReport) string) {
 	m := mean{Arm: name}
 	var executions, messages, handled, branches, gained []float64
+	var pairs [][2][]result
 	for _, s := range r.Subjects {
 		for _, each := range s.Ratios {
 			if each.Arm == armOn(s) {
+				pairs = append(pairs, [2][]result{s.runsOf(string(statewalk)), s.runsOf(each.Arm)})
 				m.Subjects = append(m.Subjects, s.Name)
 				executions, messages = append(executions, each.Executions), append(messages, each.Messages)
 				handled = append(handled, each.Handled)
@@ -157,8 +161,13 @@ func (r *report) addMean(name string, armOn func(subjectReport) string) {
 		m.factors = factors{
 			geometricMean(executions), geometricMean(messages), geometricMean(handled), geometricMean(branches), geometricMean(gained),
 		}
+		m.GainedInterval = gainedInterval(pairs)
 		r.Means = append(r.Means, m)
 	}
+}
+
+func (s subjectReport) runsOf(name string) []result {
+	return s.Arms[slices.IndexFunc(s.Arms, func(a armReport) bool { return a.Name == name })].Runs
 }
 
 func (r report) save(dir string, stdout io.Writer) error {

@@ -75,8 +75,8 @@ func TestReport(t *testing.T) {
 		"| aflnet (better peer) | 100× | 100× | 50× | 1.33× | 2× | 5 s (5 s to 100 s) | 5% |",
 		"| stateafl | 200× | 200× | 100× | 2× | 100× | 0 s | 0% |",
 		"| stateafl (better peer) | 400× | 400× | 200× | 0.917× | 0.5× | never | - |",
-		"| aflnet | 200× | 200× | 100× | 1.15× | 1.41× | a&b, c |",
-		"| the better of AFLNet and StateAFL | 200× | 200× | 100× | 1.11× | 1× | a&b, c |",
+		"| aflnet | 200× | 200× | 100× | 1.15× | 1.41× | 1.26× to 1.79× | a&b, c |",
+		"| the better of AFLNet and StateAFL | 200× | 200× | 100× | 1.11× | 1× | 0.894× to 1.26× | a&b, c |",
 	} {
 		if !strings.Contains(text.String(), want+"\n") {
 			t.Errorf("no line %q in:\n%s", want, &text)

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"math"
+	"math/rand/v2"
 	"slices"
 )
 
@@ -51,4 +52,23 @@ func geometricMean(values []float64) float64 {
 		logs += math.Log(value)
 	}
 	return math.Exp(logs / float64(len(values)))
+}
+
+// gainedInterval takes the runs of two arms on each subject. It draws them again with replacement, and returns
+// the bounds of the middle 90% of the mean ratios that this gives.
+func gainedInterval(pairs [][2][]result) [2]float64 {
+	const draws = 2000
+	random := rand.New(rand.NewPCG(1, 1))
+	median := func(runs []result) float64 {
+		return max(1, spreadOf(runs, func(result) float64 { return runs[random.IntN(len(runs))].gained() }).Median)
+	}
+	means, ratios := make([]float64, draws), make([]float64, len(pairs))
+	for i := range means {
+		for j, pair := range pairs {
+			ratios[j] = median(pair[0]) / median(pair[1])
+		}
+		means[i] = geometricMean(ratios)
+	}
+	slices.Sort(means)
+	return [2]float64{means[draws/20], means[draws-1-draws/20]}
 }
