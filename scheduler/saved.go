@@ -12,7 +12,7 @@ import (
 )
 
 // SavedVersion changes whenever what MarshalBinary writes does, or what a fold of the log gives.
-const SavedVersion = 4
+const SavedVersion = 5
 
 // saved is a Scheduler with indexes in place of its pointers.
 type saved struct {

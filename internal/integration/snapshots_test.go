@@ -55,15 +55,16 @@ func TestEverySnapshotHasWhatTheServerHad(t *testing.T) {
 			for _, renewals := range []int{9, 0} {
 				verbs := strings.Fields(strings.Repeat("POKE THREAD KERNEL DROP RESIZE NOOP ", 3) + strings.Repeat("RENEW ", renewals) + "FORK CLOSE")
 				random.Shuffle(len(verbs), func(i, j int) { verbs[i], verbs[j] = verbs[j], verbs[i] })
-				checkHoard(t, verbs, replay(t, server, strings.Join(verbs, "|")).Execution)
+				checkHoard(t, replay(t, server, strings.Join(verbs, "|")).Execution, 1)
 			}
 		})
 	}
 }
 
-func checkHoard(t *testing.T, verbs []string, e *schemas.Execution) {
+// checkHoard compares the sums from a message on.
+func checkHoard(t *testing.T, e *schemas.Execution, from int) {
 	t.Helper()
-	trace := &e.Trace
+	trace, verbs := &e.Trace, e.Run.Input
 	if len(trace.Snapshots) != 2*len(verbs)+1 || trace.Truncated {
 		t.Fatalf("%d messages have %d snapshots; truncated: %v", len(verbs), len(trace.Snapshots), trace.Truncated)
 	}
@@ -72,8 +73,8 @@ func checkHoard(t *testing.T, verbs []string, e *schemas.Execution) {
 		snapshot, sum := trace.Snapshots[i], hoardSum(trace, memory)
 		if snapshot.Moment == schemas.MomentWait {
 			waiting = sum
-		} else if got, want := fmt.Sprintln(sum, waiting), string(e.Replies[snapshot.Message]); got != want {
-			t.Errorf("after %v the snapshots sum to %q, and the server's memory to %q", verbs[:snapshot.Message], got, want)
+		} else if got, want := fmt.Sprintln(sum, waiting), string(e.Replies[snapshot.Message]); snapshot.Message >= from && got != want {
+			t.Errorf("after %q the snapshots sum to %q, and the server's memory to %q", verbs[:snapshot.Message], got, want)
 		}
 	})
 	if err != nil {
@@ -90,6 +91,33 @@ func TestASnapshotReadsOnlyWhatWasWrittenTo(t *testing.T) {
 		if watched := mode == "" && string(e.Replies[4]) == "1\n"; read == watched {
 			t.Errorf("in mode %q, with the kernel's answer %q, the hidden page was read: %v", mode, e.Replies[4], read)
 		}
+	}
+}
+
+func TestAPageThatCanBeReadAgainHasItsContents(t *testing.T) {
+	t.Parallel()
+	e := replay(t, open(t, options(t, gcc.build(t, "hoard.c"), "1500", "")), "POKE|POKE|HIDE FILLED|SHOW|NOOP|NOOP").Execution
+	checkHoard(t, e, 6)
+}
+
+func TestBlocksFromBeforeTheClientAreLeftOutFirst(t *testing.T) {
+	for name, c := range map[string]struct {
+		count, size, freed string
+		truncated          bool
+	}{
+		"too large": {"5000", "4000", "0", true}, "too many": {"140000", "8", "0", true}, "too many once": {"140000", "8", "139000", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const sessionSize = 50_001
+			trace := replay(t, open(t, options(t, gcc.build(t, "crowd.c"), c.count, c.size, c.freed)), "one|two|three").Execution.Trace
+			lasting := slices.DeleteFunc(trace.Regions, func(r schemas.Region) bool {
+				return r.Size != sessionSize || r.End != len(trace.Snapshots) || r.First == r.End
+			})
+			if len(lasting) != 3 || trace.Truncated != c.truncated {
+				t.Errorf("the last snapshot has %d of the session's 3 blocks; truncated: %v", len(lasting), trace.Truncated)
+			}
+		})
 	}
 }
 

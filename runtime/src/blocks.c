@@ -1,4 +1,4 @@
-// The live heap blocks: the paper's alloc_records_map. A block keeps its place in the list for life, and a
+// The live heap blocks: the paper's alloc_records_map. A block keeps its place in the list, and a
 // hash table with linear probing finds it.
 #include "snapshot.h"
 
@@ -8,7 +8,12 @@ struct swk_list swk_blocks;
 // The table has places in the list, plus 1, as has the chain of those that are vacant.
 static uint32_t *table, vacant;
 static size_t capacity;
-static uint64_t objects;
+// The first early objects are from before the client turned up.
+static uint64_t objects, early;
+
+bool swk_is_early(const struct swk_dump *dump) {
+  return dump->storage == SWK_STORAGE_HEAP && dump->object <= early;
+}
 
 static struct swk_dump *block_of(uint32_t entry) { return &swk_blocks.records[entry - 1].dump; }
 
@@ -25,6 +30,20 @@ static size_t size_for(size_t entries) {
   return entries / 2 * sizeof(struct swk_record) + entries * sizeof *table;
 }
 
+// Fills an empty table, and chains the vacant places from the lowest on.
+static void index_all(void) {
+  vacant = 0;
+  for (uint32_t entry = swk_blocks.count; entry; entry--) {
+    struct swk_dump *block = block_of(entry);
+    if (block->storage) {
+      *find(block->address) = entry;
+    } else {
+      block->object = vacant;
+      vacant = entry;
+    }
+  }
+}
+
 static bool make_room(void) {
   if (vacant || swk_blocks.count < capacity / 2)
     return true;
@@ -39,8 +58,7 @@ static bool make_room(void) {
   swk_blocks.records = larger;
   table = (uint32_t *)(larger + wanted / 2);
   capacity = wanted;
-  for (uint32_t entry = 1; entry <= swk_blocks.count; entry++)
-    *find(block_of(entry)->address) = entry;
+  index_all();
   return true;
 }
 
@@ -69,6 +87,7 @@ void swk_block_add(const void *address, size_t size, uintptr_t caller, const str
     block.address = (uintptr_t)address;
     block.size = size;
     swk_list_set(&swk_blocks, *entry - 1, block);
+    early = swk->live.talking ? early : objects;
   }
   swk_unlock(&swk_memory_lock);
 }
@@ -92,6 +111,37 @@ bool swk_block_remove(const void *address, struct swk_dump *removed) {
   }
   swk_unlock(&swk_memory_lock);
   return found;
+}
+
+enum worth { VACANT, EARLY, LATE };
+
+static enum worth worth_of(size_t index) {
+  const struct swk_dump *block = &swk_blocks.records[index].dump;
+  return !block->storage ? VACANT : swk_is_early(block) ? EARLY : LATE;
+}
+
+// An image lists only the first blocks. This moves the others there, as far as those are worth less.
+void swk_blocks_gather(void) {
+  bool moved = false;
+  for (enum worth least = VACANT; least < LATE; least++)
+    for (size_t low = 0, high = SWK_MAX_BLOCKS; high < swk_blocks.count && low < SWK_MAX_BLOCKS;) {
+      if (worth_of(high) <= least) {
+        high++;
+      } else if (worth_of(low) > least) {
+        low++;
+      } else {
+        struct swk_dump lesser = swk_blocks.records[low].dump;
+        swk_list_set(&swk_blocks, low, swk_blocks.records[high].dump);
+        swk_list_set(&swk_blocks, high, lesser);
+        moved = true;
+      }
+    }
+  for (; swk_blocks.count > SWK_MAX_BLOCKS && worth_of(swk_blocks.count - 1) == VACANT; moved = true)
+    swk_blocks.count--;
+  if (moved) {
+    memset(table, 0, capacity * sizeof *table);
+    index_all();
+  }
 }
 
 // Records a block that may never have been in a snapshot.

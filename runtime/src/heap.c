@@ -35,11 +35,15 @@ static bool enter(void) {
   return swk_thread.inside = true;
 }
 
+static bool give_back(char *start, size_t size) {
+  return swk_looping ? !swk_loop_give_back(start, size) : !madvise(start, size, MADV_DONTNEED);
+}
+
 // Pages that are given back read as zeros, and cost nothing until the server touches them.
 static void fill(char *start, size_t size) {
   size_t head = -(uintptr_t)start % PAGE, pages = size >= LARGE ? (size - head) / PAGE * PAGE : 0;
   int error = errno;
-  if (swk->live.unzeroed || !pages || madvise(start + head, pages, MADV_DONTNEED)) {
+  if (swk->live.unzeroed || !pages || !give_back(start + head, pages)) {
     memset(start, swk->live.unzeroed ? GARBAGE : 0, size);
   } else {
     memset(start, 0, head);

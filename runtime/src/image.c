@@ -34,13 +34,14 @@ static void put(struct swk_snapshot *image, size_t at, const uint8_t *from, size
 }
 
 // A block may hold a guard page, as a coroutine's stack does. What cannot be read counts as zeros.
-void swk_image_write(struct swk_snapshot *image, size_t at, uintptr_t from, size_t size,
+bool swk_image_write(struct swk_snapshot *image, size_t at, uintptr_t from, size_t size,
                      const struct swk_marks *marks) {
   sigjmp_buf recovery;
   volatile size_t done = 0;
-  volatile bool faulted = false;
+  volatile bool faulted = false, whole = true;
   if (sigsetjmp(recovery, 0)) {
     faulted = true;
+    whole = false;
     swk_signals_unblock();
   }
   swk_thread.recovery = &recovery;
@@ -52,4 +53,5 @@ void swk_image_write(struct swk_snapshot *image, size_t at, uintptr_t from, size
     done += part;
   }
   swk_thread.recovery = NULL;
+  return whole;
 }

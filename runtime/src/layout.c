@@ -1,12 +1,16 @@
 // Where globals and heap blocks lie in the images. Each gets the next free place, and all start anew once
-// there is none.
+// there is none. If not all fit, the blocks from before the client turned up are left out first.
 #include "snapshot.h"
 
 // From this size an object's pages coincide with stretches, so that its blank ones are known to be.
 #define ALIGNED (16 * PAGE)
+// What early blocks leave free in a crowded server, so that they need not make way for each new one.
+#define RESERVE (1 << 20)
 
 // end is the first offset that has never been given out, and size the bytes of the objects that have one.
 static size_t end, size;
+// has_early says that an early block has been placed, and crowded that the server has come to the limit.
+static bool has_early, crowded;
 
 size_t swk_layout_size(void) { return size; }
 
@@ -28,36 +32,50 @@ void swk_layout_reset(void) {
   unplace(&swk_blocks);
   swk_written_forget();
   end = 0;
+  has_early = false;
 }
 
 // Returns false if the image is too full of gaps.
-static bool place(struct swk_list *list, size_t count, size_t largest, size_t budget) {
-  size_t left_out = count;
-  for (size_t i = list->first_unplaced; i < count; i++) {
-    struct swk_record *record = &list->records[i];
-    struct swk_dump *dump = &record->dump;
-    if (record->placed || !dump->storage)
+static bool give_place(struct swk_record *record) {
+  struct swk_dump *dump = &record->dump;
+  size_t at = end + (dump->size >= ALIGNED ? (dump->address - end) % SWK_STRETCH : 0);
+  if (at + dump->size > SWK_FRAMES_OFFSET)
+    return false;
+  dump->offset = at;
+  end = at + dump->size;
+  size += dump->size;
+  record->placed = true;
+  record->watched = swk_written_watch(dump->address, dump->size);
+  return true;
+}
+
+static bool wants_place(const struct swk_record *record) { return record->dump.storage && !record->placed; }
+
+// Places either the early blocks or all else. Returns false if it takes a fresh start.
+static bool place(struct swk_list *list, size_t count, bool early, size_t budget) {
+  for (struct swk_record *r = list->records + list->first_unplaced; r < list->records + count; r++) {
+    if (!wants_place(r) || swk_is_early(&r->dump) != early ||
+        (list == &swk_blocks && r->dump.size > SWK_MAX_REGION))
       continue;
-    if (dump->size > largest || size + dump->size > budget) {
-      left_out = MIN(left_out, i);
-      continue;
-    }
-    size_t at = end + (dump->size >= ALIGNED ? (dump->address - end) % SWK_STRETCH : 0);
-    if (at + dump->size > SWK_FRAMES_OFFSET)
+    bool fits = size + r->dump.size <= budget;
+    if (fits ? !give_place(r) : !early && has_early && r->dump.size <= budget)
       return false;
-    dump->offset = at;
-    end = at + dump->size;
-    size += dump->size;
-    record->placed = true;
-    record->watched = swk_written_watch(dump->address, dump->size);
+    has_early |= fits && early;
+    crowded |= !fits;
   }
-  list->first_unplaced = left_out;
   return true;
 }
 
 static bool place_all(size_t budget) {
-  return size <= budget && place(&swk_segments, swk_segments.count, budget, budget) &&
-         place(&swk_blocks, swk_listed_blocks(), SWK_MAX_REGION, budget);
+  return size <= budget && place(&swk_segments, swk_segments.count, false, budget) &&
+         place(&swk_blocks, swk_listed_blocks(), false, budget) &&
+         place(&swk_blocks, swk_listed_blocks(), true, crowded ? budget - MIN(budget, RESERVE) : budget);
+}
+
+static bool is_all_placed(struct swk_list *list) {
+  while (list->first_unplaced < list->count && !wants_place(&list->records[list->first_unplaced]))
+    list->first_unplaced++;
+  return list->first_unplaced >= list->count;
 }
 
 // Gives a place to what is new, while all fits in budget bytes. Returns whether everything has one.
@@ -66,5 +84,6 @@ bool swk_layout_place(size_t budget) {
     swk_layout_reset();
     place_all(budget);
   }
-  return swk_segments.first_unplaced == swk_segments.count && swk_blocks.first_unplaced == swk_blocks.count;
+  bool segments = is_all_placed(&swk_segments);
+  return is_all_placed(&swk_blocks) && segments;
 }

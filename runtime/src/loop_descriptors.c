@@ -16,6 +16,7 @@ static struct descriptors {
   int16_t changed[DESCRIPTORS];
   size_t changed_count, quiet_count;
   int clients;
+  bool flags_changed;
   // Those that a trial may leave something in.
   struct pollfd quiet[DESCRIPTORS];
 } * table;
@@ -170,7 +171,7 @@ static long make_pair(long number, const long a[6], int argument, enum swk_kind 
 void swk_descriptor_keep_flags(int fd) {
   const struct swk_descriptor *d = swk_descriptor(fd);
   if (d->old)
-    note_change(d->origin)->flags_changed = true;
+    table->flags_changed = note_change(d->origin)->flags_changed = true;
 }
 
 static long control(const long a[6]) {
@@ -190,8 +191,8 @@ static long control(const long a[6]) {
     swk_pages_open(a[2], sizeof(struct flock));
     return swk_raw(SYS_fcntl, a);
   case F_GETFL:
-    // The probes ask before each wait.
-    if (table->now[fd].old && !table->olds[table->now[fd].origin].flags_changed)
+    // The probes ask before each wait. Old descriptors may share their flags.
+    if (table->now[fd].old && !table->flags_changed)
       return table->olds[table->now[fd].origin].flags;
     __attribute__((fallthrough));
   case F_GETFD:
@@ -252,12 +253,15 @@ static void drain(void) {
   for (int round = 0; RAW(poll, P(table->quiet), table->quiet_count, 0); round++) {
     if (round == most)
       swk_spoil("leaves something on a descriptor that it had before");
-    for (const struct pollfd *p = table->quiet; p < table->quiet + table->quiet_count; p++)
-      if (p->revents & POLLERR)
+    for (struct pollfd *p = table->quiet; p < table->quiet + table->quiet_count; p++)
+      // A duplicate of it may just have been emptied, and then it would block.
+      if (!p->revents || RAW(poll, P(p), 1, 0) <= 0)
+        continue;
+      else if (p->revents & POLLERR)
         RAW(recvfrom, p->fd, 0, 0, MSG_ERRQUEUE | MSG_DONTWAIT), option(p->fd, SO_ERROR);
-      else if (p->revents && table->first[p->fd].kind == KIND_LISTENER)
+      else if (table->first[p->fd].kind == KIND_LISTENER)
         RAW(close, RAW(accept, p->fd));
-      else if (p->revents)
+      else
         RAW(read, p->fd, P(swk_looper->scratch), SCRATCH);
   }
 }
@@ -275,6 +279,7 @@ void swk_descriptors_restore(void) {
     old->listed = old->replaced = old->flags_changed = false;
     table->now[fd] = table->first[fd];
   }
+  table->flags_changed = false;
   swk_inbox->open = table->clients;
   if (swk_looper->disturbed)
     drain();

@@ -127,6 +127,12 @@ long swk_maps_call(long number, const long a[6]) {
   return result;
 }
 
+// It is no thread's stack, however near to one it lies.
+long swk_loop_give_back(void *start, size_t size) {
+  swk_looper->caller_stack = 0;
+  return swk_dispatch(SYS_madvise, (const long[6]){P(start), size, MADV_DONTNEED}, NULL);
+}
+
 void swk_maps_restore(void) {
   for (struct mapping *m = maps->fresh; m < maps->fresh + maps->count; m++)
     RAW(munmap, m->start, m->end - m->start);

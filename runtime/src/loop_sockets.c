@@ -23,9 +23,10 @@ static struct options {
 
 void swk_sockets_prepare(void) { options = swk_loop_pages(sizeof *options); }
 
+// Several old descriptors may lead to one socket. An origin of -1 stands for any.
 static bool is_changed(int origin, int level, int name) {
   for (const struct option *o = options->before; o < options->before + options->count; o++)
-    if (o->fd == origin && o->level == level && o->name == name)
+    if ((o->fd == origin || origin < 0) && o->level == level && o->name == name)
       return true;
   return false;
 }
@@ -37,7 +38,7 @@ static long get_option(const struct swk_descriptor *d, const long a[6]) {
   swk_pages_open(a[4], sizeof(socklen_t));
   bool usual = d->kind == KIND_CLIENT && (int)a[1] == SOL_SOCKET && (int)a[2] == SO_RCVTIMEO && a[3] &&
                a[4] && *(socklen_t *)a[4] == sizeof options->timeout &&
-               !is_changed(d->origin, SOL_SOCKET, SO_RCVTIMEO);
+               !is_changed(-1, SOL_SOCKET, SO_RCVTIMEO);
   if (usual && !options->knows_timeout)
     options->knows_timeout = !RAW(getsockopt, a[0], a[1], a[2], P(&options->timeout), a[4]);
   if (!usual || !options->knows_timeout)

@@ -127,6 +127,7 @@ extern bool swk_looping;
 void swk_loop(void);
 _Noreturn void swk_loop_crash(uint64_t cause);
 enum swk_role swk_loop_role(int fd);
+long swk_loop_give_back(void *start, size_t size);
 
 // ids.c
 void swk_ids_start(const struct swk_task *before_exec);

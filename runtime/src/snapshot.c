@@ -32,26 +32,32 @@ static void refresh(int image, bool trusted, struct swk_record *records, size_t 
     bool in_one_page = dump->address % PAGE + dump->size <= PAGE;
     if (!record->placed || (known && in_one_page && !swk_marked(&stale[image], dump->address)))
       continue;
-    swk_image_write(&swk->snapshots[image], dump->offset, dump->address, dump->size,
-                    known ? &stale[image] : NULL);
-    record->copied |= 1 << image;
+    // What cannot be read now may be later, with no write.
+    if (swk_image_write(&swk->snapshots[image], dump->offset, dump->address, dump->size,
+                        known ? &stale[image] : NULL))
+      record->copied |= 1 << image;
+    else
+      record->copied = 0;
   }
 }
 
 static void take(int image) {
   struct swk_snapshot *snapshot = &swk->snapshots[image];
-  if (owner != swk_pid) {
-    owner = swk_pid;
+  // A raw fork does not change swk_pid.
+  pid_t pid = REAL(getpid)();
+  if (owner != pid) {
+    owner = pid;
     swk_written_stop();
     swk_layout_reset();
   }
+  swk_blocks_gather();
   snapshot->truncated = !swk_segments_list();
   snapshot->count = swk_segments.count + swk_listed_blocks();
   snapshot->used = 0;
   swk_stacks_dump(snapshot);
   snapshot->truncated |= !swk_layout_place(SWK_MAX_SNAPSHOT - MIN(snapshot->used, SWK_MAX_SNAPSHOT));
   swk_written_collect(stale, COUNT(stale), swk_layout_size() >= WORTH_ASKING);
-  bool trusted = EXCHANGE(snapshot->writer, swk_pid) == swk_pid;
+  bool trusted = EXCHANGE(snapshot->writer, pid) == pid;
   refresh(image, trusted, swk_segments.records, swk_segments.count, snapshot->dumps);
   refresh(image, trusted, swk_blocks.records, swk_listed_blocks(), snapshot->dumps + swk_segments.count);
   memset(&stale[image], 0, sizeof stale[image]);

@@ -29,6 +29,10 @@ size_t swk_layout_size(void);
 // How many of the blocks can be in an image.
 static inline size_t swk_listed_blocks(void) { return MIN(swk_blocks.count, SWK_MAX_BLOCKS); }
 
+// blocks.c
+bool swk_is_early(const struct swk_dump *dump);
+void swk_blocks_gather(void);
+
 // segments.c
 #define MAX_SEGMENTS (3 * SWK_MAX_MODULES + SWK_MAX_PLACES)
 bool swk_segments_list(void);
@@ -50,8 +54,8 @@ bool swk_written_watch(uintptr_t address, size_t size);
 void swk_written_forget(void);
 void swk_written_collect(struct swk_marks *marks, size_t count, bool ask);
 
-// image.c. Only the marked pages are read, or all if marks is null.
-void swk_image_write(struct swk_snapshot *image, size_t at, uintptr_t from, size_t size,
+// image.c. Only the marked pages are read, or all if marks is null. Returns whether all could be.
+bool swk_image_write(struct swk_snapshot *image, size_t at, uintptr_t from, size_t size,
                      const struct swk_marks *marks);
 
 #pragma GCC visibility pop

@@ -68,7 +68,8 @@ static bool keep_as(long fd, int number) {
   if (fd < 0)
     return false;
   bool kept = REAL(syscall)(SYS_dup3, fd, number, 0) == number;
-  REAL(close)(fd);
+  // close could cancel the thread, which holds a lock.
+  REAL(syscall)(SYS_close, fd);
   return kept;
 }
 

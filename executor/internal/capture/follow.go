@@ -16,8 +16,10 @@ type follower struct {
 	dumps []contract.Dump
 	slots [][]*openRegion
 	size  uint64
-	open  map[regionKey]*openRegion
-	heap  map[uint64]bool
+	// modules are those that they were cut by. A program that the server starts may have listed its own.
+	modules []module
+	open    map[regionKey]*openRegion
+	heap    map[uint64]bool
 	// tenants has for each stretch the lasting regions that are, or have been, in it.
 	tenants [][]*openRegion
 	// stale has for each image the stretches in which it may differ from the mirrors.
@@ -87,12 +89,14 @@ func (f *follower) followDumps(raw *contract.Snapshot, modules []module, number 
 	if more := len(now) - len(f.dumps); more > 0 {
 		f.dumps, f.slots = append(f.dumps, make([]contract.Dump, more)...), append(f.slots, make([][]*openRegion, more)...)
 	}
+	alike := slices.Equal(modules, f.modules)
+	f.modules = modules
 	for slot := range f.dumps {
 		var dump contract.Dump
 		if slot < len(now) {
 			dump = now[slot]
 		}
-		if dump == f.dumps[slot] && dump.Offset < contract.FramesOffset {
+		if dump == f.dumps[slot] && dump.Offset < contract.FramesOffset && (alike || schemas.Storage(dump.Storage) != schemas.StorageGlobal) {
 			continue
 		}
 		// Those of two snapshots can be in the sum at once. More is the work of a stray write.

@@ -3,6 +3,7 @@ package capture
 import (
 	"debug/elf"
 	"math/bits"
+	"regexp"
 	"slices"
 
 	"statewalk/internal/contract"
@@ -12,6 +13,8 @@ import (
 // codePerID is the bytes of code that get one edge ID. A probe and its block take about 40 with gcc -O2,
 // and a campaign reaches a small part of them.
 const codePerID = 16
+
+var runsOtherCode = regexp.MustCompile(`^(dlm?open|lt_dlopen\w*|g_module_open\w*|apr_dso_load|pam_start|f?exec[lv][pe]{0,2})$`)
 
 // MapSize returns the size of a coverage map for the instrumented modules that are loaded.
 func (l *Library) MapSize() int {
@@ -26,7 +29,7 @@ func (l *Library) MapSize() int {
 	return max(least, 1<<bits.Len64(min(code/codePerID, schemas.EdgeSpace-1)))
 }
 
-// codeOf returns the size of a module's code. open says that there may be more: it can load plug-ins, or cannot be read.
+// codeOf returns the size of a module's code. open says that there may be more: it can load plug-ins or start programs, or cannot be read.
 func codeOf(path string) (size uint64, open bool) {
 	f, err := elf.Open(path)
 	if err != nil {
@@ -39,5 +42,5 @@ func codeOf(path string) (size uint64, open bool) {
 		}
 	}
 	symbols, _ := f.DynamicSymbols()
-	return size, slices.ContainsFunc(symbols, func(symbol elf.Symbol) bool { return symbol.Name == "dlopen" })
+	return size, slices.ContainsFunc(symbols, func(symbol elf.Symbol) bool { return runsOtherCode.MatchString(symbol.Name) })
 }

@@ -115,14 +115,16 @@ int main(int argc, char **argv) {
   int client = accept(listen_on(AF_INET, SOCK_STREAM), NULL, NULL), quick = is(mode, "quick");
   uint32_t waiting = quick ? 0 : sum();
   for (char line[LINE]; read_line(client, line);) {
+    if (is(line, "FILL") || is(line, "HIDE FILLED"))
+      memset(blocks[0].bytes, 0x55, blocks[0].size);
+    line[strcspn(line, " ")] = '\0';
     act(line);
-    if (is(line, "HIDE")) {
-      mprotect((void *)(((uintptr_t)blocks[0].bytes + PAGE - 1) / PAGE * PAGE), PAGE, PROT_NONE);
+    if (is(line, "HIDE") || is(line, "SHOW")) {
+      mprotect((void *)(((uintptr_t)blocks[0].bytes + PAGE - 1) / PAGE * PAGE), PAGE,
+               is(line, "HIDE") ? PROT_NONE : PROT_READ | PROT_WRITE);
       dprintf(client, "%d\n", kernel_sees_writes());
       continue;
     }
-    if (is(line, "FILL"))
-      memset(blocks[0].bytes, 0x55, blocks[0].size);
     // A change that the reply sees, and that is gone by the time that it waits.
     uint8_t *flicker = &blocks[below(count)].bytes[0];
     *flicker ^= 0x40;

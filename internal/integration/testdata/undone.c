@@ -20,7 +20,7 @@ enum { LARGE = 1 << 20, HOUR = 3600 };
   fprintf(stderr, "line %d\n", __LINE__), abort()
 
 static int global, *heap, *shared, *large, file, journal, ends[2], set, timed, lowest, grown, queued,
-    temporary, written;
+    temporary, written, twin, client_twin;
 static __thread int local;
 static char *bottom;
 
@@ -40,11 +40,11 @@ static void check(int client, int stacked) {
   CHECK(umask(odd ? 0 : 7) == (odd ? 7U : 0U));
   CHECK(!access(odd ? "../mark" : "room", F_OK) && access(odd ? "room" : "mark", F_OK));
   CHECK(signal(SIGUSR1, odd ? SIG_DFL : on_signal) == (odd ? on_signal : SIG_DFL));
-  CHECK(!(fcntl(ends[0], F_GETFL) & O_NONBLOCK) == !odd);
+  CHECK(!(fcntl(ends[0], F_GETFL) & O_NONBLOCK) == !odd && !(fcntl(twin, F_GETFL) & O_NONBLOCK) == !odd);
   getsockopt(client, SOL_SOCKET, SO_KEEPALIVE, &value, &(socklen_t){sizeof value});
   CHECK(value == odd);
   struct timeval limit;
-  CHECK(!getsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &limit, &(socklen_t){sizeof limit}));
+  CHECK(!getsockopt(client_twin, SOL_SOCKET, SO_RCVTIMEO, &limit, &(socklen_t){sizeof limit}));
   CHECK(limit.tv_sec == odd * HOUR);
   struct epoll_event event;
   CHECK(poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, 0) == queued);
@@ -135,6 +135,7 @@ static const char *act(int client, const char *verb) {
 
 static void *session(void *argument) {
   int client = (long)argument;
+  twin = dup(ends[0]), client_twin = dup(client);
   lowest = free_descriptor();
   char line[LINE];
   for (volatile int stacked = 0; read_line(client, line); stacked++) {
@@ -142,7 +143,7 @@ static void *session(void *argument) {
     advance(client);
     dprintf(client, "%d %s", global, act(client, line));
   }
-  close(client);
+  close(client), close(client_twin);
   return NULL;
 }
 
