@@ -52,8 +52,6 @@ type Entry struct {
 	// the last index in States that it was the first to reach, or -1.
 	newEdge  bool
 	newState int
-	// rarest has the edges that the fewest entries had when this one came.
-	rarest []uint32
 	// Its messages from firstOwn to before endOwn are not its parent's.
 	firstOwn, endOwn int
 	// wins is how many edges and states the entry is the cheapest for.
@@ -90,7 +88,6 @@ type corpus struct {
 	entries   []*Entry
 	byContent map[contentKey]*Entry
 	cheapest  map[feature]champion
-	holders   holders
 
 	current, cycles int
 	// due is how many favoured entries have not had their turn in this cycle.
@@ -103,7 +100,7 @@ type champion struct {
 }
 
 func newCorpus() corpus {
-	return corpus{byContent: map[contentKey]*Entry{}, cheapest: map[feature]champion{}, holders: holders{}}
+	return corpus{byContent: map[contentKey]*Entry{}, cheapest: map[feature]champion{}}
 }
 
 // entry returns nil for an ID that a damaged event made up.
@@ -148,7 +145,7 @@ func changedMessages(parent, child schemas.Input) (first, end int) {
 func (c *corpus) place(entry *Entry, sequence *schemas.StateSequence) {
 	entry.States = sequence.States[:min(len(sequence.States), len(entry.Input)+1)]
 	entry.Delivered = len(entry.States) - 1
-	entry.Elapsed, entry.rarest = sequence.Run.Elapsed, c.holders.add(sequence.Run.Coverage)
+	entry.Elapsed = sequence.Run.Elapsed
 	challenger := champion{entry, entry.cost()}
 	for _, hit := range sequence.Run.Coverage {
 		c.contest(feature(hit.Edge()), challenger)
@@ -164,7 +161,6 @@ func (c *corpus) unplace() {
 		entry.Favoured, entry.Fuzzed, entry.wins = false, false, 0
 	}
 	clear(c.cheapest)
-	clear(c.holders)
 	c.due, c.favoured = 0, 0
 }
 

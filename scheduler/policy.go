@@ -24,8 +24,6 @@ const (
 	// favouredWeight and unfuzzedWeight multiply the chance of an entry's sites.
 	favouredWeight = 8
 	unfuzzedWeight = 2
-	// rareWeight does so for the changed messages of an entry that has an edge to itself.
-	rareWeight = 32
 	// coveringWeight does so, in a job that is not guided, for an entry that added coverage.
 	coveringWeight = 32
 	// halfWeightPosition halves a site's chance, as each execution must first send its prefix.
@@ -234,9 +232,6 @@ func (s *Scheduler) siteWeight(at *site) float64 {
 	}
 	if !at.entry.Fuzzed {
 		weight *= unfuzzedWeight
-	}
-	if s.settings.Uses(schemas.TechniqueRarity) && at.position >= at.entry.firstOwn && at.position <= at.entry.endOwn {
-		weight *= 1 + rareWeight*s.model.corpus.holders.rarity(at.entry)
 	}
 	return weight
 }

@@ -132,30 +132,6 @@ func TestFavouredEntriesGetMostJobs(t *testing.T) {
 	}
 }
 
-func TestRareEdgesDrawJobsToTheMessagesThatReachThem(t *testing.T) {
-	jobsAtRareEdge := func(without schemas.Technique) (count int) {
-		settings := defaults()
-		settings.Without, settings.SkipDeterministic = without, true
-		r := started(t, settings, "a b c d e1")
-		r.step("a b c d e1 e2")
-		r.steps(20)
-		for _, job := range r.steps(300) {
-			if job.Entry == 1 && job.Position >= 5 {
-				count++
-			}
-		}
-		return count
-	}
-	if with, without := jobsAtRareEdge(0), jobsAtRareEdge(schemas.TechniqueRarity); with < 2*without {
-		t.Errorf("they had %d jobs, and %d without rarity", with, without)
-	}
-
-	h := holders{1: 9, 2: 1, 3: 5, 4: 7, 5: 3}
-	entry := &Entry{rarest: h.add(serve(input("e1 e2 e3 e4 e5")).Run.Coverage)}
-	equal(t, "rarest edges", entry.rarest, []uint32{2, 5, 3, 4})
-	equal(t, "rarity", h.rarity(entry), 0.5)
-}
-
 func TestDiscoveriesAreFollowedUpAtOnce(t *testing.T) {
 	r := started(t, defaults(), "s1 x x x", chain(300))
 	r.guideFully()

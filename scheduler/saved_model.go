@@ -13,7 +13,6 @@ type savedModel struct {
 	Seeds                  []schemas.Seed
 	Entries                []savedEntry
 	Champions              map[feature]savedChampion
-	Holders                holders
 	Current, Cycles        int
 	Due, Favoured          int
 	States                 []State
@@ -29,7 +28,6 @@ type savedEntry struct {
 	Entry                     *Entry
 	NewEdge                   bool
 	NewState, Wins, NextCycle int
-	Rarest                    []uint32
 }
 
 type savedChampion struct {
@@ -48,14 +46,14 @@ func (m *Model) save() savedModel {
 	c := &m.corpus
 	out := savedModel{
 		Inference: m.inference, Champions: map[feature]savedChampion{}, Current: c.current, Cycles: c.cycles, Due: c.due, Favoured: c.favoured,
-		Holders: c.holders, States: m.States(), Transitions: m.Transitions(), Coverage: m.coverage.Hits(), SeedCoverage: m.seedCoverage.Hits(),
+		States: m.States(), Transitions: m.Transitions(), Coverage: m.coverage.Hits(), SeedCoverage: m.seedCoverage.Hits(),
 		LastJob: m.jobs.last, Accounts: m.jobs.accounts, Excused: m.jobs.excused, Imports: m.imports.save(), Candidates: m.candidates.save(),
 	}
 	for _, seed := range m.seeds {
 		out.Seeds = append(out.Seeds, schemas.Seed{Name: m.seedNames[keyOf(seed)], Input: seed})
 	}
 	for _, e := range c.entries {
-		out.Entries = append(out.Entries, savedEntry{e, e.newEdge, e.newState, e.wins, e.nextCycle, e.rarest})
+		out.Entries = append(out.Entries, savedEntry{e, e.newEdge, e.newState, e.wins, e.nextCycle})
 	}
 	for f, holder := range c.cheapest {
 		out.Champions[f] = savedChampion{holder.entry.ID, holder.cost}
@@ -69,7 +67,6 @@ var errEntry = errors.New("an entry of the corpus does not fit the rest")
 func (m *Model) restore(in savedModel) error {
 	c := &m.corpus
 	m.inference, c.current, c.cycles, c.due, c.favoured = in.Inference, in.Current, in.Cycles, in.Due, in.Favoured
-	maps.Copy(c.holders, in.Holders)
 	m.coverage.Add(in.Coverage)
 	m.seedCoverage.Add(in.SeedCoverage)
 	for _, seed := range in.Seeds {
@@ -87,7 +84,6 @@ func (m *Model) restore(in savedModel) error {
 			return errEntry
 		}
 		e.key, e.newEdge, e.newState, e.wins, e.nextCycle = keyOf(e.Input), saved.NewEdge, saved.NewState, saved.Wins, saved.NextCycle
-		e.rarest = saved.Rarest
 		c.append(e)
 	}
 	for f, holder := range in.Champions {

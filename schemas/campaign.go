@@ -92,7 +92,7 @@ const (
 	TechniqueFraming
 	// TechniqueTrimming takes out of a new input what its new coverage does not need.
 	TechniqueTrimming
-	// TechniqueRarity steers effort to the messages that reach edges which few inputs do.
+	// TechniqueRarity is never used. Logs and command lines may still turn it off.
 	TechniqueRarity
 )
 

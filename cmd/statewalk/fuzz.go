@@ -66,7 +66,7 @@ func addFuzzingFlags(cmd *cobra.Command, secrets secrets, o *campaign.Options) f
 	flags.VarP(selectionFlag{&o.Settings.StateSelection}, "state-selection", "q", "choose states by random, round-robin or favoured")
 	flags.VarP(selectionFlag{&o.Settings.InputSelection}, "input-selection", "s", "choose inputs by random, round-robin or favoured")
 	flags.BoolVarP(&o.Settings.SkipDeterministic, "skip-deterministic", "d", false, "use only stacked mutations")
-	flags.StringSliceVar(&without, "without", nil, "turn off `TECHNIQUES`: "+strings.Join(schemas.TechniqueNames(), ", "))
+	flags.StringSliceVar(&without, "without", nil, "turn off `TECHNIQUES`: "+strings.Join(techniques(), ", "))
 	flags.StringVar(&trace, "trace", "sample", "`WHICH` executions get snapshots: sample or all")
 	flags.Var(methodFlag{&o.Settings.Method}, "inference", "infer states by the `METHOD` learned or paper (default: the campaign's, or learned)")
 	flags.Var(nameFlag{&o.Adopt}, "adopt", "resume with the states and the ε of the replay `NAME`")
@@ -80,7 +80,7 @@ func addFuzzingFlags(cmd *cobra.Command, secrets secrets, o *campaign.Options) f
 		for _, name := range without {
 			bit := slices.Index(schemas.TechniqueNames(), strings.TrimSpace(name))
 			if bit < 0 {
-				return fmt.Errorf("--without does not know %q: use %s", name, strings.Join(schemas.TechniqueNames(), ", "))
+				return fmt.Errorf("--without does not know %q: use %s", name, strings.Join(techniques(), ", "))
 			}
 			o.Settings.Without |= 1 << bit
 		}
@@ -126,4 +126,9 @@ func fuzzCommand(secrets secrets) *cobra.Command {
 		return gate(o.Output, func() error { return fuzz(cmd, *o) })
 	}
 	return cmd
+}
+
+// techniques lists those that --without makes a difference to.
+func techniques() []string {
+	return slices.DeleteFunc(schemas.TechniqueNames(), func(name string) bool { return name == "rarity" })
 }

@@ -28,8 +28,10 @@ const (
 	Descriptor = 200
 	// ReportDescriptor follows it. It leads to the executor, whatever the server does with its standard error.
 	ReportDescriptor = Descriptor + 1
-	// From WatchDescriptor to LastDescriptor, copies of it keep the numbers with which the runtime watches pages.
-	WatchDescriptor, LastDescriptor = Descriptor + 2, Descriptor + 3
+	// WatchDescriptor is the first of two with which the runtime watches pages. Copies of ReportDescriptor keep them taken.
+	WatchDescriptor = Descriptor + 2
+	// LastDescriptor is the second.
+	LastDescriptor = Descriptor + 3
 	// OrderSignal interrupts a parked task, which then reads Task.Order.
 	OrderSignal = 63
 	// FirstPID is above the kernel's largest process ID, so that a repeatable

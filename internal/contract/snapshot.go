@@ -3,9 +3,10 @@ package contract
 import "statewalk/schemas"
 
 const (
-	// MaxBlocks is how many heap blocks a Snapshot can list, and MaxDumps leaves room for the rest.
+	// MaxBlocks is how many heap blocks a Snapshot can list.
 	MaxBlocks = 1 << 17
-	MaxDumps  = MaxBlocks + 1<<13
+	// MaxDumps leaves room for globals and frames.
+	MaxDumps = MaxBlocks + 1<<13
 	// FramesOffset is where frames and thread-locals start in Snapshot.Data. Globals and heap blocks lie before it, with gaps.
 	FramesOffset = schemas.MaxSnapshotSize / 4 * 5
 	// Stretch is the unit of Snapshot.Filled and Snapshot.Changed, and Stretches their number.
