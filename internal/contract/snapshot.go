@@ -9,8 +9,9 @@ const (
 	MaxDumps = MaxBlocks + 1<<13
 	// FramesOffset is where frames and thread-locals start in Snapshot.Data. Globals and heap blocks lie before it, with gaps.
 	FramesOffset = schemas.MaxSnapshotSize / 4 * 5
-	// Stretch is the unit of Snapshot.Filled and Snapshot.Changed, and Stretches their number.
-	Stretch   = 4096
+	// Stretch is the unit of Snapshot.Filled and Snapshot.Changed.
+	Stretch = 4096
+	// Stretches is how many there are.
 	Stretches = (FramesOffset + schemas.MaxSnapshotSize) / Stretch
 )
 
