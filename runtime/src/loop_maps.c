@@ -3,7 +3,6 @@
 #ifdef __x86_64__
 #include "loop.h"
 
-#define UP(address) (((uintptr_t)(address) + PAGE - 1) / PAGE * PAGE)
 // A thread that ends gives back its stack, up to about this far below where it stands.
 #define STACK_SLACK (64 << 10)
 
@@ -40,7 +39,7 @@ static void check_growth(int64_t more) {
 }
 
 static long move_break(uintptr_t wanted) {
-  uintptr_t first = maps->first_break, seen = maps->seen_break, real = wanted > first ? wanted : first;
+  uintptr_t first = maps->first_break, seen = maps->seen_break, real = MAX(wanted, first);
   if (!wanted || !swk_pages_tracked(UP(wanted), UP(first)))
     return seen;
   check_growth(wanted - seen);
@@ -83,7 +82,7 @@ static long map(const long a[6], uintptr_t start, uintptr_t end) {
 static long give_back(uintptr_t start, uintptr_t end) {
   uintptr_t grown = UP(maps->first_break);
   if (end > grown && end <= UP(maps->seen_break)) {
-    uintptr_t from = start > grown ? start : grown;
+    uintptr_t from = MAX(start, grown);
     RAW(madvise, from, end - from, MADV_DONTNEED);
     end = from;
   }

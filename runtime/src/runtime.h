@@ -17,6 +17,7 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 #define PAGE 4096
+#define UP(address) (((uintptr_t)(address) + PAGE - 1) / PAGE * PAGE)
 #define SECOND 1000000000LL
 #define MILLISECOND 1000000LL
 #define FOREVER (-1LL)

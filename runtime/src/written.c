@@ -34,7 +34,7 @@ static size_t area_count;
 
 // Returns whether there is room to watch one more range.
 bool swk_written_watch(uintptr_t address, size_t size) {
-  struct area joined = {address / PAGE * PAGE, (address + size + PAGE - 1) / PAGE * PAGE};
+  struct area joined = {address / PAGE * PAGE, UP(address + size)};
   size_t first = 0;
   while (first < area_count && areas[first].end + GAP < joined.start)
     first++;

@@ -68,7 +68,7 @@ func (f *follower) follow(image int, modules []module) (patches []schemas.Patch)
 			among = nil
 			other.add(r.offset, r.offset+len(contents))
 		}
-		for _, span := range r.update(contents, raw, among) {
+		for _, span := range r.update(raw, r.offset, len(contents), among) {
 			other.add(r.offset+span[0], r.offset+span[1])
 			patches = append(patches, schemas.Patch{Region: r.index, Offset: uint64(span[0]), Data: slices.Clone(contents[span[0]:span[1]])})
 		}

@@ -31,13 +31,13 @@ func (s *stretches) add(start, end int) {
 	}
 }
 
-// update takes the object's contents, which are a slice of raw.Data, and lists the spans that have changed.
+// update takes the object's place in raw.Data, and lists the spans that have changed.
 // They lie among the given stretches, unless that is nil.
-func (m *mirror) update(now []byte, raw *contract.Snapshot, among *stretches) (spans [][2]int) {
+func (m *mirror) update(raw *contract.Snapshot, offset, size int, among *stretches) (spans [][2]int) {
+	now := raw.Data[offset : offset+size]
 	if m.rest == nil && len(now) > part {
 		m.rest = make([][]byte, (len(now)-1)/part)
 	}
-	offset := len(raw.Data) - cap(now)
 	for start := 0; start < len(now); start += part {
 		held, end := &m.first, min(start+part, len(now))
 		first, last := (offset+start)/contract.Stretch, (offset+end-1)/contract.Stretch
