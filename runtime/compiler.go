@@ -80,39 +80,3 @@ func (c compiler) run(dir string, args ...string) error {
 func (c compiler) accepts(dir string, flags ...string) bool {
 	return c.run(dir, slices.Concat(flags, []string{"-Werror", "-fsyntax-only", "-x", "c", os.DevNull})...) == nil
 }
-
-// clangFlag is accepted by clang alone, and is among the instrumentation flags if the compiler is clang.
-const clangFlag = "-Qunused-arguments"
-
-// wantedFlags lists what a server is built with. The first is required, and each
-// of the others is used in the first of its spellings that the compiler accepts.
-func wantedFlags() [][]string {
-	const zero = "-ftrivial-auto-var-init=zero"
-	comparers := []string{"memcmp", "bcmp", "strcmp", "strncmp", "strcasecmp", "strncasecmp", "strstr"}
-	return [][]string{
-		// A tail call to the coverage probe would report its caller's address.
-		{"-fsanitize-coverage=trace-pc -fno-optimize-sibling-calls -fno-omit-frame-pointer -fasynchronous-unwind-tables"},
-		{clangFlag},
-		// Comparisons of strings must stay calls, to be seen.
-		{"-fsanitize-coverage=trace-cmp -fno-builtin-" + strings.Join(comparers, " -fno-builtin-")},
-		{zero, zero + " -enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang"},
-		// Keeps gcc from dissolving a struct on the stack into registers.
-		{"-fno-tree-sra"},
-		// Keeps gcc, or clang, from merging equal calls, which would give two bugs one stack.
-		{"-fno-crossjumping -fno-tree-tail-merge", "-mllvm -simplifycfg-sink-common=false -mllvm -enable-tail-merge=false"},
-	}
-}
-
-// instrumentation finds the flags with which this compiler builds a server.
-func (c compiler) instrumentation(dir string) ([]string, error) {
-	var flags []string
-	for _, spellings := range wantedFlags() {
-		i := slices.IndexFunc(spellings, func(s string) bool { return c.accepts(dir, strings.Fields(s)...) })
-		if i >= 0 {
-			flags = append(flags, strings.Fields(spellings[i])...)
-		} else if len(flags) == 0 {
-			return nil, fmt.Errorf("%s does not accept -fsanitize-coverage=trace-pc: use a current gcc or clang", c.words[0])
-		}
-	}
-	return flags, nil
-}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // A Language picks the compiler driver.
@@ -76,15 +75,6 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 		command = append(command, "-fno-sanitize-link-runtime")
 	}
 	return append(command, after...), nil
-}
-
-// flagsFor leaves it to the user how stack variables start, and whether strcmp is built in, if the arguments say so.
-func (k *kit) flagsFor(args []string) []string {
-	initialises := func(arg string) bool { return strings.HasPrefix(arg, "-ftrivial-auto-var-init=") }
-	ownStart, ownBuiltins := slices.ContainsFunc(args, initialises), slices.Contains(args, "-fbuiltin")
-	return slices.DeleteFunc(slices.Clone(k.flags), func(flag string) bool {
-		return ownStart && initialises(flag) || ownBuiltins && strings.HasPrefix(flag, "-fno-builtin-")
-	})
 }
 
 func isStatic(arg string) bool { return arg == "-static" || arg == "-static-pie" }

@@ -1,0 +1,52 @@
+package runtime
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// clangFlag is accepted by clang alone, and is among the instrumentation flags if the compiler is clang.
+const clangFlag = "-Qunused-arguments"
+
+// wantedFlags lists what a server is built with. The first is required, and each
+// of the others is used in the first of its spellings that the compiler accepts.
+func wantedFlags() [][]string {
+	const zero = "-ftrivial-auto-var-init=zero"
+	comparers := []string{"memcmp", "bcmp", "strcmp", "strncmp", "strcasecmp", "strncasecmp", "strstr"}
+	return [][]string{
+		// A tail call to the coverage probe would report its caller's address.
+		{"-fsanitize-coverage=trace-pc -fno-optimize-sibling-calls -fno-omit-frame-pointer -fasynchronous-unwind-tables"},
+		{clangFlag},
+		// Comparisons of strings must stay calls, to be seen.
+		{"-fsanitize-coverage=trace-cmp -fno-builtin-" + strings.Join(comparers, " -fno-builtin-")},
+		{zero, zero + " -enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang"},
+		// Keeps gcc from dissolving a struct on the stack into registers.
+		{"-fno-tree-sra"},
+		// Keeps gcc, or clang, from merging equal calls, which would give two bugs one stack.
+		{"-fno-crossjumping -fno-tree-tail-merge", "-mllvm -simplifycfg-sink-common=false -mllvm -enable-tail-merge=false"},
+	}
+}
+
+// instrumentation finds the flags with which this compiler builds a server.
+func (c compiler) instrumentation(dir string) ([]string, error) {
+	var flags []string
+	for _, spellings := range wantedFlags() {
+		i := slices.IndexFunc(spellings, func(s string) bool { return c.accepts(dir, strings.Fields(s)...) })
+		if i >= 0 {
+			flags = append(flags, strings.Fields(spellings[i])...)
+		} else if len(flags) == 0 {
+			return nil, fmt.Errorf("%s does not accept -fsanitize-coverage=trace-pc: use a current gcc or clang", c.words[0])
+		}
+	}
+	return flags, nil
+}
+
+// flagsFor leaves it to the user how stack variables start, and whether strcmp is built in, if the arguments say so.
+func (k *kit) flagsFor(args []string) []string {
+	initialises := func(arg string) bool { return strings.HasPrefix(arg, "-ftrivial-auto-var-init=") }
+	ownStart, ownBuiltins := slices.ContainsFunc(args, initialises), slices.Contains(args, "-fbuiltin")
+	return slices.DeleteFunc(slices.Clone(k.flags), func(flag string) bool {
+		return ownStart && initialises(flag) || ownBuiltins && strings.HasPrefix(flag, "-fno-builtin-")
+	})
+}
