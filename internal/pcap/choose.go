@@ -77,7 +77,7 @@ func choose(all []candidate, flows []*flow, o Options) (Service, error) {
 	}
 	likely := all
 	// Each rule drops what is probably not meant, unless that would leave nothing.
-	for _, isAside := range []func(candidate, []candidate) bool{isAnnouncement, sideChannels(flows), isUnanswered, isLookup, isBackground} {
+	for _, isAside := range []func(candidate, []candidate) bool{isAnnouncement, sideChannels(flows), isUnanswered, isDiscovery, isLookup, isBackground} {
 		if rest := slices.DeleteFunc(slices.Clone(likely), func(c candidate) bool { return isAside(c, leaders(likely)) }); len(rest) > 0 {
 			likely = rest
 		}
@@ -110,8 +110,17 @@ func (f *flow) isEphemeral() bool { return f.server().Port() >= firstEphemeralPo
 // isUnderWay reports that the connection began before the capture did.
 func (f *flow) isUnderWay() bool { return f.protocol == TCP && !f.handshake }
 
+func (f *flow) isToGroup() bool { return isGroup(f.server().Addr()) }
+
 func isAnnouncement(c candidate, _ []candidate) bool {
-	return c.every(func(f *flow) bool { return isGroup(f.server().Addr()) })
+	return c.every(func(f *flow) bool { return f.isToGroup() && !f.isDialogue() })
+}
+
+// isDiscovery is for questions to a group, beside a longer conversation with one host.
+func isDiscovery(c candidate, others []candidate) bool {
+	return c.every((*flow).isToGroup) && slices.ContainsFunc(others, func(other candidate) bool {
+		return !other.every((*flow).isToGroup) && (other.Protocol == TCP || other.packets > c.packets)
+	})
 }
 
 func isGroup(address netip.Addr) bool {

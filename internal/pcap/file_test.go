@@ -191,7 +191,10 @@ func FuzzRead(f *testing.F) {
 // FuzzPackets reaches the reassembly more often, since its files are always well formed.
 func FuzzPackets(f *testing.F) {
 	separator := []byte("\xfe\xed")
-	for _, all := range []packets{usual().whole("<hi a b <1 c"), fragments(udp(client, server, "0123456789"), 8), fragments(udp("[::1]:9", "[::2]:7", "0123456789"), 8)} {
+	for _, all := range []packets{
+		usual().whole("<hi a b <1 c"), fragments(udp(client, server, "0123456789"), 8), fragments(udp("[::1]:9", "[::2]:7", "0123456789"), 8),
+		{vxlan(between(47, uint32(0x8847), uint32(0x140), udp(client, server, "a")))},
+	} {
 		f.Add(bytes.Join(all, separator))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) { checkCapture(t, raw(bytes.Split(data, separator))) })

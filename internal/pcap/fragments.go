@@ -70,8 +70,7 @@ func (d *defragmenter) add(p ipPacket, seen sighting) (ipPacket, bool) {
 	}
 	d.forget(key)
 	p.payload, p.size, p.offset, p.more = data[:whole.size], whole.size, 0, false
-	ok := p.from.Is4() || p.skipExtensions() && !p.isFragment()
-	return p, ok
+	return p, true
 }
 
 func (d *defragmenter) forget(key fragmentKey) {

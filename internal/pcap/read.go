@@ -1,9 +1,11 @@
 package pcap
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -47,7 +49,7 @@ func read(r io.Reader, o Options, memory budget) (*Capture, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := newTraffic(o.Only, memory)
+	t := newTraffic(o, memory)
 	stopped := t.readAll(file)
 	c := &Capture{Warnings: t.warnings(stopped)}
 	if err := c.fill(t, o, stopped != ""); err != nil {
@@ -83,9 +85,12 @@ func (t *traffic) warnings(stopped string) []string {
 	if stopped != "" {
 		all = append(all, stopped)
 	}
-	if t.foreign > 0 {
-		all = append(all, fmt.Sprintf("left out %s of link type %d, which is not Ethernet, Linux cooked, loopback or raw IP",
-			text.Count(t.foreign, "packet"), t.foreignLink))
+	for _, port := range slices.Sorted(maps.Keys(t.tunnelled)) {
+		all = append(all, fmt.Sprintf("opened %s of %s; to take the tunnel's own datagrams, name the port udp/%d",
+			text.Count(t.tunnelled[port], "packet"), tunnelAt(port).name, port))
+	}
+	if len(t.skipped) > 0 {
+		all = append(all, "left out "+listSkipped(t.skipped))
 	}
 	if t.clipped > 0 {
 		all = append(all, fmt.Sprintf("the snap length cut %s short, which tcpdump -s 0 avoids", text.Count(t.clipped, "packet")))
@@ -96,12 +101,27 @@ func (t *traffic) warnings(stopped string) []string {
 	return all
 }
 
-func (c *Capture) fill(t *traffic, o Options, truncated bool) (err error) {
-	named := o.Only
-	if named.Port == 0 {
-		named = o.Prefer
+// listSkipped starts with the most frequent reason. Noise can have thousands, so the rarest are summed up.
+func listSkipped(counts map[skip]int) string {
+	const maxReasons = 20
+	reasons := slices.SortedFunc(maps.Keys(counts), func(a, b skip) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	var parts []string
+	rest := 0
+	for i, why := range reasons {
+		if i < maxReasons {
+			parts = append(parts, text.Count(counts[why], "packet")+" "+string(why))
+		} else {
+			rest += counts[why]
+		}
 	}
-	guessClients(t.flows, named)
+	if rest > 0 {
+		parts = append(parts, "and "+text.Count(rest, "packet")+" of other kinds")
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (c *Capture) fill(t *traffic, o Options, truncated bool) (err error) {
+	t.guessClients()
 	all := candidatesOf(t.flows)
 	switch {
 	case t.packets == 0:

@@ -1,7 +1,6 @@
 package pcap
 
 import (
-	"encoding/binary"
 	"hash/maphash"
 	"net/netip"
 	"time"
@@ -26,11 +25,11 @@ type sighting struct {
 	// number counts the capture's packets from 1.
 	number int
 	time   time.Time
-	// vantage is a hash of the interface and the link's header.
+	// vantage is a hash of the interface and the links' headers.
 	vantage uint64
 }
 
-// A flow is a TCP connection, or the datagrams between two UDP sockets.
+// A flow is a TCP connection, or the datagrams between a UDP socket and those that answer it.
 type flow struct {
 	protocol Protocol
 	// ends has the sender of the first packet first. An index into it is a side.
@@ -51,6 +50,8 @@ type flow struct {
 	previous *flow
 
 	datagrams [2][]datagram
+	// asked is when side 0 last sent a datagram that another socket may answer.
+	asked time.Time
 }
 
 func (f *flow) side(from netip.AddrPort) int {
@@ -83,94 +84,123 @@ type traffic struct {
 	memory    budget
 	seed      maphash.Seed
 	fragments defragmenter
-	// flows is in order of their first packets, and latest has the last for each pair of ends.
+	// named is the server's port as far as the user has told.
+	named Service
+	// flows is in order of their first packets, and latest has the last TCP connection for each pair of ends.
 	flows  []*flow
 	latest map[flowKey]*flow
+	// routes has the UDP flows by sender and receiver, and waiting those that expect a reply, by who asked.
+	routes  map[[2]netip.AddrPort]route
+	waiting map[netip.AddrPort]*flow
 
 	packets int
 	// clipped counts the frames that the snap length cut.
 	clipped int
-	// foreign counts the frames of a link type that is not supported, such as foreignLink.
-	foreign     int
-	foreignLink layers.LinkType
+	skipped map[skip]int
+	// tunnelled counts the datagrams that were opened, by their port.
+	tunnelled map[uint16]int
 }
 
-func newTraffic(only Service, memory budget) *traffic {
-	t := &traffic{only: only, memory: memory, seed: maphash.MakeSeed(), latest: map[flowKey]*flow{}}
+func newTraffic(o Options, memory budget) *traffic {
+	t := &traffic{
+		only: o.Only, named: o.Only, memory: memory, seed: maphash.MakeSeed(),
+		latest: map[flowKey]*flow{}, routes: map[[2]netip.AddrPort]route{}, waiting: map[netip.AddrPort]*flow{},
+		skipped: map[skip]int{}, tunnelled: map[uint16]int{},
+	}
+	if t.named.Port == 0 {
+		t.named = o.Prefer
+	}
 	t.fragments = defragmenter{memory: &t.memory, pending: map[fragmentKey]*partial{}}
 	return t
 }
+
+func (t *traffic) isNamed(s Service) bool { return t.named.Port != 0 && t.named.covers(s) }
 
 func (t *traffic) add(f frame) {
 	t.packets++
 	if f.missing > 0 {
 		t.clipped++
 	}
-	data, known := stripLink(f.link, f.data)
-	if !known {
-		t.foreign, t.foreignLink = t.foreign+1, f.link
-		return
-	}
-	seen := sighting{t.packets, f.time, maphash.Bytes(t.seed, f.data[:len(f.data)-len(data)]) + uint64(f.iface)}
-	p, ok := decodeIP(data, f.missing)
-	if ok && p.isFragment() {
-		p, ok = t.fragments.add(p, seen)
-	}
-	if !ok {
-		return
-	}
-	switch p.protocol {
-	case layers.IPProtocolTCP:
-		t.addTCP(p, seen)
-	case layers.IPProtocolUDP:
-		t.addUDP(p, seen)
+	p := &packet{traffic: t, data: f.data, missing: f.missing, seen: sighting{t.packets, f.time, uint64(f.iface)}}
+	for next := byLinkType(f.link); next != nil; {
+		next = next(p)
 	}
 }
 
-func (t *traffic) addTCP(p ipPacket, seen sighting) {
-	var header layers.TCP
-	if header.DecodeFromBytes(p.payload, gopacket.NilDecodeFeedback) != nil {
-		return
+// internet takes off an IP header. Of a fragmented packet, the fragment that completes it goes on with the whole.
+func (p *packet) internet() header {
+	ip, ok := decodeIP(p.data, p.missing)
+	if ok && ip.isFragment() {
+		ip, ok = p.traffic.fragments.add(ip, p.seen)
+		if !ok {
+			return nil
+		}
+		ok = ip.from.Is4() || ip.skipExtensions() && !ip.isFragment()
 	}
-	from, to := netip.AddrPortFrom(p.from, uint16(header.SrcPort)), netip.AddrPortFrom(p.to, uint16(header.DstPort))
+	if !ok {
+		return p.leaveOut(skipDamaged)
+	}
+	p.ip, p.data, p.missing = ip, ip.payload, max(ip.size-len(ip.payload), 0)
+	return byIPProtocol(ip.protocol)
+}
+
+func (p *packet) sockets() (from, to netip.AddrPort) {
+	return netip.AddrPortFrom(p.ip.from, p.uint16At(0)), netip.AddrPortFrom(p.ip.to, p.uint16At(2))
+}
+
+func (p *packet) tcp() header {
+	var header layers.TCP
+	if header.DecodeFromBytes(p.data, gopacket.NilDecodeFeedback) != nil {
+		return p.leaveOut(skipDamaged)
+	}
+	t := p.traffic
+	from, to := p.sockets()
 	f := t.latest[keyOf(TCP, from, to)]
 	if f != nil && f.previous != nil && !header.SYN && !f.fits(from, &header) && f.previous.fits(from, &header) {
 		f = f.previous
 	} else if f == nil || f.isOver(from, &header) {
 		previous := f
-		f = t.open(TCP, from, to, seen)
-		f.previous = previous
+		f = t.open(TCP, from, to, p.seen)
+		f.previous, t.latest[keyOf(TCP, from, to)] = previous, f
 	}
-	f.last = seen.number
-	t.memory.spend(f.addSegment(f.side(from), &header, p.size-len(header.Contents)))
+	f.last = p.seen.number
+	t.memory.spend(f.addSegment(f.side(from), &header, p.ip.size-len(header.Contents)))
+	return nil
 }
 
-func (t *traffic) addUDP(p ipPacket, seen sighting) {
+func (p *packet) udp() header {
 	const headerSize = 8
 	var header layers.UDP
-	if header.DecodeFromBytes(p.payload, gopacket.NilDecodeFeedback) != nil {
-		return
+	if header.DecodeFromBytes(p.data, gopacket.NilDecodeFeedback) != nil {
+		return p.leaveOut(skipDamaged)
 	}
-	size := p.size - headerSize
-	if length := int(binary.BigEndian.Uint16(p.payload[4:])); length >= headerSize {
+	size := p.ip.size - headerSize
+	if length := int(p.uint16At(4)); length >= headerSize {
 		size = length - headerSize
 	}
 	if size <= 0 {
-		return
+		return p.leaveOut("of UDP with no payload")
 	}
-	from, to := netip.AddrPortFrom(p.from, uint16(header.SrcPort)), netip.AddrPortFrom(p.to, uint16(header.DstPort))
-	f := t.latest[keyOf(UDP, from, to)]
-	if f == nil {
-		f = t.open(UDP, from, to, seen)
+	t := p.traffic
+	from, to := p.sockets()
+	p.data = header.Payload
+	// The server may be the tunnel's own end.
+	if tunnel := tunnelAt(to.Port()); tunnel.open != nil && !t.isNamed(Service{UDP, to.Port()}) && !t.isNamed(Service{UDP, from.Port()}) {
+		if headerSize, next := tunnel.open(p); next != nil {
+			t.tunnelled[to.Port()]++
+			return p.then(headerSize, next)
+		}
 	}
-	f.last = seen.number
-	t.memory.spend(f.addDatagram(f.side(from), datagram{sighting: seen, id: p.id, data: header.Payload, size: size}))
+	r := t.routeOf(from, to, p.seen)
+	r.flow.last = p.seen.number
+	t.memory.spend(r.flow.addDatagram(r.side, datagram{sighting: p.seen, id: p.ip.id, data: p.data, size: size}))
+	return nil
 }
 
 func (t *traffic) open(protocol Protocol, from, to netip.AddrPort, seen sighting) *flow {
 	f := &flow{protocol: protocol, ends: [2]netip.AddrPort{from, to}, first: seen.number}
 	f.keep = [2]bool{t.only.covers(Service{protocol, to.Port()}), t.only.covers(Service{protocol, from.Port()})}
-	t.flows, t.latest[keyOf(protocol, from, to)] = append(t.flows, f), f
+	t.flows = append(t.flows, f)
 	t.memory.spend(flowCost)
 	return f
 }

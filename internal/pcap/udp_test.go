@@ -15,7 +15,7 @@ func TestEachDatagramIsAMessage(t *testing.T) {
 	expect(t, raw(packets{
 		udp(client, server, "a"), udp(client, server, "a"), udp("10.0.0.1:40001", server, "x"),
 		udp(server, client, "1"), udp(client, server, ""), udp(client, server, "b"),
-	}), Options{}, "", "a|a|b", "x")
+	}), Options{}, "1 packet of UDP with no payload", "a|a|b", "x")
 }
 
 func TestCopiesOfDatagrams(t *testing.T) {
