@@ -51,13 +51,24 @@ func importCommand() *cobra.Command {
 // addReadingFlags adds those of every command that reads inputs.
 func addReadingFlags(cmd *cobra.Command, o *seeds.Options) {
 	cmd.Flags().Var(&o.Delimiter, "delimiter", "split bare files after `BYTES`, as in '\\r\\n\\r\\n'; none splits nothing, lines splits text")
+	cmd.Flags().VarP(&o.Protocol, "protocol", "P", "split bare files as AFLNet does for the protocol `NAME`, as in RTSP; --delimiter goes first")
 	cmd.Flags().Var(portFlag{&o.Capture.Only}, "capture-port", "the server's port `P` in captures (default: that of -N, or the one that a capture shows)")
 	before(cmd, func() error {
+		// A delimiter goes before a protocol, unless only the protocol was typed.
+		if cmd.Flags().Changed("delimiter") && (isTyped(cmd, "delimiter") || !isTyped(cmd, "protocol")) {
+			o.Protocol = ""
+		}
 		if address := cmd.Flags().Lookup("address"); address != nil {
 			o.Capture.Prefer = serviceAt(address.Value.String())
 		}
 		return nil
 	})
+}
+
+func isTyped(cmd *cobra.Command, name string) bool {
+	flag := cmd.Flags().Lookup(name)
+	_, isSetting := flag.Annotations[fromFile]
+	return flag.Changed && !isSetting
 }
 
 // serviceAt is zero for an address without a port. Refusing a bad one is left to the executor.

@@ -45,6 +45,25 @@ func TestSeedsFromCapturesAndBareFiles(t *testing.T) {
 	r.contains(stdout, "GET /")
 }
 
+func TestAProtocolOrADelimiterSplitsBareSeeds(t *testing.T) {
+	t.Parallel()
+	r := newServerRig(t)
+	r.write("in", "a;\r\nb;\r\n\r\nc;\r\n\r\n")
+	r.write("delimiter.toml", `delimiter = ";"`)
+	r.write("protocol.toml", `protocol = "rtsp"`)
+	const byProtocol, byDelimiter = "split as AFLNet splits RTSP, 2 messages", "split after ;, 4 messages"
+	for flags, want := range map[string]string{
+		"-KPRTSP": byProtocol, "--config protocol.toml": byProtocol, "--config delimiter.toml -P RTSP": byProtocol,
+		"--delimiter ; -P RTSP": byDelimiter, "--config protocol.toml --delimiter ;": byDelimiter,
+	} {
+		// The seeds are read before the dictionary is missed.
+		_, stderr := r.statewalk("fuzz -i in -o out -x missing " + flags + " ./server").wait(exitFailure)
+		r.contains(stderr, want)
+	}
+	_, stderr := r.statewalk("fuzz -i in -o out -P RSTP ./server").wait(exitUsage)
+	r.contains(stderr, "AFLNet's protocols are DHCP, ")
+}
+
 func TestServiceAt(t *testing.T) {
 	for address, want := range map[string]pcap.Service{
 		"tcp://127.0.0.1/2200": {Protocol: pcap.TCP, Port: 2200}, "UDP://[::1]:53": {Protocol: pcap.UDP, Port: 53},

@@ -20,7 +20,6 @@ const (
 
 func options() []option {
 	return []option{
-		{letters: "P", valued: "P", why: "states are read from the server's memory, whatever the protocol"},
 		{letters: "DWwr", valued: "DWwr", why: "statewalk sees when the server listens and when it has answered"},
 		{letters: "e", valued: "e", why: "messages need no delay, and the sandbox has a network of its own"},
 		{letters: "ERbh", valued: "bh", why: "states, coverage and mutations of whole messages are always used"},

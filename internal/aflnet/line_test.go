@@ -12,7 +12,7 @@ import (
 
 func ownFlags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	for _, letter := range []string{"i", "o", "N", "t", "m", "q"} {
+	for _, letter := range []string{"i", "o", "N", "t", "m", "q", "P"} {
 		flags.StringP("long-"+letter, letter, "", "")
 	}
 	flags.BoolP("skip", "d", false, "")
@@ -22,10 +22,10 @@ func ownFlags() *pflag.FlagSet {
 
 func TestTranslate(t *testing.T) {
 	for given, want := range map[string]string{
-		"-d -i in -o out -P FTP -D 10000 -q 3 -E -K -m none -t 5000+ -c ./clean ./ftpd -D -c a.conf": "-d -i in -o out -q 3 -m none -t 5000+ -- ./ftpd -D -c a.conf",
-		"-dEKRi- -PFTP -Kq3 -Rt 9 -W5 -w 100 -r 1 -e 20000 -l 5061 -u a -U b -T c -F -b 3 -h 2 mta":  "-d -i- -q3 -t 9 -- mta",
+		"-d -i in -o out -P FTP -D 10000 -q 3 -E -K -m none -t 5000+ -c ./clean ./ftpd -D -c a.conf": "-d -i in -o out -P FTP -q 3 -m none -t 5000+ -- ./ftpd -D -c a.conf",
+		"-dEKRi- -PFTP -Kq3 -Rt 9 -W5 -w 100 -r 1 -e 20000 -l 5061 -u a -U b -T c -F -b 3 -h 2 mta":  "-d -i- -PFTP -q3 -t 9 -- mta",
 		"-i -P --time 1s --skip --time=2s s -P":                                                      "-i -P --time 1s --skip --time=2s -- s -P",
-		"-P FTP -- s -E -- x":                                                                        "-- s -E -- x",
+		"-P FTP -- s -E -- x":                                                                        "-P FTP -- s -E -- x",
 		"-E /bin/sh -- x":                                                                            "-- /bin/sh -- x",
 		"-i in stray -- s":                                                                           "-i in stray -- s",
 		"-Kh -d=false -Kz --what":                                                                    "-h -d=false -z --what",
@@ -41,7 +41,7 @@ func TestTranslate(t *testing.T) {
 func TestWhatWouldMeanSomethingElseIsRefused(t *testing.T) {
 	for given, want := range map[string]string{
 		"-dQ s": "QEMU", "-n s": "instrumentation", "-C s": "exploration", "-M a s": "--workers", "-Sb s": "--workers", "-f a s": "file", "-B a s": "bitmap",
-		"-P": "-P lacks its value", "-c -- s": "-c lacks its value", "-D -E s": "-D lacks its value", "-K- s": "unknown",
+		"-l": "-l lacks its value", "-c -- s": "-c lacks its value", "-D -E s": "-D lacks its value", "-K- s": "unknown",
 	} {
 		if _, err := Translate(strings.Fields(given), ownFlags()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", given, err, want)

@@ -67,29 +67,40 @@ func (d *Delimiter) String() string {
 // Type names the value in a flag's help.
 func (*Delimiter) Type() string { return "BYTES" }
 
-// split reads a file that is neither replayable nor a capture. Each message keeps its delimiter.
-func (d *Delimiter) split(data []byte) (in schemas.Input, how string) {
+// splitBare reads a file that is neither replayable nor a capture. Each message keeps its delimiter.
+func (o Options) splitBare(data []byte) (in schemas.Input, how string) {
 	data, how = asText(data)
-	isText, after := how != "", d.after
+	isText, d := how != "", o.Delimiter
 	if !isText {
 		how = "bare binary"
 	}
+	var sizeOf framing
 	switch {
 	case len(data) == 0:
 		return nil, how
-	case after != "":
-		how += ", split after " + d.String()
+	case o.Protocol != "":
+		sizeOf, how = protocols[o.Protocol], how+", split as AFLNet splits "+string(o.Protocol)
+		if isText && bytes.Count(data, []byte("\n")) > 1 && !bytes.Contains(data, []byte("\r\n")) {
+			how += " (its lines end in LF, where AFLNet looks for CRLF; convert it, or use --delimiter)"
+		}
+	case d.after != "":
+		sizeOf, how = endsWith(d.after, 0, 0), how+", split after "+d.String()
 	case isText && !d.none:
-		after, how = "\n", how+", split at line ends"
+		sizeOf, how = endsWith("\n", 0, 0), how+", split at line ends"
 		if bytes.Count(data, []byte("\r\n\r\n")) > 1 {
 			how += ` (if empty lines end its requests, use --delimiter '\r\n\r\n')`
+		} else if bytes.Contains(bytes.TrimSpace(data), []byte("\r")) && !bytes.Contains(data, []byte("\n")) {
+			how += ` (if CR alone ends its lines, use --delimiter '\r')`
 		}
 	default:
 		return schemas.Input{slices.Clip(data)}, how + ", not split"
 	}
-	in = slices.DeleteFunc(bytes.SplitAfterN(data, []byte(after), schemas.MaxMessages), isEmpty)
-	if last := in[len(in)-1]; bytes.Contains(bytes.TrimSuffix(last, []byte(after)), []byte(after)) {
-		how += " up to the limit, with the rest in the last message"
+	for len(data) > 0 {
+		size := min(sizeOf(data), len(data))
+		if len(in) == schemas.MaxMessages-1 && size < len(data) {
+			size, how = len(data), how+" up to the limit, with the rest in the last message"
+		}
+		in, data = append(in, data[:size:size]), data[size:]
 	}
 	return in, how
 }

@@ -33,6 +33,7 @@ func TestBareFiles(t *testing.T) {
 		"none":                 {login, "none", "bare text, not split", nil},
 		"blank lines":          {"A\r\nb\r\n\r\nC\r\n\r\n", `\r\n\r\n`, `after \r\n\r\n`, input("A\r\nb\r\n\r\n", "C\r\n\r\n")},
 		"blank lines, unasked": {"A\r\n\r\nB\r\n\r\n", "lines", "use --delimiter", input("A\r\n", "\r\n", "B\r\n", "\r\n")},
+		"CR, unasked":          {"a\rb\r", "lines", `use --delimiter '\r'`, nil},
 		"zero bytes":           {"a\n\x00b\x00", `\x00`, `bare binary, split after \x00`, input("a\n\x00", "b\x00")},
 		"too many lines": {strings.Repeat("a\n", schemas.MaxMessages+1), "lines", "the rest in the last message",
 			append(slices.Repeat(input("a\n"), schemas.MaxMessages-1), []byte("a\na\n"))},

@@ -23,7 +23,9 @@ const seedAdvice = "a seed is a file with what a client sends: a packet capture,
 // Options say how to read files that are not replayable.
 type Options struct {
 	Delimiter Delimiter
-	Capture   pcap.Options
+	// Protocol goes before Delimiter, unless it is empty.
+	Protocol Protocol
+	Capture  pcap.Options
 }
 
 // Inputs reads each file, and the files of each folder. Their names are paths.

@@ -57,7 +57,7 @@ func (o Options) parse(data []byte) (reading, error) {
 	in, replayable := Decode(data)
 	switch {
 	case !replayable:
-		in, r.how = o.Delimiter.split(data)
+		in, r.how = o.splitBare(data)
 		if looksTruncated(data) {
 			r.doubts = []string{"it looks like a replayable file that was cut short; check its last length"}
 		}
