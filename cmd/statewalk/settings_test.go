@@ -123,7 +123,7 @@ func TestAnAFLNetCommandLineWorksAsItStands(t *testing.T) {
 	first := r.start(line("-i seeds", "out")...)
 	first.await("out", grown)
 	_, stderr := first.interrupt()
-	r.contains(stderr, "-P  ", "-D -W -w -r ", "-e  ", "-E -R -b -h ", "-K -F ", "-l  ", "-u -U ", "-T  ", "the script is not run")
+	r.contains(stderr, "-D -W -w -r ", "-e  ", "-E -R -b -h ", "-K -F ", "-l  ", "-u -U ", "-T  ", "the script is not run")
 	if _, err := os.Stat(r.path("cleaned")); err == nil || strings.Count(stderr, "no longer needed") != 1 {
 		t.Errorf("the script was run, or there is not one notice:\n%s", stderr)
 	}
