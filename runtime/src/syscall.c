@@ -54,7 +54,9 @@ INTERPOSE long syscall(long number, ...) {
     swk_random_fill((void *)a[0], a[1]);
     return a[1];
   case SYS_capset:
-    return capset((void *)a[0], (void *)a[1]);
+    if (swk_has(SWK_FEATURE_SANDBOX))
+      return 0;
+    break;
   case SYS_close:
     return close(a[0]);
 #if __GLIBC_PREREQ(2, 34)
