@@ -25,6 +25,8 @@ type Config struct {
 	Env     []string
 	// Writable are further files and folders to make private.
 	Writable []string
+	// Readable are files and folders to show as the host has them, though they would be left out.
+	Readable []string
 	// Hidden paths are left out of the view. They need not exist yet.
 	Hidden []string
 	// Sockets are the host's Unix sockets. Prepare finds them.
