@@ -35,7 +35,7 @@ parse_arguments() {
 			((${#server[@]})) || fail "no server follows --" 2
 			break
 			;;
-		-n | -o | -N | --address | --start-timeout | --reset | --real | --writable)
+		-n | -o | -N | --address | --start-timeout | --reset | --real | --writable | --readable)
 			[[ -n ${2-} ]] || fail "$1 needs a value" 2
 			case $1 in
 			-n) executors=$2 ;;
@@ -44,7 +44,7 @@ parse_arguments() {
 			esac
 			shift
 			;;
-		-N?* | --address=* | --start-timeout=* | --reset=* | --real=* | --writable=* | --unprivileged* | --no-sandbox*) server_flags+=("$1") ;;
+		-N?* | --address=* | --start-timeout=* | --reset=* | --real=* | --writable=* | --readable=* | --unprivileged* | --no-sandbox*) server_flags+=("$1") ;;
 		--nats* | --campaign*) fail "${1%%=*} is set by this script" 2 ;;
 		*) submit_flags+=("$1") ;;
 		esac

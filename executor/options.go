@@ -47,8 +47,8 @@ type Options struct {
 	NoSandbox bool
 	// Unprivileged makes the server see an ordinary user in place of root.
 	Unprivileged bool
-	// Writable paths are private in the sandbox, and Hidden ones absent.
-	Writable, Hidden []string
+	// Writable paths are private in the sandbox, Readable ones there but read-only, and Hidden ones absent.
+	Writable, Readable, Hidden []string
 	// Helpers are shell commands that run beside the server, and Hook one that rewrites each message.
 	Helpers []string
 	Hook    string
@@ -81,8 +81,8 @@ func (o *Options) Check() error {
 	if _, err := features(o.Real); err != nil {
 		return err
 	}
-	if o.NoSandbox && (o.Unprivileged || len(o.Writable) > 0) {
-		return errors.New("--unprivileged and --writable need the sandbox: drop --no-sandbox")
+	if o.NoSandbox && (o.Unprivileged || len(o.Writable)+len(o.Readable) > 0) {
+		return errors.New("--unprivileged, --readable and --writable need the sandbox: drop --no-sandbox")
 	}
 	for _, entry := range o.Env {
 		if strings.Index(entry, "=") < 1 {
@@ -117,13 +117,7 @@ func (o *Options) Flags() []string {
 	if o.Unprivileged {
 		flags = append(flags, "--unprivileged")
 	}
-	for _, path := range o.Writable {
-		// They are used from other folders too.
-		if full, err := filepath.Abs(path); err == nil {
-			path = full
-		}
-		flags = append(flags, "--writable", path)
-	}
+	flags = slices.Concat(flags, pathFlags("--writable", o.Writable), pathFlags("--readable", o.Readable))
 	for _, entry := range o.Env {
 		flags = append(flags, "--env", entry)
 	}
@@ -143,6 +137,18 @@ func (o *Options) Flags() []string {
 	}
 	if o.Unzeroed {
 		flags = append(flags, "--unzeroed")
+	}
+	return flags
+}
+
+// pathFlags gives each path in full, since the flags are used from other folders too.
+func pathFlags(name string, paths []string) []string {
+	var flags []string
+	for _, path := range paths {
+		if full, err := filepath.Abs(path); err == nil {
+			path = full
+		}
+		flags = append(flags, name, path)
 	}
 	return flags
 }
@@ -220,7 +226,7 @@ func (o *Options) config() (agent.Config, error) {
 		config.Features |= contract.FeatureSandbox
 		config.Sandbox = &sandbox.Config{
 			Dir: dir, Command: slices.Concat([]string{path}, o.Command[1:], strings.Fields(strings.Join(o.Helpers, " "))),
-			Env: config.Env, Writable: o.Writable, Hidden: o.Hidden,
+			Env: config.Env, Writable: o.Writable, Readable: o.Readable, Hidden: o.Hidden,
 		}
 	}
 	return config, nil

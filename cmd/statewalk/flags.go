@@ -33,6 +33,7 @@ func addServerFlags(cmd *cobra.Command, secrets secrets, timeoutDefault, resetDe
 	flags.StringVar(&s.reset, "reset", resetDefault, "`HOW` to reset the server: auto, prefix, in-place, fork or cold")
 	flags.StringSliceVar(&s.options.Real, "real", nil, "leave `WHAT` as it really is: random, clock, pid, sleep, addresses")
 	flags.StringArrayVar(&s.options.Writable, "writable", nil, "give the server a private, writable copy of `PATH` (repeatable)")
+	flags.StringArrayVar(&s.options.Readable, "readable", nil, "let the server read `PATH`, which the sandbox would hide (repeatable)")
 	flags.StringArrayVar(&s.options.Helpers, "helper", nil, "run the shell `COMMAND` beside the server, in its sandbox (repeatable)")
 	flags.StringVar(&s.options.Hook, "hook", "", "let the shell `COMMAND` fix up each message before it is sent")
 	flags.VarP(memoryFlag{&s.options.MemoryLimit}, "memory-limit", "m",
