@@ -73,14 +73,15 @@ INTERPOSE void *memmem(const void *data, size_t size, const void *wanted, size_t
   return REAL(memmem)(data, size, wanted, wanted_size);
 }
 
+// The parentheses keep a macro of the same name from expanding. From 2.43 on, glibc has one for strstr.
 // clang-format off
-#define WHOLE(name) INTERPOSE int name(const char *left, const char *right) { \
+#define WHOLE(name) INTERPOSE int (name)(const char *left, const char *right) { \
   if (COMPARING) strings(CALLER, 0, left, right, SIZE_MAX); \
   return REAL(name)(left, right); }
-#define START(name) INTERPOSE int name(const char *left, const char *right, size_t limit) { \
+#define START(name) INTERPOSE int (name)(const char *left, const char *right, size_t limit) { \
   if (COMPARING) strings(CALLER, 0, left, right, limit); \
   return REAL(name)(left, right, limit); }
-#define SEARCH(name) INTERPOSE char *name(const char *text, const char *wanted) { \
+#define SEARCH(name) INTERPOSE char *(name)(const char *text, const char *wanted) { \
   if (COMPARING) strings(CALLER, SWK_COMPARED_SEARCH, wanted, text, SIZE_MAX); \
   return REAL(name)(text, wanted); }
 WHOLE(strcmp) WHOLE(strcasecmp) START(strncmp) START(strncasecmp) SEARCH(strstr) SEARCH(strcasestr)
