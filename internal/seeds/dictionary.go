@@ -3,6 +3,7 @@ package seeds
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -24,8 +25,9 @@ const lineForm = `expected "value", name="value" or name@level="value", with the
 
 // LoadDictionary reads the tokens that spec names: a folder with one token per
 // file, or FILE[@level] in AFL's syntax. Tokens above the level, which is 0
-// unless given, are left out, and so are repeats. An empty result is an error.
-func LoadDictionary(spec string) ([][]byte, error) {
+// unless given, are left out, and so are repeats. As in AFL++, a malformed line
+// is left out too; notify hears of it. An empty result is an error.
+func LoadDictionary(spec string, notify func(string)) ([][]byte, error) {
 	path, level := splitLevel(spec)
 	info, err := os.Stat(path)
 	if err != nil {
@@ -39,7 +41,7 @@ func LoadDictionary(spec string) ([][]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read dictionary %s: %w", printable(path), err)
 	}
-	return parseDictionary(printable(path), data, level)
+	return parseDictionary(printable(path), data, level, notify)
 }
 
 // splitLevel takes @level off spec, unless a file has that very name.
@@ -102,87 +104,125 @@ func readTokenFolder(root string) ([][]byte, error) {
 	return set.tokens, nil
 }
 
-func parseDictionary(name string, data []byte, maxLevel uint64) ([][]byte, error) {
-	label := regexp.MustCompile(`^[\pL\pN_.-]*(?:@([0-9]{1,9}))?[\s\pZ=]*$`)
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.Decode(data))
+func parseDictionary(name string, data []byte, maxLevel uint64, notify func(string)) ([][]byte, error) {
+	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.Decode(data))
+	if strings.Contains(content, "\x00") {
+		return nil, fmt.Errorf("dictionary %s holds a zero byte, so it is binary or UTF-16; save it as UTF-8, with \\x00 for a zero", name)
+	}
+	isList, parse := isWordList(content), parseLine
+	if isList {
+		parse = func(line string) (entry, error) { return entry{tokens: [][]byte{[]byte(line)}}, nil }
+	}
 	set := tokenSet{seen: map[string]bool{}}
-	number, above := 0, false
-	for line := range strings.Lines(text) {
-		number++
-		// A byte order mark can start any line of files that were concatenated.
-		line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
-		if line == "" || line[0] == '#' {
+	var flaws []string
+	above := false
+	for number, line := range entryLines(content) {
+		e, err := parse(line)
+		switch {
+		case err != nil:
+			flaws = append(flaws, fmt.Sprintf("line %d is left out: %v", number, err))
 			continue
-		}
-		token, level, err := parseLine(line, label)
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w; %s", name, number, err, lineForm)
-		}
-		if level > maxLevel {
+		case e.level > maxLevel:
 			above = true
-		} else if err := set.add(token); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", name, number, err)
+			continue
+		case e.flaw != "":
+			flaws = append(flaws, fmt.Sprintf("line %d: %s", number, e.flaw))
+		}
+		for _, token := range e.tokens {
+			if err := set.add(token); err != nil {
+				return nil, fmt.Errorf("%s:%d: %w", name, number, err)
+			}
 		}
 	}
 	switch {
-	case len(set.tokens) > 0:
-		return set.tokens, nil
-	case above:
+	case len(set.tokens) == 0 && above:
 		return nil, fmt.Errorf("dictionary %s has no tokens up to level %d; ask for more with FILE@level", name, maxLevel)
-	default:
-		return nil, fmt.Errorf("dictionary %s has no tokens; %s", name, lineForm)
+	case len(set.tokens) == 0:
+		return nil, fmt.Errorf("dictionary %s has no tokens%s; %s", name, summarise(flaws), lineForm)
+	case isList:
+		notify(fmt.Sprintf("dictionary %s has no quotes, so each line is a token as it stands", name))
+	case len(flaws) > 0:
+		notify(fmt.Sprintf("warning: dictionary %s has %s%s; %s", name, text.Count(len(flaws), "malformed line"), summarise(flaws), lineForm))
+	}
+	return set.tokens, nil
+}
+
+// entryLines yields the lines that are neither empty nor comments, trimmed, after their numbers.
+func entryLines(content string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for i, line := range strings.Split(content, "\n") {
+			// A byte order mark can start any line of files that were concatenated.
+			line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
+			if line != "" && line[0] != '#' && !yield(i+1, line) {
+				return
+			}
+		}
 	}
 }
 
+// isWordList reports that no line even tries AFL's syntax, as it does with the wrong kind of quotes.
+func isWordList(content string) bool {
+	for _, line := range entryLines(content) {
+		if strings.ContainsAny(line, `"“”`) || strings.Contains(line, "='") {
+			return false
+		}
+	}
+	return true
+}
+
+// An entry is what one line gives.
+type entry struct {
+	tokens [][]byte
+	level  uint64
+	// flaw says what is wrong with a line that gives tokens all the same.
+	flaw string
+}
+
+// label is what may stand before a value: a name, a level and an index.
+var label = regexp.MustCompile(`^[\pL\pN_.-]*(?:@([0-9]{1,9}))?(?:\[[0-9]*\])?[\s\pZ=]*$`)
+
 // parseLine reads a trimmed line. As in AFL, the value runs from the first
 // quote to the last, so quotes within it need no escape.
-func parseLine(line string, label *regexp.Regexp) (token []byte, level uint64, err error) {
+func parseLine(line string) (entry, error) {
 	before, rest, opened := strings.Cut(line, `"`)
 	value, closed := strings.CutSuffix(rest, `"`)
 	match := label.FindStringSubmatch(before)
 	switch {
-	case strings.Contains(line, "\x00"):
-		return nil, 0, errors.New("the line holds a zero byte, so the file is binary or UTF-16 (save it as UTF-8)")
 	case !opened:
-		return nil, 0, errors.New("the value is not in straight double quotes")
+		return entry{}, errors.New("the value is not in straight double quotes")
 	case match == nil:
-		return nil, 0, fmt.Errorf("%.40q before the value is no name or level", before)
+		return entry{}, fmt.Errorf("%.40q before the value is no name or level", before)
 	case !closed && strings.Contains(rest, `"`):
-		return nil, 0, errors.New("text follows the closing quote (a comment needs a line of its own)")
+		return entry{}, errors.New("text follows the closing quote, but a comment needs a line of its own")
 	case !closed:
-		return nil, 0, errors.New("the closing quote is missing")
-	case value == "":
-		return nil, 0, errors.New("the value is empty")
+		return entry{}, errors.New("the closing quote is missing")
 	}
-	if match[1] != "" {
-		if level, err = strconv.ParseUint(match[1], 10, 64); err != nil {
-			return nil, 0, err
-		}
+	asAFL, asC, flaw := unescape(value)
+	if len(asAFL) == 0 {
+		return entry{}, errors.New("the value is empty")
 	}
-	token, err = unescape(value)
-	return token, level, err
+	level, _ := strconv.ParseUint(match[1], 10, 64) // No digits are level 0.
+	return entry{[][]byte{asAFL, asC}, level, flaw}, nil
 }
 
-func unescape(value string) ([]byte, error) {
-	var token []byte
+// unescape drops the backslash of an escape that AFL does not have, as AFL++ does.
+// Who writes \r\n means a line end, though, so asC has such escapes as C reads them.
+func unescape(value string) (asAFL, asC []byte, flaw string) {
 	for {
 		plain, rest, escaped := strings.Cut(value, `\`)
-		token = append(token, plain...)
+		asAFL, asC = append(asAFL, plain...), append(asC, plain...)
+		if !escaped {
+			return asAFL, asC, flaw
+		}
+		char, _, tail, err := strconv.UnquoteChar(value[len(plain):], '"')
 		switch {
-		case !escaped:
-			return token, nil
-		case rest == "":
-			return nil, errors.New("the closing quote is escaped")
-		case rest[0] == '\\' || rest[0] == '"':
-			token, value = append(token, rest[0]), rest[1:]
-		case rest[0] == 'x':
-			b, err := strconv.ParseUint(rest[1:min(3, len(rest))], 16, 8)
-			if err != nil || len(rest) < 3 {
-				return nil, errors.New(`\x needs two hexadecimal digits`)
-			}
-			token, value = append(token, byte(b)), rest[3:]
+		case err == nil && strings.Contains(`\"x`, rest[:1]):
+			asAFL, asC, value = append(asAFL, byte(char)), append(asC, byte(char)), tail
+		case err == nil && strings.Contains("abfnrtv", rest[:1]):
+			asAFL, asC, value = append(asAFL, rest[0]), append(asC, byte(char)), tail
+			flaw = fmt.Sprintf(`\%c is taken both as \x%02x and, as in AFL++, as %[1]c`, rest[0], char)
 		default:
-			return nil, fmt.Errorf(`\%s is no escape (a line end is \x0d\x0a)`, printable(rest[:1]))
+			value, flaw = rest, "a backslash that starts no escape is dropped"
 		}
 	}
 }

@@ -2,6 +2,7 @@ package seeds
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -19,7 +20,7 @@ line_end@0 = "\x0d\x0A"
 quoted"a\"b\\c"
 inner="say "hi" #1"
 name="café"
-again="USER"
+again[1]="USER"
 @2="SITE"
 `
 
@@ -31,9 +32,13 @@ func inUTF16(order binary.AppendByteOrder, text string) string {
 	return string(data)
 }
 
+func unexpected(t *testing.T) func(string) {
+	return func(note string) { t.Errorf("unexpected note: %s", note) }
+}
+
 func wantTokens(t *testing.T, spec string, want ...string) {
 	t.Helper()
-	if got, err := LoadDictionary(spec); err != nil || !reflect.DeepEqual(schemas.Input(got), input(want...)) {
+	if got, err := LoadDictionary(spec, unexpected(t)); err != nil || !reflect.DeepEqual(schemas.Input(got), input(want...)) {
 		t.Errorf("%s: got %q and error %v, want %q", spec, got, err, want)
 	}
 }
@@ -63,9 +68,9 @@ func TestDictionaryLevels(t *testing.T) {
 	wantTokens(t, "d@9", "a", "b")
 	wantTokens(t, "d@10", "a", "b", "c")
 	wantTokens(t, "e@1", "own")
-	_, err := LoadDictionary("high@2")
+	_, err := LoadDictionary("high@2", unexpected(t))
 	wantError(t, err, "high has no tokens up to level 2")
-	_, err = LoadDictionary("d@x")
+	_, err = LoadDictionary("d@x", unexpected(t))
 	wantError(t, err, "d@x: no such file", "FILE@level")
 }
 
@@ -75,32 +80,55 @@ func TestDictionaryFolder(t *testing.T) {
 		"long/token": strings.Repeat("x", maxTokenSize+1), "none/.keep": "",
 	})
 	wantTokens(t, "d", "\x00\xff", "\"two\"\n")
-	_, err := LoadDictionary("long")
+	_, err := LoadDictionary("long", unexpected(t))
 	wantError(t, err, "long/token", "the limit is 1024")
-	_, err = LoadDictionary("none")
+	_, err = LoadDictionary("none", unexpected(t))
 	wantError(t, err, "none has no tokens")
 }
 
-func TestBadDictionaryLine(t *testing.T) {
-	for line, cause := range map[string]string{
-		`USER`:        "not in straight double quotes",
-		`“USER”`:      "not in straight double quotes",
-		`a="USER`:     "closing quote is missing",
-		`"`:           "closing quote is missing",
-		`"USER\"`:     "closing quote is escaped",
-		`"USER" # hi`: "text follows the closing quote",
-		`a@b="USER"`:  `"a@b=" before the value`,
-		`a=""`:        "value is empty",
-		`"\r\n"`:      `\r is no escape`,
-		"\"\\\x1b\"":  `\\x1b is no escape`,
-		`"\x1"`:       "two hexadecimal digits",
-		`"\x+1"`:      "two hexadecimal digits",
-		`a@9="\xzz"`:  "two hexadecimal digits",
-
-		inUTF16(binary.LittleEndian, `"USER"`): "UTF-16",
+func TestMalformedLinesAreNamedAndTheRestLoads(t *testing.T) {
+	for _, c := range []struct {
+		line, cause string
+		tokens      []string
+	}{
+		{`USER`, "left out: the value is not in straight double quotes", nil},
+		{`“USER”`, "not in straight double quotes", nil},
+		{`a="USER`, "closing quote is missing", nil},
+		{`"`, "closing quote is missing", nil},
+		{`"USER" # hi`, "text follows the closing quote", nil},
+		{`a@b="USER"`, `"a@b=" before the value`, nil},
+		{`a=""`, "value is empty", nil},
+		{`"\"`, "value is empty", nil},
+		{`"\x41\r\n"`, `\n is taken both as \x0a and, as in AFL++, as n`, []string{"Arn", "A\r\n"}},
+		{`"USER\"`, "backslash", []string{"USER"}},
+		{`"\d\x1\x+1\101"`, "backslash", []string{"dx1x+1101"}},
 	} {
-		_, err := parseDictionary("ftp.dict", []byte("# first\r\n\r\n"+line+"\n\"fine\"\n"), 0)
-		wantError(t, err, "ftp.dict:3: ", cause, `name="value"`)
+		var notes string
+		got, err := parseDictionary("ftp.dict", []byte("# first\r\n\r\n"+c.line+"\n\"fine\"\n"), 0, func(note string) { notes += note })
+		if err != nil || !reflect.DeepEqual(schemas.Input(got), input(append(c.tokens, "fine")...)) {
+			t.Errorf("%s: got %q and error %v", c.line, got, err)
+		}
+		wantError(t, errors.New(notes), "warning: dictionary ftp.dict has 1 malformed line (line 3", c.cause, `name="value"`)
+	}
+}
+
+func TestDictionaryWithNoUsableLine(t *testing.T) {
+	for content, cause := range map[string]string{
+		"a=“USER”\n":                        "line 1 is left out: the value is not in straight double quotes",
+		"a='USER'\n":                        "not in straight double quotes",
+		strings.Repeat("\"USER\n", 100):     "and 95 more",
+		inUTF16(binary.BigEndian, `"USER"`): "UTF-16",
+	} {
+		_, err := parseDictionary("ftp.dict", []byte(content), 0, unexpected(t))
+		wantError(t, err, "ftp.dict", cause)
+	}
+}
+
+func TestWordList(t *testing.T) {
+	var notes string
+	got, err := parseDictionary("words", []byte("# \"operators\"\n!=\r\n\nDEBUG=\n+@ \n"), 0, func(note string) { notes += note })
+	if err != nil || !reflect.DeepEqual(schemas.Input(got), input("!=", "DEBUG=", "+@")) || !strings.Contains(notes, "each line is a token") {
+		t.Errorf("got %q, error %v and notes %q", got, err, notes)
 	}
 }
 
@@ -121,7 +149,7 @@ func TestDictionaryLimits(t *testing.T) {
 		"large":    "large: it has 4194305 bytes, and the limit is 4194304",
 		"comments": "comments has no tokens",
 	} {
-		_, err := LoadDictionary(name)
+		_, err := LoadDictionary(name, unexpected(t))
 		wantError(t, err, want)
 	}
 }
@@ -131,11 +159,12 @@ func FuzzDictionary(f *testing.F) {
 		f.Add([]byte(data))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		tokens, err := parseDictionary("d", data, 1)
+		var notes string
+		tokens, err := parseDictionary("d", data, 1, func(note string) { notes += note })
+		if said := fmt.Sprint(notes, err); strings.ContainsAny(said, "\x1b\r\n") {
+			t.Fatalf("%q holds a control character", said)
+		}
 		if err != nil {
-			if strings.ContainsAny(err.Error(), "\x1b\r\n") {
-				t.Fatalf("the error holds a control character: %q", err)
-			}
 			return
 		}
 		var escaped []byte
@@ -146,7 +175,7 @@ func FuzzDictionary(f *testing.F) {
 			}
 			escaped = append(escaped, "\"\n"...)
 		}
-		if again, err := parseDictionary("d", escaped, 0); err != nil || !reflect.DeepEqual(again, tokens) {
+		if again, err := parseDictionary("d", escaped, 0, unexpected(t)); err != nil || !reflect.DeepEqual(again, tokens) {
 			t.Fatalf("%q came back as %q, with error %v", tokens, again, err)
 		}
 	})
