@@ -40,7 +40,7 @@ func TestBadInputIsExplainedAndLeavesNothing(t *testing.T) {
 		{"seeds empty", func(r *rig) { r.write("empty/file", "") }, "fuzz -i empty -o new/out -- ./server", []string{"no seeds in empty", "put at least one there"}},
 		{"every seed crashes", manySeeds, fuzz + "-- ./server crashes", []string{"running the seeds", "every seed crashes", "SIGABRT", `giving up \x1b[2J`, "try: "}},
 		{"every seed hangs", manySeeds, fuzz + "-- ./server hangs", []string{"running the seeds", "(0 crashed, ", `thinking \x1b[2J`, "raise -t"}},
-		{"bad dictionary", func(r *rig) { r.write("words", "\"get\"\n\nput\n") }, fuzz + "-x words -- ./server", []string{"words:3", `expected "value"`}},
+		{"bad dictionary", func(r *rig) { r.write("words", "\n\n\"put\n") }, fuzz + "-x words -- ./server", []string{"words has no tokens (line 3", `expected "value"`}},
 		{"output is no campaign", nil, "fuzz -i seeds -o seeds -- ./server", []string{"no campaign folder", "choose a new or empty folder"}},
 		{"output is a file", nil, "fuzz -i seeds -o server -- ./server", []string{"no campaign folder", "it is a file"}},
 		{"empty output", func(r *rig) { r.run(0, "mkdir", "out") }, "fuzz -i seeds -o out -- ./server exits", []string{"exited with status 7"}},

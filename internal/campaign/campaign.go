@@ -85,7 +85,7 @@ func (o *Options) load(replays folder.Replays) (given []schemas.Seed, dictionary
 		}
 	}
 	if err == nil && o.Dictionary != "" {
-		dictionary, err = seeds.LoadDictionary(o.Dictionary)
+		dictionary, err = seeds.LoadDictionary(o.Dictionary, o.Notify)
 	}
 	if err == nil && o.Adopt != "" {
 		adopted, err = replays.Load(o.Adopt)

@@ -77,7 +77,7 @@ func (r *Report) dryRun(ctx context.Context, o Options) {
 
 func (r *Report) load(o Options) []schemas.Seed {
 	if o.Dictionary != "" {
-		if tokens, err := seeds.LoadDictionary(o.Dictionary); r.passes("dictionary", err) {
+		if tokens, err := seeds.LoadDictionary(o.Dictionary, o.Server.Notify); r.passes("dictionary", err) {
 			r.add(good("dictionary", "tokens: %d", len(tokens)))
 		}
 	}
