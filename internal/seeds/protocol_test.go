@@ -20,7 +20,7 @@ func sessions() map[Protocol][]string {
 		"DHCP":   {"\x01\xff\x01\xff\xff", "\xff\xff\x01\xff\xff", "\x01\x01"},
 		"DNS":    {query, query, query[:16]},
 		"TLS":    {"\x16\x03\x01\x01\x00" + strings.Repeat("\x16", 256), "\x14\x03\x03\x00\x00", "\x17\x03\x03\x00\x09cut"},
-		"DICOM":  {"\x01\x00\x00\x00\x01\x01" + strings.Repeat("\x05", 257), "\x05\x00\x00\x00\x00\x01a", "\x04\x00\xff\xff\xff\xffab"},
+		"DICOM":  {"\x01\x00\x00\x00\x01\x01" + strings.Repeat("\x05", 257), "\x05\x00\x00\x00\x00\x01a", "\x04\x00\x7f\xff\xff\xffab"},
 		"SIP":    {"REGISTER a\r\n\r\n", "INVITE a\r\nCSeq: 1 INVITE\r\n\r\nv=0\r\n", "ACK a\r\n\r\nOPTIONS a\r\n\r\n", "BYE a\r\n\r\n"},
 		"IPP":    {"POST /\r\n\r\n\x02\x00POST\x03", "POST /\r\n\r\n\x03data\r\n\r\n", "POST /\r\n\r\n\x03"},
 		"NTP":    {"#" + strings.Repeat("\x00", 68), strings.Repeat("#", 119) + "\x00#", "#" + strings.Repeat("\x00", 47)},
