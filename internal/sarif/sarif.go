@@ -43,7 +43,7 @@ func Write(w io.Writer, listing folder.Listing, root, version string) error {
 		each := base(root).result(f)
 		each.Fingerprints = map[string]string{"statewalk/v1": fingerprint(f, listing)}
 		if each.RuleIndex = slices.IndexFunc(tool.Rules, func(r rule) bool { return r.ID == each.RuleID }); each.RuleIndex < 0 {
-			each.RuleIndex, tool.Rules = len(tool.Rules), append(tool.Rules, rule{each.RuleID, message{"A client's messages end in: " + each.RuleID}})
+			each.RuleIndex, tool.Rules = len(tool.Rules), append(tool.Rules, ruleFor(each.RuleID))
 		}
 		r.Results = append(r.Results, each)
 	}
@@ -67,13 +67,12 @@ type base string
 
 func (b base) result(f folder.Listed) result {
 	input, _ := filepath.Abs(f.Input)
-	// Brackets and braces are markup in a message.
-	title := strings.NewReplacer("[", `\[`, "]", `\]`, "{", "{{", "}", "}}").Replace(text.Escape([]byte(f.Title)))
 	r := result{
 		RuleID: strings.ReplaceAll(cmp.Or(bug.Upgraded(f.Saved.Finding).Fault, string(f.Kind)), " ", "-"), Level: "error",
-		Message:     message{fmt.Sprintf("%s. Reproduced in %d of %d runs; messages: %d, bytes: %d.", title, f.Reproduced, f.Reruns, f.Messages, f.Bytes)},
+		Message:     message{fmt.Sprintf("%s. Reproduced in %d of %d runs; messages: %d, bytes: %d.", plain(f.Title), f.Reproduced, f.Reruns, f.Messages, f.Bytes)},
 		Locations:   []location{b.location(bug.Blamed(f.Saved.Finding))},
 		Attachments: []attachment{{message{"The input that reproduces it"}, b.artifact(input)}},
+		Flows:       b.flows(f.Saved.Stack),
 		Occurrences: f.Count, Properties: properties{f.ID, f.Rate},
 	}
 	if r.Locations[0].Physical == nil {
@@ -91,6 +90,27 @@ func (b base) result(f folder.Listed) result {
 		r.Suppressions = []suppression{{"external", "It is on the list of known findings."}}
 	}
 	return r
+}
+
+// plain escapes the brackets and braces that are markup in a message.
+func plain(s string) string {
+	return strings.NewReplacer("[", `\[`, "]", `\]`, "{", "{{", "}", "}}").Replace(text.Escape([]byte(s)))
+}
+
+// flows has the stack in the order of its calls. Code scanning shows no other form of it, and no step without a line.
+func (b base) flows(stack []schemas.Frame) []codeFlow {
+	var steps []step
+	for _, f := range slices.Backward(stack) {
+		if f.File != "" && f.Line > 0 {
+			at := b.location(f)
+			at.Message = &message{plain(bug.Function(f))}
+			steps = append(steps, step{at, len(steps)})
+		}
+	}
+	if len(steps) == 0 {
+		return nil
+	}
+	return []codeFlow{{[]threadFlow{{steps}}}}
 }
 
 func (b base) location(f schemas.Frame) (l location) {

@@ -23,8 +23,17 @@ type driver struct {
 }
 
 type rule struct {
-	ID          string  `json:"id"`
-	Description message `json:"shortDescription"`
+	ID              string         `json:"id"`
+	Description     message        `json:"shortDescription"`
+	FullDescription message        `json:"fullDescription"`
+	Help            message        `json:"help"`
+	Properties      ruleProperties `json:"properties"`
+}
+
+// Code scanning shows a severity only for a rule with the tag "security".
+type ruleProperties struct {
+	Tags     []string `json:"tags"`
+	Severity string   `json:"security-severity"`
 }
 
 type message struct {
@@ -38,6 +47,7 @@ type result struct {
 	Message      message           `json:"message"`
 	Locations    []location        `json:"locations"`
 	Stacks       []stack           `json:"stacks,omitempty"`
+	Flows        []codeFlow        `json:"codeFlows,omitempty"`
 	Fingerprints map[string]string `json:"partialFingerprints"`
 	Occurrences  int64             `json:"occurrenceCount"`
 	Attachments  []attachment      `json:"attachments"`
@@ -53,6 +63,7 @@ type properties struct {
 type location struct {
 	Physical *physical `json:"physicalLocation,omitempty"`
 	Logical  []logical `json:"logicalLocations,omitempty"`
+	Message  *message  `json:"message,omitempty"`
 }
 
 type physical struct {
@@ -81,6 +92,19 @@ type stack struct {
 type frame struct {
 	Location location `json:"location"`
 	Module   string   `json:"module,omitempty"`
+}
+
+type codeFlow struct {
+	Threads []threadFlow `json:"threadFlows"`
+}
+
+type threadFlow struct {
+	Steps []step `json:"locations"`
+}
+
+type step struct {
+	Location location `json:"location"`
+	Depth    int      `json:"nestingLevel"`
 }
 
 type attachment struct {
