@@ -62,8 +62,8 @@ func checkFolder(r *rig, out string, corpus int) {
 		r.Errorf("with a corpus of %d, the folder holds %q", corpus, slices.Sorted(maps.Keys(files)))
 	}
 	r.contains(files["ipsm.dot"], "digraph", "0 [color=blue]", "\t0 -> ", "[color=red]")
-	r.contains(files["plot_data"], "# unix_time, cycles_done, cur_path, paths_total, pending_total, pending_favs, map_size, "+
-		"unique_crashes, unique_hangs, max_depth, execs_per_sec\n1")
+	r.contains(files["plot_data"], "# relative_time, cycles_done, cur_item, corpus_count, pending_total, pending_favs, map_size, "+
+		"saved_crashes, saved_hangs, max_depth, execs_per_sec, total_execs, edges_found\n")
 	for key := range strings.FieldsSeq("start_time last_update fuzzer_pid cycles_done execs_done execs_per_sec paths_total " +
 		"stability bitmap_cvg unique_crashes unique_hangs last_path last_crash command_line") {
 		if !regexp.MustCompile(`(?m)^` + key + ` *: \S`).MatchString(files["fuzzer_stats"]) {

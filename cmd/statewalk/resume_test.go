@@ -130,7 +130,7 @@ func TestResumingAfterChanges(t *testing.T) {
 	_, stderr := fuzzer.interrupt()
 	r.contains(stderr, "with 1 new seed")
 	checkKept(r, before, entries)
-	r.contains(r.read("out/ipsm.dot")+r.read("out/fuzzer_stats")+r.read("out/plot_data"), "0 -> ", "execs_done", "# unix_time")
+	r.contains(r.read("out/ipsm.dot")+r.read("out/fuzzer_stats")+r.read("out/plot_data"), "0 -> ", "execs_done", "# relative_time")
 	if now := r.files("out/reports"); len(reports) == 0 || now["crash-000000.txt"] != reports["crash-000000.txt"] {
 		t.Errorf("reports were %q, and are %q", reports, now)
 	}

@@ -29,6 +29,7 @@ const (
 	findingsName = "findings"
 	graphName    = "ipsm.dot"
 	statsName    = "fuzzer_stats"
+	setupName    = "fuzzer_setup"
 	plotName     = "plot_data"
 	statusName   = "status.json"
 )
@@ -163,7 +164,7 @@ func (f *Folder) removeCampaign() error {
 		return err
 	}
 	for _, name := range []string{
-		queueName, crashesName, hangsName, reportsName, findingsName, graphName, statsName, plotName, statusName,
+		queueName, crashesName, hangsName, reportsName, findingsName, graphName, statsName, setupName, plotName, statusName,
 		archiveName, scratchName, ownerName, draftMarkerName, markerName,
 	} {
 		if err := os.RemoveAll(f.join(name)); err != nil {

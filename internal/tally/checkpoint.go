@@ -16,7 +16,7 @@ import (
 // The folds of a checkpoint have a version in their name. One of another
 // version is passed over, and made again from the log.
 const (
-	version   = 4
+	version   = 5
 	briefFold = "brief"
 	tallyFold = "tally"
 )
