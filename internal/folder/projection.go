@@ -68,9 +68,18 @@ func (p *Projection) Flush(now time.Time, current status.Status) error {
 	}
 	err := errors.Join(
 		f.write(graphName, RenderGraph(explain.Of(p.tally)), time.Time{}),
-		f.write(statsName, p.tally.RenderStats(current, now, os.Getpid()), time.Time{}),
+		p.writeStats(now, current),
 		f.write(statusName, encoded.Bytes(), time.Time{}),
 	)
 	f.settled.Store(err == nil && !current.Running)
 	return err
+}
+
+// writeStats holds fuzzer_stats back until afl-whatsup can divide by its counts. Till then it says "starting up".
+func (p *Projection) writeStats(now time.Time, current status.Status) error {
+	err := p.files.write(setupName, []byte(tally.Setup), time.Time{})
+	if err != nil || current.Executions == 0 || current.Corpus == 0 {
+		return err
+	}
+	return p.files.write(statsName, p.tally.RenderStats(current, now, os.Getpid()), time.Time{})
 }

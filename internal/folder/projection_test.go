@@ -102,7 +102,7 @@ The end of the server's output:
 func checkPlot(t *testing.T, plot string) {
 	t.Helper()
 	rows := strings.Split(strings.TrimSuffix(strings.TrimPrefix(plot, tally.PlotHeader), "\n"), "\n")
-	want := [][2]string{{"1700000002, ", "0, 0, 1, 2.00"}, {"1700000012, ", "1, 0, 2, 9.60"}, {"1700001008, ", "1, 0, 2, 0.00"}}
+	want := [][2]string{{"2, ", "0, 0, 1, 2.00, 4, 2"}, {"12, ", "1, 0, 2, 9.60, 100, 4"}, {"20, ", "1, 0, 2, 0.00, 100, 4"}}
 	if len(rows) != len(want) {
 		t.Fatalf("plot_data is\n%s", plot)
 	}
@@ -123,7 +123,7 @@ func checkStats(t *testing.T, stats string) {
 	for key, want := range map[string]string{
 		"start_time": "1700000000", "last_update": "1700002000", "execs_done": "100", "execs_per_sec": "5.00",
 		"paths_total": "2", "paths_found": "1", "stability": "60.00%", "unique_crashes": "1", "last_path": "1700000004",
-		"last_hang": "1700001008", "execs_since_crash": "96", "afl_banner": "__server_",
+		"last_hang": "1700001008", "execs_since_crash": "96", "execs_ps_last_min": "5.00", "afl_banner": "__server_",
 		"command_line": `statewalk $'a\012execs_done : 0'`,
 	} {
 		if values[key] != want {

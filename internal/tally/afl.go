@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"statewalk/internal/status"
@@ -12,34 +14,64 @@ import (
 	"statewalk/schemas"
 )
 
-// The files here have the formats of AFL and AFLNet, for the tools that read those.
+// The files here have the formats of AFL, AFLNet and AFL++, for the tools that read those.
 
 const (
-	// PlotHeader is the first line of plot_data.
-	PlotHeader = "# unix_time, cycles_done, cur_path, paths_total, pending_total, pending_favs, map_size, " +
-		"unique_crashes, unique_hangs, max_depth, execs_per_sec\n"
+	// PlotHeader is the first line of plot_data. The columns are those of AFL++, which start with AFL's.
+	PlotHeader = "# relative_time, cycles_done, cur_item, corpus_count, pending_total, pending_favs, map_size, " +
+		"saved_crashes, saved_hangs, max_depth, execs_per_sec, total_execs, edges_found\n"
 	plotInterval = 5 * time.Second
+
+	// Setup is fuzzer_setup, by which the afl-whatsup of AFL++ finds a fuzzer's folder.
+	Setup = "# This is a campaign of statewalk. Its command line is in fuzzer_stats.\n"
 )
 
 // A plot is plot_data, which grows by about 1 MB a day. Only record times go into it.
 type plot struct {
 	Data []byte
-	// Elapsed and Executions are the tally's at the last row.
+	// Recent has the rows of the last minute, and the one before them.
+	Recent []plotRow
+}
+
+type plotRow struct {
 	Elapsed    time.Duration
 	Executions int64
 }
 
-// update adds a row after the first executions, and then one per interval.
+// update adds a row after the first executions, then one per interval, and one when
+// a session stops: afl-plot needs two, and they should end in the final counts.
 func (p *plot) update(t *Tally) {
-	interval := t.Clock.Elapsed - p.Elapsed
-	if t.Executions == 0 || p.Executions > 0 && interval < plotInterval {
+	now := plotRow{t.Clock.Elapsed, t.Executions}
+	last := p.before(now, 0)
+	isDue := last.Executions == 0 || now.Elapsed-last.Elapsed >= plotInterval || t.Clock.Stopped && now != last
+	if now.Executions == 0 || !isDue {
 		return
 	}
-	c := takeCensus(t.Scheduler.Model())
-	p.Data = fmt.Appendf(p.Data, "%d, %d, %d, %d, %d, %d, %s, %d, %d, %d, %.2f\n",
-		t.Clock.Last.Unix(), t.Scheduler.Model().Cycles(), t.Scheduler.Model().Current(), len(t.Scheduler.Model().Corpus()), c.pending, c.pendingFavoured,
-		t.mapShare(), t.Crashes.Count, t.Hangs.Count, c.depth, ratio(float64(t.Executions-p.Executions), interval.Seconds()))
-	p.Elapsed, p.Executions = t.Clock.Elapsed, t.Executions
+	model := t.Scheduler.Model()
+	c := takeCensus(model)
+	p.Data = fmt.Appendf(p.Data, "%d, %d, %d, %d, %d, %d, %s, %d, %d, %d, %.2f, %d, %d\n",
+		now.Elapsed/time.Second, model.Cycles(), model.Current(), len(model.Corpus()), c.pending, c.pendingFavoured,
+		t.mapShare(), t.Crashes.Count, t.Hangs.Count, c.depth, p.speed(now, plotInterval), now.Executions, model.Edges())
+	p.Recent = append(p.Recent, now)
+	for len(p.Recent) > 1 && now.Elapsed-p.Recent[1].Elapsed >= time.Minute {
+		p.Recent = p.Recent[1:]
+	}
+}
+
+// before returns the last row that is span or more before now, or else the campaign's start.
+func (p *plot) before(now plotRow, span time.Duration) plotRow {
+	for _, row := range slices.Backward(p.Recent) {
+		if now.Elapsed-row.Elapsed >= span {
+			return row
+		}
+	}
+	return plotRow{}
+}
+
+// speed is in executions a second, over about the last span.
+func (p *plot) speed(now plotRow, span time.Duration) float64 {
+	from := p.before(now, span)
+	return ratio(float64(now.Executions-from.Executions), (now.Elapsed - from.Elapsed).Seconds())
 }
 
 // A census counts the corpus as AFL does, where a seed has depth 1 and is not "found".
@@ -79,8 +111,11 @@ func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
 // unixTime is 0 for never.
 func unixTime(t time.Time) int64 { return max(t.Unix(), 0) }
 
-func stat[T int | int64 | string](out *[]byte, key string, value T) {
-	*out = fmt.Appendf(*out, "%-18s: %v\n", key, value)
+// stat writes the value under each of the keys: AFL's, and that of AFL++ where it is another.
+func stat[T int | int64 | string](out *[]byte, keys string, value T) {
+	for key := range strings.FieldsSeq(keys) {
+		*out = fmt.Appendf(*out, "%-18s: %v\n", key, value)
+	}
 }
 
 // RenderStats returns fuzzer_stats.
@@ -99,19 +134,21 @@ func (t *Tally) RenderStats(s status.Status, now time.Time, pid int) []byte {
 	stat(out, "cycles_done", t.Scheduler.Model().Cycles())
 	stat(out, "execs_done", s.Executions)
 	stat(out, "execs_per_sec", fmt.Sprintf("%.2f", s.ExecutionsPerSecond))
-	stat(out, "paths_total", s.Corpus)
-	stat(out, "paths_favored", c.favoured)
-	stat(out, "paths_found", c.found)
-	stat(out, "paths_imported", 0) // AFL counts what it took from other fuzzers' folders.
+	stat(out, "execs_ps_last_min", fmt.Sprintf("%.2f", t.Plot.speed(plotRow{t.Clock.Elapsed, t.Executions}, time.Minute)))
+	stat(out, "paths_total corpus_count", s.Corpus)
+	stat(out, "paths_favored corpus_favored", c.favoured)
+	stat(out, "paths_found corpus_found", c.found)
+	stat(out, "paths_imported corpus_imported", 0) // AFL counts what it took from other fuzzers' folders.
 	stat(out, "max_depth", c.depth)
-	stat(out, "cur_path", t.Scheduler.Model().Current())
+	stat(out, "cur_path cur_item", t.Scheduler.Model().Current())
 	stat(out, "pending_favs", c.pendingFavoured)
 	stat(out, "pending_total", c.pending)
 	stat(out, "stability", percent(s.Stability))
 	stat(out, "bitmap_cvg", t.mapShare())
-	stat(out, "unique_crashes", s.Crashes)
-	stat(out, "unique_hangs", s.Hangs)
-	stat(out, "last_path", unixTime(c.lastFound))
+	stat(out, "edges_found", t.Scheduler.Model().Edges())
+	stat(out, "unique_crashes saved_crashes", s.Crashes)
+	stat(out, "unique_hangs saved_hangs", s.Hangs)
+	stat(out, "last_path last_find", unixTime(c.lastFound))
 	stat(out, "last_crash", unixTime(t.Crashes.Last))
 	stat(out, "last_hang", unixTime(t.Hangs.Last))
 	stat(out, "execs_since_crash", s.Executions-t.Crashes.Executions)
