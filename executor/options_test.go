@@ -42,7 +42,7 @@ func TestCandidates(t *testing.T) {
 	}{
 		{"", []agent.Address{at(false, "[::]:21"), at(false, "0.0.0.0:21")}, "tcp://127.0.0.1/21"},
 		{"", []agent.Address{at(true, "127.0.0.1:53"), at(false, "127.0.0.1:53")}, "tcp://127.0.0.1/53 udp://127.0.0.1/53"},
-		{"tcp://127.0.0.1/21", []agent.Address{at(false, "[::]:21"), at(false, "[::]:22")}, "tcp://127.0.0.1/21"},
+		{"tcp://127.0.0.1/21", []agent.Address{at(false, "[::]:21"), at(false, "[::]:22")}, "but on tcp://::1/21, tcp://::1/22"},
 		{"", []agent.Address{at(false, "0.0.0.0:22"), at(false, "0.0.0.0:21")}, "several ports: tcp://127.0.0.1/21, tcp://127.0.0.1/22"},
 		{"udp://127.0.0.1/21", []agent.Address{at(false, "0.0.0.0:21")}, "but on tcp://127.0.0.1/21"},
 		{"", []agent.Address{{Path: "control"}, at(false, "0.0.0.0:21")}, "tcp://127.0.0.1/21"},

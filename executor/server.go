@@ -79,12 +79,7 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 		s.timeout = defaultTimeout
 	}
 	s.address, _ = parseAddress(options.Address)
-	survey, err := s.startAgent()
-	if failure, found := errors.AsType[*agent.StartError](err); found && failure.Deaf && options.Address == "" {
-		if survey = s.tryStdin(); survey != nil {
-			err = nil
-		}
-	}
+	survey, err := s.firstStart()
 	if err == nil {
 		err = s.checkSurvey(survey)
 	}

@@ -32,6 +32,9 @@ const (
 	WatchDescriptor = Descriptor + 2
 	// LastDescriptor is the second.
 	LastDescriptor = Descriptor + 3
+	// HandoverMark plus the name of an abstract socket, read as a hexadecimal number, is the server's soft
+	// RLIMIT_LOCKS. That socket hands the descriptors out again, if a launcher has closed them.
+	HandoverMark = 0x53500000
 	// OrderSignal interrupts a parked task, which then reads Task.Order.
 	OrderSignal = 63
 	// FirstPID is above the kernel's largest process ID, so that a repeatable

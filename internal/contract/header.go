@@ -40,6 +40,7 @@ func declarations() string {
 		{"MAX_FRAMES", MaxFrames}, {"MAX_FREED", MaxFreed}, {"MAX_BUFFERS", MaxBuffers},
 		{"MAX_PLACES", MaxPlaces}, {"MAX_REGISTERS", MaxRegisters}, {"MAX_OPENED", MaxOpened}, {"MAX_STEPS", MaxSteps},
 		{"MAX_OWNERS", MaxOwners}, {"MAX_ALIASES", MaxAliases},
+		{"HANDOVER_MARK", HandoverMark},
 		{"MIN_STACK_OBJECT", schemas.MinStackObject},
 		{"FEATURE_RANDOM", FeatureRandom}, {"FEATURE_CLOCK", FeatureClock}, {"FEATURE_PID", FeaturePID},
 		{"FEATURE_SLEEP", FeatureSleep}, {"FEATURE_SANDBOX", FeatureSandbox}, {"FEATURE_LEAKS", FeatureLeaks},

@@ -114,6 +114,9 @@ ssize_t swk_read(uint32_t call, int fd, void *buffer, size_t size);
 ssize_t swk_write(uint32_t call, int fd, const void *buffer, size_t size);
 int swk_accept(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags);
 
+// handover.c
+void swk_handover(void);
+
 // inetd.c
 void swk_inetd_start(void);
 
@@ -214,6 +217,7 @@ pid_t swk_pid_reserve(void);
 void swk_pid_bind(pid_t repeatable, pid_t real);
 void swk_pid_become(pid_t repeatable);
 void swk_pid_rebind(void);
+void swk_pid_translate_environment(char **environment);
 pid_t swk_own_pid(void);
 pid_t swk_own_tid(void);
 void swk_translate_signals(int fd, void *records, size_t size);
@@ -251,6 +255,7 @@ bool swk_timed_end(const struct swk_timed_wait *wait, bool ran_out);
 
 // template.c, inherited.c and mappings.c. The last two return why no clean copy can be made, or null.
 void swk_serve_copies(void);
+void swk_inherited_start(void);
 const char *swk_inherited_save(void);
 const char *swk_inherited_restore(void);
 void swk_inherited_renew(void);

@@ -9,6 +9,7 @@ __attribute__((used)) static const volatile char marker[] = SWK_MARKER SWK_VERSI
 static bool under_statewalk(void) {
   char found[sizeof SWK_MARKER];
   int error = errno;
+  swk_handover();
   bool under = pread(SWK_DESCRIPTOR, found, sizeof found, 0) == sizeof found &&
                !memcmp(found, SWK_MARKER, sizeof found);
   errno = error;
@@ -17,7 +18,6 @@ static bool under_statewalk(void) {
 
 static void start(int argc, char **argv, char **environment) {
   (void)argc;
-  (void)environment;
   swk_resolve();
   if (!under_statewalk())
     return;
@@ -33,6 +33,8 @@ static void start(int argc, char **argv, char **environment) {
   swk_tasks_start();
   swk_modules_start(argv);
   swk_process_start();
+  swk_pid_translate_environment(environment);
+  swk_inherited_start();
   swk_signals_start();
   swk_heap_start();
   swk_leaks_start();

@@ -81,7 +81,7 @@ func (c *conversation) dueTasks(r rest) []int {
 
 // expire ends a task's timed wait, or sits it out if sleeps are real.
 func (s *server) expire(t task, deadline time.Time) {
-	if s.config.Features&contract.FeatureSleep != 0 {
+	if s.skipsSleeps() {
 		s.order(t, contract.OrderExpire)
 		return
 	}

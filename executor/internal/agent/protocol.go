@@ -32,6 +32,8 @@ type Config struct {
 	Helpers []string
 	// MemoryLimit bounds the resident bytes of each process, unless it is 0.
 	MemoryLimit int64
+	// AllowIOUring is for finding out whether a server fails for want of it. No execution can be run then.
+	AllowIOUring bool
 }
 
 // A Survey is what a first start shows.
@@ -48,6 +50,7 @@ type Survey struct {
 	// Resident is the memory of the server's largest process.
 	Resident   int64
 	FindsLeaks bool
+	HasIOUring bool
 }
 
 // An Order is one execution.
@@ -158,6 +161,8 @@ type StartError struct {
 	Output  []byte
 	// Deaf says that the server ran, and neither crashed nor listened.
 	Deaf bool
+	// Crashed says that it got as far as the handshake, and then crashed.
+	Crashed bool
 }
 
 func (e *StartError) Error() string { return e.Problem }

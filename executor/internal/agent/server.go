@@ -79,6 +79,12 @@ func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, erro
 	if err := s.startHelpers(); err != nil {
 		return nil, err
 	}
+	if err := s.offerDescriptors(); err != nil {
+		return nil, fmt.Errorf("opening the socket for a server whose launcher closes descriptors: %w", err)
+	}
+	if !config.AllowIOUring {
+		refuseIOUring()
+	}
 	if box != nil {
 		s.pristine, err = box.Mark()
 	}
@@ -117,7 +123,7 @@ func (s *server) survey(wanted Address) (*Survey, error) {
 	if s.box != nil {
 		survey.Notices = s.box.Notices()
 	}
-	return survey, nil
+	return s.completeSurvey(survey, wanted)
 }
 
 // begin connects a client to a server in its first state. noFork is as in a Result.
