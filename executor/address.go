@@ -2,6 +2,7 @@ package executor
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -60,8 +61,7 @@ func candidates(wanted agent.Address, survey *agent.Survey, dir string) ([]agent
 	var ports, paths []agent.Address
 	for _, socket := range survey.Listening {
 		ip := socket.At.Addr()
-		// An IPv6 wildcard usually takes IPv4 too.
-		takes := ip == wanted.At.Addr() || ip.IsUnspecified() && (ip.Is6() || wanted.At.Addr().Is4())
+		takes := ip == wanted.At.Addr() || ip.IsUnspecified() && ip.Is4() == wanted.At.Addr().Is4()
 		switch {
 		case socket.SamePath(wanted, dir):
 			return []agent.Address{socket}, nil
@@ -94,6 +94,33 @@ func candidates(wanted agent.Address, survey *agent.Survey, dir string) ([]agent
 		return nil, failed(step, "it listens on several ports: "+listing, survey.Output, "choose one, as in -N "+names[0])
 	}
 	return slices.CompactFunc(ports, func(a, b agent.Address) bool { return a.Transport == b.Transport }), nil
+}
+
+// firstStart surveys the server. One that does not come to listen is tried in other ways, to find what it needs.
+func (s *Server) firstStart() (*agent.Survey, error) {
+	survey, err := s.startAgent()
+	failure, found := errors.AsType[*agent.StartError](err)
+	if !found {
+		return survey, err
+	}
+	if failure.Deaf && s.options.Address == "" {
+		if survey := s.tryStdin(); survey != nil {
+			return survey, nil
+		}
+	}
+	if (failure.Deaf || failure.Crashed) && s.startsWithIOUring() {
+		failure.Problem = "the server does not start without io_uring, which statewalk refuses (ENOSYS) since the probes cannot see its I/O"
+		failure.Advice = "configure or build it to use epoll, poll or blocking calls"
+	}
+	return nil, err
+}
+
+// startsWithIOUring reports whether the server makes a ring and listens, if it is allowed one.
+func (s *Server) startsWithIOUring() bool {
+	s.stopAgent()
+	s.address, s.config.AllowIOUring = agent.Address{}, true
+	survey, err := s.startAgent()
+	return err == nil && survey.HasIOUring
 }
 
 // tryStdin returns the survey of a server that reads a client from its standard input, or nil.

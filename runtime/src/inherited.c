@@ -78,6 +78,26 @@ static enum kind kind_of(struct saved *s, mode_t mode) {
   return listening ? LISTENING : type == SOCK_DGRAM && !connected(s->fd) ? DATAGRAM : QUEUE;
 }
 
+// The executor wakes a launcher with a client that says nothing. That one still waits on the socket which the
+// server's first process inherits, and the server must not see it.
+void swk_inherited_start(void) {
+  if (swk->live.talking || swk->live.pid_count > 1)
+    return;
+  struct pollfd all[SWK_DESCRIPTOR];
+  for (int fd = 0; fd < SWK_DESCRIPTOR; fd++)
+    all[fd] = (struct pollfd){fd, POLLIN, 0};
+  REAL(poll)(all, COUNT(all), 0);
+  for (int fd = 0; fd < SWK_DESCRIPTOR; fd++) {
+    struct saved s = {.fd = fd};
+    struct stat status;
+    if (all[fd].revents != POLLIN || fstat(fd, &status))
+      continue;
+    s.kind = kind_of(&s, status.st_mode);
+    if (s.kind == LISTENING || s.kind == DATAGRAM)
+      drain(&s);
+  }
+}
+
 const char *swk_inherited_save(void) {
   saved = swk_pages(MAX_DESCRIPTORS * sizeof *saved);
   int stranger = eventfd(0, 0);

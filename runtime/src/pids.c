@@ -31,6 +31,23 @@ void swk_pid_rebind(void) {
   swk_pid_bind(swk_thread.tid, swk_pid);
 }
 
+// A launcher says which process its sockets or its watchdog are meant for in a variable such as LISTEN_PID,
+// and the server compares that with getpid.
+void swk_pid_translate_environment(char **environment) {
+  if (!swk_has(SWK_FEATURE_PID) || !own_pid)
+    return;
+  char real[32];
+  size_t real_size = snprintf(real, sizeof real, "PID=%d", swk_pid);
+  for (char **entry = environment; *entry; entry++) {
+    size_t size = strlen(*entry), room = size + sizeof real;
+    if (size < real_size || REAL(strcmp)(*entry + size - real_size, real))
+      continue;
+    char *translated = swk_pages(room);
+    if (translated && snprintf(translated, room, "%.*sPID=%d", (int)(size - real_size), *entry, own_pid) > 0)
+      *entry = translated;
+  }
+}
+
 pid_t swk_own_pid(void) { return swk_has(SWK_FEATURE_PID) && own_pid ? own_pid : REAL(getpid)(); }
 
 pid_t swk_own_tid(void) {

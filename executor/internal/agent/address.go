@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -54,6 +55,8 @@ func (a Address) String() string {
 	return fmt.Sprintf("tcp://%s/%d", a.At.Addr(), a.At.Port())
 }
 
+func (a Address) hasPort() bool { return a.At.IsValid() }
+
 // SamePath reports whether b names this Unix socket, for a server that runs in dir.
 func (a Address) SamePath(b Address, dir string) bool {
 	full := func(path string) string {
@@ -92,6 +95,29 @@ func (s *server) listening(pid int) []Address {
 		addresses = append(addresses, address)
 	}
 	return addresses
+}
+
+// withDualStack adds IPv4's wildcard for each IPv6 wildcard that takes IPv4 too, as one with IPV6_V6ONLY does not.
+func withDualStack(sockets []Address) []Address {
+	all := slices.Clone(sockets)
+	for _, a := range sockets {
+		four := Address{Transport: a.Transport, At: netip.AddrPortFrom(netip.IPv4Unspecified(), a.At.Port())}
+		if a.At.Addr() == netip.IPv6Unspecified() && !isFree(four) {
+			all = append(all, four)
+		}
+	}
+	return all
+}
+
+// isFree reports whether a socket can be bound to the port on loopback. The kernel's tables don't show IPV6_V6ONLY.
+func isFree(a Address) bool {
+	family, at := sockaddr(Reachable(a.At.Addr()), a.At.Port())
+	fd, err := unix.Socket(family, a.Transport.socketType()|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	return syscall.Bind(fd, at) == nil
 }
 
 // listensAt goes by path or port alone. Any port will do for the zero Address.

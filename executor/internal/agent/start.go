@@ -15,12 +15,8 @@ import (
 	"statewalk/internal/contract"
 )
 
-const (
-	// patience is how long a server may do nothing at all before it is taken never to listen.
-	patience = time.Second
-	// maxStartSleeps bounds the sleeps that are skipped for a server that does not listen yet.
-	maxStartSleeps = 1000
-)
+// patience is how long a server may do nothing at all before it is taken never to listen.
+const patience = time.Second
 
 // start runs the server from scratch, until it is at rest and ready says so.
 func (s *server) start(address Address, live contract.Live, ready func(rest) bool) error {
@@ -29,32 +25,37 @@ func (s *server) start(address Address, live contract.Live, ready func(rest) boo
 	}
 	deadline := time.Now().Add(s.config.StartTimeout)
 	quietSince, activity := time.Now(), uint32(0)
-	for sleeps := 0; ; {
+	waits := startWaits{limit: maxStartSleeps}
+	var launcher launcher
+	defer launcher.close()
+	for {
+		// A handshake that comes after the rest belongs to a server that is not at rest yet.
+		greeted := s.greeted()
 		r, verdict := s.settle(deadline, nil, func() {})
 		if verdict != atRest || r.empty() {
 			return s.startError(verdict, r.empty())
 		}
+		greeted = greeted || len(r.tasks) > 0
 		awaitsClient := r.waitsFor(contract.WaitClient|contract.WaitListener) || s.mayAwaitInput(r)
-		t, timed := r.earliest(func(task) bool { return true })
-		skips := timed && sleeps < maxStartSleeps
+		t, skips := waits.next(r)
 		// A server may listen, and then sleep or run a helper before it first waits for a client.
 		idle := len(r.unseen) == 0
-		if (awaitsClient || idle && (!skips || sleeps >= contract.MaxDetours)) && ready(r) {
-			if !s.greeted() {
-				return s.startError(verdict, false)
-			}
+		listens := (awaitsClient || idle && (!skips || waits.ended >= contract.MaxDetours)) && !waits.ticks(t) && ready(r)
+		if listens && greeted {
 			return nil
 		}
-		if now := atomic.LoadUint32(&s.shared.Live.Activity); now != activity {
+		// What listens has no probes. A script may yet start the server, or a launcher when a client comes.
+		pending := listens && (s.greeted() || s.sleepsUnseen(r) || launcher.wake(s))
+		if now := atomic.LoadUint32(&s.shared.Live.Activity); now != activity || pending {
 			quietSince, activity = time.Now(), now
 		}
 		// A longer time-out than the default asks for waiting, as for a script that sleeps first.
-		hopeless := s.greeted() && idle && time.Since(quietSince) > patience && s.config.StartTimeout <= DefaultStartTimeout
+		hopeless := (listens || greeted && idle && s.config.StartTimeout <= DefaultStartTimeout) && time.Since(quietSince) > patience
 		switch {
 		case hopeless || time.Now().After(deadline):
 			return s.startError(verdict, false)
 		case skips:
-			sleeps++
+			waits.count(t)
 			s.expire(t, deadline)
 		default:
 			awaitBell(s.shared, atomic.LoadUint32(&s.shared.Bell), longestPause)
@@ -126,6 +127,8 @@ func (s *server) spawn(address Address, live contract.Live) error {
 // greeted reports whether a runtime of the right version has answered the handshake.
 func (s *server) greeted() bool { return s.shared.Found == s.shared.Wanted }
 
+func (s *server) skipsSleeps() bool { return s.config.Features&contract.FeatureSleep != 0 }
+
 func (s *server) startError(verdict verdict, exited bool) *StartError {
 	const rebuild = `rebuild it from clean with CC="statewalk cc" (and CXX="statewalk c++")`
 	e := &StartError{Output: s.output.text()}
@@ -153,7 +156,10 @@ func (s *server) startError(verdict verdict, exited bool) *StartError {
 		e.Problem = "the server started but never listened on a TCP or UDP port or a Unix socket"
 		e.Advice = "configure it to listen on loopback; if it expects inetd, give -N stdin; if it is slow to start, raise --start-timeout"
 	}
-	e.Deaf = s.greeted() && verdict == atRest
+	e.Deaf, e.Crashed = s.greeted() && verdict == atRest, s.greeted() && verdict == crashed
+	if e.Deaf && s.mentions("sd_listen_fds", "LISTEN_FDS") {
+		e.Advice = "if it expects its socket from systemd, put `systemd-socket-activate -l 127.0.0.1:PORT` before its command; otherwise " + e.Advice
+	}
 	if s.box != nil && s.greeted() && verdict == atRest && exited {
 		e.Advice += ". In the sandbox it has only loopback, is root unless --unprivileged is given, " +
 			"and can write only to its working folder, /tmp, /run and --writable paths"
