@@ -13,3 +13,9 @@ func (a *Archive) Exec(ctx context.Context, statement string) error {
 func (a *Archive) MigrateTo(ctx context.Context, migrations []schemas.Migration) error {
 	return a.migrate(ctx, migrations)
 }
+
+const TableFunctionsQuery = tableFunctionsQuery
+
+func Admit(query string, tableFunctions map[string]bool) (string, error) {
+	return guard{tableFunctions}.admit(query)
+}

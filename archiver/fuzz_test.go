@@ -61,6 +61,22 @@ func FuzzBindCampaign(f *testing.F) {
 	})
 }
 
+func FuzzAdmit(f *testing.F) {
+	f.Add("SELECT a, format('{}', 1) /* ' */ FROM t, (SELECT 1) # x")
+	f.Add("DESC `url`('x') SETTINGS a = 1")
+	g := guard{map[string]bool{"url": false, "format": true}}
+	f.Fuzz(func(t *testing.T, query string) {
+		admitted, err := g.admit(query)
+		if err != nil {
+			return
+		}
+		// The server must get nothing that was not looked at, and its errors the same positions.
+		if again, err := g.admit(admitted); err != nil || again != admitted || len(admitted) != len(query) {
+			t.Fatalf("%q became %q, and then %q, %v", query, admitted, again, err)
+		}
+	})
+}
+
 func FuzzJoinEvent(f *testing.F) {
 	f.Add([]byte("head,tail"), []byte("dump"), uint32(9), uint32(5), uint32(13))
 	f.Add([]byte("\x28\xb5\x2f\xfd"), []byte{}, uint32(100), uint32(200), uint32(0))

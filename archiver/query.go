@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"regexp"
 	"strings"
@@ -29,18 +28,25 @@ type Result interface {
 	Row(values []reflect.Value) error
 }
 
-// Query runs one statement that changes nothing. In it, {campaign:String} stands for campaign.
+// Query runs one statement that only reads the server's tables. In it, {campaign:String} stands for campaign.
 func (a *Archive) Query(ctx context.Context, query, campaign string, result Result) error {
-	query, err := bindCampaign(query, campaign)
+	guard, err := a.guard(ctx)
+	if err != nil {
+		return err
+	}
+	if query, err = guard.admit(query); err != nil {
+		return err
+	}
+	if query, err = bindCampaign(query, campaign); err != nil {
+		return err
+	}
+	settings, err := a.readOnlySettings(ctx)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	rows, err := a.conn.Query(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"readonly": 1})), query)
-	if errors.Is(err, io.EOF) && limited(ctx, a.conn.Ping) == nil {
-		return fmt.Errorf("%w: it is no statement that returns rows", ErrQuery)
-	}
+	rows, err := a.conn.Query(clickhouse.Context(ctx, clickhouse.WithSettings(settings)), query)
 	if err != nil {
 		return a.explainQuery(ctx, err)
 	}
@@ -64,6 +70,17 @@ func (a *Archive) Query(ctx context.Context, query, campaign string, result Resu
 		return err
 	}
 	return nil
+}
+
+// readOnlySettings are none for a user whose profile is read-only already, since that may not change readonly.
+func (a *Archive) readOnlySettings(ctx context.Context) (clickhouse.Settings, error) {
+	set, err := selectRows[struct {
+		Value string `ch:"value"`
+	}](ctx, a, "SELECT value FROM system.settings WHERE name = 'readonly' AND value != '0'")
+	if len(set) > 0 {
+		return nil, nil
+	}
+	return clickhouse.Settings{"readonly": 1}, a.explain(ctx, "reading the user's profile", err)
 }
 
 // pass gives result the row that scan reads.
@@ -103,10 +120,7 @@ func (a *Archive) explainQuery(ctx context.Context, err error) error {
 // bindCampaign fills in the parameter, except in strings, quoted names and
 // comments. ClickHouse 18.16 has no parameters of its own.
 func bindCampaign(query, campaign string) (bound string, err error) {
-	quoted := func(mark string) string { return mark + `(?:[^\\` + mark + `]|\\.)*` + mark }
-	tokens := regexp.MustCompile(`(?s)` + strings.Join([]string{
-		quoted(`'`), quoted(`"`), quoted("`"), `--[^\n]*`, `/\*.*?\*/`, `\{\s*campaign\s*(?::\s*String\s*)?\}`,
-	}, "|"))
+	tokens := regexp.MustCompile(`(?s)` + quotedPattern + `|` + commentPattern + `|\{\s*campaign\s*(?::\s*String\s*)?\}`)
 	bound = tokens.ReplaceAllStringFunc(query, func(token string) string {
 		if token[0] != '{' {
 			return token

@@ -27,10 +27,10 @@ func TestQueriesChangeNothing(t *testing.T) {
 func TestQueryErrorsNameTheirCause(t *testing.T) {
 	r := newRig(t)
 	for query, want := range map[string]string{
-		"SELEC 1": "Syntax error", "SELECT nope FROM states": "nope", "SELECT * FROM nowhere": "SHOW TABLES",
+		"SELECT 1 1": "Syntax error", "SELEC 1": "starts with SELECT", "SELECT nope FROM states": "nope", "SELECT * FROM nowhere": "SHOW TABLES",
 		"DROP TABLE states": "read-only", "SELECT {campaign:String}": "no campaign is named",
 		"SELECT intDiv(1, 70000 - number) FROM system.numbers": "Division by zero",
-		"USE system": "no statement that returns rows", "SELECT 1 FORMAT JSON; -- why": "--format", "SELECT 1 INTO OUTFILE 'x'": "--format",
+		"USE system": "read-only", "SELECT 1 FORMAT JSON; -- why": "--format", "SELECT 1 INTO OUTFILE 'x'": "--format",
 	} {
 		if err := r.Query(t.Context(), query, "", new(answer)); !errors.Is(err, archiver.ErrQuery) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", query, err)

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,21 +13,6 @@ import (
 	"statewalk/internal/clickhousetest"
 	"statewalk/schemas"
 )
-
-// runOnChDB prints the answer to each statement in a file, as a JSON array.
-const runOnChDB = `
-const { Session } = require("chdb");
-const session = new Session("engine");
-const answers = JSON.parse(require("fs").readFileSync("statements.json")).map((statement) => {
-	try {
-		return session.query(statement, "TabSeparated");
-	} catch (error) {
-		throw new Error(statement + "\n" + error.message);
-	}
-});
-require("fs").writeFileSync("answers.json", JSON.stringify(answers));
-session.close();
-`
 
 // The same rows go into the same DDL on chDB, which is a current ClickHouse
 // without a server. scripts/engine-test installs it and runs this.
@@ -63,14 +47,14 @@ func TestCurrentEngineGivesTheSameAnswers(t *testing.T) {
 	for _, query := range queries {
 		statements = append(statements, query.SQL)
 	}
-	encoded, err := json.Marshal(statements)
+	answers, err := clickhousetest.AskCurrentEngine(r.ctx, r.dir, statements)
 	r.check(err)
-	r.write("statements.json", string(encoded))
-	r.env = append(r.env, "TZ=UTC")
-	r.run(0, "node", "-e", runOnChDB)
-	var answers []string
-	r.check(json.Unmarshal([]byte(r.read("answers.json")), &answers))
-	t.Log("ClickHouse", answers[first-1])
+	for i, answer := range answers {
+		if answer.Error != "" {
+			t.Fatalf("%s\n%s", statements[i], answer.Error)
+		}
+	}
+	t.Log("ClickHouse", answers[first-1].Rows)
 
 	// Bytes that are not UTF-8 do not survive Node's strings.
 	rows := func(text string) []string {
@@ -84,7 +68,7 @@ func TestCurrentEngineGivesTheSameAnswers(t *testing.T) {
 	for i, query := range queries {
 		old, err := os.ReadFile(export(strings.ReplaceAll(query.SQL, "{campaign:String}", "'ftp'")))
 		r.check(err)
-		got, want := rows(answers[first+i]), rows(string(old))
+		got, want := rows(answers[first+i].Rows), rows(string(old))
 		for len(got) > 1 && len(want) > 1 && got[0] == want[0] {
 			got, want = got[1:], want[1:]
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -53,7 +54,33 @@ func Start(ctx context.Context, dir string) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{Dir: dir, URL: string(url[:strings.LastIndexByte(string(url), '/')])}
+	if err := s.addReaders(); err != nil {
+		return nil, err
+	}
 	return s, s.Restart(ctx)
+}
+
+// addReaders adds the users of ReaderURL, with the password of the default one.
+func (s *Server) addReaders() error {
+	path := filepath.Join(s.Dir, "users.xml")
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	config := string(data)
+	password := regexp.MustCompile(`<password_sha256_hex>.*`).FindString(config)
+	for level := 1; level <= 2; level++ {
+		config = strings.NewReplacer(
+			"<profiles>", fmt.Sprintf("<profiles><reader%d><readonly>%[1]d</readonly></reader%[1]d>", level),
+			"<users>", fmt.Sprintf("<users><reader%d>%s<networks><ip>127.0.0.1</ip></networks><profile>reader%[1]d</profile><quota>default</quota></reader%[1]d>", level, password),
+		).Replace(config)
+	}
+	return os.WriteFile(path, []byte(config), 0o600)
+}
+
+// ReaderURL is URL for a user whose profile sets readonly to level, which is 1 or 2.
+func (s *Server) ReaderURL(level int) string {
+	return strings.Replace(s.URL, "//default:", fmt.Sprintf("//reader%d:", level), 1)
 }
 
 // Restart returns once the server answers.
