@@ -125,8 +125,11 @@ func changedBytes(s schemas.Snapshot) (n uint32) {
 func (p projection) finding(e *schemas.Finding) {
 	stack := each(e.Stack, func(f schemas.Frame) string { return cmp.Or(f.Function, f.String()) })
 	p.row("typed_findings (campaign, signature, rank, job, job_step, at, clock, kind, title, signal, stack, input, output, reruns, reproduced)",
-		e.Signature, p.rank(), uint64(e.Execution.Job), uint64(e.Execution.Step), p.record.Time, p.clock(), string(e.Outcome), e.Title,
+		e.Signature, p.rank(), uint64(e.Execution.Job), uint64(e.Execution.Step), p.record.Time, p.clock(), e.Label(), e.Title,
 		int32(e.Signal), stack, texts(e.Input), string(e.Output), uint32(e.Reruns), uint32(e.Reproduced))
+	if e.Rechecks > 0 {
+		p.row("typed_rechecks (campaign, signature, recheck, verdict)", e.Signature, uint32(e.Rechecks), string(e.Verdict))
+	}
 }
 
 func (p projection) epsilon(inference, order uint64, epsilon int) {

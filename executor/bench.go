@@ -55,7 +55,7 @@ func describe(result *agent.Result) *schemas.Finding {
 func (b bench) coldOrder(finding *schemas.Finding, input schemas.Input) agent.Order {
 	order := b.server.order(input)
 	order.Reset, order.Timeout, order.Replies = schemas.ResetCold, b.server.patientTimeout(), true
-	order.Unzeroed, order.Leaks = order.Unzeroed || finding.Unzeroed, finding.Fault == bug.FaultLeak
+	order.Unzeroed, order.Leaks = order.Unzeroed || finding.Unzeroed, finding.Fault == bug.FaultLeak && b.server.leaks
 	return order
 }
 
@@ -198,12 +198,16 @@ func (b bench) adopt(finding *schemas.Finding, input schemas.Input) (bool, error
 	if reliable := finding.Reruns > 0 && finding.Reproduced == finding.Reruns; err != nil || len(r.agreeing) == 0 || reliable && len(r.agreeing) < r.runs {
 		return false, err
 	}
-	shown := r.agreeing[0]
-	finding.Input, finding.Reruns, finding.Reproduced = input, r.runs, len(r.agreeing)
-	finding.Output, finding.Replies, finding.Sent = shown.Output, shown.Replies, shown.Sent
+	finding.Reruns, finding.Reproduced = r.runs, len(r.agreeing)
+	takeOver(finding, r.agreeing[0])
+	return true, nil
+}
+
+// takeOver gives a finding what one execution has shown of its bug.
+func takeOver(finding, shown *schemas.Finding) {
+	finding.Input, finding.Output, finding.Replies, finding.Sent = shown.Input, shown.Output, shown.Replies, shown.Sent
 	if !bug.Wanders(finding) || len(finding.Stack) == 0 {
 		finding.Title, finding.Fault, finding.Signal = shown.Title, shown.Fault, shown.Signal
 		finding.Stack, finding.Blamed = shown.Stack, shown.Blamed
 	}
-	return true, nil
 }

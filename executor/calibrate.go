@@ -2,6 +2,7 @@ package executor
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -31,12 +32,14 @@ const (
 )
 
 // Calibrate runs the seeds to choose what Options left open: the transport, the
-// time-out and the reset. It fails if no seed gets a conversation going.
+// time-out, the reset and what an exit means. It fails if no seed gets a conversation going.
 func (s *Server) Calibrate(seeds []schemas.Seed) error {
 	inputs := make([]schemas.Input, len(seeds))
 	for i, seed := range seeds {
 		inputs[i] = seed.Input
 	}
+	// The seeds have the last word on what an exit means.
+	s.onExit = cmp.Or(s.options.OnExit, ReportExit)
 	if err := s.ChooseTransport(inputs); err != nil {
 		return err
 	}
@@ -60,13 +63,6 @@ func (s *Server) Calibrate(seeds []schemas.Seed) error {
 	return nil
 }
 
-// trial is how calibration runs an input. A leak does not keep a seed from working.
-func (s *Server) trial(input schemas.Input) agent.Order {
-	order := s.order(input)
-	order.Leaks = false
-	return order
-}
-
 // ChooseTransport settles on TCP or UDP, for a server that listens with both on
 // its one port, by which of them answers more of the inputs' messages.
 func (s *Server) ChooseTransport(inputs []schemas.Input) error {
@@ -76,7 +72,7 @@ func (s *Server) ChooseTransport(inputs []schemas.Input) error {
 	answers := make([]int, len(s.candidates))
 	for i, address := range s.candidates {
 		for _, input := range inputs[:min(len(inputs), maxCompared)] {
-			order := s.trial(input)
+			order := s.order(input)
 			order.Address, order.Replies, order.Timeout = address, true, min(s.timeout, hangBudget/maxCompared/4)
 			result, err := s.execute(order)
 			if err != nil {
@@ -99,17 +95,17 @@ func (s *Server) ChooseTransport(inputs []schemas.Input) error {
 // trySeeds returns the seeds that work, and the longest that one of their messages took.
 func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest time.Duration, err error) {
 	var last *agent.Result
-	var crashes, hangs, untried, unforked int
+	var crashes, hangs, exits, outlived, untried, unforked int
 	var noFork string
 	budget := max(hangBudget, 4*s.options.Timeout)
 	// Not every seed may get its turn, and neighbours by name tend to be alike.
 	for i, index := range rand.New(rand.NewPCG(1, 1)).Perm(len(seeds)) {
-		if len(working) == maxSampled || len(working) == 0 && budget <= 0 {
+		if len(working) == maxSampled || exits == maxSampled || len(working) == 0 && budget <= 0 {
 			untried = len(seeds) - i
 			break
 		}
 		seed := seeds[index]
-		order := s.trial(seed.Input)
+		order := s.order(seed.Input)
 		order.Replies = true
 		if len(working) == 0 && i > 0 {
 			order.Timeout = min(s.timeout, max(budget/time.Duration(len(seeds)-i+1), hurriedTimeout))
@@ -130,16 +126,26 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 		}
 		budget -= time.Since(start)
 		switch {
+		case last.Cause == agent.CauseExit:
+			crashes, exits = crashes+1, exits+1
 		case last.Outcome == schemas.OutcomeCrash:
 			crashes++
 		case last.Outcome == schemas.OutcomeHang:
 			hangs++
-		case last.Delivered > 0:
+		case last.Delivered > 0 && last.Read:
+			// A server that has stopped reading has not seen its client leave.
+			if last.Ending != agent.EndBlocked {
+				outlived++
+			}
 			working, slowest = append(working, seed), max(slowest, last.Slowest)
 			if last.NoFork != "" && s.reset == schemas.ResetFork {
 				unforked, noFork = unforked+1, last.NoFork
 			}
 		}
+	}
+	if exits > 0 && outlived == 0 && s.options.OnExit == "" {
+		s.ignoreExits("each seed")
+		return s.trySeeds(seeds)
 	}
 	if len(working) == 0 {
 		return nil, 0, s.hopeless(crashes, hangs, untried, last)
@@ -168,7 +174,9 @@ func (s *Server) hopeless(crashes, hangs, untried int, last *agent.Result) error
 		return failed(step, problem, last.Output, advice)
 	}
 	problem := fmt.Sprintf("the server does not read from a client on %s", s.address)
-	if last.Ending == agent.EndClosed {
+	if last.Ending == agent.EndClosed && last.Delivered > 0 {
+		problem = fmt.Sprintf("the server drops each client on %s without reading its first message", s.address)
+	} else if last.Ending == agent.EndClosed {
 		problem = fmt.Sprintf("the server drops each client on %s before its first message", s.address)
 	}
 	if len(last.Replies) > 0 && len(last.Replies[0]) > 0 {
@@ -184,7 +192,7 @@ func (s *Server) compareResets(seeds []schemas.Seed) (cold [][2]*agent.Result, e
 	runs := make([][4]*agent.Result, len(seeds))
 	for pass, reset := range []schemas.Reset{schemas.ResetCold, schemas.ResetFork, schemas.ResetFork, schemas.ResetCold} {
 		for i, seed := range seeds {
-			order := s.trial(seed.Input)
+			order := s.order(seed.Input)
 			order.Reset, order.Replies = reset, true
 			if runs[i][pass], err = s.execute(order); err != nil {
 				return nil, err
@@ -214,7 +222,7 @@ func (s *Server) compareResets(seeds []schemas.Seed) (cold [][2]*agent.Result, e
 // variesCold reports whether further cold starts answer differently. Where processes race, two can agree by chance.
 func (s *Server) variesCold(input schemas.Input, first *agent.Result) (bool, error) {
 	const runs = 8
-	order := s.trial(input)
+	order := s.order(input)
 	order.Reset, order.Replies = schemas.ResetCold, true
 	for range runs {
 		if again, err := s.execute(order); err != nil || !answerAlike(first, again) {

@@ -21,7 +21,7 @@ var errDebuggerQuit = errors.New("the debugger has quit")
 // serves the client. If another process crashes, it attaches to that one, after the fact.
 func (s *Server) Debug(input schemas.Input, attach Debugger) (*Replay, error) {
 	order := s.order(input)
-	order.Reset = schemas.ResetCold
+	order.Reset, order.Leaks = schemas.ResetCold, s.leaks
 	var serving, crashed int
 	rehearsal := &script{server: s, input: input}
 	result, err := s.executeWith(traced(order), func(turn agent.Turn) ([]byte, error) {

@@ -19,25 +19,12 @@ func (s *Server) Cover(input schemas.Input) (schemas.Coverage, error) {
 func (s *Server) Examine(input schemas.Input) (*schemas.Finding, error) {
 	bench := s.bench()
 	order := bench.coldOrder(new(schemas.Finding), input)
-	order.Leaks = s.options.Leaks
+	order.Leaks = s.leaks
 	finding, err := bench.show(order)
 	if finding == nil {
 		return nil, err
 	}
 	return finding, bench.confirm(finding)
-}
-
-// Retry runs an input as a finding's own was run. It returns the first crash or hang, or nil
-// if there is none in as many runs as the finding's rate calls for.
-func (s *Server) Retry(finding *schemas.Finding, input schemas.Input) (again *schemas.Finding, err error) {
-	bench, runs := s.bench(), reruns
-	if finding.Reproduced < finding.Reruns {
-		runs *= flakyReruns
-	}
-	for ; runs > 0 && again == nil && err == nil; runs-- {
-		again, err = bench.show(bench.coldOrder(finding, input))
-	}
-	return again, err
 }
 
 // Shrink returns the finding with the smallest input that it finds for the same bug within the budget.

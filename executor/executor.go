@@ -53,7 +53,8 @@ type Executor struct {
 // New returns an Executor that hands its events to publish.
 func New(server *Server, publish func(schemas.Event) error) *Executor {
 	return &Executor{
-		server: server, publish: publish, mine: map[string]bool{}, ignored: map[string]bool{}, suspected: map[string]bool{},
+		publish: func(event schemas.Event) error { return publish(server.withoutSecrets(event)) },
+		server:  server, mine: map[string]bool{}, ignored: map[string]bool{}, suspected: map[string]bool{},
 		knowledge: knowledge{saved: map[schemas.Outcome]int{}, revised: map[string]time.Time{}, learned: map[schemas.InferenceID]*schemas.Learned{}},
 		looping:   looping{crashes: map[uint64]*crashSite{}, forCounts: advance}, told: map[string]bool{},
 	}
@@ -136,7 +137,7 @@ func (b *batch) mutate() error {
 	}
 	if b.server.inUse().Loops() && !b.tracesAll() {
 		// A few go the slow way, to be sampled or checked for leaks.
-		err := b.fork(inputs, deadline, func() bool { return b.sampleDue() || b.server.options.Leaks && b.leakDebt <= 0 })
+		err := b.fork(inputs, deadline, func() bool { return b.sampleDue() || b.server.leaks && b.leakDebt <= 0 })
 		if start := time.Now(); err == nil {
 			finished, err = b.screen(inputs, deadline)
 			elapsed := time.Since(start)
@@ -181,7 +182,7 @@ func (b *batch) fork(inputs *mutator.Mutator, deadline time.Time, more func() bo
 func (b *batch) compare(inputs *mutator.Mutator) error {
 	const maxTokens, maxTold = 128, 4096
 	span := agent.Span{First: b.job.Position, End: b.job.Position + min(max(b.job.Span, 0), len(b.job.Parent)-b.job.Position)}
-	order := b.order(b.job.Parent[:span.End])
+	order := b.server.order(b.job.Parent[:span.End])
 	order.Compare, order.Timeout = span, b.server.patientTimeout()
 	result, _, err := b.execute(order)
 	if err != nil {
@@ -193,7 +194,7 @@ func (b *batch) compare(inputs *mutator.Mutator) error {
 			return err
 		}
 	}
-	for _, token := range inputs.Compared(result.Comparisons) {
+	for _, token := range inputs.Compared(slices.DeleteFunc(result.Comparisons, b.server.comparesSecret)) {
 		if !b.told[string(token)] && len(b.done.Tokens) < maxTokens && len(b.told) < maxTold {
 			b.done.Tokens, b.told[string(token)] = append(b.done.Tokens, token), true
 		}
@@ -251,7 +252,7 @@ func (b *batch) runInputs() error {
 }
 
 func (b *batch) runInput(run schemas.Run) error {
-	order := b.order(run.Input)
+	order := b.server.order(run.Input)
 	order.Timeout = b.server.patientTimeout()
 	plain, elapsed, err := b.execute(order)
 	if err != nil {
@@ -259,7 +260,7 @@ func (b *batch) runInput(run schemas.Run) error {
 	}
 	if plain.Outcome != schemas.OutcomeOK {
 		_, err = b.triage(run, order, plain)
-		order = b.order(run.Input)
+		order = b.server.order(run.Input)
 	} else if remapped := run.Inference > b.inference && b.covered.Covers(plain.Coverage); run.Task != schemas.TaskConfirm && !remapped {
 		err = b.probe(run)
 	}
@@ -289,13 +290,6 @@ func (b *batch) runInput(run schemas.Run) error {
 		b.survived = append(b.survived, run.Input)
 	}
 	return nil
-}
-
-// order is the server's without the check for leaks, which is slow, and would keep a leaky input out of the corpus.
-func (b *batch) order(input schemas.Input) agent.Order {
-	order := b.server.order(input)
-	order.Leaks = false
-	return order
 }
 
 // execute runs an input and counts it.

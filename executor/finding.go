@@ -34,13 +34,17 @@ func (b *batch) triage(run schemas.Run, order agent.Order, result *agent.Result)
 	b.done.Crashes++
 	finding := describe(result)
 	defer b.countHit(finding)
-	if !b.isNew(finding) || b.follow(finding) {
+	if !b.isNew(finding) {
 		return result, nil
 	}
 	// Errors are ignored, so that the crash is published even if the campaign stops now.
 	finding.Input = run.Input
 	_ = b.confirm(finding, order)
 	if finding.Reruns > 0 && finding.Reproduced == 0 && b.server.reset == schemas.ResetFork && b.blameFork(finding) {
+		return result, nil
+	}
+	// With no stack and no second time, it was someone else who ended the server.
+	if finding.Fault == bug.FaultExit && len(finding.Stack) == 0 && finding.Reproduced == 0 {
 		return result, nil
 	}
 	return result, b.report(run, finding)
@@ -156,8 +160,12 @@ func (b *batch) countSignature(signature string) {
 	b.done.Hits[signature]++
 }
 
+// isNew also holds for a bug that was taken for fixed.
 func (b *batch) isNew(finding *schemas.Finding) bool {
-	return b.bugs.Find(finding.Keys...) == nil && !b.ignored[finding.Signature] && b.saved[finding.Outcome] < maxFindings
+	if known := b.bugs.Find(finding.Keys...); known != nil {
+		return !known.Open() && !b.ignored[finding.Signature]
+	}
+	return !b.ignored[finding.Signature] && b.saved[finding.Outcome] < maxFindings
 }
 
 // report publishes a finding as it is, so that nothing that happens while it is minimised can lose it.
@@ -167,6 +175,10 @@ func (b *batch) report(run schemas.Run, finding *schemas.Finding) error {
 		return nil
 	}
 	finding.Execution, finding.Inference, finding.Task, finding.Entry = run.ID, run.Inference, run.Task, run.Entry
+	finding.Build = b.server.build
+	if closed := b.bugs.Find(finding.Keys...); closed != nil {
+		finding.Signature, finding.Rechecks, finding.Verdict = closed.First.Signature, closed.Best.Rechecks+1, schemas.VerdictStillThere
+	}
 	b.noteFinding(finding, time.Now())
 	b.mine[finding.Signature] = true
 	if b.saved[finding.Outcome] == maxFindings {
@@ -185,7 +197,7 @@ func (b *batch) report(run schemas.Run, finding *schemas.Finding) error {
 
 // trace publishes a run with snapshots, so that it gets states.
 func (b *batch) trace(run schemas.Run) error {
-	result, _, err := b.execute(traced(b.order(run.Input)))
+	result, _, err := b.execute(traced(b.server.order(run.Input)))
 	if err != nil {
 		return err
 	}

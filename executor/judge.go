@@ -23,7 +23,7 @@ func (b *batch) sampleDue() bool { return b.samples() && b.sampler.due(b.job.Thi
 
 // try runs a mutated input, and publishes it if it is a finding, has new coverage or is sampled.
 func (b *batch) try(run schemas.Run) error {
-	order := b.order(run.Input)
+	order := b.server.order(run.Input)
 	if b.tracesAll() || b.sampleDue() {
 		order = traced(order)
 	} else if b.isUnzeroed(run.ID.Step) && !order.Unzeroed {
@@ -37,7 +37,7 @@ func (b *batch) try(run schemas.Run) error {
 	case err != nil:
 	case verdict == schemas.ReasonCoverage:
 		err = b.probe(run)
-	case verdict == schemas.ReasonSample && b.server.options.Leaks && b.leakDebt <= 0:
+	case verdict == schemas.ReasonSample && b.server.leaks && b.leakDebt <= 0:
 		start = time.Now()
 		err = b.probe(run)
 		b.leakDebt = time.Duration(float64(time.Since(start)) / leakShare)
@@ -47,7 +47,7 @@ func (b *batch) try(run schemas.Run) error {
 
 // tryUnzeroed reports whether that is all that the input is worth. Coverage is taken only from runs with zeroed memory.
 func (b *batch) tryUnzeroed(run schemas.Run) (done bool, err error) {
-	order := b.order(run.Input)
+	order := b.server.order(run.Input)
 	order.Unzeroed = true
 	result, elapsed, err := b.execute(order)
 	if err != nil {
@@ -64,7 +64,7 @@ func (b *batch) tryUnzeroed(run schemas.Run) (done bool, err error) {
 // probe runs an input that the server has survived in the ways that not every input is worth.
 func (b *batch) probe(run schemas.Run) error {
 	order := b.server.order(run.Input)
-	order.Unzeroed = true
+	order.Unzeroed, order.Leaks = true, b.server.leaks
 	if order.Leaks {
 		order.Timeout = b.server.patientTimeout()
 	}
@@ -105,7 +105,7 @@ func (b *batch) weigh(run schemas.Run, done *timedResult) (_ schemas.Reason, err
 	}
 
 	// Run it again before believing it. One of the two runs has snapshots, and the other gives the time.
-	if order = b.order(run.Input); result.Trace == nil {
+	if order = b.server.order(run.Input); result.Trace == nil {
 		order = traced(order)
 	}
 	again, elapsed, err := b.execute(order)

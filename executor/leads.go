@@ -115,7 +115,7 @@ func (b *batch) follows(l *lead) error {
 		return nil
 	}
 	b.sighted[trial.State], b.sighted[trial.Transition] = 1, 1
-	done, err := b.executeTimed(traced(b.order(l.run.Input)))
+	done, err := b.executeTimed(traced(b.server.order(l.run.Input)))
 	if err == nil {
 		_, err = b.weigh(l.run, done)
 	}
@@ -124,7 +124,7 @@ func (b *batch) follows(l *lead) error {
 
 // recheck forks a lead as it was tried, and holds the two against each other.
 func (b *batch) recheck(l *lead) (*timedResult, error) {
-	order := b.order(l.run.Input)
+	order := b.server.order(l.run.Input)
 	order.Replies, order.Unzeroed = true, order.Unzeroed || l.unzeroed && !l.trimmed
 	result, elapsed, err := b.execute(order)
 	if err == nil {
@@ -169,13 +169,13 @@ func (b *batch) followCoverage(l *lead, newEdges bool) error {
 func (b *batch) weighLead(l *lead, forked *timedResult, newEdges bool) (err error) {
 	// Coverage is taken only from runs with zeroed memory.
 	if forked.order.Unzeroed != b.server.options.Unzeroed && forked.Outcome == schemas.OutcomeOK {
-		forked, err = b.executeTimed(b.order(l.run.Input))
+		forked, err = b.executeTimed(b.server.order(l.run.Input))
 	}
 	if err != nil {
 		return err
 	}
 	verdict, err := b.weigh(l.run, forked)
-	if err == nil && verdict == schemas.ReasonCoverage && (newEdges || b.server.options.Leaks) {
+	if err == nil && verdict == schemas.ReasonCoverage && (newEdges || b.server.leaks) {
 		err = b.probe(l.run)
 	}
 	for _, hit := range b.covered.Lacks(l.trial.News) {

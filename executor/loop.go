@@ -25,7 +25,8 @@ func (s *Server) newLoop(prefix schemas.Input, places []schemas.Place) *loop {
 	l := &s.loop
 	l.server, s.looping, l.trials.Forget = s, false, nil
 	l.opening = agent.Opening{
-		Address: s.address, Prefix: prefix, Timeout: s.timeout, Places: places, Known: append(l.opening.Known[:0], make([]byte, s.mapSize)...),
+		Address: s.address, Prefix: prefix, Timeout: s.timeout, Exits: s.onExit != IgnoreExit, Places: places,
+		Known: append(l.opening.Known[:0], make([]byte, s.mapSize)...),
 	}
 	return l
 }

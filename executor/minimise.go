@@ -22,7 +22,8 @@ const (
 
 // Unfinished reports whether a finding is worth another round of minimising.
 func Unfinished(f *schemas.Finding) bool {
-	return !f.Minimal && f.Rounds < maxRounds && (f.Rounds == 0 || f.Reproduced > 0)
+	reproduces := f.Verdict == "" || f.Verdict == schemas.VerdictStillThere
+	return reproduces && !f.Minimal && f.Rounds < maxRounds && (f.Rounds == 0 || f.Reproduced > 0)
 }
 
 func roundTime(f *schemas.Finding) time.Duration { return firstRound << max(f.Rounds, 0) }

@@ -33,7 +33,7 @@ type Options struct {
 	Command []string
 	// Dir is the working folder; the current one if empty.
 	Dir string
-	// Env adds NAME=VALUE entries to the environment of the server and its helpers.
+	// Env adds to the environment of the server and its helpers: NAME=VALUE, or NAME to pass on one of ours.
 	Env []string
 	// Address has the form tcp://127.0.0.1/21, unix:///run/server.sock or stdin. If empty, it is where the server listens.
 	Address string
@@ -55,8 +55,10 @@ type Options struct {
 	// MemoryLimit is the resident memory, in bytes, beyond which a process counts
 	// as crashed. It is DefaultMemoryLimit if 0, and none if negative.
 	MemoryLimit int64
-	// Leaks makes a leak a crash, in a server that is built with AddressSanitizer.
-	Leaks bool
+	// A leak is a crash if the server has LeakSanitizer. Leaks insists on that, and NoLeaks turns it off.
+	Leaks, NoLeaks bool
+	// OnExit is found out if it is empty.
+	OnExit OnExit
 	// Unzeroed fills new heap memory with garbage in every execution.
 	Unzeroed bool
 	// Notify receives what the user should know.
@@ -85,9 +87,12 @@ func (o *Options) Check() error {
 		return errors.New("--unprivileged, --readable and --writable need the sandbox: drop --no-sandbox")
 	}
 	for _, entry := range o.Env {
-		if strings.Index(entry, "=") < 1 {
-			return fmt.Errorf("--env takes NAME=VALUE, not %q", entry)
+		if entry == "" || entry[0] == '=' {
+			return errors.New("--env takes NAME=VALUE or NAME, and was given no name")
 		}
+	}
+	if o.OnExit != "" && o.OnExit != ReportExit && o.OnExit != IgnoreExit {
+		return fmt.Errorf("--on-exit takes auto, report or ignore, not %q", o.OnExit)
 	}
 	_, err := parseAddress(o.Address)
 	return err
@@ -99,7 +104,7 @@ func (o *Options) Find() error {
 	return err
 }
 
-// Flags returns the command-line flags for the options that change how the server behaves.
+// Flags returns the command-line flags for the options that change how the server behaves. They have no value of Env.
 func (o *Options) Flags() []string {
 	var flags []string
 	if o.Timeout > 0 {
@@ -119,7 +124,8 @@ func (o *Options) Flags() []string {
 	}
 	flags = slices.Concat(flags, pathFlags("--writable", o.Writable), pathFlags("--readable", o.Readable))
 	for _, entry := range o.Env {
-		flags = append(flags, "--env", entry)
+		name, _, _ := strings.Cut(entry, "=")
+		flags = append(flags, "--env", name)
 	}
 	for _, helper := range o.Helpers {
 		flags = append(flags, "--helper", helper)
@@ -134,6 +140,11 @@ func (o *Options) Flags() []string {
 	}
 	if o.Leaks {
 		flags = append(flags, "--leaks")
+	} else if o.NoLeaks {
+		flags = append(flags, "--leaks=false")
+	}
+	if o.OnExit != "" {
+		flags = append(flags, "--on-exit", string(o.OnExit))
 	}
 	if o.Unzeroed {
 		flags = append(flags, "--unzeroed")
@@ -154,9 +165,10 @@ func pathFlags(name string, paths []string) []string {
 }
 
 // Following fills what the options leave open with what calibration chose. That
-// can only be one of the server's own ports, a time-out and a reset.
+// can only be one of the server's own ports, a time-out, a reset and what an exit means.
 func (o Options) Following(ready *schemas.Ready) Options {
 	o.Address, o.Timeout = cmp.Or(o.Address, ready.Address), cmp.Or(o.Timeout, min(max(ready.Timeout, 0), time.Hour))
+	o.OnExit = cmp.Or(o.OnExit, onExitOf(ready.OneClient))
 	if o.Reset == "" && (ready.Reset == schemas.ResetCold || ready.Reset.Loops() && o.unloopable() == "") {
 		o.Reset, o.calibrated, o.reason = ready.Reset, true, ready.ResetReason
 	}
@@ -204,13 +216,17 @@ func (o *Options) config() (agent.Config, error) {
 	if err != nil {
 		return agent.Config{}, err
 	}
+	entries, err := o.Entries()
+	if err != nil {
+		return agent.Config{}, err
+	}
 	config := agent.Config{
-		Path: path, Args: o.Command, Dir: dir, Env: environment(withEntries(os.Environ(), o.Env), o.Leaks), CPU: -1,
+		Path: path, Args: o.Command, Dir: dir, Env: environment(entries, o.Leaks), CPU: -1,
 		Helpers: o.Helpers, MemoryLimit: max(cmp.Or(o.MemoryLimit, DefaultMemoryLimit), 0),
 		FixedAddresses: !slices.Contains(o.Real, realAddresses), StartTimeout: o.StartTimeout,
 	}
 	config.Features, _ = features(o.Real)
-	if o.Leaks {
+	if !o.NoLeaks {
 		config.Features |= contract.FeatureLeaks
 	}
 	if config.StartTimeout == 0 {
@@ -249,42 +265,4 @@ func findServer(name, dir string) (string, error) {
 		return "", fmt.Errorf("finding the server: %s is not in PATH; give its path", name)
 	}
 	return "", fmt.Errorf("finding the server: %s is not an executable file; give the path of the built program", path)
-}
-
-func withEntries(env, entries []string) []string {
-	for _, entry := range entries {
-		name, _, _ := strings.Cut(entry, "=")
-		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), entry)
-	}
-	return env
-}
-
-// environment adds the sanitizers' options. The
-// user's own options may override the defaults, but not what crash detection
-// depends on: every report must end in abort, and the signal must reach the runtime.
-func environment(env []string, leaks bool) []string {
-	const required = "abort_on_error=1:halt_on_error=1:handle_abort=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:handle_sigill=0"
-	// Fake stacks would take objects out of their frames.
-	asan := required + ":detect_stack_use_after_return=0"
-	if leaks {
-		// The runtime chooses when to look.
-		asan += ":detect_leaks=1:leak_check_at_exit=0"
-	}
-	for _, sanitizer := range []struct{ variable, defaults, required string }{
-		{"ASAN_OPTIONS=", "symbolize=0:detect_leaks=0:allocator_may_return_null=1", asan},
-		{"UBSAN_OPTIONS=", "symbolize=0", required},
-		// The start of a report of leaks has to fit in what is kept of the output.
-		{"LSAN_OPTIONS=", "symbolize=0", "max_leaks=8"},
-	} {
-		own := ""
-		env = slices.DeleteFunc(env, func(entry string) bool {
-			value, found := strings.CutPrefix(entry, sanitizer.variable)
-			if found {
-				own = value + ":"
-			}
-			return found
-		})
-		env = append(env, sanitizer.variable+sanitizer.defaults+":"+own+sanitizer.required)
-	}
-	return env
 }

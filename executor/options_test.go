@@ -71,7 +71,7 @@ func TestSanitizerOptionsKeepTheUsersButEndInAbort(t *testing.T) {
 		name, value, _ := strings.Cut(option, "=")
 		last[name] = value
 	}
-	if env[0] != "HOME=/" || last["detect_leaks"] != "1" || last["abort_on_error"] != "1" {
+	if !slices.Contains(env, "HOME=/") || last["detect_leaks"] != "1" || last["abort_on_error"] != "1" {
 		t.Errorf("the environment is %q", env)
 	}
 }

@@ -24,7 +24,9 @@ type Replay struct {
 
 // Replay runs an input with snapshots.
 func (s *Server) Replay(input schemas.Input) (*Replay, error) {
-	result, err := s.execute(traced(s.order(input)))
+	order := traced(s.order(input))
+	order.Leaks = s.leaks
+	result, err := s.execute(order)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +42,19 @@ func replayOf(input schemas.Input, result *agent.Result) *Replay {
 		replay.Finding = describe(result)
 		replay.Finding.Input = input
 	}
+	// A leak shows only after the conversation, which has states like any other.
+	if result.Cause == agent.CauseLeak {
+		replay.Execution.Run.Outcome = schemas.OutcomeOK
+	}
 	return replay
+}
+
+// Outcome is ok, or the label of the finding.
+func (r *Replay) Outcome() string {
+	if r.Finding == nil {
+		return string(schemas.OutcomeOK)
+	}
+	return r.Finding.Label()
 }
 
 // traced asks for snapshots, and allows for the time that they take.

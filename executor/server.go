@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/executor/internal/agent"
+	"statewalk/executor/internal/redact"
 	"statewalk/internal/disk"
 	"statewalk/internal/hook"
 	"statewalk/internal/text"
@@ -48,6 +49,12 @@ type Server struct {
 	reset       schemas.Reset
 	resetReason string
 	timeout     time.Duration
+	// onExit is empty until the first exit, or the seeds, decide it.
+	onExit OnExit
+	// leaks says that leaks can be looked for, and are findings.
+	leaks bool
+	// secrets is nil if there are none to mask.
+	secrets *redact.Secrets
 	// rung is how mutated inputs are reset if that is faster than a fork, and looping says that the agent has loop open.
 	rung    schemas.Reset
 	loop    loop
@@ -64,7 +71,9 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 	if options.Notify == nil {
 		options.Notify = func(string) {}
 	}
-	s := &Server{ctx: ctx, options: options, config: config, reset: options.Reset, timeout: options.Timeout}
+	s := &Server{ctx: ctx, options: options, config: config, reset: options.Reset, timeout: options.Timeout, onExit: options.OnExit}
+	entries, _ := options.Entries() // config has checked them.
+	s.secrets = redact.New(entries)
 	s.config.CPU, s.releaseCPU = claimCPU()
 	if s.reset.Loops() {
 		s.rung = s.reset
@@ -91,6 +100,7 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 		return nil, s.explain(err)
 	}
 	s.build, s.mapSize, s.address = survey.Build, survey.MapSize, s.candidates[0]
+	s.leaks = survey.FindsLeaks && !options.NoLeaks
 	for _, notice := range survey.Notices {
 		options.Notify(notice)
 	}
@@ -172,7 +182,10 @@ func (s *Server) Build() string { return s.build }
 
 // Ready says how the server is run.
 func (s *Server) Ready() *schemas.Ready {
-	return &schemas.Ready{Address: s.address.String(), Reset: s.inUse(), ResetReason: s.resetReason, Timeout: s.timeout, MapSize: s.mapSize}
+	return &schemas.Ready{
+		Address: s.address.String(), Reset: s.inUse(), ResetReason: s.resetReason, Timeout: s.timeout, MapSize: s.mapSize,
+		OneClient: s.onExit == IgnoreExit,
+	}
 }
 
 // Symbols describes each of the server's instrumented modules.
@@ -201,9 +214,9 @@ func (s *Server) revive() error {
 	return s.explain(err)
 }
 
-// order is the usual way to run an input.
+// order is the usual way to run an input. It has no check for leaks, which is slow, and would keep a leaky input out of the corpus.
 func (s *Server) order(input schemas.Input) agent.Order {
-	return agent.Order{Address: s.address, Reset: s.reset, Input: input, Timeout: s.timeout, Unzeroed: s.options.Unzeroed, Leaks: s.options.Leaks}
+	return agent.Order{Address: s.address, Reset: s.reset, Input: input, Timeout: s.timeout, Unzeroed: s.options.Unzeroed, Exits: s.onExit != IgnoreExit}
 }
 
 // execute returns the server's fate as a value. An error is a fault of ours, or the end of the context.
@@ -237,7 +250,22 @@ func (s *Server) executeWith(order agent.Order, player func(agent.Turn) ([]byte,
 		s.stopAgent()
 		return nil, s.explain(err)
 	}
-	return result, nil
+	if result.NoLeakCheck {
+		err = s.giveUpLeaks()
+	} else if result.Cause == agent.CauseExit && s.onExit == "" {
+		err = s.weighExit(order, result)
+	}
+	return result, err
+}
+
+func (s *Server) giveUpLeaks() error {
+	const problem = "LeakSanitizer could not stop the server's threads, for which it needs ptrace"
+	if s.options.Leaks {
+		return errors.New(problem + "; allow that, or drop --leaks")
+	}
+	s.leaks = false
+	s.options.Notify("warning: leaks are not looked for, since " + problem)
+	return nil
 }
 
 // explain adds to a failure to start the step, what the server printed and what to try.

@@ -39,9 +39,7 @@ func (s *Server) Probe(inputs []schemas.Input, budget time.Duration, take func(e
 		return nil
 	}
 	return runProbes(inputs, budget, func(probe schemas.Input) (*schemas.Execution, error) {
-		order := traced(s.order(probe))
-		order.Leaks = false
-		result, err := s.execute(order)
+		result, err := s.execute(traced(s.order(probe)))
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +54,7 @@ func (b *batch) probeSeeds(seedsTook time.Duration) error {
 		return nil
 	}
 	return b.tolerate(runProbes(b.survived, max(seedsTook, leastProbing), func(probe schemas.Input) (*schemas.Execution, error) {
-		result, _, err := b.execute(traced(b.order(probe)))
+		result, _, err := b.execute(traced(b.server.order(probe)))
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +73,7 @@ func (b *batch) retrace() error {
 	}
 	for i, each := range b.bugs.All() {
 		// Those of earlier sessions are nobody's.
-		if signature := each.Best.Signature; each.Best.Outcome == schemas.OutcomeCrash && (b.mine[signature] || b.revised[signature].IsZero()) {
+		if signature := each.Best.Signature; each.Open() && each.Best.Outcome == schemas.OutcomeCrash && (b.mine[signature] || b.revised[signature].IsZero()) {
 			run := b.runOf(b.job.Start, each.Best.Input)
 			run.ID.Repeat, run.Reason = 2+i, schemas.ReasonMinimised
 			if err := b.trace(run); err != nil {

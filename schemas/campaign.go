@@ -2,6 +2,8 @@ package schemas
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -18,8 +20,11 @@ type Campaign struct {
 	Command []string `msgpack:"command"`
 	// RunFlags make `statewalk run` treat the server as the campaign does.
 	RunFlags []string `msgpack:"run_flags,omitempty"`
-	// Dir is the server's working folder.
-	Dir string `msgpack:"dir"`
+	// FuzzFlags are the others that a session keeps if it is resumed with no command.
+	FuzzFlags []string `msgpack:"fuzz_flags,omitempty"`
+	// Dir is the server's working folder, and Folder the campaign's, unless it is on a cluster. Both are absolute.
+	Dir    string `msgpack:"dir"`
+	Folder string `msgpack:"folder,omitempty"`
 	// CommandLine is how statewalk was started, and Tool its version.
 	CommandLine []string `msgpack:"command_line"`
 	Tool        string   `msgpack:"tool"`
@@ -42,6 +47,19 @@ type Campaign struct {
 
 // Base is the inference with which the session's coverage began. Those after it have only learned more.
 func (c *Campaign) Base() InferenceID { return cmp.Or(c.Since, c.Inference) }
+
+// HideEnv returns a command line in which each --env has only its variable's name, and the
+// NAME=VALUE entries that it had. No event is written with such a value, but stored ones may have some.
+func HideEnv(args []string) (hidden, entries []string) {
+	hidden = slices.Clone(args)
+	for i, arg := range args {
+		entry, joined := strings.CutPrefix(arg, "--env=")
+		if name, value, found := strings.Cut(entry, "="); found && name != "" && (joined || i > 0 && args[i-1] == "--env") {
+			hidden[i], entries = strings.TrimSuffix(arg, "="+value), append(entries, entry)
+		}
+	}
+	return hidden, entries
+}
 
 // An Adoption gives an inference a radius that never changes, and its first states.
 type Adoption struct {
@@ -138,6 +156,8 @@ type Ready struct {
 	Timeout time.Duration `msgpack:"timeout"`
 	// MapSize is the number of edge IDs. In a log that lacks it, that is PlainMapSize.
 	MapSize int `msgpack:"map_size,omitempty"`
+	// OneClient says that the server exits after each client, so that an exit is no finding.
+	OneClient bool `msgpack:"one_client,omitempty"`
 }
 
 // Symbols names the places of one module of a build, so that a log can be read

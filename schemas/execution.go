@@ -77,8 +77,8 @@ type Execution struct {
 	Method string `msgpack:"method,omitempty"`
 }
 
-// A Finding is a crash or hang unlike those before it, or, if Rounds is not 0,
-// a revision of one after minimising.
+// A Finding is a crash or hang unlike those before it, or a revision of one:
+// after minimising if Rounds has risen, and after a recheck if Rechecks has.
 type Finding struct {
 	Execution ExecutionID `msgpack:"execution"`
 	Inference InferenceID `msgpack:"inference"`
@@ -115,7 +115,40 @@ type Finding struct {
 	// Rounds counts the rounds of minimising, and Minimal says that the last one found nothing more to take away.
 	Rounds  int  `msgpack:"rounds,omitempty"`
 	Minimal bool `msgpack:"minimal,omitempty"`
+
+	// Build is the one that it was found on, or last rechecked on. Verdict is the result of the last of its Rechecks.
+	Build    string  `msgpack:"build,omitempty"`
+	Rechecks int     `msgpack:"rechecks,omitempty"`
+	Verdict  Verdict `msgpack:"verdict,omitempty"`
 }
+
+// FaultExit is the Fault of a crash that is the server's own exit.
+const FaultExit = "exit"
+
+// Label is the kind that users see: crash, hang or exit.
+func (f *Finding) Label() string {
+	if f.Fault == FaultExit {
+		return FaultExit
+	}
+	return string(f.Outcome)
+}
+
+// A Verdict is what a finding's inputs do on another build.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictFixed      Verdict = "fixed"
+	VerdictStillThere Verdict = "still there"
+	VerdictDifferent  Verdict = "fails differently"
+	// VerdictUnproven is for a finding that does not reproduce now, and never did.
+	VerdictUnproven Verdict = "never reproduced"
+	// VerdictUnknown is for one that passes on a build without the sanitizer that reported it.
+	VerdictUnknown Verdict = "cannot tell"
+)
+
+// Closes reports whether a finding with this verdict no longer counts.
+func (v Verdict) Closes() bool { return v == VerdictFixed || v == VerdictUnproven }
 
 // A Frame is one call in a stack. Function, File and Line are empty where unknown.
 type Frame struct {

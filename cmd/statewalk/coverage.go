@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"statewalk/executor"
 	"statewalk/internal/console"
@@ -45,7 +44,7 @@ func coverageCommands(secrets secrets) []*cobra.Command {
 		case dash == 0 || len(args) == 0:
 			return errors.New("no input: name a campaign's folder, or inputs and then the server after --")
 		case dash < 0:
-			o.Paths = args
+			o.Paths = slices.Clone(args)
 			o.Server, err = campaignServer(cmd, server, args, screen.Notify)
 		default:
 			o.Paths, o.Server, err = server.split(cmd, args)
@@ -69,32 +68,15 @@ func campaignServer(cmd *cobra.Command, server *serverFlags, paths []string, not
 	if i < 0 {
 		return options, fmt.Errorf("%s is no campaign's folder, so put the server's command after --", paths[0])
 	}
-	brief, err := folder.ReadBrief(cmd.Context(), paths[i], notify)
-	if err != nil {
-		return options, failed(err)
-	}
-	flags, campaign, given := cmd.Flags(), brief.Campaign, map[string]bool{}
-	flags.Visit(func(flag *pflag.Flag) { given[flag.Name] = true })
-	err = flags.ParseAll(slices.Concat(campaign.RunFlags, []string{"--"}, campaign.Command), func(flag *pflag.Flag, value string) error {
-		switch {
-		case given[flag.Name]:
-			return nil
-		case flag.Name == "no-sandbox":
-			return errors.New("the campaign ran without the sandbox: give --no-sandbox again, or --no-sandbox=false")
-		}
-		return flags.Set(flag.Name, value)
-	})
+	brief, err := server.inheritLast(cmd, paths[i], notify)
 	if err != nil {
 		return options, err
 	}
-	if options, err = server.alone(cmd, flags.Args()); err != nil {
-		return options, err
+	_, options, err = server.split(cmd, cmd.Flags().Args())
+	if brief.Ready != nil {
+		options.Reset = cmp.Or(options.Reset, brief.Ready.Reset)
 	}
-	if options.Dir = cmp.Or(options.Dir, campaign.Dir); brief.Ready != nil {
-		options.Address, options.Reset = cmp.Or(options.Address, brief.Ready.Address), cmp.Or(options.Reset, brief.Ready.Reset)
-	}
-	notify(fmt.Sprintf("running the campaign's server in %s: %s", text.ShellQuote(options.Dir), text.ShellQuote(options.Command...)))
-	return options, nil
+	return options, err
 }
 
 // writeCoverage prints the summary even if the tracefile cannot be written.

@@ -15,7 +15,7 @@ import (
 // secrets are the variables that say how to reach ClickHouse and NATS.
 type secrets map[string]string
 
-// takeSecrets removes them from the environment, which a fuzzed server inherits and may reveal.
+// takeSecrets removes them from the environment, which a hook or a recorded client inherits.
 func takeSecrets() secrets {
 	taken := secrets{}
 	for _, entry := range os.Environ() {

@@ -6,13 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"statewalk/internal/bug"
 	"statewalk/internal/bus"
 	"statewalk/internal/console"
 	"statewalk/internal/folder"
@@ -34,7 +31,7 @@ type findingsFlags struct {
 
 func findingsCommand(secrets secrets) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "findings DIR [flags] [--recheck [-- SERVER [ARGS]]]", Short: "List a campaign's crashes and hangs, while it runs or afterwards",
+		Use: "findings DIR [flags] [--recheck [-- SERVER [ARGS]]]", Short: "List a campaign's crashes, exits and hangs, while it runs or afterwards",
 		Example: "  statewalk findings out --fail-on-finding --known known.txt --sarif findings.sarif\n" +
 			"  statewalk findings out --recheck -- ./fixed-server",
 	}
@@ -69,7 +66,7 @@ func (f *findingsFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.gate.prepare(); err != nil {
 		return err
 	}
-	listing, err := f.list(cmd.Context(), dir)
+	listing, t, err := f.list(cmd.Context(), dir)
 	if err == nil && f.recheck && len(listing) > 0 {
 		f.gate.fail, err = true, f.recheckAll(cmd, dir, listing)
 	}
@@ -81,67 +78,48 @@ func (f *findingsFlags) run(cmd *cobra.Command, args []string) error {
 	} else if f.gate.sarif != "-" {
 		err = listing.Show(os.Stdout)
 	}
-	return cmp.Or(failed(err), f.gate.judge(listing))
+	return cmp.Or(failed(err), f.gate.judge(listing, t.Fuzzed || f.recheck))
 }
 
-func (f *findingsFlags) list(ctx context.Context, dir string) (listing folder.Listing, err error) {
+func (f *findingsFlags) list(ctx context.Context, dir string) (listing folder.Listing, t *tally.Tally, err error) {
 	onCluster, err := f.cluster.instead(dir)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, nil, err
 	case onCluster:
-		err = f.cluster.open(ctx, f.notify, func(log *bus.Log) error {
-			t, err := tally.Load(ctx, log)
+		err = f.cluster.open(ctx, f.notify, func(log *bus.Log) (err error) {
+			t, err = tally.Load(ctx, log)
 			if err == nil {
 				listing, err = folder.ExportFindings(cmp.Or(f.output, f.cluster.campaign+"-findings"), t)
 			}
 			return err
 		})
 	case f.output != "":
-		return nil, errors.New("-o is for a campaign on a cluster; a folder has its findings' files itself")
+		return nil, nil, errors.New("-o is for a campaign on a cluster; a folder has its findings' files itself")
 	default:
-		listing, err = folder.ReadFindings(ctx, dir, f.notify)
+		listing, t, err = folder.ReadFindings(ctx, dir, f.notify)
 	}
-	return listing, failed(err)
+	return listing, t, failed(err)
 }
 
 // recheckAll takes what the command line leaves open from the campaign in dir. Of a cluster's, it takes the address alone.
 func (f *findingsFlags) recheckAll(cmd *cobra.Command, dir string, listing folder.Listing) error {
 	last := listing[len(listing)-1].Saved
-	if slices.Contains(last.Campaign.RunFlags, "--hook") && !cmd.Flags().Changed("hook") {
-		return errors.New("the campaign has a hook, which runs outside the sandbox and so is not taken from its log: give --hook again")
+	err := requireHook(cmd, last.Campaign)
+	if err == nil && dir != "" {
+		err = f.server.inherit(cmd, dir, last.Campaign)
 	}
-	if dir != "" {
-		if err := f.inherit(cmd, last.Campaign); err != nil {
-			return failed(fmt.Errorf("taking over the campaign's flags: %w", err))
-		}
+	if err != nil {
+		return err
 	}
 	_, options, err := f.server.split(cmd, cmd.Flags().Args())
 	if err != nil {
 		return err
 	}
+	// A build without LeakSanitizer has a verdict of its own.
+	options.Leaks, options.NoLeaks = false, false
 	options.Address, options.Notify = cmp.Or(options.Address, last.Ready.Address), f.notify
-	options.Leaks = slices.ContainsFunc(listing, func(each folder.Listed) bool { return each.Saved.Fault == bug.FaultLeak })
 	options.Hidden = append(options.Hidden, folder.Near(options.Dir, listing[0].Input)...)
 	f.notify("rechecking against " + text.ShellQuote(options.Command...))
 	return failed(triage.Recheck(cmd.Context(), listing, options))
-}
-
-// inherit never leaves the sandbox unasked.
-func (f *findingsFlags) inherit(cmd *cobra.Command, campaign *schemas.Campaign) error {
-	skip := map[string]bool{"no-sandbox": true, "hook": true, "dir": true}
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) { skip[flag.Name] = skip[flag.Name] || flag.Changed })
-	if cmd.ArgsLenAtDash() < 0 {
-		f.server.options.Dir = cmp.Or(f.server.options.Dir, campaign.Dir)
-		if err := setServer(cmd, cmd.Flags().Args(), campaign.Command); err != nil {
-			return err
-		}
-	}
-	spare, _ := serverOnly()
-	return spare.Flags().ParseAll(campaign.RunFlags, func(flag *pflag.Flag, value string) error {
-		if skip[flag.Name] {
-			return nil
-		}
-		return cmd.Flags().Set(flag.Name, value)
-	})
 }

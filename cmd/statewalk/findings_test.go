@@ -15,6 +15,7 @@ import (
 	"statewalk/internal/folder"
 	"statewalk/internal/seeds"
 	"statewalk/internal/status"
+	"statewalk/schemas"
 )
 
 // compile builds a file of testdata into the rig's folder.
@@ -100,6 +101,7 @@ func checkGate(r *rig, found map[string]folder.Listed) {
 	}
 	r.contains(r.read("ci/out.sarif"), `"2.1.0"`, "planted.c", fmt.Sprint(found["touch"].Line), "suppressions")
 	r.write("known", r.read("known")+"SIGABRT in die* called from rename_user\n")
+	r.fuzzUntil("", func(status.Status) bool { return true })
 	r.statewalk("findings out --fail-on-finding --known known").wait(0)
 	_, stderr = r.statewalk("fuzz -o out --known missing -- ./server").wait(exitFailure)
 	r.contains(stderr, "known findings", "missing")
@@ -114,7 +116,7 @@ func checkRecheck(r *rig, found map[string]folder.Listed) {
 	stdout, _ := r.statewalk("findings out --json --recheck -- ./fixed").wait(exitFinding)
 	var listing folder.Listing
 	r.check(json.Unmarshal([]byte(stdout), &listing))
-	want := map[string]folder.Verdict{"touch": folder.Fixed, "rename_user": folder.Different, "log_out": folder.StillThere}
+	want := map[string]schemas.Verdict{"touch": schemas.VerdictFixed, "rename_user": schemas.VerdictDifferent, "log_out": schemas.VerdictStillThere}
 	for _, f := range listing {
 		if f.Recheck.Verdict != want[f.Function] {
 			r.Errorf("%s is now %+v", f.Title, f.Recheck)

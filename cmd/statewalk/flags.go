@@ -18,8 +18,10 @@ import (
 
 // serverFlags are those of every command that runs a server.
 type serverFlags struct {
-	options        executor.Options
-	timeout, reset string
+	options                executor.Options
+	timeout, reset, onExit string
+	// foundIn is empty unless the command has that flag, and it is given.
+	foundIn string
 }
 
 func addServerFlags(cmd *cobra.Command, secrets secrets, timeoutDefault, resetDefault string) *serverFlags {
@@ -27,7 +29,7 @@ func addServerFlags(cmd *cobra.Command, secrets secrets, timeoutDefault, resetDe
 	flags := cmd.Flags()
 	flags.StringVarP(&s.options.Address, "address", "N", "", "the server's `ADDR`, as in tcp://127.0.0.1/2200, unix:///run/server.sock or stdin (default: where it listens)")
 	flags.StringVar(&s.options.Dir, "dir", "", "the server's working folder `DIR` (default: the current one)")
-	flags.StringArrayVar(&s.options.Env, "env", nil, "add `NAME=VALUE` to the server's environment (repeatable)")
+	flags.StringArrayVar(&s.options.Env, "env", nil, "give the server the variable `NAME`, as it is here or as NAME=VALUE (repeatable)")
 	flags.StringVarP(&s.timeout, "timeout", "t", "", "`MS` that the server may work on one message (default: "+timeoutDefault+")")
 	flags.DurationVar(&s.options.StartTimeout, "start-timeout", 0, "how long the server may take to start (default 5s)")
 	flags.StringVar(&s.reset, "reset", resetDefault, "`HOW` to reset the server: auto, prefix, in-place, fork or cold")
@@ -38,11 +40,17 @@ func addServerFlags(cmd *cobra.Command, secrets secrets, timeoutDefault, resetDe
 	flags.StringVar(&s.options.Hook, "hook", "", "let the shell `COMMAND` fix up each message before it is sent")
 	flags.VarP(memoryFlag{&s.options.MemoryLimit}, "memory-limit", "m",
 		"count a process with more than `SIZE` of resident memory as crashed: MiB, 2GiB or none (default "+disk.Size(executor.DefaultMemoryLimit).String()+")")
-	flags.BoolVar(&s.options.Leaks, "leaks", false, "count memory leaks as crashes (needs -fsanitize=address)")
+	flags.BoolVar(&s.options.Leaks, "leaks", false, "count memory leaks as crashes (default: if the build has LeakSanitizer; --leaks=false turns it off)")
+	flags.StringVar(&s.onExit, "on-exit", "auto", "`WHAT` to do if an input ends the server: report, ignore, or auto to report unless it exits after each client")
 	flags.BoolVar(&s.options.Unzeroed, "unzeroed", false, "fill new heap memory with garbage in place of zeros, in every execution")
 	flags.BoolVar(&s.options.Unprivileged, "unprivileged", false, "let the server see an ordinary user in place of root")
 	flags.BoolVar(&s.options.NoSandbox, "no-sandbox", false, "run the server with your files and your network, which inputs can then harm")
 	return s
+}
+
+// addFoundIn is for the commands that a finding's report gives.
+func (s *serverFlags) addFoundIn(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.foundIn, "found-in", "", "take the values of --env from the campaign that was in `DIR`, and let paths follow if it has moved")
 }
 
 // split returns the arguments before --, and the options for the command after it.
@@ -52,6 +60,10 @@ func (s *serverFlags) split(cmd *cobra.Command, args []string) ([]string, execut
 		return nil, options, errors.New("no server command: put it after --")
 	}
 	options.Command = args[dash:]
+	options.NoLeaks = cmd.Flags().Changed("leaks") && !options.Leaks
+	if s.onExit != "auto" {
+		options.OnExit = executor.OnExit(s.onExit)
+	}
 	if s.reset != "auto" {
 		options.Reset = schemas.Reset(s.reset)
 	}
@@ -66,7 +78,11 @@ func (s *serverFlags) split(cmd *cobra.Command, args []string) ([]string, execut
 	if options.StartTimeout < 0 {
 		return nil, options, errors.New("--start-timeout must not be negative")
 	}
-	return args[:dash], options, options.Check()
+	err := options.Check()
+	if err == nil && s.foundIn != "" {
+		err = s.follow(&options, args[:dash])
+	}
+	return args[:dash], options, err
 }
 
 // alone is split for a command that has no argument before --.

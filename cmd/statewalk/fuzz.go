@@ -13,6 +13,7 @@ import (
 	"statewalk/internal/campaign"
 	"statewalk/internal/console"
 	"statewalk/internal/disk"
+	"statewalk/internal/folder"
 	"statewalk/schemas"
 )
 
@@ -55,7 +56,7 @@ func addLocalFlags(cmd *cobra.Command, secrets secrets) *campaign.Options {
 }
 
 // addFuzzingFlags adds what is fuzzed, and how. The function that it returns completes the options.
-func addFuzzingFlags(cmd *cobra.Command, secrets secrets, o *campaign.Options) func(args []string) error {
+func addFuzzingFlags(cmd *cobra.Command, secrets secrets, o *campaign.Options) (*serverFlags, func(args []string) error) {
 	var trace string
 	var without []string
 	flags := cmd.Flags()
@@ -70,7 +71,7 @@ func addFuzzingFlags(cmd *cobra.Command, secrets secrets, o *campaign.Options) f
 	flags.StringVar(&trace, "trace", "sample", "`WHICH` executions get snapshots: sample or all")
 	flags.Var(methodFlag{&o.Settings.Method}, "inference", "infer states by the `METHOD` learned or paper (default: the campaign's, or learned)")
 	flags.Var(nameFlag{&o.Adopt}, "adopt", "resume with the states and the ε of the replay `NAME`")
-	return func(args []string) (err error) {
+	return server, func(args []string) (err error) {
 		if o.Server, err = server.alone(cmd, args); err != nil {
 			return err
 		}
@@ -108,12 +109,20 @@ func fuzz(cmd *cobra.Command, o campaign.Options) error {
 func fuzzCommand(secrets secrets) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "fuzz -i SEEDS -o DIR [flags] -- SERVER [ARGS]",
-		Short:   "Fuzz a server; the same DIR again resumes",
+		Short:   "Fuzz a server; -o DIR alone resumes",
 		Example: "  statewalk fuzz -i seeds -o out -x ftp.dict --time 10m --workers auto -- ./server --config server.conf",
 	}
 	output := cmd.Flags().StringP("output", "o", "", "the campaign's folder `DIR`")
+	var server *serverFlags
+	// This step comes first, since the others look at the flags that it sets.
+	before(cmd, func() (err error) {
+		if cmd.ArgsLenAtDash() < 0 && cmd.Flags().NArg() == 0 && *output != "" && folder.IsCampaign(*output) {
+			_, err = server.inheritLast(cmd, *output, console.New(os.Stderr).Notify)
+		}
+		return err
+	})
 	o := addLocalFlags(cmd, secrets)
-	complete := addFuzzingFlags(cmd, secrets, o)
+	server, complete := addFuzzingFlags(cmd, secrets, o)
 	gate := addGateFlags(cmd)
 	cmd.Flags().BoolVar(&o.UntilCrash, "until-crash", false, "stop once the campaign has a crash")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -43,12 +43,12 @@ func addGateFlags(cmd *cobra.Command) func(dir string, fuzz func() error) error 
 			return err
 		}
 		// Ctrl-C is an ordinary end of fuzzing.
-		listing, err := folder.ReadFindings(context.WithoutCancel(cmd.Context()), dir, console.New(os.Stderr).Notify)
+		listing, t, err := folder.ReadFindings(context.WithoutCancel(cmd.Context()), dir, console.New(os.Stderr).Notify)
 		if err != nil {
 			return failed(err)
 		}
 		g.mark(listing)
-		return g.judge(listing)
+		return g.judge(listing, t.Fuzzed)
 	}
 }
 
@@ -70,7 +70,11 @@ func (g *gate) mark(listing folder.Listing) {
 	}
 }
 
-func (g *gate) judge(listing folder.Listing) (err error) {
+var errNotFuzzed = errors.New("the last session gave the server no mutated input, so it has shown nothing: " +
+	"give it more --time, and see with `statewalk doctor` that the server reads the seeds")
+
+// judge takes whether the last session has fuzzed at all.
+func (g *gate) judge(listing folder.Listing, fuzzed bool) (err error) {
 	if g.sarif != "" {
 		if err := g.writeSARIF(listing); err != nil {
 			return failed(fmt.Errorf("writing SARIF: %w", err))
@@ -81,6 +85,9 @@ func (g *gate) judge(listing folder.Listing) (err error) {
 			fmt.Fprintf(os.Stderr, "failing for %s  %s\n", text.Escape([]byte(f.ID)), text.Escape([]byte(f.Title)))
 			err = errFinding
 		}
+	}
+	if err == nil && !fuzzed && (g.fail || g.sarif != "") {
+		return failed(errNotFuzzed)
 	}
 	return err
 }

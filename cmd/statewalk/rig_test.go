@@ -33,7 +33,7 @@ type rig struct {
 	ctx context.Context
 	dir string
 	env []string
-	// mark is in the environment of every process that the user starts.
+	// mark ends a variable of every process that the user starts.
 	mark string
 	attr *syscall.SysProcAttr
 	// program is the build that "statewalk" stands for.
@@ -46,8 +46,9 @@ func newRig(t *testing.T) *rig {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	r := &rig{T: t, ctx: ctx, dir: t.TempDir(), program: built("statewalk")}
-	r.mark = "STATEWALK_TEST_RIG=" + r.dir
-	r.env = append(os.Environ(), r.mark, "PATH="+built("")+":"+os.Getenv("PATH"))
+	r.mark = r.path("rig")
+	// Of the two, only PATH reaches a server.
+	r.env = append(os.Environ(), "STATEWALK_TEST_RIG="+r.mark, "PATH="+built("")+":"+os.Getenv("PATH")+":"+r.mark)
 	t.Cleanup(func() {
 		cancel()
 		if t.Failed() {

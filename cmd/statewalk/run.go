@@ -32,6 +32,7 @@ func runCommand(secrets secrets) *cobra.Command {
 	cmd.Flags().StringArrayVar(&gdbCommands, "gdb-command", nil, "give gdb this `COMMAND` first, as in 'break parse' (repeatable; implies --gdb)")
 	addReadingFlags(cmd, &o.Reading)
 	server := addServerFlags(cmd, secrets, "1000", string(schemas.ResetCold))
+	server.addFoundIn(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch o.Paths, o.Server, err = server.split(cmd, args); {

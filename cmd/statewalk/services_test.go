@@ -57,7 +57,7 @@ func TestCampaignsShareAClusterWithoutMixing(t *testing.T) {
 	r.contains(stdout, "main is stopped", "crashes 1")
 	stopped := r.awaitStatus("main", func(now status.Status) bool { return now.Executors == 0 })
 	found := r.findings("")
-	if len(found) == 0 || found[0].Kind != schemas.OutcomeCrash || !slices.Contains(found[0].Stack, "answer") {
+	if len(found) == 0 || found[0].Kind != "crash" || !slices.Contains(found[0].Stack, "answer") {
 		t.Fatalf("the findings are %+v", found)
 	}
 	r.run(exitFinding, "statewalk", "run", found[0].Input, "--", "./server")

@@ -30,7 +30,7 @@ func submitCommand(secrets secrets) *cobra.Command {
 	replicas := cmd.Flags().Int("replicas", 0, "keep `N` copies of a new campaign's streams (default: 3, or 1 on a single server)")
 	cmd.Flags().DurationVar(&o.Settings.Lease, "lease", 0,
 		"how long a service may be silent before its work goes to another (default: the last session's, or "+campaign.DefaultLease.String()+")")
-	complete := addFuzzingFlags(cmd, secrets, o)
+	_, complete := addFuzzingFlags(cmd, secrets, o)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch err := cmp.Or(complete(args), cluster.check()); {
 		case err != nil:

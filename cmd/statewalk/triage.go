@@ -36,6 +36,7 @@ func minimizeCommand(secrets secrets) *cobra.Command {
 	cmd.Flags().BoolVar(&m.HitCounts, "hit-counts", false, "also keep how often each edge runs, roughly")
 	addReadingFlags(cmd, &m.Reading)
 	server := addServerFlags(cmd, secrets, "1000, or calibrated if the server survives", "auto")
+	server.addFoundIn(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch args, m.Server, err = server.split(cmd, args); {
 		case err != nil:

@@ -11,17 +11,22 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"statewalk/schemas"
 )
 
 // Identify fills in the Fault, Title, Blamed, Keys and Signature of a finding from its
 // Outcome, Signal, Output and Stack. Stack[own] is the innermost frame of the
-// server's own code, and cause is FaultLeak, FaultMemory or empty.
+// server's own code, and cause is FaultLeak, FaultMemory, FaultExit or empty.
 func Identify(f *schemas.Finding, own int, cause string) {
 	fault, c := diagnose(f, cause)
 	f.Fault, f.Title, f.Keys = fault, fault, []string{key(c, fault)}
 	if own < len(f.Stack) {
 		locate(f, own, c)
+	}
+	if fault == FaultExit && f.Signal != 0 {
+		f.Title += " by " + unix.SignalName(unix.Signal(f.Signal))
 	}
 	f.Signature = f.Keys[0]
 }

@@ -14,6 +14,7 @@ const (
 	FaultHang   = "hang"
 	FaultLeak   = "memory-leak"
 	FaultMemory = "out-of-memory"
+	FaultExit   = schemas.FaultExit
 
 	faultSmashing = "stack smashing"
 )
@@ -26,6 +27,7 @@ const (
 	classAccess     class = "access"
 	classArithmetic class = "arithmetic"
 	classAbort      class = "abort"
+	classExit       class = FaultExit
 	// A loop that allocates runs out of time or of memory, as the machine's speed decides.
 	classRunaway class = "runaway"
 )

@@ -26,7 +26,7 @@ func blame(stack []schemas.Frame, own int, c class) int {
 		name := stack[at].Function
 		name = name[strings.LastIndex(name, ":")+1:]
 		accessor := at == own && inHeader(stack[at]) && !inHeader(stack[at+1])
-		if !accessor && !wrappers.MatchString(name) && (c != classAbort || !reporters.MatchString(name)) {
+		if !accessor && !wrappers.MatchString(name) && (c != classAbort && c != classExit || !reporters.MatchString(name)) {
 			break
 		}
 	}

@@ -58,8 +58,10 @@ type Options struct {
 // An Outcome is how a session left the campaign.
 type Outcome struct {
 	Status status.Status
-	// Findings holds those of earlier sessions too.
+	// Findings holds those of earlier sessions too, unless they are fixed.
 	Findings []folder.Saved
+	// Fuzzed says that the session gave the server a mutated input.
+	Fuzzed bool
 }
 
 // Run fuzzes until the time is up or ctx ends, either of which is success once
@@ -157,6 +159,13 @@ func run(ctx context.Context, o Options) (outcome Outcome, err error) {
 	}
 
 	opening, err := past.open(o, server, fresh, dictionary, adopted)
+	if err != nil {
+		return outcome, err
+	}
+	entries, err := o.Server.Entries()
+	if err == nil {
+		err = home.KeepEnv(entries)
+	}
 	if err != nil {
 		return outcome, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"statewalk/archiver"
 	"statewalk/executor"
+	"statewalk/internal/bug"
 	"statewalk/internal/bus"
 	"statewalk/internal/seeds"
 	"statewalk/internal/tally"
@@ -28,6 +29,7 @@ type past struct {
 	described   map[string]bool
 	// names has that of each session.
 	names []string
+	bugs  []*bug.Bug
 
 	// inference is the latest, or 0. broken says that it has lost an event that its state IDs depend on.
 	inference schemas.InferenceID
@@ -36,7 +38,7 @@ type past struct {
 }
 
 func newPast(brief *tally.Brief) *past {
-	p := &past{last: new(schemas.Campaign), known: map[[sha256.Size]byte]bool{}, described: map[string]bool{}}
+	p := &past{last: new(schemas.Campaign), known: map[[sha256.Size]byte]bool{}, described: map[string]bool{}, bugs: brief.Bugs.All()}
 	for _, record := range brief.Records {
 		switch event := record.Event.(type) {
 		case *schemas.Campaign:
@@ -81,8 +83,12 @@ func (p *past) open(o Options, server *executor.Server, fresh []schemas.Seed, di
 		return nil, fmt.Errorf("finding the working folder: %w", err)
 	}
 	event := &schemas.Campaign{
-		Name: o.Name, Command: o.Server.Command, RunFlags: o.Server.Flags(), Dir: dir, CommandLine: commandLine(), Tool: o.Tool,
+		Name: o.Name, Command: o.Server.Command, RunFlags: o.Server.Flags(), FuzzFlags: o.fuzzFlags(), Dir: dir,
+		CommandLine: commandLine(), Tool: o.Tool,
 		Build: server.Build(), Inference: max(p.inference, 1), Settings: o.Settings, Seeds: fresh, Dictionary: dictionary,
+	}
+	if o.Output != "" {
+		event.Folder, _ = filepath.Abs(o.Output) // It fails only as the last did.
 	}
 	event.Settings.Method = p.method(o.Settings.Method, replay)
 	if replay != nil && event.Settings.Method != replay.Method {
@@ -107,6 +113,10 @@ func (p *past) open(o Options, server *executor.Server, fresh []schemas.Seed, di
 			event.Since = p.last.Base()
 		}
 	}
+	revisions, err := p.recheck(server, o.Notify)
+	if err != nil {
+		return nil, err
+	}
 	ready := server.Ready()
 	how := executor.DescribeReset(ready)
 	if o.Workers > 1 {
@@ -125,7 +135,7 @@ func (p *past) open(o Options, server *executor.Server, fresh []schemas.Seed, di
 			events = append(events, module)
 		}
 	}
-	return append(events, event, ready), nil
+	return slices.Concat(events, []schemas.Event{event, ready}, revisions), nil
 }
 
 // method is the one that the user asks for, or else the replay's, or else the campaign's own.
@@ -170,9 +180,9 @@ func (p *past) renew(event *schemas.Campaign, replay *schemas.Replay) (why strin
 	return ""
 }
 
-// commandLine is how to start this session again, without passwords.
+// commandLine is how to start this session again, without passwords and the values of --env.
 func commandLine() []string {
-	args := slices.Clone(os.Args)
+	args, _ := schemas.HideEnv(os.Args)
 	for i := 1; i < len(args) && args[i] != "--"; i++ {
 		args[i] = archiver.Redact(bus.Redact(args[i], args[i-1] == "--nats"))
 	}

@@ -85,7 +85,8 @@ func (s *session) run(fuzzing context.Context, home *folder.Folder) (Outcome, er
 	_ = s.scheduler.Finish(lasting)
 	now := s.scheduler.Tally.Status(unread != nil, nil)
 	s.warn(now, 0)
-	return Outcome{now, s.projection.Findings()}, errors.Join(err, unread, s.projection.Flush(time.Now(), now))
+	open := slices.DeleteFunc(slices.Clone(s.projection.Findings()), func(f folder.Saved) bool { return f.Verdict.Closes() })
+	return Outcome{now, open, s.scheduler.Tally.Fuzzed}, errors.Join(err, unread, s.projection.Flush(time.Now(), now))
 }
 
 func (s *session) announceStop(ctx context.Context, reason string) {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,12 +28,12 @@ func (c Outcome) WriteSummary(w io.Writer, o Options) error {
 		time.Duration(s.ElapsedSeconds*float64(time.Second)).Round(100*time.Millisecond), rate(s.ExecutionsPerSecond), rate(s.MessagesPerSecond))
 	fmt.Fprintf(&out, "edges: %d (seeds: %d), corpus: %d, states: %d, transitions: %d, crashes: %d, hangs: %d\n",
 		s.Edges, s.SeedEdges, s.Corpus, s.States, s.Transitions, s.Crashes, s.Hangs)
-	if s.Executions == 0 {
-		fmt.Fprintln(&out, "The session ended while the seeds were still being run: give this server more time.")
+	if !c.Fuzzed && len(c.Findings) == 0 {
+		fmt.Fprintln(&out, "The session ended before its first mutated input: give this server more time.")
 	}
 	in := func(name string) string { return pathArgument(filepath.Join(o.Output, name)) }
 	for _, finding := range c.Findings[:min(len(c.Findings), maxListed)] {
-		fmt.Fprintf(&out, "\n%s: %s\n  report: %s\n  folder: %s\n", finding.Outcome, text.Escape([]byte(finding.Title)),
+		fmt.Fprintf(&out, "\n%s: %s\n  report: %s\n  folder: %s\n", finding.Label(), text.Escape([]byte(finding.Title)),
 			text.ShellQuote(in(finding.Report)), text.ShellQuote(in(finding.Folder)))
 	}
 	if more := len(c.Findings) - maxListed; more > 0 {
@@ -45,19 +44,18 @@ func (c Outcome) WriteSummary(w io.Writer, o Options) error {
 	next := func(what string, command ...string) {
 		fmt.Fprintf(&out, "  %-19s %s\n", what, text.ShellQuote(command...))
 	}
-	server := slices.Concat([]string{"-N", s.Address}, o.Server.Flags(), []string{"--"}, o.Server.Command)
-	if o.Server.Dir != "" {
-		server = slices.Insert(server, 0, "--dir", o.Server.Dir)
-	}
 	if len(c.Findings) > 0 {
-		replay := []string{self(), "run", in(c.Findings[0].Smallest())}
-		if c.Findings[0].Unzeroed {
-			replay = append(replay, "--unzeroed")
-		}
-		next("replay a finding:", slices.Concat(replay, server)...)
+		next("replay a finding:", in(c.Findings[0].Script()))
 		next("list the findings:", self(), "findings", in(""))
 	}
-	next("fuzz on:", slices.Concat([]string{self(), "fuzz", "-o", in("")}, o.campaignFlags(), server)...)
+	resume := []string{self(), "fuzz", "-o", in("")}
+	if o.Server.Hook != "" {
+		resume = append(resume, "--hook", o.Server.Hook)
+	}
+	if o.Server.NoSandbox {
+		resume = append(resume, "--no-sandbox")
+	}
+	next("fuzz on:", resume...)
 	next("see all figures:", self(), "status", in(""))
 	next("explain the states:", self(), "explain", in(""))
 	next("browse it:", self(), "ui", in(""))
@@ -76,8 +74,8 @@ func pathArgument(path string) string {
 	return path
 }
 
-// campaignFlags repeats the choices that a resumed session does not inherit.
-func (o Options) campaignFlags() []string {
+// fuzzFlags has the choices that are not about the server, for a later session that is given no command.
+func (o Options) fuzzFlags() []string {
 	var flags []string
 	if o.Settings.StateSelection != schemas.SelectFavoured {
 		flags = append(flags, "-q", string(o.Settings.StateSelection))
@@ -90,6 +88,11 @@ func (o Options) campaignFlags() []string {
 	}
 	if o.Settings.TraceAll {
 		flags = append(flags, "--trace", "all")
+	}
+	for bit, name := range schemas.TechniqueNames() {
+		if !o.Settings.Uses(1 << bit) {
+			flags = append(flags, "--without", name)
+		}
 	}
 	if o.Workers > 1 {
 		flags = append(flags, "--workers", strconv.Itoa(o.Workers))

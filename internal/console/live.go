@@ -89,7 +89,9 @@ func (l *Live) Show(now status.Status, t *tally.Tally) {
 	}
 	next := &scene{status: now, speed: speed, idle: l.idle, states: explain.Of(t).States}
 	for _, known := range t.Brief.Bugs.All() {
-		next.findings = append(next.findings, finding{known.Best.Title, max(t.Hits[known.First.Signature], 1)})
+		if known.Open() {
+			next.findings = append(next.findings, finding{known.Best.Title, max(t.Hits[known.First.Signature], 1)})
+		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -159,7 +159,9 @@ type Shared struct {
 	Template Template
 	Live     Live
 	Crash    Crash
-	Tasks    [MaxTasks]Task
+	// Exit has the stack with which a process exited that was there before the client.
+	Exit  Crash
+	Tasks [MaxTasks]Task
 	// PIDs[i] is the real ID behind FirstPID+i.
 	PIDs     [MaxPIDs]int32
 	Coverage [schemas.EdgeSpace]uint8
@@ -220,6 +222,8 @@ type Live struct {
 	Leaks    uint32
 	Checking uint32
 	Calls    uint32
+	// Exits fills Exit, and makes an exit in a Loop a crash.
+	Exits uint32
 	// Talking is set once the client has turned up, and Accepted once the server has taken its connection.
 	Talking  uint32
 	Accepted uint32

@@ -36,6 +36,8 @@ func (r *Report) passes(name string, err error) bool {
 func (r *Report) dryRun(ctx context.Context, o Options) {
 	given := r.load(o)
 	o.Server.Hidden = append(o.Server.Hidden, folder.Near(o.Server.Dir, o.Seeds, o.Output)...)
+	// A seed that leaks is as fit for fuzzing as any, and the check is slow.
+	o.Server.NoLeaks = !o.Server.Leaks
 	began := time.Now()
 	server, err := executor.Open(ctx, o.Server)
 	if !r.passes("start", err) {

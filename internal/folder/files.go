@@ -60,8 +60,11 @@ func (f *files) write(name string, data []byte, mtime time.Time) error {
 }
 
 func modeOf(name string) os.FileMode {
-	if filepath.Base(name) == scriptName {
+	switch filepath.Base(name) {
+	case scriptName:
 		return 0o777
+	case envName:
+		return 0o600
 	}
 	return 0o666
 }

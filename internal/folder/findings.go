@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"statewalk/internal/bug"
 	"statewalk/internal/seeds"
 	"statewalk/internal/tally"
 	"statewalk/internal/text"
@@ -28,13 +29,13 @@ const (
 // A Saved is the best revision of a finding with its files, named relative to the campaign's folder.
 type Saved struct {
 	*schemas.Finding
-	// File has the Original, and so never changes, as AFL's tools expect.
+	// File has the input as it was found, and so never changes, as AFL's tools expect.
 	File, Report, Folder string
 	// Campaign and Ready are those of the session that last worked on it.
 	Campaign *schemas.Campaign
 	Ready    *schemas.Ready
-	// Original is the input as it was found.
-	Original schemas.Input
+	// Bug has its other revisions, of which the first has the input as it was found.
+	Bug *bug.Bug
 
 	found time.Time
 	path  tally.Path
@@ -43,16 +44,31 @@ type Saved struct {
 // Smallest is the file with the finding's Input.
 func (s Saved) Smallest() string { return filepath.Join(s.Folder, inputName) }
 
+// Script is the file that reproduces it.
+func (s Saved) Script() string { return filepath.Join(s.Folder, scriptName) }
+
 // A findingList numbers the findings of a Tally, crashes and hangs apart.
-type findingList struct{ saved []Saved }
+type findingList struct {
+	// dir is the campaign's folder, if it has one.
+	dir   string
+	saved []Saved
+}
 
 // update saves those that are new or revised, unless to is nil.
 func (l *findingList) update(t *tally.Tally, to *files) error {
+	if to != nil && l.dir != "" && len(l.saved) == 0 && len(t.Brief.Bugs.All()) > 0 {
+		if err := to.keepLoggedEnv(t.Brief); err != nil {
+			return err
+		}
+	}
 	for i, now := range collect(t) {
 		known := i < len(l.saved)
 		if known && l.saved[i].Finding == now.Finding && slices.Equal(l.saved[i].path.States, now.path.States) {
 			continue
 		}
+		ready := *now.Ready
+		ready.Address = MoveFor(now.Campaign, l.dir).Word(ready.Address)
+		now.Campaign, now.Ready = Present(now.Campaign, l.dir), &ready
 		if to != nil {
 			if err := now.write(to); err != nil {
 				return err
@@ -88,17 +104,17 @@ func collect(t *tally.Tally) (all []Saved) {
 			dir, class = hangsName, schemas.OutcomeHang
 		}
 		s := sessions[each.Best]
-		s.Finding, s.Original, s.found, s.path = each.Best, each.First.Input, each.Found, t.PathOf(each.Best.Input)
+		s.Finding, s.Bug, s.found, s.path = each.Best, each, each.Found, t.PathOf(each.Best.Input)
 		s.File = filepath.Join(dir, findingName(count[class], each.First))
 		s.Report = filepath.Join(reportsName, fmt.Sprintf("%s-%06d.txt", class, count[class]))
-		s.Folder = filepath.Join(findingsName, fmt.Sprintf("%s-%s", class, text.NamePart(s.Signature)))
+		s.Folder = filepath.Join(findingsName, fmt.Sprintf("%s-%s", text.NamePart(each.First.Label()), text.NamePart(s.Signature)))
 		all, count[class] = append(all, s), count[class]+1
 	}
 	return all
 }
 
 func (s Saved) write(to *files) error {
-	original, report := seeds.Encode(s.Original), s.report(to.path)
+	original, report := seeds.Encode(s.Bug.First.Input), s.report(to.path)
 	own := func(name string, data []byte) error { return to.write(filepath.Join(s.Folder, name), data, s.found) }
 	return errors.Join(
 		own(inputName, seeds.Encode(s.Input)), own(originalName, original), own(reportName, report),
@@ -117,29 +133,36 @@ func InputOf(path string) string {
 	return filepath.Join(path, inputName)
 }
 
+// Findings lists those of a campaign, and writes no file. dir is its folder, or empty.
+func Findings(t *tally.Tally, dir string) Listing {
+	found := findingList{dir: dir}
+	_ = found.update(t, nil) // Only writing can fail.
+	return found.list(t, dir)
+}
+
 // ReadFindings lists those of the campaign in dir, running or not.
-func ReadFindings(ctx context.Context, dir string, notify func(string)) (listing Listing, err error) {
+func ReadFindings(ctx context.Context, dir string, notify func(string)) (listing Listing, t *tally.Tally, err error) {
 	visit, err := Open(ctx, dir, notify)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer func() { err = errors.Join(err, visit.Close()) }()
 	if visit.Log == nil {
-		return nil, fmt.Errorf("the campaign in %s has no log; `statewalk sql` can read its archive", shown(dir))
+		return nil, nil, fmt.Errorf("the campaign in %s has no log; `statewalk sql` can read its archive", shown(dir))
 	}
-	t, err := tally.Load(ctx, visit.Log)
+	t, err = tally.Load(ctx, visit.Log)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// A running campaign writes the files itself. One that was killed may have missed the last.
 	var to *files
 	if visit.Left == nil {
 		if to, err = borrowFiles(dir); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		defer to.giveBack()
 	}
-	var found findingList
+	found := findingList{dir: dir}
 	err = found.update(t, to)
-	return found.list(t, dir), err
+	return found.list(t, dir), t, err
 }

@@ -15,10 +15,10 @@ import (
 // A Listed is a finding as `statewalk findings` shows it.
 type Listed struct {
 	// ID is the same in every campaign on the same source code.
-	ID    string          `json:"id"`
-	Kind  schemas.Outcome `json:"kind"`
-	Title string          `json:"title"`
-	Stack []string        `json:"stack"`
+	ID    string   `json:"id"`
+	Kind  string   `json:"kind"`
+	Title string   `json:"title"`
+	Stack []string `json:"stack"`
 	// Function, File and Line are where the bug is taken to be.
 	Function string `json:"function"`
 	File     string `json:"file"`
@@ -40,6 +40,8 @@ type Listed struct {
 	Minimal  bool              `json:"minimal"`
 	Unzeroed bool              `json:"unzeroed"`
 	States   []schemas.StateID `json:"states"`
+	// Fixed says that a later session's build no longer has it.
+	Fixed bool `json:"fixed"`
 	// Known says that a list of known findings has it, and Recheck what it did on another build.
 	Known   bool     `json:"known,omitempty"`
 	Recheck *Recheck `json:"recheck,omitempty"`
@@ -49,26 +51,17 @@ type Listed struct {
 
 // A Recheck is what a finding's inputs do now.
 type Recheck struct {
-	Verdict Verdict `json:"verdict"`
+	Verdict schemas.Verdict `json:"verdict"`
 	// Title is that of the crash or hang, if there is one.
 	Title string `json:"title,omitempty"`
 }
 
-// A Verdict sums up a Recheck.
-type Verdict string
-
-// The verdicts.
-const (
-	Fixed      Verdict = "fixed"
-	StillThere Verdict = "still there"
-	Different  Verdict = "fails differently"
-	// Unproven is for a finding that does not reproduce now, and never did.
-	Unproven Verdict = "never reproduced"
-)
-
-// Remains reports whether the finding still counts: it was not rechecked, or an input of it still fails.
+// Remains reports whether the finding still counts: the latest recheck, if there was one, has not closed it.
 func (f Listed) Remains() bool {
-	return f.Recheck == nil || f.Recheck.Verdict == StillThere || f.Recheck.Verdict == Different
+	if f.Recheck == nil {
+		return !f.Fixed
+	}
+	return !f.Recheck.Verdict.Closes()
 }
 
 // A Listing is in order of discovery.
@@ -83,12 +76,12 @@ func (l *findingList) list(t *tally.Tally, dir string) Listing {
 		}
 		at := bug.Blamed(s.Finding)
 		listing = append(listing, Listed{
-			ID: s.Signature, Kind: s.Outcome, Title: s.Title, Stack: stack, Function: at.Function, File: at.File, Line: at.Line,
+			ID: s.Signature, Kind: s.Label(), Title: s.Title, Stack: stack, Function: at.Function, File: at.File, Line: at.Line,
 			Input: filepath.Join(dir, s.Smallest()), Original: filepath.Join(dir, s.Folder, originalName),
 			Report: filepath.Join(dir, s.Report), Folder: filepath.Join(dir, s.Folder), Count: max(t.Hits[s.Signature], 1),
 			Reruns: s.Reruns, Reproduced: s.Reproduced, Rate: float64(s.Reproduced) / float64(max(s.Reruns, 1)),
 			Messages: len(s.Input), Bytes: s.Input.Size(), Minimal: s.Minimal, Unzeroed: s.Unzeroed,
-			States: append([]schemas.StateID{}, s.path.States...), Saved: s,
+			States: append([]schemas.StateID{}, s.path.States...), Fixed: s.Verdict.Closes(), Saved: s,
 		})
 	}
 	return listing
@@ -108,15 +101,20 @@ func (l Listing) Show(w io.Writer) error {
 	}
 	for _, f := range l {
 		title := shown(f.Title)
+		if verdict := f.Saved.Verdict; f.Recheck == nil && verdict != "" && verdict != schemas.VerdictStillThere {
+			title += " [" + shown(string(verdict)) + "]"
+		}
 		if f.Known {
 			title += " [known]"
 		}
 		switch {
 		case f.Recheck == nil:
 			fmt.Fprintf(table, "%s\t%s\t%d\t%d/%d\t%d\t%d\t%s\t%s\n",
-				shown(f.ID), shown(string(f.Kind)), f.Count, f.Reproduced, f.Reruns, f.Messages, f.Bytes, title, shown(f.Folder))
-		case f.Recheck.Verdict == Different:
+				shown(f.ID), shown(f.Kind), f.Count, f.Reproduced, f.Reruns, f.Messages, f.Bytes, title, shown(f.Folder))
+		case f.Recheck.Verdict == schemas.VerdictDifferent:
 			fmt.Fprintf(table, "%s\t%s\t%s; now %s\n", shown(f.ID), f.Recheck.Verdict, title, shown(f.Recheck.Title))
+		case f.Recheck.Verdict == schemas.VerdictUnknown:
+			fmt.Fprintf(table, "%s\t%s\t%s; build with -fsanitize=%s, which saw it\n", shown(f.ID), f.Recheck.Verdict, title, bug.Sanitizer(f.Saved.Finding))
 		default:
 			fmt.Fprintf(table, "%s\t%s\t%s\n", shown(f.ID), f.Recheck.Verdict, title)
 		}

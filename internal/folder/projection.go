@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"statewalk/internal/explain"
@@ -26,19 +27,25 @@ type Projection struct {
 
 // NewProjection writes nothing yet.
 func NewProjection(f *Folder, t *tally.Tally) *Projection {
-	return &Projection{files: &f.files, tally: t}
+	return &Projection{files: &f.files, tally: t, findings: findingList{dir: f.path}}
 }
 
-// Update saves the corpus entries and the findings that are new or revised, and returns the new findings.
+// Update saves the corpus entries and the findings that are new or revised, and returns the findings that it had not seen open.
 func (p *Projection) Update() ([]Saved, error) {
 	for corpus := p.tally.Scheduler.Model().Corpus(); p.entries < len(corpus); p.entries++ {
 		if err := p.saveEntry(corpus[p.entries]); err != nil {
 			return nil, err
 		}
 	}
-	known := len(p.findings.saved)
+	before := slices.Clone(p.findings.saved)
 	err := p.findings.update(p.tally, p.files)
-	return p.findings.saved[known:], err
+	var opened []Saved
+	for i, now := range p.findings.saved {
+		if !now.Verdict.Closes() && (i >= len(before) || before[i].Verdict.Closes()) {
+			opened = append(opened, now)
+		}
+	}
+	return opened, err
 }
 
 func (p *Projection) saveEntry(entry *scheduler.Entry) error {

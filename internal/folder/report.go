@@ -3,11 +3,9 @@ package folder
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
-	"statewalk/internal/bug"
 	"statewalk/internal/text"
 	"statewalk/internal/transcript"
 	"statewalk/schemas"
@@ -23,14 +21,17 @@ func (s Saved) report(dir string) []byte {
 	out = fmt.Appendf(out, "Outcome:    %s\n", s.outcome())
 	out = fmt.Appendf(out, "Found:      %s, in execution %s\n", s.found.UTC().Format(time.RFC3339), s.Execution)
 	out = fmt.Appendf(out, "Reproduced: %d of %d reruns\n", s.Reproduced, s.Reruns)
+	if s.Verdict != "" {
+		out = fmt.Appendf(out, "Rechecked:  %s, on the build %s\n", shown(string(s.Verdict)), shown(s.Build))
+	}
 	out = fmt.Appendf(out, "Input:      %s\n", s.sizes())
 	out = fmt.Appendf(out, "States:     %s", s.states())
 	out = fmt.Appendf(out, "Folder:     %s\n", shown(filepath.Join(dir, s.Folder)))
-	input := text.ShellQuote(filepath.Join(dir, s.Smallest()))
-	out = fmt.Appendf(out, "\nTo replay it:\n  %s\n", s.command("run", input))
-	out = fmt.Appendf(out, "\nTo debug it:\n  %s\n", s.command("run", "--gdb "+input))
+	input := filepath.Join(dir, s.Smallest())
+	out = fmt.Appendf(out, "\nTo replay it:\n  %s\n", s.Command(input))
+	out = fmt.Appendf(out, "\nTo debug it:\n  %s\n", s.command("run", "--gdb", input))
 	if !s.Minimal && s.Rounds > 0 {
-		out = fmt.Appendf(out, "\nTo minimise it further:\n  %s\n", s.command("minimize", input+" -o smaller.raw"))
+		out = fmt.Appendf(out, "\nTo minimise it further:\n  %s\n", s.command("minimize", input, "-o", "smaller.raw"))
 	}
 	if len(s.Stack) > 0 {
 		out = append(out, "\nStack:\n"...)
@@ -57,7 +58,7 @@ func (s Saved) report(dir string) []byte {
 }
 
 func (s Saved) outcome() string {
-	outcome := shown(string(s.Outcome))
+	outcome := shown(s.Label())
 	switch {
 	case s.Outcome == schemas.OutcomeHang:
 		outcome += fmt.Sprintf(", with a time-out of %v, and with a longer one", s.Ready.Timeout)
@@ -78,9 +79,9 @@ func (s Saved) sizes() string {
 	case s.Rounds == 0:
 		return size(s.Input) + "; not minimised yet"
 	case s.Minimal:
-		return size(s.Input) + "; minimal (as found, " + size(s.Original) + ")"
+		return size(s.Input) + "; minimal (as found, " + size(s.Bug.First.Input) + ")"
 	}
-	return size(s.Input) + "; may not be minimal (as found, " + size(s.Original) + ")"
+	return size(s.Input) + "; may not be minimal (as found, " + size(s.Bug.First.Input) + ")"
 }
 
 func (s Saved) states() []byte {
@@ -110,47 +111,5 @@ func (s Saved) conversation() (out []byte) {
 			out = fmt.Appendf(out, "    state %d\n", s.path.States[i+1])
 		}
 	}
-	return fmt.Appendf(out, "%s: %s\n", shown(string(s.Outcome)), shown(s.Title))
-}
-
-// runFlags returns the flags that `statewalk run` needs to show the finding.
-func (s Saved) runFlags() (flags []string) {
-	if s.Ready.Address != "" {
-		flags = append(flags, "-N", s.Ready.Address)
-	}
-	flags = append(flags, s.Campaign.RunFlags...)
-	if s.Unzeroed && !slices.Contains(flags, "--unzeroed") {
-		flags = append(flags, "--unzeroed")
-	}
-	if s.Fault == bug.FaultLeak && !slices.Contains(flags, "--leaks") {
-		flags = append(flags, "--leaks")
-	}
-	return flags
-}
-
-// command takes statewalk's subcommand, and the last words before the server's, quoted for a shell.
-func (s Saved) command(name, words string) string {
-	args := []string{"statewalk", name, "--no-config"}
-	if len(s.Campaign.CommandLine) > 0 {
-		args[0] = s.Campaign.CommandLine[0]
-	}
-	run := text.ShellQuote(append(args, s.runFlags()...)...) + " " + words + " " + text.ShellQuote(slices.Concat([]string{"--"}, s.Campaign.Command)...)
-	if s.Campaign.Dir == "" {
-		return run
-	}
-	return text.ShellQuote("cd", s.Campaign.Dir) + " && " + run
-}
-
-// script finds the input beside itself, so that the finding's folder can be moved.
-func (s Saved) script() []byte {
-	command, shell := s.command("run", `"$@" "$here/`+inputName+`"`), "/bin/sh"
-	if strings.Contains(command, "$'") {
-		shell = "/usr/bin/env bash"
-	}
-	return fmt.Appendf(nil, `#!%s
-# %s
-# The exit status is 3 if it reproduces. Arguments go to statewalk run: --gdb runs the server under gdb.
-here=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd) || exit 1
-%s
-`, shell, shown(s.Title), command)
+	return fmt.Appendf(out, "%s: %s\n", shown(s.Label()), shown(s.Title))
 }

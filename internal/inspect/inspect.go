@@ -141,7 +141,7 @@ func (i *Inspection) study() error {
 	}
 	var survived []schemas.Input
 	for _, result := range i.results {
-		if result.Replay.Finding == nil {
+		if result.Replay.Execution.Run.Outcome == schemas.OutcomeOK {
 			survived = append(survived, result.Input)
 		}
 	}
@@ -167,7 +167,7 @@ func (i *Inspection) Try(input schemas.Input) (*Result, error) {
 func (i *Inspection) run(step, runs int) error {
 	result := i.results[step]
 	hits := map[schemas.Hit]int{}
-	outcomes := map[schemas.Outcome]int{}
+	outcomes := map[string]int{}
 	for repeat := range runs {
 		replay, err := i.server.Replay(result.Input)
 		if err != nil {
@@ -176,12 +176,12 @@ func (i *Inspection) run(step, runs int) error {
 		execution := *replay.Execution
 		run := &execution.Run
 		result.Runs++
-		outcomes[run.Outcome]++
+		outcomes[replay.Outcome()]++
 		if result.Replay != nil {
 			result.UnstableReplies = withDifferences(result.UnstableReplies, result.Replay.Execution.Replies, execution.Replies, bytes.Equal)
 		}
 		// A crash that shows in only some runs is what the user has come to see.
-		if result.Replay == nil || result.Replay.Finding == nil && run.Outcome == schemas.OutcomeCrash {
+		if result.Replay == nil || result.Replay.Finding == nil && replay.Finding != nil && run.Outcome != schemas.OutcomeHang {
 			result.Replay, replay.Execution.Trace = replay, schemas.Trace{}
 		}
 		if repeat < schemas.CalibrationRuns {
@@ -198,7 +198,7 @@ func (i *Inspection) run(step, runs int) error {
 			break
 		}
 	}
-	result.Agreeing = outcomes[result.Replay.Execution.Run.Outcome]
+	result.Agreeing = outcomes[result.Replay.Outcome()]
 	var unstable schemas.CoverageSet
 	for hit, count := range hits {
 		if count != result.Runs {

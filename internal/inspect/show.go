@@ -21,7 +21,7 @@ const (
 // A line is one input's JSON. Text from the server is escaped as for a terminal.
 type line struct {
 	Input         string            `json:"input"`
-	Outcome       schemas.Outcome   `json:"outcome"`
+	Outcome       string            `json:"outcome"`
 	Edges         int               `json:"edges"`
 	States        []schemas.StateID `json:"states"`
 	Delivered     int               `json:"delivered"`
@@ -40,7 +40,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	for _, result := range r.Results {
 		run := result.Replay.Execution.Run
 		l := line{
-			Input: result.Path, Outcome: run.Outcome, Edges: len(run.Coverage), States: result.States,
+			Input: result.Path, Outcome: result.Replay.Outcome(), Edges: len(run.Coverage), States: result.States,
 			Delivered: run.Delivered, Runs: result.Runs, UnstableEdges: result.UnstableEdges,
 		}
 		for _, reply := range result.Replay.Execution.Replies {
@@ -117,21 +117,21 @@ func (r *Result) Write(out *bytes.Buffer, withOutput bool) {
 			}
 		}
 		writeReply(out, reply)
-		if i > 0 && i < len(r.States) && (i < run.Delivered || replay.Finding == nil) {
+		if i > 0 && i < len(r.States) && (i < run.Delivered || run.Outcome == schemas.OutcomeOK) {
 			fmt.Fprintf(out, "      state %d\n", r.States[i])
 		}
 		for _, note := range r.Notes[i] {
 			fmt.Fprintf(out, "      ! %s\n", note)
 		}
 	}
-	if left := len(r.Input) - run.Delivered; left > 0 && replay.Finding == nil {
+	if left := len(r.Input) - run.Delivered; left > 0 && run.Outcome == schemas.OutcomeOK {
 		why := "closed the connection"
 		if replay.Blocked {
 			why = "stopped reading, to wait for something else"
 		}
 		fmt.Fprintf(out, "  the server %s; messages not delivered: %d\n", why, left)
 	}
-	fmt.Fprintf(out, "  %s in %d of %d runs, %d edges\n", run.Outcome, r.Agreeing, r.Runs, len(run.Coverage))
+	fmt.Fprintf(out, "  %s in %d of %d runs, %d edges\n", replay.Outcome(), r.Agreeing, r.Runs, len(run.Coverage))
 	if finding := replay.Finding; finding != nil {
 		fmt.Fprintf(out, "  %s\n", text.Escape([]byte(finding.Title)))
 		for i, frame := range finding.Stack {

@@ -66,7 +66,7 @@ func TestFingerprintsOutlastEdits(t *testing.T) {
 
 func TestKnownFindingsAreSuppressedAndFixedOnesAbsent(t *testing.T) {
 	known, fixed := listed("a.c", 1), listed("a.c", 2)
-	known.Known, fixed.Recheck = true, &folder.Recheck{Verdict: folder.Fixed}
+	known.Known, fixed.Recheck = true, &folder.Recheck{Verdict: schemas.VerdictFixed}
 	if r := results(t, known, fixed); len(r) != 1 || len(r[0].Suppressions) != 1 || len(results(t)) != 0 {
 		t.Errorf("got %+v", r)
 	}

@@ -39,8 +39,9 @@ type Status struct {
 	Remapping           bool    `json:"remapping" help:"whether more was learned and the corpus has yet to be run again, so that states and transitions are missing"`
 	TracedShare         float64 `json:"traced_share" unit:"share" help:"share of executions published with snapshots"`
 	TruncatedTraces     int64   `json:"truncated_traces" help:"published executions whose snapshots left memory out"`
-	Crashes             int     `json:"crashes" line:"crashes %s" help:"distinct crashes"`
-	Hangs               int     `json:"hangs" line:"hangs %s" help:"distinct hangs"`
+	Crashes             int     `json:"crashes" line:"crashes %s" help:"distinct crashes, exits and leaks that are not fixed"`
+	Hangs               int     `json:"hangs" line:"hangs %s" help:"distinct hangs that are not fixed"`
+	Fixed               int     `json:"fixed" help:"findings that a later build no longer has"`
 	CrashingExecutions  int64   `json:"crashing_executions" help:"executions that crashed the server, without reruns and minimising"`
 	Timeouts            int64   `json:"timeouts" help:"executions that ran into the time-out, without reruns and minimising"`
 	Faults              int64   `json:"faults" help:"executions that statewalk itself failed to carry out"`

@@ -157,7 +157,8 @@ func (t *Tally) RenderStats(s status.Status, now time.Time, pid int) []byte {
 	stat(out, "afl_banner", text.NamePart(banner))
 	stat(out, "afl_version", text.NamePart("statewalk-"+campaign.Tool))
 	stat(out, "target_mode", text.NamePart(s.Reset))
-	stat(out, "command_line", text.ShellQuote(campaign.CommandLine...))
+	commandLine, _ := schemas.HideEnv(campaign.CommandLine)
+	stat(out, "command_line", text.ShellQuote(commandLine...))
 	return *out
 }
 

@@ -43,10 +43,23 @@ func (t *Tally) session() (*schemas.Campaign, *schemas.Ready) {
 	return cmp.Or(t.Brief.Campaign, new(schemas.Campaign)), cmp.Or(ready, new(schemas.Ready))
 }
 
+func (t *Tally) countBugs() (open map[schemas.Outcome]int, fixed int) {
+	open = map[schemas.Outcome]int{}
+	for _, each := range t.Brief.Bugs.All() {
+		if each.Open() {
+			open[each.First.Outcome]++
+		} else {
+			fixed++
+		}
+	}
+	return open, fixed
+}
+
 // Status sums up the records applied so far. The log does not say who is present.
 func (t *Tally) Status(running bool, present map[bus.Role]int) status.Status {
 	model, seconds := t.Scheduler.Model(), t.Clock.Elapsed.Seconds()
 	campaign, ready := t.session()
+	open, fixed := t.countBugs()
 	return status.Status{
 		Campaign:            campaign.Name,
 		Running:             running,
@@ -72,8 +85,9 @@ func (t *Tally) Status(running bool, present map[bus.Role]int) status.Status {
 		Remapping:           t.Remapping(),
 		TracedShare:         ratio(float64(t.Published), float64(t.Executions)),
 		TruncatedTraces:     t.Truncated,
-		Crashes:             t.Crashes.Count,
-		Hangs:               t.Hangs.Count,
+		Crashes:             open[schemas.OutcomeCrash],
+		Hangs:               open[schemas.OutcomeHang],
+		Fixed:               fixed,
 		CrashingExecutions:  t.Crashing,
 		Timeouts:            t.Timeouts,
 		Faults:              t.Faults,

@@ -3,6 +3,7 @@
 package tally
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"slices"
 	"time"
@@ -42,6 +43,8 @@ type Counts struct {
 
 	Done                            jobSet
 	Executions, Published, Messages int64
+	// Fuzzed says that the last session has given the server a mutated input.
+	Fuzzed bool
 	// InPlace and Resumed are as in a JobDone.
 	InPlace, Resumed           int64
 	Crashing, Timeouts, Faults int64
@@ -130,6 +133,7 @@ func (t *Tally) Apply(record schemas.Record) Novelty {
 	switch event := record.Event.(type) {
 	case *schemas.Campaign:
 		t.Sessions, t.SamplingStopped, t.Begun, t.Thinning = t.Sessions+1, false, time.Time{}, 0
+		t.Fuzzed = false
 		if event.Inference > t.Current.ID {
 			t.Current = inference{ID: event.Inference, Base: event.Base(), Unstable: map[uint32]bool{}}
 		}
@@ -160,7 +164,7 @@ func (t *Tally) Apply(record schemas.Record) Novelty {
 		t.countTruncated(event)
 		added.Revised = t.notePath(event)
 	case *schemas.Finding:
-		if added.Revised = kept && t.Brief.Bugs.Find(event.Signature).First != event; kept && !added.Revised {
+		if added.Revised = kept && t.Brief.Bugs.Get(event.Signature).First != event; kept && !added.Revised {
 			added.Finding = event
 			t.countFinding(event)
 		}
@@ -191,6 +195,7 @@ func (t *Tally) countDone(done *schemas.JobDone) {
 	if done.Fate == schemas.FateSetAside {
 		t.SetAside++
 	}
+	t.Fuzzed = t.Fuzzed || done.Task.Mutates() && done.Steps > 0 && done.Messages > 0
 	t.Executions += int64(done.Executions)
 	t.Published += int64(done.Published)
 	t.Messages += int64(done.Messages)
@@ -200,7 +205,7 @@ func (t *Tally) countDone(done *schemas.JobDone) {
 	t.Timeouts += int64(done.Timeouts)
 	t.Faults += int64(done.Faults)
 	for signature, hits := range done.Hits {
-		if known := t.Brief.Bugs.Find(signature); known != nil {
+		if known := cmp.Or(t.Brief.Bugs.Get(signature), t.Brief.Bugs.Find(signature)); known != nil {
 			t.Hits[known.First.Signature] += int64(hits)
 		}
 	}

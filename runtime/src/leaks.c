@@ -42,3 +42,9 @@ void swk_leaks_check(void) {
   swk_thread.inside = false;
   FETCH_ADD(swk->live.checking, -1);
 }
+
+// On its own, LeakSanitizer intercepts little but malloc, and its quick unwinder stops in libc's strdup.
+INTERPOSE const char *__lsan_default_options(void) {
+  extern void __asan_init(void) __attribute__((weak));
+  return __asan_init ? "" : "fast_unwind_on_malloc=0";
+}

@@ -61,6 +61,7 @@ static long control_process(const long a[6]) {
 static long on_process(long number, const long a[6]) {
   switch (number) {
   case SYS_exit_group:
+    swk_exit_note();
     swk_trial_end(SWK_VERDICT_FINISHED);
   case SYS_prlimit64:
     swk_pages_open(a[3], sizeof(struct rlimit));

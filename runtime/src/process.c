@@ -28,6 +28,7 @@ static void in_child(void) {
   swk_random_reseed(swk_thread.child_pid);
   swk_thread.credit = 0;
   swk_threads_after_fork();
+  swk_exit_after_fork();
   after_fork();
 }
 
@@ -38,6 +39,7 @@ void swk_process_start(void) {
   swk_pid_become(pid);
   swk_random_reseed(pid);
   pthread_atfork(before_fork, after_fork, in_child);
+  swk_exit_start();
 }
 
 INTERPOSE pid_t fork(void) {
@@ -59,6 +61,7 @@ INTERPOSE pid_t vfork(void) { return fork(); }
 INTERPOSE void _exit(int status) {
   if (swk && swk_pid == REAL(getpid)()) {
     swk_leaks_check();
+    swk_exit_note();
     swk_task_set(SWK_TASK_EXITING);
   }
   REAL(_exit)(status);

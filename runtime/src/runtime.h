@@ -140,6 +140,11 @@ void swk_ids_publish(void);
 // confinement.c
 bool swk_confines(long number, const long arguments[6]);
 
+// exit.c
+void swk_exit_start(void);
+void swk_exit_after_fork(void);
+void swk_exit_note(void);
+
 // leaks.c
 void swk_leaks_start(void);
 void swk_leaks_excuse(const void *block);

@@ -30,8 +30,7 @@ type Agent struct {
 func Start(config Config) (*Agent, error) {
 	a := &Agent{process: &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{processName}, Stderr: os.Stderr,
-		// One thread does the work. Spare ones would only spin.
-		Env:         append(os.Environ(), "GOMAXPROCS=2"),
+		Env:         ownEnvironment(),
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}}
 	explain := func(err error) error { return err }
@@ -49,6 +48,16 @@ func Start(config Config) (*Agent, error) {
 		return nil, explain(err)
 	}
 	return a, nil
+}
+
+// ownEnvironment is the agent's, which the server can read in /proc.
+func ownEnvironment() []string {
+	// One thread does the work. Spare ones would only spin.
+	env := []string{"GOMAXPROCS=2"}
+	for _, name := range []string{"PATH", "GODEBUG", "GOTRACEBACK", "GORACE"} {
+		env = append(env, name+"="+os.Getenv(name))
+	}
+	return env
 }
 
 func (a *Agent) spawn() error {

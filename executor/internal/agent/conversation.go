@@ -23,6 +23,8 @@ const (
 	turnUnread
 	turnCrashed
 	turnHung
+	// turnExited means that the server has ended, and takes no further client.
+	turnExited
 )
 
 // A conversation is one input being played to a server that waits for a client.
@@ -48,6 +50,8 @@ func (c *conversation) play(order *Order) (*Result, error) {
 		c.socket.room = MaxStepwiseReply
 	}
 	end := c.deliver(order, result)
+	// A thread that waits for input out of the runtime's sight has read what there was.
+	result.Read = c.shared.Live.Received > 0 || result.Delivered > 0 && c.mayAwaitInput(c.rest)
 	switch end {
 	case turnClosed:
 		// It may have closed only its own side.
@@ -57,8 +61,12 @@ func (c *conversation) play(order *Order) (*Result, error) {
 	case turnWaits:
 		end = c.farewell()
 	}
-	if order.Leaks && end != turnCrashed && end != turnHung {
-		end = c.checkLeaks()
+	if end != turnCrashed && end != turnHung {
+		if order.Exits && c.wentDown(order.Address) {
+			end = turnExited
+		} else if order.Leaks {
+			end = c.checkLeaks()
+		}
 	}
 	for bit, name := range contract.Calls() {
 		if order.Replies && c.shared.Live.Calls>>bit&1 != 0 {

@@ -15,7 +15,7 @@ import (
 
 // openLoop starts a loop after the prefix, or after as much of it as leaves the server simple enough.
 func (s *server) openLoop(opening *Opening) (*Opened, error) {
-	order := &Order{Address: opening.Address, Reset: schemas.ResetFork, Timeout: opening.Timeout}
+	order := &Order{Address: opening.Address, Reset: schemas.ResetFork, Timeout: opening.Timeout, Exits: opening.Exits}
 	for prefix := opening.Prefix; ; {
 		order.Trace, order.recordsOnly = capture.NeedsSnapshot(opening.Places), len(prefix) > 0
 		c, noFork, err := s.begin(order)

@@ -65,6 +65,8 @@ type Order struct {
 	// Unzeroed fills new heap memory with a fixed garbage in place of zeros, and
 	// Leaks looks for leaks after the conversation.
 	Unzeroed, Leaks bool
+	// Exits makes it a crash if the server ends and leaves nobody listening.
+	Exits bool
 	// Steps asks for the way that the server took through its code.
 	Steps bool
 	// Compare asks for what the server compares during those messages.
@@ -99,7 +101,9 @@ type Result struct {
 	Outcome   schemas.Outcome
 	Ending    Ending
 	Delivered int
-	Coverage  schemas.Coverage
+	// Read says that the server took some of what was delivered.
+	Read     bool
+	Coverage schemas.Coverage
 	// Slowest is the longest that the server worked on one message.
 	Slowest time.Duration
 	// Replies[0] is the greeting. Each is cut at MaxReply.
@@ -108,7 +112,7 @@ type Result struct {
 	// Output is the end of what the server printed. A crash or hang always has it.
 	Output []byte
 	Signal int
-	// Cause names a crash that is none of a signal's or a sanitizer's own: CauseMemory or CauseLeak.
+	// Cause names a crash that is none of a signal's or a sanitizer's own: CauseMemory, CauseLeak or CauseExit.
 	Cause string
 	// Sent is the input as a hook rewrote it, or nil without one.
 	Sent schemas.Input
@@ -119,6 +123,8 @@ type Result struct {
 	// Stack[OwnFrame] is the innermost frame of the server's own code.
 	Stack    []schemas.Frame
 	OwnFrame int
+	// NoLeakCheck says that LeakSanitizer could not do the check that was ordered.
+	NoLeakCheck bool
 	// NoFork says why the server was started cold although a fork was ordered.
 	NoFork string
 }
@@ -127,6 +133,7 @@ type Result struct {
 const (
 	CauseMemory = "out-of-memory"
 	CauseLeak   = "memory-leak"
+	CauseExit   = "exit"
 )
 
 // A Step is two coverage probes that ran one after the other in one stack frame.

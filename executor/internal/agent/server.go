@@ -147,6 +147,7 @@ func (s *server) begin(order *Order) (c *conversation, noFork string, err error)
 
 	s.output.discard()
 	clear(s.counts)
+	s.shared.Exit = contract.Crash{}
 	s.shared.Crash, s.outOfMemory = contract.Crash{}, false
 	c = &conversation{server: s, timeout: order.Timeout, napped: map[int]bool{}}
 	if s.template != nil {
@@ -182,7 +183,7 @@ func (s *server) execute(order *Order) (*Result, error) {
 	if s.template == nil {
 		s.stop()
 		c.close()
-	} else if result.Outcome == schemas.OutcomeCrash && result.Signal == 0 {
+	} else if result.Outcome == schemas.OutcomeCrash && result.Signal == 0 && result.Cause == "" {
 		s.stop()
 		c.close()
 		if result, err = s.execute(order.cold()); err != nil {
@@ -202,7 +203,7 @@ func (s *server) execute(order *Order) (*Result, error) {
 func (s *server) beginTalking(order *Order) {
 	live := &s.shared.Live
 	live.Tracing, live.Unzeroed, live.Leaks, live.Stepping = flag(order.Trace), flag(order.Unzeroed), flag(order.Leaks), flag(order.Steps)
-	live.RecordsOnly = flag(order.recordsOnly)
+	live.RecordsOnly, live.Exits = flag(order.recordsOnly), flag(order.Exits)
 	s.noteNewestFile()
 	live.Talking = 1
 }

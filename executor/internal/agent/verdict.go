@@ -2,7 +2,6 @@ package agent
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -57,8 +56,6 @@ func (c *conversation) checkLeaks() turnEnd {
 	return turnWaits
 }
 
-var errLeakCheck = errors.New("LeakSanitizer could not stop the server's threads, for which it needs ptrace; allow that, or drop --leaks")
-
 // judge fills in how the conversation ended, while the server's processes are still there.
 func (c *conversation) judge(end turnEnd, result *Result) error {
 	crash := &c.shared.Crash
@@ -68,6 +65,9 @@ func (c *conversation) judge(end turnEnd, result *Result) error {
 			c.recordStack(t)
 			result.Stack, result.OwnFrame = c.library.CrashStack()
 		}
+	}
+	if end == turnExited {
+		c.judgeExit(result)
 	}
 	if end != turnCrashed {
 		return nil
@@ -81,7 +81,7 @@ func (c *conversation) judge(end turnEnd, result *Result) error {
 		result.Cause = CauseLeak
 		result.Stack, result.OwnFrame = c.library.LeakStack(c.output.text())
 	case c.shared.Live.Checking > 0 && bytes.Contains(c.output.text(), []byte("LeakSanitizer has encountered a fatal error")):
-		return errLeakCheck
+		result.Outcome, result.Signal, result.Stack, result.NoLeakCheck = schemas.OutcomeOK, 0, nil, true
 	}
 	return nil
 }

@@ -1,0 +1,60 @@
+package folder
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"statewalk/internal/tally"
+	"statewalk/schemas"
+)
+
+// envName is the one file that has the values of --env. Only its owner can read it. Each NAME=VALUE entry ends in a NUL.
+const envName = "env"
+
+// Env returns the NAME=VALUE entries that the campaign in dir has been given, the latest for each name.
+func Env(dir string) ([]string, error) {
+	data, err := os.ReadFile(filepath.Join(dir, envName))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("reading the campaign's values of --env: %w; give each as --env NAME=VALUE", err)
+	}
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), nil
+}
+
+// KeepEnv adds entries to those of Env.
+func (f *Folder) KeepEnv(entries []string) error { return f.mergeEnv(nil, entries) }
+
+// keepLoggedEnv takes over the values that stored sessions have in the log, since no other file is made with them.
+func (f *files) keepLoggedEnv(brief *tally.Brief) error {
+	var logged []string
+	for _, record := range brief.Records {
+		if campaign, ok := record.Event.(*schemas.Campaign); ok {
+			_, entries := schemas.HideEnv(campaign.RunFlags)
+			logged = append(logged, entries...)
+		}
+	}
+	return f.mergeEnv(logged, nil)
+}
+
+// mergeEnv lets the file's entries replace older ones, and newer ones replace the file's.
+func (f *files) mergeEnv(older, newer []string) error {
+	if len(older)+len(newer) == 0 {
+		return nil
+	}
+	kept, err := Env(f.path)
+	if err != nil {
+		return err
+	}
+	byName := map[string]string{}
+	for _, entry := range slices.Concat(older, kept, newer) {
+		name, _, _ := strings.Cut(entry, "=")
+		byName[name] = entry + "\x00"
+	}
+	return f.write(envName, []byte(strings.Join(slices.Sorted(maps.Values(byName)), "")), time.Time{})
+}

@@ -1,0 +1,119 @@
+package folder
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"statewalk/schemas"
+)
+
+// A Move is that of a project, told by where its campaign's folder was and is. Its zero value moves nothing.
+type Move struct {
+	from, to string
+	// root is the innermost folder that held both the campaign and the working folder.
+	root string
+}
+
+// MoveOf takes the campaign folder's absolute path of then, its path of now, and the server's working
+// folder and program of then. The project has moved along with the campaign if the server has.
+func MoveOf(from, to, dir, program string) Move {
+	to, _ = filepath.Abs(to)
+	m := Move{from, to, from}
+	for m.root != filepath.Dir(m.root) && !within(dir, m.root) {
+		m.root = filepath.Dir(m.root)
+	}
+	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
+		program = filepath.Join(dir, program)
+	}
+	// A program from PATH, or one that lies outside the project, does not tell.
+	if from == to || m.Path(program) == program && exists(dir) {
+		return Move{}
+	}
+	return m
+}
+
+// MoveFor is MoveOf for a session of the campaign that is in dir now, or has no folder.
+func MoveFor(session *schemas.Campaign, dir string) Move {
+	if dir == "" || len(session.Command) == 0 {
+		return Move{}
+	}
+	dir, _ = filepath.Abs(dir)
+	// Where a session does not say, the usual place is in the working folder.
+	return MoveOf(cmp.Or(session.Folder, filepath.Join(session.Dir, filepath.Base(dir))), dir, session.Dir, session.Command[0])
+}
+
+// Path returns what lies to the campaign's folder as an absolute path did, or that path if nothing does.
+// A file that the server has yet to make, such as its socket, goes with a folder that is gone.
+func (m Move) Path(path string) string {
+	relative, err := filepath.Rel(m.from, path)
+	above := within(m.root, path) && !within(path, m.root)
+	if err != nil || !filepath.IsAbs(path) || above {
+		return path
+	}
+	moved := filepath.Join(m.to, relative)
+	if exists(moved) || !exists(filepath.Dir(path)) && exists(filepath.Dir(moved)) {
+		return moved
+	}
+	return path
+}
+
+// pathInWord finds those in --config=/etc/x, in unix:///run/x and in shell commands.
+var pathInWord = regexp.MustCompile(`(^|[\s='"]|unix://)(/[^\s'";|&]+)`)
+
+// Word is Path for a word of a command, or else for the paths within it.
+func (m Move) Word(word string) string {
+	if moved := m.Path(word); moved != word {
+		return moved
+	}
+	return pathInWord.ReplaceAllStringFunc(word, func(match string) string {
+		parts := pathInWord.FindStringSubmatch(match)
+		return parts[1] + m.Path(parts[2])
+	})
+}
+
+// Words is Word for each.
+func (m Move) Words(words []string) []string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		words[i] = m.Word(word)
+	}
+	return words
+}
+
+func within(path, dir string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// Present returns a session as it would be run today from the campaign's folder dir, which is empty
+// if it has none: its paths follow a project that has moved, and no --env has a value.
+func Present(session *schemas.Campaign, dir string) *schemas.Campaign {
+	now := *session
+	now.RunFlags, _ = schemas.HideEnv(now.RunFlags)
+	now.CommandLine, _ = schemas.HideEnv(now.CommandLine)
+	if dir != "" {
+		now.Folder, _ = filepath.Abs(dir)
+	}
+	m := MoveFor(session, dir)
+	now.Dir, now.Command, now.RunFlags, now.CommandLine = m.Path(now.Dir), m.Words(now.Command), m.Words(now.RunFlags), m.Words(now.CommandLine)
+	return &now
+}
+
+// Holding returns the folder of the campaign that a file lies in, or "".
+func Holding(file string) string {
+	for path, _ := filepath.Abs(file); path != filepath.Dir(path); path = filepath.Dir(path) {
+		if exists(filepath.Join(path, markerName)) {
+			return path
+		}
+	}
+	return ""
+}
