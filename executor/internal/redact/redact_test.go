@@ -28,7 +28,7 @@ func TestASecretThatTwoPatchesShareIsMasked(t *testing.T) {
 	}
 	masked := New([]string{"KEY=sesame12"}).MaskTrace(trace)
 	if patches := masked.Snapshots[0].Patches; string(patches[0].Data)+string(patches[1].Data) != "a ******** b" {
-		t.Errorf("the patches are %q", patches)
+		t.Errorf("the patches are %v", patches)
 	}
 	if string(trace.Snapshots[0].Patches[0].Data) != "a sesa" {
 		t.Error("the original has changed")
