@@ -14,13 +14,21 @@ const clangFlag = "-Qunused-arguments"
 func wantedFlags() [][]string {
 	const zero = "-ftrivial-auto-var-init=zero"
 	comparers := []string{"memcmp", "bcmp", "strcmp", "strncmp", "strcasecmp", "strncasecmp", "strstr"}
+	allocators := []string{"malloc", "calloc", "realloc", "aligned_alloc", "memalign", "posix_memalign", "valloc", "strdup", "strndup"}
 	return [][]string{
 		// A tail call to the coverage probe would report its caller's address.
 		{"-fsanitize-coverage=trace-pc -fno-optimize-sibling-calls -fno-omit-frame-pointer -fasynchronous-unwind-tables"},
 		{clangFlag},
 		// Comparisons of strings must stay calls, to be seen.
 		{"-fsanitize-coverage=trace-cmp -fno-builtin-" + strings.Join(comparers, " -fno-builtin-")},
-		{zero, zero + " -enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang"},
+		// Allocations must stay calls too, since snapshots read the blocks.
+		{"-fno-builtin-" + strings.Join(allocators, " -fno-builtin-")},
+		// gcc then keeps those of operator new. clang takes every block for one that other code can see, and
+		// so keeps its contents in memory, not in registers.
+		{"-fno-allocation-dce", "-mllvm -capture-tracking-max-uses-to-explore=1"},
+		// A call before each prologue lets the runtime choose what a new frame holds. These spellings of -pg link no
+		// profiler. Only x86-64 has the call, and elsewhere the compiler zeroes the variables.
+		{"-Xclang -pg -mfentry", "-fprofile -mfentry", zero, zero + " -enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang"},
 		// Keeps gcc from dissolving a struct on the stack into registers.
 		{"-fno-tree-sra"},
 		// Keeps gcc, or clang, from merging equal calls, which would give two bugs one stack.
@@ -42,7 +50,7 @@ func (c compiler) instrumentation(dir string) ([]string, error) {
 	return flags, nil
 }
 
-// flagsFor leaves it to the user how stack variables start, and whether strcmp is built in, if the arguments say so.
+// flagsFor leaves it to the user how stack variables start, and whether strcmp and malloc are built in, if the arguments say so.
 func (k *kit) flagsFor(args []string) []string {
 	initialises := func(arg string) bool { return strings.HasPrefix(arg, "-ftrivial-auto-var-init=") }
 	ownStart, ownBuiltins := slices.ContainsFunc(args, initialises), slices.Contains(args, "-fbuiltin")

@@ -83,7 +83,8 @@ void swk_block_add(const void *address, size_t size, uintptr_t caller, const str
                : (struct swk_dump){.object = ++objects,
                                    .site = swk_own_module(caller) ? caller : swk_thread.last.pc,
                                    .storage = SWK_STORAGE_HEAP,
-                                   .internal = swk_in_libc(caller) || !swk_thread.last.pc};
+                                   .internal = (swk_in_libc(caller) && !swk_thread.duplicating) ||
+                                               !swk_thread.last.pc};
     block.address = (uintptr_t)address;
     block.size = size;
     swk_list_set(&swk_blocks, *entry - 1, block);

@@ -5,8 +5,6 @@
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 // From this size it is cheaper to give pages back than to write zeros to them.
 #define LARGE (64 << 10)
-// No pointer that is made of this byte is valid, and no number small.
-#define GARBAGE 0xbe
 
 // dlsym and a starting sanitizer allocate before swk_resolve has run.
 #define EARLY(name)                                                                                          \
@@ -35,16 +33,19 @@ static bool enter(void) {
   return swk_thread.inside = true;
 }
 
+// Returns whether the pages now read as zeros. Only private anonymous ones do, and only those can be freed.
 static bool give_back(char *start, size_t size) {
-  return swk_looping ? !swk_loop_give_back(start, size) : !madvise(start, size, MADV_DONTNEED);
+  if (swk_looping)
+    return swk_loop_give_back(start, size);
+  return !madvise(start, PAGE, MADV_FREE) && !madvise(start, size, MADV_DONTNEED);
 }
 
-// Pages that are given back read as zeros, and cost nothing until the server touches them.
-static void fill(char *start, size_t size) {
+// Pages that are given back cost nothing until the server touches them.
+static void zero(char *start, size_t size) {
   size_t head = -(uintptr_t)start % PAGE, pages = size >= LARGE ? (size - head) / PAGE * PAGE : 0;
   int error = errno;
-  if (swk->live.unzeroed || !pages || !give_back(start + head, pages)) {
-    memset(start, swk->live.unzeroed ? GARBAGE : 0, size);
+  if (!pages || !give_back(start + head, pages)) {
+    memset(start, 0, size);
   } else {
     memset(start, 0, head);
     memset(start + head + pages, 0, size - head - pages);
@@ -52,12 +53,20 @@ static void fill(char *start, size_t size) {
   errno = error;
 }
 
+// A mutated length must not make the runtime touch gigabytes that the server never will.
+static void fill(char *start, size_t size, bool huge) {
+  if (!swk->live.unzeroed && !huge)
+    zero(start, size);
+  else if (swk->live.unzeroed && !swk_keeps_leftovers())
+    memset(start, GARBAGE, huge ? LARGE : size);
+}
+
 // Records a new block whose first `kept` bytes are already as they should be.
 static void *leave(void *block, size_t size, size_t kept, uintptr_t caller, const struct swk_dump *origin) {
   // The slack is zeroed too, because realloc grows into it.
   size_t room = block && kept != SIZE_MAX ? malloc_usable_size(block) : 0;
   if (room > kept)
-    fill((char *)block + kept, room - kept);
+    fill((char *)block + kept, room - kept, size - kept > SWK_MAX_REGION);
   if (block && swk_has(SWK_FEATURE_LEAKS))
     swk_leaks_excuse(block);
   if (block && swk_tracing())
@@ -76,7 +85,7 @@ INTERPOSE void *malloc(size_t size) {
   if (!enter())
     return real_malloc()(size);
   // So large a block mostly has fresh pages. calloc would write to all of a smaller one that it reuses.
-  if (size > SWK_MAX_REGION)
+  if (size > SWK_MAX_REGION && !swk->live.unzeroed)
     return leave(real_calloc()(1, size), size, SIZE_MAX, CALLER, NULL);
   return leave(real_malloc()(size), size, 0, CALLER, NULL);
 }
@@ -99,8 +108,7 @@ static void *resize(void *old, size_t size, uintptr_t caller) {
     swk_block_add(old, origin.size, caller, &origin);
   if (known && !block && !size)
     swk_block_freed(&origin);
-  // A mutated length must not make the runtime touch gigabytes that the server never will.
-  return leave(block, size, size - kept > SWK_MAX_REGION ? SIZE_MAX : kept, caller, known ? &origin : NULL);
+  return leave(block, size, kept, caller, known ? &origin : NULL);
 }
 
 INTERPOSE void *realloc(void *old, size_t size) { return resize(old, size, CALLER); }
@@ -122,34 +130,47 @@ INTERPOSE void free(void *block) {
     swk_thread.inside = false;
 }
 
-static size_t unless_huge(size_t size) { return size > SWK_MAX_REGION ? SIZE_MAX : 0; }
-
 INTERPOSE void *memalign(size_t alignment, size_t size) {
-  return enter() ? leave(REAL(memalign)(alignment, size), size, unless_huge(size), CALLER, NULL)
+  return enter() ? leave(REAL(memalign)(alignment, size), size, 0, CALLER, NULL)
                  : REAL(memalign)(alignment, size);
 }
 
 INTERPOSE void *aligned_alloc(size_t alignment, size_t size) {
-  return enter() ? leave(REAL(aligned_alloc)(alignment, size), size, unless_huge(size), CALLER, NULL)
+  return enter() ? leave(REAL(aligned_alloc)(alignment, size), size, 0, CALLER, NULL)
                  : REAL(aligned_alloc)(alignment, size);
 }
 
 INTERPOSE void *valloc(size_t size) {
-  return enter() ? leave(REAL(valloc)(size), size, unless_huge(size), CALLER, NULL) : REAL(valloc)(size);
+  return enter() ? leave(REAL(valloc)(size), size, 0, CALLER, NULL) : REAL(valloc)(size);
 }
 
 INTERPOSE int posix_memalign(void **block, size_t alignment, size_t size) {
   bool entered = enter();
   int error = REAL(posix_memalign)(block, alignment, size);
   if (entered)
-    leave(error ? NULL : *block, size, unless_huge(size), CALLER, NULL);
+    leave(error ? NULL : *block, size, 0, CALLER, NULL);
   return error;
+}
+
+// libc allocates these blocks, but they are the caller's, and may hold its state.
+INTERPOSE char *strdup(const char *text) {
+  swk_thread.duplicating = true;
+  char *copy = REAL(strdup)(text);
+  swk_thread.duplicating = false;
+  return copy;
+}
+
+INTERPOSE char *strndup(const char *text, size_t most) {
+  swk_thread.duplicating = true;
+  char *copy = REAL(strndup)(text, most);
+  swk_thread.duplicating = false;
+  return copy;
 }
 
 // new and delete normally come through malloc and free. ASan's do not, but they call these hooks.
 static void sanitizer_allocated(const void *block, size_t size) {
   if (enter())
-    leave((void *)block, size, unless_huge(size), 0, NULL);
+    leave((void *)block, size, 0, 0, NULL);
 }
 
 static void sanitizer_freed(const void *block) {

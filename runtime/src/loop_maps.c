@@ -3,13 +3,16 @@
 #ifdef __x86_64__
 #include "loop.h"
 
+// The system's headers may be older than its kernel.
+#define DONTNEED_LOCKED 24
 // A thread that ends gives back its stack, up to about this far below where it stands.
 #define STACK_SLACK (64 << 10)
 
 static struct maps {
   struct mapping {
     uintptr_t start, end;
-    bool writable;
+    // It is anonymous if all of it is private and has no file.
+    bool writable, anonymous;
   } fresh[256];
   size_t count;
   // The end of the heap when the loop began, and as the server sees it. The kernel's is never below the
@@ -49,14 +52,14 @@ static long move_break(uintptr_t wanted) {
   return maps->seen_break = wanted;
 }
 
-static long add(long number, const long a[6], size_t size) {
+static long add(long number, const long a[6], size_t size, bool anonymous) {
   if (maps->count == COUNT(maps->fresh))
     swk_abandon("makes more than 256 mappings");
   bool writable = number == SYS_mremap || (a[2] & PROT_WRITE);
   check_growth(writable ? MIN(size, INT64_MAX / 2) : 0);
   long start = swk_raw(number, a);
   if (start >= 0) {
-    maps->fresh[maps->count++] = (struct mapping){start, UP(start + size), writable};
+    maps->fresh[maps->count++] = (struct mapping){start, UP(start + size), writable, anonymous};
     maps->mapped += writable ? UP(size) : 0;
   }
   return start;
@@ -68,32 +71,59 @@ static long map(const long a[6], uintptr_t start, uintptr_t end) {
     swk_file_changing(a[4]);
     swk_looper->files_changed = true;
   }
+  bool anonymous = (flags & MAP_ANONYMOUS) && !(flags & MAP_SHARED);
   if (!(flags & MAP_FIXED))
-    return add(SYS_mmap, a, a[1]);
-  if (fresh(start, end))
+    return add(SYS_mmap, a, a[1], anonymous);
+  struct mapping *known = fresh(start, end);
+  if (known) {
+    known->anonymous &= anonymous;
     return swk_raw(SYS_mmap, a);
+  }
   if (!(flags & MAP_ANONYMOUS) || a[2] != (PROT_READ | PROT_WRITE) ||
+      (swk_pages_traits(start, end) & (SWK_TRAIT_SHARED | SWK_TRAIT_FILE)) ||
       !(swk_pages_tracked(start, end) || swk_pages_reserved(start, end)))
     swk_abandon(NULL);
   swk_pages_zero(start, end);
   return start;
 }
 
-static long give_back(uintptr_t start, uintptr_t end) {
+// Zeroes memory that is no new mapping. Returns false if some of it is neither heap nor tracked.
+static bool give_back(uintptr_t start, uintptr_t end) {
   uintptr_t grown = UP(maps->first_break);
   if (end > grown && end <= UP(maps->seen_break)) {
     uintptr_t from = MAX(start, grown);
     RAW(madvise, from, end - from, MADV_DONTNEED);
     end = from;
   }
-  if (swk_pages_tracked(start, end) && swk_looper->caller_stack - end >= STACK_SLACK)
+  bool tracked = swk_pages_tracked(start, end);
+  if (tracked)
     swk_pages_zero(start, end);
-  return 0;
+  return tracked;
+}
+
+// Does to memory from before the loop what the kernel would. Other advice changes no contents.
+static long advise(int advice, uintptr_t start, uintptr_t end) {
+  bool drops = advice == MADV_DONTNEED || advice == DONTNEED_LOCKED;
+  if (!drops && advice != MADV_FREE && advice != MADV_REMOVE)
+    return 0;
+  uint32_t traits = swk_pages_traits(start, end);
+  if (!(traits & (SWK_TRAIT_SHARED | SWK_TRAIT_FILE))) {
+    if (drops && swk_looper->caller_stack - end >= STACK_SLACK)
+      give_back(start, end);
+    return advice == MADV_REMOVE ? -EINVAL : 0;
+  }
+  // A private copy of a file goes back to what the file holds, which the loop cannot read.
+  if (traits & (SWK_TRAIT_FILE | SWK_TRAIT_ANONYMOUS))
+    swk_abandon(NULL);
+  // Shared memory keeps its contents, unless a hole is punched in it.
+  if (advice == MADV_REMOVE && !give_back(start, end))
+    swk_abandon(NULL);
+  return advice == MADV_FREE ? -EINVAL : 0;
 }
 
 static long on_old(long number, const long a[6], uintptr_t start, uintptr_t end) {
   if (number == SYS_madvise)
-    return a[2] == MADV_DONTNEED ? give_back(start, end) : 0;
+    return advise(a[2], start, end);
   bool tracked = swk_pages_tracked(start, end);
   if (number == SYS_munmap && tracked)
     swk_pages_remove(start, end);
@@ -117,7 +147,7 @@ long swk_maps_call(long number, const long a[6]) {
     return -ENOMEM;
   if (!known)
     return on_old(number, a, start, end);
-  long result = number == SYS_mremap ? add(number, a, a[2]) : swk_raw(number, a);
+  long result = number == SYS_mremap ? add(number, a, a[2], known->anonymous) : swk_raw(number, a);
   if ((number == SYS_munmap || number == SYS_mremap) && result >= 0 && known->start == start &&
       known->end == end) {
     maps->mapped -= known->writable ? end - start : 0;
@@ -126,10 +156,14 @@ long swk_maps_call(long number, const long a[6]) {
   return result;
 }
 
-// It is no thread's stack, however near to one it lies.
-long swk_loop_give_back(void *start, size_t size) {
-  swk_looper->caller_stack = 0;
-  return swk_dispatch(SYS_madvise, (const long[6]){P(start), size, MADV_DONTNEED}, NULL);
+// Returns whether the pages now read as zeros.
+bool swk_loop_give_back(void *start, size_t size) {
+  uintptr_t from = (uintptr_t)start, end = from + size;
+  swk_looper->guarded++;
+  const struct mapping *known = fresh(from, end);
+  bool zeroed = known ? known->anonymous && !RAW(madvise, from, size, MADV_DONTNEED) : give_back(from, end);
+  swk_unguard();
+  return zeroed;
 }
 
 void swk_maps_restore(void) {

@@ -106,6 +106,15 @@ bool swk_pages_reserved(uintptr_t start, uintptr_t end) {
   return reserved;
 }
 
+uint32_t swk_pages_traits(uintptr_t start, uintptr_t end) {
+  uint32_t traits = 0;
+  for (uint32_t i = 0; i < MIN(swk->loop.region_count, SWK_MAX_REGIONS); i++) {
+    const struct swk_region *region = &swk->loop.regions[i];
+    traits |= region->start < end && start < region->end ? region->traits : 0;
+  }
+  return traits;
+}
+
 static uint32_t *entry_of(uintptr_t page) {
   size_t i = (page / PAGE) % COUNT(pages->index);
   while (pages->index[i] && pages->slots[pages->index[i] - 1].page != page)

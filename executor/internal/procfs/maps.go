@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+	"strings"
 )
 
 // A Mapping is a line of a process's maps file.
@@ -15,6 +16,9 @@ type Mapping struct {
 	// Name is the first word of the file's path, or as in [stack].
 	Name string
 }
+
+// Shared reports whether other processes can see what is written to it.
+func (m Mapping) Shared() bool { return strings.HasSuffix(m.Access, "s") }
 
 // Maps lists a process's address space.
 func Maps(t Thread) (mappings []Mapping) {
