@@ -215,7 +215,7 @@ type Live struct {
 	Comparing uint32
 	// Frozen counts the threads that have obeyed OrderFreeze.
 	Frozen uint32
-	// Unzeroed fills new heap memory with garbage, and Stepping fills Steps.
+	// Unzeroed fills new heap and stack memory with garbage, and Stepping fills Steps.
 	Unzeroed uint32
 	Stepping uint32
 	// Leaks makes a process look for leaks as it exits. Checking counts those that are at it.

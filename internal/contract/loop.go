@@ -54,9 +54,8 @@ const (
 
 // Bits of Trial.Wishes.
 const (
-	WishUnzeroed = 1 << iota
 	// WishDigest asks for one even if the trial shows nothing new.
-	WishDigest
+	WishDigest = 1 << iota
 )
 
 // Bits of Region.Traits.
@@ -66,6 +65,10 @@ const (
 	// TraitReserved marks address space that cannot be touched yet.
 	TraitReserved
 	TraitExecutable
+	// A region has one of these: it is private and anonymous, a private copy of a file, or shared.
+	TraitAnonymous
+	TraitFile
+	TraitShared
 )
 
 // Values of Watch.View.
@@ -157,8 +160,9 @@ func loopConstants() []constant {
 		{"MAX_DATAGRAM", MaxDatagram}, {"MAX_SIGHTINGS", MaxSightings},
 		{"LOOP_BUSY", LoopBusy}, {"LOOP_IDLE", LoopIdle}, {"LOOP_DIRTY", LoopDirty}, {"LOOP_SPOILED", LoopSpoiled},
 		{"VERDICT_FINISHED", VerdictFinished}, {"VERDICT_CRASHED", VerdictCrashed}, {"VERDICT_LATE", VerdictLate},
-		{"VERDICT_ABANDONED", VerdictAbandoned}, {"WISH_UNZEROED", WishUnzeroed}, {"WISH_DIGEST", WishDigest},
+		{"VERDICT_ABANDONED", VerdictAbandoned}, {"WISH_DIGEST", WishDigest},
 		{"TRAIT_STACK", TraitStack}, {"TRAIT_RESERVED", TraitReserved}, {"TRAIT_EXECUTABLE", TraitExecutable},
+		{"TRAIT_ANONYMOUS", TraitAnonymous}, {"TRAIT_FILE", TraitFile}, {"TRAIT_SHARED", TraitShared},
 		{"VIEW_BYTE", ViewByte}, {"VIEW_POINTER", ViewPointer}, {"VIEW_TEXT", ViewText}, {"VIEW_SET", ViewSet},
 	}
 }

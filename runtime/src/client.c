@@ -25,8 +25,10 @@ void swk_before_send(uint32_t call) {
   swk->live.calls |= call;
   swk->live.serving = swk_pid;
   swk_progress();
-  if (!EXCHANGE(swk->live.replied, 1))
-    swk_snapshot(SWK_MOMENT_SEND);
+  if (EXCHANGE(swk->live.replied, 1))
+    return;
+  swk_snapshot(SWK_MOMENT_SEND);
+  swk_unused_stack_spoiled();
 }
 
 void swk_after_receive(uint32_t call, uint64_t amount) {

@@ -110,7 +110,6 @@ static uint32_t run(struct swk_trial *trial, uint32_t hits) {
   struct swk_looper *looper = swk_looper;
   looper->over = looper->late = looper->unwinding = false;
   looper->verdict = SWK_VERDICT_FINISHED;
-  swk->live.unzeroed = trial->wishes & SWK_WISH_UNZEROED;
   trial->delivered = trial->state = trial->transition = 0;
   swk_threads_begin();
   swk_client_begin();
@@ -188,7 +187,7 @@ _Noreturn void swk_loop_crash(uint64_t cause) { (void)cause, swk_freeze(); }
 
 enum swk_role swk_loop_role(int fd) { return (void)fd, SWK_FILE; }
 
-long swk_loop_give_back(void *start, size_t size) { return madvise(start, size, MADV_DONTNEED); }
+bool swk_loop_give_back(void *start, size_t size) { return (void)start, (void)size, false; }
 
 void swk_loop(void) {
   tell("is not built for x86-64", -1);

@@ -60,6 +60,8 @@ void swk_pages_prepare(void);
 void swk_pages_protect(void);
 bool swk_pages_tracked(uintptr_t start, uintptr_t end);
 bool swk_pages_reserved(uintptr_t start, uintptr_t end);
+// Returns the traits of all the regions that overlap a range.
+uint32_t swk_pages_traits(uintptr_t start, uintptr_t end);
 bool swk_page_fault(uintptr_t address);
 // Lets the kernel write to a range.
 void swk_pages_open(long address, size_t size);
@@ -110,6 +112,8 @@ bool swk_signal_ignored(int signal);
 
 // loop_calls.c. registers are those of a call that came as a signal.
 void swk_calls_shorten(void);
+// Leaves code that has raised guarded, and ends the trial if it has become late meanwhile.
+void swk_unguard(void);
 long swk_dispatch(long number, const long a[6], const greg_t *registers);
 
 // loop_descriptors.c

@@ -117,14 +117,18 @@ static long sort(long number, const long a[6], const greg_t *registers) {
   return swk_files_call(number, a);
 }
 
+void swk_unguard(void) {
+  if (swk_looper->late)
+    swk_trial_end(SWK_VERDICT_LATE);
+  swk_looper->guarded--;
+}
+
 long swk_dispatch(long number, const long a[6], const greg_t *registers) {
   struct swk_looper *looper = swk_looper;
   looper->guarded++;
   looper->call = number;
   long result = sort(number, a, registers);
-  if (looper->late)
-    swk_trial_end(SWK_VERDICT_LATE);
-  looper->guarded--;
+  swk_unguard();
   return result;
 }
 

@@ -154,6 +154,7 @@ static void attach(struct swk_link *link, bool whole) {
   if (is_program(link)) {
     swk_crypto_start();
     swk_inetd_start();
+    swk_unused_stack_spoiled();
   }
 }
 

@@ -39,6 +39,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 // glibc exports these without declaring them.
@@ -70,7 +71,7 @@ _Noreturn void __chk_fail(void);
 #endif
 
 #define SWK_FUNCTIONS(X) \
-  X(malloc) X(calloc) X(realloc) X(free) X(memalign) X(posix_memalign) X(aligned_alloc) X(valloc) \
+  X(malloc) X(calloc) X(realloc) X(free) X(memalign) X(posix_memalign) X(aligned_alloc) X(valloc) X(strdup) X(strndup) \
   X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(recvmmsg) X(accept4) X(ioctl) \
   X(write) X(writev) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(bind) X(listen) X(setsockopt) X(connect) X(getaddrinfo) \
   X(memcmp) X(strcmp) X(strncmp) X(strcasecmp) X(strncasecmp) X(strstr) X(strcasestr) X(memmem) \
@@ -88,7 +89,7 @@ _Noreturn void __chk_fail(void);
   X(sched_setaffinity) X(sched_getaffinity) X(setpriority) \
   X(clock_gettime) X(gettimeofday) X(time) X(clock) X(times) X(timespec_get) \
   X(timerfd_settime) X(timerfd_gettime) \
-  X(getrandom) X(getentropy) X(syscall) X(prctl) X(setrlimit) \
+  X(getrandom) X(getentropy) X(syscall) X(prctl) X(setrlimit) X(swapcontext) X(setcontext) \
   X(getresuid) X(getresgid) X(getuid) X(geteuid) X(getgid) X(getegid) \
   X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setgid) X(setegid) X(setregid) X(setresgid) \
   X(setgroups) X(getgroups) X(initgroups) X(fchownat) X(fchown) X(capset) \

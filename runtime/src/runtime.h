@@ -54,6 +54,11 @@ bool swk_valid_time(const struct timespec *time);
 // tasks.c
 struct swk_thread_state {
   struct swk_last last;
+  // The stretch at which the next fill ends, or 0 for none, and the one after it; what is filled in; and the
+  // part of the stack that may be filled.
+  struct swk_unused_stack {
+    uintptr_t stretch, next_stretch, word, low, high;
+  } unused;
   struct swk_task *task;
   // Set while the runtime calls something that may call it back.
   bool inside;
@@ -61,6 +66,8 @@ struct swk_thread_state {
   bool interrupted;
   // Set once the thread's function has returned.
   bool ending;
+  // Set in strdup and strndup.
+  bool duplicating;
   // Sleeps that may still be skipped at once.
   unsigned credit;
   // Probes that found nothing, what they looked for, and sleeps in a row that followed one.
@@ -131,7 +138,7 @@ extern bool swk_looping;
 void swk_loop(void);
 _Noreturn void swk_loop_crash(uint64_t cause);
 enum swk_role swk_loop_role(int fd);
-long swk_loop_give_back(void *start, size_t size);
+bool swk_loop_give_back(void *start, size_t size);
 
 // ids.c
 void swk_ids_start(const struct swk_task *before_exec);
@@ -190,6 +197,20 @@ void swk_block_freed(const struct swk_dump *block);
 
 // heap.c
 void swk_heap_start(void);
+// No pointer that is made of this byte is valid, and no number small.
+#define GARBAGE 0xbe
+// A server that is started to look for uninitialised reads has a plain build's memory until its client comes.
+// Garbage might keep it from starting.
+static inline bool swk_keeps_leftovers(void) { return swk->live.unzeroed && !swk->live.talking; }
+
+// unused_stack.c
+size_t swk_stack_size(const pthread_attr_t *attributes);
+void swk_unused_stack_start(uintptr_t top, size_t size);
+void swk_unused_stack_start_main(const void *top);
+void swk_unused_stack_switching(const stack_t *to);
+// The runtime has left something right below the server's frames, or may have far below.
+void swk_unused_stack_touched(void);
+void swk_unused_stack_spoiled(void);
 
 // stacks.c
 void swk_stack_record(void);

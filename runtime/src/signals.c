@@ -38,6 +38,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
   swk_thread.last.previous = 0;
   if (signal == SIGCHLD || info->si_code == SI_USER || info->si_code == SI_QUEUE)
     info->si_pid = swk_to_repeatable(info->si_pid);
+  swk_unused_stack_switching(&((ucontext_t *)context)->uc_stack);
   if (action.sa_flags & SA_SIGINFO)
     action.sa_sigaction(signal, info, context);
   else

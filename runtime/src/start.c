@@ -39,6 +39,7 @@ static void start(int argc, char **argv, char **environment) {
   swk_heap_start();
   swk_leaks_start();
   swk_stdio_start();
+  swk_unused_stack_start_main(argv);
 }
 
 __attribute__((section(".preinit_array"), used)) static void (*const preinit)(int, char **, char **) = start;

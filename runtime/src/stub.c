@@ -61,6 +61,14 @@ HIDDEN __attribute__((weak)) void __cyg_profile_func_enter(void *function, void 
     __statewalk_enter(&__statewalk_link, (uintptr_t)function);
 }
 
+#if defined(__x86_64__) && !defined(SWK_PROGRAM)
+// Every function calls this before it makes its frame, and it must keep the registers. See unused_stack.c.
+__asm__(
+    ".text\n.weak __statewalk_fentry\n.globl __fentry__\n.hidden __fentry__\n.type __fentry__, @function\n"
+    "__fentry__:\n.cfi_startproc\nmov __statewalk_fentry@GOTPCREL(%rip), %r11\n"
+    "test %r11, %r11\njz 1f\njmp *%r11\n1: ret\n.cfi_endproc\n");
+#endif
+
 // The generated wrappers of custom I/O functions call this.
 HIDDEN void __statewalk_wrapped(int sends, const void *buffer) {
   if (__statewalk_link.edge)

@@ -71,6 +71,7 @@ void swk_park(uint32_t waits, int64_t timeout) {
 // Returns the executor's order, if one ended the wait.
 uint32_t swk_unpark(void) {
   swk_task_set(SWK_TASK_RUNNING);
+  swk_unused_stack_spoiled();
   return EXCHANGE(swk_task()->order, SWK_ORDER_NONE);
 }
 
@@ -104,6 +105,7 @@ static struct launch {
   void *argument;
   struct swk_task *task;
   pid_t tid;
+  size_t stack_size;
 } launches[SWK_MAX_TASKS];
 
 static void *thread_starts(void *argument) {
@@ -113,6 +115,7 @@ static void *thread_starts(void *argument) {
   swk_thread.tid = launch.tid;
   swk_pid_bind(launch.tid, REAL(gettid)());
   swk_signal_stack_start();
+  swk_unused_stack_start(pthread_self(), launch.stack_size);
   return launch.function(launch.argument);
 }
 
@@ -123,7 +126,8 @@ INTERPOSE int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
   struct launch *launch = launches;
   while (!SWAP_IF(launch->taken, 0, 1))
     launch = launch + 1 < launches + COUNT(launches) ? launch + 1 : launches;
-  *launch = (struct launch){1, function, argument, swk_task_reserve(), swk_pid_reserve()};
+  *launch = (struct launch){
+      1, function, argument, swk_task_reserve(), swk_pid_reserve(), swk_stack_size(attributes)};
   int error = REAL(pthread_create)(thread, attributes, thread_starts, launch);
   if (error) {
     STORE(launch->task->state, SWK_TASK_FREE);

@@ -60,4 +60,5 @@ void swk_serve_copies(void) {
     setitimer(ITIMER_REAL, &timer, NULL);
   REAL(sigaction)(SIGCHLD, &on_child, NULL);
   REAL(pthread_sigmask)(SIG_SETMASK, &mask, NULL);
+  swk_unused_stack_spoiled();
 }

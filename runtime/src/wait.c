@@ -14,6 +14,7 @@
 void swk_progress(void) {
   swk_thread.credit = SLEEP_CREDIT;
   swk_thread.spins = swk_thread.probed = swk_thread.idle_rounds = 0;
+  swk_unused_stack_touched();
 }
 
 uint32_t swk_waits_of(const struct pollfd *fds, nfds_t count) {

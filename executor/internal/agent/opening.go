@@ -15,7 +15,7 @@ import (
 
 // openLoop starts a loop after the prefix, or after as much of it as leaves the server simple enough.
 func (s *server) openLoop(opening *Opening) (*Opened, error) {
-	order := &Order{Address: opening.Address, Reset: schemas.ResetFork, Timeout: opening.Timeout, Exits: opening.Exits}
+	order := &Order{Address: opening.Address, Reset: schemas.ResetFork, Timeout: opening.Timeout, Exits: opening.Exits, Unzeroed: opening.Unzeroed}
 	for prefix := opening.Prefix; ; {
 		order.Trace, order.recordsOnly = capture.NeedsSnapshot(opening.Places), len(prefix) > 0
 		c, noFork, err := s.begin(order)
@@ -104,6 +104,17 @@ func (c *conversation) freeze(t task) bool {
 	return false
 }
 
+// backing returns the trait that says where a mapping's contents come from.
+func backing(m procfs.Mapping) uint32 {
+	switch {
+	case m.Shared():
+		return contract.TraitShared
+	case m.Inode != 0:
+		return contract.TraitFile
+	}
+	return contract.TraitAnonymous
+}
+
 // listRegions reports whether there was room for them all.
 func (c *conversation) listRegions(t task) bool {
 	loop := &c.shared.Loop
@@ -121,6 +132,7 @@ func (c *conversation) listRegions(t task) bool {
 		if strings.Contains(m.Access, "x") {
 			region.Traits |= contract.TraitExecutable
 		}
+		region.Traits |= backing(m)
 		regions = append(regions, region)
 	}
 	loop.RegionCount = uint32(len(regions))
