@@ -35,8 +35,9 @@ type Executor struct {
 	steps   []int
 	applied []string
 	// told has the tokens that have been published.
-	told    map[string]bool
-	sampler sampler
+	told     map[string]bool
+	sampler  sampler
+	restarts restartBudget
 	// doubted is what came up once and did not repeat. unstable holds the edges already reported as such.
 	doubted, unstable schemas.CoverageSet
 	faults            int

@@ -7,12 +7,8 @@ import (
 	"statewalk/schemas"
 )
 
-const (
-	// One in unzeroedEvery mutated inputs finds garbage in new heap memory.
-	unzeroedEvery = 8
-	// leakShare is the share of time for leak checks of inputs without new coverage.
-	leakShare = 0.05
-)
+// leakShare is the share of time for leak checks of inputs without new coverage.
+const leakShare = 0.05
 
 func (b *batch) tracesAll() bool { return b.settings.TraceAll && !b.sparing }
 
@@ -67,6 +63,10 @@ func (b *batch) probe(run schemas.Run) error {
 	order.Unzeroed, order.Leaks = true, b.server.leaks
 	if order.Leaks {
 		order.Timeout = b.server.patientTimeout()
+	}
+	if b.restarts.affordable() {
+		order.Reset, order.Timeout = schemas.ResetCold, b.server.patientTimeout()
+		defer b.restarts.pay(time.Now())
 	}
 	result, _, err := b.execute(order)
 	if err == nil && result.Outcome != schemas.OutcomeOK {

@@ -109,7 +109,7 @@ func (b *batch) follows(l *lead) error {
 		defer func() { b.forStates -= time.Since(start) }()
 	case trial.Transition != 0 && b.sighted[trial.Transition] == 0 && b.forTransitions > 0:
 		defer func() { b.forTransitions -= time.Since(start) }()
-	case trial.Digest != 0 && len(trial.News) == 0 && !l.unzeroed:
+	case trial.Digest != 0 && len(trial.News) == 0:
 		return b.followCoverage(l, false)
 	default:
 		return nil
@@ -125,7 +125,7 @@ func (b *batch) follows(l *lead) error {
 // recheck forks a lead as it was tried, and holds the two against each other.
 func (b *batch) recheck(l *lead) (*timedResult, error) {
 	order := b.server.order(l.run.Input)
-	order.Replies, order.Unzeroed = true, order.Unzeroed || l.unzeroed && !l.trimmed
+	order.Replies, order.Unzeroed = true, l.unzeroed
 	result, elapsed, err := b.execute(order)
 	if err == nil {
 		err = b.check(&l.trial, l.position, order, result)

@@ -26,7 +26,7 @@ func (s *Server) newLoop(prefix schemas.Input, places []schemas.Place) *loop {
 	l.server, s.looping, l.trials.Forget = s, false, nil
 	l.opening = agent.Opening{
 		Address: s.address, Prefix: prefix, Timeout: s.timeout, Exits: s.onExit != IgnoreExit, Places: places,
-		Known: append(l.opening.Known[:0], make([]byte, s.mapSize)...),
+		Unzeroed: s.options.Unzeroed, Known: append(l.opening.Known[:0], make([]byte, s.mapSize)...),
 	}
 	return l
 }
@@ -54,9 +54,6 @@ func (l *loop) open() (refusal string, err error) {
 
 // add takes a whole input, and the contract's Wish bits.
 func (l *loop) add(input schemas.Input, wishes uint32) {
-	if l.server.options.Unzeroed {
-		wishes |= contract.WishUnzeroed
-	}
 	l.trials.Add(input[l.position:], wishes)
 }
 

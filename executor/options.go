@@ -59,7 +59,7 @@ type Options struct {
 	Leaks, NoLeaks bool
 	// OnExit is found out if it is empty.
 	OnExit OnExit
-	// Unzeroed fills new heap memory with garbage in every execution.
+	// Unzeroed fills new heap and stack memory with garbage in every execution.
 	Unzeroed bool
 	// Notify receives what the user should know.
 	Notify func(string)

@@ -22,9 +22,9 @@ const (
 type lead struct {
 	run   schemas.Run
 	trial agent.Trial
-	// position is where its trial started, and trimmed says that the trial was of a longer input.
-	position          int
-	unzeroed, trimmed bool
+	// position is where its trial started.
+	position int
+	unzeroed bool
 }
 
 // A screening is a job's inputs being run in place, to pick out the few that are worth a fork. Nothing is
@@ -48,6 +48,10 @@ type screening struct {
 // screen takes the job's steps until the deadline. It leaves the rest to forks if there is no loop to be had.
 func (b *batch) screen(inputs *mutator.Mutator, deadline time.Time) (finished bool, err error) {
 	s := &screening{batch: b, inputs: inputs, stacks: map[uint64]bool{}, loop: b.server.newLoop(b.job.Parent[:b.job.Position], b.watched())}
+	if b.loopsUnzeroed() {
+		// Garbage would pass for new states.
+		s.loop.opening.Unzeroed, s.loop.opening.Places = true, nil
+	}
 	b.covered.CopyClasses(s.loop.opening.Known)
 	s.loop.opening.Seen = b.sighted
 	for _, hit := range b.echoes {
@@ -100,6 +104,11 @@ func (s *screening) run(deadline time.Time) (finished bool, err error) {
 		if err != nil {
 			return true, fault{err}
 		}
+		// The garbage may be what stops the server, before the first message.
+		if refusal != "" && s.loop.opening.Unzeroed != b.server.options.Unzeroed {
+			s.loop.opening.Unzeroed = false
+			continue
+		}
 		if b.refusals.note(refusal != "") {
 			err = b.descend(refusal)
 		}
@@ -126,8 +135,6 @@ func (s *screening) run(deadline time.Time) (finished bool, err error) {
 	return true, nil
 }
 
-func (b *batch) isUnzeroed(step int) bool { return (int(b.job.ID)+step)%unzeroedEvery == 0 }
-
 // fill adds up to size inputs, and returns the step after them.
 func (s *screening) fill(size, end int) (step int) {
 	b := s.batch
@@ -138,9 +145,7 @@ func (s *screening) fill(size, end int) (step int) {
 			continue
 		}
 		var wishes uint32
-		if b.isUnzeroed(step) {
-			wishes = contract.WishUnzeroed
-		} else if b.job.ID%checkEvery == 0 && !s.checked && s.done.InPlace > 0 && len(b.steps) >= size/2 {
+		if b.job.ID%checkEvery == 0 && !s.checked && s.done.InPlace > 0 && len(b.steps) >= size/2 {
 			wishes, s.checked = contract.WishDigest, true
 		}
 		s.loop.add(input, wishes)
@@ -193,7 +198,7 @@ func (s *screening) sort(tried *agent.Tried) {
 		input, operators, _ := s.inputs.Input(step)
 		run := b.runOf(step, input)
 		run.Operators = operators
-		s.leads = append(s.leads, lead{run: run, trial: trial, position: s.loop.position, unzeroed: b.isUnzeroed(step)})
+		s.leads = append(s.leads, lead{run: run, trial: trial, position: s.loop.position, unzeroed: s.loop.opening.Unzeroed})
 	}
 }
 

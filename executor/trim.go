@@ -34,7 +34,7 @@ func (s *screening) trim(l *lead) (err error) {
 				// It needs a step of its own, beyond the job's.
 				run := l.run
 				run.Input, run.ID.Step, s.stacks[trial.Digest] = input, s.job.Start+s.job.Count+len(s.mishaps), true
-				s.mishaps = append(s.mishaps, lead{run: run, trial: *trial, position: s.loop.position})
+				s.mishaps = append(s.mishaps, lead{run: run, trial: *trial, position: s.loop.position, unzeroed: l.unzeroed})
 			}
 			return false
 		}
@@ -45,7 +45,7 @@ func (s *screening) trim(l *lead) (err error) {
 		if len(wanted) == 0 {
 			trial.News = nil
 		}
-		l.run.Input, l.trial, l.position, l.trimmed = input, *trial, s.loop.position, true
+		l.run.Input, l.trial, l.position = input, *trial, s.loop.position
 		return true
 	}
 	trimInput(l.run.Input[:min(len(l.run.Input), l.position+l.trial.Delivered+1)], s.job.Position, adopt)

@@ -107,7 +107,7 @@ type Finding struct {
 	Fault string `msgpack:"fault,omitempty"`
 	// Stack[Blamed] is where the bug is taken to be.
 	Blamed int `msgpack:"blamed,omitempty"`
-	// Unzeroed says that it shows only if new heap memory holds garbage.
+	// Unzeroed says that it shows only if new memory holds garbage.
 	Unzeroed bool `msgpack:"unzeroed,omitempty"`
 	// Replies are as in an Execution, but cut short. Sent is Input as a hook rewrote it.
 	Replies [][]byte `msgpack:"replies,omitempty"`

@@ -42,7 +42,7 @@ func addServerFlags(cmd *cobra.Command, secrets secrets, timeoutDefault, resetDe
 		"count a process with more than `SIZE` of resident memory as crashed: MiB, 2GiB or none (default "+disk.Size(executor.DefaultMemoryLimit).String()+")")
 	flags.BoolVar(&s.options.Leaks, "leaks", false, "count memory leaks as crashes (default: if the build has LeakSanitizer; --leaks=false turns it off)")
 	flags.StringVar(&s.onExit, "on-exit", "auto", "`WHAT` to do if an input ends the server: report, ignore, or auto to report unless it exits after each client")
-	flags.BoolVar(&s.options.Unzeroed, "unzeroed", false, "fill new heap memory with garbage in place of zeros, in every execution")
+	flags.BoolVar(&s.options.Unzeroed, "unzeroed", false, "fill new heap and stack memory with garbage in place of zeros, in every execution")
 	flags.BoolVar(&s.options.Unprivileged, "unprivileged", false, "let the server see an ordinary user in place of root")
 	flags.BoolVar(&s.options.NoSandbox, "no-sandbox", false, "run the server with your files and your network, which inputs can then harm")
 	return s

@@ -66,7 +66,7 @@ func (s Saved) outcome() string {
 		outcome += fmt.Sprintf(", signal %d", s.Signal)
 	}
 	if s.Unzeroed {
-		outcome += "; only if new heap memory holds garbage, so the server reads memory that it has not initialised"
+		outcome += "; only if new memory holds garbage, so the server reads memory that it has not initialised"
 	}
 	return outcome
 }

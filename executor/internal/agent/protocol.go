@@ -62,7 +62,7 @@ type Order struct {
 	Timeout time.Duration
 	// Trace asks for snapshots, and Replies for what the server sent and printed.
 	Trace, Replies bool
-	// Unzeroed fills new heap memory with a fixed garbage in place of zeros, and
+	// Unzeroed fills new heap and stack memory with a fixed garbage in place of zeros, and
 	// Leaks looks for leaks after the conversation.
 	Unzeroed, Leaks bool
 	// Exits makes it a crash if the server ends and leaves nobody listening.

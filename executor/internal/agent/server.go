@@ -212,7 +212,8 @@ func (s *server) beginTalking(order *Order) {
 func (s *server) startFor(order *Order) (noFork string, err error) {
 	forks := order.Reset == schemas.ResetFork
 	var ready rest
-	err = s.start(order.Address, contract.Live{Tracing: flag(order.Trace || forks), Stepping: flag(order.Steps)}, func(r rest) bool {
+	live := contract.Live{Tracing: flag(order.Trace || forks), Stepping: flag(order.Steps), Unzeroed: flag(order.Unzeroed && !forks)}
+	err = s.start(order.Address, live, func(r rest) bool {
 		ready = r
 		return r.waitsFor(contract.WaitClient|contract.WaitListener) || order.Address.Transport != Stdin && s.listensAt(order.Address)
 	})

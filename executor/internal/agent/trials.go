@@ -17,8 +17,8 @@ type Opening struct {
 	Address Address
 	Prefix  schemas.Input
 	Timeout time.Duration
-	// Exits is as in an Order.
-	Exits bool
+	// Exits and Unzeroed are as in an Order, for the prefix and for every trial.
+	Exits, Unzeroed bool
 	// Places are watched for new states.
 	Places []schemas.Place
 	// Known and Seen are as in contract.Loop.
