@@ -80,8 +80,8 @@ func (o Options) splitBare(data []byte) (in schemas.Input, how string) {
 		return nil, how
 	case o.Protocol != "":
 		sizeOf, how = protocols[o.Protocol], how+", split as AFLNet splits "+string(o.Protocol)
-		if isText && bytes.Count(data, []byte("\n")) > 1 && !bytes.Contains(data, []byte("\r\n")) {
-			how += " (its lines end in LF, where AFLNet looks for CRLF; convert it, or use --delimiter)"
+		if isText && bytes.ContainsAny(bytes.ReplaceAll(data, []byte("\r\n"), nil), "\r\n") {
+			how += " (not at the lines that end in LF or CR alone; for those, convert them to CRLF or use --delimiter)"
 		}
 	case d.after != "":
 		sizeOf, how = endsWith(d.after, 0, 0), how+", split after "+d.String()

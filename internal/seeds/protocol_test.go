@@ -36,7 +36,7 @@ func TestProtocolsSplitAsInAFLNet(t *testing.T) {
 		must(t, o.Protocol.Set(strings.ToLower(string(name))))
 		want := sessions()[name]
 		r, err := o.parse([]byte(strings.Join(want, "")))
-		if err != nil || !reflect.DeepEqual(r.inputs[0], input(want...)) || !strings.HasSuffix(r.how, "as AFLNet splits "+string(name)) {
+		if err != nil || !reflect.DeepEqual(r.inputs[0], input(want...)) || !strings.Contains(r.how, "as AFLNet splits "+string(name)) {
 			t.Errorf("%s: got %q and error %v, want %q", name, r.inputs, err, want)
 		}
 	}
@@ -48,8 +48,10 @@ func TestWhatAProtocolDoesNotSplit(t *testing.T) {
 	if r, err := o.parse(Encode(whole)); err != nil || !reflect.DeepEqual(r.inputs[0], whole) {
 		t.Errorf("a replayable file became %q, with error %v", r.inputs, err)
 	}
-	if r, err := o.parse([]byte("USER a\nPASS b\n")); err != nil || len(r.inputs[0]) != 1 || !strings.Contains(r.how, "lines end in LF") {
-		t.Errorf("lines without CR became %q, with error %v", r, err)
+	for _, data := range []string{"USER a\nPASS b\n", "USER a\rPASS b\r", "USER a\nPASS b\r\n"} {
+		if r, err := o.parse([]byte(data)); err != nil || len(r.inputs[0]) != 1 || !strings.Contains(r.how, "end in LF or CR alone") {
+			t.Errorf("%q became %q, with error %v", data, r, err)
+		}
 	}
 	wantError(t, o.Protocol.Set("RSTP"), "RTSP, SIP", "--delimiter")
 }
