@@ -109,15 +109,12 @@ func parseDictionary(name string, data []byte, maxLevel uint64, notify func(stri
 	if strings.Contains(content, "\x00") {
 		return nil, fmt.Errorf("dictionary %s holds a zero byte, so it is binary or UTF-16; save it as UTF-8, with \\x00 for a zero", name)
 	}
-	isList, parse := isWordList(content), parseLine
-	if isList {
-		parse = func(line string) (entry, error) { return entry{tokens: [][]byte{[]byte(line)}}, nil }
-	}
+	isList := isWordList(content)
 	set := tokenSet{seen: map[string]bool{}}
 	var flaws []string
 	above := false
 	for number, line := range entryLines(content) {
-		e, err := parse(line)
+		e, err := parseLine(line, isList)
 		switch {
 		case err != nil:
 			flaws = append(flaws, fmt.Sprintf("line %d is left out: %v", number, err))
@@ -183,7 +180,10 @@ var label = regexp.MustCompile(`^[\pL\pN_.-]*(?:@([0-9]{1,9}))?(?:\[[0-9]*\])?[\
 
 // parseLine reads a trimmed line. As in AFL, the value runs from the first
 // quote to the last, so quotes within it need no escape.
-func parseLine(line string) (entry, error) {
+func parseLine(line string, isWord bool) (entry, error) {
+	if isWord {
+		return entry{tokens: [][]byte{[]byte(line)}}, nil
+	}
 	before, rest, opened := strings.Cut(line, `"`)
 	value, closed := strings.CutSuffix(rest, `"`)
 	match := label.FindStringSubmatch(before)
@@ -216,9 +216,9 @@ func unescape(value string) (asAFL, asC []byte, flaw string) {
 		}
 		char, _, tail, err := strconv.UnquoteChar(value[len(plain):], '"')
 		switch {
-		case err == nil && strings.Contains(`\"x`, rest[:1]):
+		case err == nil && strings.ContainsAny(rest[:1], `\"x`):
 			asAFL, asC, value = append(asAFL, byte(char)), append(asC, byte(char)), tail
-		case err == nil && strings.Contains("abfnrtv", rest[:1]):
+		case err == nil && strings.ContainsAny(rest[:1], "abfnrtv"):
 			asAFL, asC, value = append(asAFL, rest[0]), append(asC, byte(char)), tail
 			flaw = fmt.Sprintf(`\%c is taken both as \x%02x and, as in AFL++, as %[1]c`, rest[0], char)
 		default:
