@@ -12,6 +12,7 @@ import (
 
 	"statewalk/analyzer"
 	"statewalk/internal/explain"
+	"statewalk/scheduler"
 	"statewalk/schemas"
 )
 
@@ -70,6 +71,8 @@ type Row struct {
 	// Agreement is the share of repeats that took the same path as the run before, or 1 if there are none.
 	Agreement float64          `json:"agreement"`
 	Machine   *explain.Machine `json:"-"`
+	// Paths has the latest states of each corpus entry.
+	Paths map[*scheduler.Entry][]schemas.StateID `json:"-"`
 }
 
 // A lane is one radius of a sweep.
@@ -124,6 +127,7 @@ func (s Source) Sweep(ctx context.Context, epsilons []int) (sweep Sweep, err err
 	for i, l := range lanes {
 		whole := l.corpus.finish(p.Method, p.learned)
 		row := Row{Epsilon: epsilons[i], Metrics: metricsOf(whole), StatesSeen: l.states, StatesCapped: l.classifier.Full(), Agreement: 1, Machine: whole}
+		row.Paths = l.corpus.latest
 		if sweep.Repeats > 0 {
 			row.Agreement = float64(l.agreed) / float64(sweep.Repeats)
 		}
