@@ -19,6 +19,7 @@ import (
 type Status struct {
 	Campaign            string  `json:"campaign" help:"the campaign's name in SQL"`
 	Running             bool    `json:"running" help:"whether a session is under way"`
+	Killed              bool    `json:"killed" help:"whether the last session ended without being stopped"`
 	StopReason          string  `json:"stop_reason" help:"why the last session ended"`
 	ElapsedSeconds      float64 `json:"elapsed_seconds" unit:"duration" line:"%s" help:"time spent fuzzing, without the gaps between sessions"`
 	Sessions            int     `json:"sessions" help:"times that the campaign was started or resumed"`

@@ -47,10 +47,15 @@ func (t *Tally) session() (*schemas.Campaign, *schemas.Ready) {
 func (t *Tally) Status(running bool, present map[bus.Role]int) status.Status {
 	model, seconds := t.Scheduler.Model(), t.Clock.Elapsed.Seconds()
 	campaign, ready := t.session()
+	killed, reason := !running && t.Brief.Running(), cmp.Or(t.Brief.Stopped, new(schemas.Stopped)).Reason
+	if killed {
+		reason = "it was killed, or its machine or disk failed"
+	}
 	return status.Status{
 		Campaign:            campaign.Name,
 		Running:             running,
-		StopReason:          cmp.Or(t.Brief.Stopped, new(schemas.Stopped)).Reason,
+		Killed:              killed,
+		StopReason:          reason,
 		ElapsedSeconds:      seconds,
 		Sessions:            t.Sessions,
 		Executions:          t.Executions,
