@@ -1,0 +1,44 @@
+package analyzer
+
+import (
+	"statewalk/analyzer/internal/lens"
+	"statewalk/schemas"
+)
+
+// A ValueReader says what the learned places held during an execution. A state's Meaning cannot:
+// it is that of one execution, and the state also takes in those within ε. It is not safe for concurrent use.
+type ValueReader struct {
+	names    *Names
+	lens     *lens.Lens
+	observer *Observer
+}
+
+// NewValueReader fails if what was learned is malformed.
+func NewValueReader(learned *schemas.Learned, names *Names) (*ValueReader, error) {
+	l, err := lens.New(learned)
+	if err != nil {
+		return nil, err
+	}
+	observer := NewObserver()
+	observer.Method = schemas.MethodLearned
+	return &ValueReader{names, l, observer}, nil
+}
+
+// Read returns the Meaning after each delivered message, which is zero where there is no snapshot.
+// It returns nil for a malformed trace.
+func (r *ValueReader) Read(e *schemas.Execution) []schemas.Meaning {
+	o := r.observer.Observe(e, 0)
+	o.through(r.lens)
+	var meanings []schemas.Meaning
+	for i, reading := range o.readings {
+		var meaning schemas.Meaning
+		switch {
+		case i > 0 && reading == o.readings[i-1]:
+			meaning = meanings[i-1]
+		case reading != nil:
+			meaning = r.names.names.Meaning(r.lens, reading)
+		}
+		meanings = append(meanings, meaning)
+	}
+	return meanings
+}
