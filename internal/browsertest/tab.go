@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
@@ -49,7 +50,7 @@ func Open(t *testing.T, url string) *Tab {
 	if filepath.IsAbs(url) {
 		url = "file://" + url
 	}
-	own, _, _ := strings.Cut(url, "#")
+	own := url[:strings.IndexAny(url+"#", "?#")]
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
@@ -67,7 +68,7 @@ func Open(t *testing.T, url string) *Tab {
 			t.Errorf("the browser reports:\n%s", strings.Join(tab.problems, "\n"))
 		}
 	})
-	tab.do(chromedp.EmulateViewport(1440, 900))
+	tab.Resize(1440, 900)
 	listen(tab, &listening, chromedp.Events(ctx, runtime.ExceptionThrown), func(e runtime.EventExceptionThrown) string {
 		return "an exception: " + e.ExceptionDetails.Exception.Description
 	})
@@ -82,7 +83,7 @@ func Open(t *testing.T, url string) *Tab {
 		return "a log entry: " + e.Entry.Text
 	})
 	listen(tab, &listening, chromedp.Events(ctx, network.RequestWillBeSent), func(e network.EventRequestWillBeSent) string {
-		if strings.HasPrefix(e.Request.URL, own) || e.Request.URL == "data:," {
+		if strings.HasPrefix(e.Request.URL, own) || strings.HasPrefix(e.Request.URL, "data:") {
 			return ""
 		}
 		return "a request for " + e.Request.URL
@@ -118,6 +119,33 @@ func (tab *Tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	tab.check(chromedp.Do(tab.ctx, actions...))
 }
 
+// Resize gives the window another size.
+func (tab *Tab) Resize(width, height int64) {
+	tab.t.Helper()
+	tab.do(chromedp.EmulateViewport(width, height))
+}
+
+// Reload loads the page again, as F5 does.
+func (tab *Tab) Reload() {
+	tab.t.Helper()
+	tab.do(chromedp.Reload())
+}
+
+// Download clicks on a link, and returns the path of the file that the browser has saved in dir.
+func (tab *Tab) Download(selector, dir string) string {
+	tab.t.Helper()
+	_, err := chromedp.Call(tab.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir})
+	tab.check(err)
+	path := filepath.Join(dir, Eval[string](tab, fmt.Sprintf("document.querySelector(%q).download", selector)))
+	tab.Click(selector)
+	// The file has another name until it is complete.
+	tab.Await(path, func() bool {
+		_, err := os.Stat(path)
+		return err == nil
+	})
+	return path
+}
+
 // Eval returns the value of a JavaScript expression.
 func Eval[T bool | int | float64 | string | []float64](tab *Tab, expression string) T {
 	tab.t.Helper()
@@ -138,6 +166,15 @@ func (tab *Tab) Count(selector string) int {
 func (tab *Tab) Text(selector string) string {
 	tab.t.Helper()
 	return Eval[string](tab, fmt.Sprintf(`[...document.querySelectorAll(%q)].map((e) => e.textContent).join("\n")`, selector))
+}
+
+// Link returns where the first link that matches a selector leads, or with no selector the page's own address.
+func (tab *Tab) Link(selector string) string {
+	tab.t.Helper()
+	if selector == "" {
+		return Eval[string](tab, "location.href")
+	}
+	return Eval[string](tab, fmt.Sprintf("document.querySelector(%q).href", selector))
 }
 
 // Await waits for a condition.
