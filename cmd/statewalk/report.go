@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,46 +14,70 @@ import (
 
 	"statewalk/internal/console"
 	"statewalk/internal/disk"
+	"statewalk/internal/folder"
 	"statewalk/internal/history"
 	"statewalk/internal/report"
 )
 
+const pageSources = "The campaign is in the folder DIR, or has the NAME on the cluster of --nats or in the archive of --clickhouse."
+
 // pageFlags are those that `report` and `ui` share.
 type pageFlags struct {
+	cmd   *cobra.Command
 	sweep string
 	where *placeFlags
 }
 
 func addPageFlags(cmd *cobra.Command, secrets secrets) *pageFlags {
-	f := new(pageFlags)
+	f := &pageFlags{cmd: cmd}
 	cmd.Flags().StringVar(&f.sweep, "sweep", "", "give the slider the radii `FROM:TO:STEP`, or with off skip that replay (default: "+
 		report.LearnedSweep+", or "+report.PaperSweep+" for the paper's method)")
 	f.where = addPlaceFlags(cmd, secrets)
 	return f
 }
 
+// isName tells a campaign's name from its folder. --clickhouse also goes with a folder, whose evicted executions it has.
+func (f *pageFlags) isName(argument string) bool {
+	flags := f.cmd.Flags()
+	if argument == "" || flags.Changed("campaign") || folder.CheckName(argument) != nil {
+		return false
+	}
+	archive, _, _ := f.where.archive.parse() // place reports a bad address.
+	_, err := os.Stat(argument)
+	return flags.Changed("nats") || errors.Is(err, fs.ErrNotExist) && (archive != nil || f.where.cluster.address.URLs != "")
+}
+
 func (f *pageFlags) source(args []string, screen *console.Console) (source report.Source, err error) {
-	place, err := f.where.place(strings.Join(args, ""))
+	dir := strings.Join(args, "")
+	if f.isName(dir) {
+		f.where.cluster.campaign, dir = dir, ""
+	}
+	place, err := f.where.place(dir)
 	if err != nil {
 		return source, err
-	}
-	if place.Dir == "" && place.Campaign == "" {
-		return source, errors.New("no campaign: name its folder, or give --campaign NAME")
 	}
 	if source.Sweep, err = report.ParseSweep(f.sweep); err != nil {
 		return source, fmt.Errorf("--sweep: %w; off skips the sweep", err)
 	}
 	source.Dir = place.Dir
 	source.Read = func(ctx context.Context, work func(*history.History) error) error {
-		return f.where.read(ctx, place, screen, func() bool { return true }, work)
+		return f.where.read(ctx, place, screen, func() bool { return true }, func(h *history.History) error {
+			if h.Name != "" {
+				return work(h)
+			}
+			names, err := h.Campaigns(ctx)
+			return cmp.Or(err, fmt.Errorf("no campaign: name a folder, or one of the archive's campaigns: %s", cmp.Or(strings.Join(names, ", "), "it has none")))
+		})
 	}
 	return source, nil
 }
 
 func reportCommand(secrets secrets) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "report DIR -o FILE.html [flags]", Short: "Write a campaign's web page as one file", Args: cobra.MaximumNArgs(1),
-		Example: "  statewalk report out -o report.html\n  statewalk report out -o report.html --sweep off",
+		Use: "report DIR|NAME -o FILE.html [flags]", Short: "Write a campaign's web page as one file", Args: cobra.MaximumNArgs(1),
+		Long: "Write a campaign's web page as one file.\n" + pageSources,
+		Example: "  statewalk report out -o report.html\n  statewalk report out -o report.html --sweep off\n" +
+			"  statewalk report --clickhouse clickhouse://host main -o report.html",
 	}
 	output := cmd.Flags().StringP("output", "o", "", "write the page to `FILE`, or with - to the standard output")
 	flags := addPageFlags(cmd, secrets)

@@ -12,10 +12,11 @@ import (
 
 func uiCommand(secrets secrets) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "ui DIR [flags]", Short: "Serve a web page of a campaign, while it runs or afterwards", Args: cobra.MaximumNArgs(1),
-		Example: "  statewalk ui out\n  statewalk ui out --listen 8080 --sweep off",
+		Use: "ui DIR|NAME [flags]", Short: "Serve a web page of a campaign, while it runs or afterwards", Args: cobra.MaximumNArgs(1),
+		Long:    "Serve a web page of a campaign, while it runs or afterwards.\n" + pageSources,
+		Example: "  statewalk ui out\n  statewalk ui out --listen 8080 --sweep off\n  statewalk ui --nats nats://host:4222 main",
 	}
-	listen := cmd.Flags().String("listen", "0", "serve on `ADDR`: a port on loopback, 0 for a free one, or HOST:PORT")
+	listen := cmd.Flags().String("listen", "0", "serve on `ADDR`: a port on loopback, 0 for a free one, or HOST:PORT, which beyond loopback needs the printed token")
 	flags := addPageFlags(cmd, secrets)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		screen := console.New(os.Stderr)
@@ -29,7 +30,7 @@ func uiCommand(secrets secrets) *cobra.Command {
 		}
 		return failed(report.Serve(cmd.Context(), source, address, func(url string, public bool) {
 			if public {
-				screen.Notify("warning: whoever can reach this machine can read the campaign's inputs and findings, with no password")
+				screen.Notify("other machines need the token in the address below, and this machine's name or address as its host; the connection is not encrypted")
 			}
 			screen.Notify("serving the campaign until Ctrl-C, at")
 			fmt.Println(url)
