@@ -3,7 +3,9 @@ package report
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net"
@@ -46,7 +48,8 @@ func ParseListen(address string) (string, error) {
 	return address, nil
 }
 
-// Serve shows the campaign until ctx ends. It calls ready once there is a page, and says whether other machines can reach that.
+// Serve shows the campaign until ctx ends. It calls ready once there is a page, and says whether other
+// machines can reach that. They then need the token, which is in the URL.
 func Serve(ctx context.Context, source Source, address string, ready func(url string, public bool)) error {
 	page, err := newShell(true)
 	if err != nil {
@@ -58,7 +61,11 @@ func Serve(ctx context.Context, source Source, address string, ready func(url st
 	}
 	defer listener.Close()
 	bound := listener.Addr().(*net.TCPAddr).AddrPort()
-	s := &site{shell: page, public: !bound.Addr().IsLoopback()}
+	s, query := &site{shell: page, cookie: fmt.Sprint("statewalk-token-", bound.Port())}, ""
+	if !bound.Addr().IsLoopback() {
+		s.token = rand.Text()
+		query = "?token=" + s.token
+	}
 	s.name, _, _ = net.SplitHostPort(address)
 	const patience = time.Minute
 	server := &http.Server{Handler: s.routes(), ReadTimeout: patience, WriteTimeout: patience}
@@ -72,7 +79,7 @@ func Serve(ctx context.Context, source Source, address string, ready func(url st
 		if bound.Addr().IsUnspecified() {
 			bound = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), bound.Port())
 		}
-		ready("http://"+netip.AddrPortFrom(bound.Addr().Unmap(), bound.Port()).String()+"/", s.public)
+		ready("http://"+netip.AddrPortFrom(bound.Addr().Unmap(), bound.Port()).String()+"/"+query, s.token != "")
 	}
 	group.Go(func() error {
 		defer server.Close()
@@ -87,9 +94,10 @@ func Serve(ctx context.Context, source Source, address string, ready func(url st
 type site struct {
 	shell  *shell
 	latest atomic.Pointer[edition]
-	// name is the host that the user gave, and public says that it is not loopback.
-	name   string
-	public bool
+	// name is the host that the user gave.
+	name string
+	// token is empty on loopback. The cookie that keeps it is named after the port, since browsers do not tell ports apart.
+	token, cookie string
 }
 
 func (s *site) routes() http.Handler {
@@ -104,19 +112,33 @@ func (s *site) routes() http.Handler {
 		} {
 			w.Header().Set(name, value)
 		}
-		if !s.answersTo(r.Host) {
+		switch {
+		case s.token == "" && !s.answersTo(r.Host):
 			http.Error(w, "statewalk ui does not answer to this host name; use the address that it printed", http.StatusForbidden)
-			return
+		case s.token != "" && !s.admit(w, r):
+			http.Error(w, "statewalk ui needs its token; use the address that it printed when it last started, which ends in ?token=", http.StatusForbidden)
+		default:
+			routes.ServeHTTP(w, r)
 		}
-		routes.ServeHTTP(w, r)
 	})
+}
+
+// admit reports whether the request has the token. A browser that has it in the address gets a cookie for its later requests.
+func (s *site) admit(w http.ResponseWriter, r *http.Request) bool {
+	isToken := func(given string) bool { return subtle.ConstantTimeCompare([]byte(given), []byte(s.token)) == 1 }
+	if isToken(r.URL.Query().Get("token")) {
+		http.SetCookie(w, &http.Cookie{Name: s.cookie, Value: s.token, HttpOnly: true, SameSite: http.SameSiteLaxMode})
+		return true
+	}
+	cookie, err := r.Cookie(s.cookie)
+	return err == nil && isToken(cookie.Value)
 }
 
 // answersTo keeps out a web site that points its own name at this machine. The port may be any, as with a tunnel.
 func (s *site) answersTo(host string) bool {
 	host = (&url.URL{Host: host}).Hostname()
 	if ip, err := netip.ParseAddr(host); err == nil {
-		return s.public || ip.IsLoopback()
+		return ip.IsLoopback()
 	}
 	return strings.EqualFold(host, "localhost") || strings.EqualFold(host, s.name)
 }
