@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -42,7 +43,7 @@ func TestUIFollowsACampaignAndLetsItResume(t *testing.T) {
 	stopped := r.status("out")
 	tab.Expect("header, #size, #radius", "stopped", fmt.Sprint(stopped.States, " states"), "A sweep of")
 	findLogin(tab)
-	tab.Expect("#panel .values", "role")
+	tab.Expect("#panel h4, #panel .values", "What it changes", "role")
 	tab.Click("#epsilon")
 	tab.Type(kb.Home)
 	tab.Expect("#radius", "ε = 0 in the sweep")
@@ -52,7 +53,19 @@ func TestUIFollowsACampaignAndLetsItResume(t *testing.T) {
 	fuzzer.await("out", fuzzedSince(stopped))
 	tab.Expect("header, #radius", "running", "ε = 0 in the sweep")
 	fuzzer.interrupt()
+	tab.Expect("header", "stopped", "it was interrupted")
+	stopped = r.status("out")
+
+	fuzzer = r.statewalk("fuzz -o out --clickhouse off -- ./server")
+	fuzzer.await("out", fuzzedSince(stopped))
+	r.check(fuzzer.cmd.Process.Kill())
+	fuzzer.wait(-1)
+	tab.Expect("#phase", "killed")
 	ui.interrupt()
+	if now := r.status("out"); stopped.Killed || !now.Killed || now.Running || !strings.Contains(now.StopReason, "killed") {
+		t.Errorf("the status is %+v when stopped, and %+v when killed", stopped, now)
+	}
+	r.await("the server to end", func() bool { return len(r.processes()) == 0 })
 }
 
 func TestUIAndReportReadACluster(t *testing.T) {
@@ -70,8 +83,25 @@ func TestUIAndReportReadACluster(t *testing.T) {
 	drain(services...)
 	tab.Expect("header", "stopped")
 	ui.interrupt()
-	page, _ := r.statewalk("report -o - --sweep off").wait(0)
+	page, _ := r.statewalk("report main -o - --sweep off").wait(0)
 	r.contains(page, `"name":"main"`, `"welcome\\n"`, "No sweep was asked for")
+	_, stderr := r.statewalk("report other -o -").wait(exitFailure)
+	r.contains(stderr, "no campaign", "other")
+}
+
+func TestUIAndReportReadAnArchiveByName(t *testing.T) {
+	t.Parallel()
+	r := newServerRig(t).unchecked()
+	archive := r.useClickHouse().URL
+	r.fuzzUntil("-i seeds -- ./server", grown)
+	name := r.status("out").Campaign
+	r.check(os.RemoveAll(r.path("out")))
+	_, stderr := r.statewalk("report -o -").wait(exitFailure)
+	r.contains(stderr, "one of the archive's campaigns: "+name)
+	page, _ := r.statewalk("report --clickhouse " + archive + " " + name + " -o - --sweep off").wait(0)
+	r.contains(page, `"name":"`+name, `"phase":"stopped"`, `"welcome\\n"`, `"changes":[`)
+	_, stderr = r.statewalk("ui other").wait(exitFailure)
+	r.contains(stderr, "no campaign named other")
 }
 
 func TestStoredCampaignHasAReport(t *testing.T) {

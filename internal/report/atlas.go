@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"statewalk/internal/explain"
@@ -18,11 +19,14 @@ type mapmaker struct {
 	needed []explain.Prefix
 	// index finds those of the latest machine by their entries. Another machine has other states along them.
 	index map[int][]int
+	// places are those of the atlas, uncut, and paths is indexed like its Machines.
+	places []explain.Place
+	paths  []entryPaths
 }
 
 // newMapmaker takes the places from one of the machines.
 func newMapmaker(of *explain.Machine) *mapmaker {
-	m := &mapmaker{room: machinesBudget, pool: newPool(textsBudget)}
+	m := &mapmaker{room: machinesBudget, pool: newPool(textsBudget), places: of.Places}
 	m.atlas = atlas{Learned: of.Method == schemas.MethodLearned, Places: []place{}, Ignored: []ignored{}, Machines: []machine{}, Conversations: []*conversation{}}
 	for _, p := range of.Places[:min(len(of.Places), maxPlaces)] {
 		m.Places = append(m.Places, place{showName(p.Name), showName(p.Where), p.Witness})
@@ -35,7 +39,7 @@ func newMapmaker(of *explain.Machine) *mapmaker {
 }
 
 // add returns the machine's index, or -1 if there is no room for it.
-func (m *mapmaker) add(whole *explain.Machine, fuzzed bool) int {
+func (m *mapmaker) add(whole *explain.Machine, paths entryPaths, fuzzed bool) int {
 	states, transitions := trim(whole)
 	before := len(m.needed)
 	m.index = map[int][]int{}
@@ -63,7 +67,7 @@ func (m *mapmaker) add(whole *explain.Machine, fuzzed bool) int {
 		m.needed = m.needed[:before]
 		return -1
 	}
-	m.Machines = append(m.Machines, drawn)
+	m.Machines, m.paths = append(m.Machines, drawn), append(m.paths, paths)
 	return len(m.Machines) - 1
 }
 
@@ -86,6 +90,8 @@ func (m *mapmaker) finish(corpus []*scheduler.Entry, book *replyBook) atlas {
 	// With less than this left, a conversation would be mostly gaps.
 	const leastRoom = 64 << 10
 	m.Conversations = make([]*conversation, len(m.needed))
+	// A sweep may be of other places than those that the campaign has learned since.
+	samePlaces := reflect.DeepEqual(m.places, book.changes.places)
 	for i := 0; i < len(m.needed) && m.pool.budget > leastRoom; i++ {
 		prefix := m.needed[i]
 		heard := book.lookUp(prefix.Entry)
@@ -94,12 +100,34 @@ func (m *mapmaker) finish(corpus []*scheduler.Entry, book *replyBook) atlas {
 		if prefix.Entry < len(corpus) {
 			c.Seed = showName(corpus[prefix.Entry].Seed)
 		}
+		if samePlaces {
+			c.Changes = m.showChanges(heard.changes[:min(len(heard.changes), len(prefix.Input))])
+		}
 		if afford(&m.pool.budget, c) {
 			m.Conversations[i] = &c
 		}
 	}
-	m.Texts = m.pool.texts
+	var entries []int
+	for _, prefix := range m.needed {
+		entries = append(entries, prefix.Entry)
+	}
+	m.Texts, m.Paths = m.pool.texts, tracePaths(m.paths, entries)
 	return m.atlas
+}
+
+func (m *mapmaker) showChanges(messages [][]assignment) [][]change {
+	shown := make([][]change, len(messages))
+	for i, assignments := range messages {
+		if assignments != nil {
+			shown[i] = []change{}
+		}
+		for _, a := range assignments {
+			if a.place < len(m.Places) {
+				shown[i] = append(shown[i], change{a.place, int(m.pool.add(showName(a.value)))})
+			}
+		}
+	}
+	return shown
 }
 
 // trim keeps the states nearest to the start, and of the transitions between them first a way into each, and those of the seeds.

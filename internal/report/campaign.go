@@ -20,10 +20,10 @@ type Source struct {
 }
 
 // describeCampaign takes the present from now, which may be ahead of the past. It says nothing of the sweep.
-func describeCampaign(now *tally.Tally, p *past, running bool) *campaignDoc {
-	m := explain.Of(now)
+func describeCampaign(now *tally.Tally, p *past, at phase) *campaignDoc {
+	m, figures := explain.Of(now), now.Status(at.mayGrow(), nil)
 	doc := &campaignDoc{
-		Inference: now.Current.ID, Epsilon: now.Current.Epsilon, Running: running,
+		Inference: now.Current.ID, Epsilon: now.Current.Epsilon, Phase: at, StopReason: showName(figures.StopReason),
 		Timeline: p.timeline(), Reading: p.Position() < now.Position(), Findings: listFindings(now, p.found),
 	}
 	if session := now.Brief.Campaign; session != nil {
@@ -32,22 +32,37 @@ func describeCampaign(now *tally.Tally, p *past, running bool) *campaignDoc {
 			doc.Server = showName(filepath.Base(session.Command[0]))
 		}
 	}
-	for _, metric := range now.Status(running, nil).Metrics() {
+	for _, metric := range figures.Metrics() {
 		// The log does not say who is at work.
 		if !slices.Contains([]string{"executors", "analyzers", "schedulers", "archivers"}, metric.Key) {
 			doc.Figures = append(doc.Figures, figure{metric.Key, showName(metric.Text), metric.Description})
 		}
 	}
-	maker := newMapmaker(m)
-	maker.add(m, true)
-	doc.Atlas = maker.finish(now.Scheduler.Model().Corpus(), p.replies)
+	maker, corpus, paths := newMapmaker(m), now.Scheduler.Model().Corpus(), entryPaths{}
+	for _, entry := range corpus {
+		paths[entry.ID] = entry.States
+	}
+	maker.add(m, paths, true)
+	doc.Atlas = maker.finish(corpus, p.replies)
 	return doc
 }
 
-// isRunning does not trust a folder's log, whose campaign may have been killed.
-func isRunning(h *history.History, now *tally.Tally) bool {
-	if h.Dir != "" {
-		return h.Attached
+// phaseOf knows by its lock whether a folder's campaign runs. One on a cluster outlives its services.
+func phaseOf(h *history.History, now *tally.Tally) phase {
+	switch {
+	case h.Attached:
+		return phaseRunning
+	case now.Brief.Campaign == nil:
+		return phaseNotBegun
+	case !now.Brief.Running():
+		return phaseStopped
+	case h.Dir != "":
+		return phaseKilled
+	case h.Log == nil:
+		return phaseUnended
 	}
-	return now.Brief.Running()
+	return phaseRunning
 }
+
+// mayGrow reports whether events may still be added to the log.
+func (p phase) mayGrow() bool { return p == phaseRunning || p == phaseUnended }

@@ -14,7 +14,9 @@ type campaignDoc struct {
 	Method    string              `json:"method"`
 	Inference schemas.InferenceID `json:"inference"`
 	Epsilon   int                 `json:"epsilon"`
-	Running   bool                `json:"running"`
+	Phase     phase               `json:"phase"`
+	// StopReason says why the last session ended.
+	StopReason string `json:"stopReason"`
 	// Served says that there is a server to ask for news.
 	Served bool `json:"served"`
 	// Latest is the time of the last event, and empty if there is none.
@@ -32,6 +34,18 @@ type campaignDoc struct {
 	SweepVersion string `json:"sweepVersion"`
 	SweepNote    string `json:"sweepNote"`
 }
+
+// A phase says how it stands with the campaign's last session.
+type phase string
+
+const (
+	phaseNotBegun phase = "not begun"
+	phaseRunning  phase = "running"
+	phaseStopped  phase = "stopped"
+	phaseKilled   phase = "killed"
+	// phaseUnended is for an archive, which cannot tell a session that runs from one that was killed.
+	phaseUnended phase = "no end recorded"
+)
 
 // A figure is a status.Metric.
 type figure struct {
@@ -62,6 +76,15 @@ type atlas struct {
 	// Conversations has nil for one that is left out.
 	Conversations []*conversation `json:"conversations"`
 	Texts         []string        `json:"texts"`
+	Paths         pathsDoc        `json:"paths"`
+}
+
+// A pathsDoc says which state the first messages of a corpus entry reach in each of an atlas's machines.
+type pathsDoc struct {
+	// Entries has, by an entry's ID, an index into Steps for the start and for each message.
+	Entries map[int][]int `json:"entries"`
+	// Each of Steps has a state of each machine. Few differ, since the machines merge the same snapshots.
+	Steps [][]schemas.StateID `json:"steps"`
 }
 
 type place struct {
@@ -126,7 +149,12 @@ type conversation struct {
 	States  []schemas.StateID `json:"states,omitempty"`
 	// Missing says why there are no Replies.
 	Missing textID `json:"missing,omitempty"`
+	// Changes has, for each message, what differs from the snapshot before it, or nil if it has no snapshot.
+	Changes [][]change `json:"changes,omitempty"`
 }
+
+// A change is an index into the atlas's Places, and the textID of that place's new value.
+type change [2]int
 
 type findingsDoc struct {
 	List    []finding `json:"list"`

@@ -31,7 +31,7 @@ type follower struct {
 	// ahead is from the checkpoint, and stands in for the past until that has caught up.
 	ahead   *tally.Tally
 	sweeper *sweeper
-	running bool
+	phase   phase
 	trouble string
 
 	// last is the latest edition, which was made of shown.
@@ -43,7 +43,7 @@ type follower struct {
 type basis struct {
 	past          *past
 	present, read schemas.Position
-	running       bool
+	phase         phase
 	trouble, note string
 	sweep         sweepBasis
 }
@@ -55,7 +55,7 @@ type sweepBasis struct {
 }
 
 func newFollower(source Source, publish func(*edition)) *follower {
-	return &follower{source: source, publish: publish, past: newPast(), sweeper: &sweeper{choice: source.Sweep}}
+	return &follower{source: source, publish: publish, past: newPast(), sweeper: &sweeper{choice: source.Sweep}, phase: phaseNotBegun}
 }
 
 // run returns when ctx ends, or if the campaign cannot be read at the start. Later failures go on the page.
@@ -110,7 +110,7 @@ func (f *follower) visit(ctx context.Context) (patience time.Duration, err error
 }
 
 func (f *follower) reset() {
-	f.past, f.ahead, f.sweeper, f.running, f.trouble = newPast(), nil, &sweeper{choice: f.source.Sweep}, false, ""
+	f.past, f.ahead, f.sweeper, f.phase, f.trouble = newPast(), nil, &sweeper{choice: f.source.Sweep}, phaseNotBegun, ""
 }
 
 // follow returns nil only for a folder whose campaign is not running, and has been read.
@@ -126,9 +126,9 @@ func (f *follower) follow(ctx context.Context, h *history.History) error {
 		if err != nil {
 			return err
 		}
-		f.running, f.trouble = isRunning(h, f.present()), ""
-		if f.sweeper.collect(false); whole && f.sweeper.due(f.present(), f.running) {
-			f.sweeper.start(ctx, h, f.present(), f.running)
+		f.phase, f.trouble = phaseOf(h, f.present()), ""
+		if f.sweeper.collect(false); whole && f.sweeper.due(f.present(), f.phase.mayGrow()) {
+			f.sweeper.start(ctx, h, f.present(), f.phase.mayGrow())
 		}
 		if err := f.show(); err != nil {
 			return err
@@ -139,7 +139,7 @@ func (f *follower) follow(ctx context.Context, h *history.History) error {
 			return err
 		case !busy && f.sweeper.running == nil && h.Dir != "" && !h.Attached:
 			return nil
-		case !busy || f.running:
+		case !busy || f.phase.mayGrow():
 			err = rest(ctx, refreshInterval)
 		}
 		if err != nil {
@@ -205,7 +205,7 @@ func (f *follower) present() *tally.Tally {
 // show publishes an edition, unless nothing has changed.
 func (f *follower) show() (err error) {
 	now, book := f.present(), f.past.replies
-	b := basis{f.past, now.Position(), f.past.Position(), f.running, f.trouble, f.sweeper.note(), sweepBasis{f.sweeper.result, book, len(book.heard)}}
+	b := basis{f.past, now.Position(), f.past.Position(), f.phase, f.trouble, f.sweeper.note(), sweepBasis{f.sweeper.result, book, len(book.heard)}}
 	if f.last != nil && b == f.shown {
 		return nil
 	}
@@ -216,7 +216,7 @@ func (f *follower) show() (err error) {
 	} else if next.sweep, next.sweepComplete, err = f.encodeSweep(); err != nil {
 		return err
 	}
-	doc := describeCampaign(now, f.past, f.running)
+	doc := describeCampaign(now, f.past, f.phase)
 	doc.Served, doc.Trouble, doc.SweepNote, doc.SweepVersion = true, f.trouble, b.note, next.sweep.version
 	data, err := json.Marshal(doc)
 	if err != nil {

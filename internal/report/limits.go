@@ -24,11 +24,13 @@ const (
 	// An atlas has one of each. The campaign's own machine always fits.
 	machinesBudget budget = 5 << 20
 	textsBudget    budget = 4 << 20
+	pathsBudget    budget = 1 << 20
+
 	findingsBudget budget = 3 << 20
 )
 
 // afford reports whether there is room for the value, and takes it if so.
-func afford[T machine | conversation | finding | string](b *budget, value T) bool {
+func afford[T machine | conversation | pathsDoc | finding | string](b *budget, value T) bool {
 	data, err := json.Marshal(value)
 	cost := budget(len(data) + len(","))
 	if err != nil || cost > *b {

@@ -14,7 +14,7 @@ var web embed.FS
 
 // scripts lists the files of the one script, each after those that it needs as it loads.
 func scripts() []string {
-	return strings.Fields("data dom words layout layered packed camera graph light conversation panel explorer slider charts findings main")
+	return strings.Fields("data dom words links layout layered packed camera graph light conversation panel explorer slider charts findings view main")
 }
 
 // A shell is the page without its documents.

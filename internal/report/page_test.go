@@ -44,7 +44,7 @@ func TestClicksAndKeysExplainStatesAndTransitions(t *testing.T) {
 	}
 
 	tab.Click(`#graph [data-transition="2-1"] .caption`)
-	tab.Expect("#panel", "Transition 2 → 1", "NAMED → GREETED", "530 no")
+	tab.Expect("#panel", "Transition 2 → 1", "itself changed is not known", "NAMED → GREETED", "530 no")
 	tab.Screenshot("five-transition")
 	tab.Click(`#graph [data-transition="1-1"] .reach`)
 	tab.Expect("#panel", "Transition 1 → 1", "stays in its state", "no reply")
@@ -53,7 +53,7 @@ func TestClicksAndKeysExplainStatesAndTransitions(t *testing.T) {
 
 	tab.Type(kb.Escape + "/binary=1" + kb.Enter)
 	tab.Expect("#panel h3", "State 4")
-	tab.Type(kb.Escape + "\t\t\t\t" + kb.Enter)
+	tab.Type(kb.Escape + kb.Enter)
 	tab.Expect("#panel h3", "State 4")
 	tab.Type(kb.ArrowLeft + kb.ArrowUp + kb.Enter)
 	tab.Await("another state", func() bool {

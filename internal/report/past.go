@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"statewalk/internal/explain"
 	"statewalk/internal/history"
 	"statewalk/internal/seeds"
 	"statewalk/internal/tally"
@@ -25,11 +26,10 @@ type past struct {
 	found   map[string]float64
 	entries map[[sha256.Size]byte]int
 	replies *replyBook
-	build   string
 }
 
 func newPast() *past {
-	return &past{Tally: tally.New(), step: 0.1, found: map[string]float64{}, entries: map[[sha256.Size]byte]int{}, replies: newReplyBook()}
+	return &past{Tally: tally.New(), step: 0.1, found: map[string]float64{}, entries: map[[sha256.Size]byte]int{}, replies: newReplyBook("")}
 }
 
 func (p *past) apply(record schemas.Record) {
@@ -39,9 +39,11 @@ func (p *past) apply(record schemas.Record) {
 	}
 	switch event := record.Event.(type) {
 	case *schemas.Campaign:
-		if event.Build != p.build {
-			p.build, p.replies = event.Build, newReplyBook()
+		if event.Build != p.replies.changes.build {
+			p.replies = newReplyBook(event.Build)
 		}
+	case *schemas.Calibration:
+		p.replies = p.replies.under(explain.InferenceOf(p.Tally).Learned)
 	case *schemas.StateSequence:
 		if added.Entry != nil {
 			p.entries[sha256.Sum256(seeds.Encode(added.Entry.Input))] = added.Entry.ID

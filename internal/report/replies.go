@@ -13,9 +13,10 @@ import (
 // nearby is how many positions are cheaper to read through than to skip by starting another read.
 const nearby = 500
 
-// A hearing is what the server said to one input, or why that is not known.
+// A hearing is what the server said to one input and how its places changed, or why that is not known.
 type hearing struct {
 	replies []string
+	changes [][]assignment
 	missing string
 }
 
@@ -25,12 +26,23 @@ type replyBook struct {
 	sources map[int]schemas.Position
 	heard   map[int]hearing
 	wanted  map[int]bool
+	changes *changeReader
 	// trouble is why the archive could not be read, if so.
 	trouble error
 }
 
-func newReplyBook() *replyBook {
-	return &replyBook{sources: map[int]schemas.Position{}, heard: map[int]hearing{}, wanted: map[int]bool{}}
+func newReplyBook(build string) *replyBook {
+	return &replyBook{sources: map[int]schemas.Position{}, heard: map[int]hearing{}, wanted: map[int]bool{}, changes: newChangeReader(build, nil)}
+}
+
+// under returns the book for an inference. With other places, it has to read the executions again.
+func (b *replyBook) under(learned *schemas.Learned) *replyBook {
+	if learned == b.changes.learned {
+		return b
+	}
+	next := newReplyBook(b.changes.build)
+	next.sources, next.changes = b.sources, newChangeReader(b.changes.build, learned)
+	return next
 }
 
 func (b *replyBook) lookUp(entry int) hearing {
@@ -57,6 +69,9 @@ func (b *replyBook) fetch(ctx context.Context, h *history.History, work shift) (
 	}
 	if len(entries) == 0 {
 		return false, nil
+	}
+	if err := b.changes.prepare(ctx, h); err != nil {
+		return true, err
 	}
 	evicted := new(schemas.Evicted)
 	if h.Log != nil {
@@ -97,7 +112,8 @@ func (b *replyBook) read(ctx context.Context, h *history.History, positions []sc
 			if !wanted {
 				return nil
 			}
-			if b.note(entry, hear(stored)); work.over() {
+			b.note(entry, b.hear(stored))
+			if work.over() {
 				return errEnough
 			}
 			return nil
@@ -122,10 +138,10 @@ func (b *replyBook) note(entry int, heard hearing) {
 	delete(b.wanted, entry)
 }
 
-func hear(stored schemas.Stored) hearing {
+func (b *replyBook) hear(stored schemas.Stored) hearing {
 	record, _ := stored.Record() // One of a newer format has no event.
 	if execution, ok := record.Event.(*schemas.Execution); ok {
-		return hearing{replies: showReplies(execution.Replies)}
+		return hearing{replies: showReplies(execution.Replies), changes: b.changes.read(execution)}
 	}
 	return hearing{missing: "The replies are not available: the execution's event is damaged."}
 }

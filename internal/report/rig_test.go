@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"statewalk/internal/browsertest"
@@ -36,6 +38,8 @@ type rig struct {
 	// last is the position of the latest execution.
 	last    schemas.Position
 	notices []string
+	// memory has what the server's memory begins with in a state. It is random in the others.
+	memory map[schemas.StateID][]byte
 }
 
 // A step is a message, its reply and the state after it.
@@ -44,12 +48,15 @@ type step struct {
 	state          schemas.StateID
 }
 
-const greeting = "220 ready\r\n"
+const (
+	greeting   = "220 ready\r\n"
+	memorySize = 256
+)
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
 	r := &rig{T: t, dir: t.TempDir()}
-	t.Cleanup(r.stop)
+	t.Cleanup(r.leave)
 	r.start()
 	return r
 }
@@ -63,7 +70,14 @@ func (r *rig) start() {
 	check(r.T, r.log.Share())
 }
 
-func (r *rig) stop() {
+// end stops the session as Ctrl-C does.
+func (r *rig) end() {
+	r.publish(&schemas.Stopped{Reason: "it was interrupted"})
+	r.leave()
+}
+
+// leave lets go of the folder. Without end, that is what a killed session does.
+func (r *rig) leave() {
 	if r.log != nil {
 		check(r.T, errors.Join(r.log.Close(), r.folder.Close()))
 		r.log = nil
@@ -120,12 +134,15 @@ func (r *rig) execute(task schemas.Task, steps []step) {
 		ID: schemas.ExecutionID{Job: r.job}, Inference: r.inference, Task: task, Reason: schemas.ReasonCoverage, Input: inputOf(steps),
 		Delivered: len(steps), Outcome: schemas.OutcomeOK, Coverage: schemas.Coverage{schemas.NewHit(uint32(r.job), 1)},
 	}}
-	const size = 256
-	e.Trace.Regions = []schemas.Region{{Storage: schemas.StorageGlobal, Address: 0x1000, Size: size, End: len(steps)}}
+	e.Trace.Regions = []schemas.Region{{Storage: schemas.StorageGlobal, Address: 0x1000, Size: memorySize, End: len(steps) + 1}}
+	e.Trace.Snapshots = []schemas.Snapshot{{Moment: schemas.MomentWait}}
 	states := []schemas.StateID{schemas.StartState}
 	for i, s := range steps {
-		memory := make([]byte, size)
-		_, _ = rand.NewChaCha8([32]byte{byte(s.state), byte(s.state >> 8)}).Read(memory)
+		memory := r.memory[s.state]
+		if memory == nil {
+			memory = make([]byte, memorySize)
+			_, _ = rand.NewChaCha8([32]byte{byte(s.state), byte(s.state >> 8)}).Read(memory)
+		}
 		e.Trace.Snapshots = append(e.Trace.Snapshots, schemas.Snapshot{Message: i + 1, Moment: schemas.MomentWait, Patches: []schemas.Patch{{Data: memory}}})
 		e.Replies, states = append(e.Replies, []byte(s.reply)), append(states, s.state)
 	}
@@ -156,12 +173,21 @@ func (r *rig) playLogin() {
 	r.find(user, step{"PASS wrong\r\n", "530 no\r\n", 1}, step{"HELP\r\n", "", 1})
 	r.find(user, pass, step{"RNFR a\r\n", "350 go on\r\n", 5}, step{"RNTO b\r\n", "250 renamed\r\n", 3})
 	r.find(user, pass, step{"TYPE I\r\n", "200 binary\r\n", 4}, step{"TYPE A\r\n", "200 text\r\n", 3})
-	r.publish(&schemas.Finding{
-		Inference: 1, Outcome: schemas.OutcomeCrash, Signature: "5d41402a", Keys: []string{"5d41402a"}, Title: "heap-use-after-free in cmd_rnto",
+	r.crash("5d41402a")
+}
+
+// crash publishes a finding, after the changes.
+func (r *rig) crash(id string, changes ...func(*schemas.Finding)) {
+	finding := &schemas.Finding{
+		Inference: 1, Outcome: schemas.OutcomeCrash, Signature: id, Keys: []string{id}, Title: "heap-use-after-free in cmd_rnto",
 		Input: inputOf([]step{user, pass, {message: "RNTO b\r\n"}}), Replies: [][]byte{[]byte(greeting), []byte(user.reply), []byte(pass.reply)},
 		Stack:  []schemas.Frame{{Module: "libc.so.6", Function: "strlen"}, {Module: "ftpd", Offset: 0x1234, Function: "cmd_rnto", File: "rename.c", Line: 41}},
 		Blamed: 1, Output: []byte("READ of size 1\n"), Reruns: 3, Reproduced: 3,
-	})
+	}
+	for _, change := range changes {
+		change(finding)
+	}
+	r.publish(finding)
 }
 
 // playWander gives the campaign as many states as asked for, a few messages from the start, and five times the transitions.
@@ -181,6 +207,47 @@ func (r *rig) playWander(learned *schemas.Learned, states int) {
 	}
 }
 
+// playHouse gives the campaign 150 states, which are the positions of eight switches. The message FLIP NAME changes that switch, and no other.
+func (r *rig) playHouse() {
+	const seed, states = 1, 150
+	r.Logf("seed %d", seed)
+	random, learned := rand.New(rand.NewPCG(seed, 0)), new(schemas.Learned)
+	switches := strings.Fields("door lamp oven heater window alarm garden_sprinkler radio")
+	for i, name := range switches {
+		learned.Places = append(learned.Places, schemas.Place{
+			Object: schemas.Object{Storage: schemas.StorageGlobal, Size: memorySize}, Offset: uint64(i), Width: 1, View: schemas.ViewByte,
+			Initial: []uint64{0}, Name: name, Where: "global", Start: "0",
+		})
+	}
+	r.memory = map[schemas.StateID][]byte{1: make([]byte, len(switches))}
+	ids, ways := map[string]schemas.StateID{string(r.memory[1]): 1}, [][]step{{{"KNOCK\r\n", "200 come in\r\n", 1}}}
+	r.begin("house", learned, ways[0]...)
+	r.mean(1, "as at the start", slices.Repeat([]string{"0"}, len(switches))...)
+	for len(ids) < states {
+		way, flipped := ways[random.IntN(len(ways))], random.IntN(len(switches))
+		memory := slices.Clone(r.memory[way[len(way)-1].state])
+		memory[flipped] ^= 1
+		id, known := ids[string(memory)]
+		if !known {
+			var label, values []string
+			for i, value := range memory {
+				values = append(values, fmt.Sprint(value))
+				if value != 0 {
+					label = append(label, switches[i]+"=1")
+				}
+			}
+			id = schemas.StateID(len(ids) + 1)
+			ids[string(memory)], r.memory[id] = id, memory
+			r.mean(id, strings.Join(label, ", "), values...)
+		}
+		way = append(slices.Clip(way), step{"FLIP " + switches[flipped] + "\r\n", "200 flipped\r\n", id})
+		if !known {
+			ways = append(ways, way)
+		}
+		r.find(way...)
+	}
+}
+
 func (r *rig) source(sweep string) Source {
 	choice, err := ParseSweep(sweep)
 	check(r.T, err)
@@ -195,7 +262,7 @@ func (*rig) Meter(string) func(done, total schemas.Position) { return func(_, _ 
 
 // report ends the campaign, and opens its file.
 func (r *rig) report(sweep string) *browsertest.Tab {
-	r.stop()
+	r.end()
 	page, err := Render(r.Context(), r.source(sweep), r)
 	check(r.T, err)
 	return open(r.T, page)
@@ -207,13 +274,15 @@ func open(t *testing.T, page []byte) *browsertest.Tab {
 	return browsertest.Open(t, path)
 }
 
-func (r *rig) serve(sweep string) (url string, stop func()) {
+func (r *rig) serve(sweep string) (url string, stop func()) { return r.serveOn("127.0.0.1:0", sweep) }
+
+func (r *rig) serveOn(address, sweep string) (url string, stop func()) {
 	ctx, cancel := context.WithCancel(r.Context())
 	ready, ended := make(chan string, 1), make(chan struct{})
 	source := r.source(sweep)
 	go func() {
 		defer close(ended)
-		if err := Serve(ctx, source, "127.0.0.1:0", func(url string, _ bool) { ready <- url }); err != nil {
+		if err := Serve(ctx, source, address, func(url string, _ bool) { ready <- url }); err != nil {
 			r.Error(err)
 		}
 	}()

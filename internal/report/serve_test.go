@@ -14,7 +14,7 @@ import (
 
 func TestServedPageFollowsItsFolderAndKeepsTheSelection(t *testing.T) {
 	r := newRig(t)
-	r.stop()
+	r.leave()
 	url, stop := r.serve("0:1000:500")
 	tab := browsertest.Open(t, url)
 	tab.Expect("header, #blank", "not begun", "No input has reached a state")
@@ -31,8 +31,9 @@ func TestServedPageFollowsItsFolderAndKeepsTheSelection(t *testing.T) {
 	if focused := browsertest.Eval[string](tab, `document.activeElement.getAttribute("aria-label")`); focused != "State 2" {
 		t.Errorf("the focus has gone to %q", focused)
 	}
-	r.stop()
-	tab.Expect("header, #radius", "stopped", "A sweep of 2 executions")
+	r.leave()
+	tab.Expect("#phase", "killed")
+	tab.Expect("#about, #radius", "it was killed", "A sweep of 2 executions")
 
 	t.Log("another campaign takes the folder")
 	// The claim waits for the server to leave the log, which it may still be closing.
@@ -71,6 +72,44 @@ func TestServedPageFollowsARevisedInference(t *testing.T) {
 	tab.Expect("#panel", "State 1", "phaseNEW → IN", "230 logged in")
 	if got := tab.Text("#graph .label"); got != "start\nphase=IN\nphase=NAMED" {
 		t.Errorf("the states are %q", got)
+	}
+}
+
+func TestBeyondLoopbackThePageNeedsItsToken(t *testing.T) {
+	r := newRig(t)
+	r.begin("ftpd", nil, user)
+	url, _ := r.serveOn("0.0.0.0:0", "off")
+	other, _ := r.serveOn("0.0.0.0:0", "off")
+	root, token, _ := strings.Cut(url, "?token=")
+	if len(token) < 26 || strings.HasSuffix(other, token) {
+		t.Fatalf("the addresses are %s and %s", url, other)
+	}
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	for _, path := range []string{"", "campaign.json", "sweep.json"} {
+		for query, want := range map[string]int{
+			"": http.StatusForbidden, "?token=": http.StatusForbidden, "?token=" + token[1:]: http.StatusForbidden, "?token=" + token: http.StatusOK,
+		} {
+			request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, root+path+query, nil)
+			check(t, err)
+			request.Host = "fuzzer.invalid"
+			request.AddCookie(&http.Cookie{Name: "statewalk-token-" + request.URL.Port(), Value: "stale"})
+			response, err := client.Do(request)
+			check(t, err)
+			response.Body.Close()
+			if response.StatusCode != want || (len(response.Cookies()) > 0) != (want == http.StatusOK) {
+				t.Errorf("/%s%s gives %s, and the cookies %v", path, query, response.Status, response.Cookies())
+			}
+		}
+	}
+
+	t.Log("a browser needs it once, and does not keep it in the address")
+	tab := browsertest.Open(t, url+"#/state/2")
+	r.find(user, pass)
+	tab.Expect("#size", "2 states")
+	tab.Reload()
+	tab.Expect("#panel h3", "State 2")
+	if got := browsertest.Eval[string](tab, "location.href + document.cookie"); got != root+"#/state/2" {
+		t.Errorf("the script sees %s", got)
 	}
 }
 

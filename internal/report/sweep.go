@@ -57,7 +57,11 @@ func describeSweep(sweep *replay.Sweep, corpus []*scheduler.Entry, book *replyBo
 		if i+1 < len(sweep.Rows) && reflect.DeepEqual(row.Machine, sweep.Rows[i+1].Machine) {
 			doc.Radii[i].Machine = doc.Radii[i+1].Machine
 		} else {
-			doc.Radii[i].Machine = maker.add(row.Machine, false)
+			paths := entryPaths{}
+			for entry, states := range row.Paths {
+				paths[entry.ID] = states
+			}
+			doc.Radii[i].Machine = maker.add(row.Machine, paths, false)
 		}
 	}
 	doc.Atlas = maker.finish(corpus, book)

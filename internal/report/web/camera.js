@@ -70,21 +70,23 @@ class Camera {
   }
 
   /**
-   * Brings a point as near to the middle as the drawing's borders allow, if it is out of sight or too small to read.
-   * @param {Point} point
+   * Brings a state as near to the middle as the drawing's borders allow, if it is partly out of sight or too small to read.
+   * @param {Rect} rect
    * @param {{w: number, h: number}} drawing
    */
-  reveal(point, drawing) {
+  reveal(rect, drawing) {
     const room = this.room();
-    const [x, y] = [this.x + point.x * this.scale - MARGIN, this.y + point.y * this.scale - MARGIN];
-    if (this.scale >= FAR && x >= 0 && y >= 0 && x <= room.w && y <= room.h) return;
+    const [x, y] = [this.x + rect.x * this.scale - MARGIN, this.y + rect.y * this.scale - MARGIN];
+    /** @type {(at: number, size: number, visible: number) => boolean} */
+    const inSight = (at, size, visible) => Math.abs(at - visible / 2) + (size * this.scale) / 2 <= visible / 2 + MARGIN;
+    if (this.scale >= FAR && inSight(x, rect.w, room.w) && inSight(y, rect.h, room.h)) return;
     this.scale = Math.max(this.scale, LEGIBLE);
     /** @type {(at: number, length: number, visible: number) => number} */
     const origin = (at, length, visible) => {
       const spare = visible - length * this.scale;
       return MARGIN + (spare > 0 ? spare / 2 : Math.min(Math.max(visible / 2 - at * this.scale, spare), 0));
     };
-    this.pan(origin(point.x, drawing.w, room.w) - this.x, origin(point.y, drawing.h, room.h) - this.y);
+    this.pan(origin(rect.x, drawing.w, room.w) - this.x, origin(rect.y, drawing.h, room.h) - this.y);
   }
 
   apply() {

@@ -6,7 +6,7 @@
 const SERIES = [
   { title: "Coverage", unit: "edges", values: (samples) => samples.map((sample) => sample.edges) },
   { title: "States", unit: "states", values: (samples) => samples.map((sample) => sample.states) },
-  { title: "Speed", unit: "executions/s", values: speeds },
+  { title: "Current speed", unit: "executions/s", values: speeds },
 ];
 
 /**

@@ -8,16 +8,19 @@
  * @typedef {Example & {id: number, label: string, seed: boolean, values?: TextID[], effort?: Effort}} State
  * @typedef {Example & {from: number, to: number, seed: boolean, message: TextID}} Transition
  * @typedef {{states: State[], transitions: Transition[], statesLeftOut: number, transitionsLeftOut: number}} Machine
- * @typedef {{entry: number, seed?: string, messages: TextID[], replies?: TextID[], states?: number[], missing?: TextID}} Conversation
+ * @typedef {{entry: number, seed?: string, messages: TextID[], replies?: TextID[], states?: number[], missing?: TextID,
+ *   changes?: ([place: number, value: TextID][] | null)[]}} Conversation
+ * @typedef {{entries: Record<number, number[] | undefined>, steps: number[][]}} Paths
  * @typedef {{learned: boolean, places: Place[], placesLeftOut: number, ignored: {reason: string, places: number}[], machines: Machine[],
- *   conversations: (Conversation | null)[], texts: string[]}} Atlas
+ *   conversations: (Conversation | null)[], texts: string[], paths: Paths}} Atlas
  * @typedef {{key: string, text: string, description: string}} Figure
  * @typedef {{seconds: number, edges: number, states: number, executions: number}} Sample
  * @typedef {{function: string, place: string, blamed?: boolean}} Frame
  * @typedef {{id: string, kind: string, title: string, count: number, reruns: number, reproduced: number, seconds?: number,
+ *   fixed: boolean, minimal: boolean, unzeroed: boolean, file: string, input: string | null, command: string,
  *   stack: Frame[], output: string, conversation: Conversation}} Finding
- * @typedef {{list: Finding[], leftOut: number, texts: string[]}} Findings
- * @typedef {{name: string, server: string, method: string, inference: number, epsilon: number, running: boolean, served: boolean,
+ * @typedef {{list: Finding[], leftOut: number, open: number, fixed: number, texts: string[]}} Findings
+ * @typedef {{name: string, server: string, method: string, inference: number, epsilon: number, phase: string, stopReason: string, served: boolean,
  *   latest: string, trouble: string, figures: Figure[], timeline: Sample[], reading: boolean, findings: Findings, atlas: Atlas,
  *   sweepVersion: string, sweepNote: string}} Campaign
  * @typedef {{epsilon: number, states: number, transitions: number, agreement: number, machine: number}} Radius
@@ -31,6 +34,9 @@
 
 const START = 0;
 
+/** @type {Machine} */
+const NO_MACHINE = { states: [], transitions: [], statesLeftOut: 0, transitionsLeftOut: 0 };
+
 /** @type {(from: number, to: number) => string} */
 const keyOf = (from, to) => `${from}-${to}`;
 
@@ -38,23 +44,53 @@ const keyOf = (from, to) => `${from}-${to}`;
 class Model {
   /**
    * @param {Atlas} atlas
-   * @param {Machine} machine
+   * @param {number} index of the machine in the atlas, or -1 for one that is left out
    * @param {string} numbering is equal for models whose state IDs mean the same
+   * @param {number} [epsilon] its radius, if it is of the sweep
    */
-  constructor(atlas, machine, numbering) {
+  constructor(atlas, index, numbering, epsilon) {
+    const machine = atlas.machines[index] ?? NO_MACHINE;
     this.atlas = atlas;
+    this.index = index;
+    this.epsilon = epsilon;
     this.machine = machine;
     this.numbering = numbering;
     this.states = new Map(machine.states.map((state) => [state.id, state]));
     this.transitions = new Map(machine.transitions.map((t) => [keyOf(t.from, t.to), t]));
+    this.merged = this.findMerged();
   }
 
-  /** @param {number} id */
+  /**
+   * Returns, for each state that merges several values of a place, those that the conversations show, by the place's index.
+   * The first is the state's own. Places that follow from others are left out.
+   */
+  findMerged() {
+    /** @type {Map<number, Map<number, Set<string>>>} */
+    const merged = new Map();
+    const examples = [...this.machine.states.map((s) => ({ ...s, to: s.id })), ...this.machine.transitions];
+    for (const example of examples.filter(({ to }) => to !== START)) {
+      const first = this.values(example.to);
+      this.valuesAfter(example).forEach((value, i) => {
+        if (value === first[i] || this.atlas.places[i].witness) return;
+        const places = merged.get(example.to) ?? new Map();
+        merged.set(example.to, places.set(i, (places.get(i) ?? new Set([first[i]])).add(value)));
+      });
+    }
+    return merged;
+  }
+
+  /**
+   * The label of a merged state is marked, since it holds for only some of the conversations that reach it.
+   * @param {number} id
+   */
   label(id) {
-    return id === START ? "start" : (this.states.get(id)?.label ?? "");
+    return id === START ? "start" : `${this.merged.has(id) ? "≈ " : ""}${this.states.get(id)?.label ?? ""}`;
   }
 
-  /** @param {number} id */
+  /**
+   * Returns the values that a state had where it was first seen. Those of a merged state differ from one conversation to another.
+   * @param {number} id
+   */
   values(id) {
     return (this.states.get(id)?.values ?? []).map((value) => this.atlas.texts[value]);
   }
@@ -81,56 +117,84 @@ class Model {
   }
 
   /**
-   * Returns the places whose values differ between two states, with those that only follow from others last.
-   * @param {number} from
-   * @param {number} to
+   * Returns the values after the first messages of an example's conversation, or none if they are not known.
+   * @param {Example} example
    */
-  differences(from, to) {
-    const before = this.values(from);
-    return this.values(to)
+  valuesAfter(example, messages = example.messages) {
+    const changes = this.conversation(example)?.changes;
+    if (!changes || (messages > 0 && !changes[messages - 1])) return [];
+    const values = this.values(START);
+    for (const [place, value] of changes.slice(0, messages).flatMap((each) => each ?? [])) values[place] = this.atlas.texts[value];
+    return values;
+  }
+
+  /**
+   * Returns the places whose values differ, with those that only follow from others last.
+   * @param {string[]} before
+   * @param {string[]} after
+   */
+  differences(before, after) {
+    return after
       .map((value, i) => ({ place: this.atlas.places[i], from: before[i], to: value }))
       .filter((change) => change.from !== undefined && change.from !== change.to)
       .sort((a, b) => Number(a.place.witness ?? false) - Number(b.place.witness ?? false));
   }
 
   /**
-   * Returns the choice that stands here for one in another model, or the empty one.
+   * Returns the state that the first messages of a corpus entry reach, if it is known and drawn.
+   * @param {number | undefined} entry
+   * @param {number} messages
+   */
+  reached(entry, messages) {
+    const { entries, steps } = this.atlas.paths;
+    return this.states.get(steps[entries[entry ?? -1]?.[messages] ?? -1]?.[this.index])?.id;
+  }
+
+  /**
+   * Returns the choice that stands here for one in another model: where the same messages lead. It is empty if there is none.
    * @param {Choice} choice
    * @param {Model} before
    * @returns {Choice}
    */
   adopt(choice, before) {
-    /** @type {(id: number | undefined) => number | undefined} */
-    const find = (id) => {
-      const old = before.states.get(id ?? -1);
-      if (!old || old.id === START || before.numbering === this.numbering) return this.states.get(id ?? -1)?.id;
-      const entry = before.conversation(old)?.entry ?? NaN;
-      const same = [...this.machine.states, ...this.machine.transitions].find((e) => e.messages >= old.messages && this.conversation(e)?.entry === entry);
-      const through = same && this.conversation(same)?.states?.[old.messages];
-      return (this.states.get(through ?? -1) ?? this.machine.states.find((s) => s.label !== "" && s.label === old.label))?.id;
-    };
+    if (before.numbering === this.numbering) return this.chosen(choice) ? choice : {};
     const transition = before.transitions.get(choice.transition ?? "");
     if (transition) {
-      const key = keyOf(find(transition.from) ?? -1, find(transition.to) ?? -1);
-      return this.transitions.has(key) ? { transition: key } : {};
+      const [from, to] = [transition.messages - 1, transition.messages].map((messages) => this.reached(before.conversation(transition)?.entry, messages) ?? -1);
+      return this.transitions.has(keyOf(from, to)) ? { transition: keyOf(from, to) } : {};
     }
-    const state = find(choice.state);
-    return state === undefined ? {} : { state, other: find(choice.other) };
+    const [state, other] = [choice.state, choice.other].map((id) => {
+      const old = before.states.get(id ?? -1);
+      if (!old || old.id === START) return this.states.get(old?.id ?? -1)?.id;
+      return this.reached(before.conversation(old)?.entry, old.messages) ?? this.machine.states.find((s) => s.label !== "" && s.label === old.label)?.id;
+    });
+    return state === undefined ? {} : { state, other: other === state ? undefined : other };
   }
 
   /**
-   * Finds states by number, label or `place=value`, and transitions by their message.
+   * Finds states by number, or by words of their labels and `place=value`s in any order, with the best first; and transitions by their message.
    * @param {string} query
    */
   search(query) {
-    const wanted = query.toLowerCase();
-    /** @type {(text: string) => boolean} */
-    const has = (text) => text.toLowerCase().includes(wanted);
-    const initial = this.values(START);
-    /** @type {(value: string, i: number) => boolean} */
-    const holds = (value, i) => (value !== initial[i] || wanted.includes("=")) && has(`${this.atlas.places[i].name}=${value}`);
-    const numbered = this.machine.states.filter((s) => String(s.id) === query);
-    const described = this.machine.states.filter((s) => String(s.id) !== query && (has(this.label(s.id)) || this.values(s.id).some(holds)));
-    return { states: [...numbered, ...described], transitions: this.machine.transitions.filter((t) => has(this.message(t))) };
+    /** @type {(text: string) => string[]} */
+    const wordsOf = (text) => text.toLowerCase().match(/[^\s,≈]+/g) ?? [];
+    const [wanted, initial] = [wordsOf(query), this.values(START)];
+    /** @param {State} state */
+    const rank = ({ id }) => {
+      const label = wordsOf(this.label(id));
+      const values = this.values(id).map((value, i) => ({ text: `${this.atlas.places[i].name}=${value}`.toLowerCase(), changed: value !== initial[i] }));
+      /** @type {(word: string) => boolean} */
+      const inLabel = (word) => label.some((each) => each.includes(word));
+      /** @type {(word: string) => boolean} */
+      const inValues = (word) => values.some(({ text, changed }) => (changed || word.includes("=")) && text.includes(word));
+      const whole = wanted.every((word) => label.includes(word));
+      const tests = [String(id) === query, whole && label.length === wanted.length, whole, wanted.every(inLabel), wanted.every((word) => inLabel(word) || inValues(word))];
+      return wanted.length > 0 ? tests.indexOf(true) : -1;
+    };
+    const ranked = this.machine.states.map((state) => ({ state, rank: rank(state) })).filter((each) => each.rank >= 0);
+    return {
+      states: ranked.sort((a, b) => a.rank - b.rank).map((each) => each.state),
+      transitions: this.machine.transitions.filter((t) => this.message(t).toLowerCase().includes(query.toLowerCase())),
+    };
   }
 }

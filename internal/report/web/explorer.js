@@ -4,9 +4,13 @@
 const DIRECTIONS = { ArrowLeft: { x: -1, y: 0 }, ArrowRight: { x: 1, y: 0 }, ArrowUp: { x: 0, y: -1 }, ArrowDown: { x: 0, y: 1 } };
 
 class Explorer {
-  /** @param {Model} model */
-  constructor(model) {
+  /**
+   * @param {Model} model
+   * @param {() => void} changed is called after the user has chosen
+   */
+  constructor(model, changed) {
     this.model = model;
+    this.changed = changed;
     this.graph = new Graph();
     this.panel = part("panel");
     this.search = byID("search", HTMLInputElement);
@@ -28,16 +32,20 @@ class Explorer {
 
   /** @param {Model} model */
   show(model) {
-    if (model.numbering !== this.model.numbering) {
+    const renumbered = model.numbering !== this.model.numbering;
+    const zoomed = this.graph.camera.moved;
+    if (renumbered) {
       this.graph.camera.moved = false;
       this.pointed = undefined;
     }
     this.model = model;
     this.choice = model.adopt(this.made.choice, this.made.model);
     this.graph.draw(model, this.anchor());
+    part("merged").hidden = model.merged.size === 0;
     part("faint-choice").hidden = this.graph.faint === 0;
     part("faint-count").textContent = `${count(this.graph.faint, "more transition")}, drawn faint`;
     this.explain();
+    if (renumbered && zoomed && model.chosen(this.choice)) this.graph.reveal(this.anchor());
   }
 
   anchor() {
@@ -49,6 +57,13 @@ class Explorer {
     const menu = this.panel.querySelector("select");
     if (menu && menu !== document.activeElement) menu.value = String(this.choice.other ?? "");
     this.light();
+  }
+
+  /** Shows another subject, from its top. */
+  explainAnew() {
+    this.panel.replaceChildren();
+    this.panel.scrollTop = 0;
+    this.explain();
   }
 
   found() {
@@ -71,11 +86,11 @@ class Explorer {
     this.made = { choice, model: this.model };
     this.pointed = undefined;
     this.searching = false;
-    this.panel.replaceChildren();
-    this.explain();
+    this.explainAnew();
+    this.changed();
     if (focusInPanel) this.panel.focus({ preventScroll: true });
     if (this.model.chosen(choice)) this.graph.rove(this.anchor(), false);
-    if (reveal) this.graph.reveal(this.anchor());
+    if (reveal) this.graph.reveal(choice.other ?? this.anchor());
   }
 
   /**
@@ -84,16 +99,17 @@ class Explorer {
    */
   chooseFirst(query) {
     const { states: [state], transitions: [t] } = this.model.search(query);
-    if (query !== "" && (state || t)) this.choose(state ? { state: state.id } : { transition: keyOf(t.from, t.to) }, true);
+    if (query === "" || !(state || t)) return;
+    this.choose(state ? { state: state.id } : { transition: keyOf(t.from, t.to) }, true);
+    this.graph.rove(this.anchor(), true);
   }
 
   /**
-   * Chooses what an event happened on. With Shift, a second state is compared with the first.
+   * Chooses what an event happened on, or led to. With Shift, a second state is compared with the first.
    * @param {MouseEvent | KeyboardEvent} event
    * @param {boolean} reveal
    */
-  chooseAt(event, reveal) {
-    const choice = choiceAt(event) ?? {};
+  chooseAt(event, reveal, choice = choiceAt(event) ?? {}) {
     const compares = event.shiftKey && this.choice.state !== undefined && choice.state !== undefined && choice.state !== this.choice.state;
     this.choose(compares ? { state: this.choice.state, other: choice.state } : choice, reveal);
   }
@@ -122,6 +138,7 @@ class Explorer {
       this.choice = { state: this.choice.state, other: target.value === "" ? undefined : Number(target.value) };
       this.made = { choice: this.choice, model: this.model };
       this.explain();
+      this.changed();
     });
     part("zoom-in").addEventListener("click", () => camera.zoom(1.4));
     part("zoom-out").addEventListener("click", () => camera.zoom(1 / 1.4));
@@ -130,21 +147,42 @@ class Explorer {
     faint.addEventListener("change", () => frame.classList.toggle("plain", !faint.checked));
   }
 
+  /**
+   * Up and down go through the panel's rows, also from the search box. In the drawing, all four arrows choose the next state.
+   * Left and right lead there from the panel, and from a page that has no focus.
+   * @param {KeyboardEvent} event
+   * @param {Point} direction
+   */
+  arrow(event, direction) {
+    const target = /** @type {Element} */ (event.target);
+    if (direction.x === 0 && target.matches("#search, .row")) {
+      const stops = [this.search, .../** @type {NodeListOf<HTMLElement>} */ (this.panel.querySelectorAll(".row"))];
+      event.preventDefault();
+      stops[stops.findIndex((stop) => stop === target) + direction.y]?.focus();
+    } else if (this.graph.frame.contains(target) || (direction.y === 0 && target.matches("body, #panel, #panel button, .buttons button"))) {
+      const from = (target.matches(".node") ? choiceAt(event)?.state : this.choice.other) ?? this.anchor();
+      if (!this.model.states.has(from)) return;
+      event.preventDefault();
+      const state = this.graph.next(from, direction);
+      this.chooseAt(event, true, { state });
+      this.graph.rove(state, true);
+    }
+  }
+
   listenToKeys() {
     this.graph.frame.addEventListener("keydown", (event) => {
-      const [state, direction] = [choiceAt(event)?.state, DIRECTIONS[event.key]];
-      if (state === undefined || !(direction || event.key === "Enter" || event.key === " ")) return;
+      if (!choiceAt(event) || !(event.key === "Enter" || event.key === " ")) return;
       event.preventDefault();
-      if (direction) this.graph.step(state, direction);
-      else this.chooseAt(event, true);
+      this.chooseAt(event, true);
     });
     this.search.addEventListener("input", () => {
       this.searching = this.search.value.trim() !== "";
-      this.panel.replaceChildren();
-      this.explain();
+      this.explainAnew();
     });
     this.search.addEventListener("keydown", (event) => {
-      if (event.key === "Enter") this.chooseFirst(this.search.value.trim());
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      this.chooseFirst(this.search.value.trim());
     });
     addEventListener("keydown", (event) => {
       if (event.key === "Escape") {
@@ -152,7 +190,10 @@ class Explorer {
         this.search.blur();
         this.choose({});
       }
-      if (event.target === this.search || event.target instanceof HTMLSelectElement || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (event.ctrlKey || event.metaKey || event.altKey) return;
+      const direction = DIRECTIONS[event.key];
+      if (direction) this.arrow(event, direction);
+      if (event.target === this.search || event.target instanceof HTMLSelectElement) return;
       const control = { "/": "search", "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", 0: "fit" }[event.key];
       if (!control) return;
       event.preventDefault();

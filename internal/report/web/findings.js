@@ -1,4 +1,4 @@
-// Crashes and hangs.
+// The findings, and how to reproduce them.
 
 /** @param {Frame[]} stack */
 function stackList(stack) {
@@ -7,28 +7,85 @@ function stackList(stack) {
   return html("ol", { class: "stack", start: 0 }, ...frames);
 }
 
+/** @param {Finding} finding */
+function reproduction({ file, input, command, unzeroed }) {
+  const source =
+    input === null
+      ? [`Its input is left out, to bound the page's size. Copy the file that statewalk findings names to ${file}.`]
+      : ["Save ", html("a", { class: "download", href: `data:application/octet-stream;base64,${input}`, download: file }, file), "."];
+  return section(
+    "To reproduce it",
+    html("p", {}, ...source, " In that file's folder, on a machine that has the server, run this. It exits with 3 if the finding shows."),
+    html("pre", { class: "command" }, command),
+    unzeroed &&
+      html(
+        "p",
+        { class: "unzeroed" },
+        "It needs ",
+        html("code", {}, "--unzeroed"),
+        ", which the command has: it shows only if new memory holds garbage, so the server reads memory that it has not initialised.",
+      ),
+  );
+}
+
+/** @param {Findings} findings */
+const findingsTally = ({ open, fixed }) => open + fixed > 0 && `${grouped(open)} open${fixed > 0 ? `, ${grouped(fixed)} fixed` : ""}`;
+
 /**
  * @param {Findings} findings
  * @param {Model} model the campaign's own
  * @returns {Child[]}
  */
 function findingList({ list, leftOut, texts }, model) {
-  if (list.length + leftOut === 0) return [remark("No crash and no hang.")];
-  const show = (/** @type {Finding} */ finding, /** @type {number} */ i) => {
+  if (list.length + leftOut === 0) return [remark("None.")];
+  const first = list.find((finding) => !finding.fixed);
+  const show = (/** @type {Finding} */ finding) => {
     const facts = [count(finding.count, "input"), `reproduced ${finding.reproduced} of ${count(finding.reruns, "time")}`];
     if (finding.seconds !== undefined) facts.push(`found at ${duration(finding.seconds)}`);
+    if (finding.unzeroed) facts.push("needs --unzeroed");
     return html(
       "details",
-      { class: "finding", open: i === 0 },
-      html("summary", {}, html("span", { class: "tag bad" }, finding.kind), " ", html("code", {}, finding.title), " ", html("span", { class: "quiet" }, facts.join(" · "))),
+      { class: "finding", "data-finding": finding.id, open: finding === first },
+      html(
+        "summary",
+        {},
+        finding.fixed && html("span", { class: "tag good" }, "fixed"),
+        finding.fixed && " ",
+        html("span", { class: finding.fixed ? "tag" : "tag bad" }, finding.kind),
+        " ",
+        html("code", {}, finding.title),
+        " ",
+        html("span", { class: "quiet" }, facts.join(" · ")),
+        " ",
+        permalink({ finding: finding.id }, finding.title),
+      ),
+      finding.fixed && remark("A newer build of the server no longer has it. What follows is from a build that did."),
+      reproduction(finding),
       html(
         "div",
         { class: "halves" },
         section("Stack", stackList(finding.stack), remark(`ID ${finding.id}`)),
-        section("Smallest conversation", transcript(finding.conversation, finding.conversation.messages.length, texts, model)),
+        section(
+          finding.minimal ? "Smallest conversation" : "Conversation",
+          transcript(finding.conversation, finding.conversation.messages.length, texts, model),
+          !finding.minimal && remark("It has not been minimised to the end, so a smaller one may do."),
+        ),
       ),
-      finding.output !== "" && section("The end of the server's output", html("pre", {}, finding.output)),
+      finding.output !== "" && section("The end of the server's output", html("pre", { class: "output" }, finding.output)),
     );
   };
   return [...list.map(show), leftOut > 0 && remark(`Left out to bound the page's size: ${count(leftOut, "more finding")}, which statewalk findings lists.`)];
+}
+
+/**
+ * Opens a finding and scrolls to it, and reports whether the page has it.
+ * @param {string} id
+ */
+function revealFinding(id) {
+  const finding = [...document.querySelectorAll("details")].find((each) => each.dataset.finding === id);
+  if (!finding) return false;
+  finding.open = true;
+  finding.scrollIntoView();
+  finding.querySelector("summary")?.focus({ preventScroll: true });
+  return true;
 }

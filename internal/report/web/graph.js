@@ -226,11 +226,11 @@ class Graph {
   }
 
   /**
-   * Moves the focus from a state to the nearest in a direction.
+   * Returns the nearest state in a direction, or the same if there is none.
    * @param {number} id
    * @param {Point} direction
    */
-  step(id, direction) {
+  next(id, direction) {
     const from = known(this.layout.rects, id);
     let [best, least] = [id, Infinity];
     for (const [other, { x, y }] of this.layout.rects) {
@@ -238,7 +238,6 @@ class Graph {
       const cost = ahead + 3 * Math.abs((x - from.x) * direction.y - (y - from.y) * direction.x);
       if (ahead > 1 && cost < least) [best, least] = [other, cost];
     }
-    this.reveal(best);
-    this.rove(best, true);
+    return best;
   }
 }

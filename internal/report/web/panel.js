@@ -47,7 +47,7 @@ function stateRow(model, state) {
     "button",
     { class: `row ${state.seed ? "seed" : "found"}`, "data-state": state.id },
     html("b", {}, String(state.id)),
-    html("code", { class: !model.label(state.id) && "quiet" }, model.label(state.id) || way),
+    html("code", { class: model.label(state.id) ? "whole" : "quiet" }, model.label(state.id) || way),
   );
 }
 
@@ -69,13 +69,13 @@ const foldedTable = (rows, title) => rows.length > 0 && html("details", {}, html
 
 /**
  * @param {Model} model
- * @param {number} from
- * @param {number} to
+ * @param {string[]} before
+ * @param {string[]} after
  */
-function changeTable(model, from, to) {
+function changeTable(model, before, after) {
   if (!model.atlas.learned) return remark(UNEXPLAINED);
-  if (model.values(from).length === 0 || model.values(to).length === 0) return remark("The values are not known.");
-  const changes = model.differences(from, to);
+  if (before.length === 0 || after.length === 0) return remark("The values are not known.");
+  const changes = model.differences(before, after);
   if (changes.length === 0) return remark("No learned place differs.");
   const rest = changes.splice(changes.length > MOST_CHANGES + 1 ? MOST_CHANGES : changes.length);
   return html("div", { class: "changes" }, valueTable(changes), foldedTable(rest, count(rest.length, "more place")));
@@ -93,9 +93,12 @@ function exampleSection(model, example, title) {
   return section(title, transcript(conversation, example.messages, model.atlas.texts, model), remark(`${count(example.messages, "message")} of ${source}`));
 }
 
-/** @type {(title: string, seed: boolean) => HTMLElement} */
-const heading = (title, seed) =>
-  html("h3", {}, title, " ", html("span", { class: `tag ${seed ? "seed" : "found"}` }, seed ? "from the seeds" : "found by fuzzing"));
+/** @type {(seed: boolean) => HTMLElement} */
+const originTag = (seed) => html("span", { class: `tag ${seed ? "seed" : "found"}` }, seed ? "from the seeds" : "found by fuzzing");
+
+/** @type {(model: Model, choice: Choice, title: string, tag?: HTMLElement) => HTMLElement} */
+const heading = (model, choice, title, tag) =>
+  html("div", { class: "heading" }, html("h3", {}, title, tag && " ", tag), permalink({ ...choice, epsilon: model.epsilon }, title));
 
 /**
  * @param {Model} model
@@ -116,22 +119,24 @@ function compareMenu(model, state, other) {
  */
 function statePanel(model, state) {
   const { id, effort } = state;
-  const initial = model.values(START);
-  const unchanged = model.values(id).flatMap((to, i) => (to === initial[i] ? [{ place: model.atlas.places[i], to }] : []));
+  const [initial, first] = [model.values(START), model.values(id)];
+  const merged = [...(model.merged.get(id) ?? [])].map(([i, values]) => ({ place: model.atlas.places[i], to: [...values].join(" or ") }));
+  const unchanged = first.flatMap((to, i) => (to === initial[i] ? [{ place: model.atlas.places[i], to }] : []));
   /** @type {(title: string, transitions: Transition[]) => Child} */
   const neighbours = (title, transitions) => transitions.length > 0 && section(title, listed(transitions, (t) => transitionRow(model, t)));
   return [
-    heading(`State ${id}`, state.seed),
+    heading(model, { state: id }, `State ${id}`, originTag(state.seed)),
     html("p", { class: "meaning" }, model.label(id)),
     compareMenu(model, state),
+    merged.length > 0 && section("Merged in this state", valueTable(merged), remark("Its label and the values below are only those with which it was first seen.")),
     id === START
       ? section("Before the first message", unchanged.length > 0 ? valueTable(unchanged) : remark("Every execution begins here."))
       : section(
           "Changed since the start",
-          changeTable(model, START, id),
+          changeTable(model, initial, first),
           foldedTable(unchanged, `${count(unchanged.length, "place")} unchanged`),
         ),
-    exampleSection(model, state, "Shortest conversation"),
+    exampleSection(model, state, "Shortest conversation in the corpus"),
     neighbours("Transitions out", model.machine.transitions.filter((t) => t.from === id)),
     neighbours("Transitions in", model.machine.transitions.filter((t) => t.to === id && t.from !== id)),
     effort && section("Effort", remark(`${count(effort.fuzzs, "execution")} passed through it. It was the target of ${count(effort.selected, "job")}, which found ${count(effort.paths, "input")}.`)),
@@ -146,10 +151,10 @@ function statePanel(model, state) {
  */
 function comparisonPanel(model, state, other) {
   return [
-    html("h3", {}, `States ${state.id} and ${other.id}`),
+    heading(model, { state: state.id, other: other.id }, `States ${state.id} and ${other.id}`),
     html("p", { class: "ends" }, stateChip(model, state.id), " and ", stateChip(model, other.id)),
     compareMenu(model, state, other.id),
-    section("What differs", changeTable(model, state.id, other.id)),
+    section("What differs, where each was first seen", changeTable(model, model.values(state.id), model.values(other.id))),
     ...[state, other].map((each) => exampleSection(model, each, `Shortest conversation to ${each.id}`)),
   ];
 }
@@ -160,11 +165,23 @@ function comparisonPanel(model, state, other) {
  * @returns {Child[]}
  */
 function transitionPanel(model, t) {
+  const [before, after] = [model.valuesAfter(t, t.messages - 1), model.valuesAfter(t)];
+  // What tells two states apart need not be what this message changed, since a state stands for all values within ε.
+  const changes =
+    before.length > 0 && after.length > 0
+      ? section("What it changes in the conversation below", changeTable(model, before, after))
+      : t.from === t.to
+        ? remark("The server stays in its state.")
+        : section(
+            "What differs between its states",
+            model.atlas.learned && remark("What this message itself changed is not known. These are the values where each state was first seen."),
+            changeTable(model, model.values(t.from), model.values(t.to)),
+          );
   return [
-    heading(`Transition ${t.from} → ${t.to}`, t.seed),
+    heading(model, { transition: keyOf(t.from, t.to) }, `Transition ${t.from} → ${t.to}`, originTag(t.seed)),
     html("p", { class: "meaning" }, model.message(t)),
     html("p", { class: "ends" }, stateChip(model, t.from), " → ", stateChip(model, t.to)),
-    section("What it changes", t.from === t.to ? remark("Nothing: the server stays in its state.") : changeTable(model, t.from, t.to)),
+    changes,
     exampleSection(model, t, "Conversation"),
   ];
 }
@@ -192,7 +209,7 @@ function overviewPanel(model) {
   const { states } = model.machine;
   return [
     html("h3", {}, "Overview"),
-    remark("Click a state or a transition to see what it means, and a conversation that gets there. Shift-click a second state to compare the two."),
+    remark("Click a state or a transition to see what it means, and a conversation that gets there. Shift-click a second state to compare the two. The arrow keys move from state to state."),
     places.length > 0 &&
       html(
         "details",
