@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"statewalk/internal/browsertest"
+	"statewalk/internal/status"
 )
 
 // browse starts `statewalk ui`, and opens the address that it prints.
@@ -102,6 +103,34 @@ func TestUIAndReportReadAnArchiveByName(t *testing.T) {
 	r.contains(page, `"name":"`+name, `"phase":"stopped"`, `"welcome\\n"`, `"changes":[`)
 	_, stderr = r.statewalk("ui other").wait(exitFailure)
 	r.contains(stderr, "no campaign named other")
+}
+
+func TestAReportAloneReproducesItsFinding(t *testing.T) {
+	t.Parallel()
+	const secret = "swordfish"
+	r := newServerRig(t).unchecked()
+	r.writeInput("seeds/crash", "login\n", "crash now\n")
+	fuzzer := r.start("statewalk", "fuzz", "-i", "seeds", "-o", "out", "--clickhouse", "off", "--env", "KEY="+secret, "--", "./server", "it's  two words")
+	fuzzer.await("out", func(now status.Status) bool { return now.Crashes > 0 })
+	fuzzer.interrupt()
+	found := r.findings("out")[0]
+	r.statewalk("report out -o report.html --sweep off").wait(0)
+	if strings.Contains(r.read("report.html"), secret) {
+		t.Error("the report has the value of --env")
+	}
+	input := r.read(found.Input)
+	r.check(os.RemoveAll(r.path("out")))
+
+	tab := browsertest.Open(t, r.path("report.html")+"#/finding/"+found.ID)
+	finding := "[data-finding='" + found.ID + "']"
+	saved, err := filepath.Rel(r.dir, tab.Download(finding+" .download", r.path("downloads")))
+	r.check(err)
+	if got := r.read(saved); got != input {
+		t.Errorf("the download is %q, want %q", got, input)
+	}
+	tab.Screenshot("reproduce")
+	shown, _ := r.shell(exitFinding, "cd downloads; export KEY=another; "+tab.Text(finding+" .command"))
+	r.contains(shown, found.Title)
 }
 
 func TestStoredCampaignHasAReport(t *testing.T) {

@@ -20,11 +20,11 @@ type Source struct {
 }
 
 // describeCampaign takes the present from now, which may be ahead of the past. It says nothing of the sweep.
-func describeCampaign(now *tally.Tally, p *past, at phase) *campaignDoc {
+func describeCampaign(now *tally.Tally, p *past, at phase, dir string) *campaignDoc {
 	m, figures := explain.Of(now), now.Status(at.mayGrow(), nil)
 	doc := &campaignDoc{
 		Inference: now.Current.ID, Epsilon: now.Current.Epsilon, Phase: at, StopReason: showName(figures.StopReason),
-		Timeline: p.timeline(), Reading: p.Position() < now.Position(), Findings: listFindings(now, p.found),
+		Timeline: p.timeline(), Reading: p.Position() < now.Position(), Findings: listFindings(now, dir, p.found),
 	}
 	if session := now.Brief.Campaign; session != nil {
 		doc.Name, doc.Method, doc.Latest = showName(session.Name), showName(m.Method), now.Latest.UTC().Format("2006-01-02 15:04:05 UTC")

@@ -159,7 +159,10 @@ type change [2]int
 type findingsDoc struct {
 	List    []finding `json:"list"`
 	LeftOut int       `json:"leftOut"`
-	Texts   []string  `json:"texts"`
+	// Open and Fixed also count those that are left out.
+	Open  int      `json:"open"`
+	Fixed int      `json:"fixed"`
+	Texts []string `json:"texts"`
 }
 
 type finding struct {
@@ -170,6 +173,15 @@ type finding struct {
 	Count      int64 `json:"count"`
 	Reruns     int   `json:"reruns"`
 	Reproduced int   `json:"reproduced"`
+	// Verdict is that of the last recheck, if there was one, and Fixed says that it has closed the finding.
+	Verdict  string `json:"verdict"`
+	Fixed    bool   `json:"fixed"`
+	Minimal  bool   `json:"minimal"`
+	Unzeroed bool   `json:"unzeroed"`
+	// Command reproduces it from a File that has the Input. That is in base64, or nil if it is left out.
+	Command string  `json:"command"`
+	File    string  `json:"file"`
+	Input   *string `json:"input"`
 	// Seconds is the time spent fuzzing before it was found, if the timeline has got there.
 	Seconds      *float64     `json:"seconds,omitempty"`
 	Stack        []frame      `json:"stack"`

@@ -27,7 +27,7 @@ func Render(ctx context.Context, source Source, listener Listener) ([]byte, erro
 	})
 	if errors.Is(err, history.ErrNotBegun) {
 		p := newPast()
-		campaign, err = describeCampaign(p.Tally, p, phaseNotBegun), nil
+		campaign, err = describeCampaign(p.Tally, p, phaseNotBegun, source.Dir), nil
 	}
 	if err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func survey(ctx context.Context, h *history.History, choice SweepChoice, listene
 		err = p.readAll(ctx, h, listener.Meter("reading"))
 	}
 	for busy := true; busy && err == nil; busy, err = p.replies.fetch(ctx, h, shift{}) {
-		if campaign = describeCampaign(p.Tally, p, phaseOf(h, p.Tally)); swept != nil {
+		if campaign = describeCampaign(p.Tally, p, phaseOf(h, p.Tally), h.Dir); swept != nil {
 			sweep = describeSweep(swept, p.Scheduler.Model().Corpus(), p.replies)
 		}
 	}

@@ -2,29 +2,32 @@ package report
 
 import (
 	"cmp"
+	"encoding/base64"
+	"path/filepath"
 
 	"statewalk/internal/bug"
+	"statewalk/internal/folder"
+	"statewalk/internal/seeds"
 	"statewalk/internal/tally"
 	"statewalk/internal/text"
 	"statewalk/schemas"
 )
 
-// listFindings takes the seconds at which they were found, by signature.
-func listFindings(t *tally.Tally, found map[string]float64) findingsDoc {
-	texts, bugs := newPool(findingsBudget), t.Brief.Bugs.All()
+// listFindings takes the campaign's folder, if it has one, and the seconds at which they were found, by signature.
+func listFindings(t *tally.Tally, dir string, found map[string]float64) findingsDoc {
+	texts, listing := newPool(findingsBudget), folder.Findings(t, dir)
 	doc := findingsDoc{List: []finding{}}
-	for _, b := range bugs {
-		best, id := b.Best, b.First.Signature
-		f := finding{
-			ID: showName(id), Kind: showName(string(best.Outcome)), Title: showName(best.Title), Count: max(t.Hits[id], 1),
-			Reruns: best.Reruns, Reproduced: best.Reproduced, Stack: showStack(best),
-			Output:       text.EscapeLines(best.Output[max(len(best.Output)-maxOutput, 0):]),
-			Conversation: texts.transcribe(sent(best), showReplies(best.Replies)),
+	for _, listed := range listing {
+		if listed.Fixed {
+			doc.Fixed++
 		}
-		if path := t.PathOf(best.Input); path.Inference == t.Current.ID {
+	}
+	for _, listed := range listing {
+		f := showFinding(listed, texts)
+		if path := t.PathOf(listed.Saved.Input); path.Inference == t.Current.ID {
 			f.Conversation.States = path.States
 		}
-		if seconds, known := found[id]; known {
+		if seconds, known := found[listed.ID]; known {
 			f.Seconds = &seconds
 		}
 		if !afford(&texts.budget, f) {
@@ -32,8 +35,24 @@ func listFindings(t *tally.Tally, found map[string]float64) findingsDoc {
 		}
 		doc.List = append(doc.List, f)
 	}
-	doc.LeftOut, doc.Texts = len(bugs)-len(doc.List), texts.texts
+	doc.Open, doc.LeftOut, doc.Texts = len(listing)-doc.Fixed, len(listing)-len(doc.List), texts.texts
 	return doc
+}
+
+func showFinding(listed folder.Listed, texts *pool) finding {
+	best, file := listed.Saved, filepath.Base(listed.Folder)+".raw"
+	f := finding{
+		ID: showName(listed.ID), Kind: showName(listed.Kind), Title: showName(listed.Title), Count: listed.Count,
+		Reruns: listed.Reruns, Reproduced: listed.Reproduced, Fixed: listed.Fixed, Verdict: showName(string(best.Verdict)),
+		Minimal: listed.Minimal, Unzeroed: listed.Unzeroed, File: file, Command: best.Command(file), Stack: showStack(best.Finding),
+		Output:       text.EscapeLines(best.Output[max(len(best.Output)-maxOutput, 0):]),
+		Conversation: texts.transcribe(sent(best.Finding), showReplies(best.Replies)),
+	}
+	// One huge input must not crowd out the findings after it.
+	if input := seeds.Encode(best.Input); base64.StdEncoding.EncodedLen(len(input)) <= int(texts.budget/2) {
+		f.Input = new(base64.StdEncoding.EncodeToString(input))
+	}
+	return f
 }
 
 // sent has the messages as a hook rewrote them.

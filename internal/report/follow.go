@@ -216,7 +216,7 @@ func (f *follower) show() (err error) {
 	} else if next.sweep, next.sweepComplete, err = f.encodeSweep(); err != nil {
 		return err
 	}
-	doc := describeCampaign(now, f.past, f.phase)
+	doc := describeCampaign(now, f.past, f.phase, f.source.Dir)
 	doc.Served, doc.Trouble, doc.SweepNote, doc.SweepVersion = true, f.trouble, b.note, next.sweep.version
 	data, err := json.Marshal(doc)
 	if err != nil {

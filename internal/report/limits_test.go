@@ -51,7 +51,7 @@ func TestPageIsBoundedWhateverTheCampaign(t *testing.T) {
 		sweep.Rows = append(sweep.Rows, replay.Row{Epsilon: epsilon, Machine: &m})
 	}
 
-	campaign, radii := describeCampaign(p.Tally, p, phaseStopped), describeSweep(sweep, nil, p.replies)
+	campaign, radii := describeCampaign(p.Tally, p, phaseStopped, ""), describeSweep(sweep, nil, p.replies)
 	page, err := renderFile(campaign, radii)
 	check(t, err)
 	m := campaign.Atlas.Machines[0]

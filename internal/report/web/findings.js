@@ -42,6 +42,7 @@ function findingList({ list, leftOut, texts }, model) {
   const show = (/** @type {Finding} */ finding) => {
     const facts = [count(finding.count, "input"), `reproduced ${finding.reproduced} of ${count(finding.reruns, "time")}`];
     if (finding.seconds !== undefined) facts.push(`found at ${duration(finding.seconds)}`);
+    if (finding.verdict && !finding.fixed) facts.push(`on a newer build: ${finding.verdict}`);
     if (finding.unzeroed) facts.push("needs --unzeroed");
     return html(
       "details",
@@ -49,8 +50,8 @@ function findingList({ list, leftOut, texts }, model) {
       html(
         "summary",
         {},
-        finding.fixed && html("span", { class: "tag good" }, "fixed"),
-        finding.fixed && " ",
+        finding.fixed && html("span", { class: "tag good" }, finding.verdict),
+        " ",
         html("span", { class: finding.fixed ? "tag" : "tag bad" }, finding.kind),
         " ",
         html("code", {}, finding.title),
@@ -59,7 +60,7 @@ function findingList({ list, leftOut, texts }, model) {
         " ",
         permalink({ finding: finding.id }, finding.title),
       ),
-      finding.fixed && remark("A newer build of the server no longer has it. What follows is from a build that did."),
+      finding.fixed && remark("A newer build of the server does not have it. What follows is from an earlier one."),
       reproduction(finding),
       html(
         "div",
