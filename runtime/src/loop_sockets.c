@@ -71,6 +71,17 @@ static long set_option(const struct swk_descriptor *d, const long a[6]) {
   return result;
 }
 
+// Whether it is a request for terminals that changes nothing. Which ones isatty and its kin make depends on
+// glibc's version, so they are known by their type. What is no device refuses those that would change it.
+static bool is_harmless_for_terminals(const struct swk_descriptor *d, unsigned request) {
+  if (_IOC_TYPE(request) != _IOC_TYPE(TCGETS) || request == FIOCLEX || request == FIONCLEX ||
+      request == FIOASYNC)
+    return false;
+  // The oldest requests don't say whether they read or write.
+  return d->kind != KIND_DEVICE || _IOC_DIR(request) == _IOC_READ || request == TCGETS ||
+         request == TIOCGWINSZ || request == FIONREAD || request == TIOCOUTQ;
+}
+
 static long control(const struct swk_descriptor *d, const long a[6]) {
   unsigned request = a[1];
   if (request == FIONREAD && d->kind == KIND_CLIENT)
@@ -79,12 +90,11 @@ static long control(const struct swk_descriptor *d, const long a[6]) {
     swk_descriptor_keep_flags(a[0]);
   else if (request == SIOCGIFCONF)
     swk_pages_open(P(((struct ifconf *)a[2])->ifc_buf), ((struct ifconf *)a[2])->ifc_len);
-  else if (request != FIONREAD && request != TIOCOUTQ && request != TCGETS && request != TIOCGWINSZ &&
-           request != SIOCATMARK && request != SIOCGIFNAME && request != SIOCGIFINDEX &&
-           request != SIOCGIFFLAGS && request != SIOCGIFADDR && request != SIOCGIFNETMASK &&
-           request != SIOCGIFMTU && request != SIOCGIFHWADDR)
+  else if (!is_harmless_for_terminals(d, request) && request != SIOCATMARK && request != SIOCGIFNAME &&
+           request != SIOCGIFINDEX && request != SIOCGIFFLAGS && request != SIOCGIFADDR &&
+           request != SIOCGIFNETMASK && request != SIOCGIFMTU && request != SIOCGIFHWADDR)
     swk_abandon(NULL);
-  swk_pages_open(a[2], sizeof(struct termios));
+  swk_pages_open(a[2], MAX(_IOC_SIZE(request), sizeof(struct termios)));
   return swk_raw(SYS_ioctl, a);
 }
 
