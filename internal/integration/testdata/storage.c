@@ -58,7 +58,7 @@ __attribute__((noinline)) static void serve(int client, const char *where) {
   } else if (is(where, "thread-local")) {
     state = &thread_local_state;
   } else if (is(where, "library")) {
-    state = ((struct state * (*)(void)) dlsym(dlopen("./libstate.so", RTLD_NOW), "library_state"))();
+    state = (struct state *)((void *(*)(void))dlsym(dlopen("./libstate.so", RTLD_NOW), "library_state"))();
   }
   state->link = line;
   for (int n = 0; read_line(client, line); n++) {
