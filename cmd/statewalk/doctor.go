@@ -28,9 +28,13 @@ func doctorCommand(secrets secrets) *cobra.Command {
 	flags.StringVarP(&o.Output, "output", "o", "", "check the campaign's folder `DIR` and its disk; nothing is written")
 	asJSON := flags.Bool("json", false, "print one JSON object")
 	withOutput := flags.BoolP("verbose", "v", false, "also show what the server printed")
+	asProfile := flags.Bool("apparmor-profile", false, "only print the AppArmor profile that lets this program build its sandbox, as Ubuntu 24.04 needs")
 	server := addServerFlags(cmd, secrets, "calibrated from the seeds", "auto")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if *asProfile {
+			return failed(doctor.WriteProfile(os.Stdout))
+		}
 		if o.Server = server.options; len(args) > 0 || o.Seeds != "" || cmd.ArgsLenAtDash() >= 0 {
 			if o.Server, err = server.alone(cmd, args); err != nil {
 				return err
