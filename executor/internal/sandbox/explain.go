@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"statewalk/internal/text"
 )
 
 // Explain adds the likely cause and the ways out to a failure to start the
@@ -29,8 +32,8 @@ func explain(err error, proc fs.FS, root bool) error {
 
 func diagnose(failure string, proc fs.FS, root bool) string {
 	read := func(name string) string {
-		text, _ := fs.ReadFile(proc, name) // a setting that is absent restricts nothing
-		return strings.TrimSpace(string(text))
+		setting, _ := fs.ReadFile(proc, name) // a setting that is absent restricts nothing
+		return strings.TrimSpace(string(setting))
 	}
 	says := func(errnos ...unix.Errno) bool {
 		return slices.ContainsFunc(errnos, func(e unix.Errno) bool { return strings.HasSuffix(failure, e.Error()) })
@@ -55,9 +58,10 @@ func diagnose(failure string, proc fs.FS, root bool) string {
 		return "parts of /proc are masked, as in a container; start that with --security-opt systempaths=unconfined"
 	case !root && read("sys/kernel/unprivileged_userns_clone") == "0":
 		return "sysctl kernel.unprivileged_userns_clone is 0; have it set to 1"
-	case !root && read("sys/kernel/apparmor_restrict_unprivileged_userns") == "1":
+	// Under a profile, the label ends in its mode, and that profile decides.
+	case !root && read("sys/kernel/apparmor_restrict_unprivileged_userns") == "1" && !strings.HasSuffix(read("self/attr/current"), ")"):
 		return "AppArmor restricts user namespaces (sysctl kernel.apparmor_restrict_unprivileged_userns is 1); " +
-			"give this program a profile that allows userns"
+			"allow them to this program with `" + installProfile() + "`"
 	case !starting && strings.HasSuffix(read("self/attr/current"), "(enforce)"):
 		return "an AppArmor profile confines this program; start a container with --security-opt apparmor=unconfined"
 	case strings.Contains(read("self/status"), "Seccomp:\t2"):
@@ -65,6 +69,13 @@ func diagnose(failure string, proc fs.FS, root bool) string {
 			"start that with --security-opt seccomp=unconfined"
 	}
 	return "the system refuses namespaces to this process, as it does in a chroot or under a security module"
+}
+
+// installProfile returns the shell command that loads the AppArmor profile, now and at each boot.
+func installProfile() string {
+	const file = "/etc/apparmor.d/statewalk"
+	program, _ := os.Executable() // Without it, PATH may do.
+	return fmt.Sprintf("%s doctor --apparmor-profile | sudo tee %s && sudo apparmor_parser -r %[2]s", text.ShellQuote(cmp.Or(program, "statewalk")), file)
 }
 
 func maskedProc(mountinfo string) bool {

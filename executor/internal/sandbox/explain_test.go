@@ -23,7 +23,7 @@ func TestExplainNamesTheCause(t *testing.T) {
 		{start, unix.ENOSPC, "sys/user/max_net_namespaces", "0\n", "user.max_net_namespaces is 0"},
 		{start, unix.ENOSPC, "sys/user/max_user_namespaces", "5\n", "limit on namespaces"},
 		{start, unix.EPERM, "sys/kernel/unprivileged_userns_clone", "0\n", "kernel.unprivileged_userns_clone"},
-		{"bring loopback up", unix.EPERM, "sys/kernel/apparmor_restrict_unprivileged_userns", "1\n", "AppArmor restricts"},
+		{"bring loopback up", unix.EPERM, "sys/kernel/apparmor_restrict_unprivileged_userns", "1\n", "doctor --apparmor-profile | sudo tee /etc/apparmor.d/statewalk"},
 		{"detach", unix.EACCES, "self/attr/current", "docker-default (enforce)\n", "apparmor=unconfined"},
 		{start, unix.EPERM, "self/status", "NoNewPrivs:\t0\nSeccomp:\t2\n", "seccomp=unconfined"},
 		{mountProcStep, unix.EPERM, "self/mountinfo", "9 8 0:5 /null /proc/kcore rw - tmpfs tmpfs rw\n", "masked"},
@@ -42,6 +42,15 @@ func TestExplainBlamesNothingUnrelated(t *testing.T) {
 	proc := fstest.MapFS{"self/status": {Data: []byte("Seccomp:\t2\n")}}
 	if err := explain(errors.New("too large"), proc, false); strings.Contains(err.Error(), "seccomp") {
 		t.Error(err)
+	}
+}
+
+func TestExplainOffersNoProfileToAProgramThatHasOne(t *testing.T) {
+	for label, want := range map[string]string{
+		"unconfined": "--apparmor-profile", "statewalk (unconfined)": "refuses namespaces", "docker-default (enforce)": "apparmor=unconfined",
+	} {
+		proc := fstest.MapFS{"sys/kernel/apparmor_restrict_unprivileged_userns": {Data: []byte("1\n")}, "self/attr/current": {Data: []byte(label + "\n")}}
+		wantError(t, explain(fmt.Errorf("bring loopback up: %w", unix.EPERM), proc, false), want)
 	}
 }
 
