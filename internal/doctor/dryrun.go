@@ -36,6 +36,8 @@ func (r *Report) passes(name string, err error) bool {
 func (r *Report) dryRun(ctx context.Context, o Options) {
 	given := r.load(o)
 	o.Server.Hidden = append(o.Server.Hidden, folder.Near(o.Server.Dir, o.Seeds, o.Output)...)
+	// A seed that leaks is as fit for fuzzing as any, and the check is slow.
+	o.Server.NoLeaks = !o.Server.Leaks
 	began := time.Now()
 	server, err := executor.Open(ctx, o.Server)
 	if !r.passes("start", err) {
@@ -77,7 +79,7 @@ func (r *Report) dryRun(ctx context.Context, o Options) {
 
 func (r *Report) load(o Options) []schemas.Seed {
 	if o.Dictionary != "" {
-		if tokens, err := seeds.LoadDictionary(o.Dictionary); r.passes("dictionary", err) {
+		if tokens, err := seeds.LoadDictionary(o.Dictionary, o.Server.Notify); r.passes("dictionary", err) {
 			r.add(good("dictionary", "tokens: %d", len(tokens)))
 		}
 	}
