@@ -23,5 +23,5 @@ func (s *Server) withoutSecrets(event schemas.Event) schemas.Event {
 
 // comparesSecret picks the comparisons from which mutation would copy a secret into inputs.
 func (s *Server) comparesSecret(c schemas.Comparison) bool {
-	return s.secrets != nil && !c.Constant && (s.secrets.In(c.Left) || s.secrets.In(c.Right))
+	return !c.Constant && (s.secrets.In(c.Left) || s.secrets.In(c.Right))
 }

@@ -275,7 +275,7 @@ func (s *Server) explain(err error) error {
 	case err != nil && s.ctx.Err() != nil:
 		return s.ctx.Err()
 	case errors.As(err, &failure):
-		return failed("starting the server", failure.Problem, failure.Output, failure.Advice)
+		return failed("starting the server", failure.Problem, s.secrets.Mask(failure.Output), failure.Advice)
 	}
 	return err
 }

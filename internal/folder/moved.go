@@ -29,11 +29,12 @@ func MoveOf(from, to, dir, program string) Move {
 	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
 		program = filepath.Join(dir, program)
 	}
-	// A program from PATH, or one that lies outside the project, does not tell.
-	if from == to || m.Path(program) == program && exists(dir) {
-		return Move{}
+	moved := m.Path(program) != program && exists(m.Path(program))
+	// Of a program that is installed outside the project, only the working folder can tell.
+	if installed := !filepath.IsAbs(program) || exists(program); moved || installed && !exists(dir) {
+		return m
 	}
-	return m
+	return Move{}
 }
 
 // MoveFor is MoveOf for a session of the campaign that is in dir now, or has no folder.

@@ -73,10 +73,10 @@ States:     not known yet
 Folder:     ` + f.join("findings/crash-c") + `
 
 To replay it:
-  cd '/srv/my dir' && statewalk run --no-config -N tcp://127.0.0.1/21 ` + f.join("findings/crash-c/input") + ` -- './$(server)' 'it'\''s'
+  statewalk run --no-config --dir '/srv/my dir' -N tcp://127.0.0.1/21 ` + f.join("findings/crash-c/input") + ` -- './$(server)' 'it'\''s'
 
 To debug it:
-  cd '/srv/my dir' && statewalk run --no-config -N tcp://127.0.0.1/21 --gdb ` + f.join("findings/crash-c/input") + ` -- './$(server)' 'it'\''s'
+  statewalk run --no-config --dir '/srv/my dir' -N tcp://127.0.0.1/21 --gdb ` + f.join("findings/crash-c/input") + ` -- './$(server)' 'it'\''s'
 
 Stack:
   #0 parse p.c:7 ([program]+0x20)

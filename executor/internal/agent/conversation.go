@@ -50,8 +50,6 @@ func (c *conversation) play(order *Order) (*Result, error) {
 		c.socket.room = MaxStepwiseReply
 	}
 	end := c.deliver(order, result)
-	// A thread that waits for input out of the runtime's sight has read what there was.
-	result.Read = c.shared.Live.Received > 0 || result.Delivered > 0 && c.mayAwaitInput(c.rest)
 	switch end {
 	case turnClosed:
 		// It may have closed only its own side.
@@ -109,6 +107,7 @@ func (c *conversation) deliver(order *Order, result *Result) turnEnd {
 		reply, parts := c.socket.takeReply()
 		if order.Replies {
 			result.Replies = append(result.Replies, reply)
+			result.Read = result.Read || count > 0 && c.hasRead(reply)
 		}
 		more := count < len(order.Input)
 		if order.Stepwise {
@@ -121,6 +120,12 @@ func (c *conversation) deliver(order *Order, result *Result) turnEnd {
 			return end
 		}
 	}
+}
+
+// hasRead reports whether the server has taken a message. One whose I/O bypasses libc shows that
+// by a reply, by closing with nothing left unread, or by waiting for more.
+func (c *conversation) hasRead(reply []byte) bool {
+	return c.shared.Live.Received > 0 || !c.socket.reset && (len(reply) > 0 || c.socket.closed || c.mayAwaitInput(c.rest))
 }
 
 func (c *conversation) send(message []byte) {

@@ -101,7 +101,7 @@ type Result struct {
 	Outcome   schemas.Outcome
 	Ending    Ending
 	Delivered int
-	// Read says that the server took some of what was delivered.
+	// Read says that the server took some of what was delivered. It comes with Replies.
 	Read     bool
 	Coverage schemas.Coverage
 	// Slowest is the longest that the server worked on one message.

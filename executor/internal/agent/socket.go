@@ -28,7 +28,9 @@ type socket struct {
 	ends           []int
 	room           int
 	hungUp, closed bool
-	buffer         []byte
+	// reset says that the server closed with some of the input unread.
+	reset  bool
+	buffer []byte
 }
 
 // sockaddr uses package syscall, because package unix refuses an abstract name of full length.
@@ -132,6 +134,7 @@ func (s *socket) drain() int {
 		n, _, err := unix.Recvfrom(s.fd, s.buffer, unix.MSG_DONTWAIT)
 		if err != nil || n == 0 && !s.udp {
 			s.closed = s.closed || !errors.Is(err, unix.EAGAIN)
+			s.reset = s.reset || errors.Is(err, unix.ECONNRESET)
 			break
 		}
 		s.reply = append(s.reply, s.buffer[:min(n, s.room-len(s.reply))]...)

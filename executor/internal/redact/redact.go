@@ -17,7 +17,7 @@ const (
 	filler = '*'
 )
 
-// Secrets is a set of values to mask.
+// Secrets is a set of values to mask. A nil one is empty.
 type Secrets struct {
 	windows map[[window]byte]bool
 	// starts has the first two bytes of each window, which rules out most places at once.
@@ -41,6 +41,9 @@ func New(entries []string) *Secrets {
 
 // Mask returns data itself if there is nothing to mask, and otherwise a copy.
 func (s *Secrets) Mask(data []byte) []byte {
+	if s == nil {
+		return data
+	}
 	var masked []byte
 	for at := 0; at+window <= len(data); at++ {
 		if !s.starts[data[at]][data[at+1]] || !s.windows[[window]byte(data[at:])] {
