@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -75,6 +76,16 @@ func (c compiler) run(dir string, args ...string) error {
 		return fmt.Errorf("%s: %w\n%s", c.words[0], err, bytes.TrimSpace(out))
 	}
 	return nil
+}
+
+// find returns the path of a library that comes with the compiler or with libc.
+func (c compiler) find(library string) (string, error) {
+	out, err := exec.Command(c.words[0], slices.Concat(c.words[1:], []string{"-print-file-name=" + library})...).Output()
+	path := string(bytes.TrimSpace(out))
+	if err != nil || path == library {
+		return "", fmt.Errorf("%s does not find %s: the probes need the development files of glibc and libgcc", c.words[0], library)
+	}
+	return filepath.Abs(path)
 }
 
 func (c compiler) accepts(dir string, flags ...string) bool {

@@ -3,6 +3,7 @@ package runtime
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -23,7 +24,12 @@ type invocation struct {
 	output          output
 	sanitized       bool
 	staticSanitizer bool
+	// scripted is set if the linker gets a script, which may hide symbols or give them versions.
+	scripted bool
 }
+
+// scriptPattern matches a version script, a linker script, which can hold one, and the linker's own response files.
+var scriptPattern = regexp.MustCompile(`(^|^-Wl,|^-Wl,.*,|^--for-linker=)(--?(version-|default-)?script|-d?T)|^-Wl(,.*)?,@|\.(lds?|map|ver|version)$`)
 
 func takesValue(option string) bool {
 	return slices.Contains([]string{
@@ -45,6 +51,7 @@ func parseInvocation(args []string) invocation {
 	var language string
 	linksFile := false
 	args = expandResponseFiles(args)
+	call.scripted = slices.ContainsFunc(args, scriptPattern.MatchString)
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
 		case takesValue(arg):

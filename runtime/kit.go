@@ -19,9 +19,8 @@ import (
 var sources embed.FS
 
 const (
-	stubObject  = "stub.o"
-	exportsFile = "exports"
-	flagsFile   = "flags"
+	stubObject = "stub.o"
+	flagsFile  = "flags"
 )
 
 // A kit is the cached folder with what one compiler needs to build servers.
@@ -160,8 +159,11 @@ func (k *kit) compile(scratch, out string, args ...string) error {
 	command := append(probeFlags(k.clang()), "-o", out)
 	for _, arg := range args {
 		// g++ goes back to C++ after each file.
-		if strings.HasSuffix(arg, ".c") {
+		switch filepath.Ext(arg) {
+		case ".c":
 			command = append(command, "-x", "c")
+		case ".a":
+			command = append(command, "-x", "none")
 		}
 		command = append(command, arg)
 	}
@@ -177,28 +179,33 @@ func (k *kit) stub(program bool) (string, error) {
 	return k.ensure(name, func(scratch, out string) error { return k.compile(scratch, out, args...) })
 }
 
-// runtimeArgs link all of the runtime into one object.
-func runtimeArgs() []string {
+// probesArgs link the runtime into one object, but for its imports and last.c.
+func probesArgs() []string {
 	args := []string{"-r", "-nostdlib", "first.c"}
 	for _, name := range sourceNames() {
 		if strings.HasSuffix(name, ".c") && !slices.Contains([]string{"first.c", "last.c", "stub.c"}, name) {
 			args = append(args, name)
 		}
 	}
-	return append(args, "last.c")
+	return args
 }
 
-func (k *kit) runtime(staticSanitizer bool) (string, error) {
-	name, args := "runtime.o", runtimeArgs()
+// probes returns the path of the runtime's object before it is bound.
+func (k *kit) probes(staticSanitizer bool) (string, error) {
+	name, args := "probes.o", probesArgs()
 	if staticSanitizer {
-		name, args = "runtime-strong.o", append(args, "-DSWK_STATIC_SANITIZER")
+		name, args = "probes-strong.o", append(args, "-DSWK_STATIC_SANITIZER")
 	}
-	return k.ensure(name, func(scratch, out string) error { return k.compile(scratch, out, args...) })
-}
-
-// exports lists what libraries that are loaded with dlopen must find in the program.
-func (k *kit) exports() (string, error) {
-	return k.ensure(exportsFile, func(_, out string) error {
-		return os.WriteFile(out, []byte("{ __statewalk_*; };\n"), 0o644)
+	return k.ensure(name, func(scratch, out string) error {
+		// The shared unwinder would call the server's memset and strlen. A few functions, such as
+		// pthread_atfork, are only in the static part of libc.
+		for _, library := range []string{"libgcc_eh.a", "libc_nonshared.a"} {
+			path, err := k.compiler.find(library)
+			if err != nil {
+				return err
+			}
+			args = append(args, path)
+		}
+		return k.compile(scratch, out, args...)
 	})
 }

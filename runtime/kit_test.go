@@ -15,7 +15,7 @@ func TestProbesCompileWithoutWarnings(t *testing.T) {
 			if k.flags, err = k.compiler.instrumentation(scratch); err != nil {
 				t.Fatal(err)
 			}
-			args := append(runtimeArgs(), "stub.c", "-Wall", "-Wextra", "-Wshadow", "-Werror")
+			args := append(probesArgs(), "last.c", "stub.c", "-Wall", "-Wextra", "-Wshadow", "-Werror")
 			if err := k.compile(scratch, filepath.Join(scratch, "all.o"), args...); err != nil {
 				t.Fatal(err)
 			}

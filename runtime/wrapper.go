@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // A Language picks the compiler driver.
@@ -40,7 +41,7 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 	if err != nil {
 		return nil, err
 	}
-	before, after, err := kit.linkArgs(call)
+	before, after, err := kit.linkArgs(call, args)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func isStatic(arg string) bool { return arg == "-static" || arg == "-static-pie"
 // linkArgs go around the user's objects. The stub marks where the module's own
 // variables start, and the runtime where they end. Coming last also lets the
 // server's own definition of a probed function win.
-func (k *kit) linkArgs(call invocation) (before, after []string, err error) {
+func (k *kit) linkArgs(call invocation, args []string) (before, after []string, err error) {
 	if call.output == outputObject {
 		return nil, nil, nil
 	}
@@ -91,13 +92,10 @@ func (k *kit) linkArgs(call invocation) (before, after []string, err error) {
 		return []string{stub}, nil, err
 	}
 	strong := call.staticSanitizer || call.sanitized && k.clang()
-	object, err := k.runtime(strong)
-	if err != nil {
-		return nil, nil, err
-	}
-	exports, err := k.exports()
+	object, exports, err := k.runtime(binding{strong: strong, versioned: call.scripted, taken: takenNames(args)})
 	// Binding at start-up spares each forked copy the work.
 	after = []string{"-x", "none", object, "-Xlinker", "--dynamic-list=" + exports, "-Wl,-z,now", "-ldl", "-lpthread"}
+	after = append(after, "-Wl,--wrap="+strings.Join(allocatorNames(), ",--wrap="))
 	if strong {
 		after = append(after, "-Wl,--allow-multiple-definition")
 	}

@@ -103,20 +103,29 @@ uint32_t swk_role_waits(enum swk_role role) {
 bool swk_own_descriptor(int fd) { return swk && fd >= SWK_DESCRIPTOR && fd <= SWK_LAST_DESCRIPTOR; }
 
 // Servers close every descriptor that they don't know, and would lose the runtime at the next exec.
-INTERPOSE int close(int fd) {
+bool swk_may_close(int fd) {
   if (swk_own_descriptor(fd))
-    return swk_fail(EBADF);
+    return false;
   swk_timer_forget(fd);
-  return REAL(close)(fd);
+  return true;
 }
+
+INTERPOSE int close(int fd) { return swk_may_close(fd) ? REAL(close)(fd) : swk_fail(EBADF); }
+
+#ifdef SYS_close_range
+int swk_close_range(unsigned first, unsigned last, int flags) {
+  if (first > SWK_LAST_DESCRIPTOR || last < SWK_DESCRIPTOR)
+    return REAL(syscall)(SYS_close_range, first, last, flags);
+  if (first < SWK_DESCRIPTOR && REAL(syscall)(SYS_close_range, first, SWK_DESCRIPTOR - 1, flags))
+    return -1;
+  return last > SWK_LAST_DESCRIPTOR ? REAL(syscall)(SYS_close_range, SWK_LAST_DESCRIPTOR + 1, last, flags)
+                                    : 0;
+}
+#endif
 
 #if __GLIBC_PREREQ(2, 34)
 INTERPOSE int close_range(unsigned first, unsigned last, int flags) {
-  if (!swk || first > SWK_LAST_DESCRIPTOR || last < SWK_DESCRIPTOR)
-    return REAL(close_range)(first, last, flags);
-  if (first < SWK_DESCRIPTOR && REAL(close_range)(first, SWK_DESCRIPTOR - 1, flags))
-    return -1;
-  return last > SWK_LAST_DESCRIPTOR ? REAL(close_range)(SWK_LAST_DESCRIPTOR + 1, last, flags) : 0;
+  return swk ? swk_close_range(first, last, flags) : REAL(close_range)(first, last, flags);
 }
 
 INTERPOSE void closefrom(int first) {

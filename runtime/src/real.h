@@ -71,6 +71,7 @@ _Noreturn void __chk_fail(void);
 
 #define SWK_FUNCTIONS(X) \
   X(malloc) X(calloc) X(realloc) X(free) X(memalign) X(posix_memalign) X(aligned_alloc) X(valloc) \
+  X(malloc_usable_size) \
   X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(recvmmsg) X(accept4) X(ioctl) \
   X(write) X(writev) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(bind) X(listen) X(setsockopt) X(connect) X(getaddrinfo) \
   X(memcmp) X(strcmp) X(strncmp) X(strcasecmp) X(strncasecmp) X(strstr) X(strcasestr) X(memmem) \
@@ -104,13 +105,17 @@ struct swk_real {
 extern struct swk_real swk_real;
 extern bool swk_resolved;
 void swk_resolve(void);
+void swk_imports_resolve(void);
+void swk_allocator_resolve(void);
+void swk_allocator_start(void);
 #pragma GCC visibility pop
 
 // A sanitizer calls some of the functions while it starts, before the runtime has.
 #define REAL(name) (__builtin_expect(swk_resolved, 1) ? (void)0 : swk_resolve(), swk_real.name)
 
-// Definitions are weak, so that a server may have a function of the same name. A sanitizer that is linked
-// statically comes first with weak definitions of its own, which only strong ones override.
+// Definitions are weak, so that a server may have a function of the same name. The runtime's own calls never
+// go there: see bind.go. A sanitizer that is linked statically comes first with weak definitions of its own,
+// which only strong ones override.
 #ifdef SWK_STATIC_SANITIZER
 #define INTERPOSE __attribute__((visibility("default")))
 #else

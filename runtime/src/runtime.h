@@ -101,6 +101,8 @@ enum swk_role swk_role(int fd);
 uint16_t swk_port(const struct sockaddr *address);
 int swk_socket_option(int fd, int name);
 bool swk_own_descriptor(int fd);
+bool swk_may_close(int fd);
+int swk_close_range(unsigned first, unsigned last, int flags);
 uint32_t swk_role_waits(enum swk_role role);
 
 // client.c
@@ -109,7 +111,7 @@ void swk_note_buffer(const void *address, size_t size, bool sent);
 void swk_before_send(uint32_t call);
 void swk_after_receive(uint32_t call, uint64_t amount);
 
-// receive.c and send.c. The runtime's stdio calls these, as the server may define its own read and write.
+// receive.c and send.c
 ssize_t swk_read(uint32_t call, int fd, void *buffer, size_t size);
 ssize_t swk_write(uint32_t call, int fd, const void *buffer, size_t size);
 int swk_accept(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags);

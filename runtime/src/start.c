@@ -36,6 +36,7 @@ static void start(int argc, char **argv, char **environment) {
   swk_pid_translate_environment(environment);
   swk_inherited_start();
   swk_signals_start();
+  swk_allocator_start();
   swk_heap_start();
   swk_leaks_start();
   swk_stdio_start();

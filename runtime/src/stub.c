@@ -1,5 +1,6 @@
 // Linked into every instrumented module, ahead of the module's own objects. In a library it needs nothing
 // from the runtime at link time, so that links under --no-undefined and works in any program.
+#include "allocator.h"
 #include "link.h"
 
 #pragma weak __statewalk_attach_2
@@ -7,6 +8,14 @@
 #pragma weak __statewalk_custom
 #pragma weak __statewalk_enter
 #define HIDDEN __attribute__((visibility("hidden")))
+
+#ifdef SWK_PROGRAM
+// The program's own calls are wrapped, and would no longer make the linker take an allocator from a library.
+#define NEED(name) __asm__(".globl __real_" #name);
+SWK_ALLOCATOR(NEED)
+// Keeps libgcc_s loaded, which glibc would otherwise load in each execution in which a thread exits.
+__asm__(".globl _Unwind_Backtrace");
+#endif
 
 static char __statewalk_data = 1;
 static char __statewalk_bss;

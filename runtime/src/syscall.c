@@ -1,4 +1,5 @@
 // The system calls that servers and libraries make through syscall(2) for want of a libc function.
+// A library may have made its own such function that way, so none of them is passed on to one.
 #include "runtime.h"
 
 #include <linux/futex.h>
@@ -58,10 +59,12 @@ INTERPOSE long syscall(long number, ...) {
       return 0;
     break;
   case SYS_close:
-    return close(a[0]);
-#if __GLIBC_PREREQ(2, 34)
+    if (!swk_may_close(a[0]))
+      return swk_fail(EBADF);
+    break;
+#ifdef SYS_close_range
   case SYS_close_range:
-    return close_range(a[0], a[1], a[2]);
+    return swk_close_range(a[0], a[1], a[2]);
 #endif
   }
   if (swk_confines(number, a))

@@ -1,0 +1,199 @@
+package runtime
+
+import (
+	"crypto/sha256"
+	"debug/elf"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A server may define any name of libc for itself, and the linker would lead the runtime's calls there.
+// So the runtime is bound before the server's link sees it. A call to a function of its own gets a local
+// symbol, and a call to libc goes through an import (src/imports.h), which is looked up past the server.
+// The probes keep their public names too, as weak symbols that the runtime itself never uses.
+
+const importPrefix = "swk_libc_"
+
+// A binding is what the runtime's object must know of the program that it goes into.
+type binding struct {
+	// strong is for a sanitizer that is linked statically. See INTERPOSE.
+	strong bool
+	// versioned is for a link with a version script.
+	versioned bool
+	// taken are the names that the server's shared libraries define for themselves.
+	taken []string
+}
+
+// allocatorNames are the functions that an allocator in the program replaces.
+func allocatorNames() []string {
+	var names []string
+	for _, match := range regexp.MustCompile(`X\((\w+)\)`).FindAllSubmatch(source("allocator.h"), -1) {
+		names = append(names, string(match[1]))
+	}
+	return names
+}
+
+// libcFunctions returns the version to which a link would bind each function of libc.
+func (c compiler) libcFunctions() (map[string]string, error) {
+	path, err := c.find("libc.so.6")
+	if err != nil {
+		return nil, err
+	}
+	symbols, err := dynamicSymbols(path)
+	if err != nil {
+		return nil, fmt.Errorf("the server must link glibc, but %s has none: %w", c.words[0], err)
+	}
+	versions := map[string]string{}
+	for _, s := range symbols {
+		if isDefined(s) && isFunction(s) && !s.VersionIndex.IsHidden() {
+			versions[s.Name] = s.Version
+		}
+	}
+	return versions, nil
+}
+
+// importsSource returns the C that imports what the probes call, and what they would find in the server's libraries.
+func importsSource(probes *object, libc map[string]string, taken []string) string {
+	imports := map[string]bool{}
+	for _, s := range probes.symbols {
+		name, optional := strings.CutPrefix(s.Name, importPrefix)
+		// dlvsym is how the others are found, and names with two underscores are not a server's to define.
+		if !isDefined(s) && libc[name] != "" && name != "dlvsym" && !strings.HasPrefix(name, "__") {
+			imports[name] = imports[name] || !optional || slices.Contains(taken, name)
+		}
+	}
+	var list string
+	for _, name := range slices.Sorted(maps.Keys(imports)) {
+		if imports[name] {
+			list += fmt.Sprintf(" X(%s, %q)", name, libc[name])
+		}
+	}
+	return "#define SWK_IMPORTS(X)" + list + "\n#include \"imports.h\"\n"
+}
+
+// bind returns the object with all references to its own definitions made local.
+func (b binding) bind(o *object) ([]byte, error) {
+	var symbols []elf.Symbol
+	moved, locals := make([]int, len(o.symbols)), map[string]int{}
+	for i, s := range o.symbols {
+		if !isLocal(s) && !isDefined(s) {
+			continue
+		}
+		moved[i] = len(symbols)
+		if !isLocal(s) {
+			locals[s.Name] = len(symbols)
+			s.Info, s.Other = elf.ST_INFO(elf.STB_LOCAL, elf.ST_TYPE(s.Info)), 0
+		}
+		symbols = append(symbols, s)
+	}
+	for i, s := range o.symbols {
+		imported, isImported := locals[importPrefix+s.Name]
+		switch {
+		case isLocal(s):
+		case isDefined(s):
+			symbols = append(symbols, b.globalNames(s)...)
+		case isImported:
+			moved[i] = imported
+		default:
+			moved[i] = len(symbols)
+			symbols = append(symbols, s)
+		}
+	}
+	// The linker's --wrap leads to the probe itself, unless allocator.c has something in between.
+	for _, name := range allocatorNames() {
+		if _, defined := locals["__wrap_"+name]; !defined {
+			s := symbols[locals[name]]
+			s.Name, s.Info, s.Other = "__wrap_"+name, elf.ST_INFO(elf.STB_WEAK, elf.STT_FUNC), byte(elf.STV_HIDDEN)
+			symbols = append(symbols, s)
+		}
+	}
+	return o.withSymbols(symbols, moved)
+}
+
+// globalNames returns the symbol under which the rest of the program knows a definition, if any.
+func (b binding) globalNames(s elf.Symbol) []elf.Symbol {
+	forProgram := strings.HasPrefix(s.Name, "__statewalk_") || strings.HasPrefix(s.Name, "__wrap_")
+	if slices.Contains(b.taken, s.Name) || !isPublic(s) && !forProgram {
+		return nil
+	}
+	// A version script leaves alone a symbol that names its version, and the empty one suits every library.
+	if b.versioned && isPublic(s) {
+		s.Name += "@@"
+	}
+	return []elf.Symbol{s}
+}
+
+// exports returns the linker's list of what libraries must find in the program. Linkers add the
+// probes themselves, as libc has their names, but not all of them do if a symbol names its version.
+func (b binding) exports(probes *object) string {
+	list := "{"
+	for _, s := range probes.symbols {
+		if isPublic(s) && (b.versioned || strings.HasPrefix(s.Name, "__statewalk_")) && !slices.Contains(b.taken, s.Name) {
+			// mold finds a symbol that names its version only by a pattern.
+			list += fmt.Sprintf(" %s[%s];", s.Name[:len(s.Name)-1], s.Name[len(s.Name)-1:])
+		}
+	}
+	return list + " };\n"
+}
+
+// clashes returns those of the libraries' names that the runtime must leave to them. An allocator is
+// no clash, as the heap's probes pass each call on to it.
+func clashes(probes *object, defined []string) []string {
+	used := map[string]bool{}
+	for _, s := range probes.symbols {
+		if name, found := strings.CutPrefix(s.Name, importPrefix); found || isPublic(s) {
+			used[name] = true
+		}
+	}
+	if slices.Contains(defined, "malloc") {
+		for _, name := range append(allocatorNames(), "valloc") {
+			delete(used, name)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(defined), func(name string) bool { return !used[name] })
+}
+
+// runtime returns the paths of the runtime's object and of its list of exports.
+func (k *kit) runtime(b binding) (object, exports string, err error) {
+	path, err := k.probes(b.strong)
+	if err != nil {
+		return "", "", err
+	}
+	probes, err := readObject(path)
+	if err != nil {
+		return "", "", err
+	}
+	b.taken = clashes(probes, b.taken)
+	sum := sha256.Sum256(fmt.Append(nil, b))
+	name := fmt.Sprintf("runtime-%x", sum[:4])
+	object, err = k.ensure(name+".o", func(scratch, out string) error {
+		libc, err := k.compiler.libcFunctions()
+		if err != nil {
+			return err
+		}
+		if err := k.compileText(scratch, "imports.o", importsSource(probes, libc, b.taken)); err != nil {
+			return err
+		}
+		if err := k.compile(scratch, out, "-r", "-nostdlib", path, "imports.o", "last.c"); err != nil {
+			return err
+		}
+		whole, err := readObject(out)
+		if err != nil {
+			return err
+		}
+		bound, err := b.bind(whole)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(out, bound, 0o644)
+	})
+	if err != nil {
+		return "", "", err
+	}
+	exports, err = k.ensure(name+".exports", func(_, out string) error { return os.WriteFile(out, []byte(b.exports(probes)), 0o644) })
+	return object, exports, err
+}
