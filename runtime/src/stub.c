@@ -1,5 +1,6 @@
 // Linked into every instrumented module, ahead of the module's own objects. In a library it needs nothing
 // from the runtime at link time, so that links under --no-undefined and works in any program.
+#include "allocator.h"
 #include "link.h"
 
 #pragma weak __statewalk_attach_2
@@ -7,6 +8,14 @@
 #pragma weak __statewalk_custom
 #pragma weak __statewalk_enter
 #define HIDDEN __attribute__((visibility("hidden")))
+
+#ifdef SWK_PROGRAM
+// The program's own calls are wrapped, and would no longer make the linker take an allocator from a library.
+#define NEED(name) __asm__(".globl __real_" #name);
+SWK_ALLOCATOR(NEED)
+// Keeps libgcc_s loaded, which glibc would otherwise load in each execution in which a thread exits.
+__asm__(".globl _Unwind_Backtrace");
+#endif
 
 static char __statewalk_data = 1;
 static char __statewalk_bss;
@@ -60,14 +69,6 @@ HIDDEN __attribute__((weak)) void __cyg_profile_func_enter(void *function, void 
   if (__statewalk_link.edge)
     __statewalk_enter(&__statewalk_link, (uintptr_t)function);
 }
-
-#if defined(__x86_64__) && !defined(SWK_PROGRAM)
-// Every function calls this before it makes its frame, and it must keep the registers. See unused_stack.c.
-__asm__(
-    ".text\n.weak __statewalk_fentry\n.globl __fentry__\n.hidden __fentry__\n.type __fentry__, @function\n"
-    "__fentry__:\n.cfi_startproc\nmov __statewalk_fentry@GOTPCREL(%rip), %r11\n"
-    "test %r11, %r11\njz 1f\njmp *%r11\n1: ret\n.cfi_endproc\n");
-#endif
 
 // The generated wrappers of custom I/O functions call this.
 HIDDEN void __statewalk_wrapped(int sends, const void *buffer) {

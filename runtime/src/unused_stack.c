@@ -77,12 +77,11 @@ _Static_assert(offsetof(struct swk_thread_state, unused) == 16, "FIELD has this 
 
 // The function's arguments are still in their registers, so this may change only %r11, and it must leave no
 // frame of its own behind. It fills 128 KiB at most, and writes only what differs: a page that is only read
-// is neither copied by a fork nor restored by a loop. Libraries come here from their stubs.
+// is neither copied by a fork nor restored by a loop. In any other program, a library finds libc's, which is
+// idle.
 // clang-format off
 __asm__(".text\n.p2align 4\n"
-        ".globl __fentry__\n.hidden __fentry__\n.type __fentry__, @function\n"
-        ".globl __statewalk_fentry\n.type __statewalk_fentry, @function\n"
-        "__fentry__:\n__statewalk_fentry:\n.cfi_startproc\n"
+        ".weak __fentry__\n.type __fentry__, @function\n__fentry__:\n.cfi_startproc\n"
         "cmpq $0, " F_STRETCH "\njne 1f\n"
         "0: ret\n"
         "1: cmp " F_HIGH ", %rsp\nja 0b\ncmp " F_LOW ", %rsp\njb 0b\n"
