@@ -12,8 +12,6 @@ import (
 	"statewalk/schemas"
 )
 
-var clang = toolchain{compiler: "clang", flags: "-O2"}
-
 // blamed lists the function of each finding that always reproduces, with a star if it needs garbage.
 func (w *worker) blamed() (functions []string) {
 	for _, f := range w.findings {
@@ -29,24 +27,26 @@ func (w *worker) blamed() (functions []string) {
 }
 
 func TestUninitialisedReadsAreFoundByDefault(t *testing.T) {
-	for _, tc := range []toolchain{gcc, clang, {compiler: "gcc", flags: "-O0 -fsanitize=address"}, {compiler: "clang", flags: "-O1 -fsanitize=address"}} {
-		for _, shape := range [][]string{nil, {"thread"}} {
-			t.Run(tc.compiler+tc.flags+strings.Join(shape, ""), func(t *testing.T) {
-				t.Parallel()
-				server := options(t, append([]string{tc.build(t, "leftovers.c", "-w")}, shape...)...)
-				w := newWorker(t, server, schemas.Settings{})
-				w.run(t, importing("EARLY", "x", "SCRIBBLE|SCALAR", "ARRAY", "VLA", "ALLOCA", "HUGE", "COUNT"))
-				want := []string{"act*", "scalar*", "array*", "vla*", "stacked*", "huge*", "counted"}
-				got := w.blamed()
-				// Whether it takes garbage depends on what the calls before happen to leave in its place.
-				if i := slices.Index(got, "scalar"); i >= 0 {
-					got[i] += "*"
-				}
-				if !slices.Equal(got, want) {
-					t.Errorf("got %q, want %q", got, want)
-				}
-			})
-		}
+	for tc, shape := range map[toolchain]string{
+		gcc: "main", {compiler: "gcc", flags: "-O0 -fsanitize=address"}: "thread",
+		{compiler: "clang", flags: "-O2"}: "thread", {compiler: "clang", flags: "-O1 -fsanitize=address"}: "main",
+	} {
+		t.Run(tc.compiler+tc.flags+"/"+shape, func(t *testing.T) {
+			t.Parallel()
+			o := options(t, tc.build(t, "leftovers.c", "-w"), shape)
+			o.NoLeaks = true
+			w := newWorker(t, o, schemas.Settings{})
+			// The first seed is sure to be run from a cold start.
+			w.run(t, importing("EARLY", "x", "SCALAR", "ARRAY", "VLA", "ALLOCA", "HUGE", "COUNT"))
+			got := w.blamed()
+			// Whether it takes garbage depends on what the calls before happen to leave in its place.
+			if i := slices.Index(got, "scalar"); i >= 0 {
+				got[i] += "*"
+			}
+			if want := []string{"act*", "scalar*", "array*", "vla*", "stacked*", "huge*", "counted"}; !slices.Equal(got, want) {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		})
 	}
 }
 

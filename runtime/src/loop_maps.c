@@ -18,7 +18,7 @@ static struct maps {
   // The end of the heap when the loop began, and as the server sees it. The kernel's is never below the
   // first.
   uintptr_t first_break, seen_break;
-  // What the trial has mapped for writing, less what it has unmapped.
+  // What the trial has mapped for writing or written to files, less what it has unmapped.
   int64_t mapped;
 } * maps;
 
@@ -39,6 +39,12 @@ static void check_growth(int64_t more) {
   if (swk->loop.memory &&
       maps->mapped + (int64_t)(maps->seen_break - maps->first_break) + more > swk->loop.memory)
     swk_abandon("asks for more than half of its limit on memory");
+}
+
+void swk_maps_store(size_t size) {
+  size = MIN(size, INT64_MAX / 2);
+  check_growth(size);
+  maps->mapped += size;
 }
 
 static long move_break(uintptr_t wanted) {
@@ -147,6 +153,8 @@ long swk_maps_call(long number, const long a[6]) {
     return -ENOMEM;
   if (!known)
     return on_old(number, a, start, end);
+  if (number == SYS_mprotect && (a[2] & PROT_WRITE) && !known->writable)
+    swk_maps_store(end - start);
   long result = number == SYS_mremap ? add(number, a, a[2], known->anonymous) : swk_raw(number, a);
   if ((number == SYS_munmap || number == SYS_mremap) && result >= 0 && known->start == start &&
       known->end == end) {

@@ -142,6 +142,9 @@ bool swk_page_fault(uintptr_t address) {
   struct slot *slot = &pages->slots[*entry - 1];
   if (slot->hot)
     return false;
+  // Memory that was mapped before, and never used, takes room too once it is.
+  if (swk->loop.memory && (int64_t)pages->hot_count * PAGE > swk->loop.memory)
+    swk_spoil("writes to more than half of its limit on memory");
   protect(page, page + PAGE, slot->protection | PROT_WRITE);
   slot->hot = true;
   slot->unchanged = 0;

@@ -4,42 +4,121 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"statewalk/executor/internal/procfs"
 	"statewalk/internal/contract"
 )
 
-// growthTime is added to the time-out for each MiB that a process grows. A runaway
-// allocation then reaches the limit on memory, and is not taken for a hang.
-const growthTime = 20 * time.Millisecond
+const (
+	// growthTime is added to the time-out for each MiB that a process grows. A runaway
+	// allocation then reaches the limit on memory, and is not taken for a hang.
+	growthTime = 20 * time.Millisecond
+	// memfdPause is the time between two searches for memfds, which look at every descriptor.
+	memfdPause = 10 * time.Millisecond
+)
 
 // A gauge follows the memory of the processes that are at work on one message.
 type gauge struct {
-	first map[int32]int64
-	grace time.Duration
+	readings map[int]*reading
+	grace    time.Duration
+}
+
+// A reading is what is known of one process.
+type reading struct {
+	// first is its first estimate, and excess how far the last one that was checked lay above its memory.
+	first, excess int64
+	// memfds is the size of those that it had open when they were last searched for.
+	memfds   int64
+	searched time.Time
 }
 
 // exceeded reports whether one of the running tasks is over the limit, and stops it if so.
 func (g *gauge) exceeded(s *server, tasks []task) bool {
-	if s.config.MemoryLimit == 0 || atomic.LoadUint32(&s.shared.Live.Talking) == 0 ||
-		atomic.LoadUint32(&s.shared.Crash.State) != contract.CrashNone {
+	if s.config.MemoryLimit == 0 || !s.limited() {
 		return false
 	}
+	files := s.addedFiles()
 	for _, t := range tasks {
-		if t.State != contract.TaskRunning || t.TID == 0 {
-			continue
-		}
-		resident := s.procfs.Resident(int(t.PID))
-		if resident > s.config.MemoryLimit {
-			s.outOfMemory = true
+		if t.State == contract.TaskRunning && t.TID != 0 && g.isOver(s, int(t.PID), files) {
+			s.overLimit = CauseMemory
 			s.recordStack(t)
 			return true
 		}
-		if g.first == nil {
-			g.first = map[int32]int64{}
-		}
-		if g.first[t.PID] == 0 {
-			g.first[t.PID] = resident
-		}
-		g.grace = max(g.grace, time.Duration((resident-g.first[t.PID])>>20)*growthTime)
 	}
 	return false
+}
+
+// isOver goes by an estimate that is quick and too high, and measures only when that is over the limit.
+func (g *gauge) isOver(s *server, pid int, files int64) bool {
+	estimate := s.procfs.Resident(pid) + files
+	r := g.readings[pid]
+	if r == nil {
+		if g.readings == nil {
+			g.readings = map[int]*reading{}
+		}
+		r = &reading{first: estimate, searched: time.Now()}
+		g.readings[pid] = r
+	}
+	if time.Since(r.searched) > memfdPause {
+		r.memfds, r.searched = sum(s.memfds(pid)), time.Now()
+	}
+	estimate += r.memfds
+	g.grace = max(g.grace, time.Duration((estimate-r.first)>>20)*growthTime)
+	if estimate-r.excess <= s.config.MemoryLimit {
+		return false
+	}
+	memory := s.memoryOf(pid)
+	r.excess = estimate - memory
+	return memory > s.config.MemoryLimit
+}
+
+// limited reports whether the server is at work for a client, and so under the limits.
+func (s *server) limited() bool {
+	return atomic.LoadUint32(&s.shared.Live.Talking) != 0 && atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone
+}
+
+// memoryOf returns what counts against a process's limit: its own pages, those of its shared mappings, its
+// memfds, and what the server has added to the private files. Each page counts once.
+func (s *server) memoryOf(pid int) int64 {
+	memfds := s.memfds(pid)
+	total := s.addedFiles() + sum(memfds)
+	for _, m := range procfs.Usage(pid) {
+		_, isMemfd := memfds[m.File]
+		if m.Shared() && !isMemfd && m.File != s.sharedFile() && (s.box == nil || m.Device != s.shared.Settings.PrivateDevice) {
+			total += m.Resident
+		} else {
+			total += m.Anonymous
+		}
+	}
+	return total
+}
+
+func (s *server) addedFiles() int64 {
+	if s.box == nil {
+		return 0
+	}
+	return s.box.Added()
+}
+
+// sharedFile identifies the memory that the runtime shares with the agent.
+func (s *server) sharedFile() procfs.File {
+	var status unix.Stat_t
+	_ = unix.Fstat(s.sharedFD, &status) // It is open for as long as the agent lives.
+	return procfs.File{Device: status.Dev, Inode: status.Ino}
+}
+
+// memfds returns the size of each that a process has open. All of them are on one device, the agent's too.
+func (s *server) memfds(pid int) map[procfs.File]int64 {
+	own := s.sharedFile()
+	sizes := s.procfs.OpenOn(pid, own.Device)
+	delete(sizes, own)
+	return sizes
+}
+
+func sum(sizes map[procfs.File]int64) (total int64) {
+	for _, size := range sizes {
+		total += size
+	}
+	return total
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -99,6 +98,9 @@ func (s *server) settle(deadline time.Time, served func() bool, pump func()) (re
 		if s.copyEnded() {
 			return s.unlessCrashed(rest{})
 		}
+		if (silent || atomic.LoadUint32(&s.shared.Live.Held) != 0) && s.tooMany() {
+			return rest{}, crashed
+		}
 		taken := served != nil && served()
 		tasks, stopping := s.census()
 		// A lone thread that waits for the client, having read all, checked for itself.
@@ -115,12 +117,22 @@ func (s *server) settle(deadline time.Time, served func() bool, pump func()) (re
 		}
 		if stopping || silent {
 			r, still := s.confirmWithHelpers(tasks, !stopping)
-			if still && atomic.LoadUint32(&s.shared.Live.Activity) == activity && atomic.LoadUint32(&s.shared.Live.Checking) == 0 {
+			if still && atomic.LoadUint32(&s.shared.Live.Activity) == activity && atomic.LoadUint32(&s.shared.Live.Checking) == 0 &&
+				atomic.LoadUint32(&s.shared.Live.Held) == 0 {
+				// They may all have started since the last look.
+				if len(r.unseen) > contract.MaxLiving && s.tooMany() {
+					return rest{}, crashed
+				}
 				s.hasty = len(r.unseen) > 0
 				return s.unlessCrashed(r)
 			}
 		}
 
+		if time.Since(deadline) > memory.grace {
+			if grace := s.birthGrace(); grace > 0 {
+				deadline = time.Now().Add(grace)
+			}
+		}
 		late := time.Since(deadline) - memory.grace
 		reporting := atomic.LoadUint32(&s.shared.Crash.State) != contract.CrashNone || atomic.LoadUint32(&s.shared.Live.Checking) > 0
 		if late > 0 && (!reporting || late > reportTime) {
@@ -214,14 +226,11 @@ func (s *server) confirm(tasks []task, thorough bool) (r rest, still bool) {
 // scan returns every thread of the execution with its count of context
 // switches, unless one is busy.
 func (s *server) scan() (map[procfs.Thread]uint64, bool) {
-	root := os.Getpid()
-	if s.template != nil {
-		// A busy template may be about to fork the copy.
-		if root = s.template.thread.PID; s.procfs.State(s.template.thread) == procfs.Busy {
-			return nil, false
-		}
+	// A busy template may be about to fork the copy.
+	if s.template != nil && s.procfs.State(s.template.thread) == procfs.Busy {
+		return nil, false
 	}
-	return s.switches(s.procfs.Descendants(root))
+	return s.switches(s.procfs.Descendants(s.root()))
 }
 
 func (s *server) switches(of []procfs.Thread) (map[procfs.Thread]uint64, bool) {

@@ -5,14 +5,19 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
+
+// A File is known by its device and its inode.
+type File struct{ Device, Inode uint64 }
 
 // A Mapping is a line of a process's maps file.
 type Mapping struct {
 	Start, End uint64
 	// Access is as in rw-p.
 	Access string
-	Inode  uint64
+	File
 	// Name is the first word of the file's path, or as in [stack].
 	Name string
 }
@@ -24,19 +29,28 @@ func (m Mapping) Shared() bool { return strings.HasSuffix(m.Access, "s") }
 func Maps(t Thread) (mappings []Mapping) {
 	text, _ := os.ReadFile(t.file("maps")) // A process that is gone has none.
 	for line := range bytes.Lines(text) {
-		fields := bytes.Fields(line)
-		if len(fields) < 5 {
-			continue
+		if fields := bytes.Fields(line); len(fields) >= mappingFields {
+			mappings = append(mappings, parseMapping(fields))
 		}
-		start, end, _ := bytes.Cut(fields[0], []byte("-"))
-		m := Mapping{Access: string(fields[1])}
-		m.Start, _ = strconv.ParseUint(string(start), 16, 64)
-		m.End, _ = strconv.ParseUint(string(end), 16, 64)
-		m.Inode, _ = strconv.ParseUint(string(fields[4]), 10, 64)
-		if len(fields) > 5 {
-			m.Name = string(fields[5])
-		}
-		mappings = append(mappings, m)
 	}
 	return mappings
+}
+
+// mappingFields is how many fields a mapping without a name has.
+const mappingFields = 5
+
+func parseMapping(fields [][]byte) Mapping {
+	start, end, _ := bytes.Cut(fields[0], []byte("-"))
+	m := Mapping{Access: string(fields[1])}
+	m.Start, _ = strconv.ParseUint(string(start), 16, 64)
+	m.End, _ = strconv.ParseUint(string(end), 16, 64)
+	high, low, _ := bytes.Cut(fields[3], []byte(":"))
+	major, _ := strconv.ParseUint(string(high), 16, 32)
+	minor, _ := strconv.ParseUint(string(low), 16, 32)
+	m.Device = unix.Mkdev(uint32(major), uint32(minor))
+	m.Inode, _ = strconv.ParseUint(string(fields[4]), 10, 64)
+	if len(fields) > mappingFields {
+		m.Name = string(fields[5])
+	}
+	return m
 }

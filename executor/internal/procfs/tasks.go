@@ -4,7 +4,6 @@ package procfs
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 
@@ -144,13 +143,6 @@ func (r *Reader) Sleeps(t Thread) bool {
 	return err == nil && (number == unix.SYS_NANOSLEEP || number == unix.SYS_CLOCK_NANOSLEEP)
 }
 
-// Resident returns how many bytes of private memory a process has in RAM.
-func (r *Reader) Resident(pid int) int64 {
-	var size, resident, shared int64
-	_, _ = fmt.Sscan(string(r.read(fmt.Sprintf("/proc/%d/statm", pid))), &size, &resident, &shared)
-	return (resident - shared) * int64(os.Getpagesize())
-}
-
 // Find returns the process below root that has the given ID in its own PID namespace, or 0.
 func (r *Reader) Find(root, inner int) int {
 	for _, t := range r.Descendants(root) {
@@ -189,18 +181,36 @@ func (r *Reader) Threads(pid int) []Thread {
 	return threads
 }
 
+// Children lists the processes that a thread has started or adopted.
+func (r *Reader) Children(t Thread) (children []int) {
+	fd, err := unix.Open(t.file("children"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	// One read has room for only some hundred.
+	var text []byte
+	for {
+		n, _ := unix.Read(fd, r.buffer[:])
+		text = append(text, r.buffer[:max(n, 0)]...)
+		if n < len(r.buffer)/2 {
+			break
+		}
+	}
+	for field := range bytes.FieldsSeq(text) {
+		if child, err := strconv.Atoi(string(field)); err == nil && !slices.Contains(r.Spared, child) {
+			children = append(children, child)
+		}
+	}
+	return children
+}
+
 // Descendants lists the threads of every process below pid, parents first.
 func (r *Reader) Descendants(pid int) []Thread {
 	threads := r.Threads(pid)
 	own := len(threads)
 	for i := 0; i < len(threads); i++ {
-		var children []int
-		for field := range bytes.FieldsSeq(r.read(threads[i].file("children"))) {
-			if child, err := strconv.Atoi(string(field)); err == nil && !slices.Contains(r.Spared, child) {
-				children = append(children, child)
-			}
-		}
-		for _, child := range children {
+		for _, child := range r.Children(threads[i]) {
 			threads = append(threads, r.Threads(child)...)
 		}
 	}

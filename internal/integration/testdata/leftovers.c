@@ -135,10 +135,10 @@ int main(int argc, char **argv) {
   client = accept(listen_on(AF_INET, SOCK_STREAM), NULL, NULL);
   pthread_t thread;
   char stack[32 << 10];
-  if (argc == 1)
-    serve(NULL);
-  else if (is(argv[1], "coroutine"))
+  if (is(argv[argc - 1], "coroutine"))
     serve_in(stack, sizeof stack);
+  else if (!is(argv[argc - 1], "thread"))
+    serve(NULL);
   else if (!pthread_create(&thread, NULL, serve, NULL))
     pthread_join(thread, NULL);
   return 0;
