@@ -18,7 +18,7 @@ import (
 
 // Identify fills in the Fault, Title, Blamed, Keys and Signature of a finding from its
 // Outcome, Signal, Output and Stack. Stack[own] is the innermost frame of the
-// server's own code, and cause is FaultLeak, FaultMemory, FaultExit or empty.
+// server's own code, and cause is FaultLeak, FaultMemory, FaultProcesses, FaultExit or empty.
 func Identify(f *schemas.Finding, own int, cause string) {
 	fault, c := diagnose(f, cause)
 	f.Fault, f.Title, f.Keys = fault, fault, []string{key(c, fault)}

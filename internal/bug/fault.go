@@ -11,10 +11,11 @@ import (
 
 // Faults that no signal or sanitizer names.
 const (
-	FaultHang   = "hang"
-	FaultLeak   = "memory-leak"
-	FaultMemory = "out-of-memory"
-	FaultExit   = schemas.FaultExit
+	FaultHang      = "hang"
+	FaultLeak      = "memory-leak"
+	FaultMemory    = "out-of-memory"
+	FaultProcesses = "too-many-processes"
+	FaultExit      = schemas.FaultExit
 
 	faultSmashing = "stack smashing"
 )
@@ -62,7 +63,7 @@ func diagnose(f *schemas.Finding, cause string) (string, class) {
 	switch {
 	case f.Outcome == schemas.OutcomeHang:
 		return FaultHang, classRunaway
-	case cause == FaultMemory:
+	case cause == FaultMemory, cause == FaultProcesses:
 		return cause, classRunaway
 	case cause != "":
 		return cause, class(cause)
@@ -87,5 +88,5 @@ func diagnose(f *schemas.Finding, cause string) (string, class) {
 
 // Wanders reports whether the finding's stack is only where a loop happened to be when it was stopped.
 func Wanders(f *schemas.Finding) bool {
-	return f.Outcome == schemas.OutcomeHang || f.Fault == FaultMemory
+	return f.Outcome == schemas.OutcomeHang || f.Fault == FaultMemory || f.Fault == FaultProcesses
 }

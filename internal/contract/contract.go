@@ -43,6 +43,10 @@ const (
 	// MaxRegion is the largest variable or block that is dumped. Larger ones
 	// are bulk data, and would crowd everything else out of a snapshot.
 	MaxRegion = 4 << 20
+	// MaxLiving is how many more threads and processes a server may have than before its client came.
+	MaxLiving = 1000
+	// Refused is a value of Live.Ended.
+	Refused = 1 << 30
 	// MinMapSize is the smallest coverage map. A smaller one would save no time to speak of.
 	MinMapSize = 16 << 10
 )
@@ -235,6 +239,11 @@ type Live struct {
 	Untracked uint32
 	// DroppedThreads is set in a copy of a server that had other threads.
 	DroppedThreads uint32
+	// Started counts the threads and processes that the runtime has seen start for the client. Once they are
+	// MaxLiving more than Ended, which is a futex, the next sets Held and waits for Ended to rise or to be Refused.
+	Started uint32
+	Ended   uint32
+	Held    uint32
 	// Reader is one more than the index of the task that last read from the client.
 	Reader uint32
 	// Serving is the process whose memory goes into snapshots.

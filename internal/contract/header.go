@@ -36,7 +36,7 @@ func declarations() string {
 	for _, c := range slices.Concat(loopConstants(), comparedConstants(), snapshotConstants(), []constant{
 		{"REVISION", revision}, {"DESCRIPTOR", Descriptor}, {"REPORT_DESCRIPTOR", ReportDescriptor},
 		{"WATCH_DESCRIPTOR", WatchDescriptor}, {"LAST_DESCRIPTOR", LastDescriptor}, {"ORDER_SIGNAL", OrderSignal}, {"FIRST_PID", FirstPID},
-		{"MAX_REGION", MaxRegion}, {"MAX_TASKS", MaxTasks}, {"MAX_PIDS", MaxPIDs}, {"MAX_MODULES", MaxModules},
+		{"MAX_REGION", MaxRegion}, {"MAX_LIVING", MaxLiving}, {"REFUSED", Refused}, {"MAX_TASKS", MaxTasks}, {"MAX_PIDS", MaxPIDs}, {"MAX_MODULES", MaxModules},
 		{"MAX_FRAMES", MaxFrames}, {"MAX_FREED", MaxFreed}, {"MAX_BUFFERS", MaxBuffers},
 		{"MAX_PLACES", MaxPlaces}, {"MAX_REGISTERS", MaxRegisters}, {"MAX_OPENED", MaxOpened}, {"MAX_STEPS", MaxSteps},
 		{"MAX_OWNERS", MaxOwners}, {"MAX_ALIASES", MaxAliases},

@@ -48,6 +48,10 @@ func weaknesses() []weakness {
 			"Put a bound on every size and count that a client chooses.",
 		},
 		{
+			`^too-many-processes$`, 770, denialOfService, "start more threads or processes than its limit allows",
+			"Put a bound on how many a client can have started, and wait for those that end.",
+		},
+		{
 			`^stack-overflow$`, 674, denialOfService, "run out of stack",
 			"Put a bound on the depth of recursion, and on the size of arrays on the stack.",
 		},

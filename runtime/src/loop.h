@@ -72,6 +72,8 @@ void swk_pages_restore(void);
 // loop_maps.c
 void swk_maps_prepare(void);
 long swk_maps_call(long number, const long a[6]);
+// Counts what the trial adds to files, which are memory too.
+void swk_maps_store(size_t size);
 void swk_maps_restore(void);
 
 // loop_threads.c

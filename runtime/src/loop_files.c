@@ -61,6 +61,7 @@ void swk_file_changing(long fd) {
 
 long swk_file_transfer(long number, const long a[6], bool writes, size_t size) {
   struct file *file = use(a[0]);
+  swk_maps_store(size);
   if (writes && file && file->log && !file->looked_at) {
     file->dropped = true;
     return size;
@@ -109,6 +110,13 @@ static long wander(long number, const long a[6]) {
   return result;
 }
 
+static size_t stored_by(long number, const long a[6]) {
+  size_t size = number == SYS_pwrite64 ? a[2] : number == SYS_fallocate ? a[3] : 0;
+  for (int i = 0; number == SYS_pwritev && i < MIN((int)a[2], UIO_MAXIOV); i++)
+    size += ((const struct iovec *)a[1])[i].iov_len;
+  return size;
+}
+
 long swk_files_call(long number, const long a[6]) {
   long result;
   // clang-format off
@@ -136,6 +144,7 @@ long swk_files_call(long number, const long a[6]) {
     return swk_file_transfer(number, a, false, 0);
   case SYS_pwrite64: case SYS_pwritev: case SYS_ftruncate: case SYS_fallocate:
     swk_file_changing(a[0]);
+    swk_maps_store(stored_by(number, a));
     __attribute__((fallthrough));
   case SYS_mkdir: case SYS_mkdirat: case SYS_rmdir: case SYS_unlink: case SYS_unlinkat: case SYS_rename:
   case SYS_renameat: case SYS_renameat2: case SYS_link: case SYS_linkat: case SYS_symlink: case SYS_symlinkat:

@@ -6,6 +6,7 @@
 static bool was_inside;
 
 static void before_fork(void) {
+  swk_admit();
   bool inside = swk_thread.inside;
   swk_thread.inside = true;
   swk_lock(&swk_memory_lock);
@@ -107,6 +108,7 @@ INTERPOSE int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {
 
 // libc starts these children without fork, so they have no Task.
 static void untracked(void) {
+  swk_admit();
   if (swk)
     STORE(swk->live.untracked, 1);
 }

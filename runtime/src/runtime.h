@@ -95,6 +95,9 @@ void swk_task_set(uint32_t state);
 void swk_park(uint32_t waits, int64_t timeout);
 uint32_t swk_unpark(void);
 
+// admission.c
+void swk_admit(void);
+
 // wait.c
 void swk_progress(void);
 int swk_wait(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *mask, uint32_t waits);

@@ -123,6 +123,7 @@ INTERPOSE int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
                              void *argument) {
   if (!swk)
     return REAL(pthread_create)(thread, attributes, function, argument);
+  swk_admit();
   struct launch *launch = launches;
   while (!SWAP_IF(launch->taken, 0, 1))
     launch = launch + 1 < launches + COUNT(launches) ? launch + 1 : launches;

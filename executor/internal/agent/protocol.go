@@ -30,7 +30,7 @@ type Config struct {
 	StartTimeout time.Duration
 	// Helpers are shell commands that run beside the server for as long as the agent does.
 	Helpers []string
-	// MemoryLimit bounds the resident bytes of each process, unless it is 0.
+	// MemoryLimit bounds the bytes of each process, with the files that the server adds, unless it is 0.
 	MemoryLimit int64
 	// AllowIOUring is for finding out whether a server fails for want of it. No execution can be run then.
 	AllowIOUring bool
@@ -131,9 +131,10 @@ type Result struct {
 
 // Values of Result.Cause.
 const (
-	CauseMemory = "out-of-memory"
-	CauseLeak   = "memory-leak"
-	CauseExit   = "exit"
+	CauseProcesses = "too-many-processes"
+	CauseMemory    = "out-of-memory"
+	CauseLeak      = "memory-leak"
+	CauseExit      = "exit"
 )
 
 // A Step is two coverage probes that ran one after the other in one stack frame.

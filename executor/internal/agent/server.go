@@ -54,8 +54,9 @@ type server struct {
 	loop     *loop
 	// hasty is set while the server has threads that block out of the runtime's sight.
 	hasty bool
-	// outOfMemory is set once the execution has been stopped for its memory.
-	outOfMemory bool
+	// overLimit is the Result.Cause of an execution that has been stopped at a limit.
+	overLimit string
+	heads     headcount
 
 	coverage schemas.Coverage
 	buffer   []byte
@@ -86,6 +87,9 @@ func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, erro
 		refuseIOUring()
 	}
 	if box != nil {
+		if err := box.MakeRoom(config.MemoryLimit); err != nil {
+			return nil, fmt.Errorf("making room for the server's files: %w", err)
+		}
 		s.pristine, err = box.Mark()
 	}
 	return s, err
@@ -111,7 +115,7 @@ func (s *server) survey(wanted Address) (*Survey, error) {
 	}
 	survey := &Survey{Listening: listening, Output: s.output.text(), FindsLeaks: s.shared.Map.FindsLeaks != 0}
 	for _, t := range s.procfs.Descendants(os.Getpid()) {
-		survey.Resident = max(survey.Resident, s.procfs.Resident(t.PID))
+		survey.Resident = max(survey.Resident, s.memoryOf(t.PID))
 	}
 	survey.Files = s.library.Files()
 	if survey.Build, err = s.library.Build(); err != nil {
@@ -148,7 +152,7 @@ func (s *server) begin(order *Order) (c *conversation, noFork string, err error)
 	s.output.discard()
 	clear(s.counts)
 	s.shared.Exit = contract.Crash{}
-	s.shared.Crash, s.outOfMemory = contract.Crash{}, false
+	s.shared.Crash, s.overLimit = contract.Crash{}, ""
 	c = &conversation{server: s, timeout: order.Timeout, napped: map[int]bool{}}
 	if s.template != nil {
 		c.elders = []task{{index: s.template.task}}
@@ -205,6 +209,7 @@ func (s *server) beginTalking(order *Order) {
 	live.Tracing, live.Unzeroed, live.Leaks, live.Stepping = flag(order.Trace), flag(order.Unzeroed), flag(order.Leaks), flag(order.Steps)
 	live.RecordsOnly, live.Exits = flag(order.recordsOnly), flag(order.Exits)
 	s.noteNewestFile()
+	s.heads = s.newHeadcount()
 	live.Talking = 1
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 
 // templateTime is how long the template may take to save or restore what it shares.
 const templateTime = 2 * time.Second
+
+// beforeCopies is the ID that the kernel goes on from in each copy.
+const beforeCopies = 1999
 
 // A template is a server, stopped where it first waited for a client, that each execution is forked from.
 type template struct {
@@ -126,7 +130,7 @@ func (s *server) forkCopy(order *Order) {
 	s.beginTalking(order)
 	shared.Tasks[s.template.task].State = contract.TaskRunning
 	capture.Clear(shared)
-	s.rewindPIDs("9999")
+	s.rewindPIDs(strconv.Itoa(beforeCopies))
 	setAndWake(&shared.Template.State, contract.TemplateBusy)
 }
 

@@ -75,8 +75,8 @@ func (c *conversation) judge(end turnEnd, result *Result) error {
 	result.Outcome, result.Signal = schemas.OutcomeCrash, int(crash.Signal)
 	result.Stack, result.OwnFrame = c.library.CrashStack()
 	switch {
-	case c.outOfMemory:
-		result.Cause, result.Signal = CauseMemory, int(unix.SIGKILL)
+	case c.overLimit != "":
+		result.Cause, result.Signal = c.overLimit, int(unix.SIGKILL)
 	case crash.Leaked != 0:
 		result.Cause = CauseLeak
 		result.Stack, result.OwnFrame = c.library.LeakStack(c.output.text())

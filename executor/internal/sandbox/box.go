@@ -22,7 +22,9 @@ type Box struct {
 	capacity capacity
 	// stretched is set while the private files take more than capacity.
 	stretched bool
-	readOnly  []string
+	// firstPages is what the private files took before any server ran.
+	firstPages uint64
+	readOnly   []string
 }
 
 // A State is a record of the private files.
@@ -35,6 +37,7 @@ func Enter(c Config) (*Box, error) {
 	if err := checkNamespaces(); err != nil {
 		return nil, err
 	}
+	limitProcesses()
 	if err := setUpNetwork(); err != nil {
 		return nil, err
 	}
