@@ -146,6 +146,14 @@ const (
 	CrashRecorded
 )
 
+// Values of Crash.Own.
+const (
+	// OwnFault means that the runtime has crashed.
+	OwnFault = iota + 1
+	// OwnHidden means that the program does not export the runtime to its libraries.
+	OwnHidden
+)
+
 // Shared is the whole shared memory.
 type Shared struct {
 	// These three keep their place in every version. The runtime writes its
@@ -327,7 +335,9 @@ type Crash struct {
 	// PID is the process that crashed, and Leaked is set if a leak check stopped it.
 	PID    int32
 	Leaked uint32
-	Depth  uint32
+	// Own is set if the server is not to blame. Stack then has the one place in the runtime.
+	Own   uint32
+	Depth uint32
 	// Site is the last of the server's own code that the thread ran.
 	Site  uint64
 	Stack [MaxFrames]uint64

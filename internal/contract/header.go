@@ -52,6 +52,7 @@ func declarations() string {
 		{"TEMPLATE_IDLE", TemplateIdle}, {"TEMPLATE_BUSY", TemplateBusy}, {"TEMPLATE_SPOILED", TemplateSpoiled},
 		{"CRASH_NONE", CrashNone}, {"CRASH_REPORTING", CrashReporting},
 		{"CRASH_UNWINDING", CrashUnwinding}, {"CRASH_RECORDED", CrashRecorded},
+		{"OWN_FAULT", OwnFault}, {"OWN_HIDDEN", OwnHidden},
 		{"MOMENT_SEND", int(schemas.MomentSend)}, {"MOMENT_WAIT", int(schemas.MomentWait)},
 		{"STORAGE_GLOBAL", int(schemas.StorageGlobal)}, {"STORAGE_THREAD_LOCAL", int(schemas.StorageThreadLocal)},
 		{"STORAGE_HEAP", int(schemas.StorageHeap)}, {"STORAGE_STACK", int(schemas.StorageStack)},
