@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"errors"
@@ -180,14 +181,24 @@ func (k *kit) stub(program bool) (string, error) {
 }
 
 // probesArgs link the runtime into one object, but for its imports and last.c.
+// Its order tells whose fault a bad access is: see blame.c.
 func probesArgs() []string {
-	args := []string{"-r", "-nostdlib", "first.c"}
+	var own, probes []string
 	for _, name := range sourceNames() {
-		if strings.HasSuffix(name, ".c") && !slices.Contains([]string{"first.c", "last.c", "stub.c"}, name) {
-			args = append(args, name)
+		switch {
+		case !strings.HasSuffix(name, ".c") || slices.Contains([]string{"first.c", "middle.c", "last.c", "stub.c"}, name):
+		case followsServerPointers(name):
+			probes = append(probes, name)
+		default:
+			own = append(own, name)
 		}
 	}
-	return args
+	return slices.Concat([]string{"-r", "-nostdlib", "first.c"}, own, []string{"middle.c"}, probes)
+}
+
+// followsServerPointers reports whether a file has probes, or is handed their arguments.
+func followsServerPointers(name string) bool {
+	return bytes.Contains(source(name), []byte("INTERPOSE")) || slices.Contains([]string{"allocator.c", "support.c", "wait.c"}, name)
 }
 
 // probes returns the path of the runtime's object before it is bound.

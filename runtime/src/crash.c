@@ -36,7 +36,24 @@ _Noreturn void swk_freeze(void) {
     REAL(sigsuspend)(&all);
 }
 
-_Noreturn void swk_crash(int signal) {
+static void blame_runtime(uint32_t own, uintptr_t pc) {
+  swk->crash.own = own;
+  swk->crash.stack[0] = pc;
+  swk->crash.depth = 1;
+}
+
+_Noreturn void swk_give_up(uint32_t own) {
+  if (claim(SIGABRT)) {
+    blame_runtime(own, (uintptr_t)__builtin_return_address(0));
+    recorded();
+  }
+  swk_freeze();
+}
+
+_Noreturn void swk_crash(int signal) { swk_fault(&(siginfo_t){.si_signo = signal, .si_code = SI_USER}); }
+
+_Noreturn void swk_fault(const siginfo_t *fault) {
+  int signal = fault->si_signo;
   if (swk_looping)
     swk_loop_crash(signal);
   swk_thread.inside = true;
@@ -45,6 +62,9 @@ _Noreturn void swk_crash(int signal) {
     swk->crash.site = swk_thread.last.pc;
     swk_modules_publish();
     _Unwind_Backtrace(step, &(bool){false});
+    uintptr_t pc = swk_own_fault(fault);
+    if (pc)
+      blame_runtime(SWK_OWN_FAULT, pc);
     recorded();
   }
   // Only the executor ends the process now: the server must not react, and the kernel must not dump core.

@@ -32,9 +32,10 @@ static inline int swk_fail(int error) {
   return -1;
 }
 
-// first.c and last.c bracket the runtime's code and variables.
+// first.c and last.c bracket the runtime's code and variables, and middle.c divides the code.
 extern char swk_data_start, swk_bss_start, __statewalk_bss_end;
 void swk_text_start(void);
+void swk_probes_start(void);
 void swk_text_end(void);
 static inline bool swk_in_runtime(uintptr_t pc) {
   return pc >= (uintptr_t)swk_text_start && pc < (uintptr_t)swk_text_end;
@@ -214,9 +215,15 @@ void swk_signal_stack_start(void);
 void swk_signal_stack_end(void);
 bool swk_is_fatal(int signal);
 _Noreturn void swk_crash(int signal);
+_Noreturn void swk_fault(const siginfo_t *fault);
+// own is one of SWK_OWN_*.
+_Noreturn void swk_give_up(uint32_t own);
 _Noreturn void swk_freeze(void);
 void swk_expect_report(void);
 void swk_child_ended(int status);
+
+// blame.c. Returns the place in the runtime that is to blame for the signal being handled, or 0.
+uintptr_t swk_own_fault(const siginfo_t *fault);
 
 // process.c and pids.c
 void swk_process_start(void);

@@ -21,7 +21,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     siglongjmp(*swk_thread.recovery, 1);
   // While starting, a server may provoke a fault on purpose, to probe the processor.
   if (swk_is_fatal(signal) && (swk->live.talking || !has_handler(&action)))
-    swk_crash(signal);
+    swk_fault(info);
   if (!has_handler(&action))
     return;
   if (action.sa_flags & SA_RESETHAND)

@@ -36,6 +36,9 @@ static void start(int argc, char **argv, char **environment) {
   swk_pid_translate_environment(environment);
   swk_inherited_start();
   swk_signals_start();
+  // Libraries would run without the probes, and seem to do nothing.
+  if (!dlsym(RTLD_DEFAULT, "__statewalk_attach_2"))
+    swk_give_up(SWK_OWN_HIDDEN);
   swk_allocator_start();
   swk_heap_start();
   swk_leaks_start();
