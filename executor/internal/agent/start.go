@@ -143,6 +143,8 @@ func (s *server) startError(verdict verdict, exited bool) *StartError {
 		e.Problem, e.Advice = "the command started no program that was built with `statewalk cc`", rebuild
 	case !s.greeted():
 		e.Problem, e.Advice = "the server was built by another version of statewalk", rebuild
+	case s.shared.Crash.Own != 0:
+		e.Problem, e.Advice = s.ownFault()
 	case verdict == crashed:
 		e.Problem = fmt.Sprintf("the server crashed while starting (%s)", unix.SignalName(unix.Signal(s.shared.Crash.Signal)))
 		e.Advice = "run the same command by hand, under a debugger"

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -71,6 +72,10 @@ func (c *conversation) judge(end turnEnd, result *Result) error {
 	}
 	if end != turnCrashed {
 		return nil
+	}
+	if crash.Own != 0 {
+		problem, advice := c.ownFault()
+		return errors.New(problem + "; " + advice)
 	}
 	result.Outcome, result.Signal = schemas.OutcomeCrash, int(crash.Signal)
 	result.Stack, result.OwnFrame = c.library.CrashStack()
