@@ -128,3 +128,24 @@ func TestTheHeapOfAnAllocatorInTheProgramIsSeen(t *testing.T) {
 		})
 	}
 }
+
+func TestProbesThatALinkHidesAreNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	// The wrapper cannot tell this input from an object.
+	script := writeFile(t, filepath.Join(t.TempDir(), "symbols"), []byte("VERSION { { global: main; local: *; }; }"))
+	_, err := executor.Open(t.Context(), options(t, gcc.build(t, "linked.c", script)))
+	wantError(t, err, "hidden the probes from its libraries")
+}
+
+func TestAnAllocatorBesideMainIsNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	for want, flags := range map[bool][]string{true: {"-include", "testdata/allocator.c"}, false: {"testdata/allocator.c"}} {
+		var notices string
+		o := options(t, gcc.build(t, "linked.c", append(flags, "-fno-builtin")...))
+		o.Notify = func(notice string) { notices += notice }
+		wantReplies(t, open(t, o), "x", "|ok")
+		if strings.Contains(notices, "defines malloc") != want {
+			t.Errorf("with %v, the notices are %q", flags, notices)
+		}
+	}
+}
