@@ -2,12 +2,16 @@ package runtime
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A compiler is the real compiler driver behind the wrapper.
@@ -27,31 +31,86 @@ func findCompiler(language Language) (compiler, error) {
 		}
 	}
 	if words := strings.Fields(os.Getenv(variable)); len(words) > 0 {
-		path, err := exec.LookPath(words[0])
-		if err != nil {
+		if _, err := exec.LookPath(words[0]); err != nil {
 			return compiler{}, fmt.Errorf("%s names a compiler that cannot be run: %w", variable, err)
 		}
-		if isSelf(path) {
-			return compiler{}, fmt.Errorf("%s must name the real compiler, such as gcc or clang, not statewalk", variable)
+		cc, err := firstReal(words[:1], words[1:])
+		if errors.Is(err, errNoCompiler) {
+			err = fmt.Errorf("%s leads back to statewalk: it must name the real compiler, such as /usr/bin/gcc", variable)
 		}
-		return compiler{append([]string{path}, words[1:]...)}, nil
+		return cc, err
 	}
-	for _, name := range candidates {
-		if path, err := exec.LookPath(name); err == nil && !isSelf(path) {
-			return compiler{[]string{path}}, nil
-		}
+	cc, err := firstReal(candidates, nil)
+	if errors.Is(err, errNoCompiler) {
+		err = fmt.Errorf("%w (tried %s): install gcc or clang, or name one in %s", err, strings.Join(candidates, ", "), variable)
 	}
-	return compiler{}, fmt.Errorf("no compiler found (tried %s): install gcc or clang, or name one in %s",
-		strings.Join(candidates, ", "), variable)
+	return cc, err
 }
 
-func isSelf(path string) bool {
-	self, err := os.Stat("/proc/self/exe")
-	if err != nil {
-		return false
+var errNoCompiler = errors.New("no compiler found")
+
+// firstReal goes along PATH for each name in turn, past whatever would call statewalk again.
+func firstReal(names, args []string) (compiler, error) {
+	for _, name := range names {
+		for _, path := range programsNamed(name) {
+			cc := compiler{append([]string{path}, args...)}
+			if back, err := cc.leadsBack(); err != nil || !back {
+				return cc, err
+			}
+		}
 	}
-	other, err := os.Stat(path)
-	return err == nil && os.SameFile(self, other)
+	return compiler{}, errNoCompiler
+}
+
+// programsNamed is exec.LookPath for all matches.
+func programsNamed(name string) []string {
+	places := []string{name}
+	if !strings.Contains(name, "/") {
+		places = nil
+		for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
+			if filepath.IsAbs(folder) {
+				places = append(places, filepath.Join(folder, name))
+			}
+		}
+	}
+	var programs []string
+	for _, place := range places {
+		path, err := filepath.Abs(place)
+		if _, unfit := exec.LookPath(path); err == nil && unfit == nil {
+			programs = append(programs, path)
+		}
+	}
+	return programs
+}
+
+const (
+	// question is an argument that a real compiler ignores, and to which statewalk prints the answer.
+	// Unlike a variable, it gets through every script, link or cache that stands for a compiler.
+	question, answer = "-DSTATEWALK_ASKS_WHO_COMPILES", "statewalk compiles"
+	answerTime       = 30 * time.Second
+)
+
+// Answers reports whether args are those with which the wrapper checks that a compiler is not
+// statewalk itself. It has then printed the answer, and the program should end.
+func Answers(args []string, stdout io.Writer) bool {
+	asked := slices.Contains(args, question)
+	if asked {
+		fmt.Fprintln(stdout, answer)
+	}
+	return asked
+}
+
+func (c compiler) leadsBack() (bool, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), answerTime)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, c.words[0], slices.Concat(c.words[1:], []string{"-dumpversion", question})...)
+	cmd.WaitDelay = time.Second
+	// A compiler that fails will say why when it is used.
+	out, _ := cmd.CombinedOutput()
+	if ctx.Err() != nil {
+		return false, fmt.Errorf("%s did not tell its version within %v: name the real compiler in STATEWALK_CC and STATEWALK_CXX", c.words[0], answerTime)
+	}
+	return bytes.Contains(out, []byte(answer)), nil
 }
 
 func (c compiler) command() []string { return slices.Clone(c.words) }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -60,6 +61,45 @@ func TestWrapperBuildsPrograms(t *testing.T) {
 			})
 		}
 	}
+}
+
+// The links come from the repository's bin folder, into which the README builds statewalk.
+func TestCMakeTakesTheCompilersOfOneWord(t *testing.T) {
+	t.Parallel()
+	r := newProjectRig(t, "", "")
+	links, err := filepath.Abs("../../bin")
+	r.check(err)
+	r.run(0, "mkdir", "bin")
+	r.run(0, "cp", "--no-dereference", links+"/statewalk-cc", links+"/statewalk-c++", "bin")
+	r.check(os.Symlink(built("unchecked/statewalk"), r.path("bin/statewalk")))
+	stdout, stderr := r.shell(0, `unset CC CXX; PATH=$PWD/bin:$PATH
+		cmake -S . -B build -DCMAKE_C_COMPILER=statewalk-cc -DCMAKE_CXX_COMPILER=statewalk-c++ -DCMAKE_RUNTIME_OUTPUT_DIRECTORY=$PWD
+		make -C build`)
+	r.contains(stdout, "bin/statewalk-cc", "bin/statewalk-c++")
+	if stderr != "" {
+		t.Errorf("stderr: %s", stderr)
+	}
+	checkProgram(r)
+}
+
+func TestWrapperLooksPastAScriptThatCallsIt(t *testing.T) {
+	t.Parallel()
+	r := newProjectRig(t, "", "")
+	r.env = append(r.env, "PATH="+r.path("scripts")+":"+built("unchecked")+":"+os.Getenv("PATH"))
+	for name, line := range map[string]string{
+		"cc":  `exec statewalk cc -O1 "$@"`,
+		"gcc": `env -i PATH="$PATH" HOME="$HOME" XDG_CACHE_HOME="$XDG_CACHE_HOME" STATEWALK_CC=gcc statewalk cc "$@"`,
+		"c++": `statewalk c++ "$@"`,
+	} {
+		r.write("scripts/"+name, "#!/bin/sh\n"+line+"\n")
+		r.check(os.Chmod(r.path("scripts/"+name), 0o755))
+	}
+	for _, build := range []string{"cc main.c greet.c", "gcc main.c greet.c", "$CC main.c greet.c", "cc -c greet.c; c++ main.cc greet.o"} {
+		r.shell(0, "rm -f main; "+build+" -o main")
+		checkProgram(r)
+	}
+	_, stderr := r.shell(exitFailure, "STATEWALK_CC='nice cc' $CC -c greet.c")
+	r.contains(stderr, "STATEWALK_CC leads back to statewalk")
 }
 
 func TestWrapperAnswersLikeTheCompiler(t *testing.T) {

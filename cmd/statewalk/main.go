@@ -47,6 +47,9 @@ func failed(err error) error {
 
 func main() {
 	executor.Main()
+	if runtime.Answers(os.Args, os.Stdout) {
+		return
+	}
 	os.Exit(run())
 }
 
@@ -62,7 +65,9 @@ func run() int {
 	context.AfterFunc(ctx, stop)
 
 	cobra.EnableCommandSorting = false
-	command, err := execute(ctx, rootCommand(takeSecrets()), os.Args[1:])
+	root, args := rootCommand(takeSecrets()), arguments(os.Args)
+	root.SetArgs(args)
+	command, err := execute(ctx, root, args)
 	switch {
 	case err == nil:
 		return 0
