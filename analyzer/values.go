@@ -1,6 +1,8 @@
 package analyzer
 
 import (
+	"slices"
+
 	"statewalk/analyzer/internal/lens"
 	"statewalk/schemas"
 )
@@ -15,7 +17,12 @@ type ValueReader struct {
 
 // NewValueReader fails if what was learned is malformed.
 func NewValueReader(learned *schemas.Learned, names *Names) (*ValueReader, error) {
-	l, err := lens.New(learned)
+	// A state takes a guarded place for reset while it does not count, though the server has not changed it.
+	unguarded := schemas.Learned{Places: slices.Clone(learned.Places)}
+	for i := range unguarded.Places {
+		unguarded.Places[i].Guard = 0
+	}
+	l, err := lens.New(&unguarded)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func newMapmaker(of *explain.Machine) *mapmaker {
 	m := &mapmaker{room: machinesBudget, pool: newPool(textsBudget), places: of.Places}
 	m.atlas = atlas{Learned: of.Method == schemas.MethodLearned, Places: []place{}, Ignored: []ignored{}, Machines: []machine{}, Conversations: []*conversation{}}
 	for _, p := range of.Places[:min(len(of.Places), maxPlaces)] {
-		m.Places = append(m.Places, place{showName(p.Name), showName(p.Where), p.Witness})
+		m.Places = append(m.Places, place{Name: showName(p.Name), Where: showName(p.Where), Witness: p.Witness})
 	}
 	m.PlacesLeftOut = len(of.Places) - len(m.Places)
 	for _, each := range of.Ignored[:min(len(of.Ignored), maxPlaces)] {
@@ -92,6 +92,9 @@ func (m *mapmaker) finish(corpus []*scheduler.Entry, book *replyBook) atlas {
 	m.Conversations = make([]*conversation, len(m.needed))
 	// A sweep may be of other places than those that the campaign has learned since.
 	samePlaces := reflect.DeepEqual(m.places, book.changes.places)
+	for i := range m.Places {
+		m.Places[i].Guarded = samePlaces && book.changes.guarded(m.places[i])
+	}
 	for i := 0; i < len(m.needed) && m.pool.budget > leastRoom; i++ {
 		prefix := m.needed[i]
 		heard := book.lookUp(prefix.Entry)

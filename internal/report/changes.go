@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"slices"
 
 	"statewalk/analyzer"
 	"statewalk/internal/explain"
@@ -49,6 +50,11 @@ func (r *changeReader) prepare(ctx context.Context, h *history.History) error {
 	r.values, _ = analyzer.NewValueReader(r.learned, analyzer.NewNames(modules))
 	r.prepared = true
 	return nil
+}
+
+// guarded reports whether a place tells states apart only while another has left its first value.
+func (r *changeReader) guarded(place explain.Place) bool {
+	return slices.ContainsFunc(r.learned.Places, func(p schemas.Place) bool { return p.Guard > 0 && p.Name == place.Name && p.Where == place.Where })
 }
 
 // read returns, for each delivered message, what differs from the snapshot before it, or nil if it has no snapshot.

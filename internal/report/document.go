@@ -91,6 +91,8 @@ type place struct {
 	Name    string `json:"name"`
 	Where   string `json:"where"`
 	Witness bool   `json:"witness,omitempty"`
+	// Guarded says that a state may have the first value for it, where a conversation has another that does not count.
+	Guarded bool `json:"guarded,omitempty"`
 }
 
 type ignored struct {

@@ -78,6 +78,21 @@ func TestManyChangesLeaveRoomForTheConversation(t *testing.T) {
 	}
 }
 
+func TestAPlaceThatStopsCountingHasNotChanged(t *testing.T) {
+	r := newRig(t)
+	learned := &schemas.Learned{Places: []schemas.Place{byteAt(0, "logged_in"), byteAt(1, "uid")}}
+	learned.Places[1].Guard = 1
+	r.memory = map[schemas.StateID][]byte{1: {1, 7}, 2: {0, 7}}
+	r.begin("ftpd", learned, step{"LOGIN\n", "ok\n", 1}, step{"LOGOUT\n", "ok\n", 2})
+	r.mean(1, "logged_in=1, uid=7", "1", "7")
+	r.mean(2, "as at the start", "0", "0")
+	tab := r.report("off")
+	tab.Click(`#graph [data-transition="1-2"] .caption`)
+	if got := tab.Text("#panel .name, #panel .change, #merged:not([hidden])"); got != "logged_in\n1 → 0" {
+		t.Errorf("logging out is said to change %q", got)
+	}
+}
+
 func TestHostileBytesStayText(t *testing.T) {
 	const (
 		attack = "</script><img src=//x.invalid onerror=document.title=1><!--\x1b\u202e\xff"

@@ -207,6 +207,14 @@ func (r *rig) playWander(learned *schemas.Learned, states int) {
 	}
 }
 
+// byteAt returns a place among the first eight bytes of the server's memory.
+func byteAt(offset int, name string) schemas.Place {
+	return schemas.Place{
+		Object: schemas.Object{Storage: schemas.StorageGlobal, Size: memorySize}, Offset: uint64(offset), Width: 1, View: schemas.ViewByte,
+		Initial: []uint64{0}, Name: name, Where: "global", Start: "0",
+	}
+}
+
 // playHouse gives the campaign 150 states, which are the positions of eight switches. The message FLIP NAME changes that switch, and no other.
 func (r *rig) playHouse() {
 	const seed, states = 1, 150
@@ -214,10 +222,7 @@ func (r *rig) playHouse() {
 	random, learned := rand.New(rand.NewPCG(seed, 0)), new(schemas.Learned)
 	switches := strings.Fields("door lamp oven heater window alarm garden_sprinkler radio")
 	for i, name := range switches {
-		learned.Places = append(learned.Places, schemas.Place{
-			Object: schemas.Object{Storage: schemas.StorageGlobal, Size: memorySize}, Offset: uint64(i), Width: 1, View: schemas.ViewByte,
-			Initial: []uint64{0}, Name: name, Where: "global", Start: "0",
-		})
+		learned.Places = append(learned.Places, byteAt(i, name))
 	}
 	r.memory = map[schemas.StateID][]byte{1: make([]byte, len(switches))}
 	ids, ways := map[string]schemas.StateID{string(r.memory[1]): 1}, [][]step{{{"KNOCK\r\n", "200 come in\r\n", 1}}}

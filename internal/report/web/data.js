@@ -2,7 +2,7 @@
 
 /**
  * @typedef {number} TextID
- * @typedef {{name: string, where: string, witness?: boolean}} Place
+ * @typedef {{name: string, where: string, witness?: boolean, guarded?: boolean}} Place
  * @typedef {{conversation: number, messages: number}} Example
  * @typedef {{fuzzs: number, selected: number, paths: number}} Effort
  * @typedef {Example & {id: number, label: string, seed: boolean, values?: TextID[], effort?: Effort}} State
@@ -62,16 +62,18 @@ class Model {
 
   /**
    * Returns, for each state that merges several values of a place, those that the conversations show, by the place's index.
-   * The first is the state's own. Places that follow from others are left out.
+   * The first is the state's own. Places that follow from others, or do not count in the state, are left out.
    */
   findMerged() {
     /** @type {Map<number, Map<number, Set<string>>>} */
     const merged = new Map();
+    const initial = this.values(START);
     const examples = [...this.machine.states.map((s) => ({ ...s, to: s.id })), ...this.machine.transitions];
     for (const example of examples.filter(({ to }) => to !== START)) {
       const first = this.values(example.to);
       this.valuesAfter(example).forEach((value, i) => {
-        if (value === first[i] || this.atlas.places[i].witness) return;
+        const { witness, guarded } = this.atlas.places[i];
+        if (value === first[i] || witness || (guarded && first[i] === initial[i])) return;
         const places = merged.get(example.to) ?? new Map();
         merged.set(example.to, places.set(i, (places.get(i) ?? new Set([first[i]])).add(value)));
       });

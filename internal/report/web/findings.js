@@ -11,7 +11,7 @@ function stackList(stack) {
 function reproduction({ file, input, command, unzeroed }) {
   const source =
     input === null
-      ? [`Its input is left out, to bound the page's size. Copy the file that statewalk findings names to ${file}.`]
+      ? [`Its input is left out, to bound the page's size. Copy the file input from its folder, which statewalk findings lists, to ${file}.`]
       : ["Save ", html("a", { class: "download", href: `data:application/octet-stream;base64,${input}`, download: file }, file), "."];
   return section(
     "To reproduce it",
