@@ -8,7 +8,7 @@ import (
 const configName = "config.xml"
 
 // serverConfig suits old and current servers. Its paths are relative, so that
-// the folder can move.
+// the folder can move. A table may have many parts, since merges can be kept small.
 const serverConfig = `<yandex>
   <logger><level>error</level><console>1</console></logger>
   <listen_host>127.0.0.1</listen_host>
@@ -28,6 +28,8 @@ const serverConfig = `<yandex>
     <temporary_directories_lifetime>600</temporary_directories_lifetime>
     <max_bytes_to_merge_at_max_space_in_pool>%d</max_bytes_to_merge_at_max_space_in_pool>
     <max_suspicious_broken_parts>1000</max_suspicious_broken_parts>
+    <parts_to_delay_insert>10000</parts_to_delay_insert>
+    <parts_to_throw_insert>10000</parts_to_throw_insert>
   </merge_tree>
 </yandex>
 `

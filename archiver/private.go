@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync"
@@ -104,6 +105,11 @@ func OpenPrivate(ctx context.Context, dir string, size int64) (*Archive, error) 
 	folder.Close()
 	return nil, err
 }
+
+var partFolder = regexp.MustCompile(`_\d+_\d+_\d+$`)
+
+// IsSealed reports whether a file of a private server belongs to a part of a table, and so is never written again.
+func IsSealed(path string) bool { return partFolder.MatchString(filepath.Dir(path)) }
 
 func pause(ctx context.Context) bool {
 	select {

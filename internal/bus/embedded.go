@@ -41,6 +41,8 @@ type Bus struct {
 	reclaiming  sync.WaitGroup
 	// door is nil unless the log is shared.
 	door *door
+	// workingCopy is nil unless the log is only read.
+	workingCopy *disk.Scratch
 }
 
 // Open creates or reopens the log in dir. The caller must hold a lock on dir:
@@ -86,7 +88,7 @@ func (b *Bus) start(room int64) (err error) {
 	complaints := new(complaints)
 	b.server.SetLogger(complaints, false, false)
 	b.server.Start()
-	if !b.server.JetStreamEnabled() || !b.server.ReadyForConnections(requestTimeout) {
+	if complaints.fatal.Load() || !b.server.JetStreamEnabled() || !b.server.ReadyForConnections(requestTimeout) {
 		return fmt.Errorf("JetStream did not start: %s", complaints)
 	}
 	b.conn, err = nats.Connect("", nats.InProcessServer(b.server), nats.NoReconnect(),
@@ -146,6 +148,10 @@ func (b *Bus) Close() error {
 	}
 	b.stopReclaim()
 	b.reclaiming.Wait()
+	if scratch := b.workingCopy; scratch != nil {
+		b.workingCopy = nil
+		return scratch.Close()
+	}
 	return nil
 }
 
@@ -154,17 +160,15 @@ func streamDir(dir, stream string) string {
 }
 
 func holdsEvents(dir, stream string) bool {
-	files, _ := os.ReadDir(filepath.Join(streamDir(dir, stream), "msgs")) // A new log has none.
-	for _, file := range files {
-		if info, err := file.Info(); err == nil && filepath.Ext(file.Name()) == ".blk" && info.Size() > 0 {
-			return true
-		}
-	}
-	return false
+	return lastBlock(filepath.Join(streamDir(dir, stream), "msgs")) > 0
 }
 
 // complaints is a server.Logger that keeps the last warning or error.
-type complaints struct{ last atomic.Pointer[string] }
+type complaints struct {
+	last atomic.Pointer[string]
+	// fatal says that the server has given up, and will never be ready.
+	fatal atomic.Bool
+}
 
 func (c *complaints) String() string {
 	if last := c.last.Load(); last != nil {
@@ -175,7 +179,7 @@ func (c *complaints) String() string {
 
 func (c *complaints) Warnf(format string, v ...any)  { c.last.Store(new(fmt.Sprintf(format, v...))) }
 func (c *complaints) Errorf(format string, v ...any) { c.Warnf(format, v...) }
-func (c *complaints) Fatalf(format string, v ...any) { c.Warnf(format, v...) }
+func (c *complaints) Fatalf(format string, v ...any) { c.Warnf(format, v...); c.fatal.Store(true) }
 func (*complaints) Noticef(string, ...any)           {}
 func (*complaints) Debugf(string, ...any)            {}
 func (*complaints) Tracef(string, ...any)            {}

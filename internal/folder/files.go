@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"statewalk/internal/text"
 	"statewalk/schemas"
@@ -39,7 +42,7 @@ func (f *files) join(name string) string { return filepath.Join(f.path, name) }
 // zero mtime means now. Nothing is synced, since the log can rebuild it.
 func (f *files) write(name string, data []byte, mtime time.Time) error {
 	path := f.join(name)
-	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+	if old, err := readFile(path); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
 	draft := filepath.Join(f.scratch, filepath.Base(name))
@@ -57,6 +60,27 @@ func (f *files) write(name string, data []byte, mtime time.Time) error {
 		return fmt.Errorf("write %s: %w", shown(path), err)
 	}
 	return nil
+}
+
+// openFile does not wait for a writer if a FIFO has the name.
+func openFile(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.Join(fmt.Errorf("%s is no ordinary file", shown(path)), err, file.Close())
+	}
+	return file, nil
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := openFile(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
 }
 
 func modeOf(name string) os.FileMode {

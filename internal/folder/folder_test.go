@@ -143,7 +143,7 @@ func TestDiscardUndoesOnlyThisClaim(t *testing.T) {
 	check(t, checkMarker(old))
 }
 
-func TestAnotherUsersCampaignIsRefused(t *testing.T) {
+func TestNothingIsWrittenToAnotherUsersCampaign(t *testing.T) {
 	dir := t.TempDir()
 	check(t, mustClaim(t, dir).Close())
 	// Only root can give a folder away, and the system's own folders are root's.
@@ -151,9 +151,8 @@ func TestAnotherUsersCampaignIsRefused(t *testing.T) {
 		check(t, errors.Join(os.Remove(LogDir(dir)), os.Symlink("/", LogDir(dir))))
 	}
 	_, claimErr := Claim(dir)
-	_, openErr := Open(t.Context(), dir, nil)
-	_, statusErr := ReadStatus(t.Context(), dir)
-	for _, err := range []error{claimErr, openErr, statusErr} {
+	_, replayErr := ReplaysOf(dir).Begin("mine")
+	for _, err := range []error{claimErr, replayErr} {
 		if err == nil || !strings.Contains(err.Error(), "belongs to the user with ID") {
 			t.Errorf("got %v", err)
 		}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"statewalk/internal/disk"
 )
 
 // A campaign holds an exclusive flock on its folder, and ReadStatus a shared
@@ -34,9 +36,17 @@ func openDir(path string) (*os.File, error) {
 func checkUser(dir string) error {
 	var log unix.Stat_t
 	if unix.Stat(LogDir(dir), &log) == nil && int(log.Uid) != os.Geteuid() {
-		return fmt.Errorf("it belongs to the user with ID %d, and even reading its log writes to it; work as that user, or on a copy", log.Uid)
+		return fmt.Errorf("it belongs to the user with ID %d, who could not open the files that this would leave; work as that user, or on a copy", log.Uid)
 	}
 	return nil
+}
+
+// mayAddTo reports whether a reader may keep files in a folder: the campaign is this user's,
+// and the folder can be written and has room.
+func mayAddTo(dir string) bool {
+	free, _ := disk.Free(dir)
+	// The reserve is where adding stops, so there has to be more.
+	return disk.Size(free) >= 2*disk.Reserve && unix.Access(dir, unix.W_OK) == nil && checkUser(dir) == nil
 }
 
 func tryLock(dir *os.File, how int) (bool, error) {
@@ -110,7 +120,7 @@ func inUse(dir *os.File) error {
 		return fmt.Errorf("%w by a reader such as statewalk sql, replay or status; try again when that has finished", ErrInUse)
 	}
 	owner := "another process"
-	data, _ := os.ReadFile(filepath.Join(dir.Name(), ownerName)) // Without it, the message is only vaguer.
+	data, _ := readFile(filepath.Join(dir.Name(), ownerName)) // Without it, the message is only vaguer.
 	if pid, err := strconv.Atoi(strings.TrimSpace(string(data))); err == nil {
 		owner = fmt.Sprint("the campaign running as process ", pid)
 	}

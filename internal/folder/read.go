@@ -61,9 +61,6 @@ func readStatus(ctx context.Context, path string) (status.Status, error) {
 	if err == nil && !saved.Running && errors.Is(ownerErr, fs.ErrNotExist) {
 		return saved, nil
 	}
-	if err := checkUser(path); err != nil {
-		return status.Status{}, err
-	}
 	return foldLog(ctx, filepath.Join(path, logName))
 }
 
@@ -86,7 +83,7 @@ func openCampaign(path string) (*os.File, error) {
 }
 
 func savedStatus(dir string) (s status.Status, err error) {
-	data, err := os.ReadFile(filepath.Join(dir, statusName))
+	data, err := readFile(filepath.Join(dir, statusName))
 	if err != nil {
 		return s, err
 	}
@@ -99,7 +96,7 @@ func savedStatus(dir string) (s status.Status, err error) {
 // foldLog needs the folder's shared lock.
 func foldLog(ctx context.Context, logDir string) (status.Status, error) {
 	t, v := tally.New(), new(Visit)
-	err := v.openIdle(ctx, logDir, func(string) {})
+	err := v.openIdle(logDir)
 	if err == nil && v.Log != nil { // There is none if the folder's creation was interrupted.
 		t, err = tally.Load(ctx, v.Log)
 	}

@@ -57,7 +57,7 @@ func (r Replays) Load(name string) (*schemas.Replay, error) {
 }
 
 func (r Replays) result(name string) (data []byte, replay *schemas.Replay, err error) {
-	data, err = os.ReadFile(filepath.Join(string(r), name, resultName))
+	data, err = readFile(filepath.Join(string(r), name, resultName))
 	if errors.Is(err, fs.ErrNotExist) {
 		known := "`statewalk replay DIR --epsilon N` makes one"
 		if names := r.Names(); len(names) > 0 {
@@ -81,7 +81,7 @@ func (r Replays) result(name string) (data []byte, replay *schemas.Replay, err e
 
 // Read visits the events of a replay from a position on, unless another has taken its name since it was loaded.
 func (r Replays) Read(name string, id uint64, from schemas.Position, visit func(schemas.Stored) error) error {
-	file, err := os.Open(filepath.Join(string(r), name, pathsName))
+	file, err := openFile(filepath.Join(string(r), name, pathsName))
 	if err != nil {
 		return err
 	}
@@ -141,21 +141,31 @@ type Draft struct {
 func (r Replays) Begin(name string) (*Draft, error) {
 	d := &Draft{replays: r, name: name}
 	path := filepath.Join(string(r), "."+name)
-	err := os.MkdirAll(path, 0o777)
+	var err error
+	if dir := filepath.Dir(string(r)); IsCampaign(dir) {
+		err = checkUser(dir)
+	}
+	if err == nil {
+		err = os.MkdirAll(path, 0o777)
+	}
 	if err == nil {
 		d.dir, err = openDir(path)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("store the replay: %w", err)
+		return nil, cannotStore(err)
 	}
 	if locked, err := tryLock(d.dir, unix.LOCK_EX); !locked || !stillAt(d.dir, path) {
 		return nil, errors.Join(fmt.Errorf("another replay named %s is under way", name), err, d.dir.Close())
 	}
 	if d.file, err = os.Create(filepath.Join(path, pathsName)); err != nil {
-		return nil, errors.Join(fmt.Errorf("store the replay: %w", err), d.dir.Close())
+		return nil, errors.Join(cannotStore(err), d.dir.Close())
 	}
 	d.out = bufio.NewWriter(d.file)
 	return d, nil
+}
+
+func cannotStore(err error) error {
+	return fmt.Errorf("cannot store the replay: %w\nThat needs a folder that can be written and has room; a replay with --sweep, or with no flag, stores nothing", err)
 }
 
 // Add appends an event.
@@ -165,7 +175,7 @@ func (d *Draft) Add(paths *schemas.Paths) error {
 		_, err = d.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(len(data))), data...))
 	}
 	if err != nil {
-		return fmt.Errorf("store the replay: %w", err)
+		return cannotStore(err)
 	}
 	return nil
 }
@@ -175,7 +185,7 @@ func (d *Draft) Add(paths *schemas.Paths) error {
 func (d *Draft) Finish(replay schemas.Replay, graph []byte, now time.Time) error {
 	draft, final := d.dir.Name(), filepath.Join(string(d.replays), d.name)
 	if err := errors.Join(d.out.Flush(), d.file.Sync()); err != nil {
-		return fmt.Errorf("store the replay: %w", err)
+		return cannotStore(err)
 	}
 	replay.ID, replay.Name = uint64(now.UnixNano()), d.name
 	if old, err := d.replays.Load(d.name); err == nil {
@@ -194,7 +204,7 @@ func (d *Draft) Finish(replay schemas.Replay, graph []byte, now time.Time) error
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("store the replay: %w", err)
+		return cannotStore(err)
 	}
 	return nil
 }
@@ -210,7 +220,7 @@ func (d *Draft) Close() (err error) {
 // sum is that of what can be read of a file.
 func sum(path string) []byte {
 	hash := sha256.New()
-	if file, err := os.Open(path); err == nil {
+	if file, err := openFile(path); err == nil {
 		defer file.Close()
 		_, _ = io.Copy(hash, file)
 	}

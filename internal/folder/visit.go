@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,13 +26,22 @@ type Visit struct {
 	Name string
 
 	held []io.Closer
+
+	dir    string
+	notify func(string)
+	// The rest is for ArchiveDir. alone says that the lock on logDir is exclusive.
+	mu          sync.Mutex
+	logDir      *os.File
+	alone       bool
+	patience    time.Duration
+	archiveCopy string
 }
 
 // Open reads a running campaign's log through that process. Otherwise it keeps
-// campaigns out until Close, and waits for other readers, of which it notifies.
+// campaigns out until Close. It needs no right to write to dir, and no room there.
 func Open(ctx context.Context, dir string, notify func(string)) (*Visit, error) {
-	v := new(Visit)
-	if err := v.open(ctx, dir, notify); err != nil {
+	v := &Visit{dir: dir, notify: notify, patience: turnPatience}
+	if err := v.open(ctx, dir); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot read the campaign in %s: %w", shown(dir), err), v.Close())
 	}
 	saved, _ := savedStatus(dir)
@@ -38,28 +49,28 @@ func Open(ctx context.Context, dir string, notify func(string)) (*Visit, error) 
 	return v, nil
 }
 
-func (v *Visit) open(ctx context.Context, path string, notify func(string)) error {
+func (v *Visit) open(ctx context.Context, path string) error {
 	dir, err := openCampaign(path)
 	if err != nil {
 		return err
 	}
 	v.held = append(v.held, dir)
-	if err := checkUser(path); err != nil {
-		return err
-	}
 	for deadline := time.Now().Add(startPatience); ; {
 		if idle, err := tryLock(dir, unix.LOCK_SH); err != nil {
 			return err
 		} else if idle {
-			return v.openIdle(ctx, LogDir(path), notify)
+			return v.openIdle(LogDir(path))
 		}
 		guest, err := bus.Attach(ctx, LogDir(path))
 		if err == nil {
 			v.Log, v.Left, v.held = guest.Log, guest.Left, append(v.held, guest)
 			return nil
 		}
+		if errors.Is(err, fs.ErrPermission) {
+			return fmt.Errorf("it is running, and answers only its own user: %w; read it as that user, or when it has ended", err)
+		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("it is running, and does not answer: %w", err)
+			return fmt.Errorf("it is running, and does not answer: %w; if it is suspended, continue it", err)
 		}
 		if err := pause(ctx); err != nil {
 			return err
@@ -67,31 +78,21 @@ func (v *Visit) open(ctx context.Context, path string, notify func(string)) erro
 	}
 }
 
-// openIdle needs the folder's shared lock, which keeps campaigns out. Readers
-// keep each other out with a lock on the log's own folder.
-func (v *Visit) openIdle(ctx context.Context, logDir string, notify func(string)) error {
-	dir, err := openDir(logDir)
-	if errors.Is(err, fs.ErrNotExist) {
+// openIdle needs the folder's shared lock, which keeps campaigns out.
+func (v *Visit) openIdle(logDir string) error {
+	if _, err := os.Stat(logDir); errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
-		return err
 	}
-	v.held = append(v.held, dir)
-	waiting := time.AfterFunc(time.Second, func() { notify("waiting for another statewalk command that is reading this campaign") })
-	for locked := false; !locked && err == nil; {
-		if locked, err = tryLock(dir, unix.LOCK_EX); !locked && err == nil {
-			err = pause(ctx)
-		}
-	}
-	if waiting.Stop(); err != nil {
-		return err
-	}
-	log, err := bus.Open(logDir)
+	log, err := bus.OpenReadOnly(logDir)
 	if err != nil {
 		return err
 	}
 	v.Log, v.held = log.Log, append(v.held, log)
-	return nil
+	v.logDir, err = openDir(logDir)
+	if err == nil {
+		v.held = append(v.held, v.logDir)
+	}
+	return err
 }
 
 // Close ends the visit.

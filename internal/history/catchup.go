@@ -1,8 +1,8 @@
 package history
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"statewalk/archiver"
@@ -23,7 +23,7 @@ func (h *History) CatchUp(ctx context.Context, stored func(archiver.Receipt)) (s
 	}
 	source := func(ctx context.Context, from schemas.Position, visit func(schemas.Stored) error) error {
 		end, err := h.Log.End(ctx)
-		if err == nil && end > from && h.Dir != "" {
+		if err == nil && end > from && h.Dir != "" && (h.ClickHouse != nil || !h.temporary) {
 			// After a power cut, the archive must not have events that the log lacks.
 			err = bus.Sync(folder.LogDir(h.Dir))
 		}
@@ -84,6 +84,16 @@ func (h *History) CatchUpReplays(ctx context.Context, replays folder.Replays, no
 	return nil
 }
 
+var errNoRoom = errors.New("cannot add to the archive")
+
+func (h *History) lackOfRoom(free disk.Size) error {
+	remedy := "free some"
+	if h.temporary {
+		remedy = "set TMPDIR to a folder with more room, or name a server with --clickhouse"
+	}
+	return fmt.Errorf("%w: the disk of %s has only %v left; %s", errNoRoom, h.privateDir, free, remedy)
+}
+
 // whileRoom keeps a private archive from filling the disk with the events after a position.
 func (h *History) whileRoom(archived schemas.Position, visit func(schemas.Stored) error) func(schemas.Stored) error {
 	const checkEvery = 1 << 20
@@ -91,10 +101,10 @@ func (h *History) whileRoom(archived schemas.Position, visit func(schemas.Stored
 	return func(event schemas.Stored) error {
 		if unchecked += len(event.Body); unchecked >= checkEvery && h.ClickHouse == nil && event.Position > archived {
 			unchecked = 0
-			if free, err := disk.Free(cmp.Or(h.Dir, h.scratch)); err != nil {
+			if free, err := disk.Free(h.privateDir); err != nil {
 				return err
 			} else if disk.Size(free) < disk.Reserve {
-				return fmt.Errorf("cannot add to the archive: the disk of %s has only %v left", cmp.Or(h.Dir, h.scratch), disk.Size(free))
+				return h.lackOfRoom(disk.Size(free))
 			}
 		}
 		return visit(event)

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 
 	"statewalk/archiver"
 	"statewalk/internal/bus"
@@ -31,8 +30,11 @@ type History struct {
 	Budget     disk.Size
 
 	external, private *archiver.Archive
-	// scratch stands in for Dir as the home of a private archive that lasts for one command.
-	scratch string
+	// visit is nil for the campaign itself, which keeps its archive in Dir.
+	visit *folder.Visit
+	// privateDir is where the private server has its files. If it is temporary, they last for one command.
+	privateDir string
+	temporary  bool
 }
 
 // Archive connects if need be. A private server is started, or joined if it runs.
@@ -60,14 +62,20 @@ func (h *History) ArchivedAs() string {
 }
 
 func (h *History) privateArchive(ctx context.Context) (archive *archiver.Archive, err error) {
-	if h.Dir == "" && h.scratch == "" {
-		if h.scratch, err = os.MkdirTemp("", "statewalk-sql"); err != nil {
+	if h.private != nil {
+		return h.private, nil
+	}
+	h.privateDir = folder.ArchiveDir(h.Dir)
+	if h.visit != nil {
+		if h.privateDir, h.temporary, err = h.visit.ArchiveDir(ctx, archiver.IsSealed); err != nil {
 			return nil, err
 		}
 	}
-	if h.private == nil {
-		h.private, err = archiver.OpenPrivate(ctx, folder.ArchiveDir(cmp.Or(h.Dir, h.scratch)), int64(cmp.Or(h.Budget, disk.DefaultBudget)))
+	size := cmp.Or(h.Budget, disk.DefaultBudget)
+	if h.temporary {
+		size = 0 // Merging large parts would copy them.
 	}
+	h.private, err = archiver.OpenPrivate(ctx, h.privateDir, int64(size))
 	return h.private, err
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -40,9 +39,10 @@ func Use(ctx context.Context, place Place, notify func(string), work func(*Histo
 			return err
 		}
 	}
+	h.visit = visit
 	defer func() {
 		h.Disconnect()
-		err = errors.Join(err, visit.Close(), os.RemoveAll(h.scratch))
+		err = errors.Join(err, visit.Close())
 	}()
 	if err = h.identify(ctx, visit, notify); err == nil {
 		err = work(h)

@@ -13,7 +13,13 @@ import (
 // the call, and fills typed tables that were dropped. A user who may only read
 // is told, and gets the archive as it is.
 func (h *History) Update(ctx context.Context, notify func(string), progress func(done, total schemas.Position)) (*archiver.Archive, error) {
-	switch err := h.update(ctx, notify, progress); {
+	err := h.update(ctx, notify, progress)
+	if errors.Is(err, errNoRoom) && !h.temporary {
+		// The folder is now seen to be full, and the rest goes into a working copy.
+		h.Disconnect()
+		err = h.update(ctx, notify, progress)
+	}
+	switch {
 	case errors.Is(err, archiver.ErrReadOnly):
 		notify("warning: the archive may be behind, since " + err.Error())
 	case errors.Is(err, archiver.ErrOtherLog):

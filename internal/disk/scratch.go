@@ -1,0 +1,90 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// scratchMargin is for what a store writes as it runs.
+	scratchMargin = Reserve + 8<<20
+	// memoryFolder is on no disk, and so has room when those are full.
+	memoryFolder = "/dev/shm"
+)
+
+// A Scratch is a private folder for one command. If that is killed, the user's next one removes it.
+type Scratch struct {
+	// Dir is absolute.
+	Dir  string
+	lock *os.File
+}
+
+// NewScratch makes one with room for size bytes and some more: in the temporary folder, or failing that in memory.
+func NewScratch(size int64) (*Scratch, error) {
+	var causes []string
+	for _, parent := range []string{os.TempDir(), memoryFolder} {
+		scratch, err := newScratchIn(parent, Size(size)+scratchMargin)
+		if err == nil {
+			return scratch, nil
+		}
+		causes = append(causes, err.Error())
+	}
+	return nil, fmt.Errorf("no place for temporary files (%s); set TMPDIR to a folder with %v free",
+		strings.Join(causes, "; "), Size(size)+scratchMargin)
+}
+
+func newScratchIn(parent string, size Size) (*Scratch, error) {
+	parent, err := filepath.Abs(parent)
+	if err != nil {
+		return nil, err
+	}
+	prefix := fmt.Sprintf("statewalk-scratch-%d-", os.Geteuid())
+	entries, _ := os.ReadDir(parent) // What cannot be listed is only not tidied.
+	for _, entry := range entries {
+		if entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) {
+			if abandoned := lockScratch(filepath.Join(parent, entry.Name())); abandoned != nil {
+				_ = abandoned.Close()
+			}
+		}
+	}
+	if free, err := Free(parent); err != nil {
+		return nil, err
+	} else if Size(free) < size {
+		return nil, fmt.Errorf("%s has only %v left", parent, Size(free))
+	}
+	// Another command may take a new folder for abandoned before it is locked.
+	const attempts = 5
+	for range attempts {
+		dir, err := os.MkdirTemp(parent, prefix)
+		if err != nil {
+			return nil, err
+		}
+		if scratch := lockScratch(dir); scratch != nil {
+			return scratch, nil
+		}
+		_ = os.Remove(dir)
+	}
+	return nil, fmt.Errorf("%s has no flock", parent)
+}
+
+// lockScratch returns nil if the folder is in use, gone or another user's.
+func lockScratch(dir string) *Scratch {
+	lock, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil
+	}
+	var stat unix.Stat_t
+	if unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil || unix.Lstat(dir, &stat) != nil || int(stat.Uid) != os.Geteuid() {
+		lock.Close()
+		return nil
+	}
+	return &Scratch{dir, lock}
+}
+
+// Close removes the folder.
+func (s *Scratch) Close() error { return errors.Join(os.RemoveAll(s.Dir), s.lock.Close()) }

@@ -1,0 +1,50 @@
+package folder
+
+import (
+	"errors"
+	"os"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestReadersWaitOnlyForTheArchiveAndNotForEver(t *testing.T) {
+	f := mustClaim(t, t.TempDir())
+	check(t, f.Close())
+	var visits [2]*Visit
+	for i := range visits {
+		visit, err := Open(t.Context(), f.Path(), func(string) {})
+		check(t, err)
+		defer visit.Close()
+		visits[i] = visit
+	}
+	enter := func(v *Visit) error {
+		dir, temporary, err := v.ArchiveDir(t.Context(), nil)
+		if err == nil && (temporary || dir != ArchiveDir(f.Path())) {
+			t.Errorf("the archive is in %s", dir)
+		}
+		return err
+	}
+	check(t, errors.Join(enter(visits[0]), enter(visits[0])))
+	visits[1].patience = lockRetry
+	if err := enter(visits[1]); !errors.Is(err, ErrInUse) {
+		t.Errorf("beside another reader: %v", err)
+	}
+	check(t, visits[0].Close())
+	visits[1].patience = turnPatience
+	check(t, enter(visits[1]))
+}
+
+func TestFIFOsHoldNoReaderUp(t *testing.T) {
+	f := mustClaim(t, t.TempDir())
+	check(t, f.Close())
+	check(t, os.MkdirAll(f.join("replays/piped"), 0o700))
+	for _, name := range []string{statusName, "log/fifo", "replays/piped/" + resultName} {
+		check(t, unix.Mkfifo(f.join(name), 0o600))
+	}
+	_, err := ReadStatus(t.Context(), f.Path())
+	check(t, err)
+	if _, err := ReplaysOf(f.Path()).Load("piped"); err == nil {
+		t.Error("a FIFO passes for a replay")
+	}
+}
