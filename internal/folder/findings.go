@@ -133,7 +133,7 @@ func ReadFindings(ctx context.Context, dir string, notify func(string)) (listing
 	}
 	// A running campaign writes the files itself. One that was killed may have missed the last.
 	var to *files
-	if visit.Left == nil {
+	if visit.Left == nil && mayAddTo(dir) {
 		if to, err = borrowFiles(dir); err != nil {
 			return nil, err
 		}
