@@ -84,8 +84,11 @@ func readFile(path string) ([]byte, error) {
 }
 
 func modeOf(name string) os.FileMode {
-	if filepath.Base(name) == scriptName {
+	switch filepath.Base(name) {
+	case scriptName:
 		return 0o777
+	case envName:
+		return 0o600
 	}
 	return 0o666
 }
