@@ -19,7 +19,7 @@ const (
 
 // A Scratch is a private folder for one command. If that is killed, the user's next one removes it.
 type Scratch struct {
-	// Dir is absolute.
+	// Dir is absolute. It lies within the locked folder, so that its user can lock it too.
 	Dir  string
 	lock *os.File
 }
@@ -64,10 +64,15 @@ func newScratchIn(parent string, size Size) (*Scratch, error) {
 		if err != nil {
 			return nil, err
 		}
-		if scratch := lockScratch(dir); scratch != nil {
-			return scratch, nil
+		scratch := lockScratch(dir)
+		if scratch == nil {
+			_ = os.Remove(dir)
+			continue
 		}
-		_ = os.Remove(dir)
+		if err := os.Mkdir(scratch.Dir, 0o700); err != nil {
+			return nil, errors.Join(err, scratch.Close())
+		}
+		return scratch, nil
 	}
 	return nil, fmt.Errorf("%s has no flock", parent)
 }
@@ -83,8 +88,8 @@ func lockScratch(dir string) *Scratch {
 		lock.Close()
 		return nil
 	}
-	return &Scratch{dir, lock}
+	return &Scratch{filepath.Join(dir, "files"), lock}
 }
 
 // Close removes the folder.
-func (s *Scratch) Close() error { return errors.Join(os.RemoveAll(s.Dir), s.lock.Close()) }
+func (s *Scratch) Close() error { return errors.Join(os.RemoveAll(s.lock.Name()), s.lock.Close()) }
