@@ -44,7 +44,7 @@ func (r *Report) dryRun(ctx context.Context, o Options) {
 		return
 	}
 	defer server.Close()
-	r.add(good("start", "%s has the probes, and was ready after %v", text.ShellQuote(o.Server.Command[0]), time.Since(began).Round(time.Millisecond)))
+	r.add(good("start", "the server has the probes, and was ready after %v", time.Since(began).Round(time.Millisecond)))
 	var hopeless error
 	if len(given) > 0 {
 		hopeless = server.Calibrate(given)
