@@ -44,7 +44,7 @@ func TestClicksAndKeysExplainStatesAndTransitions(t *testing.T) {
 	}
 
 	tab.Click(`#graph [data-transition="2-1"] .caption`)
-	tab.Expect("#panel", "Transition 2 → 1", "NAMED → GREETED", "530 no")
+	tab.Expect("#panel", "Transition 2 → 1", "itself changed is not known", "NAMED → GREETED", "530 no")
 	tab.Screenshot("five-transition")
 	tab.Click(`#graph [data-transition="1-1"] .reach`)
 	tab.Expect("#panel", "Transition 1 → 1", "stays in its state", "no reply")
@@ -53,7 +53,7 @@ func TestClicksAndKeysExplainStatesAndTransitions(t *testing.T) {
 
 	tab.Type(kb.Escape + "/binary=1" + kb.Enter)
 	tab.Expect("#panel h3", "State 4")
-	tab.Type(kb.Escape + "\t\t\t\t" + kb.Enter)
+	tab.Type(kb.Escape + kb.Enter)
 	tab.Expect("#panel h3", "State 4")
 	tab.Type(kb.ArrowLeft + kb.ArrowUp + kb.Enter)
 	tab.Await("another state", func() bool {
@@ -75,6 +75,21 @@ func TestManyChangesLeaveRoomForTheConversation(t *testing.T) {
 	tab.Expect("#panel .changes summary", "26 more places")
 	if got := tab.Text("#panel .changes > .values .name"); got != "flag29\nflag0\nflag1\nflag2" {
 		t.Errorf("want the place that tells states apart before its witnesses, got %q", got)
+	}
+}
+
+func TestAPlaceThatStopsCountingHasNotChanged(t *testing.T) {
+	r := newRig(t)
+	learned := &schemas.Learned{Places: []schemas.Place{byteAt(0, "logged_in"), byteAt(1, "uid")}}
+	learned.Places[1].Guard = 1
+	r.memory = map[schemas.StateID][]byte{1: {1, 7}, 2: {0, 7}}
+	r.begin("ftpd", learned, step{"LOGIN\n", "ok\n", 1}, step{"LOGOUT\n", "ok\n", 2})
+	r.mean(1, "logged_in=1, uid=7", "1", "7")
+	r.mean(2, "as at the start", "0", "0")
+	tab := r.report("off")
+	tab.Click(`#graph [data-transition="1-2"] .caption`)
+	if got := tab.Text("#panel .name, #panel .change, #merged:not([hidden])"); got != "logged_in\n1 → 0" {
+		t.Errorf("logging out is said to change %q", got)
 	}
 }
 

@@ -32,9 +32,10 @@ static inline int swk_fail(int error) {
   return -1;
 }
 
-// first.c and last.c bracket the runtime's code and variables.
+// first.c and last.c bracket the runtime's code and variables, and middle.c divides the code.
 extern char swk_data_start, swk_bss_start, __statewalk_bss_end;
 void swk_text_start(void);
+void swk_probes_start(void);
 void swk_text_end(void);
 static inline bool swk_in_runtime(uintptr_t pc) {
   return pc >= (uintptr_t)swk_text_start && pc < (uintptr_t)swk_text_end;
@@ -101,6 +102,8 @@ enum swk_role swk_role(int fd);
 uint16_t swk_port(const struct sockaddr *address);
 int swk_socket_option(int fd, int name);
 bool swk_own_descriptor(int fd);
+bool swk_may_close(int fd);
+int swk_close_range(unsigned first, unsigned last, int flags);
 uint32_t swk_role_waits(enum swk_role role);
 
 // client.c
@@ -109,7 +112,7 @@ void swk_note_buffer(const void *address, size_t size, bool sent);
 void swk_before_send(uint32_t call);
 void swk_after_receive(uint32_t call, uint64_t amount);
 
-// receive.c and send.c. The runtime's stdio calls these, as the server may define its own read and write.
+// receive.c and send.c
 ssize_t swk_read(uint32_t call, int fd, void *buffer, size_t size);
 ssize_t swk_write(uint32_t call, int fd, const void *buffer, size_t size);
 int swk_accept(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags);
@@ -212,9 +215,15 @@ void swk_signal_stack_start(void);
 void swk_signal_stack_end(void);
 bool swk_is_fatal(int signal);
 _Noreturn void swk_crash(int signal);
+_Noreturn void swk_fault(const siginfo_t *fault);
+// own is one of SWK_OWN_*.
+_Noreturn void swk_give_up(uint32_t own);
 _Noreturn void swk_freeze(void);
 void swk_expect_report(void);
 void swk_child_ended(int status);
+
+// blame.c. Returns the place in the runtime that is to blame for the signal being handled, or 0.
+uintptr_t swk_own_fault(const siginfo_t *fault);
 
 // process.c and pids.c
 void swk_process_start(void);
