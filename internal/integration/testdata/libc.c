@@ -75,8 +75,7 @@ static void in_thread(void *(*function)(void *)) {
   CHECK(!pthread_create(&thread, NULL, function, NULL) && !pthread_join(thread, NULL));
 }
 
-int main(void) {
-  int client = accept(listen_on(AF_INET, SOCK_STREAM), NULL, NULL);
+static void serve(int client) {
   for (char line[LINE]; read_line(client, line); say(client, "ok\n"))
     if (is(line, "TERMINAL"))
       terminal(client);
@@ -92,5 +91,10 @@ int main(void) {
       in_thread(recurse);
     else if (is(line, "ABORT"))
       abort();
-  return 0;
+  close(client);
+}
+
+int main(void) {
+  for (int listener = listen_on(AF_INET, SOCK_STREAM);;)
+    serve(accept(listener, NULL, NULL));
 }
