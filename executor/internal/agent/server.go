@@ -123,10 +123,7 @@ func (s *server) survey(wanted Address) (*Survey, error) {
 	if s.box != nil {
 		survey.Notices = s.box.Notices()
 	}
-	if s.library.HasAllocatorBesideMain() {
-		survey.Notices = append(survey.Notices, "the file with main also defines malloc, so what it allocates is not seen as state; "+
-			"compile the allocator as a file of its own, or build without it")
-	}
+	survey.Notices = slices.Concat(survey.Notices, s.library.AllocatorNotices())
 	return s.completeSurvey(survey, wanted)
 }
 
