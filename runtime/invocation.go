@@ -29,7 +29,7 @@ type invocation struct {
 }
 
 // scriptPattern matches a version script, a linker script, which can hold one, and the linker's own response files.
-var scriptPattern = regexp.MustCompile(`(^|^-Wl,|^-Wl,.*,|^--for-linker=)(--?(version-|default-)?script|-d?T)|^-Wl(,.*)?,@|\.(lds?|map|ver|version)$`)
+var scriptPattern = regexp.MustCompile(`(^|^-Wl,|^-Wl,.*,|^--for-linker=)(--?(version-|default-)?script|-d?T)|^-Wl(,.*)?,@|^[^-].*\.(lds?|map|ver)$`)
 
 func takesValue(option string) bool {
 	return slices.Contains([]string{

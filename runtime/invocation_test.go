@@ -15,6 +15,7 @@ func TestParseInvocation(t *testing.T) {
 	}
 	nothing := invocation{output: outputObject}
 	program := invocation{hasInput: true, output: outputProgram}
+	scripted := invocation{hasInput: true, output: outputProgram, scripted: true}
 	library := invocation{hasInput: true, output: outputLibrary}
 	object := invocation{hasInput: true, output: outputObject}
 	for args, want := range map[string]invocation{
@@ -47,6 +48,12 @@ func TestParseInvocation(t *testing.T) {
 		"-xc++-header a.inc":          object,
 		"@outer":                      object,
 
+		"-Wl,-O1,--version-script=v a.o":           scripted,
+		"-Xlinker -version-script -Xlinker v a.o":  scripted,
+		"-T script a.o":                            scripted,
+		"-Wl,@arguments a.o":                       scripted,
+		"a.o symbols.lds":                          scripted,
+		"-Wl,-Map,a.map -DA-Tt a-T.o":              program,
 		"-fsanitize=address a.o":                   {hasInput: true, sanitized: true},
 		"-fsanitize=address -fno-sanitize=all a.o": program,
 		"-fsanitize=address -static-libasan a.o":   {hasInput: true, sanitized: true, staticSanitizer: true},

@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"embed"
 	"errors"
@@ -9,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -180,25 +180,22 @@ func (k *kit) stub(program bool) (string, error) {
 	return k.ensure(name, func(scratch, out string) error { return k.compile(scratch, out, args...) })
 }
 
-// probesArgs link the runtime into one object, but for its imports and last.c.
-// Its order tells whose fault a bad access is: see blame.c.
+// ownWork matches the files that follow no pointer of the server's unguarded. A bad access in them is ours.
+var ownWork = regexp.MustCompile(
+	`^(blocks|client|custom|exit|handover|image|inetd|inherited|layout|loop\w*|modules|real|segments|snapshot|stacks|start|steps|template|written)\.c$`)
+
+// probesArgs link the runtime into one object, but for its imports and last.c. blame.c depends on the order.
 func probesArgs() []string {
-	var own, probes []string
+	var own, others []string
 	for _, name := range sourceNames() {
 		switch {
-		case !strings.HasSuffix(name, ".c") || slices.Contains([]string{"first.c", "middle.c", "last.c", "stub.c"}, name):
-		case followsServerPointers(name):
-			probes = append(probes, name)
-		default:
+		case ownWork.MatchString(name):
 			own = append(own, name)
+		case strings.HasSuffix(name, ".c") && !slices.Contains([]string{"first.c", "middle.c", "last.c", "stub.c"}, name):
+			others = append(others, name)
 		}
 	}
-	return slices.Concat([]string{"-r", "-nostdlib", "first.c"}, own, []string{"middle.c"}, probes)
-}
-
-// followsServerPointers reports whether a file has probes, or is handed their arguments.
-func followsServerPointers(name string) bool {
-	return bytes.Contains(source(name), []byte("INTERPOSE")) || slices.Contains([]string{"allocator.c", "support.c", "wait.c"}, name)
+	return slices.Concat([]string{"-r", "-nostdlib", "first.c"}, own, []string{"middle.c"}, others)
 }
 
 // probes returns the path of the runtime's object before it is bound.

@@ -137,14 +137,22 @@ func TestProbesThatALinkHidesAreNamedAsTheCause(t *testing.T) {
 	wantError(t, err, "hidden the probes from its libraries")
 }
 
-func TestAnAllocatorBesideMainIsNamedAsTheCause(t *testing.T) {
+func TestBlocksThatGetPastTheProbesAreNamedAsTheCause(t *testing.T) {
 	t.Parallel()
-	for want, flags := range map[bool][]string{true: {"-include", "testdata/allocator.c"}, false: {"testdata/allocator.c"}} {
-		var notices string
-		o := options(t, gcc.build(t, "linked.c", append(flags, "-fno-builtin")...))
-		o.Notify = func(notice string) { notices += notice }
+	for want, flags := range map[string][]string{
+		"":               {"testdata/allocator.c", "-fno-builtin"},
+		"defines malloc": {"-include", "testdata/allocator.c", "-fno-builtin"},
+		"operator new":   {"-Wl,-u,_Znwm", "-l:libjemalloc_pic.a", "-lstdc++", "-lm"},
+	} {
+		var notices []string
+		o := options(t, gcc.build(t, "linked.c", flags...))
+		o.Notify = func(notice string) {
+			if strings.Contains(notice, "not seen as state") {
+				notices = append(notices, notice)
+			}
+		}
 		wantReplies(t, open(t, o), "x", "|ok")
-		if strings.Contains(notices, "defines malloc") != want {
+		if len(notices) != min(len(want), 1) || !strings.Contains(strings.Join(notices, ""), want) {
 			t.Errorf("with %v, the notices are %q", flags, notices)
 		}
 	}

@@ -1,13 +1,34 @@
 package capture
 
-// HasAllocatorBesideMain reports whether one source file of the program defines both main and malloc.
-// The linker can lead only calls from other files to the heap's probes.
-func (l *Library) HasAllocatorBesideMain() bool {
+import "slices"
+
+// AllocatorNotices says which blocks of an allocator in the program get past the heap's probes.
+func (l *Library) AllocatorNotices() []string {
 	modules := l.modules()
 	if len(modules) == 0 {
-		return false
+		return nil
 	}
 	program := l.file(&modules[0]).symbols
-	// One malloc is the probe.
-	return program != nil && len(program.FunctionsNamed("malloc")) > 1 && program.CompiledTogether("malloc", "main")
+	if program == nil {
+		return nil
+	}
+	// One of them is the probe.
+	mallocs := program.Definitions("malloc")
+	if len(mallocs) < 2 {
+		return nil
+	}
+	var notices []string
+	for _, main := range program.Definitions("main") {
+		// The linker can lead only calls from other files to the probes.
+		if slices.ContainsFunc(mallocs, func(malloc uint64) bool { return program.CompiledTogether(malloc, main) }) {
+			notices = append(notices, "the file with main also defines malloc, so what it allocates is not seen as state; "+
+				"compile the allocator as a file of its own and without -flto, or build without it")
+		}
+	}
+	const operatorNew = "_Znwm"
+	if len(program.Definitions(operatorNew)) > 0 {
+		notices = append(notices, "the program has its own malloc and operator new, and what new allocates without calling malloc "+
+			"is not seen as state; build the server without that allocator")
+	}
+	return notices
 }

@@ -1,22 +1,23 @@
 package symbols
 
-// CompiledTogether reports whether the functions with these two whole names come from one compilation unit.
-func (m *Module) CompiledTogether(first, second string) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+import "slices"
+
+// Definitions lists the entry offsets of the functions whose symbol is exactly this.
+func (m *Module) Definitions(symbol string) []uint64 {
+	var offsets []uint64
 	for _, f := range m.table.functions {
-		if f.Name != first {
-			continue
-		}
-		u, _ := m.debug().functionAt(f.Offset)
-		for _, other := range m.table.functions {
-			if u == nil || other.Name != second {
-				continue
-			}
-			if otherUnit, _ := m.debug().functionAt(other.Offset); otherUnit == u {
-				return true
-			}
+		if f.Name == symbol {
+			offsets = append(offsets, f.Offset)
 		}
 	}
-	return false
+	return slices.Compact(offsets)
+}
+
+// CompiledTogether reports whether the code at two offsets comes from one compilation unit.
+func (m *Module) CompiledTogether(first, second uint64) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	firstUnit, _ := m.debug().functionAt(first)
+	secondUnit, _ := m.debug().functionAt(second)
+	return firstUnit != nil && firstUnit == secondUnit
 }
