@@ -124,7 +124,7 @@ func enter(config Config) (*server, error) {
 		if box, err = sandbox.Enter(*config.Sandbox); err != nil {
 			return nil, err
 		}
-		if err := sandbox.DropCapabilities(); err != nil {
+		if err := box.Confine(); err != nil {
 			return nil, err
 		}
 	} else if err := os.Chdir(config.Dir); err != nil {
