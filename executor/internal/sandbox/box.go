@@ -23,6 +23,8 @@ type Box struct {
 	// stretched is set while the private files take more than capacity.
 	stretched bool
 	readOnly  []string
+	inHome    bool
+	ruleset   ruleset
 }
 
 // A State is a record of the private files.
@@ -38,18 +40,21 @@ func Enter(c Config) (*Box, error) {
 	if err := setUpNetwork(); err != nil {
 		return nil, err
 	}
-	for _, path := range append([]string{c.Dir}, c.Writable...) {
+	for _, path := range slices.Concat([]string{c.Dir}, c.Writable, c.Readable) {
 		if _, err := os.Stat(path); errors.Is(err, os.ErrPermission) {
 			return nil, fmt.Errorf("%q is out of reach, since even root has no power over other users' files in the "+
 				"sandbox; run as its owner, or let others search the folders above it", path)
 		}
 	}
-	plan, err := layout.New(layout.Request{Dir: c.Dir, Command: c.Command, Env: c.Env, Writable: c.Writable, Hidden: c.Hidden})
+	plan, err := layout.New(layout.Request{
+		Dir: c.Dir, Command: c.Command, Env: c.Env,
+		Writable: c.Writable, Readable: c.Readable, Hidden: c.Hidden, Homes: c.Homes, Secrets: c.Secrets,
+	})
 	if err != nil {
 		return nil, err
 	}
-	b := &Box{dir: c.Dir, capacity: capacityFor(plan), readOnly: plan.ReadOnly}
-	if b.tree, err = enterView(plan, c.Sockets, b.capacity); err != nil {
+	b := &Box{dir: c.Dir, capacity: capacityFor(plan), readOnly: plan.ReadOnly, inHome: plan.InHome}
+	if err := b.enterView(plan, c.Sockets); err != nil {
 		return nil, err
 	}
 	if err := os.Chdir(c.Dir); err != nil {
@@ -62,6 +67,10 @@ func Enter(c Config) (*Box, error) {
 // Notices returns what the user should know. Mark and Restore may add to the end of the list.
 func (b *Box) Notices() []string {
 	var notices []string
+	if b.inHome {
+		notices = append(notices, "the working folder is a home folder, so the server finds there only what the command, "+
+			"--readable and --writable name; give it a folder of its own with --dir")
+	}
 	if len(b.readOnly) > 0 {
 		notices = append(notices, "too large to copy or unreadable, and so read-only for the server: "+
 			firstFew(b.readOnly)+"; name with --writable what it must write to")

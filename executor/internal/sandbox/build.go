@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strconv"
 
@@ -25,7 +26,8 @@ type builder struct {
 
 type hostInode struct{ device, inode uint64 }
 
-func build(plan *layout.Plan) error {
+// build returns the mounts below which the server may write.
+func build(plan *layout.Plan) (writable []string, err error) {
 	b := builder{map[string]*layout.Item{}, map[string][]*layout.Item{}, map[hostInode]string{}, make([]byte, copyBufferSize)}
 	for _, it := range plan.Items {
 		b.items[it.Path] = it
@@ -38,15 +40,18 @@ func build(plan *layout.Plan) error {
 			continue
 		}
 		if err := b.mount(it, strconv.Itoa(i)); err != nil && !vanished(it, err) {
-			return fmt.Errorf("provide %q: %w", it.Path, err)
+			return nil, fmt.Errorf("provide %q: %w", it.Path, err)
+		}
+		if it.Kind == layout.Folder || it.Kind == layout.File || it.Path == "/dev" {
+			writable = append(writable, viewRoot+it.Path)
 		}
 	}
-	return nil
+	return writable, nil
 }
 
 // vanished reports whether err only means that the host deleted the item since it was planned.
 func vanished(it *layout.Item, err error) bool {
-	return errors.Is(err, unix.ENOENT) && (it.Kind == layout.Host || it.Kind == layout.File) &&
+	return errors.Is(err, unix.ENOENT) && (it.Kind == layout.Host || it.Kind == layout.File || it.Withheld) &&
 		unix.Access(hostRoot+it.Path, unix.F_OK) != nil
 }
 
@@ -72,8 +77,9 @@ func (b *builder) mount(it *layout.Item, name string) error {
 		return bind(hostRoot+it.Path, point)
 	case layout.Kernel:
 		return mountKernel(it)
-	case layout.Blank:
-		return bindReadOnly(blankFile, point)
+	case layout.Closed:
+		// The host's mounts allow no device to be opened.
+		return bind(hostRoot+os.DevNull, point)
 	case layout.Device:
 		if err := bind(hostRoot+it.Path, point); err != nil {
 			return err
@@ -185,3 +191,6 @@ func (d descriptor) Write(p []byte) (int, error) {
 	n, err := unix.Write(int(d), p)
 	return max(n, 0), err
 }
+
+// closed reports whether a file outside /dev stands for a [layout.Closed] item.
+func closed(info os.FileInfo) bool { return info.Mode()&os.ModeCharDevice != 0 }

@@ -68,7 +68,7 @@ func usage() (capacity, error) {
 }
 
 func resize(c capacity) error {
-	if err := unix.Mount("", storeHandle, "", unix.MS_REMOUNT|storeFlags, c.options()); err != nil {
+	if err := mountFromOtherThread("", storeHandle, "", unix.MS_REMOUNT|storeFlags, c.options()); err != nil {
 		return fmt.Errorf("resize their tmpfs: %w", err)
 	}
 	return nil
@@ -77,11 +77,11 @@ func resize(c capacity) error {
 // HelperFolder is the one place that the sandbox never restores. It is for the files of helpers.
 const HelperFolder = "/run/helpers"
 
-// MountHelperFolder must come before the first Mark, on the thread that entered the sandbox.
+// MountHelperFolder must come before the first Mark.
 func MountHelperFolder() error {
 	err := os.MkdirAll(HelperFolder, 0o755)
 	if err == nil {
-		err = unix.Mount("tmpfs", HelperFolder, "tmpfs", storeFlags, "size=1g,mode=1777")
+		err = mountFromOtherThread("tmpfs", HelperFolder, "tmpfs", storeFlags, "size=1g,mode=1777")
 	}
 	if err != nil {
 		return fmt.Errorf("mount %s: %w", HelperFolder, err)

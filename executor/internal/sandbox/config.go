@@ -3,7 +3,7 @@
 // returned to an earlier state.
 //
 // The outside process calls [Config.Prepare] and starts an agent with [Attr].
-// The agent calls [Enter], and [DropCapabilities] before it starts the server.
+// The agent calls [Enter], and [Box.Confine] before it starts the server.
 package sandbox
 
 import (
@@ -29,8 +29,8 @@ type Config struct {
 	Readable []string
 	// Hidden paths are left out of the view. They need not exist yet.
 	Hidden []string
-	// Sockets are the host's Unix sockets. Prepare finds them.
-	Sockets []string
+	// Prepare finds these: the host's Unix sockets, its home folders, and the mounts that lead round hiding those.
+	Sockets, Homes, Secrets []string
 }
 
 // Prepare checks the paths, makes them absolute, and notes what can be learned
@@ -48,6 +48,10 @@ func (c *Config) Prepare() error {
 	if err != nil {
 		return err
 	}
+	readable, err := absolute(c.Readable)
+	if err != nil {
+		return err
+	}
 	hidden, err := absolute(c.Hidden)
 	if err != nil {
 		return err
@@ -60,8 +64,10 @@ func (c *Config) Prepare() error {
 	if err != nil {
 		return err
 	}
-	c.Dir, c.Writable = dir, writable
+	c.Dir, c.Writable, c.Readable = dir, writable, readable
 	c.Hidden, c.Sockets = withAliases(hidden, mounts), withAliases(sockets, mounts)
+	c.Homes = withAliases(slices.DeleteFunc(homeFolders(), layout.HoldsSystem), mounts)
+	c.Secrets = append(mountedParts(c.Homes, mounts), otherProcs(mounts)...)
 	return c.check()
 }
 
@@ -69,7 +75,7 @@ func absolute(paths []string) ([]string, error) {
 	paths = slices.Clone(paths)
 	for i, path := range paths {
 		if path == "" {
-			return nil, errors.New("a writable or hidden path is empty; name a file or folder")
+			return nil, errors.New("a writable, readable or hidden path is empty; name a file or folder")
 		}
 		var err error
 		if paths[i], err = filepath.Abs(path); err != nil {
@@ -80,15 +86,20 @@ func absolute(paths []string) ([]string, error) {
 }
 
 func (c *Config) check() error {
-	if err := c.checkPrivate(c.Dir); err != nil {
+	if err := c.checkNamed(c.Dir); err != nil {
 		return fmt.Errorf("working folder %q: %w", c.Dir, err)
 	}
 	if info, err := os.Stat(c.Dir); err == nil && !info.IsDir() {
 		return fmt.Errorf("working folder %q: it is not a folder", c.Dir)
 	}
 	for _, path := range c.Writable {
-		if err := c.checkPrivate(path); err != nil {
+		if err := c.checkNamed(path); err != nil {
 			return fmt.Errorf("--writable %q: %w", path, err)
+		}
+	}
+	for _, path := range c.Readable {
+		if err := c.checkNamed(path); err != nil {
+			return fmt.Errorf("--readable %q: %w", path, err)
 		}
 	}
 	if err := c.checkVisible(c.Command[0]); err != nil {
@@ -97,7 +108,7 @@ func (c *Config) check() error {
 	return nil
 }
 
-func (c *Config) checkPrivate(path string) error {
+func (c *Config) checkNamed(path string) error {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, os.ErrNotExist):
@@ -107,7 +118,7 @@ func (c *Config) checkPrivate(path string) error {
 	case !info.IsDir() && !info.Mode().IsRegular():
 		return errors.New("it is neither a folder nor a regular file; name the folder that it is in")
 	case layout.System(layout.Resolve(path)):
-		return errors.New("it belongs to the kernel and cannot be copied; choose a place outside /proc, /sys and /dev")
+		return errors.New("it belongs to the kernel, and the sandbox has its own; choose a place outside /proc, /sys and /dev")
 	}
 	return c.checkVisible(path)
 }

@@ -15,7 +15,7 @@ func FuzzParseMounts(f *testing.F) {
 		maskedProc(root + point)
 		escape := strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`).Replace
 		line := fmt.Sprintf("36 35 98:0 %s %s rw - ext4 /dev/root rw\n", escape(root), escape(point))
-		want := mount{"98:0", root, point}
+		want := mount{"98:0", root, point, "ext4"}
 		if got := parseMounts(line + line); !slices.Equal(got, []mount{want, want}) {
 			t.Fatalf("%q gives %q", line, got)
 		}

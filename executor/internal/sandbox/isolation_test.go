@@ -49,6 +49,8 @@ func TestHostIsUnchanged(t *testing.T) {
 
 func wantOnlyPrivateMountsWritable(t *testing.T, c Config) {
 	private := append([]string{c.Dir, "/tmp", "/var/tmp", "/run", "/var/run", "/dev/shm", "/dev/pts"}, c.Writable...)
+	var store unix.Statfs_t
+	check(t, unix.Statfs(storeHandle, &store))
 	mounts, err := readMounts()
 	check(t, err)
 	for _, m := range mounts {
@@ -56,7 +58,9 @@ func wantOnlyPrivateMountsWritable(t *testing.T, c Config) {
 		if unix.Statfs(m.point, &fs) != nil {
 			continue // covered by another mount
 		}
-		if writable := fs.Flags&unix.ST_RDONLY == 0; writable != slices.Contains(private, m.point) || fs.Flags&unix.ST_NOSUID == 0 {
+		// The empty folders that stand for homes and secrets are among the private files too.
+		stored := fs.Fsid == store.Fsid
+		if writable := fs.Flags&unix.ST_RDONLY == 0; writable != (stored || slices.Contains(private, m.point)) || fs.Flags&unix.ST_NOSUID == 0 {
 			t.Errorf("%q is mounted with flags %#x", m.point, fs.Flags)
 		}
 	}
@@ -235,15 +239,15 @@ func TestHostSocketsAreUnreachable(t *testing.T) {
 }
 
 func TestServerCannotUndoTheSandbox(t *testing.T) {
-	inBox(t, func() Config { return Config{Dir: hostFolder(t)} }, func(*Box, Config) {
+	inBox(t, func() Config { return Config{Dir: hostFolder(t)} }, func(b *Box, _ Config) {
 		runtime.LockOSThread() // never unlocked, so the thread ends with the test
-		check(t, DropCapabilities())
+		check(t, b.Confine())
 		cmd := exec.Command(self)
 		cmd.Env = []string{roleVariable + "=" + roleServer, "GORACE=atexit_sleep_ms=0"}
 		if output, err := cmd.CombinedOutput(); err != nil {
 			t.Errorf("%v: %s", err, output)
 		}
-		check(t, unix.Mount("tmpfs", "/var/tmp", "tmpfs", 0, ""))
+		check(t, mountFromOtherThread("tmpfs", "/var/tmp", "tmpfs", 0, ""))
 	})
 }
 

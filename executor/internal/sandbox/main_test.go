@@ -70,6 +70,7 @@ func asAgent(t testing.TB, setup func() Config, body func(Config), flags ...stri
 	if c.Command == nil {
 		c.Command = []string{"/bin/true"}
 	}
+	c.Readable = append(c.Readable, hostParent(t))
 	check(t, c.Prepare())
 	var encoded bytes.Buffer
 	check(t, gob.NewEncoder(&encoded).Encode(c))
@@ -120,10 +121,17 @@ func folderIn(t testing.TB, parent string) string {
 // hostFolder returns a new folder in a part of the host that the sandbox shows.
 func hostFolder(t testing.TB) string {
 	t.Helper()
+	return folderIn(t, hostParent(t))
+}
+
+// hostParent is outside the scratch folders, and so in a home. asAgent makes it readable.
+func hostParent(t testing.TB) string {
+	t.Helper()
 	cache, err := os.UserCacheDir()
 	check(t, err)
-	check(t, os.MkdirAll(cache, 0o700))
-	return folderIn(t, cache)
+	parent := filepath.Join(cache, "statewalk", "sandbox-test")
+	check(t, os.MkdirAll(parent, 0o700))
+	return parent
 }
 
 func check(t testing.TB, err error) {

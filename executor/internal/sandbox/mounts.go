@@ -10,8 +10,8 @@ import (
 	"statewalk/executor/internal/sandbox/layout"
 )
 
-// A mount shows the folder root of a device's file system at point.
-type mount struct{ device, root, point string }
+// A mount shows the folder root of a device's file system at point. kind is the file system's type.
+type mount struct{ device, root, point, kind string }
 
 func readMounts() ([]mount, error) {
 	text, err := os.ReadFile("/proc/self/mountinfo")
@@ -26,7 +26,9 @@ func parseMounts(mountinfo string) []mount {
 	var mounts []mount
 	for line := range strings.Lines(mountinfo) {
 		if f := strings.Split(line, " "); len(f) > 5 {
-			mounts = append(mounts, mount{f[2], unescape.Replace(f[3]), unescape.Replace(f[4])})
+			_, rest, _ := strings.Cut(line, " - ")
+			kind, _, _ := strings.Cut(rest, " ")
+			mounts = append(mounts, mount{f[2], unescape.Replace(f[3]), unescape.Replace(f[4]), kind})
 		}
 	}
 	return mounts
@@ -38,15 +40,9 @@ func withAliases(paths []string, mounts []mount) []string {
 	for _, path := range paths {
 		path = layout.Resolve(path)
 		all = append(all, path)
-		var home mount
+		device, inDevice := locate(path, mounts)
 		for _, m := range mounts {
-			if layout.Within(path, m.point) && len(m.point) >= len(home.point) {
-				home = m
-			}
-		}
-		inDevice := filepath.Join(home.root, strings.TrimPrefix(path, home.point))
-		for _, m := range mounts {
-			if m.device != home.device || !layout.Within(inDevice, m.root) {
+			if m.device != device || !layout.Within(inDevice, m.root) {
 				continue
 			}
 			if alias := filepath.Join(m.point, strings.TrimPrefix(inDevice, m.root)); samePlace(path, alias) {
@@ -56,6 +52,31 @@ func withAliases(paths []string, mounts []mount) []string {
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// mountedParts returns where bind mounts show something that lies below one of the paths, which are resolved.
+func mountedParts(paths []string, mounts []mount) []string {
+	var points []string
+	for _, path := range paths {
+		device, inDevice := locate(path, mounts)
+		for _, m := range mounts {
+			if m.device == device && m.root != inDevice && layout.Within(m.root, inDevice) {
+				points = append(points, m.point)
+			}
+		}
+	}
+	return points
+}
+
+// locate returns the device that holds a path, and the path within its file system.
+func locate(path string, mounts []mount) (device, inDevice string) {
+	var holder mount
+	for _, m := range mounts {
+		if layout.Within(path, m.point) && len(m.point) >= len(holder.point) {
+			holder = m
+		}
+	}
+	return holder.device, filepath.Join(holder.root, strings.TrimPrefix(path, holder.point))
 }
 
 // samePlace reports whether two paths are one file, or will be once it exists.

@@ -63,13 +63,18 @@ const serverCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<uni
 	1<<unix.CAP_KILL | 1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID | 1<<unix.CAP_NET_BIND_SERVICE |
 	1<<unix.CAP_NET_RAW | 1<<unix.CAP_SYS_CHROOT
 
-// DropCapabilities limits, for good, the programs that the calling thread
+// Confine limits, for good, the programs that the calling thread
 // starts. The caller must be locked to its thread. The thread keeps its own
 // capabilities, which also bars those programs from its memory and descriptors.
-func DropCapabilities() error {
+func (b *Box) Confine() error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("set no_new_privs: %w", err)
 	}
+	if err := b.ruleset.enforce(); err != nil {
+		return err
+	}
+	// This leaves behind the login session's keys. Where the call is forbidden, so is reading them.
+	_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0)
 	for c := range 64 {
 		if uint64(serverCapabilities)>>c&1 != 0 {
 			continue

@@ -11,12 +11,12 @@ import (
 
 const shadowPath = "/etc/shadow"
 
-// provideShadow stands in for a password file that is out of reach. A server that
-// believes itself root would take every account for locked. Here none has a password.
+// provideShadow stands in for a password file that is withheld or out of reach. A server
+// that believes itself root would take every account for locked. Here none has a password.
 func provideShadow() error {
 	const standIn = "/shadow"
 	info, err := os.Lstat(viewRoot + shadowPath)
-	if err != nil || !info.Mode().IsRegular() || !errors.Is(unix.Access(viewRoot+shadowPath, unix.R_OK), unix.EACCES) {
+	if err != nil || !closed(info) && (!info.Mode().IsRegular() || !errors.Is(unix.Access(viewRoot+shadowPath, unix.R_OK), unix.EACCES)) {
 		return nil
 	}
 	accounts, _ := os.ReadFile(viewRoot + "/etc/passwd")

@@ -25,44 +25,49 @@ const (
 	mountProcStep = "mount a new /proc"
 )
 
-// enterView makes the planned view the process's root, and returns its private files.
-func enterView(plan *layout.Plan, sockets []string, size capacity) (*restore.Tree, error) {
+// enterView makes the planned view the process's root.
+func (b *Box) enterView(plan *layout.Plan, sockets []string) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return nil, fmt.Errorf("detach from the host's mounts: %w", err)
+		return fmt.Errorf("detach from the host's mounts: %w", err)
 	}
 	// Every bind mount made from here on inherits this.
 	if err := makeHostReadOnly(); err != nil {
-		return nil, fmt.Errorf("make the host's files read-only: %w", err)
+		return fmt.Errorf("make the host's files read-only: %w", err)
 	}
 	if err := enterTemporaryRoot(); err != nil {
-		return nil, fmt.Errorf("change to a temporary root: %w", err)
+		return fmt.Errorf("change to a temporary root: %w", err)
 	}
-	if err := mountStore(size); err != nil {
-		return nil, fmt.Errorf("mount a tmpfs for the private files: %w", err)
+	if err := mountStore(b.capacity); err != nil {
+		return fmt.Errorf("mount a tmpfs for the private files: %w", err)
 	}
-	if err := build(plan); err != nil {
-		return nil, err
+	writable, err := build(plan)
+	if err != nil {
+		return err
+	}
+	b.ruleset, err = newRuleset(append(writable, storeRoot))
+	if err != nil {
+		return err
 	}
 	for _, path := range sockets {
 		if !isSocket(viewRoot + path) {
 			continue
 		}
 		if err := bindReadOnly(blankFile, viewRoot+path); err != nil && !errors.Is(err, unix.ENOENT) {
-			return nil, fmt.Errorf("mask the socket %q: %w", path, err)
+			return fmt.Errorf("mask the socket %q: %w", path, err)
 		}
 	}
 	if err := provideShadow(); err != nil {
-		return nil, fmt.Errorf("provide %s: %w", shadowPath, err)
+		return fmt.Errorf("provide %s: %w", shadowPath, err)
 	}
-	tree, err := restore.Open(storeRoot)
+	b.tree, err = restore.Open(storeRoot)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := leaveTemporaryRoot(); err != nil {
-		tree.Close()
-		return nil, fmt.Errorf("change to the sandbox's root: %w", err)
+		b.tree.Close()
+		return fmt.Errorf("change to the sandbox's root: %w", err)
 	}
-	return tree, nil
+	return nil
 }
 
 func makeHostReadOnly() error {

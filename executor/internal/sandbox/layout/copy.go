@@ -58,7 +58,7 @@ func (p *planner) copyWritable() error {
 
 func (p *planner) copyWhole(it *Item, left *budget) error {
 	switch {
-	case it.Kind != Host && !it.sparse:
+	case it.Kind != Host && !it.sparse || it.Withheld:
 		return nil
 	case !it.IsFolder():
 		if readable(it.Path) {
@@ -182,7 +182,7 @@ func (p *planner) copyTrees(roots []*Item, left budget) budget {
 // copyFolder makes a folder and its small files private if its entries fit the
 // budget, and returns the entries that this added.
 func (p *planner) copyFolder(folder *Item, left *budget) []*Item {
-	if folder.Kind != Host && !folder.sparse || left.looks <= 0 {
+	if folder.Kind != Host && !folder.sparse || folder.Withheld || left.looks <= 0 {
 		return nil
 	}
 	names, err := readNames(folder.Path, left.entries)

@@ -9,7 +9,7 @@ import (
 func FuzzPaths(f *testing.F) {
 	f.Add("# a comment\nRoot \"/tmp/my files\"; log=file:///var/tmp/x\r\ninclude conf.d/a")
 	f.Fuzz(func(t *testing.T, text string) {
-		absolute, relative := absolutePaths(text), relativePaths(text)
+		absolute, relative := absolutePaths(text), Words(text)
 		for _, path := range slices.Concat(absolute, relative) {
 			if path == "" || !strings.Contains(text, path) || strings.ContainsAny(path, "\x00\n\r") {
 				t.Fatalf("%q is found in %q", path, text)

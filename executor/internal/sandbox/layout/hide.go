@@ -32,7 +32,7 @@ func (p *planner) hide() error {
 		case it.IsFolder():
 			p.makeUp(path, Frame, it.Stat.Mode)
 		default:
-			p.makeUp(path, Blank, it.Stat.Mode)
+			p.makeUp(path, Closed, it.Stat.Mode)
 		}
 	}
 	for _, path := range p.scratch {

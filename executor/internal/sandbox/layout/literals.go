@@ -60,7 +60,7 @@ func scratchPaths(text string) []string {
 // absolutePaths returns scratchPaths, and the words of text that start with a slash.
 func absolutePaths(text string) []string {
 	paths := scratchPaths(text)
-	for _, word := range words(text) {
+	for _, word := range split(text) {
 		// Two slashes start a comment or a URL's host.
 		if len(word) > 1 && word[0] == '/' && word[1] != '/' {
 			paths = append(paths, word)
@@ -69,40 +69,64 @@ func absolutePaths(text string) []string {
 	return paths
 }
 
-// relativePaths returns the words outside comment lines, any of which may name a file.
-func relativePaths(text string) []string {
+// Words returns the words outside comment lines, any of which may name a file.
+func Words(text string) []string {
 	var paths []string
 	for line := range strings.Lines(text) {
 		if !strings.HasPrefix(strings.TrimSpace(line), "#") {
-			paths = append(paths, words(line)...)
+			paths = append(paths, split(line)...)
 		}
 	}
 	return paths[:min(len(paths), maxWords)]
 }
 
-func words(text string) []string {
+func split(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(pathEnds, r) })
 }
 
-// programPaths returns where an ELF program looks for libraries, and the
-// scratch paths among its strings. Debug information is not searched: it names
-// the build folder, which the program does not need.
-func programPaths(path string) (libraries, literals []string) {
+// openProgram returns nil unless path is an ELF file.
+func openProgram(path string) *elf.File {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, nil
+		return nil
 	}
-	f, err := elf.Open(path)
-	if err != nil {
-		return nil, nil
+	f, _ := elf.Open(path)
+	return f
+}
+
+// loaderPaths returns where an ELF program or library looks for libraries, those
+// that it names by a path, and its loader.
+func loaderPaths(path string) (paths []string) {
+	f := openProgram(path)
+	if f == nil {
+		return nil
 	}
 	defer f.Close()
 	origin := strings.NewReplacer("${ORIGIN}", filepath.Dir(path), "$ORIGIN", filepath.Dir(path))
-	for _, tag := range []elf.DynTag{elf.DT_RUNPATH, elf.DT_RPATH} {
+	for _, tag := range []elf.DynTag{elf.DT_RUNPATH, elf.DT_RPATH, elf.DT_NEEDED} {
 		lists, _ := f.DynString(tag) // a static program has none
 		for _, list := range lists {
-			libraries = append(libraries, filepath.SplitList(origin.Replace(list))...)
+			if tag != elf.DT_NEEDED || strings.Contains(list, "/") {
+				paths = append(paths, filepath.SplitList(origin.Replace(list))...)
+			}
 		}
 	}
+	for _, segment := range f.Progs {
+		if segment.Type == elf.PT_INTERP {
+			loader, _ := io.ReadAll(io.LimitReader(segment.Open(), unix.PathMax)) // what is cut short leads nowhere
+			paths = append(paths, strings.TrimRight(string(loader), "\x00"))
+		}
+	}
+	return paths
+}
+
+// programLiterals returns the scratch paths among an ELF program's strings. Debug
+// information is not searched: it names the build folder, which the program does not need.
+func programLiterals(path string) (literals []string) {
+	f := openProgram(path)
+	if f == nil {
+		return nil
+	}
+	defer f.Close()
 	left := int64(maxProgramBytes)
 	for _, segment := range f.Progs {
 		if segment.Type == elf.PT_LOAD {
@@ -113,5 +137,5 @@ func programPaths(path string) (libraries, literals []string) {
 			literals = append(literals, scratchPaths(data.String())...)
 		}
 	}
-	return libraries, literals
+	return literals
 }

@@ -33,9 +33,9 @@ func TestProgramPaths(t *testing.T) {
 	if output, err := cc.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	libraries, literals := programPaths(dir + "/server")
-	if want := []string{dir + "/../lib", "/opt/lib"}; !slices.Equal(libraries, want) {
-		t.Errorf("got libraries %q, want %q", libraries, want)
+	libraries, literals := loaderPaths(dir+"/server"), programLiterals(dir+"/server")
+	if want := []string{dir + "/../lib", "/opt/lib"}; len(libraries) != 3 || !slices.Equal(libraries[:2], want) || !isCode(Resolve(libraries[2])) {
+		t.Errorf("got libraries %q, want %q and the loader", libraries, want)
 	}
 	if want := []string{"/tmp/served/conf"}; !slices.Equal(literals, want) {
 		t.Errorf("got literals %q, want %q", literals, want)

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // These limits bound the search for paths in a huge or odd working folder.
@@ -34,7 +33,9 @@ type search struct {
 	needs
 	tried map[string]bool
 	read  map[string]bool
-	texts []text
+	// loaded are the programs, libraries and folders of libraries that admitCode has been through.
+	loaded map[string]bool
+	texts  []text
 }
 
 // A text is a file to look for paths in.
@@ -46,27 +47,30 @@ type text struct {
 }
 
 func (p *planner) findNeeds() needs {
-	s := &search{planner: p, tried: map[string]bool{}, read: map[string]bool{}}
+	s := &search{planner: p, tried: map[string]bool{}, read: map[string]bool{}, loaded: map[string]bool{}}
 	for _, path := range p.spelled {
+		s.ways = append(s.ways, follow(path).passed...)
 		s.reach(path)
 	}
-	for _, arg := range p.Command {
-		_, value, _ := strings.Cut(arg, "=")
-		for _, path := range append([]string{arg, value}, absolutePaths(arg)...) {
-			s.name(path, 0, true)
-		}
+	for _, path := range argumentPaths(p.Command) {
+		s.admit(p.trace(path))
+		s.name(path, 0, true)
 	}
 	for _, key := range []string{"LD_LIBRARY_PATH", "LD_PRELOAD", "PATH"} {
 		for _, path := range filepath.SplitList(p.getenv(key)) {
 			s.reach(path)
 		}
 	}
-	if len(p.Command) > 0 {
-		libraries, literals := programPaths(Resolve(p.Command[0]))
-		for _, path := range libraries {
-			s.reach(path)
+	for _, path := range systemLibraryFolders() {
+		s.reach(path)
+	}
+	for _, word := range p.Command {
+		for _, folder := range filepath.SplitList(p.getenv("PATH")) {
+			s.admitCode(p.trace(folder + "/" + word))
 		}
-		for _, path := range literals {
+	}
+	if len(p.Command) > 0 {
+		for _, path := range programLiterals(Resolve(p.Command[0])) {
 			s.name(path, 1, true)
 		}
 	}
@@ -82,24 +86,22 @@ func (p *planner) findNeeds() needs {
 	return s.needs
 }
 
-// reach notes the scratch entries that a path leads through. It reports whether
-// the path is new, and leads to a file that the server may see.
+// reach notes the scratch entries that a path leads through, and admits the code that
+// it leads to. It reports whether the path is new, and leads to a file that the server may see.
 func (s *search) reach(path string) (route, bool) {
 	if path == "" || s.tried[path] || len(s.tried) >= maxLookups {
 		return route{}, false
 	}
 	s.tried[path] = true
-	if !filepath.IsAbs(path) {
-		path = s.Dir + "/" + path
-	}
-	r := follow(path)
-	for _, step := range append(r.links, r.reached) {
+	r := s.trace(path)
+	s.admitCode(r)
+	for _, step := range append(r.passed, r.reached) {
 		top, ok := s.topEntry(step)
-		if ok && !s.hidden(step) && len(s.tops) < maxNamed && !slices.Contains(s.tops, top) {
+		if ok && !s.hidden(step) && !s.withheld(step) && len(s.tops) < maxNamed && !slices.Contains(s.tops, top) {
 			s.tops = append(s.tops, top)
 		}
 	}
-	return r, r.missing == "" && !s.hidden(r.reached) && !System(r.reached)
+	return r, r.missing == "" && !s.hidden(r.reached) && !s.withheld(r.reached) && !System(r.reached)
 }
 
 // name notes a path that was found after reading hops files.
@@ -140,9 +142,10 @@ func (s *search) readTexts() {
 		if bytes.IndexByte(data, 0) >= 0 {
 			continue
 		}
+		data = bytes.TrimPrefix(data, []byte("#!"))
 		paths := absolutePaths(string(data))
 		if t.named {
-			paths = append(paths, relativePaths(string(data))...)
+			paths = append(paths, Words(string(data))...)
 		}
 		for _, path := range paths {
 			s.name(path, t.hops, t.named)

@@ -30,17 +30,20 @@ func Resolve(path string) string {
 type route struct {
 	reached string   // the last file that exists
 	missing string   // the rest of the path
-	links   []string // the symbolic links on the way
+	passed  []string // the symbolic links on the way, and the folders that it leaves by ".."
 }
 
 func follow(path string) route {
 	r := route{reached: "/"}
-	for rest := path; rest != ""; {
+	for rest, links := path, 0; rest != ""; {
 		name, after, _ := strings.Cut(rest, "/")
 		next := filepath.Join(r.reached, name)
 		if next == r.reached {
 			rest = after
 			continue
+		}
+		if name == ".." {
+			r.passed = append(r.passed, r.reached)
 		}
 		info, err := os.Lstat(next)
 		if err == nil && info.Mode()&os.ModeSymlink == 0 {
@@ -48,11 +51,12 @@ func follow(path string) route {
 			continue
 		}
 		target, err := os.Readlink(next)
-		if err != nil || len(r.links) == maxLinks {
+		if err != nil || links == maxLinks {
 			r.missing = rest
 			break
 		}
-		r.links = append(r.links, next)
+		links++
+		r.passed = append(r.passed, next)
 		if filepath.IsAbs(target) {
 			r.reached = "/"
 		}

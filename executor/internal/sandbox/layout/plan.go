@@ -10,13 +10,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Request describes the server. Its paths are absolute, and Hidden are as Resolve returns them.
+// A Request describes the server. Its paths are absolute, and the last three lists are as Resolve returns them.
 type Request struct {
 	Dir      string
 	Command  []string
 	Env      []string
 	Writable []string
-	Hidden   []string
+	Readable []string
+	// Hidden paths are absent, whatever names them.
+	Hidden []string
+	// Homes hold only what the server evidently needs, unless they are Writable or Readable.
+	Homes []string
+	// Secrets are like Homes, but are shown if they lie in the working folder or in another path that the user names.
+	Secrets []string
 }
 
 // A Kind says what stands at a path.
@@ -39,8 +45,8 @@ const (
 	Device
 	// Kernel is a new instance of the kernel's file system named by Target.
 	Kernel
-	// Blank is an empty read-only file.
-	Blank
+	// Closed is a file that cannot be opened.
+	Closed
 )
 
 // An Item is one planned path. Paths that are not planned show what the nearest Host item above has.
@@ -49,6 +55,8 @@ type Item struct {
 	Kind   Kind
 	Stat   unix.Stat_t
 	Target string
+	// Withheld marks the empty Folder or the Closed file that stands for a home or a secret.
+	Withheld bool
 
 	sparse  bool // a Folder that leaves out what the host has in it
 	program bool // an ELF executable or library, which nobody expects to write to
@@ -63,6 +71,8 @@ type Plan struct {
 	Items []*Item
 	// ReadOnly lists what the server may expect to write to, but was not copied.
 	ReadOnly []string
+	// InHome says that the working folder is a home, and so holds only what is named.
+	InHome bool
 }
 
 type planner struct {
@@ -70,34 +80,55 @@ type planner struct {
 	items map[string]*Item
 	// scratch are the folders such as /tmp, with their symbolic links resolved.
 	scratch []string
-	// spelled are Dir and Writable as requested, before their links were resolved.
+	// spelled are Dir, Writable and Readable as requested, before their links were resolved.
 	spelled []string
+	// arguments are the existing paths in the command.
+	arguments []string
+	// ways are the folders and links that the paths to admitted files lead through.
+	ways []string
 	// mentioned are the paths that the command and its files name.
 	mentioned []string
 }
 
 // New plans the view for a server.
 func New(r Request) (*Plan, error) {
-	p := &planner{Request: r, items: map[string]*Item{}, spelled: append([]string{r.Dir}, r.Writable...)}
-	p.Dir, p.Writable = Resolve(r.Dir), nil
-	for _, path := range r.Writable {
-		p.Writable = append(p.Writable, Resolve(path))
+	p := &planner{Request: r, items: map[string]*Item{}, spelled: slices.Concat([]string{r.Dir}, r.Writable, r.Readable)}
+	p.Dir, p.Writable, p.Readable = Resolve(r.Dir), resolveAll(r.Writable), resolveAll(r.Readable)
+	for _, path := range argumentPaths(r.Command) {
+		if r := p.trace(path); r.missing == "" {
+			p.arguments = append(p.arguments, r.reached)
+		}
 	}
 	if err := p.addSystem(); err != nil {
 		return nil, err
 	}
+	p.withholdHomes()
+	p.withholdSecrets()
 	if err := p.copyWritable(); err != nil {
 		return nil, err
 	}
 	if err := p.copyWorking(); err != nil {
 		return nil, err
 	}
-	p.addExpected()
 	readOnly := p.readOnly()
+	if err := p.addReadable(); err != nil {
+		return nil, err
+	}
+	p.addWays()
+	p.addExpected()
 	if err := p.hide(); err != nil {
 		return nil, err
 	}
-	return &Plan{Items: p.sorted(), ReadOnly: readOnly}, nil
+	p.closePipes()
+	return &Plan{Items: p.sorted(), ReadOnly: readOnly, InHome: p.items[p.Dir].Withheld}, nil
+}
+
+func resolveAll(paths []string) []string {
+	var resolved []string
+	for _, path := range paths {
+		resolved = append(resolved, Resolve(path))
+	}
+	return resolved
 }
 
 func (p *planner) sorted() []*Item {
@@ -124,7 +155,7 @@ func (p *planner) readOnly() []string {
 	var paths []string
 	for _, it := range p.sorted() {
 		inPrivate := it.Path == p.Dir || p.nearest(filepath.Dir(it.Path)).Kind == Folder
-		if it.Kind == Host && !it.program && inPrivate {
+		if it.Kind == Host && !it.program && inPrivate && !slices.Contains(p.Readable, it.Path) {
 			paths = append(paths, it.Path)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 // every sandbox shows the same.
 const madeUpTime = 1577836800
 
+const openFolder = unix.S_IFDIR | 0o755
+
 func scratchNames() []string { return []string{"/tmp", "/var/tmp", "/run", "/var/run", "/dev/shm"} }
 
 func (p *planner) makeUp(path string, kind Kind, mode uint32) *Item {
@@ -24,18 +26,17 @@ func (p *planner) makeUp(path string, kind Kind, mode uint32) *Item {
 
 // addSystem plans the root, the kernel's file systems and the empty scratch folders.
 func (p *planner) addSystem() error {
-	const folder = unix.S_IFDIR | 0o755
 	root, err := inspect("/")
 	if err != nil {
 		return fmt.Errorf("read the root folder: %w", err)
 	}
 	p.items["/"] = root
-	p.makeUp("/proc", Kernel, folder).Target = "proc"
+	p.makeUp("/proc", Kernel, openFolder).Target = "proc"
 	if follow("/sys").missing == "" {
-		p.makeUp("/sys", Kernel, folder).Target = "sysfs"
+		p.makeUp("/sys", Kernel, openFolder).Target = "sysfs"
 	}
-	p.makeUp("/dev", Frame, folder)
-	p.makeUp("/dev/pts", Kernel, folder).Target = "devpts"
+	p.makeUp("/dev", Frame, openFolder)
+	p.makeUp("/dev/pts", Kernel, openFolder).Target = "devpts"
 	for _, name := range []string{"null", "zero", "full", "random", "urandom"} {
 		p.makeUp("/dev/"+name, Device, unix.S_IFCHR)
 	}
@@ -55,7 +56,7 @@ func (p *planner) addSystem() error {
 		}
 		mode := uint32(unix.S_IFDIR | unix.S_ISVTX | 0o777)
 		if filepath.Base(name) == "run" {
-			mode = folder
+			mode = openFolder
 		}
 		p.makeUp(path, Folder, mode)
 		p.scratch = append(p.scratch, path)
@@ -86,7 +87,7 @@ func (p *planner) addExpected() {
 	}
 	for _, path := range []string{"/etc/resolv.conf", p.getenv("TMPDIR")} {
 		r := follow(path)
-		for _, step := range append(r.links, r.reached) {
+		for _, step := range append(r.passed, r.reached) {
 			p.addAlone(step)
 		}
 	}
@@ -102,7 +103,8 @@ func (p *planner) addAlone(path string) {
 	switch {
 	case err != nil || it == nil:
 	case it.IsFolder():
-		p.makeUp(path, Folder, it.Stat.Mode)
+		// It hides nothing, and a server that gives up root must still get through.
+		p.makeUp(path, Folder, it.Stat.Mode|unix.S_IXGRP|unix.S_IXOTH)
 	default:
 		if it.Kind == Host && it.Stat.Size <= smallFile && readable(path) {
 			it.Kind = File
