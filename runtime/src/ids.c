@@ -1,16 +1,17 @@
 // User and group IDs. The sandbox maps only one of each, so changing them is emulated, by the kernel's rules:
-// servers check that they cannot get root back. Access to files does not change.
-#include "runtime.h"
+// servers check that they cannot get root back.
+#include "files.h"
 
-#define EMULATED swk_has(SWK_FEATURE_SANDBOX)
-#define SAME ((uint32_t)-1)
+#include <linux/capability.h>
 
 struct ids {
-  uint32_t real, effective, saved;
+  uint32_t real, effective, saved, files;
 };
 
 static struct credentials {
   struct ids user, group;
+  // The effective capabilities that a user other than root has asked for.
+  uint32_t capabilities;
   size_t group_count;
   gid_t groups[256];
 } credentials;
@@ -18,14 +19,14 @@ static struct credentials {
 // Leaves the IDs where the next program of this process finds them.
 void swk_ids_publish(void) {
   uint32_t *ids = swk_task()->ids;
-  swk_copy(ids, &credentials.user, sizeof credentials.user);
-  swk_copy(ids + 3, &credentials.group, sizeof credentials.group);
+  swk_copy(ids, &credentials.user, offsetof(struct ids, files));
+  swk_copy(ids + 3, &credentials.group, offsetof(struct ids, files));
 }
 
 // Every file appears to be root's, so a set-ID bit on the program gives root's ID.
 void swk_ids_start(const struct swk_task *before_exec) {
   uint32_t uid = swk->settings.uid, gid = swk->settings.gid;
-  credentials = (struct credentials){.user = {uid, uid, uid}, .group = {gid, gid, gid}};
+  credentials = (struct credentials){.user = {uid, uid, uid, uid}, .group = {gid, gid, gid, gid}};
   if (!before_exec)
     return;
   struct stat program = {0};
@@ -34,7 +35,7 @@ void swk_ids_start(const struct swk_task *before_exec) {
   const uint32_t *ids = before_exec->ids;
   uid = program.st_mode & S_ISUID ? 0 : ids[1];
   gid = program.st_mode & S_ISGID ? 0 : ids[4];
-  credentials = (struct credentials){.user = {ids[0], uid, uid}, .group = {ids[3], gid, gid}};
+  credentials = (struct credentials){.user = {ids[0], uid, uid, uid}, .group = {ids[3], gid, gid, gid}};
 }
 
 static bool privileged(void) { return credentials.user.effective == 0; }
@@ -46,8 +47,11 @@ static bool allowed(const struct ids *ids, uint32_t id) {
 static int set_three(struct ids *ids, uint32_t real, uint32_t effective, uint32_t saved) {
   if (!allowed(ids, real) || !allowed(ids, effective) || !allowed(ids, saved))
     return swk_fail(EPERM);
-  *ids = (struct ids){real == SAME ? ids->real : real, effective == SAME ? ids->effective : effective,
-                      saved == SAME ? ids->saved : saved};
+  effective = effective == SAME ? ids->effective : effective;
+  if (ids == &credentials.user && !effective)
+    credentials.capabilities = 0;
+  *ids =
+      (struct ids){real == SAME ? ids->real : real, effective, saved == SAME ? ids->saved : saved, effective};
   swk_ids_publish();
   return 0;
 }
@@ -59,6 +63,14 @@ static int set_two(struct ids *ids, uint32_t real, uint32_t effective) {
 
 static int set_one(struct ids *ids, uint32_t id) {
   return privileged() ? set_three(ids, id, id, id) : set_three(ids, SAME, id, SAME);
+}
+
+// It returns the ID from before, whether it may change that or not.
+static int set_for_files(struct ids *ids, uint32_t id) {
+  uint32_t before = ids->files;
+  if (id != SAME && allowed(ids, id))
+    ids->files = id;
+  return before;
 }
 
 static int get_three(const struct ids *ids, uint32_t *real, uint32_t *effective, uint32_t *saved) {
@@ -77,6 +89,7 @@ static int get_three(const struct ids *ids, uint32_t *real, uint32_t *effective,
   INTERPOSE int set##id(uint32_t e) { return EMULATED ? set_one(&credentials.member, e) : REAL(set##id)(e); } \
   INTERPOSE int sete##id(uint32_t e) { \
     return EMULATED ? set_three(&credentials.member, SAME, e, SAME) : REAL(sete##id)(e); } \
+  INTERPOSE int setfs##id(uint32_t f) { return EMULATED ? set_for_files(&credentials.member, f) : REAL(setfs##id)(f); } \
   INTERPOSE int setre##id(uint32_t r, uint32_t e) { \
     return EMULATED ? set_two(&credentials.member, r, e) : REAL(setre##id)(r, e); } \
   INTERPOSE int setres##id(uint32_t r, uint32_t e, uint32_t s) { \
@@ -106,7 +119,36 @@ INTERPOSE int getgroups(int room, gid_t *groups) {
 }
 
 INTERPOSE int initgroups(const char *user, gid_t group) {
-  return EMULATED ? setgroups(1, &group) : REAL(initgroups)(user, group);
+  if (!EMULATED)
+    return REAL(initgroups)(user, group);
+  gid_t groups[COUNT(credentials.groups)];
+  int count = COUNT(groups);
+  getgrouplist(user, group, groups, &count);
+  return setgroups(MIN((size_t)count, COUNT(groups)), groups);
 }
 
-INTERPOSE int capset(void *header, const void *data) { return EMULATED ? 0 : REAL(capset)(header, data); }
+// Those for files are all in the first word.
+int swk_set_capabilities(const void *data) {
+  if (data && !privileged())
+    credentials.capabilities = ((const struct __user_cap_data_struct *)data)->effective;
+  return 0;
+}
+
+INTERPOSE int capset(void *header, const void *data) {
+  return EMULATED ? swk_set_capabilities(data) : REAL(capset)(header, data);
+}
+
+struct swk_user swk_file_user(void) {
+  return (struct swk_user){credentials.user.files, credentials.group.files, credentials.capabilities};
+}
+
+struct swk_user swk_real_user(void) {
+  return (struct swk_user){credentials.user.real, credentials.group.real, 0};
+}
+
+bool swk_in_group(struct swk_user user, gid_t group) {
+  for (size_t i = 0; i < credentials.group_count; i++)
+    if (credentials.groups[i] == group)
+      return true;
+  return group == user.group;
+}

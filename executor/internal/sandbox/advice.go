@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -16,14 +15,14 @@ type Miss struct {
 	Path string
 	// Writes says that the server meant to make or change the file.
 	Writes bool
+	// NoFolder says that the file's folder is hidden too, and ReadOnly that neither is.
+	NoFolder, ReadOnly bool
 }
 
-// Missed reports whether the sandbox has nothing that can be opened at an absolute path.
-// It is called inside, and resolves the path as far as that goes there.
+// Missed reports whether the sandbox hides what the host may have at an absolute path.
 func (b *Box) Missed(path string, writes bool) (Miss, bool) {
 	path = layout.Resolve(path)
-	info, err := os.Lstat(path)
-	return Miss{path, writes}, !layout.System(path) && (err != nil || closed(info))
+	return Miss{Path: path, Writes: writes, NoFolder: b.plan.Hides(filepath.Dir(path))}, b.plan.Hides(path)
 }
 
 // Mentioned returns the misses among the words of a text, such as a shell's or the loader's complaint.
@@ -50,7 +49,7 @@ func (c *Config) Advise(misses []Miss) []string {
 		path, flag := miss.Path, "--readable"
 		if miss.Writes {
 			flag = "--writable"
-			if unix.Access(path, unix.F_OK) != nil {
+			if unix.Access(path, unix.F_OK) != nil && (miss.NoFolder || miss.ReadOnly) {
 				path = filepath.Dir(path)
 			}
 		}
@@ -60,7 +59,11 @@ func (c *Config) Advise(misses []Miss) []string {
 			continue
 		}
 		named = append(named, path)
-		advice = append(advice, fmt.Sprintf("the server asked for %q, which the sandbox hides; %s %q brings it in", miss.Path, flag, path))
+		if miss.ReadOnly {
+			advice = append(advice, fmt.Sprintf("the server wanted to write to %q, which is read-only in the sandbox; %s %q gives it a copy", miss.Path, flag, path))
+		} else {
+			advice = append(advice, fmt.Sprintf("the server asked for %q, which the sandbox hides; %s %q brings it in", miss.Path, flag, path))
+		}
 	}
 	return advice
 }

@@ -22,8 +22,7 @@ type Box struct {
 	capacity capacity
 	// stretched is set while the private files take more than capacity.
 	stretched bool
-	readOnly  []string
-	inHome    bool
+	plan      *layout.Plan
 	ruleset   ruleset
 }
 
@@ -53,7 +52,7 @@ func Enter(c Config) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Box{dir: c.Dir, capacity: capacityFor(plan), readOnly: plan.ReadOnly, inHome: plan.InHome}
+	b := &Box{dir: c.Dir, capacity: capacityFor(plan), plan: plan}
 	if err := b.enterView(plan, c.Sockets); err != nil {
 		return nil, err
 	}
@@ -67,13 +66,13 @@ func Enter(c Config) (*Box, error) {
 // Notices returns what the user should know. Mark and Restore may add to the end of the list.
 func (b *Box) Notices() []string {
 	var notices []string
-	if b.inHome {
+	if b.plan.InHome {
 		notices = append(notices, "the working folder is a home folder, so the server finds there only what the command, "+
 			"--readable and --writable name; give it a folder of its own with --dir")
 	}
-	if len(b.readOnly) > 0 {
+	if len(b.plan.ReadOnly) > 0 {
 		notices = append(notices, "too large to copy or unreadable, and so read-only for the server: "+
-			firstFew(b.readOnly)+"; name with --writable what it must write to")
+			firstFew(b.plan.ReadOnly)+"; name with --writable what it must write to")
 	}
 	if err := b.tree.Unwatched(); err != nil {
 		notices = append(notices, fmt.Sprintf("all private files are compared after each execution, which is slow, because "+

@@ -228,11 +228,13 @@ func TestAdviceNamesTheFlag(t *testing.T) {
 	t.Setenv("HOME", dir)
 	put(t, dir+"/data/a", "")
 	put(t, dir+"/out/a", "")
+	put(t, dir+"/shown/a", "")
 	c := Config{Dir: "/", Command: []string{"/bin/true"}, Hidden: []string{dir + "/out"}}
 	check(t, c.Prepare())
 	got := c.Advise([]Miss{
-		{dir + "/data/new", true}, {dir + "/data/a", false}, {dir + "/data/a", false},
-		{dir + "/data/nowhere", false}, {dir + "/out/a", false}, {dir + "/new", true},
+		{Path: dir + "/data/new", Writes: true, NoFolder: true}, {Path: dir + "/data/a"}, {Path: dir + "/data/a"},
+		{Path: dir + "/data/nowhere"}, {Path: dir + "/out/a"}, {Path: dir + "/new", Writes: true, NoFolder: true},
+		{Path: dir + "/shown/new", Writes: true},
 	})
 	want := []string{fmt.Sprintf("--readable %q brings", dir+"/data/a"), fmt.Sprintf("--writable %q brings", dir+"/data")}
 	if !slices.EqualFunc(got, want, strings.Contains) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -73,6 +74,16 @@ type Plan struct {
 	ReadOnly []string
 	// InHome says that the working folder is a home, and so holds only what is named.
 	InHome bool
+}
+
+// Hides reports whether the plan leaves out or closes whatever the host may have at a resolved path.
+func (p *Plan) Hides(path string) bool {
+	for above := path; ; above = filepath.Dir(above) {
+		i, found := slices.BinarySearchFunc(p.Items, above, func(it *Item, path string) int { return strings.Compare(it.Path, path) })
+		if found {
+			return p.Items[i].Kind == Closed || p.Items[i].sparse && above != path
+		}
+	}
 }
 
 type planner struct {
