@@ -110,7 +110,7 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 		}
 		seed := seeds[index]
 		order := s.trial(seed.Input)
-		order.Replies = true
+		order.Replies, order.Advise = true, true
 		if len(working) == 0 && i > 0 {
 			order.Timeout = min(s.timeout, max(budget/time.Duration(len(seeds)-i+1), hurriedTimeout))
 		}

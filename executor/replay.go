@@ -24,7 +24,9 @@ type Replay struct {
 
 // Replay runs an input with snapshots.
 func (s *Server) Replay(input schemas.Input) (*Replay, error) {
-	result, err := s.execute(traced(s.order(input)))
+	order := traced(s.order(input))
+	order.Advise = true
+	result, err := s.execute(order)
 	if err != nil {
 		return nil, err
 	}

@@ -36,6 +36,8 @@ type Server struct {
 	releaseCPU func()
 	// hook is nil until it is needed, and after a fault.
 	hook *hook.Hook
+	// notified are the notices that have been given.
+	notified []string
 
 	build   string
 	mapSize int
@@ -91,9 +93,7 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 		return nil, s.explain(err)
 	}
 	s.build, s.mapSize, s.address = survey.Build, survey.MapSize, s.candidates[0]
-	for _, notice := range survey.Notices {
-		options.Notify(notice)
-	}
+	s.notifyOnce(survey.Notices)
 	return s, nil
 }
 
@@ -237,7 +237,17 @@ func (s *Server) executeWith(order agent.Order, player func(agent.Turn) ([]byte,
 		s.stopAgent()
 		return nil, s.explain(err)
 	}
+	s.notifyOnce(result.Advice)
 	return result, nil
+}
+
+func (s *Server) notifyOnce(notices []string) {
+	for _, notice := range notices {
+		if !slices.Contains(s.notified, notice) {
+			s.notified = append(s.notified, notice)
+			s.options.Notify(notice)
+		}
+	}
 }
 
 // explain adds to a failure to start the step, what the server printed and what to try.

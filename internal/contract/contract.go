@@ -60,6 +60,7 @@ const (
 	MaxOpened    = 16
 	MaxOwners    = 128
 	MaxAliases   = 1024
+	MaxMisses    = 128
 	MaxSteps     = 1 << 20
 )
 
@@ -174,6 +175,8 @@ type Shared struct {
 	Compared  Compared
 	Loop      Loop
 	Aliases   Aliases
+	Copies    Copies
+	Misses    Misses
 }
 
 // Settings stay the same while a server runs.
@@ -268,6 +271,30 @@ type Aliases struct {
 type Alias struct {
 	Inode uint64
 	First uint64
+}
+
+// Copies tells the runtime about the private files that came from the host.
+type Copies struct {
+	// Way has the inodes of the working folder and of the private folders above it, up to the first 0.
+	Way [32]uint64
+	// Owners are the files that are another user's or group's on the host, sorted by inode.
+	OwnerCount uint64
+	Owners     [1 << 16]Owner
+}
+
+// Misses are the latest calls that failed for want of a file or a permission. Count goes on past the end of Items.
+type Misses struct {
+	Count uint32
+	Items [MaxMisses]Miss
+}
+
+// A Miss has an absolute path, or an empty one if that was too long.
+type Miss struct {
+	Error  uint32
+	Writes uint32
+	// User is the emulated user whom the runtime refused, or 0 if the kernel failed the call.
+	User uint32
+	Path [500]uint8
 }
 
 // An Endpoint is a TCP address. An IPv4 address is mapped into IPv6.

@@ -39,7 +39,7 @@ func declarations() string {
 		{"MAX_REGION", MaxRegion}, {"MAX_TASKS", MaxTasks}, {"MAX_PIDS", MaxPIDs}, {"MAX_MODULES", MaxModules},
 		{"MAX_FRAMES", MaxFrames}, {"MAX_FREED", MaxFreed}, {"MAX_BUFFERS", MaxBuffers},
 		{"MAX_PLACES", MaxPlaces}, {"MAX_REGISTERS", MaxRegisters}, {"MAX_OPENED", MaxOpened}, {"MAX_STEPS", MaxSteps},
-		{"MAX_OWNERS", MaxOwners}, {"MAX_ALIASES", MaxAliases},
+		{"MAX_OWNERS", MaxOwners}, {"MAX_ALIASES", MaxAliases}, {"MAX_MISSES", MaxMisses},
 		{"HANDOVER_MARK", HandoverMark},
 		{"MIN_STACK_OBJECT", schemas.MinStackObject},
 		{"FEATURE_RANDOM", FeatureRandom}, {"FEATURE_CLOCK", FeatureClock}, {"FEATURE_PID", FeaturePID},

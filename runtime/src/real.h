@@ -2,6 +2,7 @@
 // they hide: a sanitizer's interceptor where there is one, else the next library's.
 #pragma once
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -22,6 +23,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/fsuid.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -40,16 +42,19 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#include <utime.h>
 
 // glibc exports these without declaring them.
 int capset(void *header, const void *data);
 int __vdprintf_chk(int fd, int flag, const char *format, va_list args);
 _Noreturn void __chk_fail(void);
+int __open_2(const char *path, int flags), __openat_2(int folder, const char *path, int flags);
+int __open64_2(const char *path, int flags), __openat64_2(int folder, const char *path, int flags);
 
 // clang-format off
 // A function that this libc lacks must stay undefined, or configure scripts would find it.
 #if __GLIBC_PREREQ(2, 33)
-#define SWK_SINCE_2_33(X) X(stat) X(lstat) X(fstat) X(fstatat)
+#define SWK_SINCE_2_33(X) X(stat) X(lstat) X(fstat) X(fstatat) X(mknod) X(mknodat)
 #else
 #define SWK_SINCE_2_33(X)
 #endif
@@ -68,6 +73,16 @@ _Noreturn void __chk_fail(void);
 #else
 #define SWK_SINCE_2_36(X)
 #endif
+
+#define SWK_TWINS(X, bits) \
+  X(open##bits) X(openat##bits) X(__open##bits##_2) X(__openat##bits##_2) X(creat##bits) X(truncate##bits) \
+  X(freopen##bits) X(scandir##bits) X(mkstemp##bits) X(mkstemps##bits) X(mkostemp##bits) X(mkostemps##bits)
+#define SWK_PATHS(X) SWK_TWINS(X, ) SWK_TWINS(X, 64) \
+  X(access) X(eaccess) X(euidaccess) X(faccessat) X(statx) X(readlink) X(readlinkat) \
+  X(opendir) X(chdir) X(fchdir) X(chroot) X(mkdir) X(mkdirat) X(mkdtemp) X(mkfifo) X(mkfifoat) \
+  X(symlink) X(symlinkat) X(link) X(linkat) X(unlink) X(unlinkat) X(rmdir) X(remove) \
+  X(rename) X(renameat) X(renameat2) X(chmod) X(fchmod) X(fchmodat) \
+  X(utime) X(utimes) X(lutimes) X(utimensat) X(futimes) X(futimens)
 
 #define SWK_FUNCTIONS(X) \
   X(malloc) X(calloc) X(realloc) X(free) X(memalign) X(posix_memalign) X(aligned_alloc) X(valloc) \
@@ -92,6 +107,7 @@ _Noreturn void __chk_fail(void);
   X(getresuid) X(getresgid) X(getuid) X(geteuid) X(getgid) X(getegid) \
   X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setgid) X(setegid) X(setregid) X(setresgid) \
   X(setgroups) X(getgroups) X(initgroups) X(fchownat) X(fchown) X(capset) \
+  X(setfsuid) X(setfsgid) SWK_PATHS(X) \
   SWK_SINCE_2_33(X) SWK_SINCE_2_34(X) SWK_SINCE_2_35(X) SWK_SINCE_2_36(X)
 // clang-format on
 

@@ -136,6 +136,7 @@ long swk_loop_give_back(void *start, size_t size);
 // ids.c
 void swk_ids_start(const struct swk_task *before_exec);
 void swk_ids_publish(void);
+int swk_set_capabilities(const void *data);
 
 // confinement.c
 bool swk_confines(long number, const long arguments[6]);

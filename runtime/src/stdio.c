@@ -1,6 +1,6 @@
 // glibc's stdio goes to the kernel without calling read or write. A stream on a socket, a pipe or a random
 // device is therefore made with fopencookie, which covers every stdio function, the inline ones too.
-#include "runtime.h"
+#include "files.h"
 
 static ssize_t stream_read(void *fd, char *buffer, size_t size) {
   return swk_read(SWK_CALL_STDIO_INPUT, (intptr_t)fd, buffer, size);
@@ -37,7 +37,7 @@ INTERPOSE FILE *fdopen(int fd, const char *mode) {
 
 INTERPOSE FILE *fopen(const char *path, const char *mode) {
   if (!swk_has(SWK_FEATURE_RANDOM) || !path || (strcmp(path, "/dev/urandom") && strcmp(path, "/dev/random")))
-    return REAL(fopen)(path, mode);
+    return SWK_CHECKED_STREAM(path, mode, REAL(fopen)(path, mode));
   int fd = open(path, O_RDWR);
   return fd < 0 ? NULL : open_stream(fd, mode);
 }

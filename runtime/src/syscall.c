@@ -55,7 +55,7 @@ INTERPOSE long syscall(long number, ...) {
     return a[1];
   case SYS_capset:
     if (swk_has(SWK_FEATURE_SANDBOX))
-      return 0;
+      return swk_set_capabilities((void *)a[1]);
     break;
   case SYS_close:
     return close(a[0]);

@@ -23,6 +23,7 @@ type Agent struct {
 	requests  *gob.Encoder
 	responses *gob.Decoder
 	closing   sync.Once
+	sandbox   *sandbox.Config
 }
 
 // Start starts an agent, which enters the sandbox. The running program must
@@ -44,7 +45,7 @@ func Start(config Config) (*Agent, error) {
 	if err := a.spawn(); err != nil {
 		return nil, explain(err)
 	}
-	if _, err := a.call(request{Config: &config}); err != nil {
+	if err := a.enter(&config); err != nil {
 		a.Close()
 		return nil, explain(err)
 	}
@@ -99,6 +100,7 @@ func (a *Agent) call(req request) (response, error) {
 	}
 	if err == nil {
 		err = a.responses.Decode(&resp)
+		a.advise(&resp)
 	}
 	switch {
 	case err != nil:

@@ -75,7 +75,10 @@ func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 		case req.Config != nil:
 			if s, err = enter(*req.Config); err == nil {
 				s.ask = func(turn Turn) []byte { return ask(requests, responses, turn) }
+				resp.Owned = s.describeCopies()
 			}
+		case req.Owners != nil:
+			s.noteOwners(req.Owners)
 		case req.Survey != nil:
 			resp.Survey, err = s.survey(req.Survey.Wanted)
 		case req.Order != nil:
@@ -94,6 +97,7 @@ func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 		if err != nil && !errors.As(err, &resp.StartError) {
 			resp.Error = err.Error()
 		}
+		s.noteMisses(&req, &resp)
 		if responses.Encode(resp) != nil {
 			return
 		}

@@ -69,6 +69,8 @@ type Order struct {
 	Steps bool
 	// Compare asks for what the server compares during those messages.
 	Compare Span
+	// Advise asks which flags would bring in the paths that the server missed. A mutated input is no reason to.
+	Advise bool
 
 	// Stepwise leaves the choice of each message to the executor. Converse sets it.
 	Stepwise bool
@@ -121,6 +123,7 @@ type Result struct {
 	OwnFrame int
 	// NoFork says why the server was started cold although a fork was ordered.
 	NoFork string
+	Advice []string
 }
 
 // Values of Result.Cause.
@@ -170,6 +173,7 @@ func (e *StartError) Error() string { return e.Problem }
 // A request has exactly one field set.
 type request struct {
 	Config   *Config
+	Owners   []sandbox.Owned
 	Survey   *surveyRequest
 	Order    *Order
 	Move     *Move
@@ -192,6 +196,8 @@ type response struct {
 	Opened     *Opened
 	Tried      *Tried
 	Symbols    []*schemas.Symbols
+	Owned      []sandbox.Owned
+	Misses     []sandbox.Miss
 }
 
 // The descriptors that the agent inherits. It ends when the lifeline closes.

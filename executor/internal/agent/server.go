@@ -77,7 +77,7 @@ func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, erro
 	}
 	s.stdin = stdin[0]
 	if err := s.startHelpers(); err != nil {
-		return nil, err
+		return s, err
 	}
 	if err := s.offerDescriptors(); err != nil {
 		return nil, fmt.Errorf("opening the socket for a server whose launcher closes descriptors: %w", err)

@@ -9,7 +9,7 @@ static int owner(const char *path) {
 }
 
 int main(void) {
-  if (mkdir("given", 0700) || chown("given", 5, 6) || mkdir("found", 0700))
+  if (chmod(".", 0777) || mkdir("given", 0700) || chown("given", 5, 6) || mkdir("found", 0700))
     return 1;
   int client = accept(listen_on(AF_INET, SOCK_STREAM), NULL, NULL);
   if (seteuid(7))

@@ -90,6 +90,7 @@ static const char *answer(const char *line) {
     return sprintf(reply, "%d\n", geteuid()), reply;
   if (is(line, "OWN")) {
     struct stat given, made, found;
+    chmod(".", 0777);
     mkdir("given", 0700);
     chown("given", 5, 6);
     seteuid(7);
