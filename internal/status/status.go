@@ -19,6 +19,7 @@ import (
 type Status struct {
 	Campaign            string  `json:"campaign" help:"the campaign's name in SQL"`
 	Running             bool    `json:"running" help:"whether a session is under way"`
+	Killed              bool    `json:"killed" help:"whether the last session ended without being stopped"`
 	StopReason          string  `json:"stop_reason" help:"why the last session ended"`
 	ElapsedSeconds      float64 `json:"elapsed_seconds" unit:"duration" line:"%s" help:"time spent fuzzing, without the gaps between sessions"`
 	Sessions            int     `json:"sessions" help:"times that the campaign was started or resumed"`
@@ -39,8 +40,9 @@ type Status struct {
 	Remapping           bool    `json:"remapping" help:"whether more was learned and the corpus has yet to be run again, so that states and transitions are missing"`
 	TracedShare         float64 `json:"traced_share" unit:"share" help:"share of executions published with snapshots"`
 	TruncatedTraces     int64   `json:"truncated_traces" help:"published executions whose snapshots left memory out"`
-	Crashes             int     `json:"crashes" line:"crashes %s" help:"distinct crashes"`
-	Hangs               int     `json:"hangs" line:"hangs %s" help:"distinct hangs"`
+	Crashes             int     `json:"crashes" line:"crashes %s" help:"distinct crashes, exits and leaks that are not fixed"`
+	Hangs               int     `json:"hangs" line:"hangs %s" help:"distinct hangs that are not fixed"`
+	Fixed               int     `json:"fixed" help:"findings that a later build no longer has"`
 	CrashingExecutions  int64   `json:"crashing_executions" help:"executions that crashed the server, without reruns and minimising"`
 	Timeouts            int64   `json:"timeouts" help:"executions that ran into the time-out, without reruns and minimising"`
 	Faults              int64   `json:"faults" help:"executions that statewalk itself failed to carry out"`

@@ -23,6 +23,8 @@ const (
 	turnUnread
 	turnCrashed
 	turnHung
+	// turnExited means that the server has ended, and takes no further client.
+	turnExited
 )
 
 // A conversation is one input being played to a server that waits for a client.
@@ -57,8 +59,12 @@ func (c *conversation) play(order *Order) (*Result, error) {
 	case turnWaits:
 		end = c.farewell()
 	}
-	if order.Leaks && end != turnCrashed && end != turnHung {
-		end = c.checkLeaks()
+	if end != turnCrashed && end != turnHung {
+		if order.Exits && c.wentDown(order.Address) {
+			end = turnExited
+		} else if order.Leaks {
+			end = c.checkLeaks()
+		}
 	}
 	for bit, name := range contract.Calls() {
 		if order.Replies && c.shared.Live.Calls>>bit&1 != 0 {
@@ -101,6 +107,7 @@ func (c *conversation) deliver(order *Order, result *Result) turnEnd {
 		reply, parts := c.socket.takeReply()
 		if order.Replies {
 			result.Replies = append(result.Replies, reply)
+			result.Read = result.Read || count > 0 && c.hasRead(reply)
 		}
 		more := count < len(order.Input)
 		if order.Stepwise {
@@ -113,6 +120,12 @@ func (c *conversation) deliver(order *Order, result *Result) turnEnd {
 			return end
 		}
 	}
+}
+
+// hasRead reports whether the server has taken a message. One whose I/O bypasses libc shows that
+// by a reply, by closing with nothing left unread, or by waiting for more.
+func (c *conversation) hasRead(reply []byte) bool {
+	return c.shared.Live.Received > 0 || !c.socket.reset && (len(reply) > 0 || c.socket.closed || c.mayAwaitInput(c.rest))
 }
 
 func (c *conversation) send(message []byte) {
