@@ -123,7 +123,11 @@ func TestTheFlagForAMissedPathIsNamed(t *testing.T) {
 	t.Setenv("HOME", home)
 
 	var notices []string
-	o.Notify = func(notice string) { notices = append(notices, notice) }
+	o.Notify = func(notice string) {
+		if strings.Contains(notice, home) {
+			notices = append(notices, notice)
+		}
+	}
 	server := open(t, o)
 	for range 2 {
 		wantAnswers(t, server, conf+"=ENOENT|"+log+"=ENOENT|read "+home+"/nowhere=ENOENT|list "+home)
