@@ -31,9 +31,27 @@ INTERPOSE int prctl(int option, ...) {
   return swk_confines(SYS_prctl, a) ? 0 : REAL(prctl)(option, a[1], a[2], a[3], a[4]);
 }
 
+// A sanitizer reserves terabytes, and starts a process to look for leaks.
+static bool starves(__rlimit_resource_t resource, const struct rlimit *limit) {
+  extern void __lsan_do_leak_check(void) __attribute__((weak));
+  if (resource == RLIMIT_AS || resource == RLIMIT_DATA || resource == RLIMIT_NPROC)
+    return __lsan_do_leak_check;
+  return resource == RLIMIT_NOFILE && limit->rlim_cur < FEW_DESCRIPTORS;
+}
+
+// The memory that the probes share with the executor must not count against the server's address space.
+static rlim_t with_probes(rlim_t size, rlim_t most) {
+  return size < most ? size + MIN(sizeof *swk, most - size) : size;
+}
+
 INTERPOSE int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit) {
-  bool starves = swk && resource == RLIMIT_NOFILE && limit->rlim_cur < FEW_DESCRIPTORS;
-  return starves ? 0 : REAL(setrlimit)(resource, limit);
+  if (swk && starves(resource, limit))
+    return 0;
+  struct rlimit now;
+  if (!swk || resource != RLIMIT_AS || getrlimit(resource, &now))
+    return REAL(setrlimit)(resource, limit);
+  return REAL(setrlimit)(resource, &(struct rlimit){with_probes(limit->rlim_cur, now.rlim_max),
+                                                    with_probes(limit->rlim_max, now.rlim_max)});
 }
 
 INTERPOSE int setrlimit64(__rlimit_resource_t resource, const struct rlimit64 *limit) {
