@@ -66,8 +66,8 @@ step() {
 	fi
 }
 
-# derive_sources OUT writes this machine's apt sources to OUT as deb-src
-# entries. It keeps the distribution's own suites, and so skips most vendors.
+# derive_sources OUT [SUITE] writes this machine's apt sources to OUT as deb-src entries. It keeps
+# the distribution's own suites, and so skips most vendors. SUITE is a further one from the same archives.
 derive_sources() {
 	local list='' parts='' codename suites file
 	eval "$(apt-config shell list Dir::Etc::sourcelist/f parts Dir::Etc::sourceparts/d)"
@@ -88,6 +88,10 @@ derive_sources() {
 		}' "$file"
 	done >"$1/derived.sources"
 	[[ -s $1/derived.list || -s $1/derived.sources ]] || die "no apt source in $list or $parts serves this distribution"
+	[[ -n ${2:-} && ${codename:-sid} != "${2:-}" ]] || return 0
+	for file in list sources; do
+		sed -E "s/([[:blank:]])${codename:-sid}\>/\1$2/g" "$1/derived.$file" >"$1/further.$file"
+	done
 }
 
 # download PACKAGE takes the newest version whose files the archive has: a mirror's index can be ahead of them.
@@ -104,14 +108,14 @@ download() (
 	return 1
 )
 
-# get_source PACKAGE unpacks a source package into src, afresh, since make does
-# not notice another CC. It downloads once, and needs no root.
+# get_source PACKAGE [SUITE] unpacks a source package into src, afresh, since make does not notice
+# another CC. It downloads once, and needs no root. It also looks in SUITE, another release of Debian.
 get_source() {
 	local apt=$dir/apt
 	if [[ ! -e $dir/download/complete ]]; then
 		rm -rf -- "$apt" "$dir/download"
 		mkdir -p -- "$apt/parts" "$apt/lists/partial" "$apt/cache" "$dir/download"
-		derive_sources "$apt/parts"
+		derive_sources "$apt/parts" "${2:-}"
 		cat >"$apt/apt.conf" <<-EOF
 			Dir::Etc::sourcelist "/dev/null";
 			Dir::Etc::sourceparts "$apt/parts";
