@@ -25,7 +25,7 @@ type Replay struct {
 // Replay runs an input with snapshots.
 func (s *Server) Replay(input schemas.Input) (*Replay, error) {
 	order := traced(s.order(input))
-	order.Leaks = s.leaks
+	order.Leaks, order.Advise = s.leaks, true
 	result, err := s.execute(order)
 	if err != nil {
 		return nil, err
