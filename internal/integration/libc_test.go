@@ -28,7 +28,7 @@ func TestWhatLibcDoesIsDoneInPlace(t *testing.T) {
 				}
 			}
 			// A thread's stack is kept for the next, and glibc 2.42 guards it in a way that the list of mappings does not show.
-			for verb, title := range map[string]string{"RECURSE": "in recurse", "ABORT": "SIGABRT in main"} {
+			for verb, title := range map[string]string{"RECURSE": "in recurse", "ABORT": "SIGABRT in serve"} {
 				w := newWorker(t, o, schemas.Settings{Without: schemas.TechniqueStates})
 				w.run(t, mutating("THREAD|x|"+verb, 1, steps/4))
 				if done := w.done; done.Crashes == 0 || done.Faults > 0 || len(w.findings) != 1 || !strings.Contains(w.findings[0].Title, title) {

@@ -5,6 +5,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"statewalk/executor/internal/procfs"
 )
 
 const (
@@ -80,11 +82,12 @@ func (s *server) withLateSockets(sockets []Address) []Address {
 	}
 	began, horizon := time.Now(), s.shared.Live.Skipped+int64(lateHorizon)
 	waits := startWaits{limit: maxLateSleeps}
+	var paused time.Duration
 	for turn := uint(0); time.Since(began) < s.config.StartTimeout; turn++ {
 		r, verdict := s.settle(began.Add(s.config.StartTimeout), nil, func() {})
 		t, timed := waits.next(r)
 		skips := timed && t.Deadline <= horizon && (s.skipsSleeps() || time.Since(began)+time.Duration(t.Timeout) < patience)
-		done := verdict != atRest || !skips && (!s.sleepsUnseen(r) || time.Since(began) > patience)
+		done := verdict != atRest || !skips && (!s.sleepsUnseen(r) || paused > patience)
 		// Looking is slow, so it is done ever more rarely. Once at the end would miss a server that gives up when idle.
 		if done && turn > 0 || bits.OnesCount(turn) == 1 {
 			look()
@@ -96,6 +99,7 @@ func (s *server) withLateSockets(sockets []Address) []Address {
 			waits.count(t)
 			s.expire(t, began.Add(patience))
 		default:
+			paused += longestPause
 			time.Sleep(longestPause)
 		}
 	}
@@ -104,4 +108,7 @@ func (s *server) withLateSockets(sockets []Address) []Address {
 }
 
 // sleepsUnseen reports whether a program without the probes sleeps, as in a script. That takes real time.
-func (s *server) sleepsUnseen(r rest) bool { return slices.ContainsFunc(r.unseen, s.procfs.Sleeps) }
+// One that has woken since the rest counts too, as the rest is then out of date.
+func (s *server) sleepsUnseen(r rest) bool {
+	return slices.ContainsFunc(r.unseen, func(t procfs.Thread) bool { return s.procfs.Sleeps(t) || s.procfs.State(t) != procfs.Asleep })
+}
