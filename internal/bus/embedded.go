@@ -29,6 +29,8 @@ const (
 	requestTimeout = 2 * time.Minute
 )
 
+var errDamagedStore = errors.New("its store is damaged")
+
 // A Bus is a Log on a JetStream server inside this process. The server opens
 // no port and handles no signal. What it has acknowledged survives kill -9.
 type Bus struct {
@@ -55,14 +57,18 @@ func Open(dir string) (*Bus, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(dir, free-diskReserve)
+	b, err := open(dir, free-diskReserve)
+	if err != nil {
+		return nil, fmt.Errorf("open the log in %s: %w", dir, err)
+	}
+	return b, nil
 }
 
 func open(dir string, room int64) (*Bus, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	b := &Bus{dir: dir, stopReclaim: stop}
 	if err := b.start(room); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the log in %s: %w", dir, err), b.Close())
+		return nil, errors.Join(err, b.Close())
 	}
 	b.reclaiming.Go(func() { reclaim(ctx, &b.pulling) })
 	return b, nil
@@ -104,7 +110,7 @@ func (b *Bus) start(room int64) (err error) {
 	// The server skips a stream that it cannot load, and a new one would take its place.
 	for _, stream := range filled {
 		if _, err := js.Stream(ctx, stream); err != nil {
-			return fmt.Errorf("its store is damaged (%s); restore it from a copy, or start a new campaign", complaints)
+			return fmt.Errorf("%w (%s); restore it from a copy, or start a new campaign", errDamagedStore, complaints)
 		}
 	}
 	for _, config := range streamConfigs(localCampaign) {

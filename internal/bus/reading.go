@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"statewalk/internal/disk"
 )
 
@@ -34,8 +36,11 @@ func OpenReadOnly(dir string) (*Bus, error) {
 		return nil, fmt.Errorf("open the log: %w", err)
 	}
 	b, err := open(scratch.Dir, 0)
+	if errors.Is(err, errDamagedStore) && unix.Access(dir, unix.W_OK) != nil {
+		err = fmt.Errorf("%w. Where it can be written, as in a copy, the damaged part may be cut off", err)
+	}
 	if err != nil {
-		return nil, errors.Join(err, scratch.Close())
+		return nil, errors.Join(fmt.Errorf("open the log: %w", err), scratch.Close())
 	}
 	b.workingCopy = scratch
 	return b, nil
