@@ -51,7 +51,8 @@ func (f *placeFlags) read(ctx context.Context, place history.Place, screen *cons
 			err = history.Use(ctx, place, screen.Notify, work)
 		}
 		if errors.Is(err, archiver.ErrNoServer) {
-			err = fmt.Errorf("%w\nInstall one (on Debian 12: sudo apt install clickhouse-server; elsewhere, put ClickHouse's own `clickhouse` program on PATH), "+
+			err = fmt.Errorf("%w\nInstall one (ClickHouse's own package clickhouse-common-static; on Debian 12: sudo apt install clickhouse-server; "+
+				"on Debian 13, in statewalk's source: scripts/get-clickhouse ~/.local/bin), "+
 				"or name a running one with --clickhouse URL.\nNothing is lost meanwhile: the archive is filled from the campaign's log when you run this again", err)
 		}
 		return err

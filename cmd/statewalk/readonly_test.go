@@ -27,13 +27,12 @@ const fromAll = fromLog + `
 	cat results/$$
 `
 
-// The stored campaign has executions that are only in its archive. Its last session is killed, which leaves the archive behind the log.
+// Some executions of the stored campaign are only in its archive. One copy of it has
+// ended well. The other is resumed and killed, which leaves its archive behind its log.
 func TestReadingNeedsNoRightToWriteAndNoRoom(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t).unchecked()
-	packed, err := filepath.Abs("testdata/campaign-1.tar.gz")
-	r.check(err)
-	r.run(0, "tar", "--no-same-owner", "-xzf", packed)
+	r.unpack("campaign-1.tar.gz")
 	r.shell(0, "mkdir results disk temporary; cp -a out ended")
 	r.env = append(r.env, "TMPDIR="+r.path("temporary"), "PATH="+filepath.Dir(r.program)+":"+os.Getenv("PATH"))
 	before := r.status("out")

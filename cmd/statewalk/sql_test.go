@@ -99,3 +99,18 @@ func TestSQLFormatsAndSources(t *testing.T) {
 	r.contains(stdout, "number\n0\n")
 	r.await("the private server to end", func() bool { return len(r.processes()) == 0 })
 }
+
+func TestSQLServesUsersWhoMayOnlyRead(t *testing.T) {
+	t.Parallel()
+	r := newRig(t).unchecked()
+	server := r.useClickHouse()
+	r.unpack("campaign-1.tar.gz")
+	executions := r.sql("out", "SELECT count() FROM executions")
+	r.replay("out --epsilon 7 --clickhouse off")
+	for level := 1; level <= 2; level++ {
+		r.env = append(r.env, archiveVariable+"="+server.ReaderURL(level))
+		r.expect("", "SELECT count() FROM executions", executions)
+		stdout, stderr := r.run(0, "statewalk", "sql", "out", "SELECT count() FROM executions")
+		r.contains(stdout+stderr, executions, "the archive may be behind")
+	}
+}
