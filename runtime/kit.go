@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -179,15 +180,22 @@ func (k *kit) stub(program bool) (string, error) {
 	return k.ensure(name, func(scratch, out string) error { return k.compile(scratch, out, args...) })
 }
 
-// probesArgs link the runtime into one object, but for its imports and last.c.
+// ownWork matches the files that follow no pointer of the server's unguarded. A bad access in them is ours.
+var ownWork = regexp.MustCompile(
+	`^(blocks|client|custom|exit|handover|image|inetd|inherited|layout|loop\w*|modules|real|segments|snapshot|stacks|start|steps|template|written)\.c$`)
+
+// probesArgs link the runtime into one object, but for its imports and last.c. blame.c depends on the order.
 func probesArgs() []string {
-	args := []string{"-r", "-nostdlib", "first.c"}
+	var own, others []string
 	for _, name := range sourceNames() {
-		if strings.HasSuffix(name, ".c") && !slices.Contains([]string{"first.c", "last.c", "stub.c"}, name) {
-			args = append(args, name)
+		switch {
+		case ownWork.MatchString(name):
+			own = append(own, name)
+		case strings.HasSuffix(name, ".c") && !slices.Contains([]string{"first.c", "middle.c", "last.c", "stub.c"}, name):
+			others = append(others, name)
 		}
 	}
-	return args
+	return slices.Concat([]string{"-r", "-nostdlib", "first.c"}, own, []string{"middle.c"}, others)
 }
 
 // probes returns the path of the runtime's object before it is bound.

@@ -29,6 +29,8 @@ const (
 	requestTimeout = 2 * time.Minute
 )
 
+var errDamagedStore = errors.New("its store is damaged")
+
 // A Bus is a Log on a JetStream server inside this process. The server opens
 // no port and handles no signal. What it has acknowledged survives kill -9.
 type Bus struct {
@@ -41,6 +43,8 @@ type Bus struct {
 	reclaiming  sync.WaitGroup
 	// door is nil unless the log is shared.
 	door *door
+	// workingCopy is nil unless the log is only read.
+	workingCopy *disk.Scratch
 }
 
 // Open creates or reopens the log in dir. The caller must hold a lock on dir:
@@ -53,14 +57,18 @@ func Open(dir string) (*Bus, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(dir, free-diskReserve)
+	b, err := open(dir, free-diskReserve)
+	if err != nil {
+		return nil, fmt.Errorf("open the log in %s: %w", dir, err)
+	}
+	return b, nil
 }
 
 func open(dir string, room int64) (*Bus, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	b := &Bus{dir: dir, stopReclaim: stop}
 	if err := b.start(room); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the log in %s: %w", dir, err), b.Close())
+		return nil, errors.Join(err, b.Close())
 	}
 	b.reclaiming.Go(func() { reclaim(ctx, &b.pulling) })
 	return b, nil
@@ -86,7 +94,7 @@ func (b *Bus) start(room int64) (err error) {
 	complaints := new(complaints)
 	b.server.SetLogger(complaints, false, false)
 	b.server.Start()
-	if !b.server.JetStreamEnabled() || !b.server.ReadyForConnections(requestTimeout) {
+	if complaints.fatal.Load() || !b.server.JetStreamEnabled() || !b.server.ReadyForConnections(requestTimeout) {
 		return fmt.Errorf("JetStream did not start: %s", complaints)
 	}
 	b.conn, err = nats.Connect("", nats.InProcessServer(b.server), nats.NoReconnect(),
@@ -102,7 +110,7 @@ func (b *Bus) start(room int64) (err error) {
 	// The server skips a stream that it cannot load, and a new one would take its place.
 	for _, stream := range filled {
 		if _, err := js.Stream(ctx, stream); err != nil {
-			return fmt.Errorf("its store is damaged (%s); restore it from a copy, or start a new campaign", complaints)
+			return fmt.Errorf("%w (%s); restore it from a copy, or start a new campaign", errDamagedStore, complaints)
 		}
 	}
 	for _, config := range streamConfigs(localCampaign) {
@@ -146,6 +154,10 @@ func (b *Bus) Close() error {
 	}
 	b.stopReclaim()
 	b.reclaiming.Wait()
+	if scratch := b.workingCopy; scratch != nil {
+		b.workingCopy = nil
+		return scratch.Close()
+	}
 	return nil
 }
 
@@ -154,17 +166,15 @@ func streamDir(dir, stream string) string {
 }
 
 func holdsEvents(dir, stream string) bool {
-	files, _ := os.ReadDir(filepath.Join(streamDir(dir, stream), "msgs")) // A new log has none.
-	for _, file := range files {
-		if info, err := file.Info(); err == nil && filepath.Ext(file.Name()) == ".blk" && info.Size() > 0 {
-			return true
-		}
-	}
-	return false
+	return lastBlock(filepath.Join(streamDir(dir, stream), "msgs")) > 0
 }
 
 // complaints is a server.Logger that keeps the last warning or error.
-type complaints struct{ last atomic.Pointer[string] }
+type complaints struct {
+	last atomic.Pointer[string]
+	// fatal says that the server has given up, and will never be ready.
+	fatal atomic.Bool
+}
 
 func (c *complaints) String() string {
 	if last := c.last.Load(); last != nil {
@@ -175,7 +185,7 @@ func (c *complaints) String() string {
 
 func (c *complaints) Warnf(format string, v ...any)  { c.last.Store(new(fmt.Sprintf(format, v...))) }
 func (c *complaints) Errorf(format string, v ...any) { c.Warnf(format, v...) }
-func (c *complaints) Fatalf(format string, v ...any) { c.Warnf(format, v...) }
+func (c *complaints) Fatalf(format string, v ...any) { c.Warnf(format, v...); c.fatal.Store(true) }
 func (*complaints) Noticef(string, ...any)           {}
 func (*complaints) Debugf(string, ...any)            {}
 func (*complaints) Tracef(string, ...any)            {}

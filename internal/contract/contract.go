@@ -64,6 +64,7 @@ const (
 	MaxOpened    = 16
 	MaxOwners    = 128
 	MaxAliases   = 1024
+	MaxMisses    = 128
 	MaxSteps     = 1 << 20
 )
 
@@ -150,6 +151,14 @@ const (
 	CrashRecorded
 )
 
+// Values of Crash.Own.
+const (
+	// OwnFault means that the runtime has crashed.
+	OwnFault = iota + 1
+	// OwnHidden means that the program does not export the runtime to its libraries.
+	OwnHidden
+)
+
 // Shared is the whole shared memory.
 type Shared struct {
 	// These three keep their place in every version. The runtime writes its
@@ -180,6 +189,8 @@ type Shared struct {
 	Compared  Compared
 	Loop      Loop
 	Aliases   Aliases
+	Copies    Copies
+	Misses    Misses
 }
 
 // Settings stay the same while a server runs.
@@ -283,6 +294,30 @@ type Alias struct {
 	First uint64
 }
 
+// Copies tells the runtime about the private files that came from the host.
+type Copies struct {
+	// Way has the inodes of the working folder and of the private folders above it, up to the first 0.
+	Way [32]uint64
+	// Owners are the files that are another user's or group's on the host, sorted by inode.
+	OwnerCount uint64
+	Owners     [1 << 16]Owner
+}
+
+// Misses are the latest calls that failed for want of a file or a permission. Count goes on past the end of Items.
+type Misses struct {
+	Count uint32
+	Items [MaxMisses]Miss
+}
+
+// A Miss has an absolute path, or an empty one if that was too long.
+type Miss struct {
+	Error  uint32
+	Writes uint32
+	// User is the emulated user whom the runtime refused, or 0 if the kernel failed the call.
+	User uint32
+	Path [500]uint8
+}
+
 // An Endpoint is a TCP address. An IPv4 address is mapped into IPv6.
 type Endpoint struct {
 	Address [16]uint8
@@ -336,7 +371,9 @@ type Crash struct {
 	// PID is the process that crashed, and Leaked is set if a leak check stopped it.
 	PID    int32
 	Leaked uint32
-	Depth  uint32
+	// Own is set if the server is not to blame. Stack then has the one place in the runtime.
+	Own   uint32
+	Depth uint32
 	// Site is the last of the server's own code that the thread ran.
 	Site  uint64
 	Stack [MaxFrames]uint64

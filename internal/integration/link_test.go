@@ -128,3 +128,32 @@ func TestTheHeapOfAnAllocatorInTheProgramIsSeen(t *testing.T) {
 		})
 	}
 }
+
+func TestProbesThatALinkHidesAreNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	// The wrapper cannot tell this input from an object.
+	script := writeFile(t, filepath.Join(t.TempDir(), "symbols"), []byte("VERSION { { global: main; local: *; }; }"))
+	_, err := executor.Open(t.Context(), options(t, gcc.build(t, "linked.c", script)))
+	wantError(t, err, "hidden the probes from its libraries")
+}
+
+func TestBlocksThatGetPastTheProbesAreNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	for want, flags := range map[string][]string{
+		"":               {"testdata/allocator.c", "-fno-builtin"},
+		"defines malloc": {"-include", "testdata/allocator.c", "-fno-builtin"},
+		"operator new":   {"-Wl,-u,_Znwm", "-l:libjemalloc_pic.a", "-lstdc++", "-lm"},
+	} {
+		var notices []string
+		o := options(t, gcc.build(t, "linked.c", flags...))
+		o.Notify = func(notice string) {
+			if strings.Contains(notice, "not seen as state") {
+				notices = append(notices, notice)
+			}
+		}
+		wantReplies(t, open(t, o), "x", "|ok")
+		if len(notices) != min(len(want), 1) || !strings.Contains(strings.Join(notices, ""), want) {
+			t.Errorf("with %v, the notices are %q", flags, notices)
+		}
+	}
+}

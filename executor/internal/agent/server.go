@@ -78,7 +78,7 @@ func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, erro
 	}
 	s.stdin = stdin[0]
 	if err := s.startHelpers(); err != nil {
-		return nil, err
+		return s, err
 	}
 	if err := s.offerDescriptors(); err != nil {
 		return nil, fmt.Errorf("opening the socket for a server whose launcher closes descriptors: %w", err)
@@ -127,6 +127,7 @@ func (s *server) survey(wanted Address) (*Survey, error) {
 	if s.box != nil {
 		survey.Notices = s.box.Notices()
 	}
+	survey.Notices = slices.Concat(survey.Notices, s.library.AllocatorNotices())
 	return s.completeSurvey(survey, wanted)
 }
 
