@@ -34,10 +34,12 @@ func (a *Archive) Query(ctx context.Context, query, campaign string, result Resu
 	if err != nil {
 		return err
 	}
-	if query, err = guard.admit(query); err != nil {
+	query, err = guard.admit(query)
+	if err != nil {
 		return err
 	}
-	if query, err = bindCampaign(query, campaign); err != nil {
+	query, err = bindCampaign(query, campaign)
+	if err != nil {
 		return err
 	}
 	settings, err := a.readOnlySettings(ctx)

@@ -67,7 +67,8 @@ func (h *History) privateArchive(ctx context.Context) (archive *archiver.Archive
 	}
 	h.privateDir = folder.ArchiveDir(h.Dir)
 	if h.visit != nil {
-		if h.privateDir, h.temporary, err = h.visit.ArchiveDir(ctx, archiver.IsSealed); err != nil {
+		h.privateDir, h.temporary, err = h.visit.ArchiveDir(ctx, archiver.IsSealed)
+		if err != nil {
 			return nil, err
 		}
 	}
