@@ -37,6 +37,8 @@ type Server struct {
 	releaseCPU func()
 	// hook is nil until it is needed, and after a fault.
 	hook *hook.Hook
+	// notified are the notices that have been given.
+	notified []string
 
 	build   string
 	mapSize int
@@ -101,9 +103,7 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 	}
 	s.build, s.mapSize, s.address = survey.Build, survey.MapSize, s.candidates[0]
 	s.leaks = survey.FindsLeaks && !options.NoLeaks
-	for _, notice := range survey.Notices {
-		options.Notify(notice)
-	}
+	s.notifyOnce(survey.Notices)
 	return s, nil
 }
 
@@ -250,6 +250,7 @@ func (s *Server) executeWith(order agent.Order, player func(agent.Turn) ([]byte,
 		s.stopAgent()
 		return nil, s.explain(err)
 	}
+	s.notifyOnce(result.Advice)
 	if result.NoLeakCheck {
 		err = s.giveUpLeaks()
 	} else if result.Cause == agent.CauseExit && s.onExit == "" {
@@ -266,6 +267,15 @@ func (s *Server) giveUpLeaks() error {
 	s.leaks = false
 	s.options.Notify("warning: leaks are not looked for, since " + problem)
 	return nil
+}
+
+func (s *Server) notifyOnce(notices []string) {
+	for _, notice := range notices {
+		if !slices.Contains(s.notified, notice) {
+			s.notified = append(s.notified, notice)
+			s.options.Notify(notice)
+		}
+	}
 }
 
 // explain adds to a failure to start the step, what the server printed and what to try.
