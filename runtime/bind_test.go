@@ -12,7 +12,7 @@ func (o *object) references(t *testing.T) map[string]elf.Symbol {
 	t.Helper()
 	used := map[string]elf.Symbol{}
 	for _, section := range o.file.Sections {
-		if section.Type != elf.SHT_RELA {
+		if section.Type != elf.SHT_RELA { //nolint:misspell // It is ELF's word.
 			continue
 		}
 		relocations := make([]elf.Rela64, section.Size/section.Entsize)

@@ -72,7 +72,7 @@ func (o *object) withSymbols(symbols []elf.Symbol, moved []int) ([]byte, error) 
 	}
 	for i := range sections {
 		switch section := &sections[i]; elf.SectionType(section.Type) {
-		case elf.SHT_RELA:
+		case elf.SHT_RELA: //nolint:misspell // It is ELF's word.
 			for at := section.Off; at < section.Off+section.Size; at += section.Entsize {
 				const infoOffset = 8
 				info := order.Uint64(data[at+infoOffset:])

@@ -140,9 +140,9 @@ func TestProbesThatALinkHidesAreNamedAsTheCause(t *testing.T) {
 func TestBlocksThatGetPastTheProbesAreNamedAsTheCause(t *testing.T) {
 	t.Parallel()
 	for want, flags := range map[string][]string{
-		"":               {"testdata/allocator.c", "-fno-builtin"},
-		"defines malloc": {"-include", "testdata/allocator.c", "-fno-builtin"},
-		"operator new":   {"-Wl,-u,_Znwm", "-l:libjemalloc_pic.a", "-lstdc++", "-lm"},
+		"":                   {"testdata/allocator.c", "-fno-builtin"},
+		"together with main": {"-include", "testdata/allocator.c", "-fno-builtin"},
+		"operator new":       {"-Wl,-u,_Znwm", "-l:libjemalloc_pic.a", "-lstdc++", "-lm"},
 	} {
 		var notices []string
 		o := options(t, gcc.build(t, "linked.c", flags...))

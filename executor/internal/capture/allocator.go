@@ -21,8 +21,8 @@ func (l *Library) AllocatorNotices() []string {
 	for _, main := range program.Definitions("main") {
 		// The linker can lead only calls from other files to the probes.
 		if slices.ContainsFunc(mallocs, func(malloc uint64) bool { return program.CompiledTogether(malloc, main) }) {
-			notices = append(notices, "the file with main also defines malloc, so what it allocates is not seen as state; "+
-				"compile the allocator as a file of its own and without -flto, or build without it")
+			notices = append(notices, "the program's own malloc is compiled together with main (in one file, or by -flto), "+
+				"so what that code allocates is not seen as state; compile the allocator apart, or build without it")
 		}
 	}
 	const operatorNew = "_Znwm"

@@ -11,7 +11,7 @@ ssize_t sendto(int fd, const void *data, size_t size, int flags, const struct so
 #else
 void __statewalk_attach(const void *link);
 
-static char *volatile nowhere = (char *)8;
+static char *volatile nowhere = (char *)4096;
 
 // The runtime writes to a module's link, as it would to a wrong place of its own.
 static void trip_runtime(void) {
