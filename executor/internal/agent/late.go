@@ -89,7 +89,7 @@ func (s *server) withLateSockets(sockets []Address) []Address {
 		skips := timed && t.Deadline <= horizon && (s.skipsSleeps() || time.Since(began)+time.Duration(t.Timeout) < patience)
 		done := verdict != atRest || !skips && (!s.sleepsUnseen(r) || paused > patience)
 		// Looking is slow, so it is done ever more rarely. Once at the end would miss a server that gives up when idle.
-		if done && turn > 0 || bits.OnesCount(turn) == 1 {
+		if done || bits.OnesCount(turn) == 1 {
 			look()
 		}
 		switch {
