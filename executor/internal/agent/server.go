@@ -103,7 +103,7 @@ func (s *server) survey(wanted Address) (*Survey, error) {
 	}
 	err = s.start(address, contract.Live{}, func(rest) bool {
 		listening = s.listening(os.Getpid())
-		return wanted.Transport == Stdin || s.listensAt(wanted)
+		return wanted.Transport == Stdin || s.isAmong(wanted, listening)
 	})
 	// It may listen, though not where it was expected to.
 	if err != nil && (len(listening) == 0 || len(s.listening(os.Getpid())) == 0 || s.shared.Crash.State != contract.CrashNone || !s.greeted()) {
