@@ -71,6 +71,8 @@ type Order struct {
 	Steps bool
 	// Compare asks for what the server compares during those messages.
 	Compare Span
+	// Advise asks which flags would bring in the paths that the server missed. A mutated input is no reason to.
+	Advise bool
 
 	// Stepwise leaves the choice of each message to the executor. Converse sets it.
 	Stepwise bool
@@ -127,6 +129,7 @@ type Result struct {
 	NoLeakCheck bool
 	// NoFork says why the server was started cold although a fork was ordered.
 	NoFork string
+	Advice []string
 }
 
 // Values of Result.Cause.
@@ -177,6 +180,7 @@ func (e *StartError) Error() string { return e.Problem }
 // A request has exactly one field set.
 type request struct {
 	Config   *Config
+	Owners   []sandbox.Owned
 	Survey   *surveyRequest
 	Order    *Order
 	Move     *Move
@@ -199,6 +203,8 @@ type response struct {
 	Opened     *Opened
 	Tried      *Tried
 	Symbols    []*schemas.Symbols
+	Owned      []sandbox.Owned
+	Misses     []sandbox.Miss
 }
 
 // The descriptors that the agent inherits. It ends when the lifeline closes.

@@ -77,7 +77,7 @@ func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, erro
 	}
 	s.stdin = stdin[0]
 	if err := s.startHelpers(); err != nil {
-		return nil, err
+		return s, err
 	}
 	if err := s.offerDescriptors(); err != nil {
 		return nil, fmt.Errorf("opening the socket for a server whose launcher closes descriptors: %w", err)
@@ -123,10 +123,7 @@ func (s *server) survey(wanted Address) (*Survey, error) {
 	if s.box != nil {
 		survey.Notices = s.box.Notices()
 	}
-	if s.library.HasAllocatorBesideMain() {
-		survey.Notices = append(survey.Notices, "the file with main also defines malloc, so what it allocates is not seen as state; "+
-			"compile the allocator as a file of its own, or build without it")
-	}
+	survey.Notices = slices.Concat(survey.Notices, s.library.AllocatorNotices())
 	return s.completeSurvey(survey, wanted)
 }
 
