@@ -26,7 +26,8 @@ FROM services AS toolchain
 USER 0:0
 RUN apt-get update \
  && apt-get install -y --no-install-recommends build-essential \
- && rm -rf /var/lib/apt/lists/*
+ && rm -rf /var/lib/apt/lists/* \
+ && ln -s statewalk /usr/local/bin/statewalk-cc && ln -s statewalk /usr/local/bin/statewalk-c++
 ENV CC="statewalk cc" CXX="statewalk c++"
 WORKDIR /target
 

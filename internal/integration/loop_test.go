@@ -19,7 +19,8 @@ func mutating(parent string, position, count int) schemas.Job {
 func looping(t *testing.T, tc toolchain, shape string) *worker {
 	t.Helper()
 	o := options(t, tc.build(t, "undone.c"), shape)
-	o.Reset = schemas.ResetPrefix
+	// The server leaks on purpose, so that there is memory to put back.
+	o.Reset, o.NoLeaks = schemas.ResetPrefix, true
 	return newWorker(t, o, schemas.Settings{Without: schemas.TechniqueStates})
 }
 
