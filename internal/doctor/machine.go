@@ -120,7 +120,7 @@ func checkArchive(shared bool) Check {
 	}
 	command, err := archiver.FindServer()
 	if err != nil {
-		return Check{name, Warning, err.Error(), "for `statewalk sql` and long campaigns, install one (on Debian 12: clickhouse-server), or name one with --clickhouse"}
+		return Check{name, Warning, err.Error(), "for `statewalk sql` and long campaigns, install one (ClickHouse's own clickhouse-common-static, or Debian 12's clickhouse-server), or name one with --clickhouse"}
 	}
 	return good(name, "%s", command[0])
 }

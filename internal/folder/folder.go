@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -60,6 +61,9 @@ func claim(dir string, patience time.Duration) (*Folder, error) {
 	if err := f.claim(dir, patience); err != nil {
 		if f.lock != nil {
 			err = errors.Join(err, f.Discard())
+		}
+		if errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission) {
+			err = fmt.Errorf("%w; fuzzing writes to it, so choose a place where you may, and copy a campaign there to resume it", err)
 		}
 		return nil, fmt.Errorf("cannot use %s for the campaign: %w", shown(dir), err)
 	}
