@@ -188,6 +188,8 @@ _Noreturn void swk_loop_crash(uint64_t cause) { (void)cause, swk_freeze(); }
 
 enum swk_role swk_loop_role(int fd) { return (void)fd, SWK_FILE; }
 
+bool swk_files_untouched(void) { return false; }
+
 long swk_loop_give_back(void *start, size_t size) { return madvise(start, size, MADV_DONTNEED); }
 
 void swk_loop(void) {

@@ -148,6 +148,7 @@ static long call(long number, const long a[6]) {
 #define STATS(X)
 #endif
 #define CHECKED(X) X(read, read) X(readv, readv) X(recvfrom, recvfrom) X(recvmsg, recvmsg) \
+  X(open, open) X(open64, open) X(openat, openat) X(openat64, openat) X(access, access) \
   X(write, write) X(writev, writev) X(sendto, sendto) X(sendmsg, sendmsg) \
   X(epoll_pwait, epoll_pwait) X(epoll_ctl, epoll_ctl) X(setsockopt, setsockopt) STATS(X)
 // clang-format on

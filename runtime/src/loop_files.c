@@ -22,7 +22,12 @@ static struct files {
   mode_t mask;
 } * files;
 
-void swk_files_prepare(void) { files = swk_loop_pages(sizeof *files); }
+void swk_files_prepare(void) {
+  files = swk_loop_pages(sizeof *files);
+  swk_permissions_prepare(swk_loop_pages);
+}
+
+bool swk_files_untouched(void) { return !swk_looper->files_changed && !files->wandered; }
 
 void swk_file_describe(int fd, const struct stat *status) {
   struct file *file = &files->olds[fd];

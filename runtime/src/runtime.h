@@ -134,12 +134,17 @@ extern bool swk_looping;
 void swk_loop(void);
 _Noreturn void swk_loop_crash(uint64_t cause);
 enum swk_role swk_loop_role(int fd);
+// Whether the files, the root and the working folder are as each trial finds them.
+bool swk_files_untouched(void);
 long swk_loop_give_back(void *start, size_t size);
 
 // ids.c
 void swk_ids_start(const struct swk_task *before_exec);
 void swk_ids_publish(void);
 int swk_set_capabilities(const void *data);
+
+// permissions.c
+void swk_permissions_prepare(void *(*lasting_pages)(size_t));
 
 // confinement.c
 bool swk_confines(long number, const long arguments[6]);
