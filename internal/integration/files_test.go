@@ -37,6 +37,7 @@ func kernelsAnswers() []string {
 			"user 0|write root/shut|real 7|access root/shut 4=EACCES|eaccess root/shut 4|fsuid 7|read root/shut=EACCES",
 		"user 7|read /etc/passwd|write /etc/passwd=EACCES|mkdir /etc/new 755=EACCES|write /dev/null|list /proc/self/fd|temp /tmp/XXXXXX",
 		"keep 7 2|read root/shut|list shut|write root/shut=EACCES",
+		"user 7|read shut/open=EACCES|read shut=EACCES|chdir all|read shut/open=ENOENT|user 0|chmod ../shut 755|chdir ..|user 7|read shut/open",
 	}
 }
 

@@ -18,6 +18,7 @@ struct swk_user {
 struct swk_user swk_file_user(void);
 struct swk_user swk_real_user(void);
 bool swk_in_group(struct swk_user user, gid_t group);
+uint64_t swk_user_digest(struct swk_user user);
 static inline bool swk_capable(struct swk_user user, int capability) {
   return !user.id || (user.capabilities >> capability & 1);
 }

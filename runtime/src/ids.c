@@ -152,3 +152,11 @@ bool swk_in_group(struct swk_user user, gid_t group) {
       return true;
   return group == user.group;
 }
+
+// It differs where permissions may.
+uint64_t swk_user_digest(struct swk_user user) {
+  uint64_t digest = swk_mix((uint64_t)user.id << 32 | user.group) + user.capabilities;
+  for (size_t i = 0; i < credentials.group_count; i++)
+    digest = swk_mix(digest) + credentials.groups[i];
+  return swk_mix(digest);
+}

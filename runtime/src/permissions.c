@@ -104,9 +104,41 @@ static int find(int folder, const char *path, bool follows, struct place *place,
   return follows && S_ISLNK(place->file.st_mode) ? follow(folder, path, whole, place, links) : 0;
 }
 
+// In a loop each trial starts from the same files, so what one has found holds for the others.
+#define REMEMBERED 512
+static struct found {
+  uint64_t key;
+  int error;
+  struct place place;
+} * found;
+
+void swk_permissions_prepare(void *(*lasting_pages)(size_t)) {
+  found = lasting_pages(REMEMBERED * sizeof *found);
+}
+
+static int find_once(int folder, const char *path, bool follows, struct place *place) {
+  if (!found || (folder != AT_FDCWD && *path != '/') || !swk_files_untouched())
+    return find(folder, path, follows, place, 0);
+  uint64_t key = swk_mix(swk_user_digest(place->user) + follows);
+  for (size_t i = 0; i < PATH_MAX && path[i]; i++)
+    key = (key ^ (uint8_t)path[i]) * 0x100000001b3;
+  key = swk_mix(key);
+  struct found *entry = &found[key % REMEMBERED];
+  if (entry->key != key) {
+    int error = find(folder, path, follows, place, 0);
+    // The trial may be ended at any moment.
+    STORE(entry->key, 0);
+    entry->error = error;
+    entry->place = *place;
+    STORE(entry->key, key);
+  }
+  *place = entry->place;
+  return entry->error;
+}
+
 static int find_as(struct swk_user user, int folder, const char *path, int flags, struct place *place) {
   *place = (struct place){.user = user};
-  int error = path && user.id ? find(folder, path, !(flags & AT_SYMLINK_NOFOLLOW), place, 0) : 0;
+  int error = path && user.id ? find_once(folder, path, !(flags & AT_SYMLINK_NOFOLLOW), place) : 0;
   if (place->file.st_mode && !*path && !(flags & AT_EMPTY_PATH))
     place->file.st_mode = 0;
   return error;
