@@ -208,6 +208,6 @@ func takeOver(finding, shown *schemas.Finding) {
 	finding.Input, finding.Output, finding.Replies, finding.Sent = shown.Input, shown.Output, shown.Replies, shown.Sent
 	if !bug.Wanders(finding) || len(finding.Stack) == 0 {
 		finding.Title, finding.Fault, finding.Signal = shown.Title, shown.Fault, shown.Signal
-		finding.Stack, finding.Blamed = shown.Stack, shown.Blamed
+		finding.Stack, finding.Blamed, finding.Sanitizer = shown.Stack, shown.Blamed, shown.Sanitizer
 	}
 }

@@ -144,8 +144,11 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 		}
 	}
 	if exits > 0 && outlived == 0 && s.options.OnExit == "" {
-		s.ignoreExits("each seed")
-		return s.trySeeds(seeds)
+		if err := s.weighExit(s.order(nil)); err != nil {
+			return nil, 0, err
+		} else if s.onExit == IgnoreExit {
+			return s.trySeeds(seeds)
+		}
 	}
 	if len(working) == 0 {
 		return nil, 0, s.hopeless(crashes, hangs, untried, last)
@@ -158,6 +161,7 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 
 func (s *Server) hopeless(crashes, hangs, untried int, last *agent.Result) error {
 	const step = "running the seeds"
+	last.Output, last.Replies = s.secrets.Mask(last.Output), s.secrets.MaskAll(last.Replies)
 	if crashes+hangs > 0 {
 		counts := fmt.Sprintf("%d crashed, %d hung", crashes, hangs)
 		if untried > 0 {
@@ -168,6 +172,9 @@ func (s *Server) hopeless(crashes, hangs, untried int, last *agent.Result) error
 		if last.Outcome == schemas.OutcomeCrash {
 			problem += "; the last one: " + text.Escape([]byte(describe(last).Title))
 			advice += ", and add a seed that the server survives"
+			if last.Cause == agent.CauseExit {
+				advice += "; if it is meant to exit after a client, give --on-exit ignore"
+			}
 		} else {
 			advice += "; if the server is only slow, raise -t"
 		}

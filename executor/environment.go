@@ -3,6 +3,7 @@ package executor
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -25,7 +26,8 @@ func (o *Options) Entries() ([]string, error) {
 
 // environment is all that the server and its helpers get. A server can be made to reveal it, so
 // of our own variables it has only those that programs need in order to start and to behave as usual.
-func environment(entries []string, leaks bool) (env []string) {
+// leaks says whether those are to be looked for, which the sanitizers' own options can turn off too.
+func (o *Options) environment(entries []string) (env []string, leaks bool) {
 	values := map[string]string{}
 	for _, name := range []string{"PATH", "LD_LIBRARY_PATH", "HOME", "LANG", "LC_ALL", "TZ", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS"} {
 		if value, set := os.LookupEnv(name); set {
@@ -36,13 +38,16 @@ func environment(entries []string, leaks bool) (env []string) {
 		name, value, _ := strings.Cut(entry, "=")
 		values[name] = value
 	}
+	leaks = o.Leaks || !o.NoLeaks && !leaksOff.MatchString(values["ASAN_OPTIONS"]+":"+values["LSAN_OPTIONS"])
 	addSanitizerOptions(values, leaks)
 	for name, value := range values {
 		env = append(env, name+"="+value)
 	}
 	slices.Sort(env)
-	return env
+	return env, leaks
 }
+
+var leaksOff = regexp.MustCompile(`\bdetect_leaks=(0|false|no)\b`)
 
 // addSanitizerOptions lets the user's own options override the defaults, but not what crash detection
 // depends on: every report must end in abort, and the signal must reach the runtime.

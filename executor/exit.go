@@ -21,15 +21,9 @@ func onExitOf(oneClient bool) OnExit {
 	return ReportExit
 }
 
-// ignoreExits is for a server that has turned out to exit after each client.
-func (s *Server) ignoreExits(evidence string) {
-	s.onExit = IgnoreExit
-	s.options.Notify("the server exits after " + evidence + ", so an exit is no finding (--on-exit report makes it one)")
-}
-
-// weighExit is for an exit where no seeds have shown what the server usually does. It
-// tries a client that has nothing to say, and takes the exit back if that ends the server too.
-func (s *Server) weighExit(order agent.Order, exit *agent.Result) error {
+// weighExit decides what an exit means, where no seed has shown that the server outlives a client.
+// It is no finding if a client that has nothing to say ends the server too.
+func (s *Server) weighExit(order agent.Order) error {
 	s.onExit = ReportExit
 	control := s.order(nil)
 	control.Address, control.Reset = order.Address, order.Reset
@@ -38,13 +32,17 @@ func (s *Server) weighExit(order agent.Order, exit *agent.Result) error {
 	}
 	result, err := s.executeWith(control, nil)
 	if err == nil && result.Cause == agent.CauseExit {
-		s.ignoreExits("any client")
-		forgive(exit)
+		s.onExit = IgnoreExit
+		s.options.Notify("the server exits after any client, so an exit is no finding (--on-exit report makes it one)")
 	}
 	return err
 }
 
-// forgive makes an exit the ordinary end of a conversation.
-func forgive(exit *agent.Result) {
-	exit.Outcome, exit.Cause, exit.Signal, exit.Stack = schemas.OutcomeOK, "", 0, nil
+// judgeExit is for the first exit outside calibration. It takes the finding back if the server exits after each client.
+func (s *Server) judgeExit(order agent.Order, result *agent.Result) error {
+	err := s.weighExit(order)
+	if s.onExit == IgnoreExit {
+		result.Outcome, result.Cause, result.Signal, result.Stack = schemas.OutcomeOK, "", 0, nil
+	}
+	return err
 }

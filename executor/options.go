@@ -220,13 +220,14 @@ func (o *Options) config() (agent.Config, error) {
 	if err != nil {
 		return agent.Config{}, err
 	}
+	env, leaks := o.environment(entries)
 	config := agent.Config{
-		Path: path, Args: o.Command, Dir: dir, Env: environment(entries, o.Leaks), CPU: -1,
+		Path: path, Args: o.Command, Dir: dir, Env: env, CPU: -1,
 		Helpers: o.Helpers, MemoryLimit: max(cmp.Or(o.MemoryLimit, DefaultMemoryLimit), 0),
 		FixedAddresses: !slices.Contains(o.Real, realAddresses), StartTimeout: o.StartTimeout,
 	}
 	config.Features, _ = features(o.Real)
-	if !o.NoLeaks {
+	if leaks {
 		config.Features |= contract.FeatureLeaks
 	}
 	if config.StartTimeout == 0 {

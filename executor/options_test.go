@@ -64,7 +64,7 @@ func TestCandidates(t *testing.T) {
 }
 
 func TestSanitizerOptionsKeepTheUsersButEndInAbort(t *testing.T) {
-	env := environment([]string{"HOME=/", "ASAN_OPTIONS=detect_leaks=1:abort_on_error=0"}, false)
+	env, _ := new(Options).environment([]string{"HOME=/", "ASAN_OPTIONS=detect_leaks=1:abort_on_error=0"})
 	i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "ASAN_OPTIONS=") })
 	last := map[string]string{}
 	for option := range strings.SplitSeq(strings.TrimPrefix(env[i], "ASAN_OPTIONS="), ":") {

@@ -15,6 +15,7 @@ import (
 
 	"statewalk/executor/internal/agent"
 	"statewalk/executor/internal/redact"
+	"statewalk/internal/contract"
 	"statewalk/internal/disk"
 	"statewalk/internal/hook"
 	"statewalk/internal/text"
@@ -102,7 +103,7 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 		return nil, s.explain(err)
 	}
 	s.build, s.mapSize, s.address = survey.Build, survey.MapSize, s.candidates[0]
-	s.leaks = survey.FindsLeaks && !options.NoLeaks
+	s.leaks = survey.FindsLeaks && config.Features&contract.FeatureLeaks != 0
 	s.notifyOnce(survey.Notices)
 	return s, nil
 }
@@ -147,7 +148,7 @@ func (s *Server) startAgent() (*agent.Survey, error) {
 	s.agent, s.unwatch = started, context.AfterFunc(s.ctx, started.Close)
 	survey, err := started.Survey(s.address)
 	if err == nil {
-		s.files, s.stamps = survey.Files, stampsOf(survey.Files)
+		s.files, s.stamps, survey.Output = survey.Files, stampsOf(survey.Files), s.secrets.Mask(survey.Output)
 	}
 	return survey, err
 }
@@ -254,7 +255,7 @@ func (s *Server) executeWith(order agent.Order, player func(agent.Turn) ([]byte,
 	if result.NoLeakCheck {
 		err = s.giveUpLeaks()
 	} else if result.Cause == agent.CauseExit && s.onExit == "" {
-		err = s.weighExit(order, result)
+		err = s.judgeExit(order, result)
 	}
 	return result, err
 }

@@ -105,6 +105,8 @@ type Finding struct {
 	Keys []string `msgpack:"keys,omitempty"`
 	// Fault is the first part of Title, as in SIGSEGV or heap-use-after-free.
 	Fault string `msgpack:"fault,omitempty"`
+	// Sanitizer is the one that reported it, if any, as -fsanitize names it.
+	Sanitizer string `msgpack:"sanitizer,omitempty"`
 	// Stack[Blamed] is where the bug is taken to be.
 	Blamed int `msgpack:"blamed,omitempty"`
 	// Unzeroed says that it shows only if new memory holds garbage.
@@ -143,7 +145,7 @@ const (
 	VerdictDifferent  Verdict = "fails differently"
 	// VerdictUnproven is for a finding that does not reproduce now, and never did.
 	VerdictUnproven Verdict = "never reproduced"
-	// VerdictUnknown is for one that passes on a build without the sanitizer that reported it.
+	// VerdictUnknown is for one that passes where it could not have shown, as without the sanitizer that reported it.
 	VerdictUnknown Verdict = "cannot tell"
 )
 

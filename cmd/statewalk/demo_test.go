@@ -95,7 +95,12 @@ func TestStatusHasItsKeysWhileRunningAndAfterwards(t *testing.T) {
 	summary, _ := fuzzer.interrupt()
 	checkKeys("false")
 
-	r.contains(r.after(summary, "fuzz on:"), "statewalk fuzz -o out -q round-robin -d ")
+	r.shell(0, r.after(summary, "fuzz on:")+" --time 1ms")
+	brief, err := folder.ReadBrief(r.ctx, r.path("out"), func(string) {})
+	r.check(err)
+	if resumed := brief.Campaign.Settings; r.status("out").Sessions != 2 || resumed.StateSelection != schemas.SelectRoundRobin || !resumed.SkipDeterministic {
+		t.Errorf("the resumed session has the settings %+v", resumed)
+	}
 	r.shell(0, r.after(summary, "draw the states:"))
 	r.contains(r.read("out/ipsm.dot.svg"), "<svg", `class="edge"`)
 }

@@ -117,7 +117,7 @@ func (f *findingsFlags) recheckAll(cmd *cobra.Command, dir string, listing folde
 		return err
 	}
 	// A build without LeakSanitizer has a verdict of its own.
-	options.Leaks, options.NoLeaks = false, false
+	options.Leaks = false
 	options.Address, options.Notify = cmp.Or(options.Address, last.Ready.Address), f.notify
 	options.Hidden = append(options.Hidden, folder.Near(options.Dir, listing[0].Input)...)
 	f.notify("rechecking against " + text.ShellQuote(options.Command...))

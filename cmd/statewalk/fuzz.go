@@ -14,6 +14,7 @@ import (
 	"statewalk/internal/console"
 	"statewalk/internal/disk"
 	"statewalk/internal/folder"
+	"statewalk/internal/known"
 	"statewalk/schemas"
 )
 
@@ -132,7 +133,10 @@ func fuzzCommand(secrets secrets) *cobra.Command {
 		if o.Output = *output; o.Output == "" {
 			return errors.New("no campaign folder: name one with -o")
 		}
-		return gate(o.Output, func() error { return fuzz(cmd, *o) })
+		return gate(o.Output, func(list known.List) error {
+			o.Known = list
+			return fuzz(cmd, *o)
+		})
 	}
 	return cmd
 }

@@ -33,13 +33,13 @@ func addGate(cmd *cobra.Command) *gate {
 }
 
 // addGateFlags returns a function that fuzzes into dir, and then applies the gate.
-func addGateFlags(cmd *cobra.Command) func(dir string, fuzz func() error) error {
+func addGateFlags(cmd *cobra.Command) func(dir string, fuzz func(known.List) error) error {
 	g := addGate(cmd)
-	return func(dir string, fuzz func() error) error {
+	return func(dir string, fuzz func(known.List) error) error {
 		if err := g.prepare(); err != nil {
 			return err
 		}
-		if err := fuzz(); err != nil || !g.fail && g.sarif == "" {
+		if err := fuzz(g.known); err != nil || !g.fail && g.sarif == "" {
 			return err
 		}
 		// Ctrl-C is an ordinary end of fuzzing.

@@ -52,6 +52,7 @@ func requireHook(cmd *cobra.Command, session *schemas.Campaign) error {
 func (s *serverFlags) inherit(cmd *cobra.Command, dir string, session *schemas.Campaign) error {
 	flags := cmd.Flags()
 	_, logged := schemas.HideEnv(session.RunFlags)
+	move := folder.MoveFor(session, dir)
 	session = folder.Present(session, dir)
 	if cmd.ArgsLenAtDash() < 0 {
 		s.options.Dir = cmp.Or(s.options.Dir, session.Dir)
@@ -69,7 +70,7 @@ func (s *serverFlags) inherit(cmd *cobra.Command, dir string, session *schemas.C
 	if err != nil {
 		return failed(fmt.Errorf("taking over the campaign's flags: %w", err))
 	}
-	return s.inheritEnv(dir, logged, typedEnv)
+	return s.inheritEnv(dir, move, logged, typedEnv)
 }
 
 func staysInSandbox(flag, _ string) bool {
@@ -82,7 +83,7 @@ func steersFuzzing(flag, value string) bool {
 }
 
 // inheritEnv never takes a value from the user's own environment for a name that only the campaign gives.
-func (s *serverFlags) inheritEnv(dir string, logged, typed []string) error {
+func (s *serverFlags) inheritEnv(dir string, move folder.Move, logged, typed []string) error {
 	names := slices.DeleteFunc(s.options.Env, func(name string) bool { return slices.Contains(typed, name) || entryOf(typed, name) != "" })
 	if len(names) > 0 {
 		kept, err := folder.Env(dir)
@@ -97,7 +98,7 @@ func (s *serverFlags) inheritEnv(dir string, logged, typed []string) error {
 		if entry == "" {
 			return fmt.Errorf("the campaign was given --env %s, and its folder does not have the value: give --env %[1]s=VALUE again", name)
 		}
-		s.options.Env = append(s.options.Env, entry)
+		s.options.Env = append(s.options.Env, move.Word(entry))
 	}
 	s.options.Env = append(s.options.Env, typed...)
 	return nil
@@ -142,6 +143,6 @@ func (s *serverFlags) follow(options *executor.Options, inputs []string) error {
 	m := folder.MoveOf(s.foundIn, dir, options.Dir, options.Command[0])
 	options.Dir, options.Command, options.Hook = m.Path(options.Dir), m.Words(options.Command), m.Word(options.Hook)
 	options.Readable, options.Writable, options.Helpers = m.Words(options.Readable), m.Words(options.Writable), m.Words(options.Helpers)
-	options.Address = m.Word(options.Address)
+	options.Address, options.Env = m.Word(options.Address), m.Words(options.Env)
 	return nil
 }

@@ -54,6 +54,10 @@ func TestAnExitIsAFindingOnlyIfItLeavesTheServerDown(t *testing.T) {
 			"\nexit: exit in answer (fates.c:57)\nexit: exit in main (fates.c:", "\nok:")
 	}
 	r.contains(r.outcomes(exitFinding, "-- ./server", "terminate"), "exit: exit by SIGTERM")
+	r.contains(r.outcomes(exitFinding, "-- ./server logged", "give up", "terminate", "SIZE 1"), "exit: exit in answer", "exit by SIGTERM\nok:")
+	r.writeInput("fatal/only", "SIZE -1\n")
+	_, stderr := r.statewalk("fuzz -i fatal -o out -- ./server").wait(exitFailure)
+	r.contains(stderr, "exit in die", "--on-exit ignore")
 	for _, args := range []string{"-- ./server forking", "--reset fork -- ./server forking", "-- ./server once", "--on-exit ignore -- ./server"} {
 		r.outcomes(0, args, endings...)
 	}
@@ -80,7 +84,14 @@ func TestFuzzingFindsAnExit(t *testing.T) {
 		stdout, _ := r.shell(exitFinding, f.Folder+"/reproduce.sh")
 		r.contains(stdout, "exit in 4 of 4 runs")
 	}
-	r.statewalk("findings out --recheck").wait(exitFinding)
+	for args, verdict := range map[string]string{"": "still there", "--on-exit ignore": "still there", "-- ./server deaf": "did not read"} {
+		stdout, _ := r.statewalk("findings out --recheck " + args).wait(exitFinding)
+		r.contains(stdout, verdict)
+	}
+
+	// A finding that is known does not end the next session.
+	r.write("known", "exit in *\n")
+	r.fuzzUntil("--until-crash --known known --fail-on-finding", func(status.Status) bool { return true })
 }
 
 func TestLeaksNeedNoFlag(t *testing.T) {
@@ -92,8 +103,10 @@ func TestLeaksNeedNoFlag(t *testing.T) {
 		r.writeInput("seeds/leaky", "leak\n")
 		r.statewalk("fuzz -i seeds -o out --clickhouse off --on-exit ignore --until-crash -- ./server").wait(0)
 		r.contains(r.onlyFinding().Title, "memory-leak in answer")
+		stdout, _ := r.shell(exitFinding, "ASAN_OPTIONS=detect_leaks=0 statewalk findings out --recheck")
+		r.contains(stdout, "cannot tell", "detect_leaks=0")
 		r.compile("statewalk cc", "server", "fates.c")
-		stdout, _ := r.statewalk("findings out --recheck").wait(exitFinding)
+		stdout, _ = r.statewalk("findings out --recheck").wait(exitFinding)
 		r.contains(stdout, "cannot tell", "-fsanitize=leak")
 	}
 }
@@ -118,7 +131,7 @@ func TestANewBuildRechecksFindings(t *testing.T) {
 	stdout, _ := r.statewalk("findings out --recheck").wait(exitFinding)
 	r.contains(stdout, "cannot tell", "-fsanitize=address")
 	notices, sarif := session(exitFinding, "")
-	r.contains(notices+sarif, "cannot tell without -fsanitize=address", first.ID[:12])
+	r.contains(notices+sarif, "cannot tell", "build with -fsanitize=address", first.ID[:12])
 
 	r.compile("statewalk cc", "server", "fates.c", "-DFIXED=1", "-fsanitize=address")
 	notices, sarif = session(0, "")
@@ -151,7 +164,8 @@ func TestABuildWithAnotherSanitizerCannotTell(t *testing.T) {
 	r.compile("statewalk cc", "server", "fates.c", "-fsanitize=undefined")
 	r.writeInput("seeds/harmless", "SIZE 1\n")
 	r.writeInput("seeds/bad", "wrap around\n")
-	r.statewalk("fuzz -i seeds -o out --clickhouse off --on-exit ignore --until-crash -- ./server").wait(0)
+	// The value masks the words by which the report is known.
+	r.statewalk("fuzz -i seeds -o out --env MODE=runtime --clickhouse off --on-exit ignore --until-crash -- ./server").wait(0)
 	r.compile("statewalk cc", "server", "fates.c", "-fsanitize=address")
 	stdout, _ := r.statewalk("findings out --recheck").wait(exitFinding)
 	r.contains(stdout, "cannot tell", "-fsanitize=undefined")

@@ -16,12 +16,13 @@ import (
 	"statewalk/schemas"
 )
 
-// Identify fills in the Fault, Title, Blamed, Keys and Signature of a finding from its
+// Identify fills in the Fault, Sanitizer, Title, Blamed, Keys and Signature of a finding from its
 // Outcome, Signal, Output and Stack. Stack[own] is the innermost frame of the
 // server's own code, and cause is FaultLeak, FaultMemory, FaultProcesses, FaultExit or empty.
 func Identify(f *schemas.Finding, own int, cause string) {
 	fault, c := diagnose(f, cause)
 	f.Fault, f.Title, f.Keys = fault, fault, []string{key(c, fault)}
+	f.Sanitizer = Sanitizer(f)
 	if own < len(f.Stack) {
 		locate(f, own, c)
 	}

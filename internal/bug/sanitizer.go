@@ -18,6 +18,8 @@ const (
 // Sanitizer names the one that reported the finding, or is empty if none did.
 func Sanitizer(f *schemas.Finding) string {
 	switch {
+	case f.Sanitizer != "":
+		return f.Sanitizer
 	case f.Fault == FaultLeak:
 		return SanitizerLeak
 	case f.Outcome != schemas.OutcomeCrash || unix.Signal(f.Signal) != unix.SIGABRT:

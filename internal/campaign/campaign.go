@@ -16,6 +16,7 @@ import (
 	"statewalk/internal/bus"
 	"statewalk/internal/disk"
 	"statewalk/internal/folder"
+	"statewalk/internal/known"
 	"statewalk/internal/seeds"
 	"statewalk/internal/stage"
 	"statewalk/internal/status"
@@ -44,8 +45,9 @@ type Options struct {
 	Workers int
 	// Duration is how long to fuzz, or 0 for as long as the context lasts.
 	Duration time.Duration
-	// UntilCrash ends the session once the campaign has a crash.
+	// UntilCrash ends the session once the campaign has a crash that is neither fixed nor Known.
 	UntilCrash bool
+	Known      known.List
 	// Tool is statewalk's version.
 	Tool string
 	// Notify receives what the user should know, and Progress the status about once a second.

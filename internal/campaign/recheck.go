@@ -10,9 +10,11 @@ import (
 	"statewalk/schemas"
 )
 
-// recheck returns a revision of each finding that this build has not been tried for.
+// recheck returns a revision of each finding that has no verdict on this build yet.
 func (p *past) recheck(server *executor.Server, notify func(string)) (revisions []schemas.Event, err error) {
-	stale := slices.DeleteFunc(slices.Clone(p.bugs), func(b *bug.Bug) bool { return b.Best.Build == server.Build() })
+	stale := slices.DeleteFunc(slices.Clone(p.bugs), func(b *bug.Bug) bool {
+		return b.Best.Build == server.Build() && b.Best.Verdict != schemas.VerdictUnknown
+	})
 	if len(stale) == 0 {
 		return nil, nil
 	}
@@ -23,7 +25,7 @@ func (p *past) recheck(server *executor.Server, notify func(string)) (revisions 
 		title := text.Escape([]byte(recheck.Revision.Title))
 		switch {
 		case recheck.Verdict == schemas.VerdictUnknown:
-			notify(fmt.Sprintf("cannot tell without -fsanitize=%s: %s", bug.Sanitizer(recheck.Revision), title))
+			notify(fmt.Sprintf("%s: %s; %s", recheck.Verdict, title, recheck.Why))
 		case recheck.Verdict == schemas.VerdictDifferent:
 			notify(fmt.Sprintf("%s: %s; now %s", recheck.Verdict, title, text.Escape([]byte(recheck.Title))))
 		case recheck.Verdict == schemas.VerdictStillThere && !stale[i].Open():

@@ -207,11 +207,17 @@ func (s *session) update(notify func(string)) error {
 	found, err := s.projection.Update()
 	for _, finding := range found {
 		notify("found: " + text.Escape([]byte(finding.Title)))
-		if s.options.UntilCrash && finding.Outcome == schemas.OutcomeCrash {
-			s.stop(stopReason("it found a crash"))
-		}
+	}
+	if s.options.UntilCrash && len(found) > 0 && s.hasNewCrash() {
+		s.stop(stopReason("it found a crash"))
 	}
 	return err
+}
+
+func (s *session) hasNewCrash() bool {
+	listing := folder.Findings(s.scheduler.Tally, "")
+	s.options.Known.Mark(listing)
+	return slices.ContainsFunc(listing, func(f folder.Listed) bool { return f.Saved.Outcome == schemas.OutcomeCrash && f.Remains() && !f.Known })
 }
 
 func (s *session) report(context.Context) error {

@@ -29,7 +29,7 @@ func (c Outcome) WriteSummary(w io.Writer, o Options) error {
 	fmt.Fprintf(&out, "edges: %d (seeds: %d), corpus: %d, states: %d, transitions: %d, crashes: %d, hangs: %d\n",
 		s.Edges, s.SeedEdges, s.Corpus, s.States, s.Transitions, s.Crashes, s.Hangs)
 	if !c.Fuzzed && len(c.Findings) == 0 {
-		fmt.Fprintln(&out, "The session ended before its first mutated input: give this server more time.")
+		fmt.Fprintln(&out, "The session ended while the seeds or the corpus were still being run, and mutated nothing: give this server more time.")
 	}
 	in := func(name string) string { return pathArgument(filepath.Join(o.Output, name)) }
 	for _, finding := range c.Findings[:min(len(c.Findings), maxListed)] {

@@ -54,6 +54,8 @@ type Recheck struct {
 	Verdict schemas.Verdict `json:"verdict"`
 	// Title is that of the crash or hang, if there is one.
 	Title string `json:"title,omitempty"`
+	// Why says why it cannot tell.
+	Why string `json:"why,omitempty"`
 }
 
 // Remains reports whether the finding still counts: the latest recheck, if there was one, has not closed it.
@@ -114,7 +116,7 @@ func (l Listing) Show(w io.Writer) error {
 		case f.Recheck.Verdict == schemas.VerdictDifferent:
 			fmt.Fprintf(table, "%s\t%s\t%s; now %s\n", shown(f.ID), f.Recheck.Verdict, title, shown(f.Recheck.Title))
 		case f.Recheck.Verdict == schemas.VerdictUnknown:
-			fmt.Fprintf(table, "%s\t%s\t%s; build with -fsanitize=%s, which saw it\n", shown(f.ID), f.Recheck.Verdict, title, bug.Sanitizer(f.Saved.Finding))
+			fmt.Fprintf(table, "%s\t%s\t%s; %s\n", shown(f.ID), f.Recheck.Verdict, title, f.Recheck.Why)
 		default:
 			fmt.Fprintf(table, "%s\t%s\t%s\n", shown(f.ID), f.Recheck.Verdict, title)
 		}

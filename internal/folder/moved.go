@@ -62,13 +62,15 @@ func (m Move) Path(path string) string {
 	return path
 }
 
-// pathInWord finds those in --config=/etc/x, in unix:///run/x and in shell commands.
-var pathInWord = regexp.MustCompile(`(^|[\s='"]|unix://)(/[^\s'";|&]+)`)
+// pathInWord finds those in --config=/etc/x, in unix:///run/x, in PATH=/a:/b and in shell commands.
+var pathInWord = regexp.MustCompile(`(^|unix://|[\s='":])(/[^/\s'";|&:][^\s'";|&:]*)`)
 
 // Word is Path for a word of a command, or else for the paths within it.
 func (m Move) Word(word string) string {
-	if moved := m.Path(word); moved != word {
-		return moved
+	// A path that stands alone, or after a name, may have spaces.
+	start := strings.Index(word, "=") + 1
+	if moved := m.Path(word[start:]); moved != word[start:] && exists(moved) {
+		return word[:start] + moved
 	}
 	return pathInWord.ReplaceAllStringFunc(word, func(match string) string {
 		parts := pathInWord.FindStringSubmatch(match)
@@ -107,14 +109,4 @@ func Present(session *schemas.Campaign, dir string) *schemas.Campaign {
 	m := MoveFor(session, dir)
 	now.Dir, now.Command, now.RunFlags, now.CommandLine = m.Path(now.Dir), m.Words(now.Command), m.Words(now.RunFlags), m.Words(now.CommandLine)
 	return &now
-}
-
-// Holding returns the folder of the campaign that a file lies in, or "".
-func Holding(file string) string {
-	for path, _ := filepath.Abs(file); path != filepath.Dir(path); path = filepath.Dir(path) {
-		if exists(filepath.Join(path, markerName)) {
-			return path
-		}
-	}
-	return ""
 }

@@ -4,28 +4,55 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
-// Near lists the campaign folders that lie directly in dir or hold one of the
-// files, unless they hold dir too. A server in dir has no business seeing them.
-func Near(dir string, files ...string) []string {
+// maxSearched folders are listed in the search for campaigns, the nearest first.
+const maxSearched = 1000
+
+// Near lists the campaign folders that lie below dir, hold one of the files or lie beside one that does,
+// unless they hold dir too. A server in dir has no business seeing them.
+func Near(dir string, files ...string) (found []string) {
 	dir, _ = filepath.Abs(dir)
-	var candidates []string
+	for _, file := range files {
+		if path := Holding(file); path != "" {
+			found = append(found, path)
+			found = append(found, slices.DeleteFunc(subfolders(filepath.Dir(path)), func(other string) bool { return !isMarked(other) })...)
+		}
+	}
+	for queue, searched := []string{dir}, 0; len(queue) > 0 && searched < maxSearched; queue, searched = queue[1:], searched+1 {
+		for _, path := range subfolders(queue[0]) {
+			if isMarked(path) {
+				found = append(found, path)
+			} else {
+				queue = append(queue, path)
+			}
+		}
+	}
+	slices.Sort(found)
+	return slices.DeleteFunc(slices.Compact(found), func(path string) bool { return within(dir, path) })
+}
+
+// Holding returns the folder of the campaign that a file lies in, or "".
+func Holding(file string) string {
+	for path, _ := filepath.Abs(file); path != filepath.Dir(path); path = filepath.Dir(path) {
+		if isMarked(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+func isMarked(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, markerName))
+	return err == nil
+}
+
+func subfolders(dir string) (paths []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if entry.IsDir() {
-			candidates = append(candidates, filepath.Join(dir, entry.Name()))
+			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}
-	for _, file := range files {
-		for path, _ := filepath.Abs(file); path != filepath.Dir(path); path = filepath.Dir(path) {
-			candidates = append(candidates, path)
-		}
-	}
-	slices.Sort(candidates)
-	return slices.DeleteFunc(slices.Compact(candidates), func(path string) bool {
-		_, err := os.Lstat(filepath.Join(path, markerName))
-		return err != nil || strings.HasPrefix(dir+"/", path+"/")
-	})
+	return paths
 }

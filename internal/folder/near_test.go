@@ -9,8 +9,9 @@ import (
 
 func TestNearFindsOnlyCampaigns(t *testing.T) {
 	root := t.TempDir()
-	work, inside, outside := filepath.Join(root, "work"), filepath.Join(root, "work", "out"), filepath.Join(root, "other")
-	for _, dir := range []string{inside, outside, filepath.Join(root, "unnamed")} {
+	work, inside, outside := filepath.Join(root, "work"), filepath.Join(root, "work", "runs", "out"), filepath.Join(root, "other")
+	beside := filepath.Join(root, "unnamed")
+	for _, dir := range []string{inside, outside, beside, filepath.Join(root, "far", "away")} {
 		f, err := Claim(dir)
 		if err != nil {
 			t.Fatal(err)
@@ -21,10 +22,10 @@ func TestNearFindsOnlyCampaigns(t *testing.T) {
 		t.Fatal(err)
 	}
 	input := filepath.Join(outside, queueName, "id:000000")
-	if got := Near(work, input); !slices.Equal(got, []string{outside, inside}) {
+	if got := Near(work, input); !slices.Equal(got, []string{outside, beside, inside}) {
 		t.Errorf("found %q", got)
 	}
-	if got := Near(filepath.Dir(input), input); len(got) > 0 {
+	if got := Near(filepath.Dir(input), input); slices.Contains(got, outside) {
 		t.Errorf("found %q, which holds the working folder", got)
 	}
 }

@@ -185,8 +185,9 @@ func TestLeaksAreThoseOfTheConversation(t *testing.T) {
 	// The first two servers live on. The others exit, the last without the sanitizer's options.
 	for _, way := range []string{"tcp", "workers", "inetd", "again"} {
 		o := options(t, asan.build(t, "ways.c", "-w"), way)
+		o.NoLeaks = true
 		wantReplies(t, open(t, o), "DROP", "hello|ok")
-		o.Leaks = true
+		o.NoLeaks = false
 		inBothResets(t, o, func(server *executor.Server) {
 			wantReplies(t, server, "x", "hello|ok")
 			r := replay(t, server, "DROP")

@@ -22,7 +22,7 @@ func Recheck(ctx context.Context, listing folder.Listing, options executor.Optio
 	}
 	rechecks, err := server.Recheck(bugs)
 	for i, recheck := range rechecks {
-		listing[i].Recheck = &folder.Recheck{Verdict: recheck.Verdict, Title: recheck.Title}
+		listing[i].Recheck = &folder.Recheck{Verdict: recheck.Verdict, Title: recheck.Title, Why: recheck.Why}
 	}
 	return err
 }

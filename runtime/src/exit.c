@@ -23,7 +23,6 @@ void swk_exit_note(void) {
     return;
   bool inside = swk_thread.inside;
   swk_thread.inside = true;
-  swk->exit.site = swk_thread.last.pc;
   _Unwind_Backtrace(step, NULL);
   swk_thread.inside = inside;
 }

@@ -92,6 +92,10 @@ int main(int argc, char **argv) {
   setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
   if (bind(listener, (struct sockaddr *)&address, sizeof address) || listen(listener, 8))
     return 1;
+  // It holds the listening socket, and never accepts.
+  if (!strcmp(mode, "logged") && fork() == 0)
+    for (;;)
+      pause();
   for (int client; running && (client = accept(listener, NULL, NULL)) >= 0; close(client)) {
     if (!strcmp(mode, "forking")) {
       if (fork() == 0)

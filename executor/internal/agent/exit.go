@@ -1,26 +1,26 @@
 package agent
 
 import (
-	"os"
 	"slices"
 
 	"statewalk/internal/contract"
 	"statewalk/schemas"
 )
 
-// wentDown reports whether a process from before the client has ended, and none is left that listens at the address.
+// wentDown reports whether a task that waited for clients has ended, and none waits for the next. That
+// a process still holds the socket says nothing: a logger inherits it, and a master need not replace its worker.
 func (c *conversation) wentDown(address Address) bool {
-	// A signal, or a system call that bypasses libc, leaves no record.
-	ended := c.shared.Exit.State != contract.CrashNone || c.rest.empty()
-	if !ended || address.Transport == Stdin {
+	var forClients uint32 = contract.WaitListener
+	if c.socket.udp {
+		forClients |= contract.WaitClient
+	}
+	if address.Transport == Stdin || c.rest.waitsFor(forClients) {
 		return false
 	}
-	root := os.Getpid()
-	if c.template != nil {
-		root = c.template.thread.PID
-	}
-	return c.rest.empty() || !slices.ContainsFunc(c.listening(root), func(a Address) bool {
-		return a.Path == address.Path && a.Transport == address.Transport && a.At.Port() == address.At.Port()
+	return c.rest.empty() || slices.ContainsFunc(c.elders, func(elder task) bool {
+		// A template's copy is the only elder.
+		waited := c.template != nil || elder.waitsFor(forClients)
+		return waited && !slices.ContainsFunc(c.rest.tasks, func(t task) bool { return t.index == elder.index })
 	})
 }
 

@@ -1,8 +1,6 @@
 package capture
 
 import (
-	"slices"
-
 	"statewalk/internal/contract"
 	"statewalk/schemas"
 )
@@ -10,14 +8,15 @@ import (
 // ExitStack is CrashStack for the recorded exit.
 func (l *Library) ExitStack() (stack []schemas.Frame, own int) {
 	exit := &l.shared.Exit
-	stack, own = l.stack(exit.Stack[:min(exit.Depth, contract.MaxFrames)], exit.Site)
+	stack, own = l.stack(exit.Stack[:min(exit.Depth, contract.MaxFrames)], 0)
 	if own >= len(stack) || stack[own].Function != "_start" {
 		return stack, own
 	}
-	// main has returned. The last block that ran says from where, unless it was a destructor's or an exit handler's.
-	last, _ := l.stack(nil, exit.Site)
-	if !slices.ContainsFunc(last, func(frame schemas.Frame) bool { return frame.Function == "main" }) {
-		last = []schemas.Frame{{Module: schemas.MapProgram, Function: "main"}}
+	// main has returned, and from which line is no longer known.
+	program := &l.modules()[0]
+	if starts := l.file(program).symbols.FunctionsNamed("main"); len(starts) > 0 {
+		frames := l.frames(program, starts[0])
+		return frames[len(frames)-1:], 0
 	}
-	return last, 0
+	return stack, own
 }

@@ -3,6 +3,8 @@ package redact
 
 import (
 	"bytes"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,11 +26,14 @@ type Secrets struct {
 	starts [256][256]bool
 }
 
-// New takes NAME=VALUE entries. It returns nil if no value is long enough to be recognised.
+// New takes NAME=VALUE entries. It returns nil if all values are paths, or too short to be recognised.
 func New(entries []string) *Secrets {
 	s := &Secrets{windows: map[[window]byte]bool{}}
 	for _, entry := range entries {
 		_, text, _ := strings.Cut(entry, "=")
+		if isPath(text) {
+			continue
+		}
 		for value := []byte(text); len(value) >= window; value = value[1:] {
 			s.windows[[window]byte(value)], s.starts[value[0]][value[1]] = true, true
 		}
@@ -37,6 +42,14 @@ func New(entries []string) *Secrets {
 		return nil
 	}
 	return s
+}
+
+// isPath reports whether a value names files of this machine, as LD_LIBRARY_PATH does. Masking that would spoil every stack.
+func isPath(value string) bool {
+	return !slices.ContainsFunc(filepath.SplitList(value), func(path string) bool {
+		_, err := os.Stat(path)
+		return err != nil || !filepath.IsAbs(path)
+	})
 }
 
 // Mask returns data itself if there is nothing to mask, and otherwise a copy.

@@ -16,8 +16,8 @@ func TestMask(t *testing.T) {
 			t.Errorf("%q gives %q, and has become %q", text, got, data)
 		}
 	}
-	if New([]string{"TZ=UTC"}) != nil {
-		t.Error("a short value counts as a secret")
+	if New([]string{"TZ=UTC", "LD_LIBRARY_PATH=/usr/lib:" + t.TempDir()}) != nil {
+		t.Error("a short value, or a path, counts as a secret")
 	}
 }
 
