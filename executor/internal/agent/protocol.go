@@ -205,6 +205,8 @@ type response struct {
 	Symbols    []*schemas.Symbols
 	Owned      []sandbox.Owned
 	Misses     []sandbox.Miss
+	// Refusal tells of the last call that an emulated user was not permitted.
+	Refusal string
 }
 
 // The descriptors that the agent inherits. It ends when the lifeline closes.
