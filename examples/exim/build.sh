@@ -20,7 +20,8 @@ step "compiling" make -C "$src" -j "$(nproc)" build=fuzz exim
 # Debian's Exim starts itself under this name, to send a bounce or a notification.
 ln -f -- "$src/build-fuzz/exim" "$src/exim4"
 lay_out "$src/exim4"
-mkdir -p -- "$run/spool" "$run/mail"
+# Exim writes to these as the user mail.
+install -d -m 1777 -- "$run/spool" "$run/mail"
 fill_in "$example/exim.conf.in" "$run/exim.conf"
 # Exim refuses a configuration that its group may change.
 chmod 644 -- "$run/exim.conf"

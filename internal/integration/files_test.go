@@ -100,7 +100,12 @@ func TestCopiesKeepTheirOwners(t *testing.T) {
 	if os.Chown(o.Dir+"/spool", 7, 7) == nil {
 		conversation = "owner spool 7|owner spool/file 0|user 7|create spool/new 600|user 8|create spool/other 600=EACCES"
 	}
+	var notices string
+	o.Notify = func(notice string) { notices += notice }
 	wantAnswers(t, open(t, o), conversation)
+	if !strings.Contains(notices, "the server was refused") || !strings.Contains(notices, "chmod") {
+		t.Errorf("got the notices %q", notices)
+	}
 
 	o.Unprivileged = true
 	wantAnswers(t, open(t, o), "create spool/new 400|write spool/new=EACCES|write spool/file")

@@ -27,7 +27,6 @@ func (s *server) noteMisses(req *request, resp *response) {
 	if failure == nil && req.Survey == nil && (req.Order == nil || !req.Order.Advise) {
 		return
 	}
-	refusal := ""
 	for i := count - min(count, contract.MaxMisses); i < count; i++ {
 		noted := &misses.Items[i%contract.MaxMisses]
 		path := unix.ByteSliceToString(noted.Path[:])
@@ -36,8 +35,11 @@ func (s *server) noteMisses(req *request, resp *response) {
 		}
 		switch miss, missed := s.box.Missed(path, noted.Writes != 0); {
 		case noted.User != 0:
-			refusal = fmt.Sprintf("as user %d the server was refused %q, as it would be outside the sandbox; "+
-				"chmod or chown can let it in\n  or: ", noted.User, path)
+			// A server often tries what it may read, and seldom does well without a file that it would write.
+			if failure != nil || miss.Writes {
+				resp.Refusal = fmt.Sprintf("as user %d the server was refused %q, as it would be outside the sandbox; "+
+					"if it needs that, let it in with chmod or chown", noted.User, path)
+			}
 		case unix.Errno(noted.Error) == unix.EROFS:
 			if failure != nil {
 				resp.Misses = append(resp.Misses, sandbox.Miss{Path: miss.Path, Writes: true, ReadOnly: true})
@@ -46,17 +48,18 @@ func (s *server) noteMisses(req *request, resp *response) {
 			resp.Misses = append(resp.Misses, miss)
 		}
 	}
-	if failure != nil {
-		failure.Advice = refusal + failure.Advice
-	}
 }
 
 // advise turns a response's misses into advice. Only outside the sandbox can it be seen which of them the host has.
 func (a *Agent) advise(resp *response) {
-	if len(resp.Misses) == 0 {
+	if len(resp.Misses) == 0 && resp.Refusal == "" {
 		return
 	}
-	switch advice := a.sandbox.Advise(resp.Misses); {
+	advice := a.sandbox.Advise(resp.Misses)
+	if resp.Refusal != "" {
+		advice = append(advice, resp.Refusal)
+	}
+	switch {
 	case resp.StartError != nil:
 		resp.StartError.Advice = strings.Join(append(advice, resp.StartError.Advice), "\n  or: ")
 	case resp.Survey != nil:
