@@ -30,7 +30,7 @@ type Config struct {
 	StartTimeout time.Duration
 	// Helpers are shell commands that run beside the server for as long as the agent does.
 	Helpers []string
-	// MemoryLimit bounds the resident bytes of each process, unless it is 0.
+	// MemoryLimit bounds the bytes of each process, with the files that the server adds, unless it is 0.
 	MemoryLimit int64
 	// AllowIOUring is for finding out whether a server fails for want of it. No execution can be run then.
 	AllowIOUring bool
@@ -62,7 +62,7 @@ type Order struct {
 	Timeout time.Duration
 	// Trace asks for snapshots, and Replies for what the server sent and printed.
 	Trace, Replies bool
-	// Unzeroed fills new heap memory with a fixed garbage in place of zeros, and
+	// Unzeroed fills new heap and stack memory with a fixed garbage in place of zeros, and
 	// Leaks looks for leaks after the conversation.
 	Unzeroed, Leaks bool
 	// Exits makes it a crash if the server ends and leaves nobody listening.
@@ -134,9 +134,10 @@ type Result struct {
 
 // Values of Result.Cause.
 const (
-	CauseMemory = "out-of-memory"
-	CauseLeak   = "memory-leak"
-	CauseExit   = "exit"
+	CauseProcesses = "too-many-processes"
+	CauseMemory    = "out-of-memory"
+	CauseLeak      = "memory-leak"
+	CauseExit      = "exit"
 )
 
 // A Step is two coverage probes that ran one after the other in one stack frame.

@@ -22,8 +22,10 @@ type Box struct {
 	capacity capacity
 	// stretched is set while the private files take more than capacity.
 	stretched bool
-	plan      *layout.Plan
-	ruleset   ruleset
+	// firstPages is what the private files took before any server ran.
+	firstPages uint64
+	plan       *layout.Plan
+	ruleset    ruleset
 }
 
 // A State is a record of the private files.
@@ -36,6 +38,7 @@ func Enter(c Config) (*Box, error) {
 	if err := checkNamespaces(); err != nil {
 		return nil, err
 	}
+	limitProcesses()
 	if err := setUpNetwork(); err != nil {
 		return nil, err
 	}
