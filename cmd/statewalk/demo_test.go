@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"statewalk/internal/folder"
+	"statewalk/schemas"
 )
 
 func TestDemoFindsItsBugAsAnOrdinaryUser(t *testing.T) {
