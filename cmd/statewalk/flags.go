@@ -39,7 +39,7 @@ func addServerFlags(cmd *cobra.Command, secrets secrets, timeoutDefault, resetDe
 	flags.StringArrayVar(&s.options.Helpers, "helper", nil, "run the shell `COMMAND` beside the server, in its sandbox (repeatable)")
 	flags.StringVar(&s.options.Hook, "hook", "", "let the shell `COMMAND` fix up each message before it is sent")
 	flags.VarP(memoryFlag{&s.options.MemoryLimit}, "memory-limit", "m",
-		"count a process with more than `SIZE` of resident memory as crashed: MiB, 2GiB or none (default "+disk.Size(executor.DefaultMemoryLimit).String()+")")
+		"count a process with more than `SIZE` of memory and new files as crashed: MiB, 2GiB or none (default "+disk.Size(executor.DefaultMemoryLimit).String()+")")
 	flags.BoolVar(&s.options.Leaks, "leaks", false, "count memory leaks as crashes (default: if the build has LeakSanitizer; --leaks=false turns it off)")
 	flags.StringVar(&s.onExit, "on-exit", "auto", "`WHAT` to do if an input ends the server: report, ignore, or auto to report unless it exits after each client")
 	flags.BoolVar(&s.options.Unzeroed, "unzeroed", false, "fill new heap and stack memory with garbage in place of zeros, in every execution")
