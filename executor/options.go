@@ -42,7 +42,7 @@ type Options struct {
 	StartTimeout time.Duration
 	// Reset is the fastest that behaves like a cold start, if empty.
 	Reset schemas.Reset
-	// Real names what is not made repeatable: random, clock, pid, sleep, addresses.
+	// Real names what is not made repeatable: random, clock, pid, sleep, addresses, stack.
 	Real      []string
 	NoSandbox bool
 	// Unprivileged makes the server see an ordinary user in place of root.
@@ -191,13 +191,13 @@ const realAddresses = "addresses"
 func features(switchedOff []string) (uint32, error) {
 	bits := map[string]uint32{
 		"random": contract.FeatureRandom, "clock": contract.FeatureClock, "pid": contract.FeaturePID,
-		"sleep": contract.FeatureSleep, realAddresses: 0,
+		"sleep": contract.FeatureSleep, realAddresses: 0, "stack": contract.FeatureStack,
 	}
-	var on uint32 = contract.FeatureRandom | contract.FeatureClock | contract.FeaturePID | contract.FeatureSleep
+	var on uint32 = contract.FeatureRandom | contract.FeatureClock | contract.FeaturePID | contract.FeatureSleep | contract.FeatureStack
 	for _, name := range switchedOff {
 		bit, known := bits[name]
 		if !known {
-			return 0, fmt.Errorf("--real does not know %q: use random, clock, pid, sleep or addresses", name)
+			return 0, fmt.Errorf("--real does not know %q: use random, clock, pid, sleep, addresses or stack", name)
 		}
 		on &^= bit
 	}
@@ -233,8 +233,12 @@ func (o *Options) config() (agent.Config, error) {
 	if config.StartTimeout == 0 {
 		config.StartTimeout = agent.DefaultStartTimeout
 	}
+	// nobody is who servers become in order to own nothing.
+	const nobody = 65534
+	if caller := os.Geteuid(); caller != nobody {
+		config.Caller = uint32(caller)
+	}
 	if o.Unprivileged {
-		const nobody = 65534
 		if config.UID, config.GID = uint32(os.Getuid()), uint32(os.Getgid()); config.UID == 0 {
 			config.UID, config.GID = nobody, nobody
 		}

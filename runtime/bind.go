@@ -29,9 +29,12 @@ type binding struct {
 }
 
 // allocatorNames are the functions that an allocator in the program replaces.
-func allocatorNames() []string {
+func allocatorNames() []string { return listedNames(source("allocator.h")) }
+
+// listedNames returns the names in a macro's list of X(name).
+func listedNames(text []byte) []string {
 	var names []string
-	for _, match := range regexp.MustCompile(`X\((\w+)\)`).FindAllSubmatch(source("allocator.h"), -1) {
+	for _, match := range regexp.MustCompile(`X\((\w+)\)`).FindAllSubmatch(text, -1) {
 		names = append(names, string(match[1]))
 	}
 	return names

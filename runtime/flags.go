@@ -14,17 +14,15 @@ const clangFlag = "-Qunused-arguments"
 func wantedFlags() [][]string {
 	const zero = "-ftrivial-auto-var-init=zero"
 	comparers := []string{"memcmp", "bcmp", "strcmp", "strncmp", "strcasecmp", "strncasecmp", "strstr"}
-	allocators := []string{"malloc", "calloc", "realloc", "aligned_alloc", "memalign", "posix_memalign", "valloc", "strdup", "strndup"}
 	return [][]string{
 		// A tail call to the coverage probe would report its caller's address.
 		{"-fsanitize-coverage=trace-pc -fno-optimize-sibling-calls -fno-omit-frame-pointer -fasynchronous-unwind-tables"},
 		{clangFlag},
 		// Comparisons of strings must stay calls, to be seen.
 		{"-fsanitize-coverage=trace-cmp -fno-builtin-" + strings.Join(comparers, " -fno-builtin-")},
-		// Allocations must stay calls too, since snapshots read the blocks.
-		{"-fno-builtin-" + strings.Join(allocators, " -fno-builtin-")},
-		// gcc then keeps those of operator new. clang takes every block for one that other code can see, and
-		// so keeps its contents in memory, not in registers.
+		// Snapshots read heap blocks, so those must stay. gcc keeps the calls of operator new. clang takes every block
+		// for one that other code can see, and so keeps its contents in memory. -fno-builtin-malloc would break
+		// old code that calls it undeclared.
 		{"-fno-allocation-dce", "-mllvm -capture-tracking-max-uses-to-explore=1"},
 		// A call before each prologue lets the runtime choose what a new frame holds. These spellings of -pg link no
 		// profiler. Only x86-64 has the call, and elsewhere the compiler zeroes the variables.
@@ -50,11 +48,29 @@ func (c compiler) instrumentation(dir string) ([]string, error) {
 	return flags, nil
 }
 
-// flagsFor leaves it to the user how stack variables start, and whether strcmp and malloc are built in, if the arguments say so.
+// flagsFor leaves it to the user how stack variables start, and whether strcmp is built in, if the arguments say so.
 func (k *kit) flagsFor(args []string) []string {
 	initialises := func(arg string) bool { return strings.HasPrefix(arg, "-ftrivial-auto-var-init=") }
 	ownStart, ownBuiltins := slices.ContainsFunc(args, initialises), slices.Contains(args, "-fbuiltin")
+	foreign := isForeign(args)
 	return slices.DeleteFunc(slices.Clone(k.flags), func(flag string) bool {
+		if foreign && slices.Contains([]string{"-Xclang", "-pg", "-fprofile", "-mfentry"}, flag) {
+			return true
+		}
 		return ownStart && initialises(flag) || ownBuiltins && strings.HasPrefix(flag, "-fno-builtin-")
 	})
+}
+
+// isForeign reports whether the code is for another machine, or must do without libc, and so has no __fentry__ to call.
+func isForeign(args []string) bool {
+	for i, arg := range args {
+		target, named := strings.CutPrefix(arg, "--target=")
+		if i > 0 && args[i-1] == "-target" {
+			named = true
+		}
+		if named && !strings.HasPrefix(target, "x86_64") || slices.Contains([]string{"-m16", "-m32", "-mx32", "-ffreestanding", "-nostdlib"}, arg) {
+			return true
+		}
+	}
+	return false
 }

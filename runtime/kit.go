@@ -16,7 +16,9 @@ import (
 	"statewalk/internal/contract"
 )
 
-//go:embed src
+// The Go files are those that shape what is cached.
+//
+//go:embed src kit.go bind.go object.go
 var sources embed.FS
 
 const (
@@ -44,6 +46,10 @@ func openKit(cc compiler) (*kit, error) {
 	fmt.Fprintln(hash, cc.identity(), contract.Version(), wantedFlags(), probeFlags(false), probeFlags(true))
 	for _, name := range sourceNames() {
 		fmt.Fprintf(hash, "%s\n%s", name, source(name))
+	}
+	for _, name := range []string{"kit.go", "bind.go", "object.go"} {
+		text, _ := sources.ReadFile(name)
+		hash.Write(text)
 	}
 	// The C library may be upgraded under the same compiler.
 	if features, err := os.ReadFile("/usr/include/features.h"); err == nil {

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"bytes"
 	"debug/elf"
 	"os"
 	"path/filepath"
@@ -22,7 +23,7 @@ func dynamicSymbols(path string) ([]elf.Symbol, error) {
 }
 
 // sharedLibraries returns the paths at which a link may find the server's own shared libraries:
-// those that it names, and those in the folders of -L.
+// those that it names, and those in the folders of -L, of LIBRARY_PATH and of local installations.
 func sharedLibraries(args []string) []string {
 	var paths, folders, names []string
 	args = expandResponseFiles(args)
@@ -43,6 +44,7 @@ func sharedLibraries(args []string) []string {
 			paths = append(paths, arg)
 		}
 	}
+	folders = slices.Concat(folders, filepath.SplitList(os.Getenv("LIBRARY_PATH")), []string{"/usr/local/lib"})
 	for _, name := range names {
 		for _, folder := range folders {
 			path := filepath.Join(folder, name)
@@ -59,14 +61,20 @@ func sharedLibraries(args []string) []string {
 // hide such a definition, although it may be a variable, or a function that does something else.
 func takenNames(args []string) []string {
 	var names []string
+	_, list, _ := bytes.Cut(source("real.h"), []byte("#define SWK_PATHS("))
+	list, _, _ = bytes.Cut(list, []byte("\n\n"))
+	onPaths := listedNames(list)
 	for _, path := range sharedLibraries(args) {
 		// What is no shared library defines nothing here, and is for the linker to judge.
 		symbols, _ := dynamicSymbols(path)
-		if !slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return strings.HasPrefix(s.Name, "__statewalk_attach") }) {
-			continue
+		has := func(prefix string) bool {
+			return slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return strings.HasPrefix(s.Name, prefix) })
 		}
+		// Another library's read or malloc is libc's with something added, and the probes call it. Its link or remove
+		// is more likely a list's. A sanitizer's and libc's own are neither.
+		own, system := has("__statewalk_attach"), has("__interceptor_") || has("__libc_start_main")
 		for _, s := range symbols {
-			if isDefined(s) {
+			if isDefined(s) && (own || !system && slices.Contains(onPaths, s.Name)) {
 				names = append(names, s.Name)
 			}
 		}

@@ -91,7 +91,7 @@ func completerOf(flag *pflag.Flag) cobra.CompletionFunc {
 func choicesOf(flag *pflag.Flag) []string {
 	const selections = "random round-robin favoured"
 	choices := map[string]string{
-		"without": strings.Join(techniques(), " "), "reset": "auto prefix in-place fork cold", "real": "random clock pid sleep addresses", "trace": "sample all", "inference": "learned paper",
+		"without": strings.Join(techniques(), " "), "reset": "auto prefix in-place fork cold", "real": "random clock pid sleep addresses stack", "trace": "sample all", "inference": "learned paper",
 		"state-selection": selections, "input-selection": selections, "workers": "auto", "memory-limit": "none", "clickhouse": "off",
 		"listen": "off", "format": "table tsv csv json", "log-format": "json text", "log-level": "debug info warn error",
 	}

@@ -33,7 +33,7 @@ func addServerFlags(cmd *cobra.Command, secrets secrets, timeoutDefault, resetDe
 	flags.StringVarP(&s.timeout, "timeout", "t", "", "`MS` that the server may work on one message (default: "+timeoutDefault+")")
 	flags.DurationVar(&s.options.StartTimeout, "start-timeout", 0, "how long the server may take to start (default 5s)")
 	flags.StringVar(&s.reset, "reset", resetDefault, "`HOW` to reset the server: auto, prefix, in-place, fork or cold")
-	flags.StringSliceVar(&s.options.Real, "real", nil, "leave `WHAT` as it really is: random, clock, pid, sleep, addresses")
+	flags.StringSliceVar(&s.options.Real, "real", nil, "leave `WHAT` as it really is: random, clock, pid, sleep, addresses, stack")
 	flags.StringArrayVar(&s.options.Writable, "writable", nil, "give the server a private, writable copy of `PATH` (repeatable)")
 	flags.StringArrayVar(&s.options.Readable, "readable", nil, "let the server read `PATH`, which the sandbox would hide (repeatable)")
 	flags.StringArrayVar(&s.options.Helpers, "helper", nil, "run the shell `COMMAND` beside the server, in its sandbox (repeatable)")

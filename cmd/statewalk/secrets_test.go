@@ -2,9 +2,12 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"statewalk/internal/status"
@@ -66,4 +69,19 @@ func TestNoSecretReachesTheServerOrWhatIsShared(t *testing.T) {
 	r.check(os.Remove(r.path("out/env")))
 	_, stderr = r.statewalk("fuzz -o out").wait(exitUsage)
 	r.contains(stderr, "give --env TOKEN=VALUE again")
+}
+
+func TestAServerThatBecomesItsUserKeepsThatUsersFiles(t *testing.T) {
+	t.Parallel()
+	r := newRig(t).unchecked()
+	r.compile("statewalk cc", "server", "../../../internal/integration/testdata/files.c")
+	user := os.Getuid()
+	if user == 0 {
+		user = 4321
+		r.check(errors.Join(os.Chmod(filepath.Dir(r.dir), 0o755), os.Chown(r.dir, user, user)))
+		r.attr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(user), Gid: uint32(user)}}
+	}
+	r.writeInput("input", fmt.Sprintf("user %d\n", user), "create log 600\n", "user 7\n", "create other 600\n")
+	stdout, _ := r.statewalk("run --json input -- ./server").wait(0)
+	r.contains(stdout, `"replies":["","0\\n","0\\n","0\\n","13\\n"]`)
 }

@@ -78,6 +78,8 @@ const (
 	FeatureSandbox
 	// FeatureLeaks keeps what is allocated before the client turns up out of leak reports.
 	FeatureLeaks
+	// FeatureStack fills the stack below the frames that are in use.
+	FeatureStack
 )
 
 // Values of Task.State.
@@ -198,6 +200,8 @@ type Settings struct {
 	Features uint32
 	UID      uint32
 	GID      uint32
+	// Caller is the user who runs statewalk, or 0 for root or nobody.
+	Caller uint32
 	// SocketType and either Port or Path pick the server's sockets. While neither is set, any port will do.
 	SocketType uint32
 	Port       uint32

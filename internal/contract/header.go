@@ -43,7 +43,7 @@ func declarations() string {
 		{"HANDOVER_MARK", HandoverMark},
 		{"MIN_STACK_OBJECT", schemas.MinStackObject},
 		{"FEATURE_RANDOM", FeatureRandom}, {"FEATURE_CLOCK", FeatureClock}, {"FEATURE_PID", FeaturePID},
-		{"FEATURE_SLEEP", FeatureSleep}, {"FEATURE_SANDBOX", FeatureSandbox}, {"FEATURE_LEAKS", FeatureLeaks},
+		{"FEATURE_SLEEP", FeatureSleep}, {"FEATURE_SANDBOX", FeatureSandbox}, {"FEATURE_LEAKS", FeatureLeaks}, {"FEATURE_STACK", FeatureStack},
 		{"TASK_FREE", TaskFree}, {"TASK_RUNNING", TaskRunning}, {"TASK_PARKED", TaskParked}, {"TASK_EXITING", TaskExiting},
 		{"WAIT_CLIENT", WaitClient}, {"WAIT_LISTENER", WaitListener}, {"WAIT_PEER", WaitPeer}, {"WAIT_IO", WaitIO},
 		{"WAIT_SLEEP", WaitSleep}, {"WAIT_ORDERS", WaitOrders}, {"WAIT_END", WaitEnd}, {"WAIT_JOIN", WaitJoin},

@@ -34,7 +34,7 @@ func TestSharedMemoryAndFilesCountOnce(t *testing.T) {
 	for _, verb := range []string{"MAPS", "STORES", "BUFFERS"} {
 		wantRunaway(t, server, verb, "out-of-memory")
 	}
-	wantReplies(t, server, "MODEST", "|ok")
+	wantReplies(t, server, "MODEST|READS", "|ok|ok")
 }
 
 func TestALoopLeavesARunawayToAFork(t *testing.T) {

@@ -157,3 +157,12 @@ func TestBlocksThatGetPastTheProbesAreNamedAsTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlainLibraryKeepsItsOwnLinkAndRemove(t *testing.T) {
+	t.Parallel()
+	library := filepath.Join(builds.dir, "liblists.so")
+	if out, err := exec.Command("gcc", "-shared", "-fPIC", "-fno-builtin", "-o", library, "testdata/lists.c").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	wantReplies(t, open(t, options(t, gcc.build(t, "lists.c", "-DSERVER", library))), "x", "|right")
+}

@@ -128,3 +128,17 @@ func TestPagesThatAreGivenBackHoldWhatTheKernelLeaves(t *testing.T) {
 		}
 	}
 }
+
+func TestTheStackCanBeLeftAlone(t *testing.T) {
+	t.Parallel()
+	o := options(t, gcc.build(t, "switched.c", "-w"))
+	o.Real = []string{"stack"}
+	wantReplies(t, open(t, o), "x|x", "|intact|intact")
+}
+
+func TestOldCodeMayCallAnUndeclaredAllocator(t *testing.T) {
+	t.Parallel()
+	if out, err := exec.Command(gcc.build(t, "undeclared.c", "-w", "-std=gnu89")).CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+}

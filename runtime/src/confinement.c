@@ -48,6 +48,10 @@ INTERPOSE int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit
   if (swk && starves(resource, limit))
     return 0;
   struct rlimit now;
+  // The sandbox's cap on processes stays, and is no reason for a server to give up.
+  if (swk_has(SWK_FEATURE_SANDBOX) && resource == RLIMIT_NPROC && !getrlimit(resource, &now) &&
+      limit->rlim_max > now.rlim_max)
+    return 0;
   if (!swk || resource != RLIMIT_AS || getrlimit(resource, &now))
     return REAL(setrlimit)(resource, limit);
   return REAL(setrlimit)(resource, &(struct rlimit){with_probes(limit->rlim_cur, now.rlim_max),

@@ -37,13 +37,18 @@ static uid_t owner(const struct stat *status) {
   return status->st_uid || swk_is_private(status) ? status->st_uid : swk->settings.uid;
 }
 
+// They stay the user's own too, for a server that is told to become that user.
+static bool is_owner(struct swk_user user, const struct stat *status) {
+  return owner(status) == user.id || (owner(status) == swk->settings.uid && user.id == swk->settings.caller);
+}
+
 static bool owns(struct swk_user user, const struct stat *status) {
-  return owner(status) == user.id || swk_capable(user, CAP_FOWNER);
+  return is_owner(user, status) || swk_capable(user, CAP_FOWNER);
 }
 
 // wanted holds R_OK, W_OK and X_OK.
 static bool grants(struct swk_user user, const struct stat *status, int wanted) {
-  int shift = owner(status) == user.id ? 6 : swk_in_group(user, status->st_gid) ? 3 : 0;
+  int shift = is_owner(user, status) ? 6 : swk_in_group(user, status->st_gid) ? 3 : 0;
   int granted = status->st_mode >> shift, search = S_ISDIR(status->st_mode) ? X_OK : 0;
   if (swk_capable(user, CAP_DAC_OVERRIDE))
     granted |= R_OK | W_OK | search;

@@ -17,7 +17,7 @@ enum { STRETCH = 256, LOOP_STRETCH = 1024, LONG_STRETCH = 32 << 10 };
 
 // Has the next function that the thread enters fill the stack.
 static void schedule(uintptr_t stretch) {
-  if (swk_keeps_leftovers())
+  if (!swk_has(SWK_FEATURE_STACK) || swk_keeps_leftovers())
     return;
   struct swk_unused_stack *unused = &swk_thread.unused;
   unused->word = swk->live.unzeroed ? UINT64_MAX / UINT8_MAX * GARBAGE : 0;

@@ -78,14 +78,15 @@ func (s *server) limited() bool {
 	return atomic.LoadUint32(&s.shared.Live.Talking) != 0 && atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone
 }
 
-// memoryOf returns what counts against a process's limit: its own pages, those of its shared mappings, its
+// memoryOf returns what counts against a process's limit: its own pages, its shared memory, its
 // memfds, and what the server has added to the private files. Each page counts once.
 func (s *server) memoryOf(pid int) int64 {
-	memfds := s.memfds(pid)
+	memfds, own := s.memfds(pid), s.sharedFile()
 	total := s.addedFiles() + sum(memfds)
 	for _, m := range procfs.Usage(pid) {
 		_, isMemfd := memfds[m.File]
-		if m.Shared() && !isMemfd && m.File != s.sharedFile() && (s.box == nil || m.Device != s.shared.Settings.PrivateDevice) {
+		// Shared memory is on the memfds' device. The pages of a file on a disk can be dropped.
+		if m.Shared() && m.Device == own.Device && !isMemfd && m.File != own {
 			total += m.Resident
 		} else {
 			total += m.Anonymous

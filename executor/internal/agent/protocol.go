@@ -23,6 +23,8 @@ type Config struct {
 	// Features holds the contract's Feature bits.
 	Features uint32
 	UID, GID uint32
+	// Caller is as in contract.Settings.
+	Caller uint32
 	// FixedAddresses turns address randomisation off, where that is allowed.
 	FixedAddresses bool
 	// CPU is the processor that the server and its client share, or -1 for any.

@@ -81,7 +81,7 @@ func (s *server) spawn(address Address, live contract.Live) error {
 	copy(shared.Marker[:], contract.Marker)
 	copy(shared.Wanted[:], contract.Version())
 	shared.Settings = contract.Settings{
-		Features: s.config.Features, UID: s.config.UID, GID: s.config.GID,
+		Features: s.config.Features, UID: s.config.UID, GID: s.config.GID, Caller: s.config.Caller,
 		SocketType: uint32(address.Transport.socketType()), Port: uint32(address.At.Port()),
 		ClientPID: int32(os.Getpid()), Inetd: flag(address.Transport == Stdin), MapSize: uint32(len(s.counts)),
 	}

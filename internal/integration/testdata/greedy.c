@@ -83,6 +83,15 @@ APART void spawns(void) {
     pthread_create(&thread, NULL, idle, NULL);
 }
 
+// The pages of a file are not the server's. It then works for long enough to be measured.
+APART void reads(void) {
+  int fd = open("/bin/bash", O_RDONLY);
+  for (int i = 0; i < 2 * MOST_MIB; i++)
+    mmap(NULL, MIB / 2, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
+  for (volatile int i = 0; i < 10 * MIB; i++)
+    ;
+}
+
 APART void runs(void) { system(foreign); }
 
 int main(int argc, char **argv) {
@@ -93,7 +102,8 @@ int main(int argc, char **argv) {
     void (*run)(void);
   } verbs[] = {{"MAPS", maps},       {"TOUCHES", touches}, {"STORES", stores},
                {"BUFFERS", buffers}, {"DOUBLES", doubles}, {"ABANDONS", abandons},
-               {"REAPS", reaps},     {"SPAWNS", spawns},   {"RUNS", runs}};
+               {"REAPS", reaps},     {"SPAWNS", spawns},   {"RUNS", runs},
+               {"READS", reads}};
   int client = accept(listen_on(AF_INET, SOCK_STREAM), NULL, NULL);
   for (char line[LINE]; read_line(client, line); say(client, "ok\n")) {
     for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++)
