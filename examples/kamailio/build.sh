@@ -18,7 +18,9 @@ configure() (
 
 compile() (
 	unset CFLAGS
-	make -C "$src/src" -j "$(nproc)" kamailio &&
+	# In parallel, the lexer may be compiled while it is still being generated.
+	make -C "$src/src" core/lex.yy.c &&
+		make -C "$src/src" -j "$(nproc)" kamailio &&
 		make -C "$src/src" -j "$(nproc)" modules modules="${modules[*]/#/modules/}"
 )
 

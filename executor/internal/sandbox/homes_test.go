@@ -147,6 +147,21 @@ func TestAServerInAHomeFindsItsLibraries(t *testing.T) {
 	})
 }
 
+func TestAPluginInTheWorkingFolderFindsItsLibraries(t *testing.T) {
+	onOwnHost(t, func() {
+		put(t, "/opt/me/src/lib/base.c", "int base(void) { return 0; }")
+		put(t, "/opt/me/run/modules/plugin.c", "int base(void); int plugin(void) { return base(); }")
+		build := exec.Command("sh", "-ec", `cc -shared -fPIC src/lib/base.c -o src/lib/libbase.so
+			cc -shared -fPIC run/modules/plugin.c -o run/modules/plugin.so -Lsrc/lib -lbase -Wl,-rpath,/opt/me/src/lib`)
+		build.Dir = "/opt/me"
+		if output, err := build.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		prepareAndEnter(t, &Config{Dir: "/opt/me/run"})
+		wantListing(t, "/opt/me/src/lib", "libbase.so")
+	})
+}
+
 func TestWorkingFolderThatHoldsAHome(t *testing.T) {
 	for _, dir := range []string{"/opt/me", "/opt", "/"} {
 		t.Run(strings.ReplaceAll(dir, "/", "_"), func(t *testing.T) {

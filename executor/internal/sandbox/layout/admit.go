@@ -2,6 +2,7 @@ package layout
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -100,6 +101,24 @@ func (s *search) admitCode(r route) {
 	if s.loaded[r.reached] {
 		s.ways = append(s.ways, r.passed...)
 	}
+}
+
+// admitPlugins brings in what the libraries in the working folder need. The server may load any of them, by a name that nothing spells out.
+func (s *search) admitPlugins() {
+	left := workingEntries
+	_ = filepath.WalkDir(s.Dir, func(path string, entry fs.DirEntry, err error) error { // It returns only what this does.
+		left--
+		switch {
+		case left < 0:
+			return fs.SkipAll
+		case err != nil:
+		case entry.IsDir() && (s.hidden(path) || slices.Contains(s.Homes, path)):
+			return fs.SkipDir
+		case !entry.IsDir() && strings.Contains(entry.Name(), ".so"):
+			s.admitCode(follow(path))
+		}
+		return nil
+	})
 }
 
 func isCode(path string) bool {

@@ -83,6 +83,7 @@ func (p *planner) findNeeds() needs {
 		}
 	}
 	s.readTexts()
+	s.admitPlugins()
 	return s.needs
 }
 
