@@ -83,5 +83,5 @@ func TestAServerThatBecomesItsUserKeepsThatUsersFiles(t *testing.T) {
 	}
 	r.writeInput("input", fmt.Sprintf("user %d\n", user), "create log 600\n", "user 7\n", "create other 600\n")
 	stdout, _ := r.statewalk("run --json input -- ./server").wait(0)
-	r.contains(stdout, `"replies":["","0\\n","0\\n","0\\n","13\\n"]`)
+	r.contains(stdout, `"replies":["","0","0","0","13"]`)
 }
