@@ -64,7 +64,10 @@ func TestExplainNamesWhatALoginChanges(t *testing.T) {
 		t.Errorf("the differences are %+v", pair.Differences)
 	}
 	inside := pair.States[1]
-	if inside.Label != "phase=LOGGED_IN" || len(inside.Input.Messages) != 2 || !strings.Contains(r.read(inside.Input.File), "PASS") {
+	// Fuzzing may find one message that is long enough for the server to read it as both.
+	said := strings.Join(inside.Input.Messages, "")
+	logsIn := len(inside.Input.Messages) <= 2 && strings.Contains(said, "USER") && strings.Contains(said, "PASS")
+	if inside.Label != "phase=LOGGED_IN" || !logsIn || !strings.Contains(r.read(inside.Input.File), "PASS") {
 		t.Errorf("the state after the login is %+v", inside)
 	}
 	shown, _ := r.statewalk("explain " + ends).wait(0)
