@@ -26,7 +26,7 @@ linters:
             - &scheduler { pkg: statewalk/scheduler, desc: stages talk only through the log }
             - &archiver { pkg: statewalk/archiver, desc: stages talk only through the log }
             - &mutator { pkg: statewalk/mutator, desc: only the executor expands jobs }
-            - &bus { pkg: statewalk/internal/bus, desc: a stage takes and returns plain values }
+            - &bus { pkg: statewalk/internal/log/bus, desc: a stage takes and returns plain values }
             - &nats { pkg: github.com/nats-io, desc: a stage takes and returns plain values }
         executor:
           files: ["**/executor/**"]

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"statewalk/archiver"
-	"statewalk/internal/clickhousetest"
+	"statewalk/test/clickhousetest"
 )
 
 func TestCurrentEngineReachesNoFile(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"statewalk/archiver"
-	"statewalk/internal/clickhousetest"
 	"statewalk/schemas"
+	"statewalk/test/clickhousetest"
 )
 
 var server *clickhousetest.Server

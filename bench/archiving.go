@@ -11,7 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"statewalk/internal/clickhousetest"
+	"statewalk/test/clickhousetest"
 )
 
 // archivingPairs of runs are made, in the order off, on, on, off and so on, so that a drift in the machine's speed cancels.

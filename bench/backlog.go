@@ -5,9 +5,9 @@ import (
 	"errors"
 	"syscall"
 
-	"statewalk/internal/bus"
-	"statewalk/internal/clickhousetest"
+	"statewalk/internal/log/bus"
 	"statewalk/schemas"
+	"statewalk/test/clickhousetest"
 )
 
 // analyse has a new analyzer work off a backlog of executions.

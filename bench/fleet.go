@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"statewalk/executor"
-	"statewalk/internal/bus"
+	"statewalk/internal/log/bus"
 	"statewalk/schemas"
 )
 

@@ -26,7 +26,7 @@ import (
 	"time"
 
 	"statewalk/executor"
-	"statewalk/internal/clickhousetest"
+	"statewalk/test/clickhousetest"
 )
 
 // A mode is one benchmark.

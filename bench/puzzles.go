@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"statewalk/internal/puzzles"
+	"statewalk/test/puzzles"
 )
 
 const puzzleSeeds = 5

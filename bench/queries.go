@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"statewalk/internal/clickhousetest"
+	"statewalk/test/clickhousetest"
 )
 
 // liveTransitions is how many the live inference gets. The replay has as many again.

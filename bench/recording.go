@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"statewalk/internal/bus"
+	"statewalk/internal/log/bus"
 	"statewalk/schemas"
 )
 

@@ -13,7 +13,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"statewalk/internal/replay"
+	"statewalk/internal/tool/replay"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"statewalk/internal/bus"
+	"statewalk/internal/log/bus"
 	"statewalk/schemas"
 )
 

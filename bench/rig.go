@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"statewalk/internal/bus"
-	"statewalk/internal/natstest"
+	"statewalk/internal/log/bus"
+	"statewalk/test/natstest"
 )
 
 // A rig is fresh NATS servers for one campaign.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"statewalk/internal/clickhousetest"
+	"statewalk/test/clickhousetest"
 )
 
 // A capacity is all that -scaling measures for one server.

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"statewalk/internal/bus"
+	"statewalk/internal/log/bus"
 )
 
 const (

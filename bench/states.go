@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"statewalk/internal/statesuite"
 	"statewalk/internal/text"
 	"statewalk/schemas"
+	"statewalk/test/statesuite"
 )
 
 // A scoring is the benchmark of the states, on servers where the true ones are known.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"statewalk/internal/status"
+	"statewalk/internal/log/status"
 )
 
 // exitFinding is how `statewalk run` says that an input crashed or hung the server.

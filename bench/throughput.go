@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"statewalk/examples/demo"
-	"statewalk/internal/clickhousetest"
 	"statewalk/internal/disk"
 	"statewalk/internal/folder"
-	"statewalk/internal/status"
+	"statewalk/internal/log/status"
+	"statewalk/test/clickhousetest"
 )
 
 // coldTime is enough for a rate, since a cold start costs the same all along.

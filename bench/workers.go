@@ -12,8 +12,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"statewalk/internal/bus"
 	"statewalk/internal/folder"
+	"statewalk/internal/log/bus"
 	"statewalk/schemas"
 )
 

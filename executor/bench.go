@@ -11,7 +11,7 @@ import (
 
 	"statewalk/executor/internal/agent"
 	"statewalk/internal/bug"
-	"statewalk/internal/minimize"
+	"statewalk/internal/bug/minimize"
 	"statewalk/schemas"
 )
 

@@ -3,8 +3,8 @@ package executor
 import (
 	"bytes"
 
+	"statewalk/executor/hook"
 	"statewalk/executor/internal/agent"
-	"statewalk/internal/hook"
 	"statewalk/schemas"
 )
 

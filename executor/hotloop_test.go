@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"statewalk/internal/contract"
 	"statewalk/mutator"
 	probes "statewalk/runtime"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 
@@ -60,7 +60,7 @@ func warmScreening(t *testing.T, transport string) (run func(trials int)) {
 	return run
 }
 
-const manyTrials = 8 * contract.MaxTrials
+const manyTrials = 8 * contract.MaxBatchInputs
 
 func TestTheHotLoopAllocatesAndCallsTheKernelForBatchesOnly(t *testing.T) {
 	// glibc makes a few calls of its own at the end of a thread.
@@ -76,7 +76,7 @@ func TestTheHotLoopAllocatesAndCallsTheKernelForBatchesOnly(t *testing.T) {
 			}
 			// Each batch is handed over by a futex, and pages that are seldom written to fault.
 			calls := systemCalls(t, youngestThread(t, strconv.Itoa(os.Getpid())), func() { run(manyTrials) })
-			if calls < manyTrials/contract.MaxTrials || calls > own*manyTrials+manyTrials/2 {
+			if calls < manyTrials/contract.MaxBatchInputs || calls > own*manyTrials+manyTrials/2 {
 				t.Errorf("%d trials take %d system calls", manyTrials, calls)
 			}
 		})

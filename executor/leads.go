@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"time"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

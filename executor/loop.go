@@ -2,7 +2,7 @@ package executor
 
 import (
 	"statewalk/executor/internal/agent"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 
@@ -12,7 +12,7 @@ type loop struct {
 	opening agent.Opening
 	// position is how much of the prefix the trials start after.
 	position int
-	trials   agent.Trials
+	trials   agent.Batch
 	// why says what the server did in the last trial that was abandoned.
 	why string
 }
@@ -58,7 +58,7 @@ func (l *loop) add(input schemas.Input, wishes uint32) {
 }
 
 // try runs some of the inputs that were added since open: the first at least.
-func (l *loop) try() (*agent.Tried, error) {
+func (l *loop) try() (*agent.BatchResult, error) {
 	s := l.server
 	tried, err := s.agent.Try(&l.trials)
 	if err != nil {
@@ -73,7 +73,7 @@ func (l *loop) try() (*agent.Tried, error) {
 }
 
 // tryOne returns nil if there is no loop to be had.
-func (l *loop) tryOne(input schemas.Input) (*agent.Trial, error) {
+func (l *loop) tryOne(input schemas.Input) (*agent.Execution, error) {
 	if refusal, err := l.open(); refusal != "" || err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (l *loop) tryOne(input schemas.Input) (*agent.Trial, error) {
 }
 
 // agrees reports whether a trial that started at position went as a run over the socket did, which has its replies.
-func agrees(trial *agent.Trial, position int, result *agent.Result) bool {
+func agrees(trial *agent.Execution, position int, result *agent.Result) bool {
 	if trial.Verdict == contract.VerdictCrashed {
 		return result.Outcome == schemas.OutcomeCrash
 	}

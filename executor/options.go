@@ -17,7 +17,7 @@ import (
 
 	"statewalk/executor/internal/agent"
 	"statewalk/executor/internal/sandbox"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"statewalk/executor/internal/symbols"
 	"statewalk/internal/bug"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"statewalk/executor/internal/agent"
-	"statewalk/internal/contract"
 	"statewalk/internal/text"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 
@@ -113,7 +113,7 @@ func how(rung schemas.Reset) string {
 }
 
 // loopDisagreement takes a trial that knew no edge. It may lack some: those of the prefix, and of other processes.
-func loopDisagreement(trial *agent.Trial, position int, cold [2]*agent.Result) string {
+func loopDisagreement(trial *agent.Execution, position int, cold [2]*agent.Result) string {
 	if trial.Verdict != contract.VerdictFinished {
 		return "outcome"
 	}
@@ -149,7 +149,7 @@ func (r *record) note(failed bool) (drifts bool) {
 
 // check holds a trial against a forked run of the same input, which has its replies. If they differ, a second
 // one shows whether the loop is to blame.
-func (b *batch) check(trial *agent.Trial, position int, order agent.Order, result *agent.Result) error {
+func (b *batch) check(trial *agent.Execution, position int, order agent.Order, result *agent.Result) error {
 	failed := !agrees(trial, position, result)
 	if failed {
 		again, _, err := b.execute(order)

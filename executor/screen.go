@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"statewalk/executor/internal/agent"
-	"statewalk/internal/contract"
 	"statewalk/mutator"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 
@@ -21,7 +21,7 @@ const (
 // A lead is an input that is worth a fork.
 type lead struct {
 	run   schemas.Run
-	trial agent.Trial
+	trial agent.Execution
 	// position is where its trial started.
 	position int
 	unzeroed bool
@@ -130,7 +130,7 @@ func (s *screening) run(deadline time.Time) (finished bool, err error) {
 			next = b.steps[done]
 		}
 		b.done.Steps = next - b.job.Start
-		size = int(min(max(time.Duration(done)*b.job.Time/batchesPerJob/(time.Since(start)+1), firstTrials), contract.MaxTrials))
+		size = int(min(max(time.Duration(done)*b.job.Time/batchesPerJob/(time.Since(start)+1), firstTrials), contract.MaxBatchInputs))
 	}
 	return true, nil
 }
@@ -156,7 +156,7 @@ func (s *screening) fill(size, end int) (step int) {
 }
 
 // count returns how many trials are done. Those that did not finish are counted when they are forked.
-func (s *screening) count(tried *agent.Tried) int {
+func (s *screening) count(tried *agent.BatchResult) int {
 	b, applied := s.batch, s.applied
 	for range tried.Done {
 		end := slices.Index(applied, "")
@@ -181,7 +181,7 @@ func (s *screening) countRuns(runs, messages int) {
 }
 
 // sort makes leads of the notable trials, but only counts the crashes and hangs that are known.
-func (s *screening) sort(tried *agent.Tried) {
+func (s *screening) sort(tried *agent.BatchResult) {
 	b := s.batch
 	for _, trial := range tried.Notable {
 		switch crashed := trial.Verdict == contract.VerdictCrashed; {

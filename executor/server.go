@@ -13,12 +13,12 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"statewalk/executor/hook"
 	"statewalk/executor/internal/agent"
 	"statewalk/executor/internal/redact"
-	"statewalk/internal/contract"
 	"statewalk/internal/disk"
-	"statewalk/internal/hook"
 	"statewalk/internal/text"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

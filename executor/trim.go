@@ -3,7 +3,7 @@ package executor
 import (
 	"slices"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // The Go files are those that shape what is cached.

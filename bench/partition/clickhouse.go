@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"statewalk/internal/clickhousetest"
+	"statewalk/test/clickhousetest"
 )
 
 const (

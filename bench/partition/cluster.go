@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"statewalk/examples/demo"
-	"statewalk/internal/bus"
-	"statewalk/internal/natstest"
+	"statewalk/internal/log/bus"
+	"statewalk/test/natstest"
 )
 
 const (

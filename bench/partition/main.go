@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"statewalk/examples/demo"
-	"statewalk/internal/clickhousetest"
-	"statewalk/internal/natstest"
+	"statewalk/test/clickhousetest"
+	"statewalk/test/natstest"
 )
 
 // What the scratch folder holds before the run.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"statewalk/internal/bus"
+	"statewalk/internal/log/bus"
 	"statewalk/schemas"
 )
 

@@ -25,7 +25,7 @@ func report(out io.Writer, outcomes []outcome, t totals, elapsed time.Duration) 
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", o.what, seconds(length), seconds(o.afterCut), seconds(o.pause), seconds(o.afterHealing), seconds(recovery))
 	}
-	s := t.Tally.Status(false, nil)
+	s := t.Fold.Status(false, nil)
 	fmt.Fprintf(w, "\n%d partitions, for %.0f s of %.0f s\n", len(outcomes), apart.Seconds(), elapsed.Seconds())
 	fmt.Fprintf(w, "executions: %d run, %d in the log, %d sequences; %d acknowledgements checked\n", s.Executions, t.Executions, t.Sequences, t.claims)
 	fmt.Fprintf(w, "corpus: %d, states: %d, crashes: %d, hangs: %d\n", s.Corpus, s.States, s.Crashes, s.Hangs)

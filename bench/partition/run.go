@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"statewalk/internal/bus"
+	"statewalk/internal/log/bus"
 	"statewalk/schemas"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"statewalk/examples/demo"
-	"statewalk/internal/bus"
+	"statewalk/internal/log/bus"
 )
 
 // A service is one of statewalk's.

@@ -8,9 +8,9 @@ import (
 	"os"
 	"strings"
 
-	"statewalk/internal/bus"
-	"statewalk/internal/logcheck"
-	"statewalk/internal/replay"
+	"statewalk/internal/log/bus"
+	"statewalk/internal/tool/replay"
+	"statewalk/test/logcheck"
 )
 
 // totals are the figures of the whole campaign.

@@ -20,7 +20,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"statewalk/internal/clickhousetest"
+	"statewalk/test/clickhousetest"
 )
 
 func main() {

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"statewalk/internal/log/status"
 	"statewalk/internal/seeds"
-	"statewalk/internal/status"
 )
 
 // fuzzing is what a fuzzer did in the life of its process.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"statewalk/archiver"
-	"statewalk/internal/history"
+	"statewalk/internal/log/history"
 )
 
 // A session's end waits this long for a private archive, which `sql` brings up

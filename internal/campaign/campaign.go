@@ -13,14 +13,14 @@ import (
 
 	"statewalk/archiver"
 	"statewalk/executor"
-	"statewalk/internal/bus"
+	"statewalk/internal/campaign/known"
+	"statewalk/internal/campaign/stage"
 	"statewalk/internal/disk"
 	"statewalk/internal/folder"
-	"statewalk/internal/known"
+	"statewalk/internal/log/bus"
+	"statewalk/internal/log/fold"
+	"statewalk/internal/log/status"
 	"statewalk/internal/seeds"
-	"statewalk/internal/stage"
-	"statewalk/internal/status"
-	"statewalk/internal/tally"
 	"statewalk/schemas"
 )
 
@@ -53,8 +53,8 @@ type Options struct {
 	// Notify receives what the user should know, and Progress the status about once a second.
 	Notify   func(string)
 	Progress func(status.Status)
-	// Watch, if set, is called in place of Progress. The Tally is its own only during the call.
-	Watch func(status.Status, *tally.Tally)
+	// Watch, if set, is called in place of Progress. The fold is its own only during the call.
+	Watch func(status.Status, *fold.Campaign)
 }
 
 // An Outcome is how a session left the campaign.
@@ -119,10 +119,10 @@ func run(ctx context.Context, o Options) (outcome Outcome, err error) {
 		return outcome, err
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
-	if err := tally.Scrub(ctx, log.Log); err != nil {
+	if err := fold.Scrub(ctx, log.Log); err != nil {
 		return outcome, err
 	}
-	brief, err := tally.LoadBrief(ctx, log.Log)
+	brief, err := fold.LoadCompacted(ctx, log.Log)
 	if err != nil {
 		return outcome, err
 	}

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"statewalk/archiver"
-	"statewalk/internal/bus"
+	"statewalk/internal/campaign/stage"
 	"statewalk/internal/disk"
 	"statewalk/internal/folder"
-	"statewalk/internal/history"
-	"statewalk/internal/stage"
+	"statewalk/internal/log/bus"
+	"statewalk/internal/log/history"
 	"statewalk/schemas"
 )
 

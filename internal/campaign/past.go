@@ -12,9 +12,9 @@ import (
 	"statewalk/archiver"
 	"statewalk/executor"
 	"statewalk/internal/bug"
-	"statewalk/internal/bus"
+	"statewalk/internal/log/bus"
+	"statewalk/internal/log/fold"
 	"statewalk/internal/seeds"
-	"statewalk/internal/tally"
 	"statewalk/internal/text"
 	"statewalk/schemas"
 )
@@ -37,7 +37,7 @@ type past struct {
 	broken    bool
 }
 
-func newPast(brief *tally.Brief) *past {
+func newPast(brief *fold.Compacted) *past {
 	p := &past{last: new(schemas.Campaign), known: map[[sha256.Size]byte]bool{}, described: map[string]bool{}, bugs: brief.Bugs.All()}
 	for _, record := range brief.Records {
 		switch event := record.Event.(type) {

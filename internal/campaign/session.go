@@ -13,10 +13,10 @@ import (
 
 	"statewalk/executor"
 	"statewalk/internal/bug"
+	"statewalk/internal/campaign/stage"
 	"statewalk/internal/folder"
-	"statewalk/internal/stage"
-	"statewalk/internal/status"
-	"statewalk/internal/tally"
+	"statewalk/internal/log/fold"
+	"statewalk/internal/log/status"
 	"statewalk/internal/text"
 	"statewalk/schemas"
 )
@@ -65,11 +65,11 @@ func (s *session) run(fuzzing context.Context, home *folder.Folder) (Outcome, er
 	if err := s.scheduler.Load(lasting); err != nil {
 		return Outcome{}, err
 	}
-	s.projection = folder.NewProjection(home, s.scheduler.Tally)
+	s.projection = folder.NewProjection(home, s.scheduler.Fold)
 	s.scheduler.Applied, s.scheduler.Tick = s.applied, s.report
 	err := s.update(func(string) {})
 	if err == nil {
-		err = s.projection.Flush(time.Now(), s.scheduler.Tally.Status(true, nil))
+		err = s.projection.Flush(time.Now(), s.scheduler.Fold.Status(true, nil))
 	}
 	if err == nil {
 		err = s.keeper.inspect(lasting)
@@ -83,10 +83,10 @@ func (s *session) run(fuzzing context.Context, home *folder.Folder) (Outcome, er
 	finishArchiving()
 	unread := s.scheduler.CatchUp(lasting)
 	_ = s.scheduler.Finish(lasting)
-	now := s.scheduler.Tally.Status(unread != nil, nil)
+	now := s.scheduler.Fold.Status(unread != nil, nil)
 	s.warn(now, 0)
 	open := slices.DeleteFunc(slices.Clone(s.projection.Findings()), func(f folder.Saved) bool { return f.Verdict.Closes() })
-	return Outcome{now, open, s.scheduler.Tally.Fuzzed}, errors.Join(err, unread, s.projection.Flush(time.Now(), now))
+	return Outcome{now, open, s.scheduler.Fold.Fuzzed}, errors.Join(err, unread, s.projection.Flush(time.Now(), now))
 }
 
 func (s *session) announceStop(ctx context.Context, reason string) {
@@ -149,7 +149,7 @@ func (s *session) fuzz(fuzzing, lasting context.Context) error {
 
 // minimise finishes what the executors had no time for. What it leaves, the next session takes up.
 func (s *session) minimise(ctx context.Context, reason stopReason) {
-	brief, err := tally.LoadBrief(ctx, s.env.Log)
+	brief, err := fold.LoadCompacted(ctx, s.env.Log)
 	if err == nil && slices.ContainsFunc(brief.Bugs.All(), func(b *bug.Bug) bool { return executor.Unfinished(b.Best) }) {
 		// This stops the campaign's clock.
 		s.announceStop(ctx, string(reason))
@@ -160,7 +160,7 @@ func (s *session) minimise(ctx context.Context, reason stopReason) {
 	}
 }
 
-func (s *session) minimiseAll(ctx context.Context, brief *tally.Brief) error {
+func (s *session) minimiseAll(ctx context.Context, brief *fold.Compacted) error {
 	s.options.Notify(fmt.Sprintf("minimising the findings, for up to %v (Ctrl-C keeps them as they are)", minimiseTime))
 	server, err := s.reopen()
 	if err != nil {
@@ -194,10 +194,10 @@ func (s *session) stopIfDue() {
 	}
 }
 
-func (s *session) applied(_ schemas.Record, novelty tally.Novelty) error {
-	s.remapping.Store(s.scheduler.Tally.Remapping())
+func (s *session) applied(_ schemas.Record, novelty fold.Novelty) error {
+	s.remapping.Store(s.scheduler.Fold.Remapping())
 	s.stopIfDue()
-	if novelty == (tally.Novelty{}) {
+	if novelty == (fold.Novelty{}) {
 		return nil
 	}
 	return s.update(s.options.Notify)
@@ -215,16 +215,16 @@ func (s *session) update(notify func(string)) error {
 }
 
 func (s *session) hasNewCrash() bool {
-	listing := folder.Findings(s.scheduler.Tally, "")
+	listing := folder.Findings(s.scheduler.Fold, "")
 	s.options.Known.Mark(listing)
 	return slices.ContainsFunc(listing, func(f folder.Listed) bool { return f.Saved.Outcome == schemas.OutcomeCrash && f.Remains() && !f.Known })
 }
 
 func (s *session) report(context.Context) error {
-	now := s.scheduler.Tally.Status(true, s.scheduler.Present)
+	now := s.scheduler.Fold.Status(true, s.scheduler.Present)
 	s.warn(now, statelessAfter)
 	if watch := s.options.Watch; watch != nil {
-		watch(now, s.scheduler.Tally)
+		watch(now, s.scheduler.Fold)
 	} else {
 		s.options.Progress(now)
 	}
@@ -232,7 +232,7 @@ func (s *session) report(context.Context) error {
 }
 
 func (s *session) warn(now status.Status, executions int64) {
-	if !s.warnedStateless && now.Corpus > 0 && now.States <= 1 && now.Executions > executions && !s.scheduler.Tally.Scheduler.Model().Remapping() {
+	if !s.warnedStateless && now.Corpus > 0 && now.States <= 1 && now.Executions > executions && !s.scheduler.Fold.Scheduler.Model().Remapping() {
 		s.warnedStateless = true
 		s.options.Notify("warning: the server has shown at most one state so far, so it is fuzzed on coverage alone; " +
 			"seeds with longer conversations may show more")

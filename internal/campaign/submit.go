@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"statewalk/executor"
-	"statewalk/internal/bus"
 	"statewalk/internal/disk"
 	"statewalk/internal/folder"
-	"statewalk/internal/tally"
+	"statewalk/internal/log/bus"
+	"statewalk/internal/log/fold"
 	"statewalk/internal/text"
 	"statewalk/schemas"
 )
@@ -27,10 +27,10 @@ func Submit(ctx context.Context, cluster *bus.Cluster, replicas int, o Options) 
 	if err != nil {
 		return err
 	}
-	brief := new(tally.Brief)
+	brief := new(fold.Compacted)
 	log, err := cluster.Open(ctx, o.Name)
 	if err == nil {
-		brief, err = tally.LoadBrief(ctx, log)
+		brief, err = fold.LoadCompacted(ctx, log)
 	}
 	if err != nil && !errors.Is(err, bus.ErrNoCampaign) {
 		return err
@@ -92,7 +92,7 @@ func publishOpening(ctx context.Context, log *bus.Log, events []schemas.Event, l
 // Stop ends the session on a cluster, if there is one, and waits for the results
 // that are under way, as long as an analyzer is there to make progress on them.
 func Stop(ctx context.Context, log *bus.Log, notify func(string)) error {
-	brief, err := tally.LoadBrief(ctx, log)
+	brief, err := fold.LoadCompacted(ctx, log)
 	if err != nil {
 		return err
 	}

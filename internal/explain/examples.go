@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"slices"
 
-	"statewalk/internal/tally"
+	"statewalk/internal/log/fold"
 	"statewalk/scheduler"
 	"statewalk/schemas"
 )
@@ -54,7 +54,7 @@ func (s step) message() []byte { return s.route.Entry.Input[s.messages-1] }
 func (s step) prefix() Prefix {
 	entry := s.route.Entry
 	return Prefix{
-		Entry: entry.ID, File: tally.EntryName(entry), Input: slices.Clip(entry.Input[:s.messages]),
+		Entry: entry.ID, File: fold.EntryName(entry), Input: slices.Clip(entry.Input[:s.messages]),
 		States: slices.Clone(s.route.States[:s.messages+1]), Whole: len(entry.Input),
 	}
 }

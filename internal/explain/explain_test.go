@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"statewalk/internal/explain"
-	"statewalk/internal/tally"
+	"statewalk/internal/log/fold"
 	"statewalk/internal/text"
 	"statewalk/scheduler"
 	"statewalk/schemas"
@@ -28,9 +28,9 @@ func path(states ...schemas.StateID) []schemas.StateID {
 	return append([]schemas.StateID{schemas.StartState}, states...)
 }
 
-// A campaign is a Tally that is given events.
+// A campaign is a fold that is given events.
 type campaign struct {
-	*tally.Tally
+	*fold.Campaign
 	jobs schemas.JobID
 }
 
@@ -65,7 +65,7 @@ func ftp(method string) *campaign {
 	if method == schemas.MethodPaper {
 		learned, meanings = nil, make([]schemas.Meaning, len(meanings))
 	}
-	c, seed := &campaign{Tally: tally.New()}, input("NOOP\r\n", "USER a\r\n", "PASS b\r\n", "QUIT\r\n")
+	c, seed := &campaign{Campaign: fold.New()}, input("NOOP\r\n", "USER a\r\n", "PASS b\r\n", "QUIT\r\n")
 	c.add(&schemas.Campaign{Inference: 1, Seeds: []schemas.Seed{{Name: "login", Input: seed}}, Settings: schemas.Settings{Method: method}},
 		&schemas.Calibration{Inference: 1, Order: 1, Method: method, Learned: learned})
 	for i, meaning := range meanings {
@@ -90,7 +90,7 @@ func answer(t *testing.T, m *explain.Machine, ids ...schemas.StateID) (shown, en
 }
 
 func TestTwoStates(t *testing.T) {
-	shown, encoded := answer(t, explain.Of(ftp(schemas.MethodLearned).Tally), 1, 3)
+	shown, encoded := answer(t, explain.Of(ftp(schemas.MethodLearned).Campaign), 1, 3)
 	want := `State 1
 State 3: Access=2\n\x1b
 
@@ -125,10 +125,10 @@ The shortest known input to state 3 (2 messages, 12 bytes) is the start of out/q
 }
 
 func TestEveryQuestionGetsAClearAnswer(t *testing.T) {
-	learned, paper := explain.Of(ftp(schemas.MethodLearned).Tally), explain.Of(ftp(schemas.MethodPaper).Tally)
-	young := &campaign{Tally: tally.New()}
+	learned, paper := explain.Of(ftp(schemas.MethodLearned).Campaign), explain.Of(ftp(schemas.MethodPaper).Campaign)
+	young := &campaign{Campaign: fold.New()}
 	young.add(&schemas.Campaign{Inference: 1, Settings: schemas.Settings{Method: schemas.MethodLearned}})
-	early := explain.Of(young.Tally)
+	early := explain.Of(young.Campaign)
 	young.add(&schemas.Calibration{Inference: 1, Order: 1, Method: schemas.MethodLearned, Learned: &schemas.Learned{Executions: 8}})
 	for _, c := range []struct {
 		machine *explain.Machine
@@ -144,8 +144,8 @@ func TestEveryQuestionGetsAClearAnswer(t *testing.T) {
 		{paper, []schemas.StateID{1, 3}, []string{"paper's method", "resume the campaign with --inference learned", `> PASS\n`}},
 		{paper, nil, []string{`3 seeds 2 PASS\n`, "--inference learned"}},
 		{early, nil, []string{"Nothing has been learned yet"}},
-		{explain.Of(young.Tally), nil, []string{"No place that holds state was found in 8 executions"}},
-		{explain.Of(tally.New()), []schemas.StateID{0, 0}, []string{"Both are state 0"}},
+		{explain.Of(young.Campaign), nil, []string{"No place that holds state was found in 8 executions"}},
+		{explain.Of(fold.New()), []schemas.StateID{0, 0}, []string{"Both are state 0"}},
 	} {
 		shown, _ := answer(t, c.machine, c.ids...)
 		for _, want := range c.want {
@@ -163,7 +163,7 @@ func TestEveryQuestionGetsAClearAnswer(t *testing.T) {
 
 func TestMachineAgreesWithTheScheduler(t *testing.T) {
 	c := ftp(schemas.MethodLearned)
-	m, model := explain.Of(c.Tally), c.Scheduler.Model()
+	m, model := explain.Of(c.Campaign), c.Scheduler.Model()
 	sameState := func(a explain.State, b scheduler.State) bool { return a.State == b }
 	sameTransition := func(a explain.Transition, b scheduler.Transition) bool { return a.Transition == b }
 	if !slices.EqualFunc(m.States, model.States(), sameState) || !slices.EqualFunc(m.Transitions, model.Transitions(), sameTransition) || m.States[1].Selected != 1 {
@@ -180,7 +180,7 @@ func TestANewInferenceHasItsOwnMeanings(t *testing.T) {
 	c.add(&schemas.Campaign{Inference: 2, Adopted: adoption}, &schemas.Calibration{Inference: 2, Order: 1, Method: schemas.MethodLearned, Adopted: adoption},
 		&schemas.StateAdded{Inference: 1, Order: 9, State: 5})
 	c.run(schemas.TaskImport, c.Scheduler.Model().Corpus()[0].Input, path(1, 1, 1, 1))
-	m := explain.Of(c.Tally)
+	m := explain.Of(c.Campaign)
 	_, adopted := m.State(2)
 	_, stale := m.State(5)
 	if d := m.Differences(0, 1); len(m.States) != 2 || m.States[1].Label != "phase=IN" || !adopted || stale || len(d) != 1 || d[0].From != "OUT" || d[0].To != "IN" {

@@ -3,12 +3,12 @@ package explain
 import (
 	"slices"
 
-	"statewalk/internal/tally"
+	"statewalk/internal/log/fold"
 	"statewalk/schemas"
 )
 
 // Of returns the Machine of a campaign's latest inference. It takes one pass over the corpus.
-func Of(t *tally.Tally) *Machine {
+func Of(t *fold.Campaign) *Machine {
 	model := t.Scheduler.Model()
 	var routes []Route
 	for _, entry := range model.Corpus() {
@@ -30,13 +30,13 @@ func Of(t *tally.Tally) *Machine {
 }
 
 // InferenceOf returns a campaign's latest inference. Of repeated events, the first counts.
-func InferenceOf(t *tally.Tally) Inference {
+func InferenceOf(t *fold.Campaign) Inference {
 	inference := Inference{ID: t.Current.ID, Meanings: map[schemas.StateID]schemas.Meaning{}}
-	if t.Brief.Campaign != nil {
-		inference.Method = t.Brief.Campaign.Settings.Method
+	if t.Compacted.Campaign != nil {
+		inference.Method = t.Compacted.Campaign.Settings.Method
 	}
 	calibrated := false
-	for _, record := range t.Brief.Records {
+	for _, record := range t.Compacted.Records {
 		switch event := record.Event.(type) {
 		case *schemas.Calibration:
 			if event.Inference == inference.ID && !calibrated {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"statewalk/internal/tally"
+	"statewalk/internal/log/fold"
 	"statewalk/schemas"
 )
 
@@ -31,7 +31,7 @@ func Env(dir string) ([]string, error) {
 func (f *Folder) KeepEnv(entries []string) error { return f.mergeEnv(nil, entries) }
 
 // keepLoggedEnv takes over the values that stored sessions have in the log, since no other file is made with them.
-func (f *files) keepLoggedEnv(brief *tally.Brief) error {
+func (f *files) keepLoggedEnv(brief *fold.Compacted) error {
 	var logged []string
 	for _, record := range brief.Records {
 		if campaign, ok := record.Event.(*schemas.Campaign); ok {

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"statewalk/internal/status"
-	"statewalk/internal/tally"
+	"statewalk/internal/log/fold"
+	"statewalk/internal/log/status"
 )
 
 // exportName marks a folder that has the files of a campaign on a cluster, and no log.
@@ -16,7 +16,7 @@ const exportName = "statewalk-export"
 
 // Export writes the files of a campaign's folder into dir, which must be
 // missing, empty or an earlier export of the same campaign.
-func Export(dir string, t *tally.Tally, current status.Status) error {
+func Export(dir string, t *fold.Campaign, current status.Status) error {
 	return export(dir, t, func(to *files) error {
 		p := &Projection{files: to, tally: t}
 		if _, err := p.Update(); err != nil {
@@ -27,7 +27,7 @@ func Export(dir string, t *tally.Tally, current status.Status) error {
 }
 
 // ExportFindings is Export for the findings alone, which it lists. It writes nothing if there are none.
-func ExportFindings(dir string, t *tally.Tally) (Listing, error) {
+func ExportFindings(dir string, t *fold.Campaign) (Listing, error) {
 	var found findingList
 	var err error
 	if t.Crashes.Count+t.Hangs.Count > 0 {
@@ -36,7 +36,7 @@ func ExportFindings(dir string, t *tally.Tally) (Listing, error) {
 	return found.list(t, dir), err
 }
 
-func export(dir string, t *tally.Tally, write func(*files) error) error {
+func export(dir string, t *fold.Campaign, write func(*files) error) error {
 	// The time tells it from an earlier campaign of that name.
 	marker := fmt.Sprintf("statewalk export of %s, begun %s\n", t.Status(false, nil).Campaign, t.First.UTC().Format(time.RFC3339Nano))
 	entries, _ := os.ReadDir(dir)

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"statewalk/internal/bug"
+	"statewalk/internal/log/fold"
 	"statewalk/internal/seeds"
-	"statewalk/internal/tally"
 	"statewalk/internal/text"
 	"statewalk/schemas"
 )
@@ -38,7 +38,7 @@ type Saved struct {
 	Bug *bug.Bug
 
 	found time.Time
-	path  tally.Path
+	path  fold.Path
 }
 
 // Smallest is the file with the finding's Input.
@@ -47,7 +47,7 @@ func (s Saved) Smallest() string { return filepath.Join(s.Folder, inputName) }
 // Script is the file that reproduces it.
 func (s Saved) Script() string { return filepath.Join(s.Folder, scriptName) }
 
-// A findingList numbers the findings of a Tally, crashes and hangs apart.
+// A findingList numbers the findings of a fold, crashes and hangs apart.
 type findingList struct {
 	// dir is the campaign's folder, if it has one.
 	dir   string
@@ -55,9 +55,9 @@ type findingList struct {
 }
 
 // update saves those that are new or revised, unless to is nil.
-func (l *findingList) update(t *tally.Tally, to *files) error {
-	if to != nil && l.dir != "" && len(l.saved) == 0 && len(t.Brief.Bugs.All()) > 0 {
-		if err := to.keepLoggedEnv(t.Brief); err != nil {
+func (l *findingList) update(t *fold.Campaign, to *files) error {
+	if to != nil && l.dir != "" && len(l.saved) == 0 && len(t.Compacted.Bugs.All()) > 0 {
+		if err := to.keepLoggedEnv(t.Compacted); err != nil {
 			return err
 		}
 	}
@@ -84,10 +84,10 @@ func (l *findingList) update(t *tally.Tally, to *files) error {
 }
 
 // collect lists the findings in order of discovery.
-func collect(t *tally.Tally) (all []Saved) {
+func collect(t *fold.Campaign) (all []Saved) {
 	session := Saved{Campaign: new(schemas.Campaign), Ready: new(schemas.Ready)}
 	sessions := map[*schemas.Finding]Saved{}
-	for _, record := range t.Brief.Records {
+	for _, record := range t.Compacted.Records {
 		switch event := record.Event.(type) {
 		case *schemas.Campaign:
 			session.Campaign = event
@@ -98,7 +98,7 @@ func collect(t *tally.Tally) (all []Saved) {
 		}
 	}
 	count := map[schemas.Outcome]int{}
-	for _, each := range t.Brief.Bugs.All() {
+	for _, each := range t.Compacted.Bugs.All() {
 		dir, class := crashesName, schemas.OutcomeCrash
 		if each.First.Outcome == schemas.OutcomeHang {
 			dir, class = hangsName, schemas.OutcomeHang
@@ -134,14 +134,14 @@ func InputOf(path string) string {
 }
 
 // Findings lists those of a campaign, and writes no file. dir is its folder, or empty.
-func Findings(t *tally.Tally, dir string) Listing {
+func Findings(t *fold.Campaign, dir string) Listing {
 	found := findingList{dir: dir}
 	_ = found.update(t, nil) // Only writing can fail.
 	return found.list(t, dir)
 }
 
 // ReadFindings lists those of the campaign in dir, running or not.
-func ReadFindings(ctx context.Context, dir string, notify func(string)) (listing Listing, t *tally.Tally, err error) {
+func ReadFindings(ctx context.Context, dir string, notify func(string)) (listing Listing, t *fold.Campaign, err error) {
 	visit, err := Open(ctx, dir, notify)
 	if err != nil {
 		return nil, nil, err
@@ -150,7 +150,7 @@ func ReadFindings(ctx context.Context, dir string, notify func(string)) (listing
 	if visit.Log == nil {
 		return nil, nil, fmt.Errorf("the campaign in %s has no log; `statewalk sql` can read its archive", shown(dir))
 	}
-	t, err = tally.Load(ctx, visit.Log)
+	t, err = fold.Load(ctx, visit.Log)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"statewalk/internal/tally"
+	"statewalk/internal/log/fold"
 	"statewalk/schemas"
 )
 
@@ -85,7 +85,7 @@ func (p projected) Flush(now time.Time, running bool) error {
 func project(t *testing.T, f *Folder, records []schemas.Record) projected {
 	t.Helper()
 	f.Unsettle()
-	p := projected{NewProjection(f, tally.New())}
+	p := projected{NewProjection(f, fold.New())}
 	for _, record := range records {
 		check(t, p.Apply(record))
 	}

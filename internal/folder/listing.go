@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 
 	"statewalk/internal/bug"
-	"statewalk/internal/tally"
+	"statewalk/internal/log/fold"
 	"statewalk/schemas"
 )
 
@@ -69,7 +69,7 @@ func (f Listed) Remains() bool {
 // A Listing is in order of discovery.
 type Listing []Listed
 
-func (l *findingList) list(t *tally.Tally, dir string) Listing {
+func (l *findingList) list(t *fold.Campaign, dir string) Listing {
 	listing := Listing{}
 	for _, s := range l.saved {
 		stack := []string{}

@@ -6,12 +6,12 @@ import (
 	"fmt"
 
 	"statewalk/internal/explain"
-	"statewalk/internal/tally"
+	"statewalk/internal/log/fold"
 	"statewalk/schemas"
 )
 
 // ReadTally folds the log of the campaign in dir, running or not.
-func ReadTally(ctx context.Context, dir string, notify func(string)) (*tally.Tally, error) {
+func ReadTally(ctx context.Context, dir string, notify func(string)) (*fold.Campaign, error) {
 	for again := true; ; again = false {
 		visit, err := Open(ctx, dir, notify)
 		if err != nil {
@@ -20,7 +20,7 @@ func ReadTally(ctx context.Context, dir string, notify func(string)) (*tally.Tal
 		if visit.Log == nil {
 			return nil, errors.Join(fmt.Errorf("the campaign in %s has no log; `statewalk sql` can read its archive", shown(dir)), visit.Close())
 		}
-		t, err := tally.Load(ctx, visit.Log)
+		t, err := fold.Load(ctx, visit.Log)
 		// A running campaign may have ended meanwhile.
 		if err = errors.Join(err, visit.Close()); err == nil || visit.Left == nil || !again || ctx.Err() != nil {
 			return t, err
@@ -29,7 +29,7 @@ func ReadTally(ctx context.Context, dir string, notify func(string)) (*tally.Tal
 }
 
 // Machine returns that of a campaign's corpus under the replay with the name.
-func (r Replays) Machine(name string, t *tally.Tally) (*explain.Machine, error) {
+func (r Replays) Machine(name string, t *fold.Campaign) (*explain.Machine, error) {
 	replay, err := r.Load(name)
 	if err != nil {
 		return nil, err

@@ -9,24 +9,24 @@ import (
 	"time"
 
 	"statewalk/internal/explain"
+	"statewalk/internal/log/fold"
+	"statewalk/internal/log/status"
 	"statewalk/internal/seeds"
-	"statewalk/internal/status"
-	"statewalk/internal/tally"
 	"statewalk/scheduler"
 )
 
-// A Projection keeps a folder's files in step with a Tally. It restores files
+// A Projection keeps a folder's files in step with a fold. It restores files
 // that are missing or changed, and repeats none. It is not safe for concurrent use.
 type Projection struct {
 	files *files
-	tally *tally.Tally
+	tally *fold.Campaign
 	// entries and plotted are how much of the corpus and of plot_data is written.
 	entries, plotted int
 	findings         findingList
 }
 
 // NewProjection writes nothing yet.
-func NewProjection(f *Folder, t *tally.Tally) *Projection {
+func NewProjection(f *Folder, t *fold.Campaign) *Projection {
 	return &Projection{files: &f.files, tally: t, findings: findingList{dir: f.path}}
 }
 
@@ -49,13 +49,13 @@ func (p *Projection) Update() ([]Saved, error) {
 }
 
 func (p *Projection) saveEntry(entry *scheduler.Entry) error {
-	return p.files.write(filepath.Join(queueName, tally.EntryName(entry)), seeds.Encode(entry.Input), entry.Found)
+	return p.files.write(filepath.Join(queueName, fold.EntryName(entry)), seeds.Encode(entry.Input), entry.Found)
 }
 
 // Findings lists those that are saved, in order of discovery.
 func (p *Projection) Findings() []Saved { return p.findings.saved }
 
-// Flush writes the files that sum up the Tally. current says that the campaign is
+// Flush writes the files that sum up the fold. current says that the campaign is
 // not running only once the whole log has been applied: ReadStatus then trusts status.json.
 func (p *Projection) Flush(now time.Time, current status.Status) error {
 	f := p.files
@@ -84,7 +84,7 @@ func (p *Projection) Flush(now time.Time, current status.Status) error {
 
 // writeStats holds fuzzer_stats back until afl-whatsup can divide by its counts. Till then it says "starting up".
 func (p *Projection) writeStats(now time.Time, current status.Status) error {
-	err := p.files.write(setupName, []byte(tally.Setup), time.Time{})
+	err := p.files.write(setupName, []byte(fold.Setup), time.Time{})
 	if err != nil || current.Executions == 0 || current.Corpus == 0 {
 		return err
 	}

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"statewalk/internal/log/fold"
+	"statewalk/internal/log/status"
 	"statewalk/internal/seeds"
-	"statewalk/internal/status"
-	"statewalk/internal/tally"
 	"statewalk/schemas"
 )
 
@@ -101,13 +101,13 @@ The end of the server's output:
 
 func checkPlot(t *testing.T, plot string) {
 	t.Helper()
-	rows := strings.Split(strings.TrimSuffix(strings.TrimPrefix(plot, tally.PlotHeader), "\n"), "\n")
+	rows := strings.Split(strings.TrimSuffix(strings.TrimPrefix(plot, fold.PlotHeader), "\n"), "\n")
 	want := [][2]string{{"2, ", "0, 0, 1, 2.00, 4, 2"}, {"12, ", "1, 0, 2, 9.60, 100, 4"}, {"20, ", "1, 0, 2, 0.00, 100, 4"}}
 	if len(rows) != len(want) {
 		t.Fatalf("plot_data is\n%s", plot)
 	}
 	for i, row := range rows {
-		if !strings.HasPrefix(row, want[i][0]) || !strings.HasSuffix(row, want[i][1]) || strings.Count(row, ",") != strings.Count(tally.PlotHeader, ",") {
+		if !strings.HasPrefix(row, want[i][0]) || !strings.HasSuffix(row, want[i][1]) || strings.Count(row, ",") != strings.Count(fold.PlotHeader, ",") {
 			t.Errorf("row %d is %q", i, row)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"statewalk/internal/status"
-	"statewalk/internal/tally"
+	"statewalk/internal/log/fold"
+	"statewalk/internal/log/status"
 )
 
 // startPatience covers the checks that a campaign makes before its first Flush.
@@ -95,10 +95,10 @@ func savedStatus(dir string) (s status.Status, err error) {
 
 // foldLog needs the folder's shared lock.
 func foldLog(ctx context.Context, logDir string) (status.Status, error) {
-	t, v := tally.New(), new(Visit)
+	t, v := fold.New(), new(Visit)
 	err := v.openIdle(logDir)
 	if err == nil && v.Log != nil { // There is none if the folder's creation was interrupted.
-		t, err = tally.Load(ctx, v.Log)
+		t, err = fold.Load(ctx, v.Log)
 	}
 	if err = errors.Join(err, v.Close()); err != nil {
 		return status.Status{}, err

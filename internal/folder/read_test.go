@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"statewalk/internal/bus"
-	"statewalk/internal/status"
-	"statewalk/internal/tally"
+	"statewalk/internal/log/bus"
+	"statewalk/internal/log/fold"
+	"statewalk/internal/log/status"
 	"statewalk/schemas"
 )
 
@@ -27,7 +27,7 @@ func session(t *testing.T, f *Folder, records []schemas.Record) projected {
 		check(t, err)
 	}
 	p := project(t, f, nil)
-	_, err = log.Read(t.Context(), 0, tally.Kinds(), p.Apply)
+	_, err = log.Read(t.Context(), 0, fold.Kinds(), p.Apply)
 	check(t, err)
 	return p
 }

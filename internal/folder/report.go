@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"statewalk/internal/text"
-	"statewalk/internal/transcript"
+	"statewalk/internal/text/transcript"
 	"statewalk/schemas"
 )
 

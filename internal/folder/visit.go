@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"statewalk/internal/bus"
+	"statewalk/internal/log/bus"
 )
 
 // A Visit is a reader's access to the log of a campaign, running or not.

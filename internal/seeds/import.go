@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"statewalk/internal/pcap"
+	"statewalk/internal/seeds/pcap"
 	"statewalk/internal/text"
 )
 

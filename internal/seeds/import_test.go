@@ -14,7 +14,7 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
-	"statewalk/internal/pcap"
+	"statewalk/internal/seeds/pcap"
 	"statewalk/schemas"
 )
 

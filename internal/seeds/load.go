@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"statewalk/internal/pcap"
+	"statewalk/internal/seeds/pcap"
 	"statewalk/internal/text"
 	"statewalk/schemas"
 )

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"statewalk/internal/pcap"
+	"statewalk/internal/seeds/pcap"
 	"statewalk/schemas"
 )
 

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"slices"
 
-	"statewalk/internal/pcap"
+	"statewalk/internal/seeds/pcap"
 	"statewalk/internal/text"
 	"statewalk/schemas"
 )

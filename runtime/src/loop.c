@@ -59,7 +59,7 @@ void *swk_loop_pages(size_t size) {
   return (void *)pages;
 }
 
-_Noreturn void swk_trial_end(uint32_t verdict) {
+_Noreturn void swk_execution_end(uint32_t verdict) {
   swk_looper->guarded = 1;
   swk_looper->over = true;
   swk_looper->verdict = verdict;
@@ -68,7 +68,7 @@ _Noreturn void swk_trial_end(uint32_t verdict) {
 
 _Noreturn void swk_abandon(const char *why) {
   tell(why ? why : "", why ? -1 : swk_looper->call);
-  swk_trial_end(SWK_VERDICT_ABANDONED);
+  swk_execution_end(SWK_VERDICT_ABANDONED);
 }
 
 static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *depth) {
@@ -84,7 +84,7 @@ _Noreturn void swk_loop_crash(uint64_t cause) {
     swk_looper->stack_hash = swk_mix(cause) + swk_thread.last.pc;
     _Unwind_Backtrace(step, &(int){0});
   }
-  swk_trial_end(SWK_VERDICT_CRASHED);
+  swk_execution_end(SWK_VERDICT_CRASHED);
 }
 
 static size_t tasks_size(void) { return MIN(swk->live.task_count, SWK_MAX_TASKS) * sizeof *swk->tasks; }
@@ -106,7 +106,7 @@ static void undo(void) {
 }
 
 // Returns where the next trial's hits start.
-static uint32_t run(struct swk_trial *trial, uint32_t hits) {
+static uint32_t run(struct swk_execution *trial, uint32_t hits) {
   struct swk_looper *looper = swk_looper;
   looper->over = looper->late = looper->unwinding = false;
   looper->verdict = SWK_VERDICT_FINISHED;
@@ -128,9 +128,9 @@ static _Noreturn void control(void) {
   swk_pages_protect();
   for (;;) {
     hand_over(SWK_LOOP_IDLE);
-    for (uint32_t hits = 0; loop->done < MIN(loop->count, SWK_MAX_TRIALS) && !LOAD(loop->stop) &&
+    for (uint32_t hits = 0; loop->done < MIN(loop->count, SWK_MAX_BATCH_INPUTS) && !LOAD(loop->stop) &&
                             hits <= COUNT(loop->hits) - swk_map_size();) {
-      hits = run(&loop->trials[loop->done], hits);
+      hits = run(&loop->batch[loop->done], hits);
       FETCH_ADD(loop->done, 1);
       undo();
     }

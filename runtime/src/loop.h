@@ -50,7 +50,7 @@ struct swk_looper {
 };
 extern struct swk_looper *swk_looper;
 void *swk_loop_pages(size_t size);
-_Noreturn void swk_trial_end(uint32_t verdict);
+_Noreturn void swk_execution_end(uint32_t verdict);
 // why goes on from "the server". If it is null, the system call at hand is to blame.
 _Noreturn void swk_abandon(const char *why);
 _Noreturn void swk_spoil(const char *why);
@@ -195,13 +195,13 @@ void swk_poll_closed(int fd);
 void swk_poll_restore(void);
 
 // loop_turns.c
-void swk_play(struct swk_trial *trial);
+void swk_play(struct swk_execution *trial);
 
 // loop_news.c
 void swk_news_prepare(void);
 uint32_t swk_edges_count(void);
 uint32_t swk_edges_take(uint32_t *hits, bool wanted);
 uint64_t swk_watches_read(void);
-void swk_watches_note(uint64_t before, uint64_t after, struct swk_trial *trial);
+void swk_watches_note(uint64_t before, uint64_t after, struct swk_execution *trial);
 
 #pragma GCC visibility pop

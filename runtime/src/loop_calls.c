@@ -62,7 +62,7 @@ static long on_process(long number, const long a[6]) {
   switch (number) {
   case SYS_exit_group:
     swk_exit_note();
-    swk_trial_end(SWK_VERDICT_FINISHED);
+    swk_execution_end(SWK_VERDICT_FINISHED);
   case SYS_prlimit64:
     swk_pages_open(a[3], sizeof(struct rlimit));
     return RAW(prlimit64, 0, a[1], 0, a[3]);
@@ -119,7 +119,7 @@ static long sort(long number, const long a[6], const greg_t *registers) {
 
 void swk_unguard(void) {
   if (swk_looper->late)
-    swk_trial_end(SWK_VERDICT_LATE);
+    swk_execution_end(SWK_VERDICT_LATE);
   swk_looper->guarded--;
 }
 

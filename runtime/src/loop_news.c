@@ -127,7 +127,7 @@ static void sight(uint64_t hash, uint16_t *newest) {
   *newest = index;
 }
 
-void swk_watches_note(uint64_t from, uint64_t to, struct swk_trial *trial) {
+void swk_watches_note(uint64_t from, uint64_t to, struct swk_execution *trial) {
   sight(to, &trial->state);
   sight(swk_mix(from + 1) + to, &trial->transition);
 }

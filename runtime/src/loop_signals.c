@@ -52,7 +52,7 @@ static void on_fault(int signal, siginfo_t *info, ucontext_t *context) {
 static void on_order(void) {
   swk_looper->late = true;
   if (!swk_looper->guarded)
-    swk_trial_end(SWK_VERDICT_LATE);
+    swk_execution_end(SWK_VERDICT_LATE);
 }
 
 void swk_traps_install(void) {

@@ -125,7 +125,7 @@ static enum end turn(struct talk *talk) {
   return OVER;
 }
 
-void swk_play(struct swk_trial *trial) {
+void swk_play(struct swk_execution *trial) {
   struct swk_loop *loop = &swk->loop;
   struct talk talk = {.sent = swk->live.received};
   uint64_t state = swk_watches_read();

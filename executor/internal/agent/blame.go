@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // ownFault describes a recorded crash for which the server is not to blame.

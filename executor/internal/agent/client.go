@@ -104,8 +104,8 @@ func (a *Agent) Close() {
 func (a *Agent) call(req request) (response, error) {
 	var resp response
 	err := a.requests.Encode(req)
-	if err == nil && req.Trials != nil {
-		err = req.Trials.send(a.pipes[0])
+	if err == nil && req.Batch != nil {
+		err = req.Batch.send(a.pipes[0])
 	}
 	if err == nil {
 		err = a.responses.Decode(&resp)
@@ -156,10 +156,10 @@ func (a *Agent) Open(opening *Opening) (*Opened, error) {
 }
 
 // Try runs trials in the loop: one at least, if there are any.
-func (a *Agent) Try(trials *Trials) (*Tried, error) {
+func (a *Agent) Try(trials *Batch) (*BatchResult, error) {
 	trials.ShapesSize, trials.DataSize = len(trials.shapes), len(trials.data)
-	resp, err := a.call(request{Trials: trials})
-	return resp.Tried, err
+	resp, err := a.call(request{Batch: trials})
+	return resp.BatchResult, err
 }
 
 // HostPID returns the ID that a process of the server has outside the sandbox, or 0.

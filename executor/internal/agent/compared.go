@@ -3,8 +3,8 @@ package agent
 import (
 	"bytes"
 
-	"statewalk/internal/contract"
 	"statewalk/mutator"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"statewalk/executor/internal/capture"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

@@ -3,7 +3,7 @@ package agent
 import (
 	"slices"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // Time passes for the server only when the agent ends one of its timed waits.

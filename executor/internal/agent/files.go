@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/executor/internal/sandbox"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // noteNewestFile lets the runtime tell the files that the server makes from here on. tmpfs counts its inodes up.

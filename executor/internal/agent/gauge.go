@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/executor/internal/procfs"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 const (

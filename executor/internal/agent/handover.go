@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // offerDescriptors hands the runtime's descriptors to a server whose launcher has closed them, as

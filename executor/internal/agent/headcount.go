@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // birthTime is added to the time-out for each thread or process that the server gains. A runaway fork then

@@ -13,7 +13,7 @@ import (
 
 	"statewalk/executor/internal/procfs"
 	"statewalk/executor/internal/sandbox"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // helperPause is the time between two looks at a helper that is starting.

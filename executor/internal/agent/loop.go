@@ -11,7 +11,7 @@ import (
 
 	"statewalk/executor/internal/procfs"
 	"statewalk/executor/internal/sandbox"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 
@@ -26,7 +26,7 @@ type loop struct {
 	// held has the inodes that it has open or stands in, once that is needed.
 	held  map[uint64]bool
 	hangs []schemas.Coverage
-	// caught has Trial.Hang by the trial's index.
+	// caught has Execution.Hang by the trial's index.
 	caught map[uint32]int
 }
 
@@ -58,7 +58,7 @@ func (s *server) closeLoop() {
 }
 
 // runTrials runs those that are laid out in shared memory.
-func (s *server) runTrials(limit time.Duration) (*Tried, error) {
+func (s *server) runTrials(limit time.Duration) (*BatchResult, error) {
 	l, shared := s.loop, &s.shared.Loop
 	if l == nil {
 		return nil, errors.New("there is no loop to run trials in")
@@ -69,7 +69,7 @@ func (s *server) runTrials(limit time.Duration) (*Tried, error) {
 	if tried.Ended {
 		// The one at hand may be to blame, and must not end the next loop too.
 		if tried.Done < int(count) && shared.State != contract.LoopDirty {
-			tried.Notable = append(tried.Notable, Trial{Index: tried.Done, Verdict: contract.VerdictAbandoned})
+			tried.Notable = append(tried.Notable, Execution{Index: tried.Done, Verdict: contract.VerdictAbandoned})
 			tried.Done++
 		}
 		s.closeLoop()
@@ -78,12 +78,12 @@ func (s *server) runTrials(limit time.Duration) (*Tried, error) {
 }
 
 // collect takes the results of up to count trials.
-func (l *loop) collect(count uint32, ended string) *Tried {
+func (l *loop) collect(count uint32, ended string) *BatchResult {
 	shared := &l.shared.Loop
-	tried := &Tried{Done: int(min(shared.Done, count)), Ended: ended != "", Why: ended}
+	tried := &BatchResult{Done: int(min(shared.Done, count)), Ended: ended != "", Why: ended}
 	hits := uint32(0)
 	for i := range tried.Done {
-		raw := &shared.Trials[i]
+		raw := &shared.Batch[i]
 		end := min(max(raw.HitsEnd, hits), uint32(len(shared.Hits)))
 		delivered := int(min(raw.Delivered, schemas.MaxMessages))
 		tried.Delivered += delivered
@@ -93,7 +93,7 @@ func (l *loop) collect(count uint32, ended string) *Tried {
 		if raw.Verdict == contract.VerdictFinished && end == hits && raw.State|raw.Transition == 0 && raw.Wishes&contract.WishDigest == 0 {
 			continue
 		}
-		trial := Trial{Index: i, Verdict: raw.Verdict, Delivered: delivered, State: raw.State, Transition: raw.Transition, Digest: raw.Digest}
+		trial := Execution{Index: i, Verdict: raw.Verdict, Delivered: delivered, State: raw.State, Transition: raw.Transition, Digest: raw.Digest}
 		if raw.Verdict == contract.VerdictLate {
 			trial.Hang = l.caught[uint32(i)]
 		}

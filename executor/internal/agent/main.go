@@ -15,7 +15,7 @@ import (
 
 	"statewalk/executor/internal/procfs"
 	"statewalk/executor/internal/sandbox"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // Main becomes the agent and never returns, if the process was started as one.
@@ -85,11 +85,11 @@ func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 			resp.Result, err = s.execute(req.Order)
 		case req.Opening != nil:
 			resp.Opened, err = s.openLoop(req.Opening)
-		case req.Trials != nil:
-			if shapes, err = req.Trials.receive(pipe, &s.shared.Loop, shapes); err != nil {
+		case req.Batch != nil:
+			if shapes, err = req.Batch.receive(pipe, &s.shared.Loop, shapes); err != nil {
 				return
 			}
-			resp.Tried, err = s.runTrials(req.Trials.Limit)
+			resp.BatchResult, err = s.runTrials(req.Batch.Limit)
 		case req.Describe:
 			resp.Symbols = s.library.Describe()
 			debug.FreeOSMemory()

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

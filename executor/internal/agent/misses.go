@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/executor/internal/sandbox"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // noteMisses tells the executor which paths the server did not get, where a person would want to know: as it

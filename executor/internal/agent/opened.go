@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"sync/atomic"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // visitOpened connects to each port that the server has opened since the last

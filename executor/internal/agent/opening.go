@@ -9,7 +9,7 @@ import (
 
 	"statewalk/executor/internal/capture"
 	"statewalk/executor/internal/procfs"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

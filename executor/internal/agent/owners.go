@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"statewalk/executor/internal/sandbox"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // describeCopies tells the runtime the way to the working folder, and returns the copies whose owners it needs.

@@ -188,7 +188,7 @@ type request struct {
 	Order    *Order
 	Move     *Move
 	Opening  *Opening
-	Trials   *Trials
+	Batch    *Batch
 	Describe bool
 }
 
@@ -198,16 +198,16 @@ type surveyRequest struct {
 }
 
 type response struct {
-	StartError *StartError
-	Error      string
-	Survey     *Survey
-	Result     *Result
-	Turn       *Turn
-	Opened     *Opened
-	Tried      *Tried
-	Symbols    []*schemas.Symbols
-	Owned      []sandbox.Owned
-	Misses     []sandbox.Miss
+	StartError  *StartError
+	Error       string
+	Survey      *Survey
+	Result      *Result
+	Turn        *Turn
+	Opened      *Opened
+	BatchResult *BatchResult
+	Symbols     []*schemas.Symbols
+	Owned       []sandbox.Owned
+	Misses      []sandbox.Miss
 	// Refusal tells of the last call that an emulated user was not permitted.
 	Refusal string
 }

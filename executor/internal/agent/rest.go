@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/executor/internal/procfs"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // How long to wait for the bell before asking the kernel. A thread that blocks

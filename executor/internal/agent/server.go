@@ -12,7 +12,7 @@ import (
 	"statewalk/executor/internal/capture"
 	"statewalk/executor/internal/procfs"
 	"statewalk/executor/internal/sandbox"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

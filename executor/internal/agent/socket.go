@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // A socket is the client's end of the conversation. It never blocks.

@@ -12,7 +12,7 @@ import (
 
 	"statewalk/executor/internal/capture"
 	"statewalk/executor/internal/sandbox"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // patience is how long a server may do nothing at all before it is taken never to listen.

@@ -11,7 +11,7 @@ import (
 	"statewalk/executor/internal/capture"
 	"statewalk/executor/internal/procfs"
 	"statewalk/executor/internal/sandbox"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 // templateTime is how long the template may take to save or restore what it shares.

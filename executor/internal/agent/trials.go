@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 
@@ -34,8 +34,8 @@ type Opened struct {
 	Refusal  string
 }
 
-// Trials are inputs less the loop's prefix, packed so that they cost no allocation each.
-type Trials struct {
+// Batch are inputs less the loop's prefix, packed so that they cost no allocation each.
+type Batch struct {
 	// shapes has for each its wishes, its number of messages, and their sizes, all as 32-bit words. data has the messages.
 	// Both follow the request as they are, which gives their sizes, since a gob would be copied to new memory.
 	shapes, data         []byte
@@ -43,23 +43,23 @@ type Trials struct {
 	// Learn keeps what one trial has found from being news in the next.
 	Learn bool
 	// Forget is a trial whose hits and state are to be news again.
-	Forget *Trial
+	Forget *Execution
 	// Limit is the time after which no further trial is begun.
 	Limit           time.Duration
 	count, messages int
 }
 
 // Reset empties the list, and keeps its memory.
-func (t *Trials) Reset() { t.shapes, t.data, t.count, t.messages = t.shapes[:0], t.data[:0], 0, 0 }
+func (t *Batch) Reset() { t.shapes, t.data, t.count, t.messages = t.shapes[:0], t.data[:0], 0, 0 }
 
 // Full reports whether the largest input might not fit.
-func (t *Trials) Full() bool {
-	return t.count == contract.MaxTrials || t.messages+schemas.MaxMessages > contract.MaxTrialMessages ||
-		len(t.data)+schemas.MaxInputSize > contract.MaxTrialBytes
+func (t *Batch) Full() bool {
+	return t.count == contract.MaxBatchInputs || t.messages+schemas.MaxMessages > contract.MaxBatchMessages ||
+		len(t.data)+schemas.MaxInputSize > contract.MaxBatchBytes
 }
 
 // Add takes the contract's Wish bits.
-func (t *Trials) Add(messages schemas.Input, wishes uint32) {
+func (t *Batch) Add(messages schemas.Input, wishes uint32) {
 	t.shapes = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(t.shapes, wishes), uint32(len(messages)))
 	for _, message := range messages {
 		t.shapes, t.data = binary.LittleEndian.AppendUint32(t.shapes, uint32(len(message))), append(t.data, message...)
@@ -67,7 +67,7 @@ func (t *Trials) Add(messages schemas.Input, wishes uint32) {
 	t.count, t.messages = t.count+1, t.messages+len(messages)
 }
 
-func (t *Trials) send(w io.Writer) error {
+func (t *Batch) send(w io.Writer) error {
 	_, err := w.Write(t.shapes)
 	if err == nil {
 		_, err = w.Write(t.data)
@@ -76,7 +76,7 @@ func (t *Trials) send(w io.Writer) error {
 }
 
 // receive lays out in the loop what send has written. It keeps the shapes in buffer, and returns that for the next time.
-func (t *Trials) receive(r io.Reader, loop *contract.Loop, buffer []byte) ([]byte, error) {
+func (t *Batch) receive(r io.Reader, loop *contract.Loop, buffer []byte) ([]byte, error) {
 	buffer = slices.Grow(buffer[:0], t.ShapesSize)[:t.ShapesSize]
 	_, err := io.ReadFull(r, buffer)
 	if err == nil {
@@ -88,15 +88,15 @@ func (t *Trials) receive(r io.Reader, loop *contract.Loop, buffer []byte) ([]byt
 	return buffer, err
 }
 
-func (t *Trials) unpack(shapes []byte, loop *contract.Loop) {
+func (t *Batch) unpack(shapes []byte, loop *contract.Loop) {
 	count, message := uint32(0), uint32(0)
 	next := func() (word uint32) {
 		word, shapes = binary.LittleEndian.Uint32(shapes), shapes[4:]
 		return word
 	}
 	for loop.Starts[0] = 0; len(shapes) > 0; count++ {
-		trial := &loop.Trials[count]
-		*trial = contract.Trial{First: message, Wishes: next(), Count: next()}
+		trial := &loop.Batch[count]
+		*trial = contract.Execution{First: message, Wishes: next(), Count: next()}
 		for range trial.Count {
 			loop.Starts[message+1] = loop.Starts[message] + next()
 			message++
@@ -111,20 +111,20 @@ func (t *Trials) unpack(shapes []byte, loop *contract.Loop) {
 	loop.Count, loop.Done, loop.Stop, loop.Learn = count, 0, 0, flag(t.Learn)
 }
 
-// Tried is what came of the first of some Trials.
-type Tried struct {
+// BatchResult is what came of the first of some Batch.
+type BatchResult struct {
 	// Delivered counts the messages of all Done trials, without the prefix.
 	Done, Delivered int
 	// Notable has those that did not finish, showed something new, or asked for a digest.
-	Notable []Trial
+	Notable []Execution
 	// Why says what the server did in the last abandoned one, going on from "the server".
 	Why string
 	// Ended says that the loop is gone.
 	Ended bool
 }
 
-// A Trial is the result of one. Its fields are as in contract.Trial.
-type Trial struct {
+// A Execution is the result of one. Its fields are as in contract.Execution.
+type Execution struct {
 	Index             int
 	Verdict           uint32
 	Delivered         int

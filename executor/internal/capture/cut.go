@@ -5,7 +5,7 @@ import (
 	"sort"
 
 	"statewalk/executor/internal/symbols"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

@@ -1,7 +1,7 @@
 package capture
 
 import (
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

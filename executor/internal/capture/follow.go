@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

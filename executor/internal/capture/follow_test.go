@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

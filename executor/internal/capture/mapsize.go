@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

@@ -3,7 +3,7 @@ package capture
 import (
 	"bytes"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 )
 
 func TestSpansRebuildASparseObjectWhereverItLies(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"statewalk/executor/internal/symbols"
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

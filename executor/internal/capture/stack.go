@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"statewalk/internal/contract"
+	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 

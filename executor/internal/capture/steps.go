@@ -1,6 +1,6 @@
 package capture
 
-import "statewalk/internal/contract"
+import "statewalk/runtime/contract"
 
 // A Step is two coverage probes that ran one after the other in one stack frame.
 // Each is the address, as linked, that its call of the probe returns to.

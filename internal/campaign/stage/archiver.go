@@ -1,0 +1,198 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"statewalk/archiver"
+	"statewalk/internal/disk"
+	"statewalk/internal/folder"
+	"statewalk/internal/log/bus"
+	"statewalk/internal/log/history"
+	"statewalk/schemas"
+)
+
+const (
+	// archiveInterval is between the starts of rounds. Each makes new parts in a dozen tables, which ClickHouse must merge.
+	archiveInterval = 8 * time.Second
+	// soonestRound is that interval when the disk is short, and latestRound after many failures.
+	soonestRound, latestRound = time.Second, 30 * time.Second
+)
+
+// An Archiver copies the log in rounds, and evicts what it has copied when room is wanted.
+type Archiver struct {
+	*Env
+	History *history.History
+	// Progress has a value after each batch.
+	Progress chan struct{}
+
+	name  string
+	usage func(context.Context) (disk.Usage, error)
+	// pressed asks for a round before its time.
+	pressed chan struct{}
+	// trouble is why the archive is not keeping up, if it is not.
+	trouble  atomic.Pointer[error]
+	archived atomic.Uint64
+	// secured is the position through which the archive has been checked.
+	secured schemas.Position
+	evicted bool
+	synced  time.Time
+
+	position prometheus.Gauge
+	failures prometheus.Counter
+}
+
+// NewArchiver takes a name that no other stage of the campaign has, and a way to tell whether room is wanted.
+func NewArchiver(env *Env, name string, h *history.History, usage func(context.Context) (disk.Usage, error)) *Archiver {
+	a := &Archiver{
+		Env: env, History: h, Progress: make(chan struct{}, 1), name: name, usage: usage, pressed: make(chan struct{}, 1),
+		position: env.gauge("archived_position", "Position up to which the archive has the log."),
+		failures: env.counter("archive_failures_total", "Rounds of archiving that failed."),
+	}
+	env.watchLag(func(ctx context.Context) (int, error) {
+		archived := schemas.Position(a.archived.Load())
+		end, err := env.Log.End(ctx)
+		return int(max(end, archived) - archived), err
+	})
+	return a
+}
+
+// Press asks for a round soon.
+func (a *Archiver) Press() { signal(a.pressed) }
+
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}
+
+// Trouble is the error of the last round.
+func (a *Archiver) Trouble() error {
+	if err := a.trouble.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Run outlasts any failure. When ctx ends it makes one more round, and returns the error of that.
+func (a *Archiver) Run(ctx, lasting context.Context) error {
+	leave, err := a.Log.Enrol(bus.RoleArchiver, a.name)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	retry := soonestRound
+	for isLast := false; ; {
+		start := time.Now()
+		err := a.Round(lasting)
+		if lasting.Err() == nil {
+			a.report(err)
+		}
+		if isLast || lasting.Err() != nil {
+			return err
+		}
+		least, rest := soonestRound-time.Since(start), min(archiveInterval-soonestRound, archiveInterval-time.Since(start))
+		if err != nil {
+			least, rest, retry = retry, 0, min(2*retry, latestRound)
+		} else {
+			retry = soonestRound
+		}
+		isLast = sleep(least, nil, ctx.Done()) || sleep(rest, a.pressed, ctx.Done()) || ctx.Err() != nil
+	}
+}
+
+// sleep reports whether it was ending that cut it short.
+func sleep(d time.Duration, wake, ending <-chan struct{}) bool {
+	select {
+	case <-ending:
+		return true
+	case <-wake:
+	case <-time.After(d):
+	}
+	return false
+}
+
+// report tells the user when archiving stops or starts to work.
+func (a *Archiver) report(err error) {
+	if err == nil {
+		if a.trouble.Swap(nil) != nil {
+			a.Notify("the archive has caught up")
+		}
+		return
+	}
+	a.failures.Inc()
+	switch first := a.trouble.Swap(&err) == nil; {
+	case !first:
+	case errors.Is(err, archiver.ErrNoServer):
+		a.Notify("no ClickHouse server is installed, so the history stays in the log; only `statewalk sql` needs one")
+	case errors.Is(err, archiver.ErrOtherLog) && a.History.Dir == "":
+		a.Notify("warning: " + err.Error() + "\nFuzzing goes on without archiving; name another database in --clickhouse to have it.")
+	case errors.Is(err, archiver.ErrOtherLog):
+		a.Notify("warning: " + err.Error() + "\nFuzzing goes on without archiving; resume with another --name to have it.")
+	case errors.Is(err, history.ErrElsewhere):
+		a.Notify("warning: " + err.Error() + "\nFuzzing goes on, but nothing is archived until those can be read.")
+	default:
+		a.Notify("warning: " + err.Error() + "\nFuzzing goes on, and the archive will catch up from the log.")
+	}
+}
+
+// Round copies the log up to its present end.
+func (a *Archiver) Round(ctx context.Context) error {
+	var evictErr error
+	through, err := a.History.CatchUp(ctx, func(receipt archiver.Receipt) {
+		for _, aside := range receipt.Damaged {
+			_ = a.setAside(ctx, aside) // If the log fails, the other stages say so.
+		}
+		signal(a.Progress)
+		evictErr = errors.Join(evictErr, a.advance(ctx, receipt.Through))
+	})
+	if err == nil {
+		err = errors.Join(evictErr, a.advance(ctx, through))
+	}
+	if err != nil {
+		a.History.Disconnect()
+	}
+	return err
+}
+
+// advance takes executions out of the log if room is wanted, and they are both archived and analysed.
+func (a *Archiver) advance(ctx context.Context, archived schemas.Position) error {
+	a.archived.Store(uint64(archived))
+	a.position.Set(float64(archived))
+	if usage, err := a.usage(ctx); err != nil || !usage.ShouldEvict() {
+		return err
+	}
+	analysed, err := a.Log.QueueState(ctx, schemas.KindExecution)
+	through := min(archived, analysed.Floor)
+	if err != nil || through <= a.secured {
+		return err
+	}
+	archive, err := a.History.Archive(ctx)
+	if err != nil {
+		return err
+	}
+	if err := a.History.Secure(ctx, through); err != nil {
+		return err
+	}
+	if now := time.Now(); a.History.ClickHouse == nil {
+		// Files are stamped by a coarser clock.
+		if err := disk.SyncSince(folder.ArchiveDir(a.History.Dir), a.synced.Add(-time.Second)); err != nil {
+			return err
+		}
+		a.synced = now
+	}
+	evicted, err := a.Log.Evict(ctx, through, a.History.ArchivedAs(), archive.String())
+	if !evicted || err != nil {
+		return err
+	}
+	if !a.evicted {
+		a.Notify("to save space, older executions now move from the log to the archive in " + archive.String() + "; replay reads them there")
+	}
+	a.secured, a.evicted = through, true
+	return nil
+}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"statewalk/internal/cli/console"
+	"statewalk/internal/tool/doctor"
+)
+
+func doctorCommand(secrets secrets) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor [-i SEEDS] [flags] [-- SERVER [ARGS]]",
+		Short: "Check this machine, and show a dry run of a server with its seeds",
+		Long: "Check this machine, and show a dry run of a server with its seeds: what was sent and answered, which I/O calls\n" +
+			"were seen, what is unstable, and messages that the server ignored. The exit status is 1 if something stops fuzzing.",
+		Example: "  statewalk doctor\n  statewalk doctor -i seeds -- ./server --config server.conf",
+	}
+	var o doctor.Options
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&o.Seeds, "input", "i", "", "folder of `SEEDS`, or one seed")
+	addReadingFlags(cmd, &o.Reading)
+	flags.StringVarP(&o.Dictionary, "dictionary", "x", "", "check the dictionary `FILE`[@level]")
+	flags.StringVarP(&o.Output, "output", "o", "", "check the campaign's folder `DIR` and its disk; nothing is written")
+	asJSON := flags.Bool("json", false, "print one JSON object")
+	withOutput := flags.BoolP("verbose", "v", false, "also show what the server printed")
+	asProfile := flags.Bool("apparmor-profile", false, "only print the AppArmor profile that lets this program build its sandbox, as Ubuntu 24.04 needs")
+	server := addServerFlags(cmd, secrets, "calibrated from the seeds", "auto")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if *asProfile {
+			return failed(doctor.WriteProfile(os.Stdout))
+		}
+		if o.Server = server.options; len(args) > 0 || o.Seeds != "" || cmd.ArgsLenAtDash() >= 0 {
+			if o.Server, err = server.alone(cmd, args); err != nil {
+				return err
+			}
+		}
+		screen := console.New(os.Stderr)
+		o.Server.Notify, o.Progress = screen.Notify, screen.Counter("comparing messages with junk")
+		o.SharedArchive = secrets[archiveVariable] != "" && secrets[archiveVariable] != "off"
+		report, err := doctor.Examine(cmd.Context(), o)
+		switch screen.Clear(); {
+		case err != nil:
+		case *asJSON:
+			err = report.WriteJSON(os.Stdout)
+		default:
+			err = report.WriteText(os.Stdout, *withOutput)
+		}
+		if problems := report.Named(doctor.Problem); err == nil && len(problems) > 0 {
+			err = errors.New("fuzzing is stopped by: " + strings.Join(problems, ", "))
+		}
+		return failed(err)
+	}
+	return cmd
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"statewalk/internal/cli/console"
+	"statewalk/internal/folder"
+	"statewalk/internal/log/bus"
+	"statewalk/internal/log/fold"
+	"statewalk/internal/text"
+	"statewalk/internal/tool/triage"
+	"statewalk/schemas"
+)
+
+// findingsFlags are those of `statewalk findings`.
+type findingsFlags struct {
+	asJSON, recheck bool
+	output          string
+	gate            *gate
+	server          *serverFlags
+	cluster         *clusterFlags
+	notify          func(string)
+}
+
+func findingsCommand(secrets secrets) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "findings DIR [flags] [--recheck [-- SERVER [ARGS]]]", Short: "List a campaign's crashes, exits and hangs, while it runs or afterwards",
+		Example: "  statewalk findings out --fail-on-finding --known known.txt --sarif findings.sarif\n" +
+			"  statewalk findings out --recheck -- ./fixed-server",
+	}
+	f := &findingsFlags{notify: console.New(os.Stderr).Notify}
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print a JSON array")
+	f.gate = addGate(cmd)
+	cmd.Flags().BoolVar(&f.recheck, "recheck", false, "run the findings against the server as it is built now; exit with status 3 if one remains")
+	f.server = addServerFlags(cmd, secrets, "the campaign's, or 1000", string(schemas.ResetCold))
+	cmd.Flags().StringVarP(&f.output, "output", "o", "", "save a cluster's inputs and reports in `DIR` (default: NAME-findings)")
+	f.cluster = addClusterFlags(cmd, secrets)
+	cmd.RunE = f.run
+	return cmd
+}
+
+func (f *findingsFlags) run(cmd *cobra.Command, args []string) error {
+	dirs, typed := args, cmd.ArgsLenAtDash() >= 0
+	// Without --recheck, -- only keeps a folder's name from being taken for a flag.
+	if typed && f.recheck {
+		dirs = args[:cmd.ArgsLenAtDash()]
+	}
+	dir := strings.Join(dirs, "")
+	switch {
+	case len(dirs) > 1 && typed && !f.recheck:
+		return errors.New("a server's command is for --recheck")
+	case len(dirs) > 1:
+		return fmt.Errorf("accepts at most 1 arg(s), received %d", len(dirs))
+	case f.asJSON && f.gate.sarif == "-":
+		return errors.New("--json and --sarif - would both go to the standard output")
+	case f.recheck && !typed && dir == "":
+		return errors.New("no server command: put it after --, since one from a cluster's log is never run")
+	}
+	if err := f.gate.prepare(); err != nil {
+		return err
+	}
+	listing, t, err := f.list(cmd.Context(), dir)
+	if err == nil && f.recheck && len(listing) > 0 {
+		f.gate.fail, err = true, f.recheckAll(cmd, dir, listing)
+	}
+	if err != nil {
+		return err
+	}
+	if f.gate.mark(listing); f.asJSON {
+		err = text.WriteJSON(os.Stdout, listing)
+	} else if f.gate.sarif != "-" {
+		err = listing.Show(os.Stdout)
+	}
+	return cmp.Or(failed(err), f.gate.judge(listing, t.Fuzzed || f.recheck))
+}
+
+func (f *findingsFlags) list(ctx context.Context, dir string) (listing folder.Listing, t *fold.Campaign, err error) {
+	onCluster, err := f.cluster.instead(dir)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case onCluster:
+		err = f.cluster.open(ctx, f.notify, func(log *bus.Log) (err error) {
+			t, err = fold.Load(ctx, log)
+			if err == nil {
+				listing, err = folder.ExportFindings(cmp.Or(f.output, f.cluster.campaign+"-findings"), t)
+			}
+			return err
+		})
+	case f.output != "":
+		return nil, nil, errors.New("-o is for a campaign on a cluster; a folder has its findings' files itself")
+	default:
+		listing, t, err = folder.ReadFindings(ctx, dir, f.notify)
+	}
+	return listing, t, failed(err)
+}
+
+// recheckAll takes what the command line leaves open from the campaign in dir. Of a cluster's, it takes the address alone.
+func (f *findingsFlags) recheckAll(cmd *cobra.Command, dir string, listing folder.Listing) error {
+	last := listing[len(listing)-1].Saved
+	err := requireHook(cmd, last.Campaign)
+	if err == nil && dir != "" {
+		err = f.server.inherit(cmd, dir, last.Campaign)
+	}
+	if err != nil {
+		return err
+	}
+	_, options, err := f.server.split(cmd, cmd.Flags().Args())
+	if err != nil {
+		return err
+	}
+	// A build without LeakSanitizer has a verdict of its own.
+	options.Leaks = false
+	options.Address, options.Notify = cmp.Or(options.Address, last.Ready.Address), f.notify
+	options.Hidden = append(options.Hidden, folder.Near(options.Dir, listing[0].Input)...)
+	f.notify("rechecking against " + text.ShellQuote(options.Command...))
+	return failed(triage.Recheck(cmd.Context(), listing, options))
+}

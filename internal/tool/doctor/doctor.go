@@ -1,0 +1,87 @@
+// Package doctor checks the machine, and tries a server with its seeds: `statewalk doctor`.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"statewalk/executor"
+	"statewalk/internal/seeds"
+	"statewalk/internal/tool/inspect"
+	"statewalk/schemas"
+)
+
+// Options say what to examine. Without a server command, that is only the machine.
+type Options struct {
+	Server executor.Options
+	// Seeds and Dictionary may be empty.
+	Seeds, Dictionary string
+	Reading           seeds.Options
+	// Output is where the campaign would go; the current folder if empty.
+	Output string
+	// SharedArchive says that a running ClickHouse is named, so that none need be installed.
+	SharedArchive bool
+	// Progress hears how many messages have been compared with junk.
+	Progress func(done, total int)
+}
+
+// A Verdict is how a check came out.
+type Verdict string
+
+// Only a Problem stops fuzzing.
+const (
+	OK      Verdict = "ok"
+	Warning Verdict = "warning"
+	Problem Verdict = "problem"
+)
+
+// A Check is one thing that was looked at.
+type Check struct {
+	Name    string  `json:"name"`
+	Verdict Verdict `json:"verdict"`
+	Detail  string  `json:"detail"`
+	// Advice says what to do, unless Detail does or nothing is wrong.
+	Advice string `json:"advice,omitempty"`
+}
+
+func good(name, format string, args ...any) Check {
+	return Check{Name: name, Verdict: OK, Detail: fmt.Sprintf(format, args...)}
+}
+
+// A Report is what the doctor found.
+type Report struct {
+	Machine, Server []Check
+	// Ready is nil unless the server started.
+	Ready *schemas.Ready
+	Seeds []*Seed
+	// Calls names the functions that moved the client's bytes.
+	Calls []string
+}
+
+// A Seed is one seed's conversation.
+type Seed struct {
+	*inspect.Result
+	// Ignored says why for each message that was, counting from 1.
+	Ignored map[int]Ignored
+}
+
+// Examine fails only if ctx ends. Whatever else goes wrong is in the report.
+func Examine(ctx context.Context, o Options) (*Report, error) {
+	r := &Report{Machine: checkMachine(ctx, o)}
+	// Without its sandbox, the server would only fail with the same words.
+	if len(o.Server.Command) > 0 && !slices.ContainsFunc(r.Machine, func(c Check) bool { return c.Name == sandboxCheck && c.Verdict == Problem }) {
+		r.dryRun(ctx, o)
+	}
+	return r, ctx.Err()
+}
+
+// Named lists the checks that have the verdict.
+func (r *Report) Named(verdict Verdict) (names []string) {
+	for _, check := range slices.Concat(r.Machine, r.Server) {
+		if check.Verdict == verdict && !slices.Contains(names, check.Name) {
+			names = append(names, check.Name)
+		}
+	}
+	return names
+}

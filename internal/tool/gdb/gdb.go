@@ -1,0 +1,81 @@
+// Package gdb hands the user's terminal to gdb, attached to a server in its sandbox.
+package gdb
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"statewalk/executor"
+	"statewalk/runtime/contract"
+)
+
+// newDebugger returns one that runs the given gdb commands, and then lets the server go on until it stops.
+func newDebugger(commands []string) (executor.Debugger, error) {
+	path, err := exec.LookPath("gdb")
+	if err != nil {
+		return nil, errors.New("--gdb needs gdb on PATH; on Debian: sudo apt install gdb")
+	}
+	return func(pid int, crashed bool) (<-chan struct{}, error) {
+		return start(exec.Command(path, arguments(pid, crashed, commands)...))
+	}, nil
+}
+
+func arguments(pid int, crashed bool, commands []string) []string {
+	args := []string{"-q"}
+	for _, setting := range []string{
+		// The sandbox has the host's programs and libraries at their own paths.
+		"set sysroot /", "set pagination off",
+		// gdb's run would start the server outside the sandbox.
+		`set exec-wrapper /bin/sh -c 'echo "quit gdb and repeat the command, to start the server again" >&2; exit 1'`,
+		// The thread library would look for the process under the ID that it has inside.
+		"set libthread-db-search-path /nonexistent",
+		fmt.Sprintf("handle SIG%d SIGPIPE SIGUSR1 SIGUSR2 SIGHUP nostop noprint pass", contract.OrderSignal),
+	} {
+		args = append(args, "-iex", setting)
+	}
+	args = append(args, "-p", strconv.Itoa(pid))
+	commands = append(slices.Clone(commands), "shell echo >&3")
+	if !crashed {
+		commands = append(commands, "continue")
+	}
+	for _, command := range append(commands, "backtrace 20") {
+		args = append(args, "-ex", command)
+	}
+	return args
+}
+
+// start returns when gdb has written to descriptor 3, or has ended.
+func start(gdb *exec.Cmd) (<-chan struct{}, error) {
+	ready, announce, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer ready.Close()
+	gdb.Stdin, gdb.Stdout, gdb.Stderr, gdb.ExtraFiles = os.Stdin, os.Stdout, os.Stderr, []*os.File{announce}
+	// In the foreground, gdb alone gets Ctrl-C.
+	group, err := unix.IoctlGetInt(unix.Stdin, unix.TIOCGPGRP)
+	foreground := err == nil && group == unix.Getpgrp()
+	gdb.SysProcAttr = &syscall.SysProcAttr{Foreground: foreground, Pdeathsig: syscall.SIGKILL}
+	err = gdb.Start()
+	if announce.Close(); err != nil {
+		return nil, err
+	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		if _ = gdb.Wait(); foreground {
+			signal.Ignore(syscall.SIGTTOU)
+			_ = unix.IoctlSetPointerInt(unix.Stdin, unix.TIOCSPGRP, group)
+		}
+	}()
+	_, _ = ready.Read(make([]byte, 1))
+	return ended, nil
+}

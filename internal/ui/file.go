@@ -1,0 +1,83 @@
+package ui
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"statewalk/internal/explain"
+	"statewalk/internal/log/history"
+	"statewalk/internal/tool/replay"
+	"statewalk/schemas"
+)
+
+// A Listener hears how the work goes, and what the page will lack.
+type Listener interface {
+	Notify(message string)
+	Meter(work string) func(done, total schemas.Position)
+}
+
+// Render returns the campaign as one file that needs nothing else.
+func Render(ctx context.Context, source Source, listener Listener) ([]byte, error) {
+	var campaign *campaignDoc
+	var sweep *sweepDoc
+	err := source.Read(ctx, func(h *history.History) (err error) {
+		campaign, sweep, err = survey(ctx, h, source.Sweep, listener)
+		return err
+	})
+	if errors.Is(err, history.ErrNotBegun) {
+		p := newPast()
+		campaign, err = describeCampaign(p.Campaign, p, phaseNotBegun, source.Dir), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return renderFile(campaign, sweep)
+}
+
+func renderFile(campaign *campaignDoc, sweep *sweepDoc) ([]byte, error) {
+	s, err := newShell(false)
+	first, firstErr := json.Marshal(campaign)
+	second, secondErr := json.Marshal(sweep)
+	if err := errors.Join(err, firstErr, secondErr); err != nil {
+		return nil, err
+	}
+	return s.fill(first, second)
+}
+
+func survey(ctx context.Context, h *history.History, choice SweepChoice, listener Listener) (campaign *campaignDoc, sweep *sweepDoc, err error) {
+	p := newPast()
+	err = p.readAll(ctx, h, listener.Meter("reading"))
+	var swept *replay.Sweep
+	var unswept error
+	if err == nil && !choice.Off && len(p.Scheduler.Model().Transitions()) > 0 {
+		swept, unswept = choice.run(ctx, h, explain.InferenceOf(p.Campaign).Method, listener.Meter("sweeping"))
+		// A campaign that goes on may have given the sweep new inputs.
+		err = p.readAll(ctx, h, listener.Meter("reading"))
+	}
+	for busy := true; busy && err == nil; busy, err = p.replies.fetch(ctx, h, shift{}) {
+		if campaign = describeCampaign(p.Campaign, p, phaseOf(h, p.Campaign), h.Dir); swept != nil {
+			sweep = describeSweep(swept, p.Scheduler.Model().Corpus(), p.replies)
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if p.replies.trouble != nil {
+		listener.Notify("warning: some conversations lack their replies: " + p.replies.trouble.Error())
+	}
+	if campaign.SweepNote = sweepNote(choice, unswept); unswept != nil {
+		listener.Notify("warning: the page has no slider for ε: " + unswept.Error())
+	}
+	return campaign, sweep, nil
+}
+
+func sweepNote(choice SweepChoice, failure error) string {
+	switch {
+	case choice.Off:
+		return "No sweep was asked for."
+	case failure != nil:
+		return "No sweep: " + showError(failure)
+	}
+	return ""
+}

@@ -1,0 +1,168 @@
+package contract
+
+import "statewalk/schemas"
+
+// Capacities of a Loop.
+const (
+	MaxRegions       = 1024
+	MaxWatches       = 32
+	MaxBatchInputs   = 1024
+	MaxBatchMessages = 1 << 16
+	MaxSightings     = 1 << 16
+	MaxBatchBytes    = 4 * schemas.MaxInputSize
+	// MaxDigested is how much of a trial's replies goes into its digest.
+	MaxDigested = 64 << 10
+)
+
+// When the server's time passes. The agent and a Loop both go by these, so that they play an input alike.
+const (
+	// ShortWait is the longest wait, in milliseconds, that is taken for a pause in the work on a
+	// message. Longer ones are time-outs and housekeeping, which must not fire between two messages.
+	ShortWait = 100
+	// MaxRounds bounds how often short waits are ended for one message.
+	MaxRounds = 64
+	// SilentRounds is how many rounds may pass without effect while a reply is
+	// outstanding: a message may have to cross several polling threads.
+	SilentRounds = 3
+	// MaxDetours bounds the time-outs that are skipped while the server waits for something other than the client.
+	MaxDetours = 8
+	// MaxDatagram is the most that UDP over IPv4 carries. Longer messages are cut.
+	MaxDatagram = 65507
+	// Upload is all that the client sends on a second connection.
+	Upload = "two lines\r\nof data\r\n"
+)
+
+// Values of Loop.State.
+const (
+	// LoopBusy is the runtime's turn, and the others are the executor's.
+	LoopBusy = iota
+	LoopIdle
+	// LoopDirty asks for the files to be restored.
+	LoopDirty
+	// LoopSpoiled cannot run another trial.
+	LoopSpoiled
+)
+
+// Values of Execution.Verdict.
+const (
+	VerdictFinished = iota
+	VerdictCrashed
+	VerdictLate
+	// VerdictAbandoned means that the server was about to do what cannot be undone in place.
+	VerdictAbandoned
+)
+
+// Bits of Execution.Wishes.
+const (
+	// WishDigest asks for one even if the trial shows nothing new.
+	WishDigest = 1 << iota
+)
+
+// Bits of Region.Traits.
+const (
+	// TraitStack marks the main thread's stack, which grows.
+	TraitStack = 1 << iota
+	// TraitReserved marks address space that cannot be touched yet.
+	TraitReserved
+	TraitExecutable
+	// A region has one of these: it is private and anonymous, a private copy of a file, or shared.
+	TraitAnonymous
+	TraitFile
+	TraitShared
+)
+
+// Values of Watch.View.
+const (
+	ViewByte = iota
+	ViewPointer
+	ViewText
+	ViewSet
+)
+
+// A Loop is a process that plays the client to itself, and undoes each trial in place.
+type Loop struct {
+	// State is a futex.
+	State uint32
+	// Reason says why it is spoiled, or why the last abandoned trial was. Call is the system call to blame, or -1.
+	Reason [128]uint8
+	Call   int32
+	// Alone says that no other thread or process could react to it, Sleepers that
+	// another thread waits to be woken, and Helpers that there are some.
+	Alone    uint32
+	Sleepers uint32
+	Helpers  uint32
+	// Memory is how many bytes a trial may ask for, or 0 for any.
+	Memory int64
+	// The first Done of Count trials are over. Stop asks for no more, and Turns rises with each message.
+	Count uint32
+	Done  uint32
+	Stop  uint32
+	Turns uint32
+	// Learn adds what each trial finds to Known and Seen.
+	Learn       uint32
+	RegionCount uint32
+	WatchCount  uint32
+	Regions     [MaxRegions]Region
+	Watches     [MaxWatches]Watch
+	Batch       [MaxBatchInputs]Execution
+	// Message i is Data[Starts[i]:Starts[i+1]].
+	Starts [MaxBatchMessages + 1]uint32
+	// Known has the hit-count classes of each edge that are no news, and Seen is not 0 for such sightings.
+	Known [schemas.EdgeSpace]uint8
+	Seen  [MaxSightings]uint8
+	Hits  [2 * schemas.EdgeSpace]uint32
+	Data  [MaxBatchBytes]uint8
+}
+
+// A Region is memory that the server can write to, or has reserved.
+type Region struct {
+	Start  uint64
+	End    uint64
+	Traits uint32
+}
+
+// A Watch is a place that holds state.
+type Watch struct {
+	Address uint64
+	// Initial has its bytes before the first message.
+	Initial uint64
+	// Place numbers it in every Loop alike.
+	Place uint32
+	Width uint32
+	View  uint32
+	// Guard is the number, from 1, of a Watch that must have left its initial value for this one to count.
+	Guard uint32
+	// Witness is set if it only guards.
+	Witness uint32
+}
+
+// A Execution is the rest of one input, after the messages that the Loop starts from.
+type Execution struct {
+	First  uint32
+	Count  uint32
+	Wishes uint32
+
+	Verdict   uint32
+	Delivered uint32
+	// Its new hits are those in Loop.Hits from the last trial's HitsEnd to this one.
+	HitsEnd uint32
+	// State and Transition are its last new sightings, as indexes in Loop.Seen, or 0.
+	State      uint16
+	Transition uint16
+	// Digest is the FNV-1a of the replies, or tells apart the stacks of crashes.
+	Digest uint64
+}
+
+func loopConstants() []constant {
+	return []constant{
+		{"MAX_REGIONS", MaxRegions}, {"MAX_WATCHES", MaxWatches}, {"MAX_BATCH_INPUTS", MaxBatchInputs}, {"MAX_DIGESTED", MaxDigested},
+		{"SHORT_WAIT", ShortWait}, {"MAX_ROUNDS", MaxRounds}, {"SILENT_ROUNDS", SilentRounds}, {"MAX_DETOURS", MaxDetours},
+		{"MAX_DATAGRAM", MaxDatagram}, {"MAX_SIGHTINGS", MaxSightings},
+		{"LOOP_BUSY", LoopBusy}, {"LOOP_IDLE", LoopIdle}, {"LOOP_DIRTY", LoopDirty}, {"LOOP_SPOILED", LoopSpoiled},
+		{"VERDICT_FINISHED", VerdictFinished}, {"VERDICT_CRASHED", VerdictCrashed}, {"VERDICT_LATE", VerdictLate},
+		{"VERDICT_ABANDONED", VerdictAbandoned}, {"WISH_DIGEST", WishDigest},
+		{"TRAIT_STACK", TraitStack}, {"TRAIT_RESERVED", TraitReserved}, {"TRAIT_EXECUTABLE", TraitExecutable},
+		{"TRAIT_ANONYMOUS", TraitAnonymous}, {"TRAIT_FILE", TraitFile}, {"TRAIT_SHARED", TraitShared},
+		{"VIEW_BYTE", ViewByte}, {"VIEW_POINTER", ViewPointer}, {"VIEW_TEXT", ViewText}, {"VIEW_SET", ViewSet},
+	}
+}
