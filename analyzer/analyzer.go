@@ -61,13 +61,15 @@ func (a *Analyzer) open(id schemas.InferenceID) {
 }
 
 func (a *Analyzer) see(event schemas.Event, id schemas.InferenceID) {
-	if a.open(id); a.calibrator != nil && a.calibrator.See(event) {
+	a.open(id)
+	if a.calibrator != nil && a.calibrator.See(event) {
 		a.release()
 	}
 }
 
 func (a *Analyzer) accept(o *Observation) {
-	if a.open(o.run.Inference); a.replica.Calibrated(o.run.Inference) {
+	a.open(o.run.Inference)
+	if a.replica.Calibrated(o.run.Inference) {
 		a.assign(o)
 	} else if a.held = append(a.held, o); a.calibrator.Observe(o) {
 		a.release()

@@ -74,7 +74,8 @@ func (a *Auditor) Observe(o *Observation) {
 func (a *Auditor) See(event schemas.Event) error {
 	switch e := event.(type) {
 	case *schemas.Campaign:
-		if a.latest = max(a.latest, e.Inference); a.audits[e.Inference] == nil {
+		a.latest = max(a.latest, e.Inference)
+		if a.audits[e.Inference] == nil {
 			a.calibrator(e.Inference)
 		}
 	case *schemas.SetAside:
@@ -191,7 +192,8 @@ func (a *Auditor) Check(logged *schemas.StateSequence) (states []schemas.StateID
 	if source == nil || in == nil {
 		return nil, false
 	}
-	if source.through(in.lens); a.damaged {
+	source.through(in.lens)
+	if a.damaged {
 		in.recover(source.digests, logged)
 	}
 	if a.damaged && slices.ContainsFunc(logged.Orders, func(order uint64) bool { return order > in.order }) {

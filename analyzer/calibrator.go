@@ -35,10 +35,12 @@ func CalibratorKinds() []schemas.Kind {
 func (c *Calibrator) See(event schemas.Event) bool {
 	switch e := event.(type) {
 	case *schemas.Campaign:
-		if c.done = c.done || e.Inference > c.id; e.Inference != c.id {
+		c.done = c.done || e.Inference > c.id
+		if e.Inference != c.id {
 			break
 		}
-		if c.method = schemas.MethodOf(e.Settings.Method); e.Adopted != nil {
+		c.method = schemas.MethodOf(e.Settings.Method)
+		if e.Adopted != nil {
 			c.adopted = e.Adopted
 		}
 	case *schemas.JobDone:
@@ -61,7 +63,8 @@ func (c *Calibrator) Observe(o *Observation) bool {
 
 func (c *Calibrator) take(o *Observation) {
 	id, probe := o.run.ID, o.run.Reason == schemas.ReasonProbe
-	if c.method = o.method; o.story == nil || !probe && id.Step < repeatedSeeds {
+	c.method = o.method
+	if o.story == nil || !probe && id.Step < repeatedSeeds {
 		c.observations = append(c.observations, o)
 	}
 	if o.story != nil && (probe || id.Repeat == 0 || id.Repeat == 1 && id.Step < repeatedSeeds) {

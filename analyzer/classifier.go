@@ -21,7 +21,8 @@ func NewClassifier(epsilon int) *Classifier {
 func NewClassifiers(learned *schemas.Learned, epsilons ...int) (classifiers []*Classifier, err error) {
 	var shared *lens.Lens
 	if learned != nil {
-		if shared, err = lens.New(learned); err != nil {
+		shared, err = lens.New(learned)
+		if err != nil {
 			return nil, fmt.Errorf("what the campaign has learned is unusable: %w", err)
 		}
 	}

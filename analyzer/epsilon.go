@@ -40,7 +40,8 @@ func (r *Raise) Decide(next func(after schemas.Position) (schemas.Position, erro
 		if err != nil {
 			return nil, err
 		}
-		if row++; neighbour != r.around[i] {
+		row++
+		if neighbour != r.around[i] {
 			row = 1
 		}
 		if row == rowToRaise {

@@ -40,7 +40,8 @@ func newInference(c *schemas.Calibration) (*inference, error) {
 	in := &inference{id: c.Inference, order: c.Order, epsilon: c.Epsilon, fixed: c.Adopted != nil}
 	if c.Method == schemas.MethodLearned {
 		var err error
-		if in.lens, err = lens.New(c.Learned); err != nil {
+		in.lens, err = lens.New(c.Learned)
+		if err != nil {
 			return in, err
 		}
 	}
@@ -82,7 +83,8 @@ func NewAssignment(o *Observation) *Assignment { return &Assignment{observation:
 // advance assigns states until a message needs a new one, which it returns without adding it.
 func (in *inference) advance(a *Assignment) *schemas.StateAdded {
 	o := a.observation
-	if o.through(in.lens); a.states == nil {
+	o.through(in.lens)
+	if a.states == nil {
 		a.states = append(make([]schemas.StateID, 0, len(o.digests)+1), schemas.StartState)
 		a.orders = append(make([]uint64, 0, len(o.digests)+1), in.order)
 	}
@@ -90,7 +92,8 @@ func (in *inference) advance(a *Assignment) *schemas.StateAdded {
 		state := a.states[message-1]
 		if digest := o.digests[message-1]; digest != nil {
 			var known bool
-			if state, known = in.nearest(digest); !known {
+			state, known = in.nearest(digest)
+			if !known {
 				return &schemas.StateAdded{
 					Inference: in.id, Order: in.order + 1, State: schemas.StateID(in.tree.Len() + 1), Digest: digest.String(),
 					Execution: o.run.ID, Source: o.source, Message: message, Mutated: o.run.Task.Mutates(),

@@ -50,7 +50,8 @@ func (h *Observer) Observe(e *schemas.Execution, source schemas.Position) *Obser
 	if o.run.Reason != schemas.ReasonRequested && o.run.Reason != schemas.ReasonCoverage || o.run.ID.Repeat > 0 {
 		o.run.Coverage = nil
 	}
-	switch o.run.Delivered = min(max(e.Run.Delivered, 0), schemas.MaxMessages); {
+	o.run.Delivered = min(max(e.Run.Delivered, 0), schemas.MaxMessages)
+	switch {
 	case o.run.Delivered != e.Run.Delivered:
 		o.err = fmt.Errorf("it claims %d delivered messages", e.Run.Delivered)
 	case o.method == schemas.MethodLearned:

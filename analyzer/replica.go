@@ -43,7 +43,8 @@ func Kinds() []schemas.Kind {
 func (r *Replica) Apply(record schemas.Record) error {
 	kind := record.Event.Kind()
 	if aside := record.Damaged(); aside != nil {
-		if kind = aside.Of; kind == "" || kind.Ordered() {
+		kind = aside.Of
+		if kind == "" || kind.Ordered() {
 			r.abandoned = r.latest
 		}
 	}

@@ -139,7 +139,8 @@ func TestRacingAnalyzersAgreeWithEachOtherAndTheAuditor(t *testing.T) {
 	for seed := range uint64(8) {
 		c := runCrew(t, seed)
 		for _, m := range c.members {
-			if c.catchUp(m); m.Checksum() != c.members[0].Checksum() || m.States() < 12 {
+			c.catchUp(m)
+			if m.Checksum() != c.members[0].Checksum() || m.States() < 12 {
 				t.Errorf("a replica has %d states and the checksum %d, and the first %d", m.States(), m.Checksum(), c.members[0].Checksum())
 			}
 		}

@@ -73,7 +73,8 @@ func connect(ctx context.Context, address *Address, name string) (*Archive, erro
 	if codeOf(err) == codeUnknownDatabase {
 		server := address.options
 		server.Auth.Database = "system"
-		if err = a.open(ctx, server); err == nil {
+		err = a.open(ctx, server)
+		if err == nil {
 			err = a.define(ctx, "CREATE DATABASE IF NOT EXISTS `"+address.options.Auth.Database+"`")
 			a.conn.Close()
 		}
@@ -88,10 +89,12 @@ func connect(ctx context.Context, address *Address, name string) (*Archive, erro
 }
 
 func (a *Archive) open(ctx context.Context, options clickhouse.Options) (err error) {
-	if a.conn, err = clickhouse.Open(&options); err != nil {
+	a.conn, err = clickhouse.Open(&options)
+	if err != nil {
 		return err
 	}
-	if err = limited(ctx, a.conn.Ping); err != nil {
+	err = limited(ctx, a.conn.Ping)
+	if err != nil {
 		a.conn.Close()
 	}
 	return err

@@ -81,7 +81,8 @@ func (a *Archive) Copy(ctx context.Context, stream Stream, source Source, stored
 			if joined {
 				return add(event)
 			}
-			if joined = uint64(event.Position) == raw.Position && (event.Time.UnixNano() == raw.Nanoseconds || event.Kind == ""); !joined {
+			joined = uint64(event.Position) == raw.Position && (event.Time.UnixNano() == raw.Nanoseconds || event.Kind == "")
+			if !joined {
 				return a.otherLog(stream)
 			}
 			return nil

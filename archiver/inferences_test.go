@@ -92,7 +92,8 @@ func TestArchiveOfSchemaOneIsMigrated(t *testing.T) {
 
 	// The first attempt is cut off just after it has dropped a view.
 	for _, statement := range migrations[1] {
-		if check(t, r.Exec(t.Context(), statement)); statement == "DROP TABLE IF EXISTS states" {
+		check(t, r.Exec(t.Context(), statement))
+		if statement == "DROP TABLE IF EXISTS states" {
 			break
 		}
 	}

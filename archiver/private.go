@@ -63,7 +63,8 @@ func FindServer() ([]string, error) {
 		if err != nil {
 			continue
 		}
-		if path, err = filepath.Abs(path); strings.HasPrefix(filepath.Base(path), "clickhouse-server") {
+		path, err = filepath.Abs(path)
+		if strings.HasPrefix(filepath.Base(path), "clickhouse-server") {
 			return []string{path}, err
 		}
 		return []string{path, "server"}, err
@@ -98,7 +99,8 @@ func OpenPrivate(ctx context.Context, dir string, size int64) (*Archive, error) 
 	err = cmp.Or(missing, context.Cause(ctx))
 	for attempt := 0; attempt < startAttempts && missing == nil && ctx.Err() == nil; attempt++ {
 		var a *Archive
-		if a, err = p.start(ctx, command, size); err == nil {
+		a, err = p.start(ctx, command, size)
+		if err == nil {
 			return a, nil
 		}
 	}
@@ -205,7 +207,8 @@ func (p *private) spawn(command []string) error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = cmd.Wait() // ProcessState has the outcome.
 		}
 	}()

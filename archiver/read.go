@@ -87,7 +87,8 @@ func (r *Reader) Get(ctx context.Context, position schemas.Position) (event sche
 	if len(r.rows) == 0 || r.rows[0].Position > uint64(position) {
 		return schemas.Stored{Position: position, Time: r.time, Err: fmt.Errorf("%w: the archive has lost it", schemas.ErrDamaged)}, nil
 	}
-	if event = r.rows[0].stored(r.dumps.data); event.Kind != kindChunk {
+	event = r.rows[0].stored(r.dumps.data)
+	if event.Kind != kindChunk {
 		r.time = event.Time
 	}
 	return event, nil
@@ -102,7 +103,8 @@ func (a *Archive) page(ctx context.Context, stream Stream, from, through schemas
 	}
 	last, total := through, 0
 	for _, row := range sizes {
-		if total += int(row.Size); total >= batchBytes {
+		total += int(row.Size)
+		if total >= batchBytes {
 			last = schemas.Position(row.Position)
 			break
 		}
@@ -144,7 +146,8 @@ func (c *dumpCache) load(ctx context.Context, a *Archive, events []eventRow) err
 func (r *eventRow) stored(dumps map[string][]byte) schemas.Stored {
 	event := schemas.Stored{Position: schemas.Position(r.Position), Time: time.Unix(0, r.Nanoseconds)}
 	event.Kind, event.Version = schemas.Kind(r.Kind), int(r.Version)
-	if event.Body, event.Err = r.join(dumps); r.Error != "" {
+	event.Body, event.Err = r.join(dumps)
+	if r.Error != "" {
 		event.Err = errors.New(r.Error)
 	}
 	return event

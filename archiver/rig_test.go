@@ -34,7 +34,8 @@ func withServer(m *testing.M) error {
 	if err := clickhousetest.Find(); err != nil {
 		return err
 	}
-	if server, err = clickhousetest.Start(context.Background(), dir); err != nil {
+	server, err = clickhousetest.Start(context.Background(), dir)
+	if err != nil {
 		return err
 	}
 	defer server.Kill()

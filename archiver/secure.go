@@ -29,7 +29,8 @@ func (a *Archive) Secure(ctx context.Context, stream Stream, from, through schem
 		err = c.flush(ctx)
 	}
 	if err == nil {
-		if whole, err = a.isWhole(ctx, stream, from, through); err == nil && !whole {
+		whole, err = a.isWhole(ctx, stream, from, through)
+		if err == nil && !whole {
 			err = fmt.Errorf("the archive in %s does not keep the events from %d to %d", a, from, through)
 		}
 	}

@@ -73,13 +73,15 @@ func (b bench) cost(ctx context.Context, t target, server *clickhousetest.Server
 	// A process's time can be read only while it lives, so the last look counts.
 	stop := watch(50*time.Millisecond, func() {
 		own, _ := cpuSeconds(fmt.Sprint(fuzzer.cmd.Process.Pid))
-		if c.stages = max(c.stages, own); own > 0 {
+		c.stages = max(c.stages, own)
+		if own > 0 {
 			agent, _ := findAgent(fuzzer.cmd.Process.Pid)
 			c.executor = max(c.executor, treeSeconds(agent))
 		}
 	})
 	err = fuzzer.wait()
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return c, err
 	}
 	c.clickhouse = treeSeconds(fmt.Sprint(server.PID())) - before

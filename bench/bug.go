@@ -33,7 +33,8 @@ func (b bench) timeToBug(ctx context.Context, w io.Writer) error {
 			if err != nil {
 				return err
 			}
-			if result = "found, but not reproduced"; replay.cmd.ProcessState.ExitCode() == exitFinding {
+			result = "found, but not reproduced"
+			if replay.cmd.ProcessState.ExitCode() == exitFinding {
 				result, times = "found and reproduced", append(times, s.ElapsedSeconds)
 			}
 		}

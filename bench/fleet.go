@@ -180,7 +180,8 @@ func (f *fleet) execute(ctx context.Context, number int, after schemas.Position,
 func (f *fleet) takeJob(ctx context.Context, log *bus.Log, jobs *bus.Queue) error {
 	f.update(func() { f.waiting++ })
 	delivery, err := jobs.Next(ctx, ctx)
-	if f.update(func() { f.waiting-- }); err != nil {
+	f.update(func() { f.waiting-- })
+	if err != nil {
 		return err
 	}
 	record, err := delivery.Record()

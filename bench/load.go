@@ -90,7 +90,8 @@ func (b bench) clone(ctx context.Context, t target, rec *recording, servers int)
 }
 
 func (r *rig) restore(ctx context.Context, rec *recording) (err error) {
-	if r.log, err = r.cluster.Create(ctx, r.campaign, len(r.servers)); err != nil {
+	r.log, err = r.cluster.Create(ctx, r.campaign, len(r.servers))
+	if err != nil {
 		return err
 	}
 	var events []schemas.Event

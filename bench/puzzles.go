@@ -47,7 +47,8 @@ func (b bench) solve(ctx context.Context, dir, without string, seed int) (second
 	campaign, start := fmt.Sprint(dir, "-", without, seed), time.Now()
 	_, err = b.run(ctx, dir, "fuzz", "-i", "seeds", "-o", campaign, "--seed", fmt.Sprint(seed), "--time", b.duration.String(),
 		"--clickhouse", "off", "--until-crash", "--without="+without, "--", "./server")
-	if seconds = time.Since(start).Seconds(); err != nil {
+	seconds = time.Since(start).Seconds()
+	if err != nil {
 		return 0, false, err
 	}
 	s, err := b.status(ctx, campaign)

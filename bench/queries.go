@@ -44,7 +44,8 @@ func (b bench) queries(ctx context.Context, w io.Writer, server *clickhousetest.
 			return err
 		}
 	}
-	if transitions, err = count(); err != nil {
+	transitions, err = count()
+	if err != nil {
 		return err
 	}
 	fmt.Fprintf(w, "\nqueries over %d live transitions, and as many of a replay:\n", transitions)

@@ -107,10 +107,12 @@ func (r *rig) markLater(ctx context.Context, executor *service) (m mark, err err
 		return m, err
 	}
 	m.at = time.Now()
-	if m.executor, err = executor.metrics(ctx); err != nil {
+	m.executor, err = executor.metrics(ctx)
+	if err != nil {
 		return m, err
 	}
-	if m.position, err = r.log.End(ctx); err != nil {
+	m.position, err = r.log.End(ctx)
+	if err != nil {
 		return m, err
 	}
 	m.stored, _, err = r.log.Size(ctx)

@@ -39,7 +39,8 @@ func (b bench) replay(ctx context.Context, w io.Writer) error {
 				return err
 			}
 			s, err := b.status(ctx, campaign)
-			if executions = s.Executions; err != nil {
+			executions = s.Executions
+			if err != nil {
 				return err
 			}
 		}
@@ -66,7 +67,8 @@ func (b bench) timed(ctx context.Context, args ...string) (last *call, _ timing,
 	var times, peaks, drifts []float64
 	for range timings {
 		start := time.Now()
-		if last, err = b.start(ctx, b.scratch, args...); err != nil {
+		last, err = b.start(ctx, b.scratch, args...)
+		if err != nil {
 			return nil, timing{}, err
 		}
 		var memory samples
@@ -76,7 +78,8 @@ func (b bench) timed(ctx context.Context, args ...string) (last *call, _ timing,
 			}
 		})
 		err = last.wait()
-		if stop(); err != nil {
+		stop()
+		if err != nil {
 			return nil, timing{}, err
 		}
 		third := len(memory) / 3

@@ -29,7 +29,8 @@ func (r *rig) restarts(ctx context.Context, p *replayer) ([]restart, error) {
 }
 
 func (r *rig) restart(ctx context.Context) (result restart, err error) {
-	if result.events, err = r.log.End(ctx); err != nil {
+	result.events, err = r.log.End(ctx)
+	if err != nil {
 		return result, err
 	}
 	var with, without []float64

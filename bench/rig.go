@@ -27,13 +27,16 @@ type rig struct {
 // newRig's result must be closed.
 func (b bench) newRig(ctx context.Context, t target, servers int) (r *rig, err error) {
 	r = &rig{bench: b, target: t, campaign: fmt.Sprint("bench-", time.Now().UnixMilli())}
-	if r.dir, err = os.MkdirTemp(b.scratch, "rig"); err != nil {
+	r.dir, err = os.MkdirTemp(b.scratch, "rig")
+	if err != nil {
 		return nil, err
 	}
-	if r.servers, err = natstest.Start(ctx, r.dir, servers, ""); err != nil {
+	r.servers, err = natstest.Start(ctx, r.dir, servers, "")
+	if err != nil {
 		return nil, err
 	}
-	if r.cluster, err = r.connect(bus.Client{Name: "bench", Notify: r.note}); err != nil {
+	r.cluster, err = r.connect(bus.Client{Name: "bench", Notify: r.note})
+	if err != nil {
 		r.servers.Kill()
 		return nil, err
 	}

@@ -63,19 +63,23 @@ func (b bench) executionStages(ctx context.Context, t target, server *clickhouse
 	if err != nil {
 		return err
 	}
-	if c.recording, err = r.record(ctx); err != nil {
+	c.recording, err = r.record(ctx)
+	if err != nil {
 		return err
 	}
 	r.note("archiving the recording")
-	if c.archivingFresh, archived, err = r.archive(ctx, server, archived); err != nil {
+	c.archivingFresh, archived, err = r.archive(ctx, server, archived)
+	if err != nil {
 		return err
 	}
 	r.note("publishing a backlog of executions")
-	if c.publishing, err = r.flood(ctx, b.duration/4, newReplayer(c.recording).execution); err != nil {
+	c.publishing, err = r.flood(ctx, b.duration/4, newReplayer(c.recording).execution)
+	if err != nil {
 		return err
 	}
 	r.note("analysing it")
-	if c.analysing, err = r.analyse(ctx, c.publishing.events); err != nil {
+	c.analysing, err = r.analyse(ctx, c.publishing.events)
+	if err != nil {
 		return err
 	}
 	r.note("archiving it")
@@ -87,7 +91,8 @@ func (b bench) executionStages(ctx context.Context, t target, server *clickhouse
 func (b bench) schedulerLoops(ctx context.Context, t target, c *capacity) error {
 	try := func(s setting, behaviours ...behaviour) {
 		loops, err := b.closedLoops(ctx, t, c.recording, s, behaviours...)
-		if c.loops = append(c.loops, loops...); err != nil {
+		c.loops = append(c.loops, loops...)
+		if err != nil {
 			c.failures = append(c.failures, fmt.Errorf("%d executors with R%d: %w", s.executors, s.servers, err))
 		}
 	}
@@ -107,7 +112,8 @@ func (b bench) schedulerAlone(ctx context.Context, t target, c *capacity) error 
 	defer r.close()
 	p := newReplayer(c.recording)
 	r.note("restarting the scheduler")
-	if c.restarts, err = r.restarts(ctx, p); err != nil {
+	c.restarts, err = r.restarts(ctx, p)
+	if err != nil {
 		return err
 	}
 	r.note("giving it a backlog of sequences")

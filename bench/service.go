@@ -109,7 +109,8 @@ func (s *service) awaitLine(ctx context.Context, message string) (line logLine, 
 	err = s.await(ctx, func() (bool, error) {
 		log, err := os.ReadFile(s.logFile)
 		for text := range strings.Lines(string(log)) {
-			if line = (logLine{}); json.Unmarshal([]byte(text), &line) == nil && line.Msg == message {
+			line = (logLine{})
+			if json.Unmarshal([]byte(text), &line) == nil && line.Msg == message {
 				return true, nil
 			}
 		}

@@ -67,7 +67,8 @@ func (s *scoring) run(ctx context.Context, w io.Writer, names []string) (err err
 	}
 	servers := make([]*statesuite.Server, len(names))
 	for i, name := range names {
-		if servers[i], err = statesuite.Build(ctx, name, dir); err != nil {
+		servers[i], err = statesuite.Build(ctx, name, dir)
+		if err != nil {
 			return err
 		}
 	}

@@ -120,10 +120,12 @@ func (b bench) measure(ctx context.Context, t target, campaign string) (m measur
 	}
 	stopSampling := sampleMemory(fuzzer.cmd.Process.Pid)
 	err = fuzzer.wait()
-	if m.memory, m.archive = stopSampling(); err != nil {
+	m.memory, m.archive = stopSampling()
+	if err != nil {
 		return m, err
 	}
-	if m.main, err = b.status(ctx, campaign); err != nil {
+	m.main, err = b.status(ctx, campaign)
+	if err != nil {
 		return m, err
 	}
 
@@ -133,7 +135,8 @@ func (b bench) measure(ctx context.Context, t target, campaign string) (m measur
 	if _, err := b.run(ctx, t.dir, t.fuzzArgs(coldCampaign, min(coldTime, b.duration), "--reset", "cold")...); err != nil {
 		return m, err
 	}
-	if m.cold, err = b.status(ctx, coldCampaign); err != nil {
+	m.cold, err = b.status(ctx, coldCampaign)
+	if err != nil {
 		return m, err
 	}
 

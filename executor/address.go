@@ -15,14 +15,16 @@ import (
 
 // parseAddress takes AFLNet's form, host:port, a Unix socket or stdin. The empty string gives the zero Address.
 func parseAddress(text string) (agent.Address, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return agent.Address{}, nil
 	}
 	bad := func(why string) (agent.Address, error) {
 		return agent.Address{}, fmt.Errorf("bad address %q: %s; write it like tcp://127.0.0.1/2200, udp://[::1]/53, unix:///run/server.sock or stdin", text, why)
 	}
 	scheme, rest, _ := strings.Cut(text, "://")
-	switch scheme = strings.ToLower(scheme); {
+	scheme = strings.ToLower(scheme)
+	switch {
 	case scheme == "stdin" && rest == "":
 		return agent.Address{Transport: agent.Stdin}, nil
 	case scheme == "unix" && (rest == "" || strings.ContainsAny(rest, "\x00\n")):
@@ -42,7 +44,8 @@ func parseAddress(text string) (agent.Address, error) {
 		host = "127.0.0.1"
 	}
 	ip, err := netip.ParseAddr(host)
-	if ip = agent.Reachable(ip.Unmap().WithZone("")); err != nil || !ip.IsLoopback() {
+	ip = agent.Reachable(ip.Unmap().WithZone(""))
+	if err != nil || !ip.IsLoopback() {
 		return bad("the host must be a loopback address, as the server runs on this machine")
 	}
 	address := agent.Address{At: netip.AddrPortFrom(ip, uint16(port))}

@@ -129,7 +129,8 @@ func (b bench) shrink(finding *schemas.Finding, budget time.Duration) (*schemas.
 	revision.Rounds++
 	cold := b.coldOrder(&revision, nil)
 	quick := cold
-	if quick.Reset = b.server.reset; finding.Outcome == schemas.OutcomeHang {
+	quick.Reset = b.server.reset
+	if finding.Outcome == schemas.OutcomeHang {
 		quick.Timeout = min(b.server.timeout, trialTimeout)
 	} else if !bug.Wanders(finding) {
 		quick.Timeout = b.server.timeout
@@ -169,7 +170,8 @@ func (b bench) provoke(finding *schemas.Finding, order agent.Order, deadline tim
 		if err != nil || b.same(finding, again) && bug.Keeps(finding, again) {
 			return again, err
 		}
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			return nil, nil
 		}
 		if time.Now().After(deadline) {

@@ -14,7 +14,8 @@ import (
 func everyFourth() bench {
 	runs := 0
 	return bench{new(Server), func(order agent.Order) (*agent.Result, error) {
-		if runs++; runs%4 != 0 || !bytes.Contains(bytes.Join(order.Input, nil), []byte("BUG")) {
+		runs++
+		if runs%4 != 0 || !bytes.Contains(bytes.Join(order.Input, nil), []byte("BUG")) {
 			return &agent.Result{Outcome: schemas.OutcomeOK}, nil
 		}
 		return &agent.Result{Outcome: schemas.OutcomeCrash, Signal: 11}, nil

@@ -111,13 +111,15 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 			order.Timeout = min(s.timeout, max(budget/time.Duration(len(seeds)-i+1), hurriedTimeout))
 		}
 		start := time.Now()
-		if last, err = s.execute(order); err != nil {
+		last, err = s.execute(order)
+		if err != nil {
 			return nil, 0, err
 		}
 		// The fork may be to blame. Hangs are too slow to try them all again.
 		if s.reset == schemas.ResetFork && s.options.Reset == "" && (last.Outcome == schemas.OutcomeCrash || last.Outcome == schemas.OutcomeHang && i == 0) {
 			order.Reset = schemas.ResetCold
-			if last, err = s.execute(order); err != nil {
+			last, err = s.execute(order)
+			if err != nil {
 				return nil, 0, err
 			}
 			if last.Outcome == schemas.OutcomeOK {
@@ -201,7 +203,8 @@ func (s *Server) compareResets(seeds []schemas.Seed) (cold [][2]*agent.Result, e
 		for i, seed := range seeds {
 			order := s.order(seed.Input)
 			order.Reset, order.Replies = reset, true
-			if runs[i][pass], err = s.execute(order); err != nil {
+			runs[i][pass], err = s.execute(order)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -214,7 +217,8 @@ func (s *Server) compareResets(seeds []schemas.Seed) (cold [][2]*agent.Result, e
 		}
 		racy := false
 		if what == "replies" {
-			if racy, err = s.variesCold(seeds[i].Input, r[0]); err != nil {
+			racy, err = s.variesCold(seeds[i].Input, r[0])
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -56,7 +56,8 @@ func (s *Server) underDebugger(order agent.Order, attach Debugger, afterwards bo
 			if pid == 0 {
 				return nil, errors.New("the process has ended before a debugger could attach")
 			}
-			if ended, err = attach(pid, turn.Crashed); err != nil {
+			ended, err = attach(pid, turn.Crashed)
+			if err != nil {
 				return nil, fmt.Errorf("starting the debugger: %w", err)
 			}
 			// A hang would go on for ever.

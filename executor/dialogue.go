@@ -28,11 +28,13 @@ func (p *script) next(turn agent.Turn) (message []byte, err error) {
 
 func (s *Server) fix(index int, reply, message []byte) (fixed []byte, err error) {
 	if s.hook == nil {
-		if s.hook, err = hook.Start(s.ctx, s.options.Hook, s.config.Dir); err != nil {
+		s.hook, err = hook.Start(s.ctx, s.options.Hook, s.config.Dir)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if fixed, err = s.hook.Fix(index, reply, message); err != nil {
+	fixed, err = s.hook.Fix(index, reply, message)
+	if err != nil {
 		s.stopHook()
 	}
 	return fixed, err

@@ -86,14 +86,16 @@ func (e *Executor) Run(job *schemas.Job) error {
 	b.absorb()
 	var err error
 	if job.Task.Mutates() {
-		if err = b.tolerate(b.retrace()); err == nil {
+		err = b.tolerate(b.retrace())
+		if err == nil {
 			err = b.tolerate(b.minimiseOne())
 		}
 	}
 	// The scheduler sizes jobs by their time, so minimising is no part of it.
 	start := time.Now()
 	if !job.Task.Mutates() {
-		if err = b.runInputs(); err != nil && e.server.ctx.Err() != nil {
+		err = b.runInputs()
+		if err != nil && e.server.ctx.Err() != nil {
 			return errors.Join(err, e.Decline(job, schemas.FateReturned))
 		} else if err != nil {
 			return errors.Join(err, e.Decline(job, schemas.FateLost))
@@ -142,7 +144,8 @@ func (b *batch) mutate() error {
 		if start := time.Now(); err == nil {
 			finished, err = b.screen(inputs, deadline)
 			elapsed := time.Since(start)
-			if b.leakDebt -= elapsed; len(b.watched()) > 0 {
+			b.leakDebt -= elapsed
+			if len(b.watched()) > 0 {
 				elapsed /= randomShare
 			}
 			b.sampler.note(elapsed, nil, b.job)
@@ -225,7 +228,8 @@ func (b *batch) tolerate(err error) error {
 		return err
 	}
 	b.done.Faults++
-	if b.faults++; b.faults >= maxFaults {
+	b.faults++
+	if b.faults >= maxFaults {
 		return fmt.Errorf("%d executions in a row could not be carried out: %w", b.faults, err)
 	}
 	b.server.options.Notify(fmt.Sprintf("restarting the sandbox after a failed execution: %v", err))
@@ -274,7 +278,8 @@ func (b *batch) runInput(run schemas.Run) error {
 		runs = runs[:schemas.CalibrationRuns]
 	}
 	for i := range runs {
-		if runs[i], _, err = b.execute(traced(order)); err != nil {
+		runs[i], _, err = b.execute(traced(order))
+		if err != nil {
 			return err
 		}
 	}

@@ -135,7 +135,8 @@ func (b *batch) triageHang(run schemas.Run, order agent.Order, result *agent.Res
 // describeHang tells a hang that has no stack from others by its marks.
 func describeHang(result *agent.Result, marks schemas.Coverage) *schemas.Finding {
 	finding := describe(result)
-	if finding.Marks = marks; len(finding.Stack) == 0 {
+	finding.Marks = marks
+	if len(finding.Stack) == 0 {
 		sum := sha256.Sum256(fmt.Append(nil, marks))
 		finding.Signature = fmt.Sprintf("%x", sum[:6])
 		finding.Keys = []string{finding.Signature}

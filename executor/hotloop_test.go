@@ -123,10 +123,12 @@ func systemCalls(t *testing.T, tid int, work func()) int {
 	for stops, signal := 0, syscall.Signal(0); ; {
 		_ = unix.PtraceSyscall(tid, int(signal))
 		_, err := unix.Wait4(tid, &status, unix.WALL, nil)
-		if check(t, err); !status.Stopped() {
+		check(t, err)
+		if !status.Stopped() {
 			return stops / 2
 		}
-		if signal = status.StopSignal(); signal == atCall {
+		signal = status.StopSignal()
+		if signal == atCall {
 			stops, signal = stops+1, 0
 		}
 	}

@@ -29,7 +29,8 @@ func (b *batch) try(run schemas.Run) error {
 	}
 	start := time.Now()
 	verdict, err := b.judge(run, order)
-	switch b.leakDebt -= time.Since(start); {
+	b.leakDebt -= time.Since(start)
+	switch {
 	case err != nil:
 	case verdict == schemas.ReasonCoverage:
 		err = b.probe(run)
@@ -49,8 +50,10 @@ func (b *batch) tryUnzeroed(run schemas.Run) (done bool, err error) {
 	if err != nil {
 		return true, err
 	}
-	if b.sampler.note(elapsed, nil, b.job); result.Outcome != schemas.OutcomeOK {
-		if result, err = b.triage(run, order, result); err != nil || result.Outcome != schemas.OutcomeOK {
+	b.sampler.note(elapsed, nil, b.job)
+	if result.Outcome != schemas.OutcomeOK {
+		result, err = b.triage(run, order, result)
+		if err != nil || result.Outcome != schemas.OutcomeOK {
 			return true, err
 		}
 	}
@@ -93,7 +96,8 @@ func (b *batch) weigh(run schemas.Run, done *timedResult) (_ schemas.Reason, err
 	if result.Outcome != schemas.OutcomeOK {
 		published := b.done.Published
 		first := result
-		if result, err = b.triage(run, order, result); err != nil || b.done.Published > published {
+		result, err = b.triage(run, order, result)
+		if err != nil || b.done.Published > published {
 			return schemas.ReasonFinding, err
 		}
 		if result.Outcome != schemas.OutcomeOK {
@@ -105,7 +109,8 @@ func (b *batch) weigh(run schemas.Run, done *timedResult) (_ schemas.Reason, err
 	}
 
 	// Run it again before believing it. One of the two runs has snapshots, and the other gives the time.
-	if order = b.server.order(run.Input); result.Trace == nil {
+	order = b.server.order(run.Input)
+	if result.Trace == nil {
 		order = traced(order)
 	}
 	again, elapsed, err := b.execute(order)
@@ -121,7 +126,8 @@ func (b *batch) weigh(run schemas.Run, done *timedResult) (_ schemas.Reason, err
 		withTrace, run.Elapsed = result, elapsed
 	}
 	if again.Outcome == schemas.OutcomeOK {
-		if withTrace.Coverage = b.repeated(result.Coverage, again.Coverage); !b.covered.Covers(withTrace.Coverage) {
+		withTrace.Coverage = b.repeated(result.Coverage, again.Coverage)
+		if !b.covered.Covers(withTrace.Coverage) {
 			run.Reason = schemas.ReasonCoverage
 		}
 	}

@@ -53,7 +53,8 @@ func (k *knowledge) absorb() {
 		switch event := record.Event.(type) {
 		case *schemas.Campaign:
 			clear(k.revised)
-			if k.settings = event.Settings; event.Base() != k.inference {
+			k.settings = event.Settings
+			if event.Base() != k.inference {
 				k.covered, k.hung = schemas.CoverageSet{}, schemas.CoverageSet{}
 			}
 			k.inference, k.dictionary, k.sparing = event.Base(), event.Dictionary, false
@@ -74,7 +75,8 @@ func (k *knowledge) absorb() {
 
 // noteCalibration keeps the places of the last few inferences, since jobs of an earlier one may still come.
 func (k *knowledge) noteCalibration(event *schemas.Calibration) {
-	if k.latest = max(k.latest, event.Inference); k.learned[event.Inference] == nil {
+	k.latest = max(k.latest, event.Inference)
+	if k.learned[event.Inference] == nil {
 		k.learned[event.Inference] = event.Learned
 	}
 	maps.DeleteFunc(k.learned, func(id schemas.InferenceID, _ *schemas.Learned) bool { return id+2 < k.latest })

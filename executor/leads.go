@@ -76,7 +76,8 @@ func (b *batch) countKnownCrash(stack uint64) bool {
 	if site == nil {
 		return false
 	}
-	if site.hits++; bits.OnesCount(uint(site.hits)) == 1 {
+	site.hits++
+	if bits.OnesCount(uint(site.hits)) == 1 {
 		return false
 	}
 	b.countCrash(site)
@@ -145,7 +146,8 @@ func (b *batch) followCrash(l *lead) error {
 	} else if forked.Outcome == schemas.OutcomeOK {
 		return b.weighLead(l, forked, true)
 	}
-	if _, err = b.triage(l.run, forked.order, forked.Result); err != nil || forked.Outcome != schemas.OutcomeCrash {
+	_, err = b.triage(l.run, forked.order, forked.Result)
+	if err != nil || forked.Outcome != schemas.OutcomeCrash {
 		return err
 	}
 	const maxSites = 1 << 16

@@ -46,7 +46,8 @@ func (l *loop) open() (refusal string, err error) {
 		s.stopAgent()
 		return "", s.explain(err)
 	}
-	if s.looping = opened.Refusal == ""; s.looping {
+	s.looping = opened.Refusal == ""
+	if s.looping {
 		l.position, l.opening.Prefix = opened.Position, l.opening.Prefix[:opened.Position]
 	}
 	return opened.Refusal, nil
@@ -66,7 +67,8 @@ func (l *loop) try() (*agent.BatchResult, error) {
 		return nil, s.explain(err)
 	}
 	l.trials.Forget = nil
-	if s.looping = !tried.Ended; tried.Why != "" {
+	s.looping = !tried.Ended
+	if tried.Why != "" {
 		l.why = tried.Why
 	}
 	return tried, nil

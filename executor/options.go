@@ -239,7 +239,8 @@ func (o *Options) config() (agent.Config, error) {
 		config.Caller = uint32(caller)
 	}
 	if o.Unprivileged {
-		if config.UID, config.GID = uint32(os.Getuid()), uint32(os.Getgid()); config.UID == 0 {
+		config.UID, config.GID = uint32(os.Getuid()), uint32(os.Getgid())
+		if config.UID == 0 {
 			config.UID, config.GID = nobody, nobody
 		}
 	}

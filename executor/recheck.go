@@ -25,7 +25,8 @@ func (s *Server) Recheck(bugs []*bug.Bug) ([]Recheck, error) {
 	smallest := make([]retried, len(bugs))
 	for i, b := range bugs {
 		var err error
-		if smallest[i], err = s.retry(b.Best, b.Best.Input); err != nil {
+		smallest[i], err = s.retry(b.Best, b.Best.Input)
+		if err != nil {
 			return nil, err
 		}
 	}

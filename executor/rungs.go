@@ -50,7 +50,8 @@ func (o *Options) unloopable() string {
 
 // chooseRung takes the fastest on which the seeds go as they do from a cold start.
 func (s *Server) chooseRung(seeds []schemas.Seed, cold [][2]*agent.Result) error {
-	if s.rung, s.resetReason = "", s.options.unloopable(); s.resetReason != "" {
+	s.rung, s.resetReason = "", s.options.unloopable()
+	if s.resetReason != "" {
 		return nil
 	}
 	for _, s.rung = range []schemas.Reset{schemas.ResetPrefix, schemas.ResetInPlace} {
@@ -58,7 +59,8 @@ func (s *Server) chooseRung(seeds []schemas.Seed, cold [][2]*agent.Result) error
 		if why == "" && err == nil {
 			return nil
 		}
-		if s.rung, s.resetReason = "", why; err != nil {
+		s.rung, s.resetReason = "", why
+		if err != nil {
 			return err
 		}
 	}
@@ -141,7 +143,8 @@ type record uint32
 // note reports whether a quarter have. Fewer are put down to races that a fork has and a loop has not.
 func (r *record) note(failed bool) (drifts bool) {
 	const tolerated = 8
-	if *r <<= 1; failed {
+	*r <<= 1
+	if failed {
 		*r |= 1
 	}
 	return bits.OnesCount32(uint32(*r)) >= tolerated
@@ -167,7 +170,8 @@ func (b *batch) check(trial *agent.Execution, position int, order agent.Order, r
 // descend takes the next slower rung for the rest of the session, unless the user has chosen.
 func (b *batch) descend(why string) error {
 	s := b.server
-	if b.checks, b.refusals = 0, 0; s.rung == "" {
+	b.checks, b.refusals = 0, 0
+	if s.rung == "" {
 		return nil
 	}
 	if s.options.Reset != "" && !s.options.calibrated {
@@ -177,7 +181,8 @@ func (b *batch) descend(why string) error {
 		b.warned = true
 		return nil
 	}
-	if s.resetReason = why; s.rung == schemas.ResetPrefix {
+	s.resetReason = why
+	if s.rung == schemas.ResetPrefix {
 		s.rung = schemas.ResetInPlace
 	} else {
 		s.rung = ""

@@ -67,7 +67,8 @@ func (b *batch) screen(inputs *mutator.Mutator, deadline time.Time) (finished bo
 	finished, err = s.run(deadline)
 	b.earn(time.Since(start), b.job.Unguided)
 	// Crashes are too precious to wait for trimming, which a stop may interrupt.
-	if err = b.tolerate(err); err == nil {
+	err = b.tolerate(err)
+	if err == nil {
 		err = s.followAll(lead.crashed)
 	}
 	if err == nil {
@@ -211,7 +212,8 @@ func (s *screening) trimLeads() error {
 	for i := range s.leads {
 		l := &s.leads[i]
 		if len(l.trial.News) > 0 && b.newEdges(l.trial.News) == 0 {
-			if counts--; counts < 0 {
+			counts--
+			if counts < 0 {
 				l.trial.News, l.trial.Digest = nil, 0
 			}
 		}

@@ -84,7 +84,8 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 	if s.reset != schemas.ResetCold {
 		s.reset = schemas.ResetFork
 	}
-	if s.resetReason = options.reason; !options.calibrated && options.Reset != "" && options.Reset != schemas.ResetPrefix {
+	s.resetReason = options.reason
+	if !options.calibrated && options.Reset != "" && options.Reset != schemas.ResetPrefix {
 		s.resetReason = fmt.Sprintf("--reset %s was given", options.Reset)
 	}
 	if s.timeout == 0 {
@@ -130,7 +131,8 @@ func (s *Server) Copies(ctx context.Context, n int) ([]*Server, error) {
 	group.SetLimit(runtime.NumCPU())
 	for i := 1; i < n; i++ {
 		group.Go(func() (err error) {
-			if servers[i], err = Open(ctx, options); err == nil {
+			servers[i], err = Open(ctx, options)
+			if err == nil {
 				servers[i].options.Notify = s.options.Notify
 			}
 			return err
@@ -242,7 +244,8 @@ func (s *Server) executeWith(order agent.Order, player func(agent.Turn) ([]byte,
 	if err := s.revive(); err != nil {
 		return nil, err
 	}
-	if s.looping = false; player == nil {
+	s.looping = false
+	if player == nil {
 		result, err = s.agent.Run(order)
 	} else {
 		result, err = s.agent.Converse(order, player)
@@ -294,7 +297,8 @@ func (s *Server) explain(err error) error {
 func failed(step, problem string, output []byte, advice string) error {
 	const lines = 15
 	printed := "the server printed nothing"
-	if output = bytes.TrimSpace(output); len(output) > 0 {
+	output = bytes.TrimSpace(output)
+	if len(output) > 0 {
 		all := strings.Split(text.EscapeLines(output), "\n")
 		printed = "the server's last output:\n    " + strings.Join(all[max(0, len(all)-lines):], "\n    ")
 	}

@@ -68,7 +68,8 @@ func (b *batch) probeSeeds(seedsTook time.Duration) error {
 // retrace gives the findings their states in an inference that has been opened since the last job.
 func (b *batch) retrace() error {
 	earlier := b.mapped
-	if b.mapped = max(b.mapped, b.job.Inference); earlier < b.inference || earlier >= b.job.Inference {
+	b.mapped = max(b.mapped, b.job.Inference)
+	if earlier < b.inference || earlier >= b.job.Inference {
 		return nil
 	}
 	for i, each := range b.bugs.All() {

@@ -25,11 +25,13 @@ func (s *screening) trim(l *lead) (err error) {
 	first := l.trial
 	s.loop.trials.Forget = &first
 	adopt := func(input schemas.Input) bool {
-		if budget--; budget < 0 || err != nil {
+		budget--
+		if budget < 0 || err != nil {
 			return false
 		}
 		trial, failure := s.loop.tryOne(input)
-		if err = failure; trial == nil || trial.Verdict != contract.VerdictFinished {
+		err = failure
+		if trial == nil || trial.Verdict != contract.VerdictFinished {
 			if trial != nil && trial.Verdict != contract.VerdictAbandoned && trial.Hang == 0 && !s.stacks[trial.Digest] {
 				// It needs a step of its own, beyond the job's.
 				run := l.run
@@ -86,7 +88,8 @@ func trimInput(input schemas.Input, kept int, adopt func(schemas.Input) bool) {
 			// The first and the last bytes are the likeliest to matter.
 			for at := longMessage / 8; at+size < len(input[i])-longMessage/16; {
 				smaller := slices.Clone(input)
-				if smaller[i] = slices.Concat(input[i][:at], input[i][at+size:]); adopt(smaller) {
+				smaller[i] = slices.Concat(input[i][:at], input[i][at+size:])
+				if adopt(smaller) {
 					input = smaller
 				} else {
 					at += size

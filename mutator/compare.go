@@ -55,7 +55,8 @@ func (s Subject) edits(edits []edit, c schemas.Comparison) []edit {
 			edits = append(edits, edit{c.Message, at, at, c.Left, rankString})
 		}
 	case c.Integer:
-		if edits = s.integerEdits(edits, c, c.Right, c.Left); !c.Constant {
+		edits = s.integerEdits(edits, c, c.Right, c.Left)
+		if !c.Constant {
 			edits = s.integerEdits(edits, c, c.Left, c.Right)
 		}
 	default:
@@ -96,7 +97,8 @@ func (s Subject) integerEdits(edits []edit, c schemas.Comparison, had, wanted []
 	} else if c.Constant {
 		e.rank = rankConstant
 	}
-	if edits = appendEach(edits, s.message, had[:width], e); width > 1 {
+	edits = appendEach(edits, s.message, had[:width], e)
+	if width > 1 {
 		e.block = reversed(wanted[:width])
 		edits = appendEach(edits, s.message, reversed(had[:width]), e)
 	}

@@ -50,7 +50,8 @@ func commonEnding(messages [][]byte) (ending []byte) {
 				continue
 			}
 			last := message[len(message)-size:]
-			if counts[string(last)]++; counts[string(last)] >= max(2, (2*len(messages)+2)/3) {
+			counts[string(last)]++
+			if counts[string(last)] >= max(2, (2*len(messages)+2)/3) {
 				ending = last
 			}
 		}
@@ -80,12 +81,14 @@ func lengthAt(messages [][]byte, field lengthField) (lengthField, bool) {
 	var sizes [headerSize + 1][3]int
 	for _, message := range messages {
 		value, inside := field.read(message)
-		if field.excess = len(message) - value; !inside || value == 0 || field.excess < 0 || field.excess > headerSize {
+		field.excess = len(message) - value
+		if !inside || value == 0 || field.excess < 0 || field.excess > headerSize {
 			continue
 		}
 		if seen := sizes[field.excess][:]; !slices.Contains(seen, len(message)) {
 			free := slices.Index(seen, 0)
-			if seen[free] = len(message); free+1 == needed {
+			seen[free] = len(message)
+			if free+1 == needed {
 				return field, true
 			}
 		}

@@ -41,7 +41,8 @@ func New(job *schemas.Job, dictionary [][]byte) *Mutator {
 		return m
 	}
 	for _, donor := range append(slices.Clip(job.Donors), job.Parent) {
-		if donor = withoutEmpty(donor); len(donor) > 0 {
+		donor = withoutEmpty(donor)
+		if len(donor) > 0 {
 			m.donors = append(m.donors, donor)
 		}
 	}
@@ -84,7 +85,8 @@ func (m *Mutator) Input(step int) (in schemas.Input, operators []string, ok bool
 
 // Into is Input with results that hold until the Scratch is used again. Only a deterministic walk allocates then.
 func (m *Mutator) Into(s *Scratch, step int) (in schemas.Input, operators []string, ok bool) {
-	switch s.draft.memory = s.draft.memory[:0]; {
+	s.draft.memory = s.draft.memory[:0]
+	switch {
 	case step < 0:
 	case m.operators != nil:
 		in, operators = m.stack(s, step)

@@ -42,7 +42,8 @@ func Probes(inputs []schemas.Input) []schemas.Input {
 		pass := i / len(kinds)
 		p := prober{random, bases[(pass+i%len(kinds))%len(bases)], pass / len(bases)}
 		probe := kinds[i%len(kinds)](p)
-		if probe = probe[:min(len(probe), longestProbe)]; len(probe) > 0 && probe.Check() == nil {
+		probe = probe[:min(len(probe), longestProbe)]
+		if len(probe) > 0 && probe.Check() == nil {
 			probes = append(probes, probe)
 		}
 	}
@@ -99,7 +100,8 @@ func (p prober) stutter() (probe schemas.Input) {
 func (p prober) junk() (probe schemas.Input) {
 	same := p.nonsense(p.base[0])
 	for i, message := range p.base {
-		if probe = append(probe, message); p.round%2 == 0 || i >= len(p.base)-2 {
+		probe = append(probe, message)
+		if p.round%2 == 0 || i >= len(p.base)-2 {
 			probe = append(probe, p.nonsense(message), same, p.nonsense(message))
 		}
 	}

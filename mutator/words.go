@@ -25,7 +25,8 @@ func isInLine(b byte) bool { return b != '\n' }
 // runFrom returns the bounds of the first run of fitting bytes that reaches offset or follows it, and else of the first of all.
 func runFrom(data []byte, offset int, fits func(byte) bool) (from, to int) {
 	for i := range data {
-		if from = (offset + i) % len(data); fits(data[from]) {
+		from = (offset + i) % len(data)
+		if fits(data[from]) {
 			for to = from; to < len(data) && fits(data[to]); {
 				to++
 			}
@@ -82,7 +83,8 @@ func argumentOf(message []byte) (from, to int, isText bool) {
 	for to < len(message) && (isPrinted(message[to]) || message[to] == ' ') {
 		to++
 	}
-	if from = bytes.IndexByte(message[:to], ' '); from < 0 {
+	from = bytes.IndexByte(message[:to], ' ')
+	if from < 0 {
 		from = to
 	}
 	return from, to, from > 0 && (to == len(message) || message[to] == '\r' || message[to] == '\n')

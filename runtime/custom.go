@@ -34,7 +34,8 @@ func parseCustom(send, receive string) ([]customFunction, error) {
 	var functions []customFunction
 	for _, list := range []struct{ variable, text string }{{sendVariable, send}, {receiveVariable, receive}} {
 		for item := range strings.SplitSeq(list.text, ";") {
-			if item = strings.TrimSpace(item); item == "" {
+			item = strings.TrimSpace(item)
+			if item == "" {
 				continue
 			}
 			match := customPattern.FindStringSubmatch(item)

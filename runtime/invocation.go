@@ -55,7 +55,8 @@ func parseInvocation(args []string) invocation {
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
 		case takesValue(arg):
-			if i++; arg == "-x" && i < len(args) {
+			i++
+			if arg == "-x" && i < len(args) {
 				language = args[i]
 			}
 		case strings.HasPrefix(arg, "-x"):

@@ -12,7 +12,8 @@ func TestProbesCompileWithoutWarnings(t *testing.T) {
 			k := &kit{compiler: compiler{[]string{name}}}
 			scratch := t.TempDir()
 			var err error
-			if k.flags, err = k.compiler.instrumentation(scratch); err != nil {
+			k.flags, err = k.compiler.instrumentation(scratch)
+			if err != nil {
 				t.Fatal(err)
 			}
 			args := append(probesArgs(), "last.c", "stub.c", "-Wall", "-Wextra", "-Wshadow", "-Werror")

@@ -124,7 +124,8 @@ func (c *corpus) add(key contentKey, origin *schemas.Run, why Kept, now time.Tim
 }
 
 func (c *corpus) append(entry *Entry) {
-	if entry.endOwn = len(entry.Input); c.entry(entry.Parent) != nil {
+	entry.endOwn = len(entry.Input)
+	if c.entry(entry.Parent) != nil {
 		entry.firstOwn, entry.endOwn = changedMessages(c.entry(entry.Parent).Input, entry.Input)
 	}
 	c.entries, c.byContent[entry.key] = append(c.entries, entry), entry

@@ -61,7 +61,8 @@ func excerpt(in schemas.Input, room int, random *rand.Rand) schemas.Input {
 	}
 	in = in[random.IntN(len(in)):]
 	for i, message := range in {
-		if room -= len(message); room < 0 {
+		room -= len(message)
+		if room < 0 {
 			return in[:i]
 		}
 	}

@@ -73,7 +73,8 @@ func (l *ledger) admit(sequence *schemas.StateSequence) bool {
 	if a.Seen == nil {
 		a.Seen = map[schemas.ExecutionID]bool{}
 	}
-	if a.Seen[id] = true; a.Owed > 0 {
+	a.Seen[id] = true
+	if a.Owed > 0 {
 		a.Owed--
 		l.owed--
 		l.excuse(0)
@@ -83,7 +84,8 @@ func (l *ledger) admit(sequence *schemas.StateSequence) bool {
 
 // excuse notes executions that will get no sequence, and stops waiting once only such are left.
 func (l *ledger) excuse(executions int) {
-	if l.excused += executions; l.owed > 0 && l.owed <= l.excused {
+	l.excused += executions
+	if l.owed > 0 && l.owed <= l.excused {
 		left := l.excused - l.owed
 		l.writeOff()
 		l.excused = left

@@ -32,7 +32,8 @@ func (p *pace) measure(job *schemas.Job, done *schemas.JobDone) {
 	if perStep == 0 || done.Executions == 0 {
 		return
 	}
-	if p.inPlace = done.InPlace > 0; p.inPlace {
+	p.inPlace = done.InPlace > 0
+	if p.inPlace {
 		return
 	}
 	if p.byEntry == nil {

@@ -252,7 +252,8 @@ func draw[T any](random *rand.Rand, items []T, weight func(T) float64) T {
 	chosen, total := items[0], 0.0
 	for _, item := range items {
 		w := weight(item)
-		if total += w; random.Float64()*total < w {
+		total += w
+		if random.Float64()*total < w {
 			chosen = item
 		}
 	}

@@ -28,7 +28,8 @@ func (s *Scheduler) land(id schemas.JobID) {
 // repeat returns the oldest retry as a job that still needs its ID.
 func (s *Scheduler) repeat() *schemas.Job {
 	job := *s.inFlight[s.retries[0].Job]
-	if job.Origin = job.ID; s.retries[0].Lost {
+	job.Origin = job.ID
+	if s.retries[0].Lost {
 		job.Tries++
 	}
 	return &job

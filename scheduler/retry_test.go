@@ -33,7 +33,8 @@ func TestOnlyALossCountsAsATry(t *testing.T) {
 		c.end(job)
 		want := *job
 		want.ID, want.Origin, want.Tries, want.Session = job.ID+1, job.ID, c.tries, r.scheduler.session
-		if equal(t, "jobs", r.queue, []*schemas.Job{&want}); r.model.SeedsDone() || r.scheduler.Barren() {
+		equal(t, "jobs", r.queue, []*schemas.Job{&want})
+		if r.model.SeedsDone() || r.scheduler.Barren() {
 			t.Errorf("case %d: the seed counts as run", i)
 		}
 	}

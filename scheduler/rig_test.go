@@ -206,7 +206,8 @@ func (r *rig) wantCorpus(want ...string) {
 	r.t.Helper()
 	var got []string
 	for id, entry := range r.model.Corpus() {
-		if got = append(got, words(entry.Input)); entry.ID != id {
+		got = append(got, words(entry.Input))
+		if entry.ID != id {
 			r.t.Errorf("entry %d has ID %d", id, entry.ID)
 		}
 	}

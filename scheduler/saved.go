@@ -91,7 +91,8 @@ func (s *Scheduler) UnmarshalBinary(data []byte) error {
 	s.lastJob, s.calibration, s.lastImport, s.retries = in.LastJob, in.Calibration, in.LastImport, in.Retries
 	s.comparisons, s.guidance = in.Comparisons, in.Guidance
 	maps.Copy(s.inFlight, in.InFlight)
-	if s.pace.inPlace = in.InPlace; len(in.ByEntry) > 0 {
+	s.pace.inPlace = in.InPlace
+	if len(in.ByEntry) > 0 {
 		s.pace.typical, s.pace.byEntry = in.Typical, in.ByEntry
 	}
 	for _, w := range in.Walks {
@@ -141,7 +142,8 @@ func (t *targets) restore(in savedTargets, m *Model) error {
 		if entry == nil || in.Sites[id] < 0 || in.Sites[id] > len(entry.Input)+1 {
 			return errSite
 		}
-		if t.entries, t.sites[id] = append(t.entries, entry), make([]*site, in.Sites[id]); entry.Kept == KeptSeed {
+		t.entries, t.sites[id] = append(t.entries, entry), make([]*site, in.Sites[id])
+		if entry.Kept == KeptSeed {
 			t.seeds = append(t.seeds, entry)
 		}
 	}

@@ -87,7 +87,8 @@ func (m *Model) restore(in savedModel) error {
 		c.append(e)
 	}
 	for f, holder := range in.Champions {
-		if c.cheapest[f] = (champion{c.entry(holder.Entry), holder.Cost}); c.cheapest[f].entry == nil {
+		c.cheapest[f] = (champion{c.entry(holder.Entry), holder.Cost})
+		if c.cheapest[f].entry == nil {
 			return errEntry
 		}
 	}
@@ -97,7 +98,8 @@ func (m *Model) restore(in savedModel) error {
 		m.jobs.owed += a.Owed
 	}
 	m.imports.restore(in.Imports)
-	if m.candidates.restore(in.Candidates); slices.ContainsFunc(in.Candidates, func(w savedWaiting) bool { return w.Sequence == nil }) {
+	m.candidates.restore(in.Candidates)
+	if slices.ContainsFunc(in.Candidates, func(w savedWaiting) bool { return w.Sequence == nil }) {
 		return errEntry
 	}
 	return nil

@@ -9,7 +9,8 @@ import (
 
 func (r *rig) restartFromCheckpoint() []byte {
 	data, err := r.scheduler.MarshalBinary()
-	if r.scheduler = new(Scheduler); err == nil {
+	r.scheduler = new(Scheduler)
+	if err == nil {
 		err = r.scheduler.UnmarshalBinary(data)
 	}
 	if err != nil {
@@ -24,7 +25,8 @@ func TestACheckpointChangesNoLaterJob(t *testing.T) {
 		straight, restarted := newRig(t, settings, "s1 s2 quit", "s2"), newRig(t, settings, "s1 s2 quit", "s2")
 		for round := range 150 {
 			for _, r := range []*rig{straight, restarted} {
-				switch r.walkLength = 400; {
+				r.walkLength = 400
+				switch {
 				case round == 90:
 					r.rebuild("s3")
 				case round%17 == 5:

@@ -118,7 +118,8 @@ func (s *Scheduler) note(job *schemas.Job) {
 		return
 	}
 	s.land(job.Origin)
-	if s.inFlight[job.ID] = job; job.Session != 0 && job.Session < s.session {
+	s.inFlight[job.ID] = job
+	if job.Session != 0 && job.Session < s.session {
 		s.retryLater(job.ID, false)
 	}
 	switch {

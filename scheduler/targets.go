@@ -107,7 +107,8 @@ func (t *targets) noteStacked(job *schemas.Job) {
 	t.sinceWalk++
 	t.recent = appendBounded(t.recent, at, stackedPerWalk)
 	// Selection may hit on a lead too, but never follows one right after another.
-	if t.followedLead = t.takeLead(at) && !t.followedLead; t.followedLead {
+	t.followedLead = t.takeLead(at) && !t.followedLead
+	if t.followedLead {
 		return
 	}
 	t.turns++

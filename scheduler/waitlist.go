@@ -56,7 +56,8 @@ func (l *waitlist) batch() []schemas.Input {
 		if len(inputs) == maxBatchInputs || len(inputs) > 0 && (size > maxBatchBytes || item.alone) {
 			break
 		}
-		if inputs = append(inputs, item.input); item.alone {
+		inputs = append(inputs, item.input)
+		if item.alone {
 			break
 		}
 	}

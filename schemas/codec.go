@@ -60,7 +60,8 @@ func encode(event Event) ([]byte, error) {
 	}
 	env := envelope{Version: Version, Kind: event.Kind(), Body: body}
 	if len(body) >= compressFrom {
-		if env.Body, err = Compress(body); err != nil {
+		env.Body, err = Compress(body)
+		if err != nil {
 			return nil, err
 		}
 		if len(env.Body) < len(body) {

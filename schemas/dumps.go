@@ -37,7 +37,8 @@ func (w *dumpWalker) field(name string, read func() error) error {
 	n, err := w.decoder.DecodeMapLen()
 	for ; n > 0 && err == nil; n-- {
 		var key string
-		switch key, err = w.decoder.DecodeString(); {
+		key, err = w.decoder.DecodeString()
+		switch {
 		case err != nil:
 		case key == name:
 			err = read()

@@ -103,7 +103,8 @@ func scanList[T any](s *scanner, scan func(*T, *scanner)) []T {
 	default:
 		s.fail()
 	}
-	if s.elements += n; n > uint64(len(s.data)-s.at) || s.elements > maxElements {
+	s.elements += n
+	if n > uint64(len(s.data)-s.at) || s.elements > maxElements {
 		n = s.fail()
 	}
 	list := make([]T, n)

@@ -17,7 +17,8 @@ func scanEvent(kind Kind, body []byte) Event {
 		return nil
 	}
 	s := &scanner{data: body}
-	if event.scan(s); s.failed || s.at != len(body) {
+	event.scan(s)
+	if s.failed || s.at != len(body) {
 		return nil
 	}
 	return event

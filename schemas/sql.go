@@ -34,7 +34,8 @@ func Migrations() ([]Migration, error) {
 			return nil, err
 		}
 		for statement := range strings.SplitSeq(comments.ReplaceAllString(string(source), ""), ";\n") {
-			if statement = strings.TrimSpace(statement); statement != "" {
+			statement = strings.TrimSpace(statement)
+			if statement != "" {
 				migrations[i] = append(migrations[i], statement)
 			}
 		}

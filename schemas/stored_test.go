@@ -38,7 +38,8 @@ func TestClockCountsOnlyFuzzing(t *testing.T) {
 		{500, 4, &Evicted{}}, {600, 4, &SetAside{Of: KindSymbols}}, {601, 4, &Campaign{}}, {603, 6, &SetAside{Of: KindJob}},
 		{605, 8, &Lease{}}, {700, 8, &Lease{Idle: true}}, {701, 9, &Job{}}, {800, 9, &Stopped{}}, {900, 9, &SetAside{Position: 1, Of: KindJob}},
 	} {
-		if clock.Advance(Record{Time: time.Unix(step.at, 0), Event: step.event}); clock.Elapsed != time.Duration(step.want)*time.Second {
+		clock.Advance(Record{Time: time.Unix(step.at, 0), Event: step.event})
+		if clock.Elapsed != time.Duration(step.want)*time.Second {
 			t.Fatalf("at %d it shows %v, want %d s", step.at, clock.Elapsed, step.want)
 		}
 	}

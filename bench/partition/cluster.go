@@ -40,7 +40,8 @@ type cluster struct {
 // startCluster returns once the campaign is submitted. Its processes end with this one.
 func startCluster(ctx context.Context, seed uint64) (c *cluster, err error) {
 	c = new(cluster)
-	if c.network, err = newNetwork(); err != nil {
+	c.network, err = newNetwork()
+	if err != nil {
 		return nil, err
 	}
 	for h := range hostCount {
@@ -62,7 +63,8 @@ func startCluster(ctx context.Context, seed uint64) (c *cluster, err error) {
 	if _, err := c.statewalk(ctx, hostA, "submit", "--seed", fmt.Sprint(seed), "--replicas", "3", "--disk-budget", diskBudget, "-i", demo.Seeds, "--", demo.Server); err != nil {
 		return nil, err
 	}
-	if c.log, err = connection.Open(ctx, campaign); err != nil {
+	c.log, err = connection.Open(ctx, campaign)
+	if err != nil {
 		return nil, err
 	}
 	return c, c.startServices(ctx)
@@ -132,7 +134,8 @@ func (c *cluster) await(ctx context.Context, what string, check func(context.Con
 	for start := time.Now(); ; {
 		attempt, cancel := context.WithTimeout(ctx, patience)
 		err := check(attempt)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return nil
 		}
 		if time.Since(start) > patience {

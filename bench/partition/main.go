@@ -56,7 +56,8 @@ func main() {
 	default:
 		err = launch(ctx, o)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "partition:", err)
 		os.Exit(1)
 	}

@@ -46,7 +46,8 @@ func newNetwork() (n network, err error) {
 		return n, err
 	}
 	for h := range hostCount {
-		if n[h], err = newNamespace(); err == nil {
+		n[h], err = newNamespace()
+		if err == nil {
 			err = n.wire(h)
 		}
 		if err != nil {
@@ -58,7 +59,8 @@ func newNetwork() (n network, err error) {
 
 func newNamespace() (namespace *os.File, err error) {
 	err = andBack(func() (err error) {
-		if err = unix.Unshare(unix.CLONE_NEWNET); err == nil {
+		err = unix.Unshare(unix.CLONE_NEWNET)
+		if err == nil {
 			namespace, err = os.Open(threadNamespace)
 		}
 		return err

@@ -20,7 +20,8 @@ func report(out io.Writer, outcomes []outcome, t totals, elapsed time.Duration) 
 	var apart time.Duration
 	for _, o := range outcomes {
 		length, recovery := o.healed.Sub(o.cut), never
-		if apart += length; !o.recovered.IsZero() {
+		apart += length
+		if !o.recovered.IsZero() {
 			recovery = o.recovered.Sub(o.healed)
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", o.what, seconds(length), seconds(o.afterCut), seconds(o.pause), seconds(o.afterHealing), seconds(recovery))

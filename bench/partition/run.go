@@ -38,7 +38,8 @@ func runIsolated(ctx context.Context, o options) error {
 	for i, p := range schedule(o.seed, o.duration) {
 		exports = append(exports, fmt.Sprint("export-", i+1))
 		var e episode
-		if e, broken = c.endure(ctx, p, exports[i]); !e.healed.IsZero() {
+		e, broken = c.endure(ctx, p, exports[i])
+		if !e.healed.IsZero() {
 			episodes = append(episodes, e)
 		}
 		if broken != nil {
@@ -50,7 +51,8 @@ func runIsolated(ctx context.Context, o options) error {
 	}
 	ended := time.Now()
 	note("stopping and checking")
-	if broken = errors.Join(broken, c.drain(ctx)); ctx.Err() != nil {
+	broken = errors.Join(broken, c.drain(ctx))
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	progress, err := readProgress(ctx, c.log)

@@ -47,7 +47,8 @@ func schedule(seed uint64, total time.Duration) (partitions []partition) {
 	for {
 		for _, p := range round(random) {
 			p.length += time.Duration(random.Int64N(int64(jitter)))
-			if total -= p.length + calm; total < 0 && len(partitions) > 0 {
+			total -= p.length + calm
+			if total < 0 && len(partitions) > 0 {
 				return partitions
 			}
 			partitions = append(partitions, p)
@@ -101,7 +102,8 @@ func (c *cluster) aim(ctx context.Context, p partition) (what string, links []li
 	if alone == scheduler {
 		roles = append(roles, "scheduler")
 	}
-	if what = alone.String() + " alone"; roles != nil {
+	what = alone.String() + " alone"
+	if roles != nil {
 		what += " (" + strings.Join(roles, ", ") + ")"
 	}
 	return what, alone.links(), nil

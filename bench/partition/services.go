@@ -106,7 +106,8 @@ func (c *cluster) awaitWork(ctx context.Context) error {
 			if _, known := before[s]; !known {
 				before[s] = count
 			}
-			if working[s] = count > before[s]; !working[s] {
+			working[s] = count > before[s]
+			if !working[s] {
 				idle = fmt.Errorf("%s stays at %s %.0f", s.name, counters[s.role], count)
 			}
 		}

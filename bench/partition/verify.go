@@ -25,7 +25,8 @@ func (c *cluster) verify(ctx context.Context, exports []string) (t totals, err e
 	for _, executor := range c.inRole(bus.RoleExecutor) {
 		log, failure := os.ReadFile(executor.logFile())
 		before := len(claims)
-		if claims.Read(log); len(claims) == before {
+		claims.Read(log)
+		if len(claims) == before {
 			err = errors.Join(err, failure, fmt.Errorf("%s names no acknowledged event", executor.logFile()))
 		}
 	}

@@ -27,14 +27,16 @@ func main() {
 	duration := flag.Duration("time", 30*time.Minute, "how long to fuzz")
 	workers := flag.Int("workers", 2, "how many workers to run")
 	binary := flag.String("statewalk", "", "the program to run (default: built from the checkout)")
-	if flag.Parse(); flag.NArg() != 1 || *duration < time.Minute {
+	flag.Parse()
+	if flag.NArg() != 1 || *duration < time.Minute {
 		fmt.Fprintln(os.Stderr, "usage: go run ./bench/soak [-time 30m] [-workers 2] RUN_FOLDER\n"+
 			"A RUN_FOLDER is what an example's build.sh lays out. The least time is 1m.")
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := soak(ctx, *binary, flag.Arg(0), "--time", duration.String(), "--workers", fmt.Sprint(*workers))
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "soak:", err)
 		os.Exit(1)
 	}

@@ -154,7 +154,8 @@ func kept[T any](path string, compute func() (T, error)) (value T, err error) {
 	if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, &value) == nil {
 		return value, nil
 	}
-	if value, err = compute(); err != nil {
+	value, err = compute()
+	if err != nil {
 		return value, err
 	}
 	return value, writeJSON(path, value)

@@ -38,7 +38,8 @@ func connect(text string) (*client, error) {
 		if !idle() || !c.stream && !boundUDP(address.Port()) {
 			continue
 		}
-		if c.socket, err = unix.Socket(unix.AF_INET, kind|unix.SOCK_CLOEXEC, 0); err != nil {
+		c.socket, err = unix.Socket(unix.AF_INET, kind|unix.SOCK_CLOEXEC, 0)
+		if err != nil {
 			return nil, err
 		}
 		if unix.Connect(c.socket, target) == nil {

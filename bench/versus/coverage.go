@@ -62,7 +62,8 @@ func (b *bench) measureCoverage(ctx context.Context, t trial, start time.Time) (
 		Server: srv, Queue: queue, Lines: t.arm.tool == aflplusplus, Checkpoints: checkpoints(b.time), Log: t.path("replay/log"),
 	}
 	if len(t.subject.Clean) > 0 {
-		if replay.Clean, err = cleanFolders(srv, t.subject.Clean); err != nil {
+		replay.Clean, err = cleanFolders(srv, t.subject.Clean)
+		if err != nil {
 			return coverage{}, err
 		}
 	}

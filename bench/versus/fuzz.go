@@ -50,7 +50,8 @@ func (b *bench) fuzz(ctx context.Context, t trial) (f fuzzing, err error) {
 	if err != nil {
 		return f, err
 	}
-	if f.lifetime, err = sandboxed[lifetime](ctx, t.core, j); err != nil {
+	f.lifetime, err = sandboxed[lifetime](ctx, t.core, j)
+	if err != nil {
 		return f, err
 	}
 	if err := count(t, &f); err != nil {
@@ -171,7 +172,8 @@ func countPeer(t trial, f *fuzzing) (err error) {
 	if err != nil {
 		return err
 	}
-	if f.Executions, err = parseExecutions(string(stats)); err != nil {
+	f.Executions, err = parseExecutions(string(stats))
+	if err != nil {
 		return err
 	}
 	f.Messages, err = readTally(t.path("messages"))

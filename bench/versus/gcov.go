@@ -89,7 +89,8 @@ func countBranches(gcovJSON io.Reader) (taken, all int, err error) {
 					if b.Throw || seen[key] {
 						continue
 					}
-					if seen[key] = b.Count > 0; seen[key] {
+					seen[key] = b.Count > 0
+					if seen[key] {
 						taken++
 					}
 				}

@@ -78,14 +78,17 @@ func parseFlags(args []string, stderr io.Writer) (*bench, error) {
 		if *path == "" {
 			continue
 		}
-		if *path, err = filepath.Abs(*path); err != nil {
+		*path, err = filepath.Abs(*path)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if b.arms, err = parseArms(*arms, b.peers); err != nil {
+	b.arms, err = parseArms(*arms, b.peers)
+	if err != nil {
 		return nil, err
 	}
-	if b.cores, err = parseCores(*cores); err != nil {
+	b.cores, err = parseCores(*cores)
+	if err != nil {
 		return nil, err
 	}
 	b.subjects, err = loadSubjects(flags.Args())

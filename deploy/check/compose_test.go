@@ -60,7 +60,8 @@ func (s composeService) workload(t *testing.T, name string) workload {
 	w.command = slices.Concat(w.command, s.Command)
 	maps.Copy(w.env, s.Environment)
 	for _, volume := range s.Volumes {
-		if w.mounts[volume.Target] = (mount{source: volume.Source}); volume.Type == "volume" {
+		w.mounts[volume.Target] = (mount{source: volume.Source})
+		if volume.Type == "volume" {
 			w.mounts[volume.Target] = mount{t.TempDir(), true}
 		}
 	}
@@ -122,7 +123,8 @@ func TestComposeCampaign(t *testing.T) {
 	var workloads []workload
 	for name, service := range loadCompose(t).Services {
 		w := service.workload(t, name)
-		if workloads = append(workloads, w); name == "executor" {
+		workloads = append(workloads, w)
+		if name == "executor" {
 			second := w.clone()
 			second.name, second.hosts = fmt.Sprint(name, "-2"), nil
 			workloads = append(workloads, second)

@@ -161,7 +161,8 @@ func (k kubelet) hosts(o object, name string) (hosts []string) {
 		if !selects {
 			continue
 		}
-		if hosts = append(hosts, service.Metadata.Name); service.Metadata.Name == o.Spec.ServiceName {
+		hosts = append(hosts, service.Metadata.Name)
+		if service.Metadata.Name == o.Spec.ServiceName {
 			hosts = append(hosts, name+"."+o.Spec.ServiceName)
 		}
 	}

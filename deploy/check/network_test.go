@@ -52,7 +52,8 @@ func allows(objects []object, direction string, o, other object, port int) bool 
 			continue
 		}
 		rules := policy.Ingress
-		if isolated = true; direction == "Egress" {
+		isolated = true
+		if direction == "Egress" {
 			rules = policy.Egress
 		}
 		for _, rule := range rules {
@@ -79,7 +80,8 @@ func TestNetworkPolicies(t *testing.T) {
 		}
 	}
 	want := []string{"analyzer>nats:4222", "archiver>clickhouse:9000", "archiver>nats:4222", "executor>nats:4222", "nats>nats:6222", "scheduler>nats:4222", "submit>nats:4222"}
-	if slices.Sort(open); !slices.Equal(open, want) {
+	slices.Sort(open)
+	if !slices.Equal(open, want) {
 		t.Errorf("the policies allow %q, want %q", open, want)
 	}
 }

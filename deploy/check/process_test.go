@@ -31,7 +31,8 @@ func spawn(t *testing.T, name string, cmd *exec.Cmd) *process {
 	}()
 	t.Cleanup(func() {
 		p.signal(syscall.SIGKILL)
-		if <-p.ended; t.Failed() {
+		<-p.ended
+		if t.Failed() {
 			out := p.output()
 			t.Logf("%s (%v):\n%s", name, p.err, out[max(0, len(out)-2000):])
 		}

@@ -76,7 +76,8 @@ func (h *Hook) Fix(index int, reply, message []byte) ([]byte, error) {
 		_, err = fmt.Fprintf(h.to, `{"index":%d,"reply":"%x","message":"%x"}`+"\n", index, reply, message)
 	}
 	if err == nil && h.answers.Scan() && h.answers.Err() == nil {
-		if message, err = parseAnswer(h.answers.Bytes(), message); err != nil {
+		message, err = parseAnswer(h.answers.Bytes(), message)
+		if err != nil {
 			return nil, fmt.Errorf("the hook %q %w", h.command, err)
 		}
 		// Each later answer would go to the wrong message.
@@ -86,7 +87,8 @@ func (h *Hook) Fix(index int, reply, message []byte) ([]byte, error) {
 		return message, nil
 	}
 	problem := "ended without an answer; it must go on reading lines until its input ends"
-	switch err = errors.Join(err, h.answers.Err()); {
+	err = errors.Join(err, h.answers.Err())
+	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		problem = fmt.Sprintf("gave no answer within %v; it must print one line for each that it reads, and flush it", patience)
 	case errors.Is(err, bufio.ErrTooLong):
@@ -96,7 +98,8 @@ func (h *Hook) Fix(index int, reply, message []byte) ([]byte, error) {
 }
 
 func parseAnswer(line, unchanged []byte) ([]byte, error) {
-	if line = bytes.TrimSpace(line); len(line) == 0 {
+	line = bytes.TrimSpace(line)
+	if len(line) == 0 {
 		return unchanged, nil
 	}
 	message, err := hex.AppendDecode(nil, line)

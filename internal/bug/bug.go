@@ -109,7 +109,8 @@ func Stem(signature string) string {
 
 // Blamed returns the frame where the bug is taken to be, or the zero Frame.
 func Blamed(f *schemas.Finding) schemas.Frame {
-	if f = Upgraded(f); f.Blamed < 0 || f.Blamed >= len(f.Stack) {
+	f = Upgraded(f)
+	if f.Blamed < 0 || f.Blamed >= len(f.Stack) {
 		return schemas.Frame{}
 	}
 	return f.Stack[f.Blamed]
@@ -163,7 +164,8 @@ func Keeps(f, again *schemas.Finding) bool {
 func Resembles(f, again *schemas.Finding) bool { return same(f, again, Stem) }
 
 func same(f, again *schemas.Finding, part func(key string) string) bool {
-	if f = Upgraded(f); again == nil {
+	f = Upgraded(f)
+	if again == nil {
 		return false
 	}
 	if Wanders(f) {

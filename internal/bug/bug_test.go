@@ -29,7 +29,8 @@ func shown(how, frames string) *schemas.Finding {
 		name, number, _ := strings.Cut(field, ":")
 		frame := schemas.Frame{Module: schemas.MapProgram, Offset: uint64(i), File: "/src/s.c"}
 		var header bool
-		if frame.Function, header = strings.CutSuffix(name, ".h"); header {
+		frame.Function, header = strings.CutSuffix(name, ".h")
+		if header {
 			frame.File = "/src/s.h"
 		}
 		frame.Line, _ = strconv.Atoi(number)
@@ -97,7 +98,8 @@ func TestEachRowIsOneBug(t *testing.T) {
 	var set Set
 	for i, row := range rows {
 		for _, f := range row {
-			if set.Add(f, time.Time{}); len(set.All()) != i+1 || set.Find(f.Keys...).First != row[0] || !Same(row[0], f) {
+			set.Add(f, time.Time{})
+			if len(set.All()) != i+1 || set.Find(f.Keys...).First != row[0] || !Same(row[0], f) {
 				t.Fatalf("row %d: %q gives %d bugs, and is taken for %q", i, f.Title, len(set.All()), set.Find(f.Keys...).First.Title)
 			}
 		}
@@ -139,7 +141,8 @@ func TestMovedAndStoredFindingsAreRecognised(t *testing.T) {
 	}
 	var set Set
 	stored := &schemas.Finding{Outcome: f.Outcome, Signal: f.Signal, Signature: "0123456789abcdef", Title: f.Title, Stack: f.Stack}
-	if set.Add(stored, time.Time{}); set.Add(f, time.Time{}) != nil || !Same(stored, f) {
+	set.Add(stored, time.Time{})
+	if set.Add(f, time.Time{}) != nil || !Same(stored, f) {
 		t.Error("a finding of an earlier statewalk is found again")
 	}
 }

@@ -58,7 +58,8 @@ func cycle(stack []schemas.Frame, own int) (frames []int) {
 	const leastDepth, leastTurns = 32, 3
 	turns := map[string]int{}
 	for i := own; i < len(stack); i++ {
-		if turns[Function(stack[i])]++; turns[Function(stack[i])] == leastTurns {
+		turns[Function(stack[i])]++
+		if turns[Function(stack[i])] == leastTurns {
 			frames = append(frames, i)
 		}
 	}

@@ -30,7 +30,8 @@ func (k *keeper) archive(lasting context.Context) (finish func()) {
 		end()
 		k.await(done)
 		giveUp()
-		switch <-done; {
+		<-done
+		switch {
 		case k.history.ClickHouse == nil, errors.Is(last, archiver.ErrOtherLog), errors.Is(last, history.ErrElsewhere):
 		case last != nil:
 			k.notify("warning: " + k.history.ClickHouse.String() + " lacks the last events; `statewalk sql` or the next session will add them")

@@ -74,7 +74,8 @@ func (k *keeper) prepare(ctx context.Context, newName bool) error {
 	}
 	unarchived := k.archiver.Round(ctx)
 	k.nextWalk = time.Time{}
-	if usage, err = k.measure(ctx); err != nil || usage.Check() == nil {
+	usage, err = k.measure(ctx)
+	if err != nil || usage.Check() == nil {
 		return err
 	}
 	if unarchived != nil {

@@ -105,7 +105,8 @@ func (p *past) open(o Options, server *executor.Server, fresh []schemas.Seed, di
 		o.Notify(fmt.Sprintf("resuming the campaign %s, with %s", which, text.Count(len(fresh), "new seed")))
 		if why := p.renew(event, replay); why != "" {
 			// On a cluster, an analyzer may be opening the next inference just now.
-			if event.Inference++; o.Settings.Lease != 0 && p.last.Settings.Method == schemas.MethodLearned {
+			event.Inference++
+			if o.Settings.Lease != 0 && p.last.Settings.Method == schemas.MethodLearned {
 				event.Inference, event.Follows = event.Inference+1, p.inference
 			}
 			o.Notify(why)
@@ -158,7 +159,8 @@ func (p *past) renew(event *schemas.Campaign, replay *schemas.Replay) (why strin
 		if replay.Build == event.Build {
 			adoption.Learned = replay.Learned
 			for _, state := range replay.States {
-				if adoption.Digests = append(adoption.Digests, state.Digest); replay.Learned != nil {
+				adoption.Digests = append(adoption.Digests, state.Digest)
+				if replay.Learned != nil {
 					adoption.Meanings = append(adoption.Meanings, state.Meaning)
 				}
 			}
@@ -186,7 +188,8 @@ func commandLine() []string {
 	for i := 1; i < len(args) && args[i] != "--"; i++ {
 		args[i] = archiver.Redact(bus.Redact(args[i], args[i-1] == "--nats"))
 	}
-	if args[0] = self(); args[0] != programName {
+	args[0] = self()
+	if args[0] != programName {
 		if path, err := os.Executable(); err == nil {
 			args[0] = path
 		}

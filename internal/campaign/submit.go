@@ -60,7 +60,8 @@ func Submit(ctx context.Context, cluster *bus.Cluster, replicas int, o Options) 
 		return err
 	}
 	if log == nil {
-		if log, err = cluster.Create(ctx, o.Name, replicas); err != nil {
+		log, err = cluster.Create(ctx, o.Name, replicas)
+		if err != nil {
 			return err
 		}
 	}
@@ -74,7 +75,8 @@ func Submit(ctx context.Context, cluster *bus.Cluster, replicas int, o Options) 
 func publishOpening(ctx context.Context, log *bus.Log, events []schemas.Event, lastSession schemas.Position) (err error) {
 	for _, event := range events {
 		if event.Kind() == schemas.KindCampaign {
-			if _, err = log.PublishAfter(ctx, event, lastSession); err == nil {
+			_, err = log.PublishAfter(ctx, event, lastSession)
+			if err == nil {
 				err = log.PrepareQueues(ctx)
 			}
 		} else {

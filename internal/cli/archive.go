@@ -28,7 +28,8 @@ func (f *archiveFlag) parse() (address *archiver.Address, off bool, err error) {
 	if text == "" || text == "off" {
 		return nil, text == "off", nil
 	}
-	if address, err = archiver.ParseURL(text); err != nil {
+	address, err = archiver.ParseURL(text)
+	if err != nil {
 		return nil, false, fmt.Errorf("%s: %w", source, err)
 	}
 	return address, false, nil

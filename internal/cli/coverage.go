@@ -54,7 +54,8 @@ func coverageCommands(secrets secrets) []*cobra.Command {
 		}
 		o.Server.Notify, o.Progress = screen.Notify, screen.Counter("measuring coverage")
 		report, err := coverage.Measure(cmd.Context(), o)
-		if screen.Clear(); err != nil {
+		screen.Clear()
+		if err != nil {
 			return failed(err)
 		}
 		return failed(writeCoverage(report, *asJSON, *lcov))
@@ -83,7 +84,8 @@ func campaignServer(cmd *cobra.Command, server *serverFlags, paths []string, not
 func writeCoverage(report *coverage.Report, asJSON bool, lcov string) (err error) {
 	if lcov != "" {
 		var trace bytes.Buffer
-		if err = cmp.Or(report.WriteLCOV(&trace), os.WriteFile(lcov, trace.Bytes(), 0o644)); err != nil {
+		err = cmp.Or(report.WriteLCOV(&trace), os.WriteFile(lcov, trace.Bytes(), 0o644))
+		if err != nil {
 			err = fmt.Errorf("cannot write the tracefile: %w", err)
 		}
 	}

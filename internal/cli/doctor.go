@@ -35,8 +35,10 @@ func doctorCommand(secrets secrets) *cobra.Command {
 		if *asProfile {
 			return failed(doctor.WriteProfile(os.Stdout))
 		}
-		if o.Server = server.options; len(args) > 0 || o.Seeds != "" || cmd.ArgsLenAtDash() >= 0 {
-			if o.Server, err = server.alone(cmd, args); err != nil {
+		o.Server = server.options
+		if len(args) > 0 || o.Seeds != "" || cmd.ArgsLenAtDash() >= 0 {
+			o.Server, err = server.alone(cmd, args)
+			if err != nil {
 				return err
 			}
 		}
@@ -44,7 +46,8 @@ func doctorCommand(secrets secrets) *cobra.Command {
 		o.Server.Notify, o.Progress = screen.Notify, screen.Counter("comparing messages with junk")
 		o.SharedArchive = secrets[archiveVariable] != "" && secrets[archiveVariable] != "off"
 		report, err := doctor.Examine(cmd.Context(), o)
-		switch screen.Clear(); {
+		screen.Clear()
+		switch {
 		case err != nil:
 		case *asJSON:
 			err = report.WriteJSON(os.Stdout)

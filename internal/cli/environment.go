@@ -45,7 +45,8 @@ func (s secrets) fill(flags *pflag.FlagSet) (err error) {
 		// Files that are saved on Windows leave a CR, and spreadsheets a space.
 		value := strings.TrimSpace(cmp.Or(s[name], os.Getenv(name)))
 		typed := flag.Changed && flag.Annotations[fromFile] == nil
-		if os.Unsetenv(name); typed || value == "" || flag.Name == "help" || name == archiveVariable {
+		os.Unsetenv(name)
+		if typed || value == "" || flag.Name == "help" || name == archiveVariable {
 			return
 		}
 		if list, ok := flag.Value.(pflag.SliceValue); ok {

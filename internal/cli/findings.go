@@ -73,7 +73,8 @@ func (f *findingsFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.gate.mark(listing); f.asJSON {
+	f.gate.mark(listing)
+	if f.asJSON {
 		err = text.WriteJSON(os.Stdout, listing)
 	} else if f.gate.sarif != "-" {
 		err = listing.Show(os.Stdout)

@@ -180,7 +180,8 @@ func (f *workersFlag) String() string { return strconv.Itoa(f.value) }
 func (*workersFlag) Type() string { return "N" }
 
 func (f *workersFlag) Set(text string) (err error) {
-	if f.auto = text == "auto"; f.auto {
+	f.auto = text == "auto"
+	if f.auto {
 		f.value = min(runtime.GOMAXPROCS(0), maxWorkers)
 	} else if f.value, err = strconv.Atoi(text); err != nil || f.value < 1 || f.value > maxWorkers {
 		return fmt.Errorf("use a number from 1 to %d, or auto", maxWorkers)

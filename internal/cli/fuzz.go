@@ -48,7 +48,8 @@ func addLocalFlags(cmd *cobra.Command, secrets secrets) *campaign.Options {
 	archive := addArchiveFlag(cmd, secrets, "archive in the ClickHouse at `URL`, or off (default: a private one, if a server is installed)")
 	cmd.Flags().Var(nameFlag{&o.Name}, "name", "the campaign's `NAME` in SQL (default: the folder's, and a random suffix)")
 	before(cmd, func() (err error) {
-		if o.Workers, err = workers.count(cmd); err == nil {
+		o.Workers, err = workers.count(cmd)
+		if err == nil {
 			o.ClickHouse, o.NoArchive, err = archive.parse()
 		}
 		return err
@@ -73,7 +74,8 @@ func addFuzzingFlags(cmd *cobra.Command, secrets secrets, o *campaign.Options) (
 	flags.Var(methodFlag{&o.Settings.Method}, "inference", "infer states by the `METHOD` learned or paper (default: the campaign's, or learned)")
 	flags.Var(nameFlag{&o.Adopt}, "adopt", "resume with the states and the ε of the replay `NAME`")
 	return server, func(args []string) (err error) {
-		if o.Server, err = server.alone(cmd, args); err != nil {
+		o.Server, err = server.alone(cmd, args)
+		if err != nil {
 			return err
 		}
 		if trace != "sample" && trace != "all" {
@@ -130,7 +132,8 @@ func fuzzCommand(secrets secrets) *cobra.Command {
 		if err := complete(args); err != nil {
 			return err
 		}
-		if o.Output = *output; o.Output == "" {
+		o.Output = *output
+		if o.Output == "" {
 			return errors.New("no campaign folder: name one with -o")
 		}
 		return gate(o.Output, func(list known.List) error {

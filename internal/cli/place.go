@@ -26,10 +26,12 @@ func addPlaceFlags(cmd *cobra.Command, secrets secrets) *placeFlags {
 }
 
 func (f *placeFlags) place(dir string) (place history.Place, err error) {
-	if place.ClickHouse, _, err = f.archive.parse(); err != nil {
+	place.ClickHouse, _, err = f.archive.parse()
+	if err != nil {
 		return place, err
 	}
-	if place.Dir = dir; dir == "" {
+	place.Dir = dir
+	if dir == "" {
 		place.Campaign = f.cluster.campaign
 	}
 	switch {

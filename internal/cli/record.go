@@ -27,7 +27,8 @@ func recordCommands(secrets secrets) []*cobra.Command {
 	port := flags.Uint16("listen", 0, "take clients on this loopback `PORT` (default: the server's own, if it is free)")
 	server := addServerFlags(cmd, secrets, "1000", string(schemas.ResetCold))
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if o.Server, err = server.alone(cmd, args); err != nil {
+		o.Server, err = server.alone(cmd, args)
+		if err != nil {
 			return err
 		}
 		if o.Output == "" {

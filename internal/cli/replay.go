@@ -68,7 +68,8 @@ func replayCommand(secrets secrets) *cobra.Command {
 		case r.name != "":
 			return errors.New("--name needs --epsilon or --inference: nothing else is stored")
 		case flags.Changed("sweep"):
-			if r.epsilons, err = replay.ParseSweep(*sweep); err != nil {
+			r.epsilons, err = replay.ParseSweep(*sweep)
+			if err != nil {
 				return fmt.Errorf("--sweep: %w", err)
 			}
 		}
@@ -122,7 +123,8 @@ func (r *replayRequest) share(ctx context.Context, h *history.History, replays f
 }
 
 func show[T interface{ Show(io.Writer) error }](r *replayRequest, result T, err error, next string) error {
-	switch r.screen.Clear(); {
+	r.screen.Clear()
+	switch {
 	case err != nil:
 		return err
 	case r.asJSON:

@@ -56,7 +56,8 @@ func (f *pageFlags) source(args []string, screen *console.Console) (source ui.So
 	if err != nil {
 		return source, err
 	}
-	if source.Sweep, err = ui.ParseSweep(f.sweep); err != nil {
+	source.Sweep, err = ui.ParseSweep(f.sweep)
+	if err != nil {
 		return source, fmt.Errorf("--sweep: %w; off skips the sweep", err)
 	}
 	source.Dir = place.Dir
@@ -100,7 +101,8 @@ func reportCommand(secrets secrets) *cobra.Command {
 		case *output == "-":
 			_, err = os.Stdout.Write(page)
 		default:
-			if err = os.WriteFile(*output, page, 0o666); err == nil {
+			err = os.WriteFile(*output, page, 0o666)
+			if err == nil {
 				screen.Notify(fmt.Sprintf("wrote %s, %v", *output, disk.Size(len(page))))
 			}
 		}

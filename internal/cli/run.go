@@ -35,7 +35,8 @@ func runCommand(secrets secrets) *cobra.Command {
 	server.addFoundIn(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		switch o.Paths, o.Server, err = server.split(cmd, args); {
+		o.Paths, o.Server, err = server.split(cmd, args)
+		switch {
 		case err != nil:
 			return err
 		case len(o.Paths) == 0:

@@ -29,7 +29,8 @@ func serviceCommand(secrets secrets, use, short string) (*cobra.Command, *servic
 		if err := cmp.Or(secrets.fill(flags), cluster.check()); err != nil {
 			return err
 		}
-		if o.Listen, err = service.ParseListen(*listen); err != nil {
+		o.Listen, err = service.ParseListen(*listen)
+		if err != nil {
 			return fmt.Errorf("--listen: %w", err)
 		}
 		if o.Drain < 0 {

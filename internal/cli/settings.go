@@ -169,7 +169,8 @@ func (f *configFlags) apply(cmd *cobra.Command) error {
 	case !typed:
 		notice += ", which has no command"
 	}
-	if err = cmp.Or(err, f.fill(cmd, target.Settings, keys)); err == nil {
+	err = cmp.Or(err, f.fill(cmd, target.Settings, keys))
+	if err == nil {
 		fmt.Fprintln(os.Stderr, notice)
 	}
 	return err

@@ -14,7 +14,8 @@ import (
 func prepared(t *testing.T, line string, environment secrets) *cobra.Command {
 	t.Helper()
 	cmd, args, err := rootCommand(environment).Find(strings.Fields(line))
-	if err = cmp.Or(err, cmd.ParseFlags(args), cmd.ValidateArgs(cmd.Flags().Args())); err == nil && cmd.PreRunE != nil {
+	err = cmp.Or(err, cmd.ParseFlags(args), cmd.ValidateArgs(cmd.Flags().Args()))
+	if err == nil && cmd.PreRunE != nil {
 		err = cmd.PreRunE(cmd, nil)
 	}
 	if err != nil {
@@ -63,7 +64,8 @@ listen = 9100
 			if name != "args" {
 				got = flags.Lookup(name).Value.String()
 			}
-			if got = strings.ReplaceAll(got, dir, "DIR"); got != want {
+			got = strings.ReplaceAll(got, dir, "DIR")
+			if got != want {
 				t.Errorf("%s: %s is %q, want %q", c.line, name, got, want)
 			}
 		}

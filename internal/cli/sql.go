@@ -55,7 +55,8 @@ func sqlCommand(secrets secrets) *cobra.Command {
 		printed := false
 		return flags.read(ctx, place, screen, func() bool { return !printed }, func(h *history.History) error {
 			archive, err := h.Update(ctx, screen.Notify, screen.Meter("archiving"))
-			if screen.Clear(); err != nil {
+			screen.Clear()
+			if err != nil {
 				return err
 			}
 			if err := archive.Query(ctx, query, h.ArchivedAs(), out); err != nil {
@@ -95,7 +96,8 @@ func readQuery(query, file string) (string, error) {
 		source = strings.NewReader("")
 	}
 	data, err := io.ReadAll(io.LimitReader(source, maxQuerySize+1))
-	switch query = strings.TrimSpace(strings.TrimPrefix(text.Decode(data), "\ufeff")); {
+	query = strings.TrimSpace(strings.TrimPrefix(text.Decode(data), "\ufeff"))
+	switch {
 	case err != nil:
 		return "", failed(fmt.Errorf("read the query: %w", err))
 	case len(data) > maxQuerySize:

@@ -38,7 +38,8 @@ func minimizeCommand(secrets secrets) *cobra.Command {
 	server := addServerFlags(cmd, secrets, "1000, or calibrated if the server survives", "auto")
 	server.addFoundIn(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		switch args, m.Server, err = server.split(cmd, args); {
+		args, m.Server, err = server.split(cmd, args)
+		switch {
 		case err != nil:
 			return err
 		case len(args) != 1:
@@ -78,7 +79,8 @@ func sendCommand() *cobra.Command {
 		case client.Wait <= 0:
 			return errors.New("--wait must be positive")
 		}
-		if client.Address, err = send.ParseAddress(*address); err != nil {
+		client.Address, err = send.ParseAddress(*address)
+		if err != nil {
 			return err
 		}
 		given, err := reading.Inputs([]string{folder.InputOf(args[0])}, console.New(os.Stderr).Notify)
@@ -99,7 +101,8 @@ func sendCommand() *cobra.Command {
 		if err != nil {
 			return failed(err)
 		}
-		if fmt.Println(fate); fate != send.Alive {
+		fmt.Println(fate)
+		if fate != send.Alive {
 			return errFinding
 		}
 		return nil

@@ -125,7 +125,8 @@ func consider[K comparable](all map[K]*choice, key K, s step, seed bool, better 
 		all[key] = &choice{s, seed}
 		return
 	}
-	if best.fromSeed = best.fromSeed || seed; better(s, best.step) {
+	best.fromSeed = best.fromSeed || seed
+	if better(s, best.step) {
 		best.step = s
 	}
 }

@@ -212,7 +212,8 @@ func TestExamplesAreShortAndWellFormed(t *testing.T) {
 		if got := m.States[2].Shortest; i <= 3 && got.Entry != 4 {
 			t.Errorf("the shortest input is %q", got.Input)
 		}
-		if slices.Reverse(routes); !reflect.DeepEqual(m, explain.New(explain.Inference{}, routes)) {
+		slices.Reverse(routes)
+		if !reflect.DeepEqual(m, explain.New(explain.Inference{}, routes)) {
 			t.Error("the order of the routes matters")
 		}
 	}

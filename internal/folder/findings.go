@@ -157,7 +157,8 @@ func ReadFindings(ctx context.Context, dir string, notify func(string)) (listing
 	// A running campaign writes the files itself. One that was killed may have missed the last.
 	var to *files
 	if visit.Left == nil && mayAddTo(dir) {
-		if to, err = borrowFiles(dir); err != nil {
+		to, err = borrowFiles(dir)
+		if err != nil {
 			return nil, nil, err
 		}
 		defer to.giveBack()

@@ -74,7 +74,8 @@ func (f *Folder) claim(dir string, patience time.Duration) (err error) {
 	if dir == "" {
 		return fmt.Errorf("%w: its name is empty", ErrNoCampaign)
 	}
-	if f.path, err = filepath.Abs(dir); err != nil {
+	f.path, err = filepath.Abs(dir)
+	if err != nil {
 		return err
 	}
 	f.scratch = f.join(scratchName)

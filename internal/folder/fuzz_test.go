@@ -56,7 +56,8 @@ func FuzzReadFramed(f *testing.F) {
 		var read []byte
 		for err == nil {
 			var frame []byte
-			if frame, err = readFramed(file, false); err == nil {
+			frame, err = readFramed(file, false)
+			if err == nil {
 				read = append(binary.LittleEndian.AppendUint32(read, uint32(len(frame))), frame...)
 			}
 		}

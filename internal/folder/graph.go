@@ -26,13 +26,15 @@ func RenderGraph(m *explain.Machine) []byte {
 		if state.ID == schemas.StartState {
 			continue
 		}
-		if out = fmt.Appendf(out, "\t%d [color=%s]", state.ID, colour[state.FromSeed]); state.Label != "" {
+		out = fmt.Appendf(out, "\t%d [color=%s]", state.ID, colour[state.FromSeed])
+		if state.Label != "" {
 			out = fmt.Appendf(out, ` [label="%d\n%s"]`, state.ID, quote(text.Cut(text.Line(state.Label), longestLabel)))
 		}
 		out = append(out, ";\n"...)
 	}
 	for _, t := range m.Transitions {
-		if out = fmt.Appendf(out, "\t%d -> %d [color=%s]", t.From, t.To, colour[t.FromSeed]); len(t.Example.Input) > 0 {
+		out = fmt.Appendf(out, "\t%d -> %d [color=%s]", t.From, t.To, colour[t.FromSeed])
+		if len(t.Example.Input) > 0 {
 			out = fmt.Appendf(out, ` [label="%s"]`, quote(text.Excerpt(t.Example.Message(), longestMessage)))
 		}
 		out = append(out, ";\n"...)

@@ -77,7 +77,8 @@ func (f *Folder) tryAcquire() error {
 	dir, err := openDir(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		f.madeDirs = missingDirs(f.path)
-		if err = os.MkdirAll(f.path, 0o777); err == nil {
+		err = os.MkdirAll(f.path, 0o777)
+		if err == nil {
 			dir, err = openDir(f.path)
 		}
 	}

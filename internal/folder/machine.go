@@ -22,7 +22,8 @@ func ReadTally(ctx context.Context, dir string, notify func(string)) (*fold.Camp
 		}
 		t, err := fold.Load(ctx, visit.Log)
 		// A running campaign may have ended meanwhile.
-		if err = errors.Join(err, visit.Close()); err == nil || visit.Left == nil || !again || ctx.Err() != nil {
+		err = errors.Join(err, visit.Close())
+		if err == nil || visit.Left == nil || !again || ctx.Err() != nil {
 			return t, err
 		}
 	}

@@ -28,7 +28,8 @@ func ReadStatus(ctx context.Context, dir string) (status.Status, error) {
 	for {
 		s, err := readStatus(ctx, dir)
 		if errors.Is(err, errStarting) && time.Now().Before(deadline) {
-			if err = pause(ctx); err == nil {
+			err = pause(ctx)
+			if err == nil {
 				continue
 			}
 		}
@@ -70,7 +71,8 @@ func openCampaign(path string) (*os.File, error) {
 		err = fmt.Errorf("%w: it does not exist", ErrNoCampaign)
 	}
 	if err == nil {
-		if err = checkMarker(path); err != nil {
+		err = checkMarker(path)
+		if err != nil {
 			dir.Close()
 		}
 	}
@@ -100,7 +102,8 @@ func foldLog(ctx context.Context, logDir string) (status.Status, error) {
 	if err == nil && v.Log != nil { // There is none if the folder's creation was interrupted.
 		t, err = fold.Load(ctx, v.Log)
 	}
-	if err = errors.Join(err, v.Close()); err != nil {
+	err = errors.Join(err, v.Close())
+	if err != nil {
 		return status.Status{}, err
 	}
 	return t.Status(false, nil), nil

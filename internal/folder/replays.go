@@ -157,7 +157,8 @@ func (r Replays) Begin(name string) (*Draft, error) {
 	if locked, err := tryLock(d.dir, unix.LOCK_EX); !locked || !stillAt(d.dir, path) {
 		return nil, errors.Join(fmt.Errorf("another replay named %s is under way", name), err, d.dir.Close())
 	}
-	if d.file, err = os.Create(filepath.Join(path, pathsName)); err != nil {
+	d.file, err = os.Create(filepath.Join(path, pathsName))
+	if err != nil {
 		return nil, errors.Join(cannotStore(err), d.dir.Close())
 	}
 	d.out = bufio.NewWriter(d.file)
@@ -190,7 +191,8 @@ func (d *Draft) Finish(replay schemas.Replay, graph []byte, now time.Time) error
 	replay.ID, replay.Name = uint64(now.UnixNano()), d.name
 	if old, err := d.replays.Load(d.name); err == nil {
 		fresh := max(replay.ID, old.ID+1)
-		if replay.ID = old.ID; !reflect.DeepEqual(*old, replay) || !bytes.Equal(sum(d.file.Name()), sum(filepath.Join(final, pathsName))) {
+		replay.ID = old.ID
+		if !reflect.DeepEqual(*old, replay) || !bytes.Equal(sum(d.file.Name()), sum(filepath.Join(final, pathsName))) {
 			replay.ID = fresh
 		}
 	}
@@ -199,7 +201,8 @@ func (d *Draft) Finish(replay schemas.Replay, graph []byte, now time.Time) error
 		err = errors.Join(os.WriteFile(filepath.Join(draft, resultName), data, 0o666), os.WriteFile(filepath.Join(draft, graphName), graph, 0o666))
 	}
 	if err == nil {
-		if err = os.RemoveAll(final); err == nil {
+		err = os.RemoveAll(final)
+		if err == nil {
 			err = os.Rename(draft, final)
 		}
 	}

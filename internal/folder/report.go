@@ -104,7 +104,8 @@ func (s Saved) conversation() (out []byte) {
 		if i < len(s.Sent) {
 			message = s.Sent[i]
 		}
-		if out = transcript.Message(out, message); i+1 < len(s.Replies) {
+		out = transcript.Message(out, message)
+		if i+1 < len(s.Replies) {
 			out = transcript.Reply(out, s.Replies[i+1])
 		}
 		if i+1 < len(s.path.States) {

@@ -33,7 +33,8 @@ func (d *Delimiter) Set(spec string) error {
 	var after []byte
 	for {
 		plain, rest, escaped := strings.Cut(spec, `\`)
-		if after = append(after, plain...); !escaped {
+		after = append(after, plain...)
+		if !escaped {
 			*d = Delimiter{after: string(after)}
 			return nil
 		}

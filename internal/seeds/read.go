@@ -95,7 +95,8 @@ func withPortAdvice(err error, flag string) error {
 func (r reading) seeds(name string) []schemas.Seed {
 	all := make([]schemas.Seed, len(r.inputs))
 	for i, in := range r.inputs {
-		if all[i] = (schemas.Seed{Name: name, Input: in}); len(r.inputs) > 1 {
+		all[i] = (schemas.Seed{Name: name, Input: in})
+		if len(r.inputs) > 1 {
 			all[i].Name = fmt.Sprintf("%s#%d", name, i+1)
 		}
 	}

@@ -21,10 +21,12 @@ func Excerpt(b []byte, n int) string {
 	for shown, fitting := 0, 0; len(b) > 0; {
 		_, size := utf8.DecodeRune(b)
 		piece := Escape(b[:size])
-		if shown += utf8.RuneCountInString(piece); shown > n {
+		shown += utf8.RuneCountInString(piece)
+		if shown > n {
 			return string(out[:fitting]) + "…"
 		}
-		if out, b = append(out, piece...), b[size:]; shown < n {
+		out, b = append(out, piece...), b[size:]
+		if shown < n {
 			fitting = len(out)
 		}
 	}

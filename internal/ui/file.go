@@ -56,7 +56,8 @@ func survey(ctx context.Context, h *history.History, choice SweepChoice, listene
 		err = p.readAll(ctx, h, listener.Meter("reading"))
 	}
 	for busy := true; busy && err == nil; busy, err = p.replies.fetch(ctx, h, shift{}) {
-		if campaign = describeCampaign(p.Campaign, p, phaseOf(h, p.Campaign), h.Dir); swept != nil {
+		campaign = describeCampaign(p.Campaign, p, phaseOf(h, p.Campaign), h.Dir)
+		if swept != nil {
 			sweep = describeSweep(swept, p.Scheduler.Model().Corpus(), p.replies)
 		}
 	}
@@ -66,7 +67,8 @@ func survey(ctx context.Context, h *history.History, choice SweepChoice, listene
 	if p.replies.trouble != nil {
 		listener.Notify("warning: some conversations lack their replies: " + p.replies.trouble.Error())
 	}
-	if campaign.SweepNote = sweepNote(choice, unswept); unswept != nil {
+	campaign.SweepNote = sweepNote(choice, unswept)
+	if unswept != nil {
 		listener.Notify("warning: the page has no slider for ε: " + unswept.Error())
 	}
 	return campaign, sweep, nil

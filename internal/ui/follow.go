@@ -127,7 +127,8 @@ func (f *follower) follow(ctx context.Context, h *history.History) error {
 			return err
 		}
 		f.phase, f.trouble = phaseOf(h, f.present()), ""
-		if f.sweeper.collect(false); whole && f.sweeper.due(f.present(), f.phase.mayGrow()) {
+		f.sweeper.collect(false)
+		if whole && f.sweeper.due(f.present(), f.phase.mayGrow()) {
 			f.sweeper.start(ctx, h, f.present(), f.phase.mayGrow())
 		}
 		if err := f.show(); err != nil {
@@ -231,7 +232,8 @@ func (f *follower) show() (err error) {
 // encodeSweep also reports whether the document has all of its replies.
 func (f *follower) encodeSweep() (_ resource, complete bool, err error) {
 	var doc *sweepDoc
-	if complete = true; f.sweeper.result != nil {
+	complete = true
+	if f.sweeper.result != nil {
 		doc = describeSweep(f.sweeper.result, f.present().Scheduler.Model().Corpus(), f.past.replies)
 		for _, c := range doc.Atlas.Conversations {
 			complete = complete && (c == nil || c.Missing == emptyText)

@@ -75,7 +75,8 @@ func (b *replyBook) fetch(ctx context.Context, h *history.History, work shift) (
 	}
 	evicted := new(schemas.Evicted)
 	if h.Log != nil {
-		if evicted, err = h.Log.Evicted(ctx); err != nil {
+		evicted, err = h.Log.Evicted(ctx)
+		if err != nil {
 			return true, err
 		}
 	}

@@ -24,7 +24,8 @@ type SweepChoice struct {
 
 // ParseSweep reads FROM:TO:STEP or off. An empty text is the default.
 func ParseSweep(text string) (choice SweepChoice, err error) {
-	if choice.Off = text == "off"; !choice.Off && text != "" {
+	choice.Off = text == "off"
+	if !choice.Off && text != "" {
 		choice.Epsilons, err = replay.ParseSweep(text)
 	}
 	return choice, err
@@ -36,7 +37,8 @@ func (c SweepChoice) run(ctx context.Context, log replay.Log, method string, pro
 		if method == schemas.MethodLearned {
 			radii = LearnedSweep
 		}
-		if c.Epsilons, err = replay.ParseSweep(radii); err != nil {
+		c.Epsilons, err = replay.ParseSweep(radii)
+		if err != nil {
 			return nil, err
 		}
 	}

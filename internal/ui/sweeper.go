@@ -54,11 +54,13 @@ func (s *sweeper) start(ctx context.Context, h *history.History, now *fold.Campa
 	go func() {
 		defer close(outcome)
 		result, err := s.choice.run(ctx, log, method, func(done, total schemas.Position) { s.percent.Store(int64(100 * done / max(total, 1))) })
-		if own.Disconnect(); ctx.Err() != nil {
+		own.Disconnect()
+		if ctx.Err() != nil {
 			return
 		}
 		outcome <- func() {
-			if s.tried, s.failure = at, err; err == nil {
+			s.tried, s.failure = at, err
+			if err == nil {
 				s.result = result
 			}
 		}

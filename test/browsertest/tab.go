@@ -64,7 +64,8 @@ func Open(t *testing.T, url string) *Tab {
 	t.Cleanup(func() {
 		closeTab()
 		stop()
-		if listening.Wait(); len(tab.problems) > 0 {
+		listening.Wait()
+		if len(tab.problems) > 0 {
 			t.Errorf("the browser reports:\n%s", strings.Join(tab.problems, "\n"))
 		}
 	})

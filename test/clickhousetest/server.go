@@ -109,7 +109,8 @@ func (s *Server) Restart(ctx context.Context) error {
 			}
 			time.Sleep(20 * time.Millisecond)
 		}
-		if s.Kill(); ctx.Err() != nil {
+		s.Kill()
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}

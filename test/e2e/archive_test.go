@@ -54,7 +54,8 @@ func TestArchiveSurvivesKills(t *testing.T) {
 	steps := 0
 	r.check(archive.Read(r.ctx, archiver.Stream{Campaign: now.Campaign}, 1, events[len(events)-1].Position, func(got schemas.Stored) error {
 		want := events[0]
-		if events = events[1:]; got.Position != want.Position || !got.Time.Equal(want.Time) || !bytes.Equal(got.Body, want.Body) {
+		events = events[1:]
+		if got.Position != want.Position || !got.Time.Equal(want.Time) || !bytes.Equal(got.Body, want.Body) {
 			t.Errorf("event %d differs", want.Position)
 		}
 		record, err := want.Record()
@@ -141,7 +142,8 @@ func TestArchiveErrorsKeepSecrets(t *testing.T) {
 		"replay out --clickhouse " + server.URL + "/a/b": "only letters",
 	} {
 		p := r.statewalk(args)
-		if <-p.ended; p.cmd.ProcessState.ExitCode() == 0 {
+		<-p.ended
+		if p.cmd.ProcessState.ExitCode() == 0 {
 			t.Errorf("%s succeeded", args)
 		}
 		r.contains(p.stderr.String(), want)

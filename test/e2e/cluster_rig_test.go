@@ -46,7 +46,8 @@ func (r *rig) serve(args string) *daemon {
 	d := &daemon{process: r.statewalk(args), args: args}
 	r.Cleanup(func() {
 		_ = d.cmd.Process.Kill() // It may have ended.
-		if <-d.ended; r.Failed() {
+		<-d.ended
+		if r.Failed() {
 			log := regexp.MustCompile(`(?m)^.*"DEBUG".*\n`).ReplaceAllString(d.stderr.String(), "")
 			r.Logf("%s:\n%s", args, log[max(len(log)-4000, 0):])
 		}

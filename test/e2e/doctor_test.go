@@ -72,7 +72,8 @@ func TestDoctorTellsIgnoredMessagesFromThoseThatMatter(t *testing.T) {
 	r.contains(stdout, `> fetch\n`, `< what is fetch\n`, "! ignored: answered just as junk is", "3 of 9 ignored", "the same in each of 4 runs", "Nothing was found that stops")
 
 	stdout, _ = r.run(0, "statewalk", "run", "--runs", "1", "--hook", "while read -r _; do echo 6d6f64650a; done", "seeds/b", "--", "./patient")
-	if r.contains(stdout, "> token\\n\n      the hook made it: mode\\n\n  < mode: "); strings.Count(stdout, "the hook made it") != 1 {
+	r.contains(stdout, "> token\\n\n      the hook made it: mode\\n\n  < mode: ")
+	if strings.Count(stdout, "the hook made it") != 1 {
 		t.Errorf("a message that the hook left alone is shown twice:\n%s", stdout)
 	}
 }

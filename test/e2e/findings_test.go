@@ -66,7 +66,8 @@ func TestThreePlantedBugsGiveThreeMinimalFindings(t *testing.T) {
 	}
 	files := r.files("out/findings")
 	r.check(os.RemoveAll(r.path("out/findings")))
-	if r.findings("out"); !maps.Equal(r.files("out/findings"), files) {
+	r.findings("out")
+	if !maps.Equal(r.files("out/findings"), files) {
 		t.Error("the log gives other files than the campaign wrote")
 	}
 

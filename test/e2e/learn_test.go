@@ -26,7 +26,8 @@ func TestWhatFuzzingShowsIsLearnedAndInferredAgain(t *testing.T) {
 	whole := func(now status.Status) bool { return now.Inference > 1 && now.States == 5 && now.Transitions >= 11 }
 	r.fuzzUntil("-i seeds -x words --trace all -- ./server", whole)
 	before := r.status("out")
-	if r.checkReplay("out"); before.Stability < 1 || before.Edges <= before.SeedEdges {
+	r.checkReplay("out")
+	if before.Stability < 1 || before.Edges <= before.SeedEdges {
 		t.Errorf("coverage has not lasted: %+v", before)
 	}
 	r.expect("out", "SELECT arraySort(groupArray(label)) FROM states WHERE inference = 'earlier-1'", "['as at the start','phase=LOGGED_IN','phase=NAMED']")
@@ -48,7 +49,8 @@ func TestWhatFuzzingShowsIsLearnedAndInferredAgain(t *testing.T) {
 	r.contains(stderr, "was made with --inference paper")
 	renewed := func(now status.Status) bool { return now.Inference > before.Inference && now.States > 0 }
 	stderr = r.fuzzUntil("--inference paper -- ./server", renewed)
-	if r.contains(stderr, "changing to --inference paper"); strings.Contains(stderr, "at most one state") {
+	r.contains(stderr, "changing to --inference paper")
+	if strings.Contains(stderr, "at most one state") {
 		t.Errorf("it warns before the corpus has been run again:\n%s", stderr)
 	}
 	if got := r.checkReplay("out"); got.Method != schemas.MethodPaper {

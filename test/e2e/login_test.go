@@ -48,7 +48,8 @@ func TestNATSWithTLSAndAPassword(t *testing.T) {
 		// A service does not wait for a cluster that has refused it.
 		for _, command := range []string{"status", "analyzer"} {
 			_, stderr := r.statewalk(command + args).wait(exitFailure)
-			if r.contains(stderr, want); strings.Contains(stderr, password) {
+			r.contains(stderr, want)
+			if strings.Contains(stderr, password) {
 				t.Errorf("the password is in: %s", stderr)
 			}
 		}

@@ -73,7 +73,8 @@ func TestReadingNeedsNoRightToWriteAndNoRoom(t *testing.T) {
 			"sh -e read.sh out ended; statewalk replay out --epsilon 7 || true"},
 	} {
 		got, stderr := r.shell(0, place.script)
-		if got = strings.NewReplacer("disk/", "").Replace(got); got != strings.ReplaceAll(want, "writable", "out") {
+		got = strings.NewReplacer("disk/", "").Replace(got)
+		if got != strings.ReplaceAll(want, "writable", "out") {
 			t.Errorf("with %s, the commands print\n%s\nand otherwise\n%s", place.name, got, want)
 		}
 		r.contains(stderr, "cannot store the replay")

@@ -186,7 +186,8 @@ func TestTimeoutIsCalibratedFromTheSlowestMessage(t *testing.T) {
 func TestACrashThatTheForkCausesIsNoFinding(t *testing.T) {
 	t.Parallel()
 	w := newWorker(t, errands(t), schemas.Settings{})
-	if w.run(t, importing("REBIND")); w.done.Crashes == 0 || len(w.findings) > 0 {
+	w.run(t, importing("REBIND"))
+	if w.done.Crashes == 0 || len(w.findings) > 0 {
 		t.Errorf("%d crashing executions gave %d findings", w.done.Crashes, len(w.findings))
 	}
 	server := open(t, errands(t))
@@ -201,13 +202,15 @@ func TestWhatAnotherExecutorHasPublishedIsNotPublishedAgain(t *testing.T) {
 	first, second := newWorker(t, o, schemas.Settings{}), newWorker(t, o, schemas.Settings{})
 	isDiscovery := func(e *schemas.Execution) bool { return e.Run.Reason == schemas.ReasonCoverage }
 	job := schemas.Job{Task: schemas.TaskStacked, Parent: lines("WHO"), Donors: []schemas.Input{lines("QUIET")}, Count: 20, Time: time.Minute}
-	if first.run(t, job); !slices.ContainsFunc(first.executions, isDiscovery) {
+	first.run(t, job)
+	if !slices.ContainsFunc(first.executions, isDiscovery) {
 		t.Fatal("the first executor has found nothing")
 	}
 	for _, covered := range first.covered {
 		second.Apply(schemas.Record{Event: covered})
 	}
-	if second.run(t, job); slices.ContainsFunc(second.executions, isDiscovery) || len(second.covered) > 0 || second.done.Steps != job.Count {
+	second.run(t, job)
+	if slices.ContainsFunc(second.executions, isDiscovery) || len(second.covered) > 0 || second.done.Steps != job.Count {
 		t.Errorf("the second has published %v in %d steps", second.covered, second.done.Steps)
 	}
 }
@@ -223,7 +226,8 @@ func TestAMalformedJobIsSetAsideUnrun(t *testing.T) {
 		{Task: schemas.TaskImport, Inputs: []schemas.Input{make(schemas.Input, schemas.MaxMessages+1)}},
 		{Task: schemas.TaskStacked, Count: 1, Donors: []schemas.Input{{make([]byte, schemas.MaxMessageSize+1)}}},
 	} {
-		if w.run(t, job); w.done.Fate != schemas.FateSetAside || w.done.Executions > 0 {
+		w.run(t, job)
+		if w.done.Fate != schemas.FateSetAside || w.done.Executions > 0 {
 			t.Errorf("job %d ends with %+v", i, w.done)
 		}
 	}

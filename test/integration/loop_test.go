@@ -77,7 +77,8 @@ func TestWhatALoopCannotFinishIsForked(t *testing.T) {
 	hang, w := w.findings[len(w.findings)-1], newWorker(t, o, schemas.Settings{Without: schemas.TechniqueStates})
 	hang.Minimal = true
 	w.Apply(schemas.Record{Event: hang})
-	if w.run(t, mutating("PASS|PASS|SPIN", 1, 100)); w.done.Hits[hang.Signature] < 20 || w.done.Timeouts < w.done.Hits[hang.Signature] {
+	w.run(t, mutating("PASS|PASS|SPIN", 1, 100))
+	if w.done.Hits[hang.Signature] < 20 || w.done.Timeouts < w.done.Hits[hang.Signature] {
 		t.Errorf("with a known hang: %+v", w.done)
 	}
 }
@@ -113,7 +114,8 @@ func TestARungThatDiffersIsNotChosenOrIsDropped(t *testing.T) {
 	if !slices.Equal(resets, []schemas.Reset{schemas.ResetInPlace, schemas.ResetFork}) || len(w.findings) > 0 || !strings.Contains(w.readies[1].ResetReason, "has come to differ") {
 		t.Errorf("it announced %v, and found %+v", resets, w.findings)
 	}
-	if w.run(t, mutating("PASS|PASS", 1, 10)); w.done.InPlace > 0 {
+	w.run(t, mutating("PASS|PASS", 1, 10))
+	if w.done.InPlace > 0 {
 		t.Errorf("it still loops: %+v", w.done)
 	}
 }

@@ -30,7 +30,8 @@ var builds struct {
 func TestMain(m *testing.M) {
 	executor.Main()
 	var err error
-	if builds.dir, err = os.MkdirTemp("", "statewalk-servers"); err != nil {
+	builds.dir, err = os.MkdirTemp("", "statewalk-servers")
+	if err != nil {
 		panic(err)
 	}
 	builds.made = map[string]string{}

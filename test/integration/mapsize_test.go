@@ -27,7 +27,8 @@ func TestALargeServerHasALargeMap(t *testing.T) {
 	}
 	// clang leaves it 65,536 edges, of which a map of that size would tell about 41,400 apart.
 	var all schemas.CoverageSet
-	if all.Add(replay(t, w.server, "NOOP|WIDE").Execution.Run.Coverage); all.Edges() < 55_000 {
+	all.Add(replay(t, w.server, "NOOP|WIDE").Execution.Run.Coverage)
+	if all.Edges() < 55_000 {
 		t.Fatalf("a map of %d tells only %d edges apart", w.server.Ready().MapSize, all.Edges())
 	}
 

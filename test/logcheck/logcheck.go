@@ -105,7 +105,8 @@ func (c *checker) see(record schemas.Record) error {
 	case *schemas.SetAside:
 		c.fail("the event at position %d is set aside: %s", e.Position, e.Reason)
 	case *schemas.Execution:
-		if claim = e.Run.ID.String(); c.ids[e.Run.ID] {
+		claim = e.Run.ID.String()
+		if c.ids[e.Run.ID] {
 			c.fail("execution %s is in the log twice", claim)
 		}
 		c.Executions, c.ids[e.Run.ID], c.sequences[record.Position] = c.Executions+1, true, 0

@@ -52,7 +52,8 @@ func Start(ctx context.Context, dir string, n int, extra string) (c Cluster, err
 			config += fmt.Sprintf("cluster { name: test, listen: %s, routes: [nats://%s] }\n", addresses[n+i], strings.Join(addresses[n:], ", nats://"))
 		}
 		err = errors.Join(os.MkdirAll(s.Dir, 0o700), os.WriteFile(filepath.Join(s.Dir, "nats.conf"), []byte(config+extra+"\n"), 0o600))
-		if c = append(c, s); err == nil {
+		c = append(c, s)
+		if err == nil {
 			err = s.Restart(ctx)
 		}
 		if err != nil {
@@ -74,7 +75,8 @@ func freeAddresses(n int) (addresses []string, err error) {
 	defer nextPort.Unlock()
 	for ; len(addresses) < n && nextPort.port < 32_000; nextPort.port++ {
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", nextPort.port)); err == nil {
+		listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", nextPort.port))
+		if err == nil {
 			addresses, err = append(addresses, listener.Addr().String()), listener.Close()
 		}
 	}
@@ -88,7 +90,8 @@ func (s *Server) Restart(ctx context.Context) error {
 		return err
 	}
 	s.cmd = exec.Command(program, "--config", "nats.conf")
-	if s.cmd.Dir, s.cmd.Stderr = s.Dir, os.Stderr; ctx.Err() == nil {
+	s.cmd.Dir, s.cmd.Stderr = s.Dir, os.Stderr
+	if ctx.Err() == nil {
 		err = s.cmd.Start()
 	}
 	for err == nil {

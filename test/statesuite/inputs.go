@@ -34,7 +34,8 @@ func parseSeeds(listing string) ([]schemas.Input, error) {
 			inputs[len(inputs)-1] = append(inputs[len(inputs)-1], []byte(message))
 		}
 	}
-	if inputs = slices.DeleteFunc(inputs, func(input schemas.Input) bool { return input == nil }); len(inputs) == 0 {
+	inputs = slices.DeleteFunc(inputs, func(input schemas.Input) bool { return input == nil })
+	if len(inputs) == 0 {
 		return nil, errors.New("it has no seed")
 	}
 	return inputs, nil

@@ -35,7 +35,8 @@ func (c *Confusion) Add(truth, inferred string, input schemas.Input) {
 		at = &cell{inferred: inferred, example: input}
 		c.rows[truth][inferred] = at
 	}
-	if at.samples++; input.Size() < at.example.Size() {
+	at.samples++
+	if input.Size() < at.example.Size() {
 		at.example = input
 	}
 }

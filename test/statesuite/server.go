@@ -124,7 +124,8 @@ func (s *Server) makeInputs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.Seeds, err = parseSeeds(string(listing)); err != nil {
+	s.Seeds, err = parseSeeds(string(listing))
+	if err != nil {
 		return fmt.Errorf("%s.seeds: %w", s.Name, err)
 	}
 	s.Inputs, s.binary = slices.Concat(s.Seeds, mutate(s.Seeds)), isBinary(s.Seeds)

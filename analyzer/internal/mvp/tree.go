@@ -82,7 +82,8 @@ func (t *Tree) Insert(digest tlsh.Digest, state schemas.StateID) {
 		best.cover(metrics)
 		n = &best.node
 	}
-	if n.points = append(n.points, p); len(n.points) > leafSize {
+	n.points = append(n.points, p)
+	if len(n.points) > leafSize {
 		n.split()
 	}
 }

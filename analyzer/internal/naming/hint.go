@@ -46,7 +46,8 @@ func (n *Names) meaningOf(path string) meaning {
 	}, lastField(path))
 	m, known := n.meanings[name]
 	if !known {
-		if m = (meaning{aptWords.MatchString(name) && !pastWords.MatchString(name), spareWords.MatchString(name)}); len(n.meanings) < maxRoots {
+		m = (meaning{aptWords.MatchString(name) && !pastWords.MatchString(name), spareWords.MatchString(name)})
+		if len(n.meanings) < maxRoots {
 			n.meanings[name] = m
 		}
 	}

@@ -89,7 +89,8 @@ func (n *Names) describe(o schemas.Object) root {
 		r.where = "global"
 		variable(around(m.Globals, o.Site), o.Site)
 	case schemas.StorageThreadLocal:
-		if r.where = "thread-local"; len(m.ThreadLocals) > 0 {
+		r.where = "thread-local"
+		if len(m.ThreadLocals) > 0 {
 			offset := m.ThreadLocals[0].Offset + o.Site
 			variable(around(m.ThreadLocals, offset), offset)
 		}

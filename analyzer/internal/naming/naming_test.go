@@ -76,7 +76,8 @@ func TestPlacesAreNamedAsInTheSource(t *testing.T) {
 		}
 	}
 	endless := place(schemas.StorageGlobal, 0x3000, 8, 0, schemas.ViewByte)
-	if names.Name(&endless); len(endless.Name) > 300 {
+	names.Name(&endless)
+	if len(endless.Name) > 300 {
 		t.Errorf("a type that holds itself has a name of %d bytes", len(endless.Name))
 	}
 }

@@ -100,7 +100,8 @@ func (n *Names) Meaning(l *lens.Lens, r *lens.Reading) (m schemas.Meaning) {
 			}
 		}
 	}
-	switch m.Label = strings.Join(parts[:min(len(parts), mostParts)], ", "); {
+	m.Label = strings.Join(parts[:min(len(parts), mostParts)], ", ")
+	switch {
 	case len(parts) == 0:
 		m.Label = "as at the start"
 	case len(parts) > mostParts:

@@ -89,7 +89,8 @@ func TestRelocationKeepsDigests(t *testing.T) {
 				text("abc"), text("user"), text("ubuntu"), text("camera"), text("password"),
 			} {
 				data := []byte(words(word))
-				if space.ReplacePointers(data, 0); string(data) != words(word) {
+				space.ReplacePointers(data, 0)
+				if string(data) != words(word) {
 					t.Errorf("%#x became %x", word, data)
 				}
 			}

@@ -42,7 +42,8 @@ func (t *teller) report(s *seat, words stretch) {
 		}
 		if c.New != 0 && !dump.IsPointer(c.New) {
 			whole := bits.OnesCount8(NonZero(c.Old^c.New)) >= bulkBytes && bits.OnesCount8(NonZero(c.New)&NonZero(^c.New)) >= bulkBytes
-			if c.Text, c.Bulk = textAt(now, at), whole || word == afterBulk; whole {
+			c.Text, c.Bulk = textAt(now, at), whole || word == afterBulk
+			if whole {
 				afterBulk = word + 1
 			}
 		}
@@ -99,7 +100,8 @@ func textAt(data []byte, at int) (mask uint8) {
 			run = 0
 			continue
 		}
-		if run++; run >= shortestText {
+		run++
+		if run >= shortestText {
 			for j := max(i-shortestText+1, at); j <= min(i, at+WordSize-1); j++ {
 				mask |= 1 << (j - at)
 			}

@@ -86,7 +86,8 @@ func (t *teller) seatEarly() {
 		r.kind = t.kindOf(t.objectOf(i))
 		r.slot = len(r.kind.seats)
 		r.kind.seats = append(r.kind.seats, seat{kind: r.kind, slot: r.slot, region: i, shown: bytes.Clone(r.contents)})
-		if r.kind.early++; t.holdsString(i) {
+		r.kind.early++
+		if t.holdsString(i) {
 			r.kind.seats[r.slot].shown = nil
 			r.kind, r.slot = t.stringsFrom(r.kind.object), vacant
 		}
@@ -116,7 +117,8 @@ func (t *teller) reseat(goings, comings []int) {
 	var moved []*region
 	for _, index := range goings {
 		r := &t.regions[index]
-		if t.release(index); r.kind == nil {
+		t.release(index)
+		if r.kind == nil {
 			continue
 		}
 		if seat := r.seat(); seat != nil {
@@ -127,13 +129,15 @@ func (t *teller) reseat(goings, comings []int) {
 	}
 	for _, index := range comings {
 		r, object := &t.regions[index], t.objectOf(index)
-		if r.slot = vacant; t.holdsString(index) {
+		r.slot = vacant
+		if t.holdsString(index) {
 			r.kind = t.stringsFrom(object)
 		} else {
 			r.kind = t.kindOf(object)
 			r.slot = r.kind.take(index)
 		}
-		if r.kind.count++; r.slot == vacant {
+		r.kind.count++
+		if r.slot == vacant {
 			r.wanted = false
 			t.release(index)
 		}
@@ -147,7 +151,8 @@ func (t *teller) reseat(goings, comings []int) {
 				words = max(words, len(t.regions[seat.region].contents))
 			}
 			// Each size of block has a seat of its own, so a vacant one must hold no memory.
-			if t.report(seat, stretch{0, words / WordSize}); seat.region == vacant {
+			t.report(seat, stretch{0, words / WordSize})
+			if seat.region == vacant {
 				seat.shown = nil
 			}
 		}

@@ -56,7 +56,8 @@ func replyKind(reply []byte) uint32 {
 	}
 	end, digits := min(len(reply), plainLength), 0
 	for i, b := range reply[:min(len(reply), codeWithin)] {
-		if digits++; b < '0' || b > '9' {
+		digits++
+		if b < '0' || b > '9' {
 			digits = 0
 		}
 		if digits == codeDigits {

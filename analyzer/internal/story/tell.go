@@ -91,7 +91,8 @@ func (t *teller) tell() error {
 		s := &t.Snapshots[snapshot]
 		t.step = &t.story.Steps[s.Message-1]
 		// In the middle of a reply, the server's frames and blocks are those of the work at hand.
-		if t.step.Moment = s.Moment; s.Moment == schemas.MomentWait {
+		t.step.Moment = s.Moment
+		if s.Moment == schemas.MomentWait {
 			t.reseat(goings[i], comings[i])
 		}
 		t.reportPatched()
@@ -115,7 +116,8 @@ func (t *teller) plan(states []int) (comings, goings [][]int, err error) {
 		if _, known := t.blocks[r.Object]; !known && r.Storage == schemas.StorageHeap && end < len(states) {
 			t.blocks[r.Object] = i
 		}
-		if goings[end] = append(goings[end], i); end < len(states) {
+		goings[end] = append(goings[end], i)
+		if end < len(states) {
 			t.regions[i].wanted = true
 		}
 	}

@@ -71,7 +71,8 @@ func (c *Incremental) update(data []byte) bool {
 			if stop-at == changeSize && [changeSize]byte(c.data[at:]) == [changeSize]byte(data[at:]) {
 				continue
 			}
-			if budget--; budget < 0 {
+			budget--
+			if budget < 0 {
 				return false
 			}
 			c.replace(at, data[at:stop])

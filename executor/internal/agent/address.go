@@ -180,7 +180,8 @@ func (s *server) openSocketFile(address Address) (fd int, err error) {
 		base = "root"
 	}
 	for _, name := range []string{address.Place, path} {
-		if fd, err = unix.Open(name, unix.O_PATH|unix.O_CLOEXEC, 0); err == nil {
+		fd, err = unix.Open(name, unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err == nil {
 			return fd, nil
 		}
 	}

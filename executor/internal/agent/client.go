@@ -142,7 +142,8 @@ func (a *Agent) Converse(order Order, player func(Turn) ([]byte, error)) (*Resul
 	resp, err := a.call(request{Order: &order})
 	for err == nil && resp.Turn != nil {
 		var move Move
-		if move.Message, err = player(*resp.Turn); err == nil {
+		move.Message, err = player(*resp.Turn)
+		if err == nil {
 			resp, err = a.call(request{Move: &move})
 		}
 	}

@@ -16,7 +16,8 @@ type Span struct{ First, End int }
 
 // compareDuring turns the probes on or off for a message.
 func (s *server) compareDuring(message int, span Span) {
-	if s.shared.Live.Comparing = flag(message >= span.First && message < span.End); s.shared.Live.Comparing != 0 {
+	s.shared.Live.Comparing = flag(message >= span.First && message < span.End)
+	if s.shared.Live.Comparing != 0 {
 		compared := &s.shared.Compared
 		compared.Count = 0
 		clear(compared.Seen[:])

@@ -166,7 +166,8 @@ func (c *conversation) turn() turnEnd {
 	detours := 0
 	for {
 		r, verdict := c.settle(deadline, c.served, func() { c.exchange() })
-		switch c.rest = r; {
+		c.rest = r
+		switch {
 		case verdict == crashed:
 			return turnCrashed
 		case verdict == timedOut:

@@ -28,7 +28,8 @@ func (s *server) noteNewestFile() {
 
 // restore returns the private files to a state that the template has seen, or one of its copies.
 func (s *server) restore(files *sandbox.State) (replaced []uint64, err error) {
-	if replaced, err = s.box.Restore(files); len(replaced) > 0 {
+	replaced, err = s.box.Restore(files)
+	if len(replaced) > 0 {
 		s.template.note(replaced)
 		s.noteAliases()
 	}

@@ -62,7 +62,8 @@ func (s *server) completeSurvey(survey *Survey, wanted Address) (*Survey, error)
 		// The first port is the one to fuzz, so the build is what has been loaded when that opens.
 		s.stop()
 		var err error
-		if survey, err = s.survey(all[i]); err != nil {
+		survey, err = s.survey(all[i])
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -73,7 +73,8 @@ func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 		var err error
 		switch {
 		case req.Config != nil:
-			if s, err = enter(*req.Config); err == nil {
+			s, err = enter(*req.Config)
+			if err == nil {
 				s.ask = func(turn Turn) []byte { return ask(requests, responses, turn) }
 				resp.Owned = s.describeCopies()
 			}
@@ -86,7 +87,8 @@ func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 		case req.Opening != nil:
 			resp.Opened, err = s.openLoop(req.Opening)
 		case req.Batch != nil:
-			if shapes, err = req.Batch.receive(pipe, &s.shared.Loop, shapes); err != nil {
+			shapes, err = req.Batch.receive(pipe, &s.shared.Loop, shapes)
+			if err != nil {
 				return
 			}
 			resp.BatchResult, err = s.runTrials(req.Batch.Limit)
@@ -125,7 +127,8 @@ func enter(config Config) (*server, error) {
 			lastPID = sandbox.OpenLastPID()
 		}
 		var err error
-		if box, err = sandbox.Enter(*config.Sandbox); err != nil {
+		box, err = sandbox.Enter(*config.Sandbox)
+		if err != nil {
 			return nil, err
 		}
 		if err := box.Confine(); err != nil {

@@ -29,7 +29,8 @@ func (s *server) openLoop(opening *Opening) (*Opened, error) {
 		}
 		position, refusal := c.lead(prefix)
 		if position == len(prefix) {
-			if refusal, err = c.becomeLoop(opening); refusal == "" && err == nil {
+			refusal, err = c.becomeLoop(opening)
+			if refusal == "" && err == nil {
 				return &Opened{Position: position}, nil
 			}
 			position = min(position-1, 0)
@@ -54,7 +55,8 @@ func (c *conversation) lead(prefix schemas.Input) (position int, refusal string)
 			return position, "does not wait for a first message"
 		}
 		c.socket.takeReply()
-		if _, refusal = c.loopPoint(); refusal == "" {
+		_, refusal = c.loopPoint()
+		if refusal == "" {
 			position = count
 		}
 	}
@@ -155,7 +157,8 @@ func (c *conversation) becomeLoop(opening *Opening) (refusal string, err error) 
 	}
 	l := &loop{conversation: c, task: t, files: c.template.files, hangs: opening.Hangs, caught: map[uint32]int{}}
 	if c.box != nil && !c.box.Unchanged() {
-		if l.files, err = c.box.Mark(); err != nil {
+		l.files, err = c.box.Mark()
+		if err != nil {
 			return "", err
 		}
 	}

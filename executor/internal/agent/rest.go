@@ -145,7 +145,8 @@ func (s *server) settle(deadline time.Time, served func() bool, pump func()) (re
 		case stopping:
 			silent = !awaitBell(s.shared, bell, hastyPause)
 		default:
-			if silent = !awaitBell(s.shared, bell, pause); silent {
+			silent = !awaitBell(s.shared, bell, pause)
+			if silent {
 				pause = min(2*pause, longestPause)
 			}
 		}

@@ -65,11 +65,13 @@ type server struct {
 func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, error) {
 	s := &server{config: config, box: box, lastPID: lastPID, buffer: make([]byte, 64<<10)}
 	var err error
-	if s.shared, s.sharedFD, err = mapShared(); err != nil {
+	s.shared, s.sharedFD, err = mapShared()
+	if err != nil {
 		return nil, err
 	}
 	s.library, s.counts = capture.NewLibrary(s.shared), s.shared.Coverage[:contract.MinMapSize]
-	if s.output, err = newOutput(); err != nil {
+	s.output, err = newOutput()
+	if err != nil {
 		return nil, err
 	}
 	var stdin [2]int
@@ -118,7 +120,8 @@ func (s *server) survey(wanted Address) (*Survey, error) {
 		survey.Resident = max(survey.Resident, s.memoryOf(t.PID))
 	}
 	survey.Files = s.library.Files()
-	if survey.Build, err = s.library.Build(); err != nil {
+	survey.Build, err = s.library.Build()
+	if err != nil {
 		return nil, fmt.Errorf("reading the server's files: %w", err)
 	}
 	s.holes, s.custom = s.library.Places()
@@ -134,7 +137,8 @@ func (s *server) survey(wanted Address) (*Survey, error) {
 // begin connects a client to a server in its first state. noFork is as in a Result.
 func (s *server) begin(order *Order) (c *conversation, noFork string, err error) {
 	s.closeLoop()
-	if order.Address, err = s.resolve(order.Address); err != nil {
+	order.Address, err = s.resolve(order.Address)
+	if err != nil {
 		return nil, "", err
 	}
 	if err := s.checkHelpers(); err != nil {
@@ -144,7 +148,8 @@ func (s *server) begin(order *Order) (c *conversation, noFork string, err error)
 		s.stop()
 	}
 	if s.template == nil {
-		if noFork, err = s.startFor(order); err != nil {
+		noFork, err = s.startFor(order)
+		if err != nil {
 			s.stop()
 			return nil, "", err
 		}
@@ -162,7 +167,8 @@ func (s *server) begin(order *Order) (c *conversation, noFork string, err error)
 		c.elders, _ = s.census()
 		s.beginTalking(order)
 	}
-	if c.socket, err = s.dial(order.Address, uint16(s.shared.Settings.ClientPort), time.Second); err != nil {
+	c.socket, err = s.dial(order.Address, uint16(s.shared.Settings.ClientPort), time.Second)
+	if err != nil {
 		s.stop()
 	}
 	return c, noFork, err
@@ -191,7 +197,8 @@ func (s *server) execute(order *Order) (*Result, error) {
 	} else if result.Outcome == schemas.OutcomeCrash && result.Signal == 0 && result.Cause == "" {
 		s.stop()
 		c.close()
-		if result, err = s.execute(order.cold()); err != nil {
+		result, err = s.execute(order.cold())
+		if err != nil {
 			return nil, err
 		}
 		result.NoFork = "the server needs a thread that a fork would drop"
@@ -230,7 +237,8 @@ func (s *server) startFor(order *Order) (noFork string, err error) {
 	if noFork != "" {
 		return noFork, nil
 	}
-	if noFork, err = s.makeTemplate(t, order.Address); noFork == "" || err != nil {
+	noFork, err = s.makeTemplate(t, order.Address)
+	if noFork == "" || err != nil {
 		return "", err
 	}
 	s.stop()

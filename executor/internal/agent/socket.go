@@ -59,7 +59,8 @@ func (s *server) dial(address Address, from uint16, limit time.Duration) (*socke
 	remote := &syscall.SockaddrUnix{Name: cmp.Or(address.Place, address.Path)}
 	if address.Path[0] != '@' {
 		var err error
-		if remote.Name, err = s.socketPath(address); err != nil {
+		remote.Name, err = s.socketPath(address)
+		if err != nil {
 			return nil, fmt.Errorf("connecting to %s: %w", address, err)
 		}
 	}

@@ -100,7 +100,8 @@ func (f *follower) followDumps(raw *contract.Snapshot, modules []module, number 
 			continue
 		}
 		// Those of two snapshots can be in the sum at once. More is the work of a stray write.
-		if f.size -= f.dumps[slot].Size; dump.Size > 2*schemas.MaxSnapshotSize-f.size {
+		f.size -= f.dumps[slot].Size
+		if dump.Size > 2*schemas.MaxSnapshotSize-f.size {
 			dump = contract.Dump{}
 		}
 		f.leaving = append(f.leaving, f.slots[slot]...)

@@ -22,7 +22,8 @@ func (l *Library) MapSize() int {
 	least := contract.MinMapSize
 	for _, path := range l.Files() {
 		size, open := codeOf(path)
-		if code += size; open {
+		code += size
+		if open {
 			least = schemas.PlainMapSize
 		}
 	}

@@ -48,7 +48,8 @@ func (l *Library) stack(calls []uint64, site uint64) (stack []schemas.Frame, own
 		add(site - 1)
 	}
 	// A static sanitizer's helpers can have any name, but have no source file.
-	if own = slices.IndexFunc(stack, func(f schemas.Frame) bool { return isOwn(f) && f.File != "" }); own < 0 {
+	own = slices.IndexFunc(stack, func(f schemas.Frame) bool { return isOwn(f) && f.File != "" })
+	if own < 0 {
 		own = max(slices.IndexFunc(stack, isOwn), 0)
 	}
 	// How a sanitizer went about its report says nothing of the bug.

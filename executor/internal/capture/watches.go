@@ -44,7 +44,8 @@ func (l *Library) Watches(places []schemas.Place) (watches []contract.Watch) {
 			continue
 		}
 		watch := contract.Watch{Address: address - p.Object.Skew + p.Offset, Place: uint32(i), Width: uint32(p.Width), View: view}
-		if watch.Initial = p.Initial[0] >> (8 * (p.Offset % wordSize)); p.Width < wordSize {
+		watch.Initial = p.Initial[0] >> (8 * (p.Offset % wordSize))
+		if p.Width < wordSize {
 			watch.Initial &= 1<<(8*p.Width) - 1
 		}
 		if p.Witness {

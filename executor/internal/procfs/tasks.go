@@ -45,7 +45,8 @@ func (r *Reader) State(t Thread) State {
 	fd, found := r.open[t]
 	if !found {
 		var err error
-		if fd, err = unix.Open(t.file("stat"), unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
+		fd, err = unix.Open(t.file("stat"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
 			return Gone
 		}
 		if r.open == nil {
@@ -104,7 +105,8 @@ func (r *Reader) Switches(t Thread) (State, uint64) {
 	}
 	state, switches := parseState(rest[0]), uint64(0)
 	for {
-		if _, rest, found = bytes.Cut(rest, []byte("voluntary_ctxt_switches:\t")); !found {
+		_, rest, found = bytes.Cut(rest, []byte("voluntary_ctxt_switches:\t"))
+		if !found {
 			return state, switches
 		}
 		line, _, _ := bytes.Cut(rest, []byte("\n"))

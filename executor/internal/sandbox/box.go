@@ -119,7 +119,8 @@ func (b *Box) Restore(s *State) (replaced []uint64, err error) {
 	if errors.Is(err, unix.ENOSPC) {
 		// The space may be held by a deleted file that a stopped process has open.
 		b.stretched = true
-		if err = b.capacity.stretch(); err == nil {
+		err = b.capacity.stretch()
+		if err == nil {
 			var more []uint64
 			more, err = b.tree.Restore(s)
 			replaced = slices.Concat(replaced, more)

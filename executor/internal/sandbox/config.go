@@ -78,7 +78,8 @@ func absolute(paths []string) ([]string, error) {
 			return nil, errors.New("a writable, readable or hidden path is empty; name a file or folder")
 		}
 		var err error
-		if paths[i], err = filepath.Abs(path); err != nil {
+		paths[i], err = filepath.Abs(path)
+		if err != nil {
 			return nil, fmt.Errorf("find %q: %w", path, err)
 		}
 	}

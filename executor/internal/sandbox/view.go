@@ -167,7 +167,8 @@ func mountKernel(it *layout.Item) error {
 	// The kernel wants the access-time flags of the host's instance.
 	var err error
 	for _, atime := range []uintptr{unix.MS_RELATIME, unix.MS_NOATIME, unix.MS_STRICTATIME} {
-		if err = unix.Mount(it.Target, point, it.Target, flags|readOnlyFlags|atime, ""); err == nil {
+		err = unix.Mount(it.Target, point, it.Target, flags|readOnlyFlags|atime, "")
+		if err == nil {
 			return nil
 		}
 	}

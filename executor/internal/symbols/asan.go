@@ -56,7 +56,8 @@ func (m *Module) asanArea(f *StackFrame, entry uint64) asanArea {
 func (m *Module) asanSlots(description uint64) []asanSlot {
 	slots, ok := m.asanFrames[description]
 	if !ok {
-		if slots = parseASanSlots(readString(m.file, description)); slots != nil {
+		slots = parseASanSlots(readString(m.file, description))
+		if slots != nil {
 			m.asanFrames[description] = slots
 		}
 	}

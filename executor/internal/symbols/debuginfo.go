@@ -83,14 +83,16 @@ func (d *debugInfo) listUnits(info []byte) {
 			u.offsetSize, length = 8, c.fixed(8)
 		}
 		header := cursor{data: c.bytes(length)}
-		if u.version = header.fixed(2); u.version >= 5 && header.fixed(1) != compileUnit {
+		u.version = header.fixed(2)
+		if u.version >= 5 && header.fixed(1) != compileUnit {
 			continue
 		}
 		header.bytes(1 + u.offsetSize) // The address size and the abbreviations' offset.
 		if header.failed {
 			continue
 		}
-		if u.root = d.entry(dwarf.Offset(len(info) - len(c.data) - len(header.data))); u.root != nil {
+		u.root = d.entry(dwarf.Offset(len(info) - len(c.data) - len(header.data)))
+		if u.root != nil {
 			u.code = d.code(u.root)
 			d.units = append(d.units, u)
 		}
@@ -197,7 +199,8 @@ func (d *debugInfo) completed(e *dwarf.Entry) *dwarf.Entry {
 		if origin == 0 {
 			origin = attr[dwarf.Offset](e, dwarf.AttrSpecification)
 		}
-		if e = d.entry(origin); e == nil {
+		e = d.entry(origin)
+		if e == nil {
 			break
 		}
 		merged.Field = append(merged.Field, e.Field...)

@@ -56,7 +56,8 @@ func build(t testing.TB, command string, files ...string) fixture {
 		}
 		f.samples[s.Label] = s
 	}
-	if f.Module, err = Open(f.path); err != nil {
+	f.Module, err = Open(f.path)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { f.Close() })

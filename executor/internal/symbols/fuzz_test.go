@@ -64,7 +64,8 @@ func FuzzLocationLists(f *testing.F) {
 				// Each entry takes a byte of its own besides its expression.
 				taken := 0
 				for _, l := range d.locations(u, field) {
-					if taken += 1 + len(l.where); taken > len(section) || !bytes.Contains(section, l.where) {
+					taken += 1 + len(l.where)
+					if taken > len(section) || !bytes.Contains(section, l.where) {
 						t.Fatalf("version %d makes up %+v from %x", version, l, section)
 					}
 				}

@@ -65,7 +65,8 @@ func (g *typeGraph) refer(offset dwarf.Offset) schemas.TypeID {
 	}
 	if e, name := g.debug.underlying(offset); e != nil && e.Tag != dwarf.TagSubroutineType {
 		key := namedEntry{e.Offset, name}
-		if id, ok = g.byEntry[key]; !ok {
+		id, ok = g.byEntry[key]
+		if !ok {
 			id = g.newNode()
 			g.byEntry[key] = id
 			g.pending = append(g.pending, pendingType{id, e, name})

@@ -44,7 +44,8 @@ func Open(path string) (*Module, error) {
 }
 
 func (m *Module) open(path string) (err error) {
-	if m.file, err = elf.Open(path); err != nil {
+	m.file, err = elf.Open(path)
+	if err != nil {
 		return err
 	}
 	if m.file.Class != elf.ELFCLASS64 || m.file.Data != elf.ELFDATA2LSB {

@@ -12,7 +12,8 @@ type typeSize struct {
 // nil for void. An anonymous type takes the name of its nearest typedef.
 func (d *debugInfo) underlying(offset dwarf.Offset) (e *dwarf.Entry, name string) {
 	for range maxDepth {
-		if e = d.entry(offset); e == nil {
+		e = d.entry(offset)
+		if e == nil {
 			break
 		}
 		if own := attr[string](e, dwarf.AttrName); own != "" {
@@ -26,7 +27,8 @@ func (d *debugInfo) underlying(offset dwarf.Offset) (e *dwarf.Entry, name string
 		if !attr[bool](e, dwarf.AttrDeclaration) {
 			return e, name
 		}
-		if offset = d.definition(e.Offset); offset == 0 {
+		offset = d.definition(e.Offset)
+		if offset == 0 {
 			return e, name
 		}
 	}

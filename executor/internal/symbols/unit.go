@@ -193,7 +193,8 @@ func (r *unitReader) addVariable(parent *scope, e *dwarf.Entry) {
 		r.contents.statics = append(r.contents.statics, static{offset, size.bytes, threadLocal, typ})
 		return
 	}
-	if r.contents.hasLocals = true; size.bytes == addressSize {
+	r.contents.hasLocals = true
+	if size.bytes == addressSize {
 		parent.words = append(parent.words, &variable{name: attr[string](e, dwarf.AttrName), typ: typ})
 	}
 	if size.bytes < schemas.MinStackObject && !size.varies || e.Val(dwarf.AttrConstValue) != nil {

@@ -94,7 +94,8 @@ func (s *search) try(candidate schemas.Input) (passed bool) {
 	if s.err != nil || s.failed[sum] {
 		return false
 	}
-	if passed, s.err = s.test(candidate); !passed || s.err != nil {
+	passed, s.err = s.test(candidate)
+	if !passed || s.err != nil {
 		s.failed[sum] = true
 		return false
 	}

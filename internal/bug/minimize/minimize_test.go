@@ -35,7 +35,8 @@ func TestInput(t *testing.T) {
 	} {
 		input, needs, tries := split(c.input), regexp.MustCompile(c.needs), 0
 		got, err := Input(input, func(candidate schemas.Input) (bool, error) {
-			if tries++; len(candidate) == 0 || slices.ContainsFunc(candidate, func(m []byte) bool { return len(m) == 0 }) {
+			tries++
+			if len(candidate) == 0 || slices.ContainsFunc(candidate, func(m []byte) bool { return len(m) == 0 }) {
 				t.Fatalf("it tried %q", candidate)
 			}
 			return needs.MatchString(join(candidate)), nil
@@ -63,7 +64,8 @@ func TestThePiecesOfARequestAreJoined(t *testing.T) {
 func TestAnErrorLeavesTheBestSoFar(t *testing.T) {
 	tries := 0
 	got, err := Input(split("a|b|c|d"), func(schemas.Input) (bool, error) {
-		if tries++; tries > 1 {
+		tries++
+		if tries > 1 {
 			return true, ErrDeadline
 		}
 		return true, nil

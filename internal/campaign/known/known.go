@@ -93,7 +93,8 @@ func parseEntry(number int, line string) (entry Entry, err error) {
 	if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 		return entry, errors.New("it is not text; save the file as UTF-8, with an ID, a title or a function on each line")
 	}
-	if entry.pattern, err = glob(line); err == nil {
+	entry.pattern, err = glob(line)
+	if err == nil {
 		entry.unlined, err = glob(lineOf.ReplaceAllString(line, ")"))
 	}
 	return entry, err

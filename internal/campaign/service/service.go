@@ -107,7 +107,8 @@ func (s *service) serve(ctx context.Context, role bus.Role, o Options, work func
 	defer cluster.Close()
 	watchTraffic(s.Metrics, cluster)
 	s.setUnready(cluster.Trouble)
-	if s.Log, err = await(ctx, s, bus.ErrNoCampaign, func() (*bus.Log, error) { return cluster.Open(ctx, o.Campaign) }); err != nil {
+	s.Log, err = await(ctx, s, bus.ErrNoCampaign, func() (*bus.Log, error) { return cluster.Open(ctx, o.Campaign) })
+	if err != nil {
 		return err
 	}
 	s.setUnready(cluster.Trouble)
@@ -138,7 +139,8 @@ func await[T any](ctx context.Context, s *service, passing error, get func() (T,
 		if !errors.Is(err, passing) {
 			return value, err
 		}
-		if s.setUnready(func() error { return err }); !told {
+		s.setUnready(func() error { return err })
+		if !told {
 			s.Logger.Info("waiting", "reason", err)
 		}
 		select {

@@ -132,7 +132,8 @@ func (a *Analyzer) answer(ctx context.Context, sequence *schemas.StateSequence, 
 	if err != nil {
 		return err
 	}
-	if delivery.Ack(); position == 0 {
+	delivery.Ack()
+	if position == 0 {
 		a.repeats.Inc()
 	} else {
 		a.sequences.Inc()
@@ -161,9 +162,11 @@ func (a *Analyzer) assign(
 			}
 			proposal = calibration
 		case need.state != nil:
-			if proposal = need.state; execution.Method == schemas.MethodLearned {
+			proposal = need.state
+			if execution.Method == schemas.MethodLearned {
 				var names *analyzer.Names
-				if names, err = a.namesIn(ctx, id); err == nil {
+				names, err = a.namesIn(ctx, id)
+				if err == nil {
 					names.Explain(need.state, observation)
 				}
 			}

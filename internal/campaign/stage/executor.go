@@ -112,7 +112,8 @@ func (x *Executor) serve(ctx, lasting context.Context, brief *fold.Compacted) er
 	})
 	err = x.work(during, lasting, runner, session)
 	end()
-	if following.Wait(); errors.Is(err, context.Canceled) {
+	following.Wait()
+	if errors.Is(err, context.Canceled) {
 		return lost
 	}
 	return err

@@ -41,7 +41,8 @@ func (l *lease) hear(record schemas.Record, t *fold.Campaign) {
 	if t.LastOnJobs != record.Position {
 		return
 	}
-	if l.heard = time.Now(); l.Active() && record.Position > l.last {
+	l.heard = time.Now()
+	if l.Active() && record.Position > l.last {
 		l.lose()
 	}
 }

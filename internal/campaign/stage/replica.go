@@ -72,7 +72,8 @@ func (r *replica) apply(record schemas.Record) error {
 func (r *replica) reach(ctx context.Context, id schemas.InferenceID) error {
 	r.mu.Lock()
 	known, from := id <= r.states.Standing().Inference || r.states.Calibrated(id), r.applied+1
-	if r.mu.Unlock(); known {
+	r.mu.Unlock()
+	if known {
 		return nil
 	}
 	_, err := r.Log.Read(ctx, from, analyzer.Kinds(), r.apply)
@@ -101,7 +102,8 @@ func (r *replica) need(id schemas.InferenceID, assignment *analyzer.Assignment) 
 	if n.abandoned || n.calibration {
 		return n
 	}
-	if n.state = r.states.Advance(assignment); n.state == nil {
+	n.state = r.states.Advance(assignment)
+	if n.state == nil {
 		n.raise = r.states.Raise(assignment)
 	}
 	return n
@@ -112,7 +114,8 @@ func (r *replica) await(ctx context.Context, last schemas.Position) error {
 	for {
 		r.mu.Lock()
 		moved, changed := r.states.Last() > last, r.changed
-		if r.mu.Unlock(); moved {
+		r.mu.Unlock()
+		if moved {
 			return nil
 		}
 		select {

@@ -73,7 +73,8 @@ func (a *Analyzer) calibrationRuns(ctx context.Context, id schemas.InferenceID) 
 	err = a.followUntil(ctx, from, analyzer.CalibratorKinds(), func(record schemas.Record) bool {
 		if execution, ok := record.Event.(*schemas.Execution); ok {
 			observation := a.observer.Observe(execution, record.Position)
-			if room -= observation.Size(); room >= 0 {
+			room -= observation.Size()
+			if room >= 0 {
 				a.ahead[record.Position] = observation
 			}
 			return calibrator.Observe(observation)
@@ -108,7 +109,8 @@ func (a *Analyzer) learn(ctx, lasting context.Context, observation *analyzer.Obs
 	if _, err := a.calibrationRuns(ctx, standing.Base); err != nil {
 		return err
 	}
-	if a.reviser.Observe(observation, at); !a.reviser.Due(standing) || time.Now().Before(a.notBefore) || a.isEnding() {
+	a.reviser.Observe(observation, at)
+	if !a.reviser.Due(standing) || time.Now().Before(a.notBefore) || a.isEnding() {
 		return nil
 	}
 	names, err := a.namesOf(ctx, standing.Build)

@@ -126,7 +126,8 @@ func (s *Scheduler) loop(ctx, lasting context.Context, records <-chan schemas.Re
 	defer beats.Stop()
 	defer seconds.Stop()
 	for s.Present = roster.Count(); err == nil; {
-		if err = s.act(lasting); err != nil {
+		err = s.act(lasting)
+		if err != nil {
 			break
 		}
 		select {

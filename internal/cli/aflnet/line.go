@@ -44,7 +44,8 @@ func Translate(args []string, own *pflag.FlagSet) (*Line, error) {
 			l.Args = append(l.Args, args[:taken]...)
 		default:
 			var err error
-			if taken, err = l.cluster(args, own); err != nil {
+			taken, err = l.cluster(args, own)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -108,7 +108,8 @@ func (l *Live) redraw() {
 
 // measure returns the executions per second of late.
 func (l *Live) measure(at time.Time, executions int64) float64 {
-	if l.idle++; len(l.samples) == 0 || l.samples[len(l.samples)-1].executions != executions {
+	l.idle++
+	if len(l.samples) == 0 || l.samples[len(l.samples)-1].executions != executions {
 		l.idle = 0
 	}
 	l.samples = append(l.samples[max(len(l.samples)-speedSamples, 0):], sample{at, executions})

@@ -61,7 +61,8 @@ func (c *Console) size() (width, height int) {
 // draw puts as much of a frame as fits in place of the last one.
 func (c *Console) draw(frame []line) {
 	width, height := c.size()
-	if frame = frame[:min(len(frame), height-1)]; len(frame) == 0 || !c.inFront() {
+	frame = frame[:min(len(frame), height-1)]
+	if len(frame) == 0 || !c.inFront() {
 		return
 	}
 	coloured := os.Getenv("NO_COLOR") == ""

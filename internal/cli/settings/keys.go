@@ -73,7 +73,8 @@ func (e entry) resolve(key Key, dir string) ([]string, error) {
 	if PathKindOf(key.Flag) != NoPath {
 		for i, path := range values {
 			var err error
-			if values[i], err = locate(path, dir); err != nil {
+			values[i], err = locate(path, dir)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -94,7 +94,8 @@ func (w *Writer) Row(values []reflect.Value) error {
 	case w.widths != nil:
 		return w.aligned(cells)
 	}
-	if w.held = append(w.held, cells); w.rows < measuredRows && w.heldBytes < measuredBytes {
+	w.held = append(w.held, cells)
+	if w.rows < measuredRows && w.heldBytes < measuredBytes {
 		return nil
 	}
 	return w.release()
@@ -143,7 +144,8 @@ func (w *Writer) separated(cells []string) error {
 	quoted := make([]string, len(cells))
 	for i, cell := range cells {
 		// A row that is one empty cell would be an empty line, which readers skip.
-		if quoted[i] = cell; strings.ContainsAny(cell, `",`) || cell == "" && len(cells) == 1 {
+		quoted[i] = cell
+		if strings.ContainsAny(cell, `",`) || cell == "" && len(cells) == 1 {
 			quoted[i] = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 		}
 	}
@@ -176,7 +178,8 @@ func (w *Writer) release() error {
 func (w *Writer) aligned(cells []string) error {
 	padded := make([]string, len(cells))
 	for i, cell := range cells {
-		switch padded[i] = cell; {
+		padded[i] = cell
+		switch {
 		case w.numeric[i]:
 			padded[i] = fmt.Sprintf("%*s", w.widths[i], cell)
 		case i < len(cells)-1:

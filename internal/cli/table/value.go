@@ -63,7 +63,8 @@ func isNumber(v reflect.Value) bool { v = bare(v); return v.CanInt() || v.CanUin
 func (s style) spell(v reflect.Value) string { return s.value(v, s.text) }
 
 func (s style) value(v reflect.Value, text func(string) string) string {
-	if v = bare(v); !v.IsValid() {
+	v = bare(v)
+	if !v.IsValid() {
 		return s.null
 	}
 	// Some of the driver's types have their methods on a pointer.

@@ -42,7 +42,8 @@ func (a Address) Check() error {
 }
 
 func parseURL(each string) (*url.URL, error) {
-	if each = strings.TrimSpace(each); !strings.Contains(each, "://") {
+	each = strings.TrimSpace(each)
+	if !strings.Contains(each, "://") {
 		each = "nats://" + each
 	}
 	u, err := url.Parse(each)

@@ -46,11 +46,13 @@ func (l *Log) storeExecution(ctx context.Context, data []byte, mutated bool) (ui
 		// that is cut off could answer it, and the answer would be old when it is used.
 		if sent {
 			var sequence uint64
-			if sequence, from, err = l.findExecution(ctx, from, id); sequence > 0 || err != nil {
+			sequence, from, err = l.findExecution(ctx, from, id)
+			if sequence > 0 || err != nil {
 				return sequence, err
 			}
 		}
-		if msg.Header.Set(jetstream.MsgIDHeader, id); mutated {
+		msg.Header.Set(jetstream.MsgIDHeader, id)
+		if mutated {
 			msg.Header.Set(mutatedHeader, "1")
 		}
 		fresh, cancel := ctx, context.CancelFunc(func() {})
@@ -58,7 +60,8 @@ func (l *Log) storeExecution(ctx context.Context, data []byte, mutated bool) (ui
 			fresh, cancel = context.WithDeadline(ctx, start.Add(l.freshness()))
 		}
 		sequence, err := l.send(fresh, msg)
-		if cancel(); ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+		cancel()
+		if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
 			return sequence, err
 		}
 	}
@@ -68,7 +71,8 @@ func (l *Log) storeExecution(ctx context.Context, data []byte, mutated bool) (ui
 func (l *Log) findExecution(ctx context.Context, from schemas.Position, id string) (sequence uint64, next schemas.Position, err error) {
 	next = from
 	err = l.walkExecutions(ctx, from, func(d delivery) {
-		if next = d.position + 1; d.msg.Header.Get(jetstream.MsgIDHeader) == id {
+		next = d.position + 1
+		if d.msg.Header.Get(jetstream.MsgIDHeader) == id {
 			sequence = uint64(d.position)
 		}
 	})
@@ -108,7 +112,8 @@ func (l *Log) NextMutated(ctx context.Context, after schemas.Position) (schemas.
 		if msg == nil {
 			return 0, err
 		}
-		if after = schemas.Position(msg.Sequence); msg.Header.Get(mutatedHeader) != "" {
+		after = schemas.Position(msg.Sequence)
+		if msg.Header.Get(mutatedHeader) != "" {
 			return after, nil
 		}
 	}
@@ -247,7 +252,8 @@ func (r *bodyReader) fetch(ctx context.Context, from uint64) error {
 	r.log.pulling.Unlock()
 	for r.ahead = map[uint64][]byte{}; err == nil; {
 		var msg *nats.Msg
-		if msg, err = inbox.NextMsgWithContext(ctx); err != nil || msg.Header.Get("Status") != "" {
+		msg, err = inbox.NextMsgWithContext(ctx)
+		if err != nil || msg.Header.Get("Status") != "" {
 			break
 		}
 		var sequence uint64

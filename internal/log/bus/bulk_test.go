@@ -47,7 +47,8 @@ func TestEvictionFreesTheDiskAndKeepsTheRest(t *testing.T) {
 		if gone := errors.Is(stored.Err, schemas.ErrEvicted); gone != (n < evicted) || !gone && !reflect.DeepEqual(record.Event, execution(n, sizeOf(n))) {
 			t.Errorf("execution %d is wrong: %v", n, stored.Err)
 		}
-		if n++; n == evicted {
+		n++
+		if n == evicted {
 			last = stored.Time
 		}
 		return err
@@ -128,7 +129,8 @@ func TestGuestReadsUntilTheOwnerLeaves(t *testing.T) {
 		}
 		return b.Close()
 	})
-	if <-guest.Left; err == nil || errors.Is(err, context.Canceled) {
+	<-guest.Left
+	if err == nil || errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -41,7 +41,8 @@ func (l *Log) head(ctx context.Context) (h head, sequence uint64, err error) {
 	}
 	if json.Unmarshal(msg.Data, &h) == nil && h.Position > 0 {
 		var event *jetstream.RawStreamMsg
-		if event, err = l.message(ctx, l.stream, uint64(h.Position), ""); event != nil && event.Time.UnixNano() == h.Nanoseconds {
+		event, err = l.message(ctx, l.stream, uint64(h.Position), "")
+		if event != nil && event.Time.UnixNano() == h.Nanoseconds {
 			return h, msg.Sequence, nil
 		}
 	}
@@ -71,12 +72,14 @@ func (l *Log) saveCheckpoint(ctx context.Context, at schemas.Record, folds map[s
 		h.Floors[kind] = min(state.Floor, at.Position)
 	}
 	for name, fold := range folds {
-		if h.Folds[name], err = l.storeParts(ctx, fold); err != nil {
+		h.Folds[name], err = l.storeParts(ctx, fold)
+		if err != nil {
 			return err
 		}
 	}
 	msg := nats.NewMsg(schemas.CheckpointSubject(l.campaign, "head"))
-	if msg.Data, err = json.Marshal(h); err != nil {
+	msg.Data, err = json.Marshal(h)
+	if err != nil {
 		return err
 	}
 	if _, err := l.storeAfter(ctx, l.checkpoints, msg, previous); err != nil || previous == 0 {
@@ -91,7 +94,8 @@ func (l *Log) storeParts(ctx context.Context, fold []byte) (parts []part, err er
 	}
 	for data := range slices.Chunk(fold, chunkSize) {
 		msg, p := nats.NewMsg(schemas.CheckpointSubject(l.campaign, "part")), part{Size: len(data), Checksum: crc32.ChecksumIEEE(data)}
-		if msg.Data, err = schemas.Compress(data); err == nil {
+		msg.Data, err = schemas.Compress(data)
+		if err == nil {
 			p.Sequence, err = l.store(ctx, msg)
 		}
 		if err != nil {

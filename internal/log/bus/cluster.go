@@ -98,7 +98,8 @@ func Connect(address Address, client Client) (*Cluster, error) {
 	if !client.Lasting {
 		c.patience = commandPatience
 	}
-	if err = checkServer(conn); err == nil {
+	err = checkServer(conn)
+	if err == nil {
 		c.js, err = jetstream.New(conn)
 	}
 	if err != nil {
@@ -188,7 +189,8 @@ func (c *Cluster) Create(ctx context.Context, campaign string, replicas int) (*L
 		replicas = defaultReplicas
 	}
 	for _, config := range streamConfigs(campaign) {
-		if config.Replicas = max(replicas, 1); config.Duplicates == duplicateWindow {
+		config.Replicas = max(replicas, 1)
+		if config.Duplicates == duplicateWindow {
 			config.Duplicates = routedWindow
 		}
 		err := c.insist(ctx, func(ctx context.Context) error {

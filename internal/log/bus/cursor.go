@@ -111,7 +111,8 @@ func (c *cursor) advance(ctx context.Context) (delivery, error) {
 		msg, err := c.receive(ctx)
 		if err == nil {
 			var d delivery
-			if d, err = c.accept(msg); err == nil {
+			d, err = c.accept(msg)
+			if err == nil {
 				return d, nil
 			}
 		}
@@ -137,7 +138,8 @@ func (c *cursor) accept(msg *nats.Msg) (delivery, error) {
 	if err != nil {
 		return delivery{}, err
 	}
-	if c.delivered++; meta.Sequence.Consumer != c.delivered {
+	c.delivered++
+	if meta.Sequence.Consumer != c.delivered {
 		return delivery{}, errLostPlace
 	}
 	position := schemas.Position(meta.Sequence.Stream)
@@ -157,7 +159,8 @@ func (c *cursor) receive(ctx context.Context) (*nats.Msg, error) {
 		}
 		patience, cancel := context.WithTimeout(ctx, c.silence())
 		msg, err := c.inbox.NextMsgWithContext(patience)
-		if cancel(); errors.Is(err, context.DeadlineExceeded) {
+		cancel()
+		if errors.Is(err, context.DeadlineExceeded) {
 			c.silences++
 		} else if err == nil {
 			c.silences = 0

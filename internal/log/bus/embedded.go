@@ -118,7 +118,8 @@ func (b *Bus) start(room int64) (err error) {
 			return err
 		}
 	}
-	if b.Log, err = openLog(ctx, &link{js: js}, localCampaign); err == nil {
+	b.Log, err = openLog(ctx, &link{js: js}, localCampaign)
+	if err == nil {
 		b.Log.dir = b.dir
 	}
 	return err
@@ -134,7 +135,8 @@ func openStream(ctx context.Context, js jetstream.JetStream, config jetstream.St
 	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return fmt.Errorf("look up stream %s: %w", config.Name, err)
 	}
-	if _, err = js.CreateOrUpdateStream(ctx, config); err != nil {
+	_, err = js.CreateOrUpdateStream(ctx, config)
+	if err != nil {
 		return fmt.Errorf("set up stream %s: %w", config.Name, err)
 	}
 	return nil

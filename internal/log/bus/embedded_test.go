@@ -60,7 +60,8 @@ func TestKillLosesNothingAcknowledged(t *testing.T) {
 			var position schemas.Position
 			_, err := fmt.Sscan(lines.Text(), &n, &position)
 			check(t, err)
-			if acknowledged[position] = n; n == killAfter {
+			acknowledged[position] = n
+			if n == killAfter {
 				check(t, writer.Process.Kill())
 			}
 		}
@@ -88,7 +89,8 @@ func TestFullLogRefusesAndKeepsEverything(t *testing.T) {
 	publish(t, b, &schemas.Calibration{Order: 1})
 	stored := 1
 	for ; ; stored++ {
-		if _, err = b.Publish(t.Context(), bulky(stored, 100<<10)); err != nil {
+		_, err = b.Publish(t.Context(), bulky(stored, 100<<10))
+		if err != nil {
 			break
 		}
 	}

@@ -79,7 +79,8 @@ func (l *Log) evict(ctx context.Context, note *schemas.Evicted) (bool, error) {
 func (l *Log) bodiesEnd(ctx context.Context, from schemas.Position, note *schemas.Evicted) (uint64, error) {
 	l.storing.Lock()
 	state, err := l.state(ctx, streamName(l.campaign))
-	if l.storing.Unlock(); err != nil {
+	l.storing.Unlock()
+	if err != nil {
 		return 0, err
 	}
 	settled, through := state.LastTime, note.Through

@@ -66,7 +66,8 @@ func (l *link) insist(ctx context.Context, do func(context.Context) error) error
 		case l.patience > 0 && time.Since(start) > l.patience:
 			return fmt.Errorf("JetStream has not answered for %v (%s); check that most of its servers run, and that this user may use it", l.patience, err.Error())
 		}
-		if l.noteFailure(&start, err); !failed {
+		l.noteFailure(&start, err)
+		if !failed {
 			defer l.noteFailure(&start, nil)
 		}
 		if err := pause(ctx, retryPause); err != nil {

@@ -90,7 +90,8 @@ func openLog(ctx context.Context, link *link, campaign string) (*Log, error) {
 		streamName(campaign): &l.stream, bulkName(campaign): &l.bulk, checkpointsName(campaign): &l.checkpoints,
 	} {
 		var err error
-		if *handle, err = l.lookUp(ctx, name); err != nil {
+		*handle, err = l.lookUp(ctx, name)
+		if err != nil {
 			return nil, fmt.Errorf("look up stream %s: %w", name, err)
 		}
 	}
@@ -122,7 +123,8 @@ func (l *Log) Size(ctx context.Context) (all, bulk int64, err error) {
 		if err != nil {
 			return 0, 0, err
 		}
-		if all += int64(state.Bytes); config.Name == bulkName(l.campaign) {
+		all += int64(state.Bytes)
+		if config.Name == bulkName(l.campaign) {
 			bulk = int64(state.Bytes)
 		}
 	}

@@ -178,7 +178,8 @@ func TestFollowSeesConcurrentPublishersInOrder(t *testing.T) {
 			t.Errorf("event %d at %d is wrong or out of order", n, r.Position)
 		}
 		seen[n], last = r.Position, r.Position
-		if count++; count == len(seen) {
+		count++
+		if count == len(seen) {
 			return errStop
 		}
 		return nil
@@ -197,7 +198,8 @@ func TestFollowOutlivesItsConsumer(t *testing.T) {
 	var got []schemas.JobID
 	err := b.Follow(ctx, 0, nil, func(r schemas.Record) error {
 		id := r.Event.(*schemas.Job).ID
-		if got = append(got, id); id == 3 {
+		got = append(got, id)
+		if id == 3 {
 			cancel()
 			return nil
 		}
@@ -213,7 +215,8 @@ func TestFollowOutlivesItsConsumer(t *testing.T) {
 	// It is removed in the background, and would otherwise stay for minutes.
 	for deadline := time.Now().Add(abandonedAfter / 10); ; time.Sleep(time.Millisecond) {
 		state, err := b.state(t.Context(), streamName(localCampaign))
-		if check(t, err); state.Consumers == 0 {
+		check(t, err)
+		if state.Consumers == 0 {
 			break
 		} else if time.Now().After(deadline) {
 			t.Fatal("a consumer was left behind")

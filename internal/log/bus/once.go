@@ -88,7 +88,8 @@ func (l *Log) answered(ctx context.Context, n *lane, subject string, source uint
 		if msg == nil {
 			return false, err
 		}
-		if at = msg.Sequence; msg.Header.Get(sourceHeader) == fmt.Sprint(source) {
+		at = msg.Sequence
+		if msg.Header.Get(sourceHeader) == fmt.Sprint(source) {
 			return true, nil
 		}
 	}

@@ -165,7 +165,8 @@ func (q *Queue) endRequest(ctx context.Context, status *nats.Msg) error {
 	if status.Subject != q.replySubject() {
 		return nil
 	}
-	if q.credit = 0; status.Header.Get("Status") == "408" {
+	q.credit = 0
+	if status.Header.Get("Status") == "408" {
 		return nil
 	}
 	// The consumer has no leader, or is gone.

@@ -38,7 +38,8 @@ func reclaim(ctx context.Context, pause sync.Locker) {
 		case <-ticker.C:
 		}
 		size := heap()
-		if live = min(live, size); size > 2*live+reclaimSlack {
+		live = min(live, size)
+		if size > 2*live+reclaimSlack {
 			pause.Lock()
 			for range reclaimCycles {
 				runtime.GC()

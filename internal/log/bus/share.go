@@ -35,7 +35,8 @@ func (b *Bus) Share() error {
 		return err
 	}
 	var listener net.Listener
-	if err = os.Remove(socketPath(dir)); err == nil || errors.Is(err, fs.ErrNotExist) {
+	err = os.Remove(socketPath(dir))
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		listener, err = net.Listen("unix", socketPath(dir))
 	}
 	if err != nil {

@@ -46,7 +46,8 @@ func TestAnExecutionGetsOneSequenceWhoeverComesWhen(t *testing.T) {
 	for _, record := range records {
 		got = append(got, record.Event.(*schemas.StateSequence).Source)
 	}
-	if slices.Sort(got); !slices.Equal(got, sources) {
+	slices.Sort(got)
+	if !slices.Equal(got, sources) {
 		t.Errorf("got sequences for %v, want %v", got, sources)
 	}
 }

@@ -106,7 +106,8 @@ func TestWhatWasDecidedUnderAnEarlierSessionIsVoid(t *testing.T) {
 	if !folded.Compacted.Running() || folded.SamplingStopped || folded.Scheduler.Next() == nil {
 		t.Errorf("the second session has %+v", folded.Status(folded.Compacted.Running(), nil))
 	}
-	if folded.Apply(schemas.Record{Position: 6, Event: &schemas.Stopped{Session: 2}}); folded.Compacted.Running() {
+	folded.Apply(schemas.Record{Position: 6, Event: &schemas.Stopped{Session: 2}})
+	if folded.Compacted.Running() {
 		t.Error("its own Stopped does not end it")
 	}
 }

@@ -45,7 +45,8 @@ func (b *Compacted) Apply(record schemas.Record) bool {
 	if b.damaged == nil {
 		b.damaged = map[schemas.Position]bool{}
 	}
-	if b.Position = record.Position; schemas.Outdated(record.Event, b.Session) {
+	b.Position = record.Position
+	if schemas.Outdated(record.Event, b.Session) {
 		return false
 	}
 	keep := true
@@ -59,7 +60,8 @@ func (b *Compacted) Apply(record schemas.Record) bool {
 	case *schemas.Ready:
 		b.Ready = e
 	case *schemas.Stopped:
-		if keep = b.Stopped == nil; keep {
+		keep = b.Stopped == nil
+		if keep {
 			b.Stopped = e
 		}
 	case *schemas.Covered:

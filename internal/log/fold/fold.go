@@ -127,7 +127,8 @@ func (t *Campaign) Apply(record schemas.Record) Novelty {
 	if record.Position <= t.Position() {
 		return Novelty{}
 	}
-	if t.Clock.Advance(record); t.First.IsZero() {
+	t.Clock.Advance(record)
+	if t.First.IsZero() {
 		t.First = record.Time
 	}
 	t.last, t.Latest = record, record.Time
@@ -166,7 +167,8 @@ func (t *Campaign) Apply(record schemas.Record) Novelty {
 		t.countTruncated(event)
 		added.Revised = t.notePath(event)
 	case *schemas.Finding:
-		if added.Revised = kept && t.Compacted.Bugs.Get(event.Signature).First != event; kept && !added.Revised {
+		added.Revised = kept && t.Compacted.Bugs.Get(event.Signature).First != event
+		if kept && !added.Revised {
 			added.Finding = event
 			t.countFinding(event)
 		}
@@ -179,7 +181,8 @@ func (t *Campaign) Apply(record schemas.Record) Novelty {
 }
 
 func (t *Campaign) countJob(job *schemas.Job, record schemas.Record) {
-	if t.LastOnJobs = record.Position; t.Begun.IsZero() && job.Session == t.Compacted.Session {
+	t.LastOnJobs = record.Position
+	if t.Begun.IsZero() && job.Session == t.Compacted.Session {
 		t.Begun = record.Time
 	}
 	if job.Task.Mutates() {

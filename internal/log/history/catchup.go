@@ -99,7 +99,8 @@ func (h *History) whileRoom(archived schemas.Position, visit func(schemas.Stored
 	const checkEvery = 1 << 20
 	unchecked := checkEvery
 	return func(event schemas.Stored) error {
-		if unchecked += len(event.Body); unchecked >= checkEvery && h.ClickHouse == nil && event.Position > archived {
+		unchecked += len(event.Body)
+		if unchecked >= checkEvery && h.ClickHouse == nil && event.Position > archived {
 			unchecked = 0
 			if free, err := disk.Free(h.privateDir); err != nil {
 				return err

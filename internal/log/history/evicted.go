@@ -56,7 +56,8 @@ func (h *History) holder(ctx context.Context, evicted *schemas.Evicted) (*archiv
 		if err == nil {
 			holds, err = archive.Holds(ctx, evicted)
 		}
-		if cause = err; err == nil && (holds || archive.String() == evicted.Archive) {
+		cause = err
+		if err == nil && (holds || archive.String() == evicted.Archive) {
 			return archive, migrateIfAllowed(ctx, archive)
 		}
 	}

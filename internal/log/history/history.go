@@ -163,7 +163,8 @@ func (h *History) Read(ctx context.Context, from, through schemas.Position, visi
 			return errDone
 		}
 		if errors.Is(stored.Err, schemas.ErrEvicted) {
-			if stored, err = evicted.get(ctx, h, stored); err != nil {
+			stored, err = evicted.get(ctx, h, stored)
+			if err != nil {
 				return err
 			}
 		}

@@ -35,7 +35,8 @@ func Use(ctx context.Context, place Place, notify func(string), work func(*Histo
 	h := &History{Name: place.Campaign, Dir: place.Dir, ClickHouse: place.ClickHouse}
 	visit := &folder.Visit{Log: place.Log}
 	if place.Dir != "" {
-		if visit, err = folder.Open(ctx, place.Dir, notify); err != nil {
+		visit, err = folder.Open(ctx, place.Dir, notify)
+		if err != nil {
 			return err
 		}
 	}
@@ -44,7 +45,8 @@ func Use(ctx context.Context, place Place, notify func(string), work func(*Histo
 		h.Disconnect()
 		err = errors.Join(err, visit.Close())
 	}()
-	if err = h.identify(ctx, visit, notify); err == nil {
+	err = h.identify(ctx, visit, notify)
+	if err == nil {
 		err = work(h)
 	}
 	if err != nil && visit.Left != nil && !errors.Is(err, archiver.ErrQuery) {
@@ -60,7 +62,8 @@ func Use(ctx context.Context, place Place, notify func(string), work func(*Histo
 }
 
 func (h *History) identify(ctx context.Context, visit *folder.Visit, notify func(string)) error {
-	if h.Log, h.Attached = visit.Log, visit.Left != nil; h.Log != nil {
+	h.Log, h.Attached = visit.Log, visit.Left != nil
+	if h.Log != nil {
 		sessions, err := h.Sessions(ctx)
 		if err != nil {
 			return err
@@ -76,7 +79,8 @@ func (h *History) identify(ctx context.Context, visit *folder.Visit, notify func
 			h.Log = nil
 		}
 	}
-	if h.Name = cmp.Or(h.Name, visit.Name); h.Dir != "" {
+	h.Name = cmp.Or(h.Name, visit.Name)
+	if h.Dir != "" {
 		if h.Name == "" {
 			return fmt.Errorf("the campaign in %s %w", h.Dir, ErrNotBegun)
 		}

@@ -34,7 +34,8 @@ func (h *History) update(ctx context.Context, notify func(string), progress func
 	var end schemas.Position
 	if h.Log != nil {
 		var err error
-		if end, err = h.Log.End(ctx); err != nil {
+		end, err = h.Log.End(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -69,7 +70,8 @@ func WarnDamaged(notify func(string)) func(*schemas.SetAside) {
 		if aside.Of != "" && !aside.Of.Ordered() {
 			what = fmt.Sprintf("the %s event", aside.Of)
 		}
-		if told++; told <= most {
+		told++
+		if told <= most {
 			notify(fmt.Sprintf("warning: %s at position %d of the log is set aside: %s", what, aside.Position, aside.Reason))
 		} else if told == most+1 {
 			notify("warning: further damaged events are only counted")

@@ -86,7 +86,8 @@ func (c *connection) at(side int, back uint32, flags uint8, data string) []byte 
 
 func (c *connection) send(side int, flags uint8, data string) []byte {
 	packet := c.at(side, 0, flags, data)
-	if c.next[side] += uint32(len(data)); flags&(syn|fin) != 0 {
+	c.next[side] += uint32(len(data))
+	if flags&(syn|fin) != 0 {
 		c.next[side]++
 	}
 	return packet

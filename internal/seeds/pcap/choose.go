@@ -65,7 +65,8 @@ func (e *AmbiguousError) Error() string {
 // choose returns the server's service, which has no protocol if the port is used with both.
 func choose(all []candidate, flows []*flow, o Options) (Service, error) {
 	if o.Only.Port != 0 {
-		if all = matching(all, o.Only); len(all) == 0 {
+		all = matching(all, o.Only)
+		if len(all) == 0 {
 			return Service{}, fmt.Errorf("no client sends anything to port %s in it, only to %s", o.Only, list(candidatesOf(flows)))
 		}
 	}

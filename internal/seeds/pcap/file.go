@@ -114,7 +114,8 @@ func openFile(r io.Reader) (*file, error) {
 		f.source, err = pcapgo.NewNgReader(f.records, pcapgo.NgReaderOptions{WantMixedLinkType: true})
 	} else {
 		var reader *pcapgo.Reader
-		if reader, err = pcapgo.NewReader(f.records); err == nil {
+		reader, err = pcapgo.NewReader(f.records)
+		if err == nil {
 			f.source, f.link = reader, reader.LinkType()
 		}
 	}

@@ -129,7 +129,8 @@ func (c *Capture) fill(t *traffic, o Options, truncated bool) (err error) {
 	case len(all) == 0:
 		return fmt.Errorf("it has no payload: no client sends anything over TCP or UDP in its %s", text.Count(t.packets, "packet"))
 	}
-	if c.Service, err = choose(all, t.flows, o); err != nil {
+	c.Service, err = choose(all, t.flows, o)
+	if err != nil {
 		return err
 	}
 	c.Others = list(slices.DeleteFunc(all, func(other candidate) bool { return c.Service.covers(other.Service) }))
@@ -186,7 +187,8 @@ func (f *flow) messages(open bool, flaws *flaws) (in schemas.Input) {
 func withinLimits(in schemas.Input) (kept schemas.Input, limit string) {
 	size := 0
 	for i, message := range in {
-		switch size += len(message); {
+		size += len(message)
+		switch {
 		case i == schemas.MaxMessages:
 			limit = fmt.Sprintf("%d messages", schemas.MaxMessages)
 		case len(message) > schemas.MaxMessageSize:

@@ -118,7 +118,8 @@ func (f *flow) noteHandshake(side int, isAnswer bool) {
 	if f.handshake {
 		return
 	}
-	if f.handshake, f.client = true, side; isAnswer {
+	f.handshake, f.client = true, side
+	if isAnswer {
 		f.client = 1 - side
 	}
 	f.keep[1-f.client] = false

@@ -92,7 +92,8 @@ func TestAnyOrderGivesTheSameMessages(t *testing.T) {
 			end = append(end, end[random.IntN(len(end))])
 		}
 		random.Shuffle(len(end), func(i, j int) { end[i], end[j] = end[j], end[i] })
-		if expect(t, raw(start, end), Options{}, "", "abcdef|ghij|k|lmno"); t.Failed() {
+		expect(t, raw(start, end), Options{}, "", "abcdef|ghij|k|lmno")
+		if t.Failed() {
 			t.Fatal("the seed was", seed)
 		}
 	}

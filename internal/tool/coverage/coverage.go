@@ -68,7 +68,8 @@ func (o Options) inputs() ([]schemas.Seed, error) {
 	paths, onlyCampaigns := slices.Clone(o.Paths), true
 	for i, path := range paths {
 		corpus, isCampaign := folder.Corpus(path)
-		if onlyCampaigns = onlyCampaigns && isCampaign; isCampaign {
+		onlyCampaigns = onlyCampaigns && isCampaign
+		if isCampaign {
 			paths[i] = corpus
 		}
 	}
@@ -96,7 +97,8 @@ func (m *measurement) runCold(ctx context.Context, inputs []schemas.Seed, n int)
 		return err
 	}
 	defer server.Close()
-	if m.meter, err = newMeter(m.Server.Dir, server.Modules(), m.Server.Notify); err != nil {
+	m.meter, err = newMeter(m.Server.Dir, server.Modules(), m.Server.Notify)
+	if err != nil {
 		return err
 	}
 	samples := make([]schemas.Input, len(inputs))

@@ -125,7 +125,8 @@ func (f *File) checkComments(t *testing.T, optimised bool) {
 			continue
 		}
 		inputs, found := counts[i+1]
-		if expected++; found {
+		expected++
+		if found {
 			present++
 		}
 		if found && (inputs > 0) != (want[1] == "ran") || !found && !optimised {

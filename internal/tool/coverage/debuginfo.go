@@ -230,7 +230,8 @@ func (d *debugReader) definition(e *dwarf.Entry) *counter {
 		found = definition{cmp.Or(found.name, name), cmp.Or(found.line, number(e, dwarf.AttrDeclLine))}
 	}
 	var c *counter
-	if found.name = cmp.Or(linkage, found.name); file != nil && found.name != "" && found.line > 0 {
+	found.name = cmp.Or(linkage, found.name)
+	if file != nil && found.name != "" && found.line > 0 {
 		c = counterOf(file.functions, found)
 	}
 	if isCopy {

@@ -105,7 +105,8 @@ func (d *decoder) aim(t *transfer, inst *x86asm.Inst) {
 	case x86asm.Rel:
 		t.target = t.end() + uint64(operand)
 	case x86asm.Mem:
-		if d.index(operand); operand.Base == x86asm.RIP {
+		d.index(operand)
+		if operand.Base == x86asm.RIP {
 			t.target = displace(t.end(), operand)
 		} else if t.flow == flowComputed {
 			t.target, t.absolute = d.indexed, true

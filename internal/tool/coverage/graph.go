@@ -93,7 +93,8 @@ func (m *module) successors(f *function, n *node, last transfer) []uint64 {
 	case flowComputed:
 		return m.cases(f, last)
 	case flowCall:
-		if n.probe = last.target == m.probe; n.probe {
+		n.probe = last.target == m.probe
+		if n.probe {
 			break
 		}
 		name := m.nameOf(last.target)
@@ -143,7 +144,8 @@ func (g *graph) countSources() {
 		n := work[len(work)-1]
 		work = work[:len(work)-1]
 		for _, next := range n.next {
-			if next.sources++; next.sources == 1 && !next.probe {
+			next.sources++
+			if next.sources == 1 && !next.probe {
 				work = append(work, next)
 			}
 		}

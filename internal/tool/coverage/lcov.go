@@ -51,7 +51,8 @@ func (f *File) writeFunctions(out io.Writer) {
 func (f *File) writeBranches(out io.Writer) {
 	block := 0
 	for i, b := range f.branches {
-		if block++; i == 0 || f.branches[i-1].line != b.line {
+		block++
+		if i == 0 || f.branches[i-1].line != b.line {
 			block = 0
 		}
 		reached := slices.Max(b.arms) > 0

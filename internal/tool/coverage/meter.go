@@ -43,7 +43,8 @@ func (m *meter) open(path string) error {
 		file = filepath.Join(m.dir, path)
 	}
 	opened, err := openModule(file, &m.sources)
-	if m.modules[path] = opened; err != nil {
+	m.modules[path] = opened
+	if err != nil {
 		return fmt.Errorf("cannot measure the coverage of %s: %w", path, err)
 	}
 	if n := len(opened.undecoded); n > 0 {
@@ -72,7 +73,8 @@ func (m *meter) add(steps []executor.Step) {
 			return
 		}
 		probe.count(m.input)
-		if r.reached, f.entered, reached = m.input, m.input, append(reached, r); r.returns {
+		r.reached, f.entered, reached = m.input, m.input, append(reached, r)
+		if r.returns {
 			f.left = m.input
 		}
 	}

@@ -163,7 +163,8 @@ func (m *module) listFunctions(symbols []elf.Symbol) (all []*function) {
 			cold[code] = scoped{file, name}
 			continue
 		}
-		if m.names[s.Value] = s.Name; s.Name == probeName {
+		m.names[s.Value] = s.Name
+		if s.Name == probeName {
 			m.probe = s.Value
 		}
 		f := byAddress[s.Value]

@@ -103,7 +103,8 @@ func FuzzModule(f *testing.F) {
 			return
 		}
 		m := &meter{modules: map[string]*module{}}
-		if m.modules[""], err = readModule(file, &m.sources); err != nil {
+		m.modules[""], err = readModule(file, &m.sources)
+		if err != nil {
 			return
 		}
 		var steps []executor.Step

@@ -97,7 +97,8 @@ func (r *region) findTail() {
 			final, r.returns = r.common(final, i), r.returns || n.flow == flowReturn
 		}
 	}
-	if r.final = final != none; !r.final {
+	r.final = final != none
+	if !r.final {
 		final = onward
 	}
 	for i := final; i != none; i = r.dominator[i] {
@@ -111,7 +112,8 @@ func (r *region) provable() (nodes []*node) {
 	needed := make([]bool, len(r.nodes))
 	for i, n := range r.nodes {
 		if needed[i] || n.probe {
-			if nodes = append(nodes, n); r.dominator[i] != none {
+			nodes = append(nodes, n)
+			if r.dominator[i] != none {
 				needed[r.dominator[i]] = true
 			}
 		}

@@ -68,7 +68,8 @@ func (r *Report) dryRun(ctx context.Context, o Options) {
 		r.Seeds, r.Calls = append(r.Seeds, &Seed{Result: result, Ignored: map[int]Ignored{}}), append(r.Calls, result.Replay.Calls...)
 	}
 	slices.Sort(r.Calls)
-	if r.Calls = slices.Compact(r.Calls); hopeless != nil {
+	r.Calls = slices.Compact(r.Calls)
+	if hopeless != nil {
 		return
 	}
 	r.add(r.callsCheck(), r.outcomesCheck(len(given)), edgesCheck(inspection.Report), r.repliesCheck(), r.statesCheck(inspection.Report.Epsilon))

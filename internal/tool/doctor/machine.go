@@ -84,13 +84,15 @@ func checkC(ctx context.Context, scratch string, failing Verdict) Check {
 		return Check{Name: name, Verdict: failing, Detail: err.Error()}
 	}
 	source, program := filepath.Join(scratch, "empty.c"), filepath.Join(scratch, "empty")
-	if err = os.WriteFile(source, []byte("int main(void) { return 0; }\n"), 0o600); err == nil {
+	err = os.WriteFile(source, []byte("int main(void) { return 0; }\n"), 0o600)
+	if err == nil {
 		_, err = compile(ctx, runtime.C, "-o", program, source)
 	}
 	if err != nil {
 		return Check{name, failing, version + " cannot build with the probes: " + err.Error(), "install glibc's headers (on Debian: libc6-dev), or choose another compiler with STATEWALK_CC"}
 	}
-	if _, err = compile(ctx, runtime.C, "-fsanitize=address", "-o", program, source); err != nil {
+	_, err = compile(ctx, runtime.C, "-fsanitize=address", "-o", program, source)
+	if err != nil {
 		return Check{name, Warning, version + " cannot build with -fsanitize=address: " + err.Error(), "install its sanitizer libraries, or most memory errors go unseen"}
 	}
 	return good(name, "%s; it builds with the probes, and with AddressSanitizer", version)

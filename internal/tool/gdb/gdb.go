@@ -65,13 +65,15 @@ func start(gdb *exec.Cmd) (<-chan struct{}, error) {
 	foreground := err == nil && group == unix.Getpgrp()
 	gdb.SysProcAttr = &syscall.SysProcAttr{Foreground: foreground, Pdeathsig: syscall.SIGKILL}
 	err = gdb.Start()
-	if announce.Close(); err != nil {
+	announce.Close()
+	if err != nil {
 		return nil, err
 	}
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		if _ = gdb.Wait(); foreground {
+		_ = gdb.Wait()
+		if foreground {
 			signal.Ignore(syscall.SIGTTOU)
 			_ = unix.IoctlSetPointerInt(unix.Stdin, unix.TIOCSPGRP, group)
 		}

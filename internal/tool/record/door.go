@@ -42,7 +42,8 @@ func openDoor(network, address string, port int) (*door, error) {
 	d := &door{framed: network == "unixpacket"}
 	if strings.HasPrefix(network, "unix") {
 		var err error
-		if d.scratch, err = os.MkdirTemp("", "statewalk-record"); err != nil {
+		d.scratch, err = os.MkdirTemp("", "statewalk-record")
+		if err != nil {
 			return nil, err
 		}
 		d.shown = filepath.Join(d.scratch, "socket")
@@ -68,12 +69,14 @@ func openDoor(network, address string, port int) (*door, error) {
 
 func (d *door) listen(network, address string) (at net.Addr, err error) {
 	if network == "udp" || network == "unixgram" {
-		if d.datagrams, err = net.ListenPacket(network, address); err != nil {
+		d.datagrams, err = net.ListenPacket(network, address)
+		if err != nil {
 			return nil, err
 		}
 		return d.datagrams.LocalAddr(), nil
 	}
-	if d.listener, err = net.Listen(network, address); err != nil {
+	d.listener, err = net.Listen(network, address)
+	if err != nil {
 		return nil, err
 	}
 	return d.listener.Addr(), nil
@@ -113,7 +116,8 @@ type caller interface {
 func (d *door) await(ctx context.Context, idle time.Duration) caller {
 	if d.datagrams != nil {
 		c := &datagramCaller{socket: d.datagrams}
-		if c.first = c.receive(ctx); c.first == nil {
+		c.first = c.receive(ctx)
+		if c.first == nil {
 			return nil
 		}
 		c.idle = idle

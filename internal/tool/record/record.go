@@ -47,12 +47,14 @@ func Run(ctx context.Context, o Options, results io.Writer) (err error) {
 	// What the hook would change is right already. Ctrl-C ends the recording, and the seed is still checked.
 	o.Server.Hook, o.Server.Hidden = "", append(o.Server.Hidden, folder.Near(o.Server.Dir)...)
 	r := &recorder{Options: o, results: results}
-	if r.server, err = executor.Open(context.WithoutCancel(ctx), o.Server); err != nil {
+	r.server, err = executor.Open(context.WithoutCancel(ctx), o.Server)
+	if err != nil {
 		return err
 	}
 	defer r.server.Close()
 	network, address := r.server.Network()
-	if r.door, err = openDoor(network, address, o.Port); err != nil {
+	r.door, err = openDoor(network, address, o.Port)
+	if err != nil {
 		return err
 	}
 	defer r.door.close()
@@ -61,7 +63,8 @@ func Run(ctx context.Context, o Options, results io.Writer) (err error) {
 		err = r.serve(ctx, lull)
 	}
 	for _, command := range o.Clients {
-		if err = r.serveCommand(ctx, command); err != nil || ctx.Err() != nil {
+		err = r.serveCommand(ctx, command)
+		if err != nil || ctx.Err() != nil {
 			break
 		}
 	}
@@ -103,7 +106,8 @@ func (r *recorder) serve(ctx context.Context, idle time.Duration) error {
 			return nil
 		}
 		recorded, err := r.relay(ctx, client)
-		if client.close(); err != nil {
+		client.close()
+		if err != nil {
 			return err
 		}
 		if len(recorded.Execution.Run.Input) > 0 {
@@ -124,7 +128,8 @@ func (r *recorder) relay(ctx context.Context, client caller) (*executor.Replay, 
 			return nil, nil
 		}
 		message := client.receive(ctx)
-		if input = append(input, message); message != nil && input.Check() != nil {
+		input = append(input, message)
+		if message != nil && input.Check() != nil {
 			r.Server.Notify(fmt.Sprintf("warning: hanging up, since the seed would be too large: %v", input.Check()))
 			return nil, nil
 		}

@@ -39,13 +39,15 @@ func (s Source) Infer(ctx context.Context, epsilon int, replays folder.Replays, 
 			result.States = append(result.States, schemas.ReplayState{Digest: state.Digest, Sighting: t.sighting, Message: state.Message, Meaning: state.Meaning})
 		}
 		result.Through = t.live.Source
-		if summary.Executions++; !slices.Equal(states, t.live.States) {
+		summary.Executions++
+		if !slices.Equal(states, t.live.States) {
 			summary.SequencesChanged++
 		}
 		messages := t.live.Run.Input[:min(len(states)-1, len(t.live.Run.Input))]
 		paths.Paths = append(paths.Paths, schemas.Path{Sighting: t.sighting, Outcome: t.live.Run.Outcome, States: states, Messages: messages})
 		const stepBytes = 32
-		if size += messages.Size() + stepBytes*len(states); size < pathsBytes {
+		size += messages.Size() + stepBytes*len(states)
+		if size < pathsBytes {
 			return nil
 		}
 		defer func() { paths.Paths, size = nil, 0 }()

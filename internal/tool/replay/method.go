@@ -35,7 +35,8 @@ func (s Source) plan(ctx context.Context) (*plan, error) {
 		err := s.Log.Events(ctx, kind, func(event schemas.Event) {
 			switch e := event.(type) {
 			case *schemas.Campaign:
-				if own = schemas.MethodOf(e.Settings.Method); e.Build != p.build {
+				own = schemas.MethodOf(e.Settings.Method)
+				if e.Build != p.build {
 					p.build, p.first = e.Build, e.Inference
 				}
 			case *schemas.Calibration:
@@ -52,10 +53,12 @@ func (s Source) plan(ctx context.Context) (*plan, error) {
 			return nil, err
 		}
 	}
-	if p.names, p.Method = analyzer.NewNames(symbols), cmp.Or(s.Method, own); p.Method == schemas.MethodPaper {
+	p.names, p.Method = analyzer.NewNames(symbols), cmp.Or(s.Method, own)
+	if p.Method == schemas.MethodPaper {
 		return p, nil
 	}
-	if p.learned = learned; s.Method == "" && learned != nil {
+	p.learned = learned
+	if s.Method == "" && learned != nil {
 		return p, nil
 	}
 	var learner analyzer.Learner
@@ -79,7 +82,8 @@ func (p *plan) observe(ctx context.Context, take func(turn, *analyzer.Observatio
 		return nil
 	}, func(t turn) error {
 		observation := waiting[t.live.Source]
-		if delete(waiting, t.live.Source); observation == nil || t.live.Run.Inference < p.first {
+		delete(waiting, t.live.Source)
+		if observation == nil || t.live.Run.Inference < p.first {
 			return nil
 		}
 		taken = true

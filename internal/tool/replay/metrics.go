@@ -50,7 +50,8 @@ func (g graph) longestDistance() int {
 				}
 			}
 		}
-		if front = next; len(front) == 0 {
+		front = next
+		if len(front) == 0 {
 			return distance
 		}
 	}

@@ -31,7 +31,8 @@ func ParseSweep(text string) ([]int, error) {
 	numbers := make([]int, len(parts))
 	for i, part := range parts {
 		var err error
-		if numbers[i], err = strconv.Atoi(part); err != nil || numbers[i] < 0 || numbers[i] > MaxEpsilon {
+		numbers[i], err = strconv.Atoi(part)
+		if err != nil || numbers[i] < 0 || numbers[i] > MaxEpsilon {
 			numbers = nil
 			break
 		}
@@ -109,14 +110,17 @@ func (s Source) Sweep(ctx context.Context, epsilons []int) (sweep Sweep, err err
 			l := &lanes[i]
 			states, added := p.classify(l.classifier, &l.corpus, t, observation)
 			l.states += len(added)
-			if paths[i] = hashPath(states); before != nil && before[i] == paths[i] {
+			paths[i] = hashPath(states)
+			if before != nil && before[i] == paths[i] {
 				l.agreed++
 			}
 		}
-		if sweep.Executions++; before != nil {
+		sweep.Executions++
+		if before != nil {
 			sweep.Repeats++
 		}
-		if recent[input] = paths; len(recent) >= rememberedInputs {
+		recent[input] = paths
+		if len(recent) >= rememberedInputs {
 			recent, older = map[uint64][]uint64{}, recent
 		}
 		return nil

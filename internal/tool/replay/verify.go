@@ -24,7 +24,8 @@ func (s Source) Verify(ctx context.Context) (summary Summary, err error) {
 		}
 		err := auditor.See(it.Event)
 		if opening, ok := it.Event.(*schemas.Calibration); ok && opening.Inference >= auditor.Latest() {
-			if summary.Method = opening.Method; opening.Revises != 0 && opening.Inference == auditor.Latest() && opening.Inference > live {
+			summary.Method = opening.Method
+			if opening.Revises != 0 && opening.Inference == auditor.Latest() && opening.Inference > live {
 				live, corpus = opening.Inference, machine{}
 			}
 		}
@@ -34,11 +35,13 @@ func (s Source) Verify(ctx context.Context) (summary Summary, err error) {
 		if states == nil {
 			return nil
 		}
-		if summary.Executions++; !agree {
+		summary.Executions++
+		if !agree {
 			summary.SequencesChanged++
 		}
 		// The Campaign event that opened a later inference may be damaged.
-		if live = max(live, t.live.Run.Inference); t.live.Run.Inference == live {
+		live = max(live, t.live.Run.Inference)
+		if t.live.Run.Inference == live {
 			corpus.learn(t.entry, states)
 		}
 		return nil

@@ -42,7 +42,8 @@ func Write(w io.Writer, listing folder.Listing, root, version string) error {
 		}
 		each := base(root).result(f)
 		each.Fingerprints = map[string]string{"statewalk/v1": fingerprint(f, listing)}
-		if each.RuleIndex = slices.IndexFunc(tool.Rules, func(r rule) bool { return r.ID == each.RuleID }); each.RuleIndex < 0 {
+		each.RuleIndex = slices.IndexFunc(tool.Rules, func(r rule) bool { return r.ID == each.RuleID })
+		if each.RuleIndex < 0 {
 			each.RuleIndex, tool.Rules = len(tool.Rules), append(tool.Rules, ruleFor(each.RuleID))
 		}
 		r.Results = append(r.Results, each)
@@ -118,7 +119,8 @@ func (b base) location(f schemas.Frame) (l location) {
 		l.Logical = []logical{{bug.Function(f), "function"}}
 	}
 	if f.File != "" {
-		if l.Physical = (&physical{Artifact: b.artifact(f.File)}); f.Line > 0 {
+		l.Physical = (&physical{Artifact: b.artifact(f.File)})
+		if f.Line > 0 {
 			l.Physical.Region = &region{f.Line}
 		}
 	}
@@ -129,7 +131,8 @@ func (b base) artifact(path string) artifact {
 	if relative, err := filepath.Rel(string(b), path); err == nil && filepath.IsLocal(relative) {
 		path = relative
 	}
-	if path = filepath.Clean(path); filepath.IsAbs(path) {
+	path = filepath.Clean(path)
+	if filepath.IsAbs(path) {
 		return artifact{URI: fileURI(path)}
 	}
 	return artifact{(&url.URL{Path: path}).String(), rootName}

@@ -16,7 +16,8 @@ func ParseAddress(text string) (Address, error) {
 		return Address{}, fmt.Errorf("bad address %q: %s; write it like tcp://127.0.0.1/2200, udp://[::1]/53 or unix:///run/server.sock", text, why)
 	}
 	scheme, rest, _ := strings.Cut(strings.TrimSpace(text), "://")
-	switch scheme = strings.ToLower(scheme); {
+	scheme = strings.ToLower(scheme)
+	switch {
 	case scheme == "unix" && rest != "":
 		return Address{scheme, rest}, nil
 	case scheme == "unix":

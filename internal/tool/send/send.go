@@ -53,7 +53,8 @@ func (c Client) Send(ctx context.Context, input schemas.Input) (Fate, error) {
 	}
 	heard, greeted, err := c.converse(conn, input)
 	conn.Close()
-	if err = errors.Join(err, ctx.Err()); err != nil {
+	err = errors.Join(err, ctx.Err())
+	if err != nil {
 		return "", err
 	}
 	fate, err := c.look(ctx, greeted)
@@ -90,7 +91,8 @@ func (c Client) converse(conn net.Conn, input schemas.Input) (heard, greeted boo
 		}
 		message := input[sent]
 		if c.Fix != nil {
-			if message, err = c.Fix(sent+1, reply, message); err != nil {
+			message, err = c.Fix(sent+1, reply, message)
+			if err != nil {
 				return heard, greeted, err
 			}
 		}
@@ -132,7 +134,8 @@ func (c Client) exchange(conn net.Conn, message []byte) ([]byte, error) {
 func (c Client) receive(conn net.Conn) (reply []byte, err error) {
 	buffer, last := make([]byte, maxReply), time.Now().Add(c.Wait+patience)
 	for wait := c.Wait; len(reply) < maxReply && time.Now().Before(last) && err == nil; wait = c.Wait / quietShare {
-		if err = conn.SetReadDeadline(time.Now().Add(wait)); err == nil {
+		err = conn.SetReadDeadline(time.Now().Add(wait))
+		if err == nil {
 			var n int
 			n, err = conn.Read(buffer)
 			reply = append(reply, buffer[:n]...)

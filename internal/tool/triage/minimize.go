@@ -50,7 +50,8 @@ func (m Minimization) Run(ctx context.Context) error {
 		return err
 	}
 	m.Server.Hidden = append(m.Server.Hidden, folder.Near(m.Server.Dir, m.Path+"/.")...)
-	if m.server, err = executor.Open(ctx, m.Server); err != nil {
+	m.server, err = executor.Open(ctx, m.Server)
+	if err != nil {
 		return err
 	}
 	defer m.server.Close()
@@ -163,7 +164,8 @@ func (m Minimization) measure(input schemas.Input) (stable, possible schemas.Cov
 		if len(hits) == 0 {
 			return nil, nil, err
 		}
-		if possible = append(possible, hits...); run == 0 {
+		possible = append(possible, hits...)
+		if run == 0 {
 			stable = hits
 		}
 		stable = common(stable, hits)

@@ -213,7 +213,8 @@ func copyFile(it *Item, limit int64, left *budget) {
 	if it.Kind != Host || it.IsFolder() || it.program {
 		return
 	}
-	if it.program = isProgram(it); it.program || it.Stat.Size > min(limit, left.bytes) || !readable(it.Path) {
+	it.program = isProgram(it)
+	if it.program || it.Stat.Size > min(limit, left.bytes) || !readable(it.Path) {
 		return
 	}
 	it.Kind = File

@@ -69,7 +69,8 @@ func dataSpans(fd int, size int64) ([]span, error) {
 		if err != nil {
 			return nil, err
 		}
-		if end, err = unix.Seek(fd, start, unix.SEEK_HOLE); err != nil {
+		end, err = unix.Seek(fd, start, unix.SEEK_HOLE)
+		if err != nil {
 			return nil, err
 		}
 		spans = append(spans, span{start, end})

@@ -78,7 +78,8 @@ func (m *marker) describe(dir int, e dirent, n *node) (err error) {
 			return nil
 		}
 	}
-	if n.attributes, err = readAttributes(dir, e.name, m.buffer); err != nil {
+	n.attributes, err = readAttributes(dir, e.name, m.buffer)
+	if err != nil {
 		return err
 	}
 	switch n.kind() {

@@ -58,7 +58,8 @@ func Open(store string) (*Tree, error) {
 }
 
 func (t *Tree) open(store string) (err error) {
-	if t.store, err = openFolder(unix.AT_FDCWD, store); err != nil {
+	t.store, err = openFolder(unix.AT_FDCWD, store)
+	if err != nil {
 		return err
 	}
 	var stat unix.Stat_t
@@ -69,7 +70,8 @@ func (t *Tree) open(store string) (err error) {
 	if err := unix.Mkdirat(t.store, asideFolder, 0o700); err != nil {
 		return err
 	}
-	if t.aside, err = openFolder(t.store, asideFolder); err != nil {
+	t.aside, err = openFolder(t.store, asideFolder)
+	if err != nil {
 		return err
 	}
 	entries, err := t.list(t.store)
