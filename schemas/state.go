@@ -33,6 +33,21 @@ func (c *Calibration) Succeeds(latest InferenceID) bool {
 	return c.Revises != 0 && c.Revises == latest && c.Inference > latest
 }
 
+// After returns the current inference once event has been logged, if id was current before it. It is the one
+// rule by which every reader of the log finds the current inference: a session opens a later one, or an analyzer
+// revises the current one. A revision of any other has lost a race, and changes nothing.
+func (id InferenceID) After(event Event) InferenceID {
+	switch event := event.(type) {
+	case *Campaign:
+		return max(id, event.Inference)
+	case *Calibration:
+		if event.Succeeds(id) {
+			return event.Inference
+		}
+	}
+	return id
+}
+
 // StateAdded gives a digest a new state ID.
 type StateAdded struct {
 	Inference InferenceID `msgpack:"inference"`

@@ -1,13 +1,23 @@
 package folder
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"statewalk/executor"
 )
 
 // maxSearched folders are listed in the search for campaigns, the nearest first.
 const maxSearched = 1000
+
+// OpenServer starts a server in a sandbox that hides the campaign folders near it and near the given files,
+// such as the inputs that it is about to be sent. Those folders hold secrets and the results of other runs.
+func OpenServer(ctx context.Context, options executor.Options, files ...string) (*executor.Server, error) {
+	options.Hidden = slices.Concat(options.Hidden, Near(options.Dir, files...))
+	return executor.Open(ctx, options)
+}
 
 // Near lists the campaign folders that lie below dir, hold one of the files or lie beside one that does,
 // unless they hold dir too. A server in dir has no business seeing them.
