@@ -96,7 +96,7 @@ func readQuery(query, file string) (string, error) {
 		source = strings.NewReader("")
 	}
 	data, err := io.ReadAll(io.LimitReader(source, maxQuerySize+1))
-	query = strings.TrimSpace(strings.TrimPrefix(text.Decode(data), "\ufeff"))
+	query = strings.TrimSpace(text.ToUTF8(data))
 	switch {
 	case err != nil:
 		return "", failed(fmt.Errorf("read the query: %w", err))

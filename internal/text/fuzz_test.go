@@ -10,17 +10,20 @@ import (
 	"unicode/utf8"
 )
 
-func FuzzDecode(f *testing.F) {
+func FuzzToUTF8(f *testing.F) {
 	f.Add("key = 'ε😀'\r\n")
 	f.Add("\xff\xfe\x00\xd8")
 	f.Fuzz(func(t *testing.T, text string) {
-		if decoded := Decode([]byte(text)); decoded != text && !utf8.ValidString(decoded) {
+		if decoded := ToUTF8([]byte(text)); decoded != strings.TrimPrefix(text, "\ufeff") && !utf8.ValidString(decoded) {
 			t.Fatalf("%q became %q", text, decoded)
 		}
-		text = "\ufeff" + strings.ToValidUTF8(text, "?")
+		text = strings.ToValidUTF8(text, "?")
+		if decoded := ToUTF8([]byte("\ufeff" + text)); decoded != text {
+			t.Fatalf("%q in UTF-8 became %q", text, decoded)
+		}
 		for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-			encoded, _ := binary.Append(nil, order, utf16.Encode([]rune(text)))
-			if decoded := Decode(encoded); decoded != text {
+			encoded, _ := binary.Append(nil, order, utf16.Encode([]rune("\ufeff"+text)))
+			if decoded := ToUTF8(encoded); decoded != text {
 				t.Fatalf("%q in %v became %q", text, order, decoded)
 			}
 		}

@@ -68,7 +68,7 @@ func Load(path string) (*File, error) {
 
 // Parse takes UTF-8, or UTF-16 with a byte order mark.
 func Parse(path string, data []byte) (*File, error) {
-	data = []byte(strings.TrimPrefix(text.Decode(data), "\ufeff"))
+	data = []byte(text.ToUTF8(data))
 	f := &File{Path: path}
 	var values map[string]any
 	if err := toml.Unmarshal(data, &values); err != nil {

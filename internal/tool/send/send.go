@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"statewalk/internal/text/transcript"
+	"statewalk/internal/text"
 	"statewalk/schemas"
 )
 
@@ -83,7 +83,7 @@ func (c Client) converse(conn net.Conn, input schemas.Input) (heard, greeted boo
 	}
 	for sent := 0; ; sent++ {
 		heard = heard || len(reply) > 0
-		if _, err := c.Out.Write(transcript.Reply(nil, reply)); err != nil || ended == nil && sent == len(input) {
+		if _, err := c.Out.Write(text.AppendReply(nil, reply)); err != nil || ended == nil && sent == len(input) {
 			return heard, greeted, err
 		}
 		if ended != nil {
@@ -96,7 +96,7 @@ func (c Client) converse(conn net.Conn, input schemas.Input) (heard, greeted boo
 				return heard, greeted, err
 			}
 		}
-		if _, err := c.Out.Write(transcript.Message(nil, message)); err != nil {
+		if _, err := c.Out.Write(text.AppendMessage(nil, message)); err != nil {
 			return heard, greeted, err
 		}
 		reply, ended = c.exchange(conn, message)
