@@ -6,8 +6,8 @@ import (
 	"statewalk/executor/internal/agent"
 )
 
-// ProbeSandbox builds a sandbox around the folder dir, and leaves it with no server started.
-func ProbeSandbox(dir string) error {
+// CheckSandbox builds a sandbox around the folder dir, and leaves it with no server started.
+func CheckSandbox(dir string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -22,3 +22,6 @@ func ProbeSandbox(dir string) error {
 	}
 	return err
 }
+
+// ProbeSandbox is CheckSandbox.
+func ProbeSandbox(dir string) error { return CheckSandbox(dir) }

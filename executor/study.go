@@ -32,9 +32,9 @@ func runProbes(inputs []schemas.Input, budget time.Duration, run func(probe sche
 	return nil
 }
 
-// Probe runs variants of inputs that the server survives, for about as long as given, so that an analyzer can
+// RunVariants runs variants of inputs that the server survives, for about as long as given, so that an analyzer can
 // learn what holds state. Without a sandbox it runs none, since the user has agreed only to those inputs.
-func (s *Server) Probe(inputs []schemas.Input, budget time.Duration, take func(execution *schemas.Execution, number int) error) error {
+func (s *Server) RunVariants(inputs []schemas.Input, budget time.Duration, take func(execution *schemas.Execution, number int) error) error {
 	if s.options.NoSandbox {
 		return nil
 	}
@@ -83,4 +83,9 @@ func (b *batch) retrace() error {
 		}
 	}
 	return nil
+}
+
+// Probe is RunVariants.
+func (s *Server) Probe(inputs []schemas.Input, budget time.Duration, take func(*schemas.Execution, int) error) error {
+	return s.RunVariants(inputs, budget, take)
 }
