@@ -31,9 +31,8 @@ type Saved struct {
 	*schemas.Finding
 	// File has the input as it was found, and so never changes, as AFL's tools expect.
 	File, Report, Folder string
-	// Campaign and Ready are those of the session that last worked on it.
-	Campaign *schemas.Campaign
-	Ready    *schemas.Ready
+	// Session is the one that last worked on it.
+	Session
 	// Bug has its other revisions, of which the first has the input as it was found.
 	Bug *bug.Bug
 
@@ -66,9 +65,7 @@ func (l *findingList) update(t *fold.Campaign, to *files) error {
 		if known && l.saved[i].Finding == now.Finding && slices.Equal(l.saved[i].path.States, now.path.States) {
 			continue
 		}
-		ready := *now.Ready
-		ready.Address = MoveFor(now.Campaign, l.dir).Word(ready.Address)
-		now.Campaign, now.Ready = Present(now.Campaign, l.dir), &ready
+		now.Session = Relocate(l.dir, now.Campaign, now.Ready)
 		if to != nil {
 			if err := now.write(to); err != nil {
 				return err
@@ -85,8 +82,8 @@ func (l *findingList) update(t *fold.Campaign, to *files) error {
 
 // collect lists the findings in order of discovery.
 func collect(t *fold.Campaign) (all []Saved) {
-	session := Saved{Campaign: new(schemas.Campaign), Ready: new(schemas.Ready)}
-	sessions := map[*schemas.Finding]Saved{}
+	session := Session{Campaign: new(schemas.Campaign)}
+	sessions := map[*schemas.Finding]Session{}
 	for _, record := range t.Compacted.Records {
 		switch event := record.Event.(type) {
 		case *schemas.Campaign:
@@ -103,7 +100,7 @@ func collect(t *fold.Campaign) (all []Saved) {
 		if each.First.Outcome == schemas.OutcomeHang {
 			dir, class = hangsName, schemas.OutcomeHang
 		}
-		s := sessions[each.Best]
+		s := Saved{Session: sessions[each.Best]}
 		s.Finding, s.Bug, s.found, s.path = each.Best, each, each.Found, t.PathOf(each.Best.Input)
 		s.File = filepath.Join(dir, findingName(count[class], each.First))
 		s.Report = filepath.Join(reportsName, fmt.Sprintf("%s-%06d.txt", class, count[class]))

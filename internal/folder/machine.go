@@ -10,8 +10,13 @@ import (
 	"statewalk/schemas"
 )
 
-// ReadTally folds the log of the campaign in dir, running or not.
+// ReadTally is ReadFold.
 func ReadTally(ctx context.Context, dir string, notify func(string)) (*fold.Campaign, error) {
+	return ReadFold(ctx, dir, notify)
+}
+
+// ReadFold folds the log of the campaign in dir, running or not.
+func ReadFold(ctx context.Context, dir string, notify func(string)) (*fold.Campaign, error) {
 	for again := true; ; again = false {
 		visit, err := Open(ctx, dir, notify)
 		if err != nil {

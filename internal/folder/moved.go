@@ -100,13 +100,5 @@ func exists(path string) bool {
 // Present returns a session as it would be run today from the campaign's folder dir, which is empty
 // if it has none: its paths follow a project that has moved, and no --env has a value.
 func Present(session *schemas.Campaign, dir string) *schemas.Campaign {
-	now := *session
-	now.RunFlags, _ = schemas.HideEnv(now.RunFlags)
-	now.CommandLine, _ = schemas.HideEnv(now.CommandLine)
-	if dir != "" {
-		now.Folder, _ = filepath.Abs(dir)
-	}
-	m := MoveFor(session, dir)
-	now.Dir, now.Command, now.RunFlags, now.CommandLine = m.Path(now.Dir), m.Words(now.Command), m.Words(now.RunFlags), m.Words(now.CommandLine)
-	return &now
+	return Relocate(dir, session, nil).Campaign
 }

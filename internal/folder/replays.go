@@ -30,6 +30,15 @@ const (
 // Replays is a folder with the result of each replay under its name.
 type Replays string
 
+// ReplaysFor returns those of the campaign in dir. If dir is empty, the campaign has only its name, and its
+// replays are kept in the working folder.
+func ReplaysFor(dir, campaign string) Replays {
+	if dir == "" {
+		return Replays(campaign + "-" + replaysName)
+	}
+	return Replays(filepath.Join(dir, replaysName))
+}
+
 // ReplaysOf returns those of the campaign in dir.
 func ReplaysOf(dir string) Replays { return Replays(filepath.Join(dir, replaysName)) }
 
