@@ -13,7 +13,7 @@ import (
 
 // A server may define any name of libc for itself, and the linker would lead the runtime's calls there.
 // So the runtime is bound before the server's link sees it. A call to a function of its own gets a local
-// symbol, and a call to libc goes through an import (src/imports.h), which is looked up past the server.
+// symbol, and a call to libc goes through an import (src/core/imports.h), which is looked up past the server.
 // The probes keep their public names too, as weak symbols that the runtime itself never uses.
 
 const importPrefix = "swk_libc_"
@@ -75,7 +75,7 @@ func importsSource(probes *object, libc map[string]string, taken []string) strin
 			list += fmt.Sprintf(" X(%s, %q)", name, libc[name])
 		}
 	}
-	return "#define SWK_IMPORTS(X)" + list + "\n#include \"imports.h\"\n"
+	return "#define SWK_IMPORTS(X)" + list + "\n#include \"core/imports.h\"\n"
 }
 
 // bind returns the object with all references to its own definitions made local.
@@ -181,7 +181,7 @@ func (k *kit) runtime(b binding) (object, exports string, err error) {
 		if err := k.compileText(scratch, "imports.o", importsSource(probes, libc, b.taken)); err != nil {
 			return err
 		}
-		if err := k.compile(scratch, out, "-r", "-nostdlib", path, "imports.o", "last.c"); err != nil {
+		if err := k.compile(scratch, out, "-r", "-nostdlib", path, "imports.o", "core/last.c"); err != nil {
 			return err
 		}
 		whole, err := readObject(out)

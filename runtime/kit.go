@@ -123,11 +123,13 @@ func (k *kit) ensure(name string, build func(scratch, out string) error) (string
 	return path, os.Rename(out, path)
 }
 
+// sourceNames returns the paths of the C files and headers within src.
 func sourceNames() []string {
-	entries, _ := sources.ReadDir("src")
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
+	loose, _ := fs.Glob(sources, "src/*.[ch]")
+	inFolders, _ := fs.Glob(sources, "src/*/*.[ch]")
+	names := append(loose, inFolders...)
+	for i, name := range names {
+		names[i] = strings.TrimPrefix(name, "src/")
 	}
 	return names
 }
@@ -139,7 +141,11 @@ func source(name string) []byte {
 
 func unpack(dir string) error {
 	for _, name := range sourceNames() {
-		if err := os.WriteFile(filepath.Join(dir, name), source(name), 0o644); err != nil {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, source(name), 0o644); err != nil {
 			return err
 		}
 	}
@@ -149,7 +155,7 @@ func unpack(dir string) error {
 // probeFlags compile the probes themselves, which are neither instrumented nor sanitized.
 func probeFlags(clang bool) []string {
 	flags := []string{
-		"-std=gnu11", "-O2", "-fPIC", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fno-builtin", "-fno-common",
+		"-std=gnu11", "-iquote", ".", "-O2", "-fPIC", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fno-builtin", "-fno-common",
 		"-fno-stack-protector", "-fno-omit-frame-pointer", "-fasynchronous-unwind-tables",
 	}
 	if !clang {
@@ -188,7 +194,7 @@ func (k *kit) stub(program bool) (string, error) {
 
 // ownWork matches the files that follow no pointer of the server's unguarded. A bad access in them is ours.
 var ownWork = regexp.MustCompile(
-	`^(blocks|client|custom|exit|handover|image|inetd|inherited|layout|loop\w*|modules|real|segments|snapshot|stacks|start|steps|template|written)\.c$`)
+	`^(start|(snapshot|inplace)/\w+|\w+/(client|custom|exit|handover|inetd|inherited|modules|real|steps|template))\.c$`)
 
 // probesArgs link the runtime into one object, but for its imports and last.c. blame.c depends on the order.
 func probesArgs() []string {
@@ -197,11 +203,11 @@ func probesArgs() []string {
 		switch {
 		case ownWork.MatchString(name):
 			own = append(own, name)
-		case strings.HasSuffix(name, ".c") && !slices.Contains([]string{"first.c", "middle.c", "last.c", "stub.c"}, name):
+		case strings.HasSuffix(name, ".c") && !slices.Contains([]string{"core/first.c", "core/middle.c", "core/last.c", "stub.c"}, name):
 			others = append(others, name)
 		}
 	}
-	return slices.Concat([]string{"-r", "-nostdlib", "first.c"}, own, []string{"middle.c"}, others)
+	return slices.Concat([]string{"-r", "-nostdlib", "core/first.c"}, own, []string{"core/middle.c"}, others)
 }
 
 // probes returns the path of the runtime's object before it is bound.

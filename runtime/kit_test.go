@@ -16,7 +16,7 @@ func TestProbesCompileWithoutWarnings(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			args := append(probesArgs(), "last.c", "stub.c", "-Wall", "-Wextra", "-Wshadow", "-Werror")
+			args := append(probesArgs(), "core/last.c", "stub.c", "-Wall", "-Wextra", "-Wshadow", "-Werror")
 			if err := k.compile(scratch, filepath.Join(scratch, "all.o"), args...); err != nil {
 				t.Fatal(err)
 			}

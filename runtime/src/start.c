@@ -1,5 +1,5 @@
 // The handshake with the executor, before any constructor of the server runs.
-#include "runtime.h"
+#include "core/core.h"
 
 struct swk_shared *swk;
 

@@ -1,6 +1,0 @@
-// Linked before the other files of the runtime.
-#include "runtime.h"
-
-void swk_text_start(void) {}
-
-char swk_data_start = 1, swk_bss_start;

@@ -1,0 +1,197 @@
+// The client of a trial. Its socket stays connected and idle, and the bytes go through memory. Second
+// connections are real.
+#ifdef __x86_64__
+#include "private.h"
+
+#include <netinet/tcp.h>
+
+#define PROBE_TIME 1000
+// Enough to have filled a socket.
+#define FLOOD (16 << 10)
+
+struct swk_inbox *swk_inbox;
+
+static struct client {
+  struct swk_inbox inbox;
+  bool framed;
+  int low_water;
+  // What the kernel says with each of the client's datagrams.
+  struct sockaddr_storage address;
+  _Alignas(struct cmsghdr) uint8_t control[256];
+  size_t address_size, control_size;
+  int seconds[SWK_MAX_OPENED];
+  size_t second_count;
+  uint8_t replies[SWK_MAX_DIGESTED];
+} * client;
+
+// The executor sends one datagram, which shows the socket that they arrive on and what comes with them.
+static bool take_probe(struct pollfd *candidates, size_t count, int *chosen) {
+  if (RAW(poll, P(candidates), count, PROBE_TIME) <= 0)
+    return false;
+  while (!candidates->revents)
+    candidates++;
+  struct msghdr probe = {.msg_name = &client->address,
+                         .msg_namelen = sizeof client->address,
+                         .msg_control = client->control,
+                         .msg_controllen = sizeof client->control};
+  if (RAW(recvmsg, *chosen = candidates->fd, P(&probe), MSG_DONTWAIT) < 0)
+    return false;
+  client->address_size = probe.msg_namelen;
+  client->control_size = probe.msg_controllen;
+  return true;
+}
+
+bool swk_client_find(struct pollfd *candidates, size_t count, int *chosen) {
+  client = swk_loop_pages(sizeof *client);
+  swk_inbox = &client->inbox;
+  client->framed = swk->settings.socket_type != SOCK_STREAM;
+  if (!count)
+    return false;
+  client->low_water = swk_socket_option(*chosen = candidates->fd, SO_RCVLOWAT);
+  return swk->settings.socket_type != SOCK_DGRAM || take_probe(candidates, count, chosen);
+}
+
+void swk_client_begin(void) {
+  client->inbox = (struct swk_inbox){.low_water = client->low_water, .open = client->inbox.open};
+}
+
+// The messages of a trial follow each other in memory.
+void swk_client_send(const uint8_t *message, size_t size) {
+  struct swk_inbox *inbox = &client->inbox;
+  if (client->framed || inbox->next == inbox->end)
+    inbox->next = message;
+  inbox->end = message + (client->framed ? MIN(size, SWK_MAX_DATAGRAM) : size);
+  swk_poll_arrived();
+}
+
+void swk_client_hang_up(void) {
+  client->inbox.hung_up = true;
+  swk_poll_arrived();
+}
+
+bool swk_client_addressed(const struct msghdr *message) {
+  if (swk->settings.socket_type != SOCK_DGRAM || !message->msg_namelen)
+    return true;
+  const struct sockaddr *to = message->msg_name;
+  return to->sa_family == AF_UNIX || swk_port(to) == swk_port((struct sockaddr *)&client->address);
+}
+
+short swk_client_events(void) {
+  const struct swk_inbox *inbox = &client->inbox;
+  bool ended = inbox->hung_up || inbox->read_shut;
+  bool readable = ended || inbox->end - inbox->next >= (client->framed ? 1 : inbox->low_water);
+  return POLLOUT | POLLWRNORM | (readable ? POLLIN | POLLRDNORM : 0) | (ended ? POLLRDHUP : 0) |
+         (ended && inbox->shut ? POLLHUP : 0);
+}
+
+long swk_client_read(struct msghdr *message, int flags) {
+  struct swk_inbox *inbox = &client->inbox;
+  size_t left = inbox->end - inbox->next, taken = 0, room = 0;
+  for (size_t i = 0; i < message->msg_iovlen; i++) {
+    size_t part = MIN(message->msg_iov[i].iov_len, left - taken);
+    swk_copy(message->msg_iov[i].iov_base, inbox->next + taken, part);
+    taken += part;
+    room += message->msg_iov[i].iov_len;
+  }
+  if (!left && room && !inbox->hung_up && !inbox->read_shut) {
+    if (!(flags & MSG_DONTWAIT))
+      swk_abandon("reads from the client in a way that the probes do not see");
+    return -EAGAIN;
+  }
+  if (!(flags & MSG_PEEK))
+    inbox->next += client->framed ? left : taken;
+  if (message->msg_name) {
+    swk_copy(message->msg_name, &client->address, MIN(message->msg_namelen, client->address_size));
+    message->msg_namelen = client->address_size;
+  }
+  bool cut = client->framed && taken < left, crowded = message->msg_controllen < client->control_size;
+  message->msg_controllen = crowded ? 0 : client->control_size;
+  swk_copy(message->msg_control, client->control, message->msg_controllen);
+  message->msg_flags = (cut ? MSG_TRUNC : 0) | (crowded ? MSG_CTRUNC : 0);
+  return cut && (flags & MSG_TRUNC) ? left : taken;
+}
+
+long swk_client_write(const struct msghdr *message) {
+  struct swk_inbox *inbox = &client->inbox;
+  if (inbox->shut)
+    swk_abandon("writes to a client that it has shut out");
+  size_t total = 0;
+  for (const struct iovec *part = message->msg_iov; part < message->msg_iov + message->msg_iovlen; part++) {
+    size_t kept = inbox->hung_up ? 0
+                                 : MIN(part->iov_len,
+                                       sizeof client->replies - MIN(inbox->replied, sizeof client->replies));
+    swk_copy(client->replies + (kept ? inbox->replied : 0), part->iov_base, kept);
+    inbox->replied += inbox->hung_up ? 0 : part->iov_len;
+    total += part->iov_len;
+  }
+  return total;
+}
+
+uint64_t swk_client_digest(void) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (size_t i = 0; i < MIN(client->inbox.replied, sizeof client->replies); i++)
+    hash = (hash ^ client->replies[i]) * 0x100000001b3;
+  return hash;
+}
+
+// Returns the size of the address, or 0 if it is not on loopback.
+static socklen_t address_of(const struct swk_endpoint *at, uint16_t port, struct sockaddr_in6 *six) {
+  *six = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
+  swk_copy(&six->sin6_addr, at->address, sizeof at->address);
+  if (!IN6_IS_ADDR_V4MAPPED(&six->sin6_addr)) {
+    bool local = IN6_IS_ADDR_UNSPECIFIED(&six->sin6_addr) || IN6_IS_ADDR_LOOPBACK(&six->sin6_addr);
+    six->sin6_addr = (struct in6_addr)IN6ADDR_LOOPBACK_INIT;
+    return local ? sizeof *six : 0;
+  }
+  uint32_t ip = six->sin6_addr.s6_addr32[3] ? six->sin6_addr.s6_addr32[3] : htonl(INADDR_LOOPBACK);
+  struct sockaddr_in four = {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {ip}};
+  swk_copy(six, &four, sizeof four);
+  return ntohl(ip) >> 24 == IN_LOOPBACKNET ? sizeof four : 0;
+}
+
+static bool dial(const struct swk_endpoint *at, uint32_t index) {
+  struct sockaddr_in6 remote, local;
+  socklen_t size = address_of(at, at->port, &remote);
+  address_of(at, swk->settings.client_port + 2 + index, &local);
+  if (!size)
+    return false;
+  long visible = RAW(socket, remote.sin6_family, SOCK_STREAM | SOCK_NONBLOCK),
+       fd = swk_descriptor_hide(visible);
+  RAW(close, visible);
+  if (fd < 0)
+    return false;
+  client->seconds[client->second_count++] = fd;
+  RAW(setsockopt, fd, SOL_SOCKET, SO_REUSEADDR, P(&(int){1}), sizeof(int));
+  RAW(setsockopt, fd, SOL_SOCKET, SO_LINGER, P(&((struct linger){1, 0})), sizeof(struct linger));
+  if (swk->settings.client_port)
+    RAW(bind, fd, P(&local), size);
+  // On loopback the handshake is over when the call returns.
+  RAW(connect, fd, P(&remote), size);
+  if (RAW(sendto, fd, P(SWK_UPLOAD), sizeof SWK_UPLOAD - 1, MSG_NOSIGNAL) < 0)
+    return false;
+  RAW(shutdown, fd, SHUT_WR);
+  return true;
+}
+
+// Connects to the ports that the server has opened, and takes what came on those connections. Returns whether
+// that may have woken the server.
+bool swk_seconds_visit(void) {
+  struct swk_live *live = &swk->live;
+  long drained = 0;
+  for (size_t i = 0; i < client->second_count; i++)
+    for (long size; (size = RAW(recvfrom, client->seconds[i], 0, INT32_MAX, MSG_DONTWAIT | MSG_TRUNC)) > 0;)
+      drained += size;
+  bool woken = drained >= FLOOD;
+  for (; live->visited < MIN(live->opened_count, SWK_MAX_OPENED); live->visited++)
+    woken |=
+        client->second_count < COUNT(client->seconds) && dial(&live->opened[live->visited], live->visited);
+  swk_looper->disturbed |= woken;
+  swk_looper->events += woken;
+  return woken;
+}
+
+void swk_seconds_close(void) {
+  while (client->second_count)
+    RAW(close, client->seconds[--client->second_count]);
+}
+#endif

@@ -1,0 +1,185 @@
+// System calls on the address space. New mappings and the growth of the heap are real, and go after the
+// trial. Reserved memory stays accessible once a trial has made it so.
+#ifdef __x86_64__
+#include "private.h"
+
+// The system's headers may be older than its kernel.
+#define DONTNEED_LOCKED 24
+// A thread that ends gives back its stack, up to about this far below where it stands.
+#define STACK_SLACK (64 << 10)
+
+static struct maps {
+  struct mapping {
+    uintptr_t start, end;
+    // It is anonymous if all of it is private and has no file.
+    bool writable, anonymous;
+  } fresh[256];
+  size_t count;
+  // The end of the heap when the loop began, and as the server sees it. The kernel's is never below the
+  // first.
+  uintptr_t first_break, seen_break;
+  // What the trial has mapped for writing or written to files, less what it has unmapped.
+  int64_t mapped;
+} * maps;
+
+void swk_maps_prepare(void) {
+  maps = swk_loop_pages(sizeof *maps);
+  maps->first_break = maps->seen_break = RAW(brk, 0);
+}
+
+static struct mapping *fresh(uintptr_t start, uintptr_t end) {
+  for (struct mapping *m = maps->fresh; m < maps->fresh + maps->count; m++)
+    if (start >= m->start && end <= m->end)
+      return m;
+  return NULL;
+}
+
+// Whether it also uses that much, only a fork shows.
+static void check_growth(int64_t more) {
+  if (swk->loop.memory &&
+      maps->mapped + (int64_t)(maps->seen_break - maps->first_break) + more > swk->loop.memory)
+    swk_abandon("asks for more than half of its limit on memory");
+}
+
+void swk_maps_store(size_t size) {
+  size = MIN(size, INT64_MAX / 2);
+  check_growth(size);
+  maps->mapped += size;
+}
+
+static long move_break(uintptr_t wanted) {
+  uintptr_t first = maps->first_break, seen = maps->seen_break, real = MAX(wanted, first);
+  if (!wanted || !swk_pages_tracked(UP(wanted), UP(first)))
+    return seen;
+  check_growth(wanted - seen);
+  if ((wanted > first || seen > first) && (uintptr_t)RAW(brk, real) != real)
+    return seen;
+  swk_pages_zero(UP(wanted), UP(MIN(seen, first)));
+  return maps->seen_break = wanted;
+}
+
+static long add(long number, const long a[6], size_t size, bool anonymous) {
+  if (maps->count == COUNT(maps->fresh))
+    swk_abandon("makes more than 256 mappings");
+  bool writable = number == SYS_mremap || (a[2] & PROT_WRITE);
+  check_growth(writable ? MIN(size, INT64_MAX / 2) : 0);
+  long start = swk_raw(number, a);
+  if (start >= 0) {
+    maps->fresh[maps->count++] = (struct mapping){start, UP(start + size), writable, anonymous};
+    maps->mapped += writable ? UP(size) : 0;
+  }
+  return start;
+}
+
+static long map(const long a[6], uintptr_t start, uintptr_t end) {
+  int flags = a[3];
+  if ((flags & MAP_SHARED) && !(flags & MAP_ANONYMOUS) && (a[2] & PROT_WRITE)) {
+    swk_file_changing(a[4]);
+    swk_looper->files_changed = true;
+  }
+  bool anonymous = (flags & MAP_ANONYMOUS) && !(flags & MAP_SHARED);
+  if (!(flags & MAP_FIXED))
+    return add(SYS_mmap, a, a[1], anonymous);
+  struct mapping *known = fresh(start, end);
+  if (known) {
+    known->anonymous &= anonymous;
+    return swk_raw(SYS_mmap, a);
+  }
+  if (!(flags & MAP_ANONYMOUS) || a[2] != (PROT_READ | PROT_WRITE) ||
+      (swk_pages_traits(start, end) & (SWK_TRAIT_SHARED | SWK_TRAIT_FILE)) ||
+      !(swk_pages_tracked(start, end) || swk_pages_reserved(start, end)))
+    swk_abandon(NULL);
+  swk_pages_zero(start, end);
+  return start;
+}
+
+// Zeroes memory that is no new mapping. Returns false if some of it is neither heap nor tracked.
+static bool give_back(uintptr_t start, uintptr_t end) {
+  uintptr_t grown = UP(maps->first_break);
+  if (end > grown && end <= UP(maps->seen_break)) {
+    uintptr_t from = MAX(start, grown);
+    RAW(madvise, from, end - from, MADV_DONTNEED);
+    end = from;
+  }
+  bool tracked = swk_pages_tracked(start, end);
+  if (tracked)
+    swk_pages_zero(start, end);
+  return tracked;
+}
+
+// Does to memory from before the loop what the kernel would. Other advice changes no contents.
+static long advise(int advice, uintptr_t start, uintptr_t end) {
+  bool drops = advice == MADV_DONTNEED || advice == DONTNEED_LOCKED;
+  if (!drops && advice != MADV_FREE && advice != MADV_REMOVE)
+    return 0;
+  uint32_t traits = swk_pages_traits(start, end);
+  if (!(traits & (SWK_TRAIT_SHARED | SWK_TRAIT_FILE))) {
+    if (drops && swk_looper->caller_stack - end >= STACK_SLACK)
+      give_back(start, end);
+    return advice == MADV_REMOVE ? -EINVAL : 0;
+  }
+  // A private copy of a file goes back to what the file holds, which the loop cannot read.
+  if (traits & (SWK_TRAIT_FILE | SWK_TRAIT_ANONYMOUS))
+    swk_abandon(NULL);
+  // Shared memory keeps its contents, unless a hole is punched in it.
+  if (advice == MADV_REMOVE && !give_back(start, end))
+    swk_abandon(NULL);
+  return advice == MADV_FREE ? -EINVAL : 0;
+}
+
+static long on_old(long number, const long a[6], uintptr_t start, uintptr_t end) {
+  if (number == SYS_madvise)
+    return advise(a[2], start, end);
+  bool tracked = swk_pages_tracked(start, end);
+  if (number == SYS_munmap && tracked)
+    swk_pages_remove(start, end);
+  else if (number != SYS_mprotect || a[2] != (PROT_READ | PROT_WRITE) ||
+           !(tracked || swk_pages_reserved(start, end)))
+    swk_abandon(NULL);
+  return 0;
+}
+
+long swk_maps_call(long number, const long a[6]) {
+  if (number == SYS_brk)
+    return move_break(a[0]);
+  uintptr_t start = a[0], end = UP(start + a[1]);
+  if (number == SYS_mmap)
+    return map(a, start, end);
+  if (start % PAGE || end <= start)
+    return end == start && number != SYS_munmap ? 0 : -EINVAL;
+  struct mapping *known = fresh(start, end);
+  // glibc copies the block instead.
+  if (number == SYS_mremap && (!known || (a[3] & MREMAP_FIXED)))
+    return -ENOMEM;
+  if (!known)
+    return on_old(number, a, start, end);
+  if (number == SYS_mprotect && (a[2] & PROT_WRITE) && !known->writable)
+    swk_maps_store(end - start);
+  long result = number == SYS_mremap ? add(number, a, a[2], known->anonymous) : swk_raw(number, a);
+  if ((number == SYS_munmap || number == SYS_mremap) && result >= 0 && known->start == start &&
+      known->end == end) {
+    maps->mapped -= known->writable ? end - start : 0;
+    *known = maps->fresh[--maps->count];
+  }
+  return result;
+}
+
+// Returns whether the pages now read as zeros.
+bool swk_loop_give_back(void *start, size_t size) {
+  uintptr_t from = (uintptr_t)start, end = from + size;
+  swk_looper->guarded++;
+  const struct mapping *known = fresh(from, end);
+  bool zeroed = known ? known->anonymous && !RAW(madvise, from, size, MADV_DONTNEED) : give_back(from, end);
+  swk_unguard();
+  return zeroed;
+}
+
+void swk_maps_restore(void) {
+  for (struct mapping *m = maps->fresh; m < maps->fresh + maps->count; m++)
+    RAW(munmap, m->start, m->end - m->start);
+  maps->count = maps->mapped = 0;
+  if (maps->seen_break > maps->first_break)
+    RAW(brk, maps->first_break);
+  maps->seen_break = maps->first_break;
+}
+#endif

@@ -1,0 +1,134 @@
+// What a trial shows that none before it did: edges, hit counts, and values of the places that hold state.
+#ifdef __x86_64__
+#include "private.h"
+
+#include <immintrin.h>
+
+// The counts of the messages that the loop starts from. The map holds only the trial's own.
+static uint8_t *before;
+
+void swk_news_prepare(void) {
+  before = swk_loop_pages(swk_map_size());
+  swk_copy(before, swk->coverage, swk_map_size());
+  swk_edges_take(NULL, false);
+}
+
+uint32_t swk_edges_count(void) {
+  const __m128i one = _mm_set1_epi8(1), zero = _mm_setzero_si128();
+  __m128i sums = zero;
+  for (size_t i = 0, size = swk_map_size(); i < size; i += sizeof sums) {
+    __m128i counts = _mm_loadu_si128((void *)(swk->coverage + i)) | *(__m128i *)(before + i);
+    sums = _mm_add_epi64(sums, _mm_sad_epu8(_mm_min_epu8(counts, one), zero));
+  }
+  return sums[0] + sums[1];
+}
+
+// The classes of schemas.NewHit: for a count below 16, and for a count's upper four bits.
+#define LOW_CLASSES 0, 1, 2, 4, 8, 8, 8, 8, 16, 16, 16, 16, 16, 16, 16, 16
+#define HIGH_CLASSES 0, 32, 64, 64, 64, 64, 64, 64, -128, -128, -128, -128, -128, -128, -128, -128
+
+// Lists the hits from edge to before end that are not known, and returns how many there are in all.
+static uint32_t list(uint32_t edge, uint32_t end, uint32_t *hits, uint32_t count) {
+  static const int8_t low[] = {LOW_CLASSES}, high[] = {HIGH_CLASSES};
+  for (; edge < end; edge++) {
+    unsigned own = swk->coverage[edge], total = MIN(own + before[edge], UINT8_MAX);
+    uint8_t news = own ? (total < 16 ? low[total] : high[total >> 4]) & ~swk->loop.known[edge] : 0;
+    if (!news)
+      continue;
+    hits[count++] = edge << 8 | news;
+    swk->loop.known[edge] |= swk->loop.learn ? news : 0;
+  }
+  return count;
+}
+
+static uint32_t take_narrow(uint32_t *hits, bool wanted) {
+  typedef uint64_t word __attribute__((aligned(1), may_alias));
+  uint32_t count = 0;
+  for (uint32_t edge = 0, size = swk_map_size(); edge < size; edge += sizeof(word)) {
+    word *counts = (word *)(swk->coverage + edge);
+    if (!*counts)
+      continue;
+    count = wanted ? list(edge, edge + sizeof(word), hits, count) : 0;
+    *counts = 0;
+  }
+  return count;
+}
+
+static __attribute__((target("avx2"))) uint32_t take_wide(uint32_t *hits, bool wanted) {
+  const __m256i low = _mm256_setr_epi8(LOW_CLASSES, LOW_CLASSES),
+                high = _mm256_setr_epi8(HIGH_CLASSES, HIGH_CLASSES);
+  const __m256i nibble = _mm256_set1_epi8(15), zero = _mm256_setzero_si256();
+  uint8_t *map = swk->coverage;
+  const uint8_t *known = swk->loop.known, *earlier = before;
+  uint32_t count = 0;
+  for (uint32_t base = 0, size = swk_map_size(); base < size; base += 64 * sizeof zero) {
+    // Which vectors have counts is too random for a branch on each.
+    uint64_t used = 0;
+#pragma GCC unroll 8
+    for (int i = 63; i >= 0; i--) {
+      __m256i own = _mm256_loadu_si256((void *)(map + base + i * sizeof zero));
+      used = 2 * used + !_mm256_testz_si256(own, own);
+    }
+    for (; used; used &= used - 1) {
+      uint32_t edge = base + __builtin_ctzll(used) * sizeof zero;
+      __m256i own = _mm256_loadu_si256((void *)(map + edge));
+      __m256i total = _mm256_adds_epu8(own, *(const __m256i *)(earlier + edge));
+      // Each class of the upper bits is above all of the lower.
+      __m256i classes = _mm256_max_epu8(_mm256_shuffle_epi8(low, total & nibble),
+                                        _mm256_shuffle_epi8(high, _mm256_srli_epi16(total, 4) & nibble));
+      __m256i old = _mm256_loadu_si256((const void *)(known + edge)) | _mm256_cmpeq_epi8(own, zero);
+      if (__builtin_expect(!_mm256_testc_si256(old, classes), 0) && wanted)
+        count = list(edge, edge + sizeof zero, hits, count);
+      _mm256_storeu_si256((void *)(map + edge), zero);
+    }
+  }
+  return count;
+}
+
+// Clears the map. If they are wanted, it lists the hits that are not known, and returns their number.
+uint32_t swk_edges_take(uint32_t *hits, bool wanted) {
+  return (swk_looper->wide ? take_wide : take_narrow)(hits, wanted);
+}
+
+// Returns 0 for the place's initial value, so that it makes no difference whether its object exists yet.
+static uint64_t value_of(const struct swk_watch *watch) {
+  uint64_t value = 0;
+  const volatile uint8_t *bytes = (const uint8_t *)watch->address;
+  if (watch->view == SWK_VIEW_TEXT) {
+    for (uint32_t i = 0; i < watch->width && bytes[i]; i++)
+      value = swk_mix(value + bytes[i]);
+    return value;
+  }
+  for (uint32_t i = 0; i < MIN(watch->width, sizeof value); i++)
+    value |= (uint64_t)bytes[i] << 8 * i;
+  if (watch->view != SWK_VIEW_POINTER)
+    return watch->view == SWK_VIEW_SET ? value != watch->initial : value ^ watch->initial;
+  const struct swk_own_module *module = swk_own_module(value);
+  return module ? value - module->bias : value != 0;
+}
+
+// Returns a fingerprint of the state. It only picks the trials whose snapshots are worth an analyzer's time.
+uint64_t swk_watches_read(void) {
+  const struct swk_watch *watches = swk->loop.watches;
+  uint64_t sum = 0;
+  for (const struct swk_watch *w = watches; w < watches + MIN(swk->loop.watch_count, SWK_MAX_WATCHES); w++) {
+    uint64_t value =
+        w->witness || (w->guard && !value_of(&watches[(w->guard - 1) % SWK_MAX_WATCHES])) ? 0 : value_of(w);
+    sum += value ? swk_mix(swk_mix(value) + w->place) : 0;
+  }
+  return sum;
+}
+
+static void sight(uint64_t hash, uint16_t *newest) {
+  uint16_t index = swk_mix(hash) % (SWK_MAX_SIGHTINGS - 1) + 1;
+  if (swk->loop.seen[index])
+    return;
+  swk->loop.seen[index] = swk->loop.learn;
+  *newest = index;
+}
+
+void swk_watches_note(uint64_t from, uint64_t to, struct swk_execution *trial) {
+  sight(to, &trial->state);
+  sight(swk_mix(from + 1) + to, &trial->transition);
+}
+#endif

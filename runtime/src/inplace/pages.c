@@ -1,0 +1,247 @@
+// Undoes writes to memory. All of it is made read-only. The first write to a page faults, and the page is
+// then saved and left writable: it is hot, and is compared after each trial until it has long stayed the
+// same.
+#ifdef __x86_64__
+#include "private.h"
+
+#include <emmintrin.h>
+
+// The pages that the trials of one loop may write to: 256 MiB.
+#define SLOTS (1 << 16)
+// A fault costs about as much as comparing a page this often.
+#define COOLING 128
+// How far the main thread's stack may grow.
+#define STACK_ROOM (8 << 20)
+#define MAX_ZEROED (16 << 20)
+
+static struct pages {
+  struct region {
+    uintptr_t start, end;
+    int protection;
+    // It was all zeros when the loop began.
+    bool blank;
+  } regions[2 * SWK_MAX_REGIONS];
+  struct range {
+    uintptr_t start, end;
+  } removed[64];
+  size_t region_count, removed_count, slot_count, hot_count;
+  struct slot {
+    uintptr_t page;
+    int protection;
+    uint16_t unchanged;
+    bool hot;
+  } slots[SLOTS];
+  uint16_t hot[SLOTS];
+  // A hash table of slots, plus 1.
+  uint32_t index[2 * SLOTS];
+  _Alignas(PAGE) uint8_t saved[SLOTS][PAGE];
+} * pages;
+
+void swk_pages_prepare(void) { pages = swk_loop_pages(sizeof *pages); }
+
+static void track(struct region region) {
+  if (pages->region_count == COUNT(pages->regions))
+    swk_spoil("has too many mappings");
+  struct region *last = &pages->regions[pages->region_count - !!pages->region_count];
+  if (last->end == region.start && last->protection == region.protection && last->blank == region.blank)
+    last->end = region.end;
+  else
+    pages->regions[pages->region_count++] = region;
+}
+
+static void protect(uintptr_t start, uintptr_t end, int protection) {
+  if (RAW(mprotect, start, end - start, protection))
+    swk_spoil("has memory that cannot be protected");
+}
+
+void swk_pages_protect(void) {
+  for (uint32_t i = 0; i < MIN(swk->loop.region_count, SWK_MAX_REGIONS); i++) {
+    const struct swk_region *region = &swk->loop.regions[i];
+    if (region->traits & SWK_TRAIT_RESERVED)
+      continue;
+    int protection = PROT_READ | (region->traits & SWK_TRAIT_EXECUTABLE ? PROT_EXEC : 0);
+    protect(region->start, region->end, protection);
+    bool grows = (region->traits & SWK_TRAIT_STACK) && region->end - region->start < STACK_ROOM;
+    track((struct region){grows ? region->end - STACK_ROOM : region->start, region->end, protection, false});
+  }
+}
+
+// Takes on memory that is mapped and has never been written to. It stays for later trials.
+static void adopt(uintptr_t start, uintptr_t end) {
+  protect(start, end, PROT_READ);
+  track((struct region){start, end, PROT_READ, true});
+}
+
+static const struct region *region_at(uintptr_t address) {
+  for (const struct region *r = pages->regions; r < pages->regions + pages->region_count; r++)
+    if (address >= r->start && address < r->end)
+      return r;
+  return NULL;
+}
+
+bool swk_pages_tracked(uintptr_t start, uintptr_t end) {
+  for (const struct region *r; start < end; start = r->end)
+    if (!(r = region_at(start)))
+      return false;
+  return true;
+}
+
+// Returns whether the server reserved the range before the loop, and if so adopts what is not yet tracked.
+bool swk_pages_reserved(uintptr_t start, uintptr_t end) {
+  bool reserved = false;
+  for (uint32_t i = 0; i < MIN(swk->loop.region_count, SWK_MAX_REGIONS); i++) {
+    const struct swk_region *region = &swk->loop.regions[i];
+    reserved |= (region->traits & SWK_TRAIT_RESERVED) && start >= region->start && end <= region->end;
+  }
+  while (reserved && start < end) {
+    const struct region *known = region_at(start);
+    uintptr_t next = known ? known->end : end;
+    for (const struct region *r = pages->regions; !known && r < pages->regions + pages->region_count; r++)
+      if (r->start > start)
+        next = MIN(next, r->start);
+    if (!known)
+      adopt(start, next);
+    start = next;
+  }
+  return reserved;
+}
+
+uint32_t swk_pages_traits(uintptr_t start, uintptr_t end) {
+  uint32_t traits = 0;
+  for (uint32_t i = 0; i < MIN(swk->loop.region_count, SWK_MAX_REGIONS); i++) {
+    const struct swk_region *region = &swk->loop.regions[i];
+    traits |= region->start < end && start < region->end ? region->traits : 0;
+  }
+  return traits;
+}
+
+static uint32_t *entry_of(uintptr_t page) {
+  size_t i = (page / PAGE) % COUNT(pages->index);
+  while (pages->index[i] && pages->slots[pages->index[i] - 1].page != page)
+    i = (i + 61) % COUNT(pages->index);
+  return &pages->index[i];
+}
+
+// Returns whether the page is tracked and was not hot.
+bool swk_page_fault(uintptr_t address) {
+  uintptr_t page = address / PAGE * PAGE;
+  for (const struct range *r = pages->removed; r < pages->removed + pages->removed_count; r++)
+    if (page >= r->start && page < r->end)
+      return false;
+  uint32_t *entry = entry_of(page);
+  if (!*entry) {
+    const struct region *region = region_at(page);
+    if (!region)
+      return false;
+    if (pages->slot_count == SLOTS)
+      swk_spoil("writes to more than 256 MiB of memory");
+    swk_copy(pages->saved[pages->slot_count], (void *)page, PAGE);
+    pages->slots[pages->slot_count] = (struct slot){page, region->protection, 0, false};
+    *entry = ++pages->slot_count;
+  }
+  struct slot *slot = &pages->slots[*entry - 1];
+  if (slot->hot)
+    return false;
+  // Memory that was mapped before, and never used, takes room too once it is.
+  if (swk->loop.memory && (int64_t)pages->hot_count * PAGE > swk->loop.memory)
+    swk_spoil("writes to more than half of its limit on memory");
+  protect(page, page + PAGE, slot->protection | PROT_WRITE);
+  slot->hot = true;
+  slot->unchanged = 0;
+  pages->hot[pages->hot_count++] = *entry - 1;
+  return true;
+}
+
+void swk_pages_open(long address, size_t size) {
+  if (!address || !size)
+    return;
+  uintptr_t end = address + MIN(size, MAX_ZEROED);
+  for (uintptr_t page = (uintptr_t)address / PAGE * PAGE; page < end; page += PAGE)
+    swk_page_fault(page);
+}
+
+static void zero_page(uintptr_t page) {
+  __m128i *words = (__m128i *)page, any = _mm_setzero_si128();
+  for (size_t i = 0; i < PAGE / sizeof *words; i++)
+    any = _mm_or_si128(any, words[i]);
+  if (_mm_movemask_epi8(_mm_cmpeq_epi8(any, _mm_setzero_si128())) == 0xffff)
+    return;
+  swk_page_fault(page);
+  for (size_t i = 0; i < PAGE / sizeof *words; i++)
+    ((volatile __m128i *)words)[i] = _mm_setzero_si128();
+}
+
+// The range must be tracked.
+void swk_pages_zero(uintptr_t start, uintptr_t end) {
+  while (start < end) {
+    const struct region *region = region_at(start);
+    uintptr_t stop = MIN(end, region->end);
+    if (!region->blank && stop - start > MAX_ZEROED)
+      swk_abandon("gives back more than 16 MiB of memory at once");
+    for (uintptr_t page = start; !region->blank && page < stop; page += PAGE)
+      zero_page(page);
+    for (size_t i = 0; region->blank && i < pages->hot_count; i++) {
+      uintptr_t page = pages->slots[pages->hot[i]].page;
+      if (page >= start && page < stop)
+        zero_page(page);
+    }
+    start = stop;
+  }
+}
+
+// Makes a tracked range fault as if it had been unmapped.
+void swk_pages_remove(uintptr_t start, uintptr_t end) {
+  if (pages->removed_count == COUNT(pages->removed))
+    swk_abandon("unmaps too much");
+  pages->removed[pages->removed_count++] = (struct range){start, end};
+  protect(start, end, PROT_NONE);
+}
+
+static void bring_back(struct range range) {
+  protect(range.start, range.end, region_at(range.start)->protection);
+  for (size_t i = 0; i < pages->hot_count; i++) {
+    const struct slot *slot = &pages->slots[pages->hot[i]];
+    if (slot->page >= range.start && slot->page < range.end)
+      protect(slot->page, slot->page + PAGE, slot->protection | PROT_WRITE);
+  }
+}
+
+// Returns whether the page had changed. Most of a hot page has not, and reading is the cheaper half.
+#define DEFINE_REWRITE(name, width, ...)                                                                     \
+  static __VA_ARGS__ bool name(void *page, const void *saved) {                                              \
+    typedef uint64_t vector __attribute__((vector_size(width), may_alias));                                  \
+    enum { RUN = 512 / width };                                                                              \
+    bool changed = false;                                                                                    \
+    const vector *from = saved;                                                                              \
+    for (vector *to = page; to < (vector *)page + PAGE / width; to += RUN, from += RUN) {                    \
+      vector differ = {0};                                                                                   \
+      _Pragma("GCC unroll 32") for (int i = 0; i < RUN; i++) differ |= to[i] ^ from[i];                      \
+      uint64_t any = 0;                                                                                      \
+      _Pragma("GCC unroll 4") for (int i = 0; i < width / 8; i++) any |= differ[i];                          \
+      if (!any)                                                                                              \
+        continue;                                                                                            \
+      changed = true;                                                                                        \
+      _Pragma("GCC unroll 32") for (int i = 0; i < RUN; i++)((volatile vector *)to)[i] = from[i];            \
+    }                                                                                                        \
+    return changed;                                                                                          \
+  }
+DEFINE_REWRITE(rewrite_narrow, 16, )
+DEFINE_REWRITE(rewrite_wide, 32, __attribute__((target("avx2"))))
+
+void swk_pages_restore(void) {
+  while (pages->removed_count)
+    bring_back(pages->removed[--pages->removed_count]);
+  bool (*rewrite)(void *, const void *) = swk_looper->wide ? rewrite_wide : rewrite_narrow;
+  for (size_t i = 0; i < pages->hot_count;) {
+    struct slot *slot = &pages->slots[pages->hot[i]];
+    slot->unchanged = rewrite((void *)slot->page, pages->saved[pages->hot[i]]) ? 0 : slot->unchanged + 1;
+    if (slot->unchanged < COOLING) {
+      i++;
+      continue;
+    }
+    protect(slot->page, slot->page + PAGE, slot->protection);
+    slot->hot = false;
+    pages->hot[i] = pages->hot[--pages->hot_count];
+  }
+}
+#endif

@@ -1,0 +1,124 @@
+// Reading and writing in a trial, in all their forms.
+#ifdef __x86_64__
+#include "private.h"
+
+static size_t size_of(const struct msghdr *message) {
+  size_t size = 0;
+  for (size_t i = 0; i < message->msg_iovlen; i++)
+    size += message->msg_iov[i].iov_len;
+  return size;
+}
+
+// What is taken from an old descriptor must be the trial's own, and what is put in must stay in the process.
+static void check_old(const struct swk_descriptor *d, bool writes) {
+  if (d->old && d->kind >= KIND_PIPE && !d->quiet)
+    swk_abandon("uses a descriptor that had something unread on it");
+  if (d->old && writes && (d->kind == KIND_PIPE || d->kind == KIND_STREAM) && !swk->loop.alone)
+    swk_abandon("talks to another thread or process");
+  if (writes && d->kind == KIND_DATAGRAM && swk->loop.helpers)
+    swk_abandon("sends to what may be a helper");
+}
+
+static long receive(long number, const long a[6], struct msghdr *message, int flags) {
+  const struct swk_descriptor *d = swk_descriptor(a[0]);
+  if (d->kind == KIND_CLIENT && !(flags & (MSG_OOB | MSG_ERRQUEUE))) {
+    long size = swk_client_read(message, flags);
+    if (number == SYS_recvfrom && size >= 0 && a[4])
+      *(socklen_t *)a[5] = message->msg_namelen;
+    return size;
+  }
+  check_old(d, false);
+  for (size_t i = 0; i < message->msg_iovlen; i++)
+    swk_pages_open(P(message->msg_iov[i].iov_base), message->msg_iov[i].iov_len);
+  swk_pages_open(P(message->msg_name), message->msg_namelen);
+  swk_pages_open(P(message->msg_control), message->msg_controllen);
+  swk_pages_open(number == SYS_recvmsg ? a[1] : number == SYS_recvfrom ? a[5] : 0, sizeof *message);
+  if (d->kind == KIND_FILE)
+    return swk_file_transfer(number, a, false, 0);
+  long size = swk_raw(number, a);
+  const struct cmsghdr *control = size >= 0 ? CMSG_FIRSTHDR(message) : NULL;
+  if (control && control->cmsg_level == SOL_SOCKET && control->cmsg_type == SCM_RIGHTS)
+    swk_spoil("passes descriptors to itself");
+  return size;
+}
+
+static long emit(long number, const long a[6], const struct msghdr *message, int flags) {
+  const struct swk_descriptor *d = swk_descriptor(a[0]);
+  if (d->role == SWK_CLIENT && (d->kind == KIND_CLIENT || message->msg_namelen) &&
+      swk_client_addressed(message))
+    return swk_client_write(message);
+  bool plain = number == SYS_write || number == SYS_writev;
+  if (d->kind == KIND_SINK && plain)
+    return size_of(message);
+  if (d->kind == KIND_FILE)
+    return swk_file_transfer(number, a, true, size_of(message));
+  if (d->kind != KIND_CLIENT)
+    check_old(d, true);
+  swk_looper->disturbed |= d->old || d->kind == KIND_DATAGRAM;
+  swk_looper->events++;
+  // Nothing would make room for the rest while the only thread waits.
+  long size =
+      d->kind == KIND_STREAM ? RAW(sendmsg, a[0], P(message), flags | MSG_DONTWAIT) : swk_raw(number, a);
+  if (d->kind == KIND_STREAM && (size == -EAGAIN || (size >= 0 && (size_t)size < size_of(message))))
+    swk_abandon("fills a socket");
+  if (size == -EPIPE && !(flags & MSG_NOSIGNAL) && !swk_signal_ignored(SIGPIPE))
+    swk_abandon("gets SIGPIPE");
+  return size;
+}
+
+static long send_file(const long a[6]) {
+  off_t *offset = (off_t *)a[2];
+  size_t total = 0;
+  while (total < (size_t)a[3]) {
+    const long from[6] = {a[1], P(swk_looper->scratch), MIN(a[3] - total, SCRATCH), offset ? *offset : 0};
+    long size = swk_file_transfer(offset ? SYS_pread64 : SYS_read, from, false, 0);
+    if (size > 0)
+      size = swk_transfer(SYS_write, (const long[6]){a[0], from[1], size});
+    if (size <= 0)
+      return total ? (long)total : size;
+    total += size;
+    if (offset)
+      *offset += size;
+  }
+  return total;
+}
+
+long swk_transfer(long number, const long a[6]) {
+  if (!swk_descriptor(a[0])->kind)
+    return -EBADF;
+  struct iovec part = {(void *)a[1], a[2]};
+  struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
+  switch (number) {
+  case SYS_readv:
+  case SYS_writev:
+    if ((unsigned)a[2] > UIO_MAXIOV)
+      return -EINVAL;
+    message = (struct msghdr){.msg_iov = (struct iovec *)a[1], .msg_iovlen = (int)a[2]};
+    __attribute__((fallthrough));
+  case SYS_read:
+  case SYS_write:
+    return (number == SYS_read || number == SYS_readv) ? receive(number, a, &message, 0)
+                                                       : emit(number, a, &message, 0);
+  case SYS_recvfrom:
+    message.msg_name = (void *)a[4];
+    message.msg_namelen = a[4] ? *(socklen_t *)a[5] : 0;
+    return receive(number, a, &message, a[3]);
+  case SYS_sendto:
+    message.msg_name = (void *)a[4];
+    message.msg_namelen = a[4] ? (socklen_t)a[5] : 0;
+    return emit(number, a, &message, a[3]);
+  case SYS_recvmsg:
+    return receive(number, a, (struct msghdr *)a[1], a[2]);
+  case SYS_sendmsg:
+    return emit(number, a, (struct msghdr *)a[1], a[2]);
+  case SYS_recvmmsg: {
+    // There is never more than one.
+    struct mmsghdr *first = (struct mmsghdr *)a[1];
+    long size =
+        receive(SYS_recvmsg, (const long[6]){a[0], a[1], a[3] & ~MSG_WAITFORONE}, &first->msg_hdr, a[3]);
+    return size < 0 ? size : (first->msg_len = size, 1);
+  }
+  }
+  return send_file(a);
+}
+#endif

@@ -1,0 +1,41 @@
+// What happens around I/O with the client: the paper's on_receive and on_send.
+#include "core/core.h"
+
+void swk_note_buffer(const void *address, size_t size, bool sent) {
+  if (!swk_tracing() || !address)
+    return;
+  // A server that takes a byte at a time would fill the table, so ranges that touch are joined.
+  uintptr_t start = (uintptr_t)address;
+  uint32_t count = MIN(LOAD(swk->live.buffer_count), SWK_MAX_BUFFERS);
+  for (uint32_t i = 0; i < count; i++) {
+    struct swk_buffer *known = &swk->buffers[i];
+    if (known->sent != sent || !known->size != !size || start < known->address ||
+        start > known->address + known->size)
+      continue;
+    if (start + size > known->address + known->size)
+      known->size = start + size - known->address;
+    return;
+  }
+  uint32_t index = FETCH_ADD(swk->live.buffer_count, 1);
+  if (index < SWK_MAX_BUFFERS)
+    swk->buffers[index] = (struct swk_buffer){start, size, sent};
+}
+
+void swk_before_send(uint32_t call) {
+  swk->live.calls |= call;
+  swk->live.serving = swk_pid;
+  swk_progress();
+  if (EXCHANGE(swk->live.replied, 1))
+    return;
+  swk_snapshot(SWK_MOMENT_SEND);
+  swk_unused_stack_spoiled();
+}
+
+void swk_after_receive(uint32_t call, uint64_t amount) {
+  swk->live.calls |= call;
+  size_t index = swk_task() - swk->tasks;
+  swk->live.serving = swk_pid;
+  swk->live.reader = index < SWK_MAX_TASKS ? index + 1 : 0;
+  swk_progress();
+  FETCH_ADD(swk->live.received, amount);
+}

@@ -1,0 +1,109 @@
+// epoll. The runtime mirrors each set, to know whether a wait is for the client and to give a forked copy
+// sets of its own.
+#include "core/core.h"
+
+static struct interest {
+  int set, fd;
+  // Closing a descriptor takes it out of its sets unseen, so an entry counts only while the inode is the
+  // same.
+  ino_t inode;
+  struct epoll_event event;
+} interests[4096];
+static size_t interest_count;
+static uint32_t interests_lock;
+
+static ino_t inode_of(int fd) {
+  struct stat status;
+  return fstat(fd, &status) ? 0 : status.st_ino;
+}
+
+INTERPOSE int epoll_ctl(int set, int operation, int fd, struct epoll_event *event) {
+  int result = REAL(epoll_ctl)(set, operation, fd, event);
+  if (!swk || result)
+    return result;
+  swk_lock(&interests_lock);
+  size_t i = 0;
+  while (i < interest_count && (interests[i].set != set || interests[i].fd != fd))
+    i++;
+  if (operation == EPOLL_CTL_DEL) {
+    if (i < interest_count)
+      interests[i] = interests[--interest_count];
+  } else if (i < COUNT(interests)) {
+    interests[i] = (struct interest){set, fd, inode_of(fd), *event};
+    interest_count += i == interest_count;
+  }
+  swk_unlock(&interests_lock);
+  return 0;
+}
+
+static uint32_t waits_of(int set) {
+  uint32_t waits = SWK_WAIT_IO;
+  int error = errno;
+  for (size_t i = 0; i < interest_count; i++)
+    if (interests[i].set == set && (interests[i].event.events & EPOLLIN))
+      waits |= swk_role_waits(swk_role(interests[i].fd));
+  errno = error;
+  return waits;
+}
+
+// Replaces the sets with new ones that hold the same. A fork shares them, changes and all.
+void swk_epoll_renew(const int *sets, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    int fresh = epoll_create1(0);
+    dup3(fresh, sets[i], REAL(fcntl)(sets[i], F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
+    REAL(close)(fresh);
+  }
+  for (size_t i = 0; i < interest_count; i++)
+    if (inode_of(interests[i].fd) == interests[i].inode)
+      REAL(epoll_ctl)(interests[i].set, EPOLL_CTL_ADD, interests[i].fd, &interests[i].event);
+}
+
+// Returns what a set watches a descriptor for, or null.
+const struct epoll_event *swk_epoll_interest(int set, int fd, ino_t inode) {
+  for (size_t i = 0; i < interest_count; i++)
+    if (interests[i].set == set && interests[i].fd == fd && interests[i].inode == inode)
+      return &interests[i].event;
+  return NULL;
+}
+
+static int wait_for(int set, struct epoll_event *events, int room, int64_t timeout, const sigset_t *mask) {
+  for (;;) {
+    int ready = REAL(epoll_pwait)(set, events, room, 0, mask);
+    if (ready < 0)
+      return ready;
+    for (int i = 0; i < ready; i++)
+      if (events[i].events & ~EPOLLOUT) {
+        swk_progress();
+        return ready;
+      }
+    if (ready > 0 || timeout == 0) {
+      swk_found_nothing(waits_of(set));
+      return ready;
+    }
+    // Unlike epoll_pwait, this delivers a pending signal that the mask lets through.
+    struct pollfd fd = {set, POLLIN, 0};
+    if (mask && REAL(ppoll)(NULL, 0, &(struct timespec){0, 0}, mask) < 0)
+      return -1;
+    if ((ready = swk_wait(&fd, 1, timeout, mask, waits_of(set))) <= 0)
+      return ready;
+  }
+}
+
+INTERPOSE int epoll_pwait(int set, struct epoll_event *events, int room, int timeout, const sigset_t *mask) {
+  if (!swk)
+    return REAL(epoll_pwait)(set, events, room, timeout, mask);
+  return wait_for(set, events, room, timeout < 0 ? FOREVER : timeout * MILLISECOND, mask);
+}
+
+INTERPOSE int epoll_wait(int set, struct epoll_event *events, int room, int timeout) {
+  return epoll_pwait(set, events, room, timeout, NULL);
+}
+
+#if __GLIBC_PREREQ(2, 35)
+INTERPOSE int epoll_pwait2(int set, struct epoll_event *events, int room, const struct timespec *timeout,
+                           const sigset_t *mask) {
+  if (!swk || (timeout && !swk_valid_time(timeout)))
+    return REAL(epoll_pwait2)(set, events, room, timeout, mask);
+  return wait_for(set, events, room, timeout ? swk_nanoseconds(timeout) : FOREVER, mask);
+}
+#endif

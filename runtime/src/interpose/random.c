@@ -1,0 +1,54 @@
+// Repeatable randomness from the kernel. The rand family needs no probe: it follows from its seed, and what
+// servers seed it with (the time, a process ID, the kernel) is repeatable.
+#include "core/core.h"
+
+static uint64_t state;
+
+// Each process gets a stream of its own, as it would from the kernel.
+void swk_random_reseed(uint64_t seed) { state = swk_mix(state + seed); }
+
+static uint64_t next(void) { return swk_mix(FETCH_ADD(state, 0x9e3779b97f4a7c15)); }
+
+void swk_random_fill(void *buffer, size_t size) {
+  for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+    uint64_t word = next();
+    memcpy((char *)buffer + done, &word, MIN(size - done, sizeof word));
+  }
+}
+
+INTERPOSE ssize_t getrandom(void *buffer, size_t size, unsigned flags) {
+  if (!swk_has(SWK_FEATURE_RANDOM))
+    return REAL(getrandom)(buffer, size, flags);
+  swk_crypto_seeding((uintptr_t)__builtin_return_address(0));
+  swk_random_fill(buffer, size);
+  return size;
+}
+
+INTERPOSE int getentropy(void *buffer, size_t size) {
+  if (!swk_has(SWK_FEATURE_RANDOM) || size > 256)
+    return REAL(getentropy)(buffer, size);
+  swk_crypto_seeding((uintptr_t)__builtin_return_address(0));
+  swk_random_fill(buffer, size);
+  return 0;
+}
+
+#if __GLIBC_PREREQ(2, 36)
+INTERPOSE void arc4random_buf(void *buffer, size_t size) {
+  if (swk_has(SWK_FEATURE_RANDOM))
+    swk_random_fill(buffer, size);
+  else
+    REAL(arc4random_buf)(buffer, size);
+}
+
+INTERPOSE uint32_t arc4random(void) {
+  uint32_t value;
+  arc4random_buf(&value, sizeof value);
+  return value;
+}
+
+INTERPOSE uint32_t arc4random_uniform(uint32_t limit) {
+  if (!swk_has(SWK_FEATURE_RANDOM))
+    return REAL(arc4random_uniform)(limit);
+  return limit ? next() % limit : 0;
+}
+#endif

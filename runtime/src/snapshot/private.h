@@ -1,0 +1,61 @@
+// A snapshot brings an image in shared memory up to date, where it outlives a crash. There is one image for
+// each moment. Globals and heap blocks keep their place in both, so only what has changed is written, and
+// marked for the executor. In a large server, only the pages that the kernel has seen written are read.
+#pragma once
+
+#include "core/core.h"
+
+#pragma GCC visibility push(hidden)
+
+// layout.c
+struct swk_record {
+  // Its storage is 0 in a vacant place.
+  struct swk_dump dump;
+  // placed says that it has an offset, and watched that writes to it are seen. Bit i of copied says that
+  // image i has had it there.
+  bool placed, watched;
+  uint8_t copied;
+};
+struct swk_list {
+  struct swk_record *records;
+  // None before first_unplaced wants a place.
+  size_t count, first_unplaced;
+};
+extern struct swk_list swk_blocks, swk_segments;
+void swk_list_set(struct swk_list *list, size_t index, struct swk_dump dump);
+void swk_layout_reset(void);
+bool swk_layout_place(size_t budget);
+size_t swk_layout_size(void);
+// How many of the blocks can be in an image.
+static inline size_t swk_listed_blocks(void) { return MIN(swk_blocks.count, SWK_MAX_BLOCKS); }
+
+// blocks.c
+bool swk_is_early(const struct swk_dump *dump);
+void swk_blocks_gather(void);
+
+// segments.c
+#define MAX_SEGMENTS (3 * SWK_MAX_MODULES + SWK_MAX_PLACES)
+bool swk_segments_list(void);
+
+// written.c
+#define MARKS (1 << 15)
+// A bit for each page, which pages far apart share.
+struct swk_marks {
+  uint64_t words[MARKS / 64];
+};
+static inline size_t swk_mark_of(uintptr_t address) {
+  size_t page = address / PAGE;
+  return (page + page / MARKS * 1021) % MARKS;
+}
+static inline bool swk_marked(const struct swk_marks *marks, uintptr_t address) {
+  return marks->words[swk_mark_of(address) / 64] >> swk_mark_of(address) % 64 & 1;
+}
+bool swk_written_watch(uintptr_t address, size_t size);
+void swk_written_forget(void);
+void swk_written_collect(struct swk_marks *marks, size_t count, bool ask);
+
+// image.c. Only the marked pages are read, or all if marks is null. Returns whether all could be.
+bool swk_image_write(struct swk_snapshot *image, size_t at, uintptr_t from, size_t size,
+                     const struct swk_marks *marks);
+
+#pragma GCC visibility pop

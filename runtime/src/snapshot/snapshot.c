@@ -1,0 +1,85 @@
+// The paper's dump_current_state. See snapshot.h.
+#include "private.h"
+
+// With less memory than this, comparing all of it is cheaper than the faults that tell which is written to.
+#define WORTH_ASKING (1 << 20)
+
+// The process that the layout is of. Its children inherit that, but not the kernel's notes.
+static pid_t owner;
+// For each image, the pages that have been written to since it was brought up to date.
+static struct swk_marks stale[COUNT(swk->snapshots)];
+
+// Adds a frame or a thread's locals, which have no lasting place.
+void swk_dump(struct swk_snapshot *snapshot, struct swk_dump dump, const void *extra, size_t extra_size) {
+  if (snapshot->count >= SWK_MAX_DUMPS || snapshot->used + dump.size + extra_size > SWK_MAX_SNAPSHOT) {
+    snapshot->truncated = 1;
+    return;
+  }
+  dump.offset = SWK_FRAMES_OFFSET + snapshot->used;
+  swk_image_write(snapshot, dump.offset, dump.address, dump.size, NULL);
+  swk_image_write(snapshot, dump.offset + dump.size, (uintptr_t)extra, extra_size, NULL);
+  snapshot->used += dump.size + extra_size;
+  snapshot->dumps[snapshot->count++] = dump;
+}
+
+// trusted says that no other process has written to the image since this one.
+static void refresh(int image, bool trusted, struct swk_record *records, size_t count,
+                    struct swk_dump *listed) {
+  for (struct swk_record *record = records; record < records + count; record++) {
+    const struct swk_dump *dump = &record->dump;
+    *listed++ = record->placed ? *dump : (struct swk_dump){0};
+    bool known = trusted && record->watched && record->copied >> image & 1;
+    bool in_one_page = dump->address % PAGE + dump->size <= PAGE;
+    if (!record->placed || (known && in_one_page && !swk_marked(&stale[image], dump->address)))
+      continue;
+    // What cannot be read now may be later, with no write.
+    if (swk_image_write(&swk->snapshots[image], dump->offset, dump->address, dump->size,
+                        known ? &stale[image] : NULL))
+      record->copied |= 1 << image;
+    else
+      record->copied = 0;
+  }
+}
+
+static void take(int image) {
+  struct swk_snapshot *snapshot = &swk->snapshots[image];
+  // A raw fork does not change swk_pid.
+  pid_t pid = REAL(getpid)();
+  if (owner != pid) {
+    owner = pid;
+    swk_written_stop();
+    swk_layout_reset();
+  }
+  swk_blocks_gather();
+  snapshot->truncated = !swk_segments_list();
+  snapshot->count = swk_segments.count + swk_listed_blocks();
+  snapshot->used = 0;
+  swk_stacks_dump(snapshot);
+  snapshot->truncated |= !swk_layout_place(SWK_MAX_SNAPSHOT - MIN(snapshot->used, SWK_MAX_SNAPSHOT));
+  swk_written_collect(stale, COUNT(stale), swk_layout_size() >= WORTH_ASKING);
+  bool trusted = EXCHANGE(snapshot->writer, pid) == pid;
+  refresh(image, trusted, swk_segments.records, swk_segments.count, snapshot->dumps);
+  refresh(image, trusted, swk_blocks.records, swk_listed_blocks(), snapshot->dumps + swk_segments.count);
+  memset(&stale[image], 0, sizeof stale[image]);
+}
+
+void swk_snapshot(int moment) {
+  if (!swk_tracing() || swk->live.records_only || swk_thread.inside)
+    return;
+  int error = errno;
+  swk_thread.inside = true;
+  if (!swk_thread.ending)
+    swk_stack_record();
+  if (swk->live.serving == swk_pid) {
+    swk_modules_publish();
+    swk_lock(&swk_memory_lock);
+    // A waiting snapshot from before the reply is out of date.
+    STORE(swk->snapshots[SWK_MOMENT_WAIT - 1].complete, 0);
+    STORE(swk->snapshots[moment - 1].complete, 0);
+    take(moment - 1);
+    STORE(swk->snapshots[moment - 1].complete, 1);
+    swk_unlock(&swk_memory_lock);
+  }
+  swk_thread.inside = false;
+  errno = error;
+}
