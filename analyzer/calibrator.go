@@ -39,7 +39,7 @@ func (c *Calibrator) See(event schemas.Event) bool {
 		if e.Inference != c.id {
 			break
 		}
-		c.method = schemas.MethodOf(e.Settings.Method)
+		c.method = e.Settings.Method
 		if e.Adopted != nil {
 			c.adopted = e.Adopted
 		}
@@ -62,7 +62,7 @@ func (c *Calibrator) Observe(o *Observation) bool {
 }
 
 func (c *Calibrator) take(o *Observation) {
-	id, probe := o.run.ID, o.run.Reason == schemas.ReasonProbe
+	id, probe := o.run.ID, o.run.Reason == schemas.ReasonVariant
 	c.method = o.method
 	if o.story == nil || !probe && id.Step < repeatedSeeds {
 		c.observations = append(c.observations, o)

@@ -38,7 +38,7 @@ type job struct {
 
 // execution has one memory after each message.
 func (j job) execution(step, repeat int, memories []memory) *schemas.Execution {
-	e := &schemas.Execution{Run: schemas.Run{
+	e := &schemas.Execution{Method: schemas.MethodPaper, Run: schemas.Run{
 		ID: schemas.ExecutionID{Job: j.id, Step: step, Repeat: repeat}, Inference: j.inference, Task: j.task, Delivered: len(memories),
 	}}
 	e.Trace.Regions = []schemas.Region{{Storage: schemas.StorageGlobal, Address: 0x1000, Size: 1024, End: len(memories)}}

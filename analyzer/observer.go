@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"fmt"
 	"unsafe"
 
@@ -10,9 +11,6 @@ import (
 	"statewalk/analyzer/internal/tlsh"
 	"statewalk/schemas"
 )
-
-// Method names what is hashed for an execution that names no method.
-const Method = schemas.MethodPaper
 
 // An Observer reduces executions, which is most of the work and needs no order.
 // It is fastest on executions that follow each other, and is not safe for concurrent use.
@@ -43,10 +41,7 @@ type Observation struct {
 
 // Observe reduces the execution that is at source in the log.
 func (h *Observer) Observe(e *schemas.Execution, source schemas.Position) *Observation {
-	o := &Observation{run: e.Run, source: source, truncated: e.Trace.Truncated, method: schemas.MethodOf(e.Method)}
-	if h.Method != "" {
-		o.method = h.Method
-	}
+	o := &Observation{run: e.Run, source: source, truncated: e.Trace.Truncated, method: cmp.Or(h.Method, e.Method)}
 	if o.run.Reason != schemas.ReasonRequested && o.run.Reason != schemas.ReasonCoverage || o.run.ID.Repeat > 0 {
 		o.run.Coverage = nil
 	}

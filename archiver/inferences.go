@@ -61,7 +61,7 @@ func (p projection) method(inference uint64, method string, since schemas.Infere
 		inherits = uint16(min(inference-uint64(since), math.MaxUint16))
 	}
 	p.row("typed_methods (campaign, inference_id, position, calibrated, method, inherits)",
-		inference, uint64(p.record.Position), p.record.Event.Kind() != schemas.KindCampaign, schemas.MethodOf(method), inherits)
+		inference, uint64(p.record.Position), p.record.Event.Kind() != schemas.KindCampaign, method, inherits)
 }
 
 func (p projection) places(inference uint64, learned *schemas.Learned) {

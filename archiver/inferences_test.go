@@ -24,7 +24,7 @@ func revised(t *testing.T) log {
 		sequence(30, 7, []schemas.StateID{0, 1, 2, 2, 2}, "U\n", "\xff", "", "long"), sequence(31, 11, []schemas.StateID{0, 1, 2}, "USER", "PASS word\r\n"),
 		sequence(32, 11, []schemas.StateID{0, 1, 2}, "U", "PASS x\r\n"))
 	// A probe is part of the seeds' job, but its messages are no seed's, and so no better examples.
-	probe := schemas.Run{ID: schemas.ExecutionID{Job: 1, Step: 1, Repeat: 1}, Inference: 1, Task: schemas.TaskCalibrate, Reason: schemas.ReasonProbe, Input: input("U"), Delivered: 1}
+	probe := schemas.Run{ID: schemas.ExecutionID{Job: 1, Step: 1, Repeat: 1}, Inference: 1, Task: schemas.TaskCalibrate, Reason: schemas.ReasonVariant, Input: input("U"), Delivered: 1}
 	l.add(t, &schemas.Execution{Run: probe, Replies: input("220", "500")})
 	return l
 }

@@ -79,7 +79,7 @@ type Settings struct {
 	StateSelection    Selection `msgpack:"state_selection"`
 	InputSelection    Selection `msgpack:"input_selection"`
 	SkipDeterministic bool      `msgpack:"skip_deterministic"`
-	// Method is that of the session's inferences; see MethodOf.
+	// Method is that of the session's inferences: MethodLearned or MethodPaper.
 	Method string `msgpack:"method,omitempty"`
 	// TraceAll publishes every execution with its snapshots.
 	TraceAll bool `msgpack:"trace_all"`
@@ -110,13 +110,13 @@ const (
 	TechniqueFraming
 	// TechniqueTrimming takes out of a new input what its new coverage does not need.
 	TechniqueTrimming
-	// TechniqueRarity is never used. Logs and command lines may still turn it off.
-	TechniqueRarity
+	// Stored sessions may have this bit set, for a technique that is gone. The next one takes the bit after it.
+	_
 )
 
 // TechniqueNames has the name of bit i at index i.
 func TechniqueNames() []string {
-	return []string{"states", "comparisons", "framing", "trimming", "rarity"}
+	return []string{"states", "comparisons", "framing", "trimming"}
 }
 
 // A Selection is a way to choose the next state or input.

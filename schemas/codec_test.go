@@ -28,7 +28,7 @@ func TestEveryKindSurvivesARoundTrip(t *testing.T) {
 	var kinds []Kind
 	for _, event := range samples() {
 		kinds = append(kinds, event.Kind())
-		for _, want := range []Event{event, newEvent(event.Kind())} {
+		for _, want := range []Event{event, upgrade(newEvent(event.Kind()))} {
 			if got, err := Decode(must(Encode(want))); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("got %+v, %v; want %+v", got, err, want)
 			}
@@ -45,6 +45,23 @@ func TestVersion1StillDecodes(t *testing.T) {
 		data := must(os.ReadFile(filepath.Join("testdata", "v1", string(want.Kind())+".msgpack")))
 		if got, err := Decode(data); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v; want %+v", got, err, want)
+		}
+	}
+}
+
+func TestAStoredSessionWithoutRarityKeepsItsOtherChoices(t *testing.T) {
+	const rarity Technique = 1 << 4
+	stored := &Campaign{
+		FuzzFlags: []string{"-d", "--without", "framing", "--without", "rarity", "--workers", "2"},
+		Settings:  Settings{Method: MethodLearned, Without: TechniqueFraming | rarity},
+	}
+	got := must(Decode(must(Encode(stored)))).(*Campaign)
+	if want := []string{"-d", "--without", "framing", "--workers", "2"}; !slices.Equal(got.FuzzFlags, want) || got.Settings.Method != MethodLearned {
+		t.Errorf("got %q and the method %q", got.FuzzFlags, got.Settings.Method)
+	}
+	for bit, name := range TechniqueNames() {
+		if got.Settings.Uses(1<<bit) != (name != "framing") {
+			t.Errorf("the setting of %s has changed", name)
 		}
 	}
 }

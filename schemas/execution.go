@@ -38,8 +38,11 @@ const (
 	ReasonCoverage  Reason = "coverage"
 	ReasonFinding   Reason = "finding"
 	ReasonSample    Reason = "sample"
-	// ReasonProbe marks a variant of the seeds, which is run only to learn what holds state.
-	ReasonProbe Reason = "probe"
+	// ReasonVariant marks a variant of the seeds (see mutator.Variants), which is run only to learn
+	// what holds state. Logs and SQL spell it "probe".
+	ReasonVariant Reason = "probe"
+	// ReasonProbe is ReasonVariant.
+	ReasonProbe = ReasonVariant
 	// ReasonMinimised marks the smaller input of a finding, which is run for its states.
 	ReasonMinimised Reason = "minimised"
 )

@@ -4,7 +4,7 @@ import "cmp"
 
 // The methods of inference, which differ in what they hash.
 const (
-	// MethodPaper hashes all long-lived memory. An event that names no method means this one.
+	// MethodPaper hashes all long-lived memory.
 	MethodPaper = "paper"
 	// MethodLearned hashes the places that it has learned to hold state.
 	MethodLearned = "learned"
