@@ -27,13 +27,13 @@ func Header() string {
 
 type constant struct {
 	name  string
-	value int
+	value uint64
 }
 
 func declarations() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "#define SWK_MARKER %q\n#define SWK_UPLOAD %q\n", Marker, Upload)
-	for _, c := range slices.Concat(loopConstants(), comparedConstants(), snapshotConstants(), []constant{
+	for _, c := range slices.Concat(ruleConstants(), loopConstants(), comparedConstants(), snapshotConstants(), []constant{
 		{"REVISION", revision}, {"DESCRIPTOR", Descriptor}, {"REPORT_DESCRIPTOR", ReportDescriptor},
 		{"WATCH_DESCRIPTOR", WatchDescriptor}, {"LAST_DESCRIPTOR", LastDescriptor}, {"ORDER_SIGNAL", OrderSignal}, {"FIRST_PID", FirstPID},
 		{"MAX_REGION", MaxRegion}, {"MAX_LIVING", MaxLiving}, {"REFUSED", Refused}, {"MAX_TASKS", MaxTasks}, {"MAX_PIDS", MaxPIDs}, {"MAX_MODULES", MaxModules},
@@ -53,9 +53,9 @@ func declarations() string {
 		{"CRASH_NONE", CrashNone}, {"CRASH_REPORTING", CrashReporting},
 		{"CRASH_UNWINDING", CrashUnwinding}, {"CRASH_RECORDED", CrashRecorded},
 		{"OWN_FAULT", OwnFault}, {"OWN_HIDDEN", OwnHidden},
-		{"MOMENT_SEND", int(schemas.MomentSend)}, {"MOMENT_WAIT", int(schemas.MomentWait)},
-		{"STORAGE_GLOBAL", int(schemas.StorageGlobal)}, {"STORAGE_THREAD_LOCAL", int(schemas.StorageThreadLocal)},
-		{"STORAGE_HEAP", int(schemas.StorageHeap)}, {"STORAGE_STACK", int(schemas.StorageStack)},
+		{"MOMENT_SEND", uint64(schemas.MomentSend)}, {"MOMENT_WAIT", uint64(schemas.MomentWait)},
+		{"STORAGE_GLOBAL", uint64(schemas.StorageGlobal)}, {"STORAGE_THREAD_LOCAL", uint64(schemas.StorageThreadLocal)},
+		{"STORAGE_HEAP", uint64(schemas.StorageHeap)}, {"STORAGE_STACK", uint64(schemas.StorageStack)},
 	}) {
 		fmt.Fprintf(&out, "#define SWK_%s %d\n", c.name, c.value)
 	}
@@ -63,6 +63,7 @@ func declarations() string {
 		fmt.Fprintf(&out, "#define SWK_CALL_%s %d\n", strings.ToUpper(strings.ReplaceAll(call, " ", "_")), 1<<bit)
 	}
 	declare(&out, reflect.TypeFor[Shared](), map[reflect.Type]bool{})
+	writeRules(&out)
 	return out.String()
 }
 

@@ -14,18 +14,8 @@ const (
 	MaxDigested = 64 << 10
 )
 
-// When the server's time passes. The agent and a Loop both go by these, so that they play an input alike.
+// The agent and a Loop both go by these, so that they play an input alike.
 const (
-	// ShortWait is the longest wait, in milliseconds, that is taken for a pause in the work on a
-	// message. Longer ones are time-outs and housekeeping, which must not fire between two messages.
-	ShortWait = 100
-	// MaxRounds bounds how often short waits are ended for one message.
-	MaxRounds = 64
-	// SilentRounds is how many rounds may pass without effect while a reply is
-	// outstanding: a message may have to cross several polling threads.
-	SilentRounds = 3
-	// MaxDetours bounds the time-outs that are skipped while the server waits for something other than the client.
-	MaxDetours = 8
 	// MaxDatagram is the most that UDP over IPv4 carries. Longer messages are cut.
 	MaxDatagram = 65507
 	// Upload is all that the client sends on a second connection.
@@ -156,7 +146,6 @@ type Execution struct {
 func loopConstants() []constant {
 	return []constant{
 		{"MAX_REGIONS", MaxRegions}, {"MAX_WATCHES", MaxWatches}, {"MAX_BATCH_INPUTS", MaxBatchInputs}, {"MAX_DIGESTED", MaxDigested},
-		{"SHORT_WAIT", ShortWait}, {"MAX_ROUNDS", MaxRounds}, {"SILENT_ROUNDS", SilentRounds}, {"MAX_DETOURS", MaxDetours},
 		{"MAX_DATAGRAM", MaxDatagram}, {"MAX_SIGHTINGS", MaxSightings},
 		{"LOOP_BUSY", LoopBusy}, {"LOOP_IDLE", LoopIdle}, {"LOOP_DIRTY", LoopDirty}, {"LOOP_SPOILED", LoopSpoiled},
 		{"VERDICT_FINISHED", VerdictFinished}, {"VERDICT_CRASHED", VerdictCrashed}, {"VERDICT_LATE", VerdictLate},

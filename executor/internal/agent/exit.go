@@ -17,14 +17,14 @@ func (c *conversation) wentDown(address Address) bool {
 	if address.Transport == Stdin || c.rest.waitsFor(forClients) {
 		return false
 	}
-	return c.rest.empty() || slices.ContainsFunc(c.elders, func(elder task) bool {
+	return c.rest.empty() || slices.ContainsFunc(c.preexisting, func(elder task) bool {
 		// A template's copy is the only elder.
 		waited := c.template != nil || elder.waitsFor(forClients)
-		return waited && !slices.ContainsFunc(c.rest.tasks, func(t task) bool { return t.index == elder.index })
+		return waited && !c.rest.has(elder.sameSlot)
 	})
 }
 
-func (c *conversation) judgeExit(result *Result) {
+func (c *conversation) reportExit(result *Result) {
 	result.Outcome, result.Cause = schemas.OutcomeCrash, CauseExit
 	result.Stack, result.OwnFrame = c.library.ExitStack()
 	if c.status != nil && c.status.Signaled() {

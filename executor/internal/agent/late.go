@@ -27,13 +27,17 @@ type startWaits struct {
 }
 
 func (w *startWaits) next(r rest) (task, bool) {
-	return r.earliest(func(t task) bool { return !slices.Contains(w.spent, t.index) })
+	timed := slices.DeleteFunc(slices.Clone(r.tasks), func(t task) bool { return !t.timed() || slices.Contains(w.spent, t.index) })
+	if len(timed) == 0 {
+		return task{}, false
+	}
+	return earliest(timed), true
 }
 
 // ticks reports whether t is a fast timer's wait, before which the slow look at the sockets can be left out.
 func (w *startWaits) ticks(t task) bool {
 	const stride = 64
-	return expirable(t) && w.ended > stride && w.ended%stride != 0
+	return t.short() && w.ended > stride && w.ended%stride != 0
 }
 
 func (w *startWaits) count(t task) {

@@ -45,6 +45,24 @@ func awaitBell(shared *contract.Shared, seen uint32, limit time.Duration) bool {
 	return atomic.LoadUint32(&shared.Bell) != seen
 }
 
+// pause gives the server a little time, unless it rings first.
+func (s *server) pause() { awaitBell(s.shared, atomic.LoadUint32(&s.shared.Bell), longestPause) }
+
+// await reports whether done became true within the limit. It looks whenever the bell rings, and at least once in each interval.
+func (s *server) await(limit, interval time.Duration, done func() bool) bool {
+	for deadline := time.Now().Add(limit); ; {
+		bell := atomic.LoadUint32(&s.shared.Bell)
+		if done() {
+			return true
+		}
+		left := time.Until(deadline)
+		if left <= 0 {
+			return false
+		}
+		awaitBell(s.shared, bell, min(left, interval))
+	}
+}
+
 func setAndWake(word *uint32, value uint32) {
 	atomic.StoreUint32(word, value)
 	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, 1, 0, 0, 0)

@@ -51,7 +51,7 @@ func (c *conversation) lead(prefix schemas.Input) (position int, refusal string)
 		if count > 0 {
 			c.send(prefix[count-1])
 		}
-		if c.turn() != turnWaits {
+		if c.playTurn() != contract.Waiting {
 			return position, "does not wait for a first message"
 		}
 		c.socket.takeReply()
@@ -75,7 +75,7 @@ func (c *conversation) loopPoint() (t task, refusal string) {
 		return t, "leaves a part of a message unread"
 	case slices.ContainsFunc(c.seconds, func(second *socket) bool { return !second.closed }):
 		return t, "has a second connection open"
-	case slices.ContainsFunc(c.rest.tasks, func(other task) bool { return other.index != waiting[0].index && expirable(other) }):
+	case slices.ContainsFunc(c.rest.tasks, func(other task) bool { return other.index != waiting[0].index && other.short() }):
 		return t, "has another thread that keeps waking up"
 	case slices.ContainsFunc(c.rest.tasks, func(other task) bool { return other.PID == waiting[0].PID && other.waitsFor(contract.WaitJoin) }):
 		return t, "has a thread that takes over when the client's ends"

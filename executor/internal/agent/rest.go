@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -37,6 +38,16 @@ func (t task) waitsFor(bits uint32) bool { return t.State == contract.TaskParked
 
 func (t task) timed() bool { return t.waitsFor(contract.WaitOrders) && t.Timeout >= 0 }
 
+// short reports whether the task's wait is taken for a pause in its work, and not for a time-out.
+func (t task) short() bool {
+	return t.timed() && t.Timeout <= int64(contract.ShortWait*time.Millisecond)
+}
+
+func (t task) sameSlot(other task) bool { return t.index == other.index }
+
+// isReader reports whether the task was the last to read from the client.
+func (s *server) isReader(t task) bool { return t.index == int(s.shared.Live.Reader)-1 }
+
 // A rest is a moment at which no thread of the server has anything to do.
 type rest struct {
 	tasks []task
@@ -46,8 +57,10 @@ type rest struct {
 
 func (r rest) empty() bool { return len(r.tasks) == 0 && len(r.unseen) == 0 }
 
+func (r rest) has(fits func(task) bool) bool { return slices.ContainsFunc(r.tasks, fits) }
+
 func (r rest) waitsFor(bits uint32) bool {
-	return slices.ContainsFunc(r.tasks, func(t task) bool { return t.waitsFor(bits) })
+	return r.has(func(t task) bool { return t.waitsFor(bits) })
 }
 
 type verdict int
@@ -104,7 +117,7 @@ func (s *server) settle(deadline time.Time, served func() bool, pump func()) (re
 		taken := served != nil && served()
 		tasks, stopping := s.census()
 		// A lone thread that waits for the client, having read all, checked for itself.
-		if taken && stopping && len(tasks) == 1 && tasks[0].waitsFor(contract.WaitClient) && !expirable(tasks[0]) &&
+		if taken && stopping && len(tasks) == 1 && tasks[0].waitsFor(contract.WaitClient) && !tasks[0].short() &&
 			!s.mayAwaitHelper(tasks) && atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone {
 			return rest{tasks: tasks}, atRest
 		}
@@ -258,12 +271,7 @@ func (s *server) mayAwaitInput(r rest) bool {
 	return slices.ContainsFunc(r.unseen, s.procfs.MayAwaitInput)
 }
 
-// earliest returns the timed wait that would end first, among those that pass the filter.
-func (r rest) earliest(filter func(task) bool) (first task, found bool) {
-	for _, t := range r.tasks {
-		if t.timed() && filter(t) && (!found || t.Deadline < first.Deadline) {
-			first, found = t, true
-		}
-	}
-	return first, found
+// earliest returns the task whose timed wait would end first.
+func earliest(tasks []task) task {
+	return slices.MinFunc(tasks, func(a, b task) int { return cmp.Compare(a.Deadline, b.Deadline) })
 }

@@ -159,12 +159,12 @@ func (s *server) begin(order *Order) (c *conversation, noFork string, err error)
 	clear(s.counts)
 	s.shared.Exit = contract.Crash{}
 	s.shared.Crash, s.overLimit = contract.Crash{}, ""
-	c = &conversation{server: s, timeout: order.Timeout, napped: map[int]bool{}}
+	c = &conversation{server: s, timeout: order.Timeout, periodic: map[int]bool{}}
 	if s.template != nil {
-		c.elders = []task{{index: s.template.task}}
+		c.preexisting = []task{{index: s.template.task}}
 		s.forkCopy(order)
 	} else {
-		c.elders, _ = s.census()
+		c.preexisting, _ = s.census()
 		s.beginTalking(order)
 	}
 	c.socket, err = s.dial(order.Address, uint16(s.shared.Settings.ClientPort), time.Second)

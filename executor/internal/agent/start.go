@@ -40,7 +40,7 @@ func (s *server) start(address Address, live contract.Live, ready func(rest) boo
 		t, skips := waits.next(r)
 		// A server may listen, and then sleep or run a helper before it first waits for a client.
 		idle := len(r.unseen) == 0
-		listens := (awaitsClient || idle && (!skips || waits.ended >= contract.MaxDetours)) && !waits.ticks(t) && ready(r)
+		listens := (awaitsClient || idle && (!skips || waits.ended >= contract.MaxSkips)) && !waits.ticks(t) && ready(r)
 		if listens && greeted {
 			return nil
 		}
@@ -58,7 +58,7 @@ func (s *server) start(address Address, live contract.Live, ready func(rest) boo
 			waits.count(t)
 			s.expire(t, deadline)
 		default:
-			awaitBell(s.shared, atomic.LoadUint32(&s.shared.Bell), longestPause)
+			s.pause()
 		}
 	}
 }

@@ -51,7 +51,7 @@ func (s *server) forkPoint(r rest) (t task, noFork string) {
 	processes, idle := map[int]bool{}, map[procfs.Thread]bool{t.thread(): true}
 	for _, other := range r.tasks {
 		processes[int(other.PID)] = true
-		if other.waitsFor(contract.WaitEnd) || other.Waits&^contract.WaitOrders == contract.WaitSleep && !expirable(other) {
+		if other.waitsFor(contract.WaitEnd) || other.Waits&^contract.WaitOrders == contract.WaitSleep && !other.short() {
 			idle[other.thread()] = true
 		}
 	}

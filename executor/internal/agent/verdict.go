@@ -17,21 +17,18 @@ import (
 // recordStack stops a task for good, and has the runtime record its stack as it would a crash's.
 func (s *server) recordStack(t task) {
 	s.order(t, contract.OrderStack)
-	for deadline := time.Now().Add(unwindTime); time.Now().Before(deadline); {
-		bell := atomic.LoadUint32(&s.shared.Bell)
-		if atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashRecorded || s.procfs.State(t.thread()) == procfs.Gone {
-			return
-		}
-		awaitBell(s.shared, bell, firstPause)
-	}
+	s.await(unwindTime, firstPause, func() bool { return s.crashRecorded() || s.procfs.State(t.thread()) == procfs.Gone })
+}
+
+func (s *server) crashRecorded() bool {
+	return atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashRecorded
 }
 
 // suspect returns the task that a hang is most likely in: one that is at work, or else the one that took the message.
 func (c *conversation) suspect() (task, bool) {
 	tasks, _ := c.census()
-	reads := func(t task) bool { return t.index == int(c.shared.Live.Reader)-1 }
 	works := func(t task) bool { return t.State == contract.TaskRunning && t.TID != 0 }
-	for _, fits := range []func(task) bool{func(t task) bool { return works(t) && reads(t) }, works, reads} {
+	for _, fits := range []func(task) bool{func(t task) bool { return works(t) && c.isReader(t) }, works, c.isReader} {
 		if i := slices.IndexFunc(tasks, fits); i >= 0 {
 			return tasks[i], true
 		}
@@ -39,40 +36,34 @@ func (c *conversation) suspect() (task, bool) {
 	return task{}, false
 }
 
-// checkLeaks has the process that served the client look for leaks. One that has ended did so as it exited.
-func (c *conversation) checkLeaks() turnEnd {
+// leaks has the process that served the client look for leaks, and reports whether that stopped it. One that has ended did so as it exited.
+func (c *conversation) leaks() bool {
 	tasks, _ := c.census()
 	tasks = slices.DeleteFunc(tasks, func(t task) bool { return t.PID != c.shared.Live.Serving || t.State == contract.TaskExiting })
 	if len(tasks) == 0 {
-		return turnWaits
+		return false
 	}
 	// Any other thread has to do it in a signal handler.
 	i := slices.IndexFunc(tasks, func(t task) bool {
 		return t.waitsFor(contract.WaitOrders) && t.waitsFor(contract.WaitIO|contract.WaitSleep)
 	})
 	c.order(tasks[max(i, 0)], contract.OrderLeaks)
-	if _, verdict := c.settle(time.Now().Add(reportTime), nil, func() {}); verdict == crashed {
-		return turnCrashed
-	}
-	return turnWaits
+	_, verdict := c.settle(time.Now().Add(reportTime), nil, func() {})
+	return verdict == crashed
 }
 
-// judge fills in how the conversation ended, while the server's processes are still there.
-func (c *conversation) judge(end turnEnd, result *Result) error {
+// reportHang and the other reports fill in the result while the server's processes are still there.
+func (c *conversation) reportHang(result *Result) {
+	result.Outcome = schemas.OutcomeHang
+	if t, found := c.suspect(); found {
+		c.recordStack(t)
+		result.Stack, result.OwnFrame = c.library.CrashStack()
+	}
+}
+
+// reportCrash returns an error if the crash is statewalk's own.
+func (c *conversation) reportCrash(result *Result) error {
 	crash := &c.shared.Crash
-	if end == turnHung {
-		result.Outcome = schemas.OutcomeHang
-		if t, found := c.suspect(); found {
-			c.recordStack(t)
-			result.Stack, result.OwnFrame = c.library.CrashStack()
-		}
-	}
-	if end == turnExited {
-		c.judgeExit(result)
-	}
-	if end != turnCrashed {
-		return nil
-	}
 	if crash.Own != 0 {
 		problem, advice := c.ownFault()
 		return errors.New(problem + "; " + advice)

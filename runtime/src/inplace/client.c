@@ -6,8 +6,6 @@
 #include <netinet/tcp.h>
 
 #define PROBE_TIME 1000
-// Enough to have filled a socket.
-#define FLOOD (16 << 10)
 
 struct swk_inbox *swk_inbox;
 
@@ -181,7 +179,7 @@ bool swk_seconds_visit(void) {
   for (size_t i = 0; i < client->second_count; i++)
     for (long size; (size = RAW(recvfrom, client->seconds[i], 0, INT32_MAX, MSG_DONTWAIT | MSG_TRUNC)) > 0;)
       drained += size;
-  bool woken = drained >= FLOOD;
+  bool woken = drained >= SWK_FLOOD_SIZE;
   for (; live->visited < MIN(live->opened_count, SWK_MAX_OPENED); live->visited++)
     woken |=
         client->second_count < COUNT(client->seconds) && dial(&live->opened[live->visited], live->visited);

@@ -127,8 +127,10 @@ static void sight(uint64_t hash, uint16_t *newest) {
   *newest = index;
 }
 
-void swk_watches_note(uint64_t from, uint64_t to, struct swk_execution *trial) {
+uint64_t swk_watches_note(uint64_t from, struct swk_execution *trial) {
+  uint64_t to = swk_watches_read();
   sight(to, &trial->state);
   sight(swk_mix(from + 1) + to, &trial->transition);
+  return to;
 }
 #endif

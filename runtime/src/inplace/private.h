@@ -71,9 +71,10 @@ void swk_maps_restore(void);
 struct swk_green {
   enum { GREEN_FREE, GREEN_READY, GREEN_POLLING, GREEN_FUTEX } state;
   struct swk_task *task;
-  // The turn in which it began, and whether it has been woken from a short wait.
+  // The turn in which it began.
   uint32_t born;
-  bool napped;
+  // The facts about it that last: SWK_FACT_PERIODIC and SWK_FACT_PREEXISTING.
+  uint64_t facts;
   // Set while it is in a system call that came as a signal, and when its wait has been ended.
   bool trapped, expired;
   uint32_t events, *futex, *clear_tid;
@@ -193,6 +194,6 @@ void swk_news_prepare(void);
 uint32_t swk_edges_count(void);
 uint32_t swk_edges_take(uint32_t *hits, bool wanted);
 uint64_t swk_watches_read(void);
-void swk_watches_note(uint64_t before, uint64_t after, struct swk_execution *trial);
+uint64_t swk_watches_note(uint64_t before, struct swk_execution *trial);
 
 #pragma GCC visibility pop

@@ -1,156 +1,149 @@
-// Plays a trial by the rules of the agent's conversation: when the work on a message is over, and which of
-// the server's waits run out on the way.
+// Plays one input. The rules are in runtime/contract/rules.go, which also says what each fact and action
+// means. This file only observes the facts and carries out the actions, as turn.go does in the agent.
 #ifdef __x86_64__
 #include "private.h"
 
-// A thread that keeps sleeping instead of answering is left to the executor, which has a clock.
-#define MAX_STUCK 64
+#define FACT(name, condition) ((condition) ? (uint64_t)SWK_FACT_##name : 0)
 
-enum end { WAITS, CLOSED, UNREAD, OVER };
-
-struct talk {
-  // In the units of live.received.
-  uint64_t sent;
-  // The threads that are left in this round of short waits, and what the server had done before it.
-  uint32_t due, rounds, idle;
+struct turn {
+  // live.received before the message, and once the server has read all that it was sent.
+  uint64_t received, sent;
+  // Sets of coroutines, by index: those that are due, and those that are left in this round.
+  uint32_t due, round;
+  uint32_t rounds, fruitless_rounds, skips;
+  // What the server had done when that was last measured, which is once between two rounds.
   uint64_t progress;
-};
-
-static bool waits_for(const struct swk_green *t, uint32_t bits) {
-  return t->state != GREEN_FREE && t->task && t->task->state == SWK_TASK_PARKED && (t->task->waits & bits);
-}
-
-static bool timed(const struct swk_green *t) {
-  return waits_for(t, SWK_WAIT_ORDERS) && t->task->timeout >= 0;
-}
-
-static bool is_short(const struct swk_green *t) {
-  return timed(t) && t->task->timeout <= SWK_SHORT_WAIT * MILLISECOND;
-}
-
-static bool served(const struct talk *talk) { return swk->live.received >= talk->sent; }
-
-static uint32_t due_threads(const struct talk *talk) {
-  uint32_t due = 0;
-  struct swk_green *t;
-  for (size_t i = 0; (t = swk_green(i)); i++) {
-    bool sleeps = waits_for(t, SWK_WAIT_SLEEP),
-         polls = sleeps && waits_for(t, SWK_WAIT_CLIENT | SWK_WAIT_LISTENER);
-    bool works = is_short(t) || (sleeps && (t->born == swk->loop.turns || t->napped));
-    if (timed(t) && ((is_short(t) && sleeps) || (works && !swk->live.replied) || (polls && !served(talk)))) {
-      due |= 1 << i;
-      t->napped |= is_short(t);
-    }
-  }
-  return due;
-}
-
-static bool begin_round(struct talk *talk) {
-  uint32_t due = due_threads(talk);
-  if (!due || talk->rounds == SWK_MAX_ROUNDS)
-    return false;
-  // All three only ever rise.
-  uint64_t progress = swk_edges_count() + swk->live.received + swk_inbox->replied;
-  talk->idle = progress != talk->progress || !talk->rounds ? 0 : talk->idle + 1;
-  talk->progress = progress;
-  bool over = talk->idle >= SWK_SILENT_ROUNDS || (talk->idle && swk->live.replied);
-  talk->rounds = over ? SWK_MAX_ROUNDS : talk->rounds + 1;
-  talk->due = over ? 0 : due;
-  return !over;
-}
-
-static struct swk_green *next_short(struct talk *talk) {
-  while (talk->due || begin_round(talk)) {
-    struct swk_green *t = swk_green(__builtin_ctz(talk->due));
-    talk->due &= talk->due - 1;
-    if (timed(t))
-      return t;
-  }
-  return NULL;
-}
-
-// What the threads wait for, once no short wait is left.
-struct outlook {
-  bool for_client, has_reader, stuck;
+  bool measured;
+  // The skippable wait with the earliest deadline.
   struct swk_green *earliest;
 };
 
-static struct outlook look(void) {
-  struct outlook o = {false, false, false, NULL};
-  bool delegated = false;
+static uint64_t observe_thread(const struct swk_green *t) {
+  const struct swk_task *task = t->task;
+  if (t->state == GREEN_FREE || !task)
+    return 0;
+  uint64_t waits = task->state == SWK_TASK_PARKED ? task->waits : 0;
+  bool timed = (waits & SWK_WAIT_ORDERS) && task->timeout >= 0;
+  return waits | t->facts | FACT(TIMED, timed) |
+         FACT(SHORT, timed && task->timeout <= SWK_SHORT_WAIT * MILLISECOND) |
+         FACT(READER, task == &swk->tasks[swk->live.reader - 1]) | FACT(NEW, t->born == swk->loop.turns);
+}
+
+// Adds what the rules conclude about each thread to the facts.
+static uint64_t classify_threads(struct turn *turn, uint64_t facts) {
+  uint64_t all = facts;
+  turn->due = 0;
+  turn->earliest = NULL;
   struct swk_green *t;
   for (size_t i = 0; (t = swk_green(i)); i++) {
-    bool reads = t->state != GREEN_FREE && t->task == &swk->tasks[swk->live.reader - 1];
-    o.for_client |= waits_for(t, SWK_WAIT_CLIENT);
-    o.has_reader |= reads;
-    o.stuck |= reads && !waits_for(t, SWK_WAIT_IO);
-    delegated |= waits_for(t, SWK_WAIT_PEER);
-    if (timed(t) && (reads || !waits_for(t, SWK_WAIT_LISTENER) || !swk->live.accepted) &&
-        (!o.earliest || t->task->deadline < o.earliest->task->deadline))
-      o.earliest = t;
+    uint64_t conclusions = swk_classify_thread(facts | observe_thread(t));
+    t->facts |= conclusions & SWK_FACT_PERIODIC;
+    if (conclusions & SWK_FACT_DUE)
+      turn->due |= 1 << i;
+    if ((conclusions & SWK_FACT_SKIPPABLE) &&
+        (!turn->earliest || t->task->deadline < turn->earliest->task->deadline))
+      turn->earliest = t;
+    all |= conclusions;
   }
-  o.stuck &= !delegated;
-  return o;
+  return all;
 }
 
-static enum end turn(struct talk *talk) {
-  talk->due = talk->rounds = 0;
-  for (int detours = 0; swk_threads_run();) {
-    if (swk_looper->late)
-      break;
-    if (swk_seconds_visit())
-      continue;
-    struct swk_green *due = next_short(talk);
-    if (due) {
-      swk_green_expire(due);
-      continue;
-    }
-    if ((swk_inbox->shut || !swk_inbox->open) && swk->settings.socket_type != SOCK_DGRAM)
-      return CLOSED;
-    struct outlook o = look();
-    if (o.for_client)
-      return WAITS;
-    if (o.earliest && (o.stuck ? detours < MAX_STUCK : detours < SWK_MAX_DETOURS && !swk_inbox->hung_up)) {
-      detours++;
-      swk_green_expire(o.earliest);
-    } else if (o.stuck || (!o.has_reader && !served(talk) && !swk_inbox->hung_up)) {
-      swk_looper->late = true;
-      break;
-    } else {
-      return served(talk) ? WAITS : UNREAD;
-    }
-  }
-  if (swk_looper->late && !swk_looper->over)
-    swk_looper->verdict = SWK_VERDICT_LATE;
-  return OVER;
+// This reads the whole coverage map, so it is done only when a round may begin.
+static void measure_progress(struct turn *turn) {
+  // All three only ever rise.
+  uint64_t progress = swk_edges_count() + swk->live.received + swk_inbox->replied;
+  turn->fruitless_rounds = turn->rounds && progress == turn->progress ? turn->fruitless_rounds + 1 : 0;
+  turn->progress = progress;
+  turn->measured = true;
 }
 
-void swk_play(struct swk_execution *trial) {
+static struct swk_green *next_in_round(const struct turn *turn) {
+  return swk_green(__builtin_ctz(turn->round));
+}
+
+static bool is_datagram(void) { return swk->settings.socket_type == SOCK_DGRAM; }
+
+// Runs the server until all of its threads are blocked, and returns what holds then.
+static uint64_t observe(struct turn *turn) {
+  bool alive = swk_threads_run();
+  if (!alive || swk_looper->late)
+    return FACT(HALTED, swk_looper->over) | FACT(TIMED_OUT, swk_looper->late) | FACT(GONE, !alive);
+  if (swk_seconds_visit())
+    return SWK_FACT_WOKEN;
+  while (turn->round && !(observe_thread(next_in_round(turn)) & SWK_FACT_TIMED))
+    turn->round &= turn->round - 1;
+  if (turn->round)
+    return SWK_FACT_IN_ROUND;
+
+  const struct swk_live *live = &swk->live;
+  uint64_t facts = classify_threads(turn, FACT(ACCEPTED, live->accepted) | FACT(REPLIED, live->replied) |
+                                              FACT(SERVED, live->received >= turn->sent));
+  if (turn->due && !turn->measured)
+    measure_progress(turn);
+  return facts | FACT(DISCONNECTED, (swk_inbox->shut || !swk_inbox->open) && !is_datagram()) |
+         FACT(CONSUMED, live->received != turn->received) | FACT(HUNG_UP, swk_inbox->hung_up) |
+         FACT(FRUITLESS, turn->fruitless_rounds) | FACT(SILENT, turn->fruitless_rounds >= SWK_SILENT_ROUNDS) |
+         FACT(ROUNDS_SPENT, turn->rounds >= SWK_MAX_ROUNDS) |
+         FACT(SKIPS_SPENT, turn->skips >= SWK_MAX_SKIPS) |
+         FACT(BLOCKED_SKIPS_SPENT, turn->skips >= SWK_MAX_BLOCKED_SKIPS);
+}
+
+// Returns how the turn ends.
+static uint64_t play_turn(uint64_t sent) {
+  struct turn turn = {.received = swk->live.received, .sent = sent};
+  swk->loop.turns++;
+  for (;;) {
+    uint64_t action = swk_decide_turn(observe(&turn));
+    switch (action) {
+    case SWK_FACT_RESUME:
+      break;
+    case SWK_FACT_BEGIN_ROUND:
+      turn.round = turn.due;
+      turn.rounds++;
+      turn.measured = false;
+      __attribute__((fallthrough));
+    case SWK_FACT_CONTINUE_ROUND:
+      swk_green_expire(next_in_round(&turn));
+      turn.round &= turn.round - 1;
+      break;
+    case SWK_FACT_SKIP_TIMEOUT:
+      turn.skips++;
+      swk_green_expire(turn.earliest);
+      break;
+    default:
+      return action;
+    }
+  }
+}
+
+void swk_play(struct swk_execution *execution) {
   struct swk_loop *loop = &swk->loop;
-  struct talk talk = {.sent = swk->live.received};
-  uint64_t state = swk_watches_read();
-  enum end end = WAITS;
-  for (uint32_t i = 0; i < trial->count && end == WAITS; i++) {
-    const uint32_t *start = &loop->starts[trial->first + i];
-    uint64_t before = swk->live.received;
-    talk.sent += swk->settings.socket_type == SOCK_STREAM ? start[1] - start[0] : 1;
-    swk->live.replied = 0;
-    loop->turns++;
-    swk_client_send(loop->data + start[0], start[1] - start[0]);
-    end = turn(&talk);
-    trial->delivered += end != UNREAD || swk->live.received != before;
-    if (end == WAITS && loop->watch_count) {
-      uint64_t next = swk_watches_read();
-      swk_watches_note(state, next, trial);
-      state = next;
+  const uint32_t *start = &loop->starts[execution->first], *last = start + execution->count;
+  uint64_t sent = swk->live.received, state = swk_watches_read(), end = SWK_FACT_WAITING;
+  for (;;) {
+    uint64_t action =
+        swk_decide_conversation(end | FACT(MORE_MESSAGES, start < last) | FACT(DATAGRAMS, is_datagram()) |
+                                FACT(HUNG_UP, swk_inbox->hung_up));
+    if (action == SWK_FACT_FINISH)
+      break;
+    if (action == SWK_FACT_SEND) {
+      size_t size = start[1] - start[0];
+      sent += swk->settings.socket_type == SOCK_STREAM ? size : 1;
+      swk->live.replied = 0;
+      swk_client_send(loop->data + *start++, size);
+    } else {
+      sent++;
+      swk_client_hang_up();
     }
+    end = play_turn(sent);
+    if (action != SWK_FACT_SEND)
+      continue;
+    execution->delivered += end != SWK_FACT_UNREAD;
+    if (end == SWK_FACT_WAITING && loop->watch_count)
+      state = swk_watches_note(state, execution);
   }
-  // The server's clean-up after the client is where many bugs are.
-  if ((end == WAITS || end == CLOSED) && swk->settings.socket_type != SOCK_DGRAM) {
-    talk.sent++;
-    loop->turns++;
-    swk_client_hang_up();
-    turn(&talk);
-  }
+  // Whatever halts an execution has set its verdict.
+  if (end == SWK_FACT_HUNG)
+    swk_looper->verdict = SWK_VERDICT_LATE;
 }
 #endif

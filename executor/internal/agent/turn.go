@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"statewalk/runtime/contract"
+)
+
+// A turn is the server's work on its greeting, on one message, or on the client's hanging up. The rules are in
+// runtime/contract/rules.go. This file only observes their facts and carries out their actions, as turns.c
+// does in the in-place loop.
+type turn struct {
+	*conversation
+	deadline time.Time
+	// due are the tasks that are contract.Due, and round those that are left in this round.
+	due, round                     []task
+	rounds, fruitlessRounds, skips int
+	// progress is what the server had done when that was last measured, which is once between two rounds.
+	progress progress
+	measured bool
+	// skippable are the tasks that are contract.Skippable.
+	skippable []task
+}
+
+// progress changes when the server does anything that it has not done before.
+type progress struct {
+	edges          int
+	received, sent uint64
+}
+
+// playTurn waits until the server is done with what it was last sent, and returns how the turn ends.
+func (c *conversation) playTurn() contract.Facts {
+	t := turn{conversation: c, deadline: time.Now().Add(c.timeout)}
+	for {
+		switch action := contract.DecideTurn(t.observe()); action {
+		case contract.Resume:
+		case contract.BeginRound:
+			t.round = t.due
+			t.rounds++
+			t.measured = false
+			fallthrough
+		case contract.ContinueRound:
+			c.expire(t.round[0], t.deadline)
+			t.round = t.round[1:]
+		case contract.SkipTimeout:
+			t.skips++
+			c.expire(earliest(t.skippable), t.deadline)
+		case contract.Pause:
+			c.pause()
+		default:
+			return action
+		}
+	}
+}
+
+// observe waits until all of the server's threads are blocked, and returns what holds then.
+func (t *turn) observe() contract.Facts {
+	var verdict verdict
+	t.rest, verdict = t.settle(t.deadline, t.served, func() { t.exchange() })
+	if verdict != atRest {
+		return contract.Halted.When(verdict == crashed) | contract.TimedOut.When(verdict == timedOut)
+	}
+	woken := t.exchange() || t.visitOpened()
+	facts := contract.RealClock | contract.Late.When(time.Now().After(t.deadline))
+	if woken || t.rest.empty() {
+		return facts | contract.Woken.When(woken) | contract.Gone.When(t.rest.empty())
+	}
+	for len(t.round) > 0 {
+		if i := slices.IndexFunc(t.rest.tasks, t.round[0].sameSlot); i >= 0 && t.rest.tasks[i].timed() {
+			t.round[0] = t.rest.tasks[i]
+			return contract.InRound
+		}
+		t.round = t.round[1:]
+	}
+
+	live := &t.shared.Live
+	facts = t.classifyThreads(facts | contract.Accepted.When(live.Accepted != 0) |
+		contract.Replied.When(atomic.LoadUint32(&live.Replied) != 0) | contract.Served.When(t.served()))
+	if len(t.due) > 0 && !t.measured {
+		t.measureProgress()
+	}
+	if facts&contract.AwaitsClient == 0 && t.mayAwaitInput(t.rest) {
+		facts |= contract.AwaitsClient
+	}
+	return facts | contract.Disconnected.When(t.socket.closed) | contract.HungUp.When(t.socket.hungUp) |
+		contract.Consumed.When(atomic.LoadUint64(&live.Received) != t.receivedBefore) |
+		contract.Fruitless.When(t.fruitlessRounds > 0) | contract.Silent.When(t.fruitlessRounds >= contract.SilentRounds) |
+		contract.RoundsSpent.When(t.rounds >= contract.MaxRounds) | contract.SkipsSpent.When(t.skips >= contract.MaxSkips) |
+		contract.BlockedSkipsSpent.When(t.skips >= contract.MaxBlockedSkips)
+}
+
+// classifyThreads adds what the rules conclude about each thread to the facts.
+func (t *turn) classifyThreads(facts contract.Facts) contract.Facts {
+	all := facts
+	t.due, t.skippable = nil, nil
+	for _, task := range t.rest.tasks {
+		conclusions := contract.ClassifyThread(facts | t.observeThread(task))
+		if conclusions&contract.Periodic != 0 {
+			t.periodic[task.index] = true
+		}
+		if conclusions&contract.Due != 0 {
+			t.due = append(t.due, task)
+		}
+		if conclusions&contract.Skippable != 0 {
+			t.skippable = append(t.skippable, task)
+		}
+		all |= conclusions
+	}
+	return all
+}
+
+func (c *conversation) observeThread(t task) contract.Facts {
+	isNew := c.beforeMessage != nil && !slices.ContainsFunc(c.beforeMessage, func(other task) bool { return other.TID == t.TID })
+	return contract.Facts(t.Waits).When(t.State == contract.TaskParked) |
+		contract.Timed.When(t.timed()) | contract.Short.When(t.short()) | contract.Reader.When(c.isReader(t)) |
+		contract.New.When(isNew) | contract.Periodic.When(c.periodic[t.index]) |
+		contract.Preexisting.When(slices.ContainsFunc(c.preexisting, t.sameSlot))
+}
+
+// measureProgress reads the whole coverage map, so it is called only when a round may begin.
+func (t *turn) measureProgress() {
+	t.coverage = appendCoverage(t.coverage[:0], t.counts)
+	now := progress{len(t.coverage), atomic.LoadUint64(&t.shared.Live.Received), t.socket.received}
+	t.fruitlessRounds++
+	if now != t.progress || t.rounds == 0 {
+		t.fruitlessRounds = 0
+	}
+	t.progress = now
+	t.measured = true
+}
+
+func (c *conversation) served() bool {
+	live := &c.shared.Live
+	return atomic.LoadUint64(&live.Received) >= c.socket.sent && (c.socket.udp || atomic.LoadUint32(&live.Accepted) != 0)
+}
+
+// exchange moves bytes both ways, and reports whether that may have woken the server.
+func (c *conversation) exchange() bool {
+	drained := c.socket.drain()
+	if !c.socket.framed && c.socket.received < atomic.LoadUint64(&c.shared.Live.Sent) {
+		c.socket.acknowledge()
+		drained += c.socket.drain()
+	}
+	return c.socket.flush() || drained+c.drainSeconds() >= contract.FloodSize
+}
+
+// expire ends a task's timed wait, or sits it out if sleeps are real.
+func (s *server) expire(t task, deadline time.Time) {
+	if s.skipsSleeps() {
+		s.order(t, contract.OrderExpire)
+		return
+	}
+	activity := atomic.LoadUint32(&s.shared.Live.Activity)
+	s.await(time.Until(deadline), longestPause, func() bool { return atomic.LoadUint32(&s.shared.Live.Activity) != activity })
+}
