@@ -116,8 +116,10 @@ func (s *server) settle(deadline time.Time, served func() bool, pump func()) (re
 		}
 		taken := served != nil && served()
 		tasks, stopping := s.census()
-		// A lone thread that waits for the client, having read all, checked for itself.
+		// A lone thread that waits for the client, having read all, checked for itself. One that has been
+		// sent an order is still marked as parked until it runs, and raises Activity before it takes the order.
 		if taken && stopping && len(tasks) == 1 && tasks[0].waitsFor(contract.WaitClient) && !tasks[0].short() &&
+			tasks[0].Order == contract.OrderNone && atomic.LoadUint32(&s.shared.Live.Activity) == activity &&
 			!s.mayAwaitHelper(tasks) && atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone {
 			return rest{tasks: tasks}, atRest
 		}
