@@ -71,9 +71,7 @@ void swk_maps_restore(void);
 struct swk_green {
   enum { GREEN_FREE, GREEN_READY, GREEN_POLLING, GREEN_FUTEX } state;
   struct swk_task *task;
-  // The turn in which it began.
-  uint32_t born;
-  // The facts about it that last: SWK_FACT_PERIODIC and SWK_FACT_PREEXISTING.
+  // The facts about it that last: SWK_FACT_NEW, SWK_FACT_PERIODIC and SWK_FACT_PREEXISTING.
   uint64_t facts;
   // Set while it is in a system call that came as a signal, and when its wait has been ended.
   bool trapped, expired;

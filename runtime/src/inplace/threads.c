@@ -41,7 +41,6 @@ void swk_threads_prepare(void) {
   threads = swk_loop_pages(sizeof *threads);
   threads->first = (struct swk_green){.state = GREEN_READY,
                                       .task = swk_task(),
-                                      .born = swk->loop.turns - 1,
                                       .mask = swk_looper->first_mask,
                                       .tls = threads->tls = pthread_self(),
                                       .signal_stack = threads->signal_stacks[0]};
@@ -196,7 +195,7 @@ static long start(uint64_t flags, uintptr_t stack, long parent_tid, long child_t
     swk_abandon("starts more than 15 threads");
   threads->count += thread == threads->all + threads->count;
   *thread = (struct swk_green){.state = GREEN_READY,
-                               .born = swk->loop.turns,
+                               .facts = SWK_FACT_NEW,
                                .clear_tid = flags & CLONE_CHILD_CLEARTID ? (uint32_t *)child_tid : NULL,
                                .mask = threads->now->mask,
                                .wanted_stack = {.ss_flags = SS_DISABLE},

@@ -26,7 +26,7 @@ static uint64_t observe_thread(const struct swk_green *t) {
   bool timed = (waits & SWK_WAIT_ORDERS) && task->timeout >= 0;
   return waits | t->facts | FACT(TIMED, timed) |
          FACT(SHORT, timed && task->timeout <= SWK_SHORT_WAIT * MILLISECOND) |
-         FACT(READER, task == &swk->tasks[swk->live.reader - 1]) | FACT(NEW, t->born == swk->loop.turns);
+         FACT(READER, task == &swk->tasks[swk->live.reader - 1]);
 }
 
 // Adds what the rules conclude about each thread to the facts.
@@ -130,6 +130,8 @@ void swk_play(struct swk_execution *execution) {
       size_t size = start[1] - start[0];
       sent += swk->settings.socket_type == SOCK_STREAM ? size : 1;
       swk->live.replied = 0;
+      for (size_t i = 0; swk_green(i); i++)
+        swk_green(i)->facts &= ~SWK_FACT_NEW;
       swk_client_send(loop->data + *start++, size);
     } else {
       sent++;
