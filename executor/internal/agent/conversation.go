@@ -14,8 +14,8 @@ type conversation struct {
 	*server
 	socket  *socket
 	timeout time.Duration
-	// periodic holds the tasks that are contract.Periodic.
-	periodic map[int]bool
+	// periodic holds the IDs of the threads that are contract.Periodic.
+	periodic map[int32]bool
 	// preexisting are the tasks that were there before the client, and beforeMessage those
 	// that were there before the last message. That is nil until the first one.
 	preexisting, beforeMessage []task

@@ -159,7 +159,7 @@ func (s *server) begin(order *Order) (c *conversation, noFork string, err error)
 	clear(s.counts)
 	s.shared.Exit = contract.Crash{}
 	s.shared.Crash, s.overLimit = contract.Crash{}, ""
-	c = &conversation{server: s, timeout: order.Timeout, periodic: map[int]bool{}}
+	c = &conversation{server: s, timeout: order.Timeout, periodic: map[int32]bool{}}
 	if s.template != nil {
 		c.preexisting = []task{{index: s.template.task}}
 		s.forkCopy(order)

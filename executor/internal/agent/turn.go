@@ -98,7 +98,7 @@ func (t *turn) classifyThreads(facts contract.Facts) contract.Facts {
 	for _, task := range t.rest.tasks {
 		conclusions := contract.ClassifyThread(facts | t.observeThread(task))
 		if conclusions&contract.Periodic != 0 {
-			t.periodic[task.index] = true
+			t.periodic[task.TID] = true
 		}
 		if conclusions&contract.Due != 0 {
 			t.due = append(t.due, task)
@@ -115,7 +115,7 @@ func (c *conversation) observeThread(t task) contract.Facts {
 	isNew := c.beforeMessage != nil && !slices.ContainsFunc(c.beforeMessage, func(other task) bool { return other.TID == t.TID })
 	return contract.Facts(t.Waits).When(t.State == contract.TaskParked) |
 		contract.Timed.When(t.timed()) | contract.Short.When(t.short()) | contract.Reader.When(c.isReader(t)) |
-		contract.New.When(isNew) | contract.Periodic.When(c.periodic[t.index]) |
+		contract.New.When(isNew) | contract.Periodic.When(c.periodic[t.TID]) |
 		contract.Preexisting.When(slices.ContainsFunc(c.preexisting, t.sameSlot))
 }
 
