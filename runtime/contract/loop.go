@@ -81,6 +81,8 @@ type Loop struct {
 	Alone    uint32
 	Sleepers uint32
 	Helpers  uint32
+	// Facts are those of New, Periodic and Preexisting that hold for its thread after the prefix.
+	Facts Facts
 	// Memory is how many bytes a trial may ask for, or 0 for any.
 	Memory int64
 	// The first Done of Count trials are over. Stop asks for no more, and Turns rises with each message.

@@ -222,7 +222,7 @@ func ruleConstants() []constant {
 		{"SHORT_WAIT", ShortWait}, {"MAX_ROUNDS", MaxRounds}, {"SILENT_ROUNDS", SilentRounds}, {"MAX_SKIPS", MaxSkips},
 		{"MAX_BLOCKED_SKIPS", MaxBlockedSkips}, {"FLOOD_SIZE", FloodSize},
 		{"FACT_TIMED", uint64(Timed)}, {"FACT_SHORT", uint64(Short)}, {"FACT_READER", uint64(Reader)},
-		{"FACT_NEW", uint64(New)}, {"FACT_PREEXISTING", uint64(Preexisting)}, {"FACT_PERIODIC", uint64(Periodic)},
+		{"FACT_NEW", uint64(New)}, {"FACT_PERIODIC", uint64(Periodic)},
 		{"FACT_DUE", uint64(Due)}, {"FACT_SKIPPABLE", uint64(Skippable)}, {"FACT_HALTED", uint64(Halted)},
 		{"FACT_TIMED_OUT", uint64(TimedOut)}, {"FACT_WOKEN", uint64(Woken)}, {"FACT_GONE", uint64(Gone)},
 		{"FACT_DISCONNECTED", uint64(Disconnected)}, {"FACT_ACCEPTED", uint64(Accepted)}, {"FACT_CONSUMED", uint64(Consumed)},

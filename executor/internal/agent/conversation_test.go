@@ -149,6 +149,7 @@ func TestConversationsFollowTheRules(t *testing.T) {
 		{"an ended wait takes effect before the next is ended", "udp main spin", "wW wr", 0, ok, agent.EndFinished, 2, "4 0 2600"},
 		{"the last message's threads are still new as the client hangs up", "tcp main block", "w6", 0, crash, agent.EndFinished, 1, ""},
 		{"a thread does not inherit the habits of one that has ended", "tcp main block", "1 r2 . r", 0, ok, agent.EndFinished, 4, "5 0 100"},
+		{"a thread stays periodic beyond the prefix", "tcp main spin", "w . r", 1, ok, agent.EndFinished, 3, "3 0 3700"},
 	} {
 		if _, started := servers[c.shape]; !started {
 			servers[c.shape] = start(t, path, c.shape)

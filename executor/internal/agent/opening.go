@@ -145,6 +145,7 @@ func (c *conversation) becomeLoop(opening *Opening) (refusal string, err error) 
 	shared := &c.shared.Loop
 	t, _ := c.loopPoint()
 	shared.WatchCount = uint32(copy(shared.Watches[:], c.library.Watches(opening.Places)))
+	shared.Facts = c.observeThread(t) & (contract.New | contract.Periodic | contract.Preexisting)
 	shared.Memory = c.config.MemoryLimit / 2
 	known := shared.Known[:len(c.counts)]
 	clear(known[copy(known, opening.Known):])

@@ -41,6 +41,7 @@ void swk_threads_prepare(void) {
   threads = swk_loop_pages(sizeof *threads);
   threads->first = (struct swk_green){.state = GREEN_READY,
                                       .task = swk_task(),
+                                      .facts = swk->loop.facts,
                                       .mask = swk_looper->first_mask,
                                       .tls = threads->tls = pthread_self(),
                                       .signal_stack = threads->signal_stacks[0]};
