@@ -150,6 +150,7 @@ func TestConversationsFollowTheRules(t *testing.T) {
 		{"the last message's threads are still new as the client hangs up", "tcp main block", "w6", 0, crash, agent.EndFinished, 1, ""},
 		{"a thread does not inherit the habits of one that has ended", "tcp main block", "1 r2 . r", 0, ok, agent.EndFinished, 4, "5 0 100"},
 		{"a thread stays periodic beyond the prefix", "tcp main spin", "w . r", 1, ok, agent.EndFinished, 3, "3 0 3700"},
+		{"what is sent after the client has hung up is progress", "tcp main block", "Y", 0, crash, agent.EndFinished, 1, ""},
 	} {
 		if _, started := servers[c.shape]; !started {
 			servers[c.shape] = start(t, path, c.shape)
