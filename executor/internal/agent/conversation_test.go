@@ -2,6 +2,8 @@ package agent_test
 
 import (
 	"bytes"
+	"flag"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +16,11 @@ import (
 	"statewalk/runtime"
 	"statewalk/runtime/contract"
 	"statewalk/schemas"
+)
+
+var (
+	seed   = flag.Uint64("seed", 1, "seed of the random conversations")
+	inputs = flag.Int("inputs", 60, "random conversations for each shape of server")
 )
 
 func TestMain(m *testing.M) {
@@ -113,7 +120,7 @@ func (s scripted) agree(t *testing.T, input schemas.Input, prefix int) *agent.Re
 		if got == want {
 			return result
 		}
-		if timeout > time.Second/2 {
+		if timeout > 5*time.Second {
 			t.Errorf("%q, from message %d:\nin place        %+v\nover the socket %+v, with the replies %q", input, position, want, got, result.Replies)
 			return result
 		}
@@ -160,6 +167,54 @@ func TestConversationsFollowTheRules(t *testing.T) {
 		if last := replies[len(replies)-1]; result.Outcome != c.outcome || result.Ending != c.ending || result.Delivered != c.delivered ||
 			c.outcome == ok && last != c.lastReply {
 			t.Errorf("%s: %q is %s, with ending %d, %d delivered and the replies %q", c.rule, c.script, result.Outcome, result.Ending, result.Delivered, replies)
+		}
+	}
+}
+
+// randomScript returns some messages, and how many of the first may be a loop's prefix.
+func randomScript(random *rand.Rand) (script string, prefix int) {
+	const common, rare, workers = "rrrrr..sSzwW", "mtoXYhhcbexl", "123456789JD"
+	pick := func(from string) byte { return from[random.IntN(len(from))] }
+	var all []string
+	started := 0
+	for i := range 1 + random.IntN(6) {
+		// A loop stops the threads that it finds, so its prefix starts none. A deadlock there would take the whole time-out.
+		if started == 0 && !strings.Contains(strings.Join(all, ""), "l") && random.IntN(2) == 0 {
+			prefix = i
+		}
+		var message []byte
+		for range 1 + random.IntN(3) {
+			from := common
+			if random.IntN(8) == 0 {
+				from = rare
+			}
+			message = append(message, pick(from))
+		}
+		// Over the socket, threads are real. To keep them out of races, a worker is started last in its message.
+		// A third might take the slot of the first, and be woken before the second or not as the kernel has it.
+		if started < 2 && random.IntN(3) == 0 {
+			message = append(message, pick(workers))
+			started++
+		}
+		all = append(all, string(message))
+	}
+	return strings.Join(all, " "), prefix
+}
+
+func TestRandomConversationsGoAlikeInPlaceAndOverTheSocket(t *testing.T) {
+	t.Log("seed", *seed)
+	path, random := compile(t), rand.New(rand.NewPCG(*seed, 0))
+	for _, who := range []string{"tcp main", "tcp thread", "tcp process", "udp main"} {
+		for _, waiting := range []string{"block", "timeout", "tick", "spin"} {
+			own := rand.New(rand.NewPCG(random.Uint64(), 0))
+			t.Run(who+" "+waiting, func(t *testing.T) {
+				t.Parallel()
+				s := start(t, path, who+" "+waiting)
+				for i := 0; i < *inputs && !t.Failed(); i++ {
+					script, prefix := randomScript(own)
+					s.agree(t, messages(script), prefix)
+				}
+			})
 		}
 	}
 }
