@@ -3,50 +3,53 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/examples/demo"
 )
 
 const bugSeeds = 10
 
-// timeToBug counts the campaign's own time, which leaves out compiling the server.
-func (b bench) timeToBug(ctx context.Context, w io.Writer) error {
+// timeToBug runs `statewalk demo` with each seed, and then the crash that it found.
+// It counts the campaign's own time, which leaves out compiling the server.
+func (b bench) timeToBug(ctx context.Context) error {
 	const row = "%-4v  %-8v  %-10v  %v\n"
-	fmt.Fprintf(w, row, "seed", "time", "executions", "result")
+	fmt.Printf(row, "seed", "time", "executions", "result")
 	var times []float64
 	for seed := 1; seed <= bugSeeds; seed++ {
-		dir := filepath.Join(b.scratch, fmt.Sprint("demo-", seed))
-		if _, err := b.run(ctx, b.scratch, "demo", "-o", dir, "--seed", fmt.Sprint(seed), "--time", b.duration.String()); err != nil {
+		dir := b.path(fmt.Sprint("demo-", seed))
+		err := rig.Run(b.Command(ctx, b.scratch, "demo", "-o", dir, "--seed", fmt.Sprint(seed), "--time", b.duration.String()))
+		if err != nil && !rig.IsFinding(err) {
 			return err
 		}
-		s, err := b.status(ctx, filepath.Join(dir, demo.Output))
+		s, err := b.Status(ctx, filepath.Join(dir, demo.Output))
 		if err != nil {
 			return err
 		}
 		result := "not found"
 		if s.Crashes > 0 {
-			replay, err := b.run(ctx, dir, "run", filepath.Join(demo.Output, "replayable-crashes"), "--", demo.Server)
-			if err != nil {
+			switch err := rig.Run(b.Command(ctx, dir, "run", filepath.Join(demo.Output, "replayable-crashes"), "--", demo.Server)); {
+			case err == nil:
+				result = "found, but not reproduced"
+			case rig.IsFinding(err):
+				result = "found and reproduced"
+				times = append(times, s.ElapsedSeconds)
+			default:
 				return err
 			}
-			result = "found, but not reproduced"
-			if replay.cmd.ProcessState.ExitCode() == exitFinding {
-				result, times = "found and reproduced", append(times, s.ElapsedSeconds)
-			}
 		}
-		fmt.Fprintf(w, row, seed, fmt.Sprintf("%.1f s", s.ElapsedSeconds), s.Executions, result)
+		fmt.Printf(row, seed, fmt.Sprintf("%.1f s", s.ElapsedSeconds), s.Executions, result)
 		if err := os.RemoveAll(dir); err != nil {
 			return err
 		}
 	}
-	fmt.Fprintf(w, "\nfound and reproduced within %v: %d of %d", b.duration, len(times), bugSeeds)
+	fmt.Printf("\nfound and reproduced within %v: %d of %d", b.duration, len(times), bugSeeds)
 	if len(times) > 0 {
-		fmt.Fprintf(w, "; of those, median %.1f s and longest %.1f s", median(times), slices.Max(times))
+		fmt.Printf("; of those, median %.1f s and longest %.1f s", rig.Median(times), slices.Max(times))
 	}
-	_, err := fmt.Fprintln(w)
-	return err
+	fmt.Println()
+	return nil
 }

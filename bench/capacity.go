@@ -6,21 +6,18 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"text/tabwriter"
 )
 
 // print keeps what was measured apart from what is derived from it.
-func (c *capacity) print(w io.Writer, name string) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "== %s: measured\n", name)
+func (c *capacity) print(w io.Writer, name string) {
+	fmt.Fprintf(w, "== %s: measured\n", name)
 	for _, part := range []func(io.Writer){c.printExecutor, c.printBacklogs, c.printLoops, c.printRestarts} {
-		fmt.Fprintln(table)
-		part(table)
+		fmt.Fprintln(w)
+		part(w)
 	}
-	fmt.Fprintf(table, "\n== %s: projected from those figures, not measured\n\n", name)
-	c.printProjection(table)
-	fmt.Fprintln(table)
-	return table.Flush()
+	fmt.Fprintf(w, "\n== %s: projected from those figures, not measured\n\n", name)
+	c.printProjection(w)
+	fmt.Fprintln(w)
 }
 
 func (c *capacity) printExecutor(w io.Writer) {
@@ -33,7 +30,8 @@ func (c *capacity) printExecutor(w io.Writer) {
 	for _, key := range slices.SortedFunc(maps.Keys(c.flows), func(a, b flowKey) int { return cmp.Compare(c.flows[b].bytes, c.flows[a].bytes) }) {
 		f, label, sum := c.flows[key], string(key.kind), &others
 		if key.sample {
-			label, sum = label+" (sample)", &samples
+			label += " (sample)"
+			sum = &samples
 		}
 		*sum = flow{sum.events + f.events, sum.bytes + f.bytes}
 		fmt.Fprintf(w, "%s\t%.2f\t%.2f\n", label, f.events, f.bytes/1e3)
@@ -92,7 +90,8 @@ func (c *capacity) printRestarts(w io.Writer) {
 	}
 }
 
-// printProjection divides the executions that a stage can take by those that one executor publishes.
+// printProjection divides the executions that a stage can take by those that one executor publishes. That assumes that a
+// cluster behaves like one machine. It is pessimistic too, since executors that share their coverage do not find the same thing twice.
 func (c *capacity) printProjection(w io.Writer) {
 	samples, others := c.published()
 	fmt.Fprintln(w, "executors that can be fed by\tpublished executions/s\twith all samples\twith samples thinned to nothing")

@@ -12,23 +12,25 @@ import (
 
 	"statewalk/executor"
 	"statewalk/internal/log/bus"
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
 const (
 	fleetSize = 1000
-	// joiners is how many executors set themselves up at once.
-	joiners = 16
-	// sprinters are few, because NATS looks at every executor that waits whenever it hands out a job.
-	sprinters = 16
-	// maxOwed sequences can wait to be published, which is far more than a scheduler lets happen.
-	maxOwed = 1 << 20
+	// maxJoining is how many executors set themselves up at once.
+	maxJoining = 16
+	// instantExecutors is how many take jobs that take no time. They are few, because NATS
+	// looks at every executor that waits whenever it hands out a job.
+	instantExecutors = 16
+	// maxPending is how many sequences can wait to be published. It is far more than a scheduler lets happen.
+	maxPending = 1 << 20
 )
 
 // A behaviour says how simulated executors answer a job.
 type behaviour struct {
 	name string
-	// If it is instant, sprinters answer jobs at once, and the others take none.
+	// instant has a few executors answer each job at once, and the others take none.
 	instant bool
 	// published is how many executions a mutating job has for the log.
 	published func(*schemas.Job) int
@@ -39,22 +41,22 @@ type behaviour struct {
 // A fleet stands in for executors and their analyzers. To NATS and the scheduler, each
 // executor is as a real one, but for the executions, of which only the sequences are published.
 type fleet struct {
-	*rig
+	*testbed
 	*replayer
 	size      int
 	group     *errgroup.Group
 	behaviour atomic.Pointer[behaviour]
-	owed      chan debt
+	pending   chan pendingSequence
 
 	mu     sync.Mutex
 	totals fleetTotals
-	// waiting executors have been without a job since changed.
+	// waiting counts the executors that have no job. totals.waited includes their time up to changed.
 	waiting int
 	changed time.Time
 }
 
-// A debt is one sequence of a job.
-type debt struct {
+// A pendingSequence is one that the simulated analyzers have yet to publish for a job.
+type pendingSequence struct {
 	job schemas.JobID
 	*behaviour
 }
@@ -67,7 +69,7 @@ func (t fleetTotals) since(before fleetTotals) fleetTotals {
 	return fleetTotals{t.jobs - before.jobs, t.sequences - before.sequences, t.thinning - before.thinning, t.waited - before.waited, t.warnings - before.warnings}
 }
 
-// update returns the totals as of now.
+// update applies a change under the lock, and returns the totals as of now.
 func (f *fleet) update(change func()) fleetTotals {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -84,7 +86,7 @@ func (f *fleet) warn() { f.update(func() { f.totals.warnings++ }) }
 
 // start returns once all have joined. They work in the group, until ctx ends.
 func (f *fleet) start(ctx context.Context) error {
-	f.owed = make(chan debt, maxOwed)
+	f.pending = make(chan pendingSequence, maxPending)
 	log, err := f.open(ctx, "analyzers")
 	if err != nil {
 		return err
@@ -96,7 +98,7 @@ func (f *fleet) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	joining := make(chan struct{}, joiners)
+	joining := make(chan struct{}, maxJoining)
 	for i := 0; i < f.size && ctx.Err() == nil; i++ {
 		joining <- struct{}{}
 		f.group.Go(func() error {
@@ -105,7 +107,7 @@ func (f *fleet) start(ctx context.Context) error {
 			return f.execute(ctx, i, end, joined)
 		})
 	}
-	for range joiners {
+	for range maxJoining {
 		joining <- struct{}{}
 	}
 	return context.Cause(ctx)
@@ -132,13 +134,13 @@ func (f *fleet) open(ctx context.Context, name string) (*bus.Log, error) {
 	return log, err
 }
 
-// answer is the analyzers' part.
+// answer publishes the pending sequences, as analyzers would.
 func (f *fleet) answer(ctx context.Context, log *bus.Log) error {
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case d := <-f.owed:
+		case d := <-f.pending:
 			if _, err := log.Publish(ctx, f.sequence(d.job, d.pool)); err != nil {
 				return err
 			}
@@ -167,9 +169,10 @@ func (f *fleet) execute(ctx context.Context, number int, after schemas.Position,
 		return err
 	}
 	defer leave()
-	for joined(); err == nil; {
-		if f.behaviour.Load().instant && number >= sprinters {
-			err = sleep(ctx, time.Second)
+	joined()
+	for err == nil {
+		if f.behaviour.Load().instant && number >= instantExecutors {
+			err = wait.Sleep(ctx, time.Second)
 		} else {
 			err = f.takeJob(ctx, log, jobs)
 		}
@@ -211,10 +214,10 @@ func (f *fleet) carryOut(ctx context.Context, log *bus.Log, job *schemas.Job) er
 			for range (published + i) / instalments {
 				select {
 				case <-ctx.Done():
-				case f.owed <- debt{job.ID, how}:
+				case f.pending <- pendingSequence{job.ID, how}:
 				}
 			}
-			if err := sleep(ctx, job.Time/instalments); err != nil {
+			if err := wait.Sleep(ctx, job.Time/instalments); err != nil {
 				return err
 			}
 		}
@@ -223,7 +226,8 @@ func (f *fleet) carryOut(ctx context.Context, log *bus.Log, job *schemas.Job) er
 		return err
 	}
 	f.update(func() {
-		f.totals.jobs, f.totals.thinning = f.totals.jobs+1, f.totals.thinning+float64(job.Thinning)/100
+		f.totals.jobs++
+		f.totals.thinning += float64(job.Thinning) / 100
 	})
 	return nil
 }

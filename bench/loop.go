@@ -10,7 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/internal/log/bus"
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -51,12 +53,12 @@ func sampling(rec *recording) behaviour {
 }
 
 // closedLoops has one real scheduler feed a fleet, which takes on each behaviour in turn. With an error, it returns the loops before it.
-func (b bench) closedLoops(ctx context.Context, t target, rec *recording, s setting, behaviours ...behaviour) (loops []loop, err error) {
-	r, err := b.clone(ctx, t, rec, s.servers)
+func (b bench) closedLoops(ctx context.Context, t rig.Target, rec *recording, s setting, behaviours ...behaviour) (loops []loop, err error) {
+	tb, err := b.clone(ctx, t, rec, s.servers)
 	if err != nil {
 		return nil, err
 	}
-	defer r.close()
+	defer tb.close()
 	ctx, disband := context.WithCancelCause(ctx)
 	group, ctx := errgroup.WithContext(ctx)
 	defer func() {
@@ -70,17 +72,17 @@ func (b bench) closedLoops(ctx context.Context, t target, rec *recording, s sett
 		disband(fmt.Errorf("%d executors had not joined and got a job each after %v", s.executors, startLimit))
 	})
 	defer late.Stop()
-	f := &fleet{rig: r, replayer: newReplayer(rec), size: s.executors, group: group}
+	f := &fleet{testbed: tb, replayer: newReplayer(rec), size: s.executors, group: group}
 	f.behaviour.Store(&behaviours[0])
-	r.note(fmt.Sprintf("%d simulated executors join, with R%d", s.executors, s.servers))
+	tb.note(fmt.Sprintf("%d simulated executors join, with R%d", s.executors, s.servers))
 	if err := f.start(ctx); err != nil {
 		return nil, err
 	}
-	scheduler, err := r.serve(ctx, bus.RoleScheduler)
+	scheduler, err := tb.serve(ctx, bus.RoleScheduler)
 	if err != nil {
 		return nil, err
 	}
-	defer scheduler.kill()
+	defer scheduler.Kill()
 	if err := scheduler.awaitMetric(ctx, "jobs_emitted_total", float64(s.executors)); err != nil {
 		return nil, err
 	}
@@ -102,15 +104,15 @@ func (f *fleet) measure(ctx context.Context, scheduler *service, how behaviour) 
 	if how.instant {
 		duration /= 2
 	}
-	if err := sleep(ctx, settleTime); err != nil {
+	if err := wait.Sleep(ctx, settleTime); err != nil {
 		return loop{}, err
 	}
-	used, before := f.meter(scheduler.pid(), 0), f.look()
-	if err := sleep(ctx, duration); err != nil {
+	used, before := f.meter(scheduler.PID(), 0), f.look()
+	if err := wait.Sleep(ctx, duration); err != nil {
 		return loop{}, err
 	}
 	l := loop{how, setting{f.size, len(f.servers)}, f.look().since(before), used()}
 	// A scheduler that has died is not to pass for a slow one.
-	_, err := scheduler.metrics(ctx)
+	_, err := scheduler.Metrics(ctx)
 	return l, err
 }

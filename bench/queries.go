@@ -1,32 +1,34 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"strconv"
 	"strings"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/test/clickhousetest"
 )
 
 // liveTransitions is how many the live inference gets. The replay has as many again.
 const liveTransitions = 10_000_000
 
-// queries repeats a real campaign's rows under new IDs until there are enough, and times the whole command.
-func (b bench) queries(ctx context.Context, w io.Writer, server *clickhousetest.Server, campaign string) error {
+// queries repeats a real campaign's rows under new IDs until there are enough, and
+// times the whole `statewalk sql` command for each query of the manual.
+func (b bench) queries(ctx context.Context, server *clickhousetest.Server, campaign string) error {
 	manual, err := os.ReadFile("docs/sql.md")
 	if err != nil {
 		return err
 	}
 	sql := []string{"sql", campaign, "--clickhouse", server.URL, "--format", "tsv", "--no-header"}
 	count := func() (int, error) {
-		c, err := b.run(ctx, "", append(sql, "SELECT count() FROM transitions WHERE inference = 'live'")...)
+		out, err := rig.Output(b.Command(ctx, "", append(sql, "SELECT count() FROM transitions WHERE inference = 'live'")...))
 		if err != nil {
 			return 0, err
 		}
-		return strconv.Atoi(strings.TrimSpace(c.stdout.String()))
+		return strconv.Atoi(strings.TrimSpace(string(out)))
 	}
 	transitions, err := count()
 	if err != nil {
@@ -48,13 +50,13 @@ func (b bench) queries(ctx context.Context, w io.Writer, server *clickhousetest.
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(w, "\nqueries over %d live transitions, and as many of a replay:\n", transitions)
+	fmt.Printf("\nqueries over %d live transitions, and as many of a replay:\n", transitions)
 	for _, query := range clickhousetest.Queries(string(manual)) {
-		c, t, err := b.timed(ctx, append(sql, query.SQL)...)
+		t, err := b.timed(ctx, append(sql, query.SQL)...)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(w, "%.2f s  %3d rows  %s\n", t.seconds, strings.Count(c.stdout.String(), "\n"), query.Title)
+		fmt.Printf("%.2f s  %3d rows  %s\n", t.seconds, bytes.Count(t.stdout, []byte("\n")), query.Title)
 	}
 	return nil
 }

@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
 	"time"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/internal/log/bus"
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -40,7 +41,7 @@ type flowKey struct {
 // A flow is events and their encoded bytes, per second.
 type flow struct{ events, bytes float64 }
 
-// A recordedJob mutates, and was finished.
+// A recordedJob is one that mutated an input and was finished.
 type recordedJob struct {
 	job  *schemas.Job
 	done *schemas.JobDone
@@ -54,43 +55,42 @@ type mark struct {
 	executor map[string]float64
 }
 
-func (r *rig) submit(ctx context.Context) (err error) {
-	t := r.target
-	if _, err := r.run(ctx, t.dir, r.args("submit", slices.Concat([]string{"--seed", "1"}, t.inputs, []string{"--"}, t.command)...)...); err != nil {
+func (tb *testbed) submit(ctx context.Context) (err error) {
+	if err := rig.Run(tb.client(ctx, "submit", tb.target.Args("--seed", "1")...)); err != nil {
 		return err
 	}
-	r.log, err = r.cluster.Open(ctx, r.campaign)
+	tb.log, err = tb.cluster.Open(ctx, tb.campaign)
 	return err
 }
 
 // record leaves the campaign stopped, and every execution analysed.
-func (r *rig) record(ctx context.Context) (*recording, error) {
-	r.note("recording one executor")
+func (tb *testbed) record(ctx context.Context) (*recording, error) {
+	tb.note("recording one executor")
 	var executor *service
 	for _, role := range []bus.Role{bus.RoleScheduler, bus.RoleAnalyzer, bus.RoleExecutor} {
 		var args []string
 		if role == bus.RoleExecutor {
-			args = append([]string{"--"}, r.target.command...)
+			args = append([]string{"--"}, tb.target.Command...)
 		}
-		s, err := r.serve(ctx, role, args...)
+		s, err := tb.serve(ctx, role, args...)
 		if err != nil {
 			return nil, err
 		}
-		defer s.kill()
+		defer s.Kill()
 		executor = s
 	}
 	if _, err := executor.awaitLine(ctx, "joined the session"); err != nil {
 		return nil, err
 	}
-	first, err := r.markLater(ctx, executor)
+	first, err := tb.markLater(ctx, executor)
 	if err != nil {
 		return nil, err
 	}
-	last, err := r.markLater(ctx, executor)
+	last, err := tb.markLater(ctx, executor)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := r.run(ctx, "", r.args("stop")...); err != nil {
+	if err := rig.Run(tb.client(ctx, "stop")); err != nil {
 		return nil, err
 	}
 	rec := &recording{
@@ -99,23 +99,24 @@ func (r *rig) record(ctx context.Context) (*recording, error) {
 	for name, value := range first.executor {
 		rec.executor[name] -= value
 	}
-	return rec, errors.Join(executor.stop(), rec.read(ctx, r.log, first.position, last.position))
+	return rec, errors.Join(executor.Stop(patience), rec.read(ctx, tb.log, first.position, last.position))
 }
 
-func (r *rig) markLater(ctx context.Context, executor *service) (m mark, err error) {
-	if err := sleep(ctx, r.duration); err != nil {
+// markLater lets the campaign go on for the benchmark's duration, and then takes a mark.
+func (tb *testbed) markLater(ctx context.Context, executor *service) (m mark, err error) {
+	if err := wait.Sleep(ctx, tb.duration); err != nil {
 		return m, err
 	}
 	m.at = time.Now()
-	m.executor, err = executor.metrics(ctx)
+	m.executor, err = executor.Metrics(ctx)
 	if err != nil {
 		return m, err
 	}
-	m.position, err = r.log.End(ctx)
+	m.position, err = tb.log.End(ctx)
 	if err != nil {
 		return m, err
 	}
-	m.stored, _, err = r.log.Size(ctx)
+	m.stored, _, err = tb.log.Size(ctx)
 	return m, err
 }
 
@@ -148,9 +149,11 @@ func (rec *recording) count(event schemas.Event, jobs map[schemas.JobID]*schemas
 	key := flowKey{kind: event.Kind()}
 	switch event := event.(type) {
 	case *schemas.Execution:
-		rec.executions, key.sample = append(rec.executions, event), event.Run.Reason == schemas.ReasonSample
+		rec.executions = append(rec.executions, event)
+		key.sample = event.Run.Reason == schemas.ReasonSample
 	case *schemas.StateSequence:
-		rec.sequences, key.sample = append(rec.sequences, event), event.Run.Reason == schemas.ReasonSample
+		rec.sequences = append(rec.sequences, event)
+		key.sample = event.Run.Reason == schemas.ReasonSample
 	case *schemas.JobDone:
 		if event.Task.Mutates() && event.Fate == "" && event.Executions > 0 {
 			rec.jobs = append(rec.jobs, recordedJob{jobs[event.Job], event})

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/internal/log/bus"
 	"statewalk/schemas"
 )
@@ -16,48 +17,48 @@ type restart struct {
 }
 
 // restarts are timed on the log as it is, and on ten times as much.
-func (r *rig) restarts(ctx context.Context, p *replayer) ([]restart, error) {
-	short, err := r.restart(ctx)
+func (tb *testbed) restarts(ctx context.Context, p *replayer) ([]restart, error) {
+	short, err := tb.restart(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.lengthen(ctx, p, 9*int(short.events)); err != nil {
+	if err := tb.lengthen(ctx, p, 9*int(short.events)); err != nil {
 		return nil, err
 	}
-	long, err := r.restart(ctx)
+	long, err := tb.restart(ctx)
 	return []restart{short, long}, err
 }
 
-func (r *rig) restart(ctx context.Context) (result restart, err error) {
-	result.events, err = r.log.End(ctx)
+func (tb *testbed) restart(ctx context.Context) (result restart, err error) {
+	result.events, err = tb.log.End(ctx)
 	if err != nil {
 		return result, err
 	}
 	var with, without []float64
 	for range timings {
 		// An empty checkpoint is as good as none.
-		if err := r.log.SaveCheckpoint(ctx, schemas.Record{}, nil); err != nil {
+		if err := tb.log.SaveCheckpoint(ctx, schemas.Record{}, nil); err != nil {
 			return result, err
 		}
 		for _, times := range []*[]float64{&without, &with} {
-			seconds, err := r.loadTime(ctx)
+			seconds, err := tb.loadTime(ctx)
 			if err != nil {
 				return result, err
 			}
 			*times = append(*times, seconds)
 		}
 	}
-	result.withCheckpoint, result.withoutAny = median(with), median(without)
+	result.withCheckpoint, result.withoutAny = rig.Median(with), rig.Median(without)
 	return result, nil
 }
 
 // loadTime runs a scheduler until it has left a checkpoint.
-func (r *rig) loadTime(ctx context.Context) (float64, error) {
-	scheduler, err := r.serve(ctx, bus.RoleScheduler)
+func (tb *testbed) loadTime(ctx context.Context) (float64, error) {
+	scheduler, err := tb.serve(ctx, bus.RoleScheduler)
 	if err != nil {
 		return 0, err
 	}
-	defer scheduler.kill()
+	defer scheduler.Kill()
 	loaded, err := scheduler.awaitLine(ctx, "loaded the campaign")
 	if err != nil {
 		return 0, err
@@ -66,15 +67,15 @@ func (r *rig) loadTime(ctx context.Context) (float64, error) {
 	if err := scheduler.awaitMetric(ctx, "records_total", 1); err != nil {
 		return 0, err
 	}
-	return loaded.Seconds, scheduler.stop()
+	return loaded.Seconds, scheduler.Stop(patience)
 }
 
 // lengthen repeats recorded jobs under new IDs, each with its sequences and its end.
-func (r *rig) lengthen(ctx context.Context, p *replayer, events int) error {
+func (tb *testbed) lengthen(ctx context.Context, p *replayer, events int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(publishers)
 	publish := func(event schemas.Event) error {
-		_, err := r.log.Publish(ctx, event)
+		_, err := tb.log.Publish(ctx, event)
 		return err
 	}
 	for i := 0; events > 0 && ctx.Err() == nil; i++ {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/test/clickhousetest"
 )
 
@@ -23,72 +24,75 @@ type capacity struct {
 	failures []error
 }
 
-func (b bench) scaling(ctx context.Context, w io.Writer) error {
-	demo, server, err := b.demoWithArchive(ctx)
+// scaling finds out how many executors each service can keep up with, without needing that many cores. It records a
+// real executor, analyzer and scheduler on one NATS server (recording.go). Copies of the recorded events (replayer.go)
+// then make backlogs, which one real service works off (backlog.go), and long logs, which a scheduler loads
+// (restart.go). Last, a real scheduler feeds 1,000 simulated executors (loop.go, fleet.go). capacity.go prints it all.
+func (b bench) scaling(ctx context.Context) error {
+	server, err := clickhousetest.Start(ctx, b.path("clickhouse"))
 	if err != nil {
 		return err
 	}
 	defer server.Kill()
-	for _, t := range append([]target{demo}, b.examples...) {
+	return b.eachTarget(func(t rig.Target) error {
 		var c capacity
-		err := b.executionStages(ctx, t, server, &c)
-		if err == nil {
-			err = b.schedulerAlone(ctx, t, &c)
+		if err := b.executionStages(ctx, t, server, &c); err != nil {
+			return err
 		}
-		if err == nil {
-			err = b.schedulerLoops(ctx, t, &c)
+		if err := b.schedulerAlone(ctx, t, &c); err != nil {
+			return err
 		}
-		if err == nil {
-			err = c.print(w, t.name)
+		if err := b.schedulerLoops(ctx, t, &c); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", t.name, err)
-		}
-	}
-	return nil
+		return rig.PrintTable(func(w io.Writer) error {
+			c.print(w, t.Name)
+			return nil
+		})
+	})
 }
 
 // executionStages records a campaign, and loads the stages that read its executions.
-func (b bench) executionStages(ctx context.Context, t target, server *clickhousetest.Server, c *capacity) error {
-	r, err := b.newRig(ctx, t, 1)
+func (b bench) executionStages(ctx context.Context, t rig.Target, server *clickhousetest.Server, c *capacity) error {
+	tb, err := b.newTestbed(ctx, t, 1)
 	if err != nil {
 		return err
 	}
-	defer r.close()
-	if err := r.submit(ctx); err != nil {
+	defer tb.close()
+	if err := tb.submit(ctx); err != nil {
 		return err
 	}
 	// Making the tables and storing the symbols happen only once, and are left out.
-	_, archived, err := r.archive(ctx, server, 0)
+	_, archived, err := tb.archive(ctx, server, 0)
 	if err != nil {
 		return err
 	}
-	c.recording, err = r.record(ctx)
+	c.recording, err = tb.record(ctx)
 	if err != nil {
 		return err
 	}
-	r.note("archiving the recording")
-	c.archivingFresh, archived, err = r.archive(ctx, server, archived)
+	tb.note("archiving the recording")
+	c.archivingFresh, archived, err = tb.archive(ctx, server, archived)
 	if err != nil {
 		return err
 	}
-	r.note("publishing a backlog of executions")
-	c.publishing, err = r.flood(ctx, b.duration/4, newReplayer(c.recording).execution)
+	tb.note("publishing a backlog of executions")
+	c.publishing, err = tb.flood(ctx, b.duration/4, newReplayer(c.recording).execution)
 	if err != nil {
 		return err
 	}
-	r.note("analysing it")
-	c.analysing, err = r.analyse(ctx, c.publishing.events)
+	tb.note("analysing it")
+	c.analysing, err = tb.analyse(ctx, c.publishing.events)
 	if err != nil {
 		return err
 	}
-	r.note("archiving it")
-	c.archivingRepeats, _, err = r.archive(ctx, server, archived)
+	tb.note("archiving it")
+	c.archivingRepeats, _, err = tb.archive(ctx, server, archived)
 	return err
 }
 
 // schedulerLoops goes on after a setting has failed: that the fleet overwhelms this machine is a result too.
-func (b bench) schedulerLoops(ctx context.Context, t target, c *capacity) error {
+func (b bench) schedulerLoops(ctx context.Context, t rig.Target, c *capacity) error {
 	try := func(s setting, behaviours ...behaviour) {
 		loops, err := b.closedLoops(ctx, t, c.recording, s, behaviours...)
 		c.loops = append(c.loops, loops...)
@@ -99,24 +103,24 @@ func (b bench) schedulerLoops(ctx context.Context, t target, c *capacity) error 
 	// Sampling comes last, as it leaves a backlog.
 	try(setting{fleetSize, 1}, steady(c.recording), instant(), sampling(c.recording))
 	// The ceiling needs few executors, so it is known even if three servers and the fleet are too much.
-	try(setting{sprinters, 3}, instant())
+	try(setting{instantExecutors, 3}, instant())
 	try(setting{fleetSize, 3}, steady(c.recording))
 	return ctx.Err()
 }
 
-func (b bench) schedulerAlone(ctx context.Context, t target, c *capacity) error {
-	r, err := b.clone(ctx, t, c.recording, 1)
+func (b bench) schedulerAlone(ctx context.Context, t rig.Target, c *capacity) error {
+	tb, err := b.clone(ctx, t, c.recording, 1)
 	if err != nil {
 		return err
 	}
-	defer r.close()
+	defer tb.close()
 	p := newReplayer(c.recording)
-	r.note("restarting the scheduler")
-	c.restarts, err = r.restarts(ctx, p)
+	tb.note("restarting the scheduler")
+	c.restarts, err = tb.restarts(ctx, p)
 	if err != nil {
 		return err
 	}
-	r.note("giving it a backlog of sequences")
-	c.following, err = r.follow(ctx, p)
+	tb.note("giving it a backlog of sequences")
+	c.following, err = tb.follow(ctx, p)
 	return err
 }

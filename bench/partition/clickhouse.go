@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// clickHouseName is this program's name where it keeps ClickHouse. That listens
-	// on loopback, so it takes a process on the archiver's host to see it start.
+	// clickHouseName is the name under which this program runs ClickHouse. That listens
+	// on loopback, so only a process on the archiver's host can see it start.
 	clickHouseName = "statewalk-partition-clickhouse"
 	// clickHouseURLFile appears once the server answers.
 	clickHouseURLFile = "clickhouse.url"

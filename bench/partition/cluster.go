@@ -2,15 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/examples/demo"
 	"statewalk/internal/log/bus"
 	"statewalk/test/natstest"
@@ -23,23 +22,25 @@ const (
 	archiverHost = hostC
 	// diskBudget is never reached, since the check needs every execution to be in the log.
 	diskBudget = "4096GiB"
+	// patience is how long anything may take on a whole network. It allows for a busy machine.
+	patience = 90 * time.Second
 )
 
 // A cluster is everything that runs on the hosts. Its files are in the current folder.
 type cluster struct {
 	network
+	// Waiter has all processes, those of the services too.
+	rig.Waiter
 	nats       natstest.Cluster
 	clickHouse string
-	// processes includes those of the services.
-	processes []*process
-	services  []*service
+	services   []*service
 	// log is read from the router, which no partition affects.
 	log *bus.Log
 }
 
 // startCluster returns once the campaign is submitted. Its processes end with this one.
 func startCluster(ctx context.Context, seed uint64) (c *cluster, err error) {
-	c = new(cluster)
+	c = &cluster{Waiter: rig.Waiter{Patience: patience, Interval: 250 * time.Millisecond}}
 	c.network, err = newNetwork()
 	if err != nil {
 		return nil, err
@@ -53,7 +54,7 @@ func startCluster(ctx context.Context, seed uint64) (c *cluster, err error) {
 		return nil, err
 	}
 	var connection *bus.Cluster
-	err = c.await(ctx, "NATS to start", func(context.Context) (err error) {
+	err = c.Await(ctx, "NATS to start", func(context.Context) (err error) {
 		connection, err = bus.Connect(bus.Address{URLs: c.nats.URL()}, bus.Client{Name: "partition", Notify: func(string) {}})
 		return err
 	})
@@ -70,10 +71,15 @@ func startCluster(ctx context.Context, seed uint64) (c *cluster, err error) {
 	return c, c.startServices(ctx)
 }
 
-func (c *cluster) run(h host, program string, cmd *exec.Cmd) (*process, error) {
-	p, err := c.start(h, program, cmd)
+// run starts a process that is to last for the whole run.
+func (c *cluster) run(h host, program string, cmd *exec.Cmd) (p *rig.Process, err error) {
+	name := fmt.Sprint(program, "-", h)
+	err = c.on(h, func() (err error) {
+		p, err = rig.Start(name, name+".log", cmd)
+		return err
+	})
 	if err == nil {
-		c.processes = append(c.processes, p)
+		c.Processes = append(c.Processes, p)
 	}
 	return p, err
 }
@@ -98,18 +104,16 @@ func (c *cluster) startClickHouse(ctx context.Context) error {
 	if _, err := c.run(archiverHost, "clickhouse", again(ctx, clickHouseName)); err != nil {
 		return err
 	}
-	return c.await(ctx, "ClickHouse to start", func(context.Context) error {
+	return c.Await(ctx, "ClickHouse to start", func(context.Context) error {
 		url, err := os.ReadFile(clickHouseURLFile)
 		c.clickHouse = string(url)
 		return err
 	})
 }
 
-// command is one of statewalk's on the campaign, in the demo's folder.
+// command prepares a subcommand that works on the campaign.
 func command(ctx context.Context, name string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, filepath.Join("..", statewalkProgram), append([]string{name, "--campaign", campaign}, args...)...)
-	cmd.Dir = demoFolder
-	return cmd
+	return statewalk.Command(ctx, demoFolder, append([]string{name, "--campaign", campaign}, args...)...)
 }
 
 // client is a command that knows all NATS servers.
@@ -117,39 +121,14 @@ func (c *cluster) client(ctx context.Context, name string, args ...string) *exec
 	return command(ctx, name, append([]string{"--nats", c.nats.URL()}, args...)...)
 }
 
-// statewalk returns the output of a client.
+// statewalk runs a client on a host, and returns its output.
 func (c *cluster) statewalk(ctx context.Context, h host, name string, args ...string) ([]byte, error) {
 	return c.output(h, c.client(ctx, name, args...))
 }
 
-func (c *cluster) checkAlive() (err error) {
-	for _, p := range c.processes {
-		err = errors.Join(err, p.checkAlive())
-	}
-	return err
-}
-
-// await repeats check until it succeeds, patience runs out, or a process ends.
-func (c *cluster) await(ctx context.Context, what string, check func(context.Context) error) error {
-	for start := time.Now(); ; {
-		attempt, cancel := context.WithTimeout(ctx, patience)
-		err := check(attempt)
-		cancel()
-		if err == nil {
-			return nil
-		}
-		if time.Since(start) > patience {
-			return fmt.Errorf("waited %v for %s: %w", patience, what, err)
-		}
-		if err := errors.Join(c.checkAlive(), sleep(ctx, pollInterval)); err != nil {
-			return err
-		}
-	}
-}
-
 // leader is the host that leads the log's stream.
 func (c *cluster) leader(ctx context.Context) (h host, err error) {
-	err = c.await(ctx, "the log to have a leader, and replicas that are up to date", func(ctx context.Context) error {
+	err = c.Await(ctx, "the log to have a leader, and replicas that are up to date", func(ctx context.Context) error {
 		server, err := c.nats.Leader(ctx, logStream)
 		h = host(slices.Index(c.nats, server))
 		return err

@@ -1,9 +1,12 @@
 // Partition fuzzes the demo server on three hosts while it cuts the network
 // between them, and then checks that nothing was lost or done twice. The hosts
 // are network namespaces within a user namespace of its own, so it needs no
-// root and leaves the machine's network alone. Run it from the checkout:
+// root and leaves the machine's network alone. Run it from the checkout, with
+// iproute2 installed and after scripts/test has got ClickHouse:
 //
 //	go run ./bench/partition [-time 5m] [-seed N] [-keep]
+//
+// Read run.go first. schedule.go has the partitions; progress.go and verify.go have what must hold during and after them.
 package main
 
 import (
@@ -13,21 +16,20 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 	"time"
 
-	"statewalk/examples/demo"
+	"statewalk/bench/internal/rig"
 	"statewalk/test/clickhousetest"
 	"statewalk/test/natstest"
 )
 
 // What the scratch folder holds before the run.
 const (
-	statewalkProgram = "statewalk"
-	natsProgram      = "nats-server"
-	demoFolder       = "demo"
+	natsProgram = "nats-server"
+	demoFolder  = "demo"
+	// statewalk is run in demoFolder.
+	statewalk rig.Statewalk = "../statewalk"
 )
 
 type options struct {
@@ -46,21 +48,15 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	var err error
-	switch os.Args[0] {
-	case isolatedName:
-		err = runIsolated(ctx, o)
-	case clickHouseName:
-		err = serveClickHouse(ctx)
-	default:
-		err = launch(ctx, o)
-	}
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "partition:", err)
-		os.Exit(1)
-	}
+	rig.Main(func(ctx context.Context) error {
+		switch os.Args[0] {
+		case isolatedName:
+			return runIsolated(ctx, o)
+		case clickHouseName:
+			return serveClickHouse(ctx)
+		}
+		return launch(ctx, o)
+	})
 }
 
 // launch builds the programs, for which Go may need the network, and leaves the rest to a process that has none.
@@ -89,13 +85,15 @@ func launch(ctx context.Context, o options) error {
 }
 
 func build(ctx context.Context, scratch string) error {
-	fmt.Fprintln(os.Stderr, "building statewalk, nats-server and the demo")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(scratch, statewalkProgram), "statewalk/cmd/statewalk").CombinedOutput(); err != nil {
-		return fmt.Errorf("building statewalk (run this from the checkout): %w\n%s", err, out)
+	if _, err := rig.Build(ctx, scratch); err != nil {
+		return err
+	}
+	if _, err := rig.BuildDemo(ctx, scratch); err != nil {
+		return err
 	}
 	nats, err := natstest.Program()
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.Symlink(nats, filepath.Join(scratch, natsProgram)), demo.Build(ctx, filepath.Join(scratch, demoFolder), os.Stderr))
+	return os.Symlink(nats, filepath.Join(scratch, natsProgram))
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"statewalk/bench/internal/rig"
 )
 
 // A host is a network namespace with one veth pair, to this process's. That
@@ -54,7 +55,7 @@ func newNetwork() (n network, err error) {
 			return n, fmt.Errorf("make host %v: %w", h, err)
 		}
 	}
-	return n, ip("link set dev lo up")
+	return n, nil
 }
 
 func newNamespace() (namespace *os.File, err error) {
@@ -81,7 +82,7 @@ func (n network) wire(h host) error {
 	})
 }
 
-// on has the processes that do starts run on a host.
+// on calls do in a host's namespace, so the processes that it starts run on that host.
 func (n network) on(h host, do func() error) error {
 	return andBack(func() error {
 		if err := unix.Setns(int(n[h].Fd()), unix.CLONE_NEWNET); err != nil {
@@ -91,7 +92,16 @@ func (n network) on(h host, do func() error) error {
 	})
 }
 
-// andBack lets do move its thread to another network namespace.
+// output runs a command on a host, to its end.
+func (n network) output(h host, cmd *exec.Cmd) (out []byte, err error) {
+	err = n.on(h, func() (err error) {
+		out, err = rig.Output(cmd)
+		return err
+	})
+	return out, err
+}
+
+// andBack lets do move its thread to another network namespace, and moves the thread back afterwards.
 func andBack(do func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -120,8 +130,8 @@ func blackHoles(verb string, links []link) (commands []string) {
 func ip(commands ...string) error {
 	cmd := exec.Command("ip", "-batch", "-")
 	cmd.Stdin = strings.NewReader(strings.Join(commands, "\n") + "\n")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("ip %s: %w: %s", strings.Join(commands, "; "), err, bytes.TrimSpace(out))
+	if err := rig.Run(cmd); err != nil {
+		return fmt.Errorf("%s: %w", strings.Join(commands, "; "), err)
 	}
 	return nil
 }

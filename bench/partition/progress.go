@@ -32,7 +32,8 @@ func (s steps) resumed(from, to time.Time) time.Duration {
 func (s steps) longestPause(from, to time.Time) (longest time.Duration) {
 	for _, each := range s {
 		if each.done.After(from) && each.done.Before(to) {
-			longest, from = max(longest, each.done.Sub(from)), each.done
+			longest = max(longest, each.done.Sub(from))
+			from = each.done
 		}
 	}
 	return max(longest, to.Sub(from))

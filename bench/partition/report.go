@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"text/tabwriter"
 	"time"
 )
 
@@ -14,8 +13,7 @@ func seconds(d time.Duration) string {
 	return fmt.Sprintf("%.1f s", d.Seconds())
 }
 
-func report(out io.Writer, outcomes []outcome, t totals, elapsed time.Duration) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+func report(w io.Writer, outcomes []outcome, t totals, elapsed time.Duration) error {
 	fmt.Fprintln(w, "partition\tlength\tprogress after cut\tlongest pause in it\tprogress after healing\tall at work")
 	var apart time.Duration
 	for _, o := range outcomes {
@@ -30,6 +28,6 @@ func report(out io.Writer, outcomes []outcome, t totals, elapsed time.Duration) 
 	fmt.Fprintf(w, "\n%d partitions, for %.0f s of %.0f s\n", len(outcomes), apart.Seconds(), elapsed.Seconds())
 	fmt.Fprintf(w, "executions: %d run, %d in the log, %d sequences; %d acknowledgements checked\n", s.Executions, t.Executions, t.Sequences, t.claims)
 	fmt.Fprintf(w, "corpus: %d, states: %d, crashes: %d, hangs: %d\n", s.Corpus, s.States, s.Crashes, s.Hangs)
-	fmt.Fprintf(w, "jobs retried: %d, set aside: %d; changes of scheduler: %d\n", s.JobsRetried, s.JobsSetAside, max(len(t.Holders)-1, 0))
-	return w.Flush()
+	_, err := fmt.Fprintf(w, "jobs retried: %d, set aside: %d; changes of scheduler: %d\n", s.JobsRetried, s.JobsSetAside, max(len(t.Holders)-1, 0))
+	return err
 }

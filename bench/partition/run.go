@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"time"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/internal/log/bus"
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -21,7 +23,7 @@ type episode struct {
 
 // runIsolated checks what it can even if the schedule has broken off, since that helps to find the cause.
 func runIsolated(ctx context.Context, o options) error {
-	if err := settleIn(); err != nil {
+	if err := rig.SettleIn(); err != nil {
 		return err
 	}
 	c, err := startCluster(ctx, o.seed)
@@ -38,7 +40,7 @@ func runIsolated(ctx context.Context, o options) error {
 	for i, p := range schedule(o.seed, o.duration) {
 		exports = append(exports, fmt.Sprint("export-", i+1))
 		var e episode
-		e, broken = c.endure(ctx, p, exports[i])
+		e, broken = c.runEpisode(ctx, p, exports[i])
 		if !e.healed.IsZero() {
 			episodes = append(episodes, e)
 		}
@@ -47,10 +49,10 @@ func runIsolated(ctx context.Context, o options) error {
 		}
 	}
 	if broken == nil {
-		broken = sleep(ctx, calm)
+		broken = wait.Sleep(ctx, calm)
 	}
 	ended := time.Now()
-	note("stopping and checking")
+	rig.Note("stopping and checking")
 	broken = errors.Join(broken, c.drain(ctx))
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -64,24 +66,21 @@ func runIsolated(ctx context.Context, o options) error {
 	for _, outcome := range outcomes {
 		violations = errors.Join(violations, outcome.check())
 	}
-	if err := errors.Join(report(os.Stdout, outcomes, totals, ended.Sub(began)), broken, violations, c.shutDown()); err != nil {
+	printed := rig.PrintTable(func(w io.Writer) error { return report(w, outcomes, totals, ended.Sub(began)) })
+	if err := errors.Join(printed, broken, violations, c.shutDown()); err != nil {
 		return err
 	}
 	_, err = fmt.Println("No violation.")
 	return err
 }
 
-// note has the time, by which the logs can be searched.
-func note(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
-}
-
-// endure exports what the partition must not take away, makes the partition, and waits until all have got over it.
-func (c *cluster) endure(ctx context.Context, p partition, export string) (e episode, err error) {
-	if err := errors.Join(sleep(ctx, calm), c.export(ctx, export)); err != nil {
+// runEpisode exports the corpus and the findings, which the partition must not take away. It then cuts the links,
+// heals them, and waits until every service is at work again.
+func (c *cluster) runEpisode(ctx context.Context, p partition, export string) (e episode, err error) {
+	if err := errors.Join(wait.Sleep(ctx, calm), c.export(ctx, export)); err != nil {
 		return e, err
 	}
-	what, links, err := c.aim(ctx, p)
+	what, links, err := c.linksToCut(ctx, p)
 	if err != nil {
 		return e, err
 	}
@@ -89,8 +88,8 @@ func (c *cluster) endure(ctx context.Context, p partition, export string) (e epi
 		return e, err
 	}
 	e = episode{partition: p, what: what, cut: time.Now()}
-	note("%s, for %s", what, seconds(p.length))
-	if err := errors.Join(sleep(ctx, p.length), heal(links)); err != nil {
+	rig.Note("%s, for %s", what, seconds(p.length))
+	if err := errors.Join(wait.Sleep(ctx, p.length), heal(links)); err != nil {
 		return e, err
 	}
 	e.healed = time.Now()
@@ -106,7 +105,7 @@ func (c *cluster) drain(ctx context.Context) error {
 	if _, err := c.statewalk(ctx, hostA, "stop"); err != nil {
 		return err
 	}
-	return c.await(ctx, "the campaign to drain", func(ctx context.Context) error {
+	return c.Await(ctx, "the campaign to drain", func(ctx context.Context) error {
 		if err := errors.Join(c.expect(ctx, bus.RoleExecutor, "workers", 0), c.expect(ctx, bus.RoleScheduler, "scheduler_active", 0)); err != nil {
 			return err
 		}
@@ -125,12 +124,12 @@ func (c *cluster) drain(ctx context.Context) error {
 
 // shutDown fails if a process has not lasted until now, or a service does not end in good order.
 func (c *cluster) shutDown() error {
-	if err := c.checkAlive(); err != nil {
+	if err := c.CheckAlive(); err != nil {
 		return err
 	}
 	var err error
 	for _, s := range c.services {
-		err = errors.Join(err, s.terminate())
+		err = errors.Join(err, s.Stop(patience))
 	}
 	return err
 }

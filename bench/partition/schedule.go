@@ -73,8 +73,8 @@ func round(random *rand.Rand) []partition {
 	return partitions
 }
 
-// aim finds the links that the partition is to cut now, and describes it.
-func (c *cluster) aim(ctx context.Context, p partition) (what string, links []link, err error) {
+// linksToCut finds the links that the partition is to cut now, and describes it.
+func (c *cluster) linksToCut(ctx context.Context, p partition) (what string, links []link, err error) {
 	leader, err := c.leader(ctx)
 	if err != nil {
 		return "", nil, err

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"statewalk/internal/log/bus"
@@ -23,16 +22,15 @@ type totals struct {
 func (c *cluster) verify(ctx context.Context, exports []string) (t totals, err error) {
 	claims := logcheck.Claims{}
 	for _, executor := range c.inRole(bus.RoleExecutor) {
-		log, failure := os.ReadFile(executor.logFile())
 		before := len(claims)
-		claims.Read(log)
+		claims.Read(executor.Log())
 		if len(claims) == before {
-			err = errors.Join(err, failure, fmt.Errorf("%s names no acknowledged event", executor.logFile()))
+			err = errors.Join(err, fmt.Errorf("the log of %s names no acknowledged event", executor.Name))
 		}
 	}
 	report, faults := logcheck.Check(ctx, c.log, claims)
 	return totals{report, len(claims)}, errors.Join(err, faults,
-		c.await(ctx, "the analyzers to agree with the log", func(ctx context.Context) error {
+		c.Await(ctx, "the analyzers to agree with the log", func(ctx context.Context) error {
 			return c.expect(ctx, bus.RoleAnalyzer, "replica_checksum", float64(report.Replica.Checksum()))
 		}),
 		c.checkExports(ctx, exports), c.checkReplay(ctx, report), c.checkArchive(ctx, report))

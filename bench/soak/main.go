@@ -1,7 +1,8 @@
-// Soak fuzzes an example for a long time, and fails if memory or descriptors
-// keep growing, or if a process is left. Run it from the checkout:
+// Soak fuzzes an example for a long time, and looks at all processes below it each second. It fails if a process is
+// left at the end, or if memory, descriptors or processes grow by 10% from the middle tenth of the run to the last.
+// Run it from the checkout, after scripts/test has got ClickHouse:
 //
-//	go run ./bench/soak [-time 30m] [-workers 2] RUN_FOLDER
+//	go run ./bench/soak [-time 30m] [-workers 2] [-statewalk PATH] RUN_FOLDER
 package main
 
 import (
@@ -9,86 +10,65 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/test/clickhousetest"
 )
 
 func main() {
-	duration := flag.Duration("time", 30*time.Minute, "how long to fuzz")
+	duration := flag.Duration("time", 30*time.Minute, "how long to fuzz; at least 1m")
 	workers := flag.Int("workers", 2, "how many workers to run")
-	binary := flag.String("statewalk", "", "the program to run (default: built from the checkout)")
+	program := flag.String("statewalk", "", "the program to run (default: built from the checkout)")
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "usage: go run ./bench/soak [FLAG...] RUN_FOLDER\n"+rig.RunFolderHelp)
+		flag.PrintDefaults()
+	}
 	flag.Parse()
 	if flag.NArg() != 1 || *duration < time.Minute {
-		fmt.Fprintln(os.Stderr, "usage: go run ./bench/soak [-time 30m] [-workers 2] RUN_FOLDER\n"+
-			"A RUN_FOLDER is what an example's build.sh lays out. The least time is 1m.")
+		flag.Usage()
 		os.Exit(2)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := soak(ctx, *binary, flag.Arg(0), "--time", duration.String(), "--workers", fmt.Sprint(*workers))
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "soak:", err)
-		os.Exit(1)
-	}
+	rig.Main(func(ctx context.Context) error {
+		return rig.InScratch(func(scratch string) error {
+			return soak(ctx, scratch, rig.Statewalk(*program), flag.Arg(0), "--time", duration.String(), "--workers", fmt.Sprint(*workers))
+		})
+	})
 }
 
-func soak(ctx context.Context, binary, dir string, flags ...string) error {
-	command, err := os.ReadFile(filepath.Join(dir, "command"))
-	dictionaries, _ := fs.Glob(os.DirFS(dir), "*.dict")
-	if err != nil || len(dictionaries) != 1 {
-		return fmt.Errorf("%s is no run folder: it needs seeds, command and one *.dict", dir)
-	}
-	// Orphans then stay below this process, as zombies if they end.
-	if err := errors.Join(clickhousetest.Find(), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err != nil {
+func soak(ctx context.Context, scratch string, statewalk rig.Statewalk, runFolder string, flags ...string) error {
+	t, err := rig.LoadTarget(runFolder)
+	// As a subreaper, this process keeps orphans below it, as zombies if they end.
+	if err := errors.Join(err, clickhousetest.Find(), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp("", "statewalk-soak")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	if binary == "" {
-		binary = filepath.Join(scratch, "statewalk")
-		if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "statewalk/cmd/statewalk").CombinedOutput(); err != nil {
-			return fmt.Errorf("building statewalk (run this from the checkout): %w\n%s", err, out)
+	if statewalk == "" {
+		statewalk, err = rig.Build(ctx, scratch)
+		if err != nil {
+			return err
 		}
 	}
-	args := append([]string{"fuzz", "-i", "seeds", "-x", dictionaries[0], "-o", filepath.Join(scratch, "out")}, flags...)
-	fuzzer := exec.CommandContext(ctx, binary, append(append(args, "--"), strings.Fields(string(command))...)...)
-	var summary strings.Builder
-	fuzzer.Dir, fuzzer.Stdout, fuzzer.Stderr = dir, &summary, os.Stderr
-	if err := fuzzer.Start(); err != nil {
-		return err
-	}
-	ended := make(chan error)
-	go func() { ended <- fuzzer.Wait() }()
-	var samples series
-	for {
-		select {
-		case <-time.After(time.Second):
-			samples = append(samples, takeSample())
-		case err := <-ended:
-			figures, _, _ := strings.Cut(summary.String(), "\n\n")
-			fmt.Println(figures)
-			return errors.Join(err, samples.judge(os.Stdout), checkNoneLeft())
-		}
-	}
+	fuzzer := statewalk.Command(ctx, t.Dir, t.Args(append([]string{"fuzz", "-o", filepath.Join(scratch, "out")}, flags...)...)...)
+	fuzzer.Stderr = os.Stderr
+	var used usage
+	self := rig.PID(os.Getpid())
+	summary, err := rig.Watch{Interval: time.Second, Look: func(rig.PID) { used.sample(self.Descendants()) }}.Output(fuzzer)
+	figures, _, _ := strings.Cut(string(summary), "\n\n")
+	fmt.Println(figures)
+	return errors.Join(err, rig.PrintTable(used.judge), checkNoneLeft(self.Descendants()))
 }
 
-func checkNoneLeft() error {
-	if left := descendants(); len(left) > 0 {
-		return fmt.Errorf("processes are left: %v", left)
+func checkNoneLeft(left []rig.PID) (err error) {
+	for _, pid := range left {
+		err = errors.Join(err, fmt.Errorf("process %d (%s) is left", pid, pid.Name()))
 	}
-	fmt.Println("no process is left")
-	return nil
+	if err == nil {
+		fmt.Println("no process is left")
+	}
+	return err
 }

@@ -88,7 +88,7 @@ func parseArm(text string, p peers) (arm, error) {
 
 func (a arm) builds() []tool {
 	if a.tool == stateafl {
-		// StateAFL runs most inputs on a build without its probes.
+		// StateAFL runs most inputs on AFLNet's build, which takes no snapshots of memory.
 		return []tool{stateafl, aflnet}
 	}
 	return []tool{a.tool}

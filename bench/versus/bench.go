@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -13,28 +12,31 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"statewalk/bench/internal/rig"
 )
 
 type bench struct {
 	peers
-	work, statewalk, compiler, cflags string
-	time                              time.Duration
-	runs                              int
-	cores                             []string
-	arms                              []arm
-	subjects                          []subject
-	log                               io.Writer
+	work, compiler, cflags string
+	statewalk              rig.Statewalk
+	time                   time.Duration
+	runs                   int
+	cores                  []string
+	arms                   []arm
+	subjects               []subject
 }
 
-// A trial is one run of one arm on one subject.
-type trial struct {
-	subject   subject
-	arm       arm
-	run       int
+// A run is one arm fuzzing one subject once.
+type run struct {
+	subject subject
+	arm     arm
+	// number counts the runs of that arm on that subject, from 1.
+	number    int
 	core, dir string
 }
 
-// A result is what a trial measured.
+// A result is what a run measured.
 type result struct {
 	Subject string `json:"subject"`
 	Arm     string `json:"arm"`
@@ -43,12 +45,8 @@ type result struct {
 	coverage
 }
 
-func (b *bench) say(format string, args ...any) {
-	fmt.Fprintln(b.log, time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
-}
-
-// run reports on the trials that succeed even if others fail.
-func (b *bench) run(ctx context.Context, stdout io.Writer) error {
+// compare reports on the runs that succeed even if others fail.
+func (b *bench) compare(ctx context.Context) error {
 	if err := os.MkdirAll(b.work, 0o755); err != nil {
 		return err
 	}
@@ -68,7 +66,7 @@ func (b *bench) run(ctx context.Context, stdout io.Writer) error {
 		return errors.New("interrupted; the same command goes on from here")
 	}
 	r := newReport(b.time.Seconds(), b.subjects, b.arms, results)
-	return errors.Join(r.save(filepath.Join(b.work, "report"), stdout), failures)
+	return errors.Join(r.save(filepath.Join(b.work, "report"), os.Stdout), failures)
 }
 
 func (b *bench) buildAll(ctx context.Context) error {
@@ -90,12 +88,13 @@ func (b *bench) buildAll(ctx context.Context) error {
 	return nil
 }
 
-// runRounds keeps the arms of a round on one core, so that a slow core favours none of them.
+// runRounds gives each core one round after another. A round is one run of every arm on one
+// subject, so a slow core favours none of the arms.
 func (b *bench) runRounds(ctx context.Context) (results []result, failures error) {
-	rounds := make(chan trial, b.runs*len(b.subjects))
-	for run := 1; run <= b.runs; run++ {
+	rounds := make(chan run, b.runs*len(b.subjects))
+	for n := 1; n <= b.runs; n++ {
 		for _, s := range b.subjects {
-			rounds <- trial{subject: s, run: run}
+			rounds <- run{subject: s, number: n}
 		}
 	}
 	close(rounds)
@@ -103,19 +102,19 @@ func (b *bench) runRounds(ctx context.Context) (results []result, failures error
 	var workers sync.WaitGroup
 	for _, core := range b.cores {
 		workers.Go(func() {
-			for t := range rounds {
+			for r := range rounds {
 				for _, a := range b.arms {
-					if !a.suits(t.subject) || ctx.Err() != nil {
+					if !a.suits(r.subject) || ctx.Err() != nil {
 						continue
 					}
-					t.arm, t.core = a, core
-					r, err := b.runTrial(ctx, t)
+					r.arm, r.core = a, core
+					measured, err := b.measure(ctx, r)
 					mu.Lock()
 					if err != nil {
-						b.say("%s failed", t)
-						failures = errors.Join(failures, fmt.Errorf("%s: %w", t, err))
+						rig.Note("%s failed", r)
+						failures = errors.Join(failures, fmt.Errorf("%s: %w", r, err))
 					} else {
-						results = append(results, r)
+						results = append(results, measured)
 					}
 					mu.Unlock()
 				}
@@ -126,27 +125,27 @@ func (b *bench) runRounds(ctx context.Context) (results []result, failures error
 	return results, failures
 }
 
-func (t trial) String() string {
-	return fmt.Sprintf("%s, %s, run %d", t.subject.name, t.arm.name, t.run)
+func (r run) String() string {
+	return fmt.Sprintf("%s, %s, run %d", r.subject.name, r.arm.name, r.number)
 }
 
-func (t trial) path(name string) string { return filepath.Join(t.dir, name) }
+func (r run) path(name string) string { return filepath.Join(r.dir, name) }
 
-func (b *bench) runTrial(ctx context.Context, t trial) (r result, err error) {
-	t.dir = filepath.Join(b.work, "runs", b.time.String(), t.subject.name, t.arm.folder(), strconv.Itoa(t.run))
-	r = result{Subject: t.subject.name, Arm: t.arm.name, Run: t.run}
-	r.fuzzing, err = kept(t.path("fuzzing.json"), func() (fuzzing, error) {
-		b.say("%s: fuzzing on core %s", t, t.core)
-		return b.fuzz(ctx, t)
+func (b *bench) measure(ctx context.Context, r run) (res result, err error) {
+	r.dir = filepath.Join(b.work, "runs", b.time.String(), r.subject.name, r.arm.folder(), strconv.Itoa(r.number))
+	res = result{Subject: r.subject.name, Arm: r.arm.name, Run: r.number}
+	res.fuzzing, err = kept(r.path("fuzzing.json"), func() (fuzzing, error) {
+		rig.Note("%s: fuzzing on core %s", r, r.core)
+		return b.fuzz(ctx, r)
 	})
 	if err != nil {
-		return r, err
+		return res, err
 	}
-	r.coverage, err = kept(t.path("coverage.json"), func() (coverage, error) {
-		b.say("%s: %s executions/s; replaying", t, number(r.executionRate()))
-		return b.measureCoverage(ctx, t, r.Start)
+	res.coverage, err = kept(r.path("coverage.json"), func() (coverage, error) {
+		rig.Note("%s: %s executions/s; replaying", r, number(res.executionRate()))
+		return b.measureCoverage(ctx, r, res.Start)
 	})
-	return r, err
+	return res, err
 }
 
 // kept returns the value in the file, or else computes it and puts it there.

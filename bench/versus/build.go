@@ -1,14 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"statewalk/bench/internal/rig"
 )
 
 //go:embed native
@@ -31,7 +35,7 @@ func (b *bench) buildTools(ctx context.Context) error {
 		return err
 	}
 	for name, source := range map[string]string{
-		"counters.c": "counters.c", "counters.ld": "counters.ld", "sends.c": "sends.c", "tally.h": "tally.h",
+		"counters.c": "counters.c", "counters.ld": "counters.ld", "sends.c": "sends.c", "messages.h": "messages.h",
 		"sleeps.c": "sleeps.c", "gcov-cc": "gcov-cc", "gcov-c++": "gcov-cc",
 	} {
 		data, err := native.ReadFile("native/" + source)
@@ -42,24 +46,15 @@ func (b *bench) buildTools(ctx context.Context) error {
 			return err
 		}
 	}
-	commands := [][]string{
-		{"gcc", "-O2", "-Wall", "-Wextra", "-fPIC", "-c", "-o", b.tools("counters.o"), b.tools("counters.c")},
-		{"gcc", "-O2", "-Wall", "-Wextra", "-fPIC", "-c", "-o", b.tools("sleeps.o"), b.tools("sleeps.c")},
-		{"gcc", "-O2", "-Wall", "-Wextra", "-fPIC", "-shared", "-o", b.tools("sends.so"), b.tools("sends.c")},
+	gcc := func(kind, output, source string) error {
+		return rig.Run(exec.CommandContext(ctx, "gcc", "-O2", "-Wall", "-Wextra", "-fPIC", kind, "-o", b.tools(output), b.tools(source)))
 	}
-	if b.statewalk == "" {
-		b.statewalk = b.tools("statewalk")
-		commands = append(commands, []string{"go", "build", "-o", b.statewalk, "statewalk/cmd/statewalk"})
+	err := errors.Join(gcc("-c", "counters.o", "counters.c"), gcc("-c", "sleeps.o", "sleeps.c"), gcc("-shared", "sends.so", "sends.c"))
+	if err == nil && b.statewalk == "" {
+		b.statewalk, err = rig.Build(ctx, b.tools(""))
 	}
-	if b.compiler == "" {
-		b.compiler = b.statewalk
-	}
-	for _, command := range commands {
-		if out, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w\n%s", strings.Join(command, " "), err, out)
-		}
-	}
-	return nil
+	b.compiler = cmp.Or(b.compiler, string(b.statewalk))
+	return err
 }
 
 func (b *bench) compilers(t tool) []string {
@@ -84,14 +79,14 @@ func (b *bench) build(ctx context.Context, s subject, t tool) error {
 	if _, err := os.Stat(complete); err == nil {
 		return nil
 	}
-	b.say("%s: building for %s", s.name, t)
+	rig.Note("%s: building for %s", s.name, t)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, "taskset", "-c", strings.Join(b.cores, ","), s.Build, dir)
 	cmd.Env = append(append(environment(t), b.compilers(t)...), "CFLAGS="+b.cflags, "VERSUS_BUILD="+string(t))
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("building %s for %s: %w\n%s", s.name, t, err, lastLines(out))
+	if err := rig.Run(cmd); err != nil {
+		return fmt.Errorf("building %s for %s: %w", s.name, t, err)
 	}
 	if _, err := b.server(s, t); err != nil {
 		return err
@@ -104,9 +99,4 @@ func environment(t tool) []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return t == aflplusplus && (strings.HasPrefix(entry, "AFL_CC=") || strings.HasPrefix(entry, "AFL_CXX="))
 	})
-}
-
-func lastLines(output []byte) string {
-	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
-	return strings.Join(lines[max(0, len(lines)-12):], "\n")
 }

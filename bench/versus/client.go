@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/schemas"
 )
 
@@ -113,24 +114,11 @@ func yield() {
 func idle() bool {
 	processes, _ := os.ReadDir("/proc")
 	for _, process := range processes {
-		pid := process.Name()
-		if pid == "1" || pid[0] > '9' {
-			continue
-		}
-		tasks := filepath.Join("/proc", pid, "task")
-		threads, _ := os.ReadDir(tasks)
-		for _, thread := range threads {
-			if stat, _ := os.ReadFile(filepath.Join(tasks, thread.Name(), "stat")); busy(stat) {
-				return false
-			}
+		if pid, err := strconv.Atoi(process.Name()); err == nil && pid != 1 && rig.PID(pid).Busy() {
+			return false
 		}
 	}
 	return true
-}
-
-func busy(stat []byte) bool {
-	state := stat[bytes.LastIndexByte(stat, ')')+1:]
-	return bytes.HasPrefix(state, []byte(" R")) || bytes.HasPrefix(state, []byte(" D"))
 }
 
 func boundUDP(port uint16) bool {

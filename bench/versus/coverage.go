@@ -5,6 +5,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"statewalk/bench/internal/rig"
 )
 
 // checkpoints are the times at which coverage is read. They are dense at first, where coverage grows fastest.
@@ -46,31 +48,31 @@ func (c coverage) reaches(branches float64) moment {
 	return never
 }
 
-func (b *bench) measureCoverage(ctx context.Context, t trial, start time.Time) (coverage, error) {
-	srv, err := b.server(t.subject, gcov)
+func (b *bench) measureCoverage(ctx context.Context, r run, start time.Time) (coverage, error) {
+	srv, err := b.server(r.subject, gcov)
 	if err != nil {
 		return coverage{}, err
 	}
-	queue, err := discoveries(t.output("queue"), start, b.time)
+	queue, err := discoveries(r.output("queue"), start, b.time)
 	if err != nil {
 		return coverage{}, err
 	}
 	if len(queue) == 0 {
-		b.say("%s: the fuzzer did not get through a seed in %s", t, b.time)
+		rig.Note("%s: the fuzzer did not get through a seed in %s", r, b.time)
 	}
 	replay := &replayJob{
-		Server: srv, Queue: queue, Lines: t.arm.tool == aflplusplus, Checkpoints: checkpoints(b.time), Log: t.path("replay/log"),
+		Server: srv, Queue: queue, Lines: r.arm.tool == aflplusplus, Checkpoints: checkpoints(b.time), Log: r.path("replay/log"),
 	}
-	if len(t.subject.Clean) > 0 {
-		replay.Clean, err = cleanFolders(srv, t.subject.Clean)
+	if len(r.subject.Clean) > 0 {
+		replay.Clean, err = cleanFolders(srv, r.subject.Clean)
 		if err != nil {
 			return coverage{}, err
 		}
 	}
-	if err := os.MkdirAll(t.path("replay"), 0o755); err != nil {
+	if err := os.MkdirAll(r.path("replay"), 0o755); err != nil {
 		return coverage{}, err
 	}
-	return sandboxed[coverage](ctx, t.core, job{Dir: srv.Dir, Files: &files{Output: t.path("replay")}, Replay: replay})
+	return sandboxed[coverage](ctx, r.core, job{Dir: srv.Dir, Files: &files{Output: r.path("replay")}, Replay: replay})
 }
 
 // cleanFolders restores every folder besides the names, or what a killed server left there would count as coverage.

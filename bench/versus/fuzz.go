@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"statewalk/internal/log/status"
+	"statewalk/bench/internal/rig"
 	"statewalk/internal/seeds"
 )
 
@@ -21,7 +20,7 @@ import (
 type fuzzing struct {
 	lifetime
 	Executions int64 `json:"executions"`
-	// Messages includes the ResumedShare.
+	// Messages includes those that a snapshot stood in for, and ResumedShare is their share.
 	Messages     int64   `json:"messages"`
 	ResumedShare float64 `json:"resumed_share"`
 	Reset        string  `json:"reset,omitempty"`
@@ -31,36 +30,36 @@ type fuzzing struct {
 func (f fuzzing) executionRate() float64 { return float64(f.Executions) / f.Seconds }
 func (f fuzzing) messageRate() float64   { return float64(f.Messages) / f.Seconds }
 
-func (b *bench) fuzz(ctx context.Context, t trial) (f fuzzing, err error) {
-	if err := errors.Join(os.RemoveAll(t.dir), os.MkdirAll(t.dir, 0o755)); err != nil {
+func (b *bench) fuzz(ctx context.Context, r run) (f fuzzing, err error) {
+	if err := errors.Join(os.RemoveAll(r.dir), os.MkdirAll(r.dir, 0o755)); err != nil {
 		return f, err
 	}
-	srv, err := b.server(t.subject, t.arm.tool)
+	srv, err := b.server(r.subject, r.arm.tool)
 	if err != nil {
 		return f, err
 	}
-	if err := writeSeeds(srv, t.path("seeds"), t.arm.tool == statewalk || t.arm.tool == stateafl); err != nil {
+	if err := writeSeeds(srv, r.path("seeds"), r.arm.tool == statewalk || r.arm.tool == stateafl); err != nil {
 		return f, err
 	}
 	prepare, count := b.peerJob, countPeer
-	if t.arm.tool == statewalk {
+	if r.arm.tool == statewalk {
 		prepare, count = b.statewalkJob, b.countStatewalk
 	}
-	j, err := prepare(t, srv)
+	j, err := prepare(r, srv)
 	if err != nil {
 		return f, err
 	}
-	f.lifetime, err = sandboxed[lifetime](ctx, t.core, j)
+	f.lifetime, err = sandboxed[lifetime](ctx, r.core, j)
 	if err != nil {
 		return f, err
 	}
-	if err := count(t, &f); err != nil {
+	if err := count(ctx, r, &f); err != nil {
 		return f, err
 	}
 	if f.Executions == 0 || f.Messages == 0 {
 		return f, fmt.Errorf("no message reached the server; see %s", j.Fuzz.Log)
 	}
-	crashes, err := discoveries(t.output("crashes"), f.Start, b.time)
+	crashes, err := discoveries(r.output("crashes"), f.Start, b.time)
 	f.FirstCrash = never
 	if len(crashes) > 0 {
 		f.FirstCrash = moment(crashes[0].At.Seconds())
@@ -69,81 +68,74 @@ func (b *bench) fuzz(ctx context.Context, t trial) (f fuzzing, err error) {
 }
 
 // output is the fuzzer's folder for its queue or its crashes.
-func (t trial) output(kind string) string {
-	if t.arm.tool == aflplusplus {
-		return t.path("out/default/" + kind)
+func (r run) output(kind string) string {
+	if r.arm.tool == aflplusplus {
+		return r.path("out/default/" + kind)
 	}
-	return t.path("out/replayable-" + kind)
+	return r.path("out/replayable-" + kind)
 }
 
-func (b *bench) statewalkJob(t trial, srv server) (job, error) {
+func (b *bench) statewalkJob(r run, srv server) (job, error) {
 	command := []string{
-		b.statewalk, "fuzz", "--clickhouse", "off", "--seed", strconv.Itoa(t.run), "--time", b.time.String(),
-		"-i", t.path("seeds"), "-o", t.path("out"),
+		string(b.statewalk), "fuzz", "--clickhouse", "off", "--seed", strconv.Itoa(r.number), "--time", b.time.String(),
+		"-i", r.path("seeds"), "-o", r.path("out"),
 	}
-	return job{Dir: srv.Dir, Fuzz: &fuzzJob{Command: append(command, t.arm.flags...), Log: t.path("log"), Time: b.time}}, nil
+	return job{Dir: srv.Dir, Fuzz: &fuzzJob{Command: append(command, r.arm.flags...), Log: r.path("log"), Time: b.time}}, nil
 }
 
-func (b *bench) countStatewalk(t trial, f *fuzzing) error {
-	out, err := exec.Command(b.statewalk, "status", "--json", t.path("out")).Output()
-	var s status.Status
-	if err == nil {
-		err = json.Unmarshal(out, &s)
-	}
-	if err != nil {
-		return fmt.Errorf("statewalk status --json %s: %w", t.path("out"), err)
-	}
+func (b *bench) countStatewalk(ctx context.Context, r run, f *fuzzing) error {
+	s, err := b.statewalk.Status(ctx, r.path("out"))
 	f.Executions, f.Messages, f.ResumedShare, f.Reset = s.Executions, s.Messages, s.ResumedShare, s.Reset
-	return nil
+	return err
 }
 
-func (b *bench) peerJob(t trial, srv server) (job, error) {
+func (b *bench) peerJob(r run, srv server) (job, error) {
 	fuzzer := &fuzzJob{
-		Command: []string{filepath.Join(b.folder(t.arm.tool), "afl-fuzz"), "-i", t.path("seeds"), "-o", t.path("out")},
+		Command: []string{filepath.Join(b.folder(r.arm.tool), "afl-fuzz"), "-i", r.path("seeds"), "-o", r.path("out")},
 		Env: append([]string{
 			"AFL_NO_AFFINITY=1", "AFL_SKIP_CPUFREQ=1", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1", "AFL_NO_UI=1",
-			"VERSUS_TALLY=" + t.path("messages"),
+			"VERSUS_MESSAGES=" + r.path("messages"),
 		}, srv.Env...),
-		Log: t.path("log"), Time: b.time, FixedAddresses: t.arm.tool == stateafl,
+		Log: r.path("log"), Time: b.time, FixedAddresses: r.arm.tool == stateafl,
 	}
-	j := job{Dir: srv.Dir, Files: &files{Output: t.dir}, Fuzz: fuzzer}
+	j := job{Dir: srv.Dir, Files: &files{Output: r.dir}, Fuzz: fuzzer}
 	add := func(words ...string) { fuzzer.Command = append(fuzzer.Command, words...) }
 	if srv.Dictionary != "" {
 		add("-x", srv.path(srv.Dictionary))
 	}
-	if t.arm.tool == aflplusplus {
+	if r.arm.tool == aflplusplus {
 		fuzzer.Env = append(fuzzer.Env, "AFL_TMPDIR=/dev/shm")
-		add("-s", strconv.Itoa(t.run), "--")
-		add(t.subject.StdinCommand...)
+		add("-s", strconv.Itoa(r.number), "--")
+		add(r.subject.StdinCommand...)
 		return j, nil
 	}
 
 	fuzzer.Env = append(fuzzer.Env, "LD_PRELOAD="+b.tools("sends.so"))
 	// Their parser copies the address without its terminator, and stops at a space.
-	add("-N", srv.Address+" ", "-P", t.subject.Protocol)
-	if t.arm.name == aflnetTuned {
-		add(strings.Fields(t.subject.TunedFlags)...)
+	add("-N", srv.Address+" ", "-P", r.subject.Protocol)
+	if r.arm.name == aflnetTuned {
+		add(strings.Fields(r.subject.TunedFlags)...)
 	} else {
-		add(strings.Fields(t.subject.Flags)...)
+		add(strings.Fields(r.subject.Flags)...)
 	}
-	if len(t.subject.Clean) > 0 {
-		add("-c", cleanCommand(srv, t.subject.Clean))
+	if len(r.subject.Clean) > 0 {
+		add("-c", cleanCommand(srv, r.subject.Clean))
 	}
-	if t.arm.tool == stateafl {
-		plain, err := b.server(t.subject, aflnet)
+	if r.arm.tool == stateafl {
+		plain, err := b.server(r.subject, aflnet)
 		if err != nil {
 			return j, err
 		}
 		// That build may have its own folder compiled in, so the scratch copy covers it, and the program moves out.
-		if err := runQuietly(exec.Command("cp", plain.path(plain.Command[0]), t.path("plain-server"))); err != nil {
+		if err := rig.Run(exec.Command("cp", plain.path(plain.Command[0]), r.path("plain-server"))); err != nil {
 			return j, err
 		}
 		j.Files.Aliases = []string{plain.Dir}
-		add("-u", t.path("plain-server"))
+		add("-u", r.path("plain-server"))
 	}
 	add("--")
 	add(srv.Command...)
-	add(t.subject.PeerArguments...)
+	add(r.subject.PeerArguments...)
 	return j, nil
 }
 
@@ -167,8 +159,8 @@ func writeSeeds(srv server, dir string, replayable bool) error {
 	return nil
 }
 
-func countPeer(t trial, f *fuzzing) (err error) {
-	stats, err := os.ReadFile(filepath.Join(filepath.Dir(t.output("queue")), "fuzzer_stats"))
+func countPeer(_ context.Context, r run, f *fuzzing) (err error) {
+	stats, err := os.ReadFile(filepath.Join(filepath.Dir(r.output("queue")), "fuzzer_stats"))
 	if err != nil {
 		return err
 	}
@@ -176,7 +168,7 @@ func countPeer(t trial, f *fuzzing) (err error) {
 	if err != nil {
 		return err
 	}
-	f.Messages, err = readTally(t.path("messages"))
+	f.Messages, err = readMessageCount(r.path("messages"))
 	return err
 }
 

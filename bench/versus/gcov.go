@@ -11,6 +11,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"statewalk/bench/internal/rig"
 )
 
 // readCoverage has the server's program write the shared counters as .gcda files, and counts their branches.
@@ -21,7 +23,7 @@ func readCoverage(server *exec.Cmd) (taken, all int, err error) {
 	}
 	defer os.RemoveAll(dir)
 	server.Env = append(server.Env, "VERSUS_DUMP=1", "GCOV_PREFIX="+dir)
-	if err := runQuietly(server); err != nil {
+	if err := rig.Run(server); err != nil {
 		return 0, 0, err
 	}
 	cmd := exec.Command("gcov", "--branch-probabilities", "--json-format", "--stdout")
@@ -36,11 +38,9 @@ func readCoverage(server *exec.Cmd) (taken, all int, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
+	out, err := rig.Output(cmd)
 	if err != nil {
-		return 0, 0, fmt.Errorf("gcov: %w\n%s", err, lastLines(stderr.Bytes()))
+		return 0, 0, err
 	}
 	return countBranches(bytes.NewReader(out))
 }

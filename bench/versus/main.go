@@ -1,4 +1,3 @@
-// Versus runs statewalk and other fuzzers on the same servers, in turn, and compares them. See docs/benchmark.md.
 package main
 
 import (
@@ -8,50 +7,42 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"statewalk/bench/internal/rig"
 )
 
 func main() {
-	var err error
-	if len(os.Args) == 2 && os.Args[1] == insideArgument {
-		err = inside(os.Stdin, os.Stdout)
-	} else {
-		err = run(os.Args[1:])
-	}
-	if err != nil && !errors.Is(err, flag.ErrHelp) {
-		fmt.Fprintln(os.Stderr, "versus:", err)
-		os.Exit(1)
-	}
-}
-
-func run(args []string) error {
-	b, err := parseFlags(args, os.Stderr)
-	if err != nil {
-		return err
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	return b.run(ctx, os.Stdout)
+	rig.Main(func(ctx context.Context) error {
+		if len(os.Args) == 2 && os.Args[1] == insideArgument {
+			return inside(os.Stdin, os.Stdout)
+		}
+		b, err := parseFlags(os.Args[1:], os.Stderr)
+		if errors.Is(err, flag.ErrHelp) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return b.compare(ctx)
+	})
 }
 
 func parseFlags(args []string, stderr io.Writer) (*bench, error) {
-	b := &bench{log: stderr}
+	b := &bench{}
 	flags := flag.NewFlagSet("versus", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.Usage = func() {
-		fmt.Fprintln(stderr, "usage: go run ./bench/versus [FLAG...] SUBJECT.toml...")
+		fmt.Fprintln(stderr, "usage: go run ./bench/versus [FLAG...] SUBJECT.toml...\n`go doc ./bench/versus` describes the arms, the keys of a subject and the figures.")
 		flags.PrintDefaults()
 	}
 	flags.StringVar(&b.work, "work", "build/versus", "`folder` for builds, runs and the report")
-	flags.StringVar(&b.statewalk, "statewalk", "", "statewalk's `path` (default: built from the checkout)")
+	flags.StringVar((*string)(&b.statewalk), "statewalk", "", "statewalk's `path` (default: built from the checkout)")
 	flags.StringVar(&b.compiler, "statewalk-compiler", "", "`program` whose cc and c++ build for statewalk (default: -statewalk)")
 	flags.StringVar(&b.aflnet, "aflnet", "", "`folder` with AFLNet's afl-fuzz and afl-clang-fast")
 	flags.StringVar(&b.stateafl, "stateafl", "", "`folder` with StateAFL's afl-fuzz and afl-clang-fast")
@@ -60,7 +51,7 @@ func parseFlags(args []string, stderr io.Writer) (*bench, error) {
 	flags.DurationVar(&b.time, "time", 5*time.Minute, "length of a run")
 	flags.IntVar(&b.runs, "runs", 3, "runs of each arm on each subject")
 	arms := flags.String("arms", "", "comma-separated `list` of statewalk [FLAG...], aflnet, aflnet-tuned, stateafl, aflplusplus (default: statewalk and the peers given)")
-	cores := flags.String("cores", "", "comma-separated `list` of processor numbers (default: the last one)")
+	cores := flags.String("cores", "", "comma-separated `list` of processor numbers; each takes one run of every arm on a subject at a time (default: the last one)")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
@@ -74,7 +65,7 @@ func parseFlags(args []string, stderr io.Writer) (*bench, error) {
 		b.aflplusplus = filepath.Dir(b.aflplusplus)
 	}
 	var err error
-	for _, path := range []*string{&b.work, &b.statewalk, &b.compiler, &b.aflnet, &b.stateafl, &b.aflplusplus} {
+	for _, path := range []*string{&b.work, (*string)(&b.statewalk), &b.compiler, &b.aflnet, &b.stateafl, &b.aflplusplus} {
 		if *path == "" {
 			continue
 		}

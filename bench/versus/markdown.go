@@ -5,6 +5,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"statewalk/bench/internal/rig"
 )
 
 func (r report) writeMarkdown(w io.Writer) {
@@ -16,37 +18,37 @@ func (r report) writeMarkdown(w io.Writer) {
 		return
 	}
 	fmt.Fprint(w, "\n## Geometric means\n")
-	header(w, "statewalk over", "Executions/s", "Messages/s", "Without resumed", "Branches", "Gained", "Its 90% interval", "Subjects")
+	rig.MarkdownHeader(w, "statewalk over", "Executions/s", "Messages/s", "Without resumed", "Branches", "Gained", "Its 90% interval", "Subjects")
 	for _, m := range r.Means {
-		row(w, append(m.cells(m.Arm), number(m.GainedInterval[0])+"× to "+number(m.GainedInterval[1])+"×", strings.Join(m.Subjects, ", "))...)
+		rig.MarkdownRow(w, append(m.cells(m.Arm), number(m.GainedInterval[0])+"× to "+number(m.GainedInterval[1])+"×", strings.Join(m.Subjects, ", "))...)
 	}
 }
 
 func (s subjectReport) writeMarkdown(w io.Writer, length float64) {
 	fmt.Fprintf(w, "\n## %s\n", s.Name)
-	header(w, "Arm", "Runs", "Executions/s", "Messages/s", "Resumed", "Branches", "Gained", "First crash")
+	rig.MarkdownHeader(w, "Arm", "Runs", "Executions/s", "Messages/s", "Resumed", "Branches", "Gained", "First crash")
 	for _, a := range s.Arms {
-		row(w, a.Name, strconv.Itoa(len(a.Runs)), a.Executions.text(number), a.Messages.text(number), a.ResumedShare.text(percent),
-			a.Branches.text(number), a.Gained.text(number), a.FirstCrash.text(moment.String))
+		rig.MarkdownRow(w, a.Name, strconv.Itoa(len(a.Runs)), spreadText(a.Executions, number), spreadText(a.Messages, number), spreadText(a.ResumedShare, percent),
+			spreadText(a.Branches, number), spreadText(a.Gained, number), spreadText(a.FirstCrash, moment.String))
 	}
 
 	titles := []string{fmt.Sprintf("Branches of %s", number(float64(s.Arms[0].Runs[0].Branches))), "Seeds"}
 	for _, b := range s.Arms[0].Curve[1:] {
 		titles = append(titles, moment(b.Seconds).String())
 	}
-	header(w, titles...)
+	rig.MarkdownHeader(w, titles...)
 	for _, a := range s.Arms {
 		cells := []string{a.Name}
 		for _, b := range a.Curve {
 			cells = append(cells, number(b.Branches.Median))
 		}
-		row(w, cells...)
+		rig.MarkdownRow(w, cells...)
 	}
 
 	if len(s.Ratios) == 0 {
 		return
 	}
-	header(w, "statewalk over", "Executions/s", "Messages/s", "Without resumed", "Branches", "Gained", "Has its final coverage by", "Of the time")
+	rig.MarkdownHeader(w, "statewalk over", "Executions/s", "Messages/s", "Without resumed", "Branches", "Gained", "Has its final coverage by", "Of the time")
 	for _, each := range s.Ratios {
 		name, share := each.Arm, "-"
 		if name == s.BetterPeer {
@@ -55,7 +57,7 @@ func (s subjectReport) writeMarkdown(w io.Writer, length float64) {
 		if each.Reached.Median != never {
 			share = percent(float64(each.Reached.Median) / length)
 		}
-		row(w, append(each.cells(name), each.Reached.text(moment.String), share)...)
+		rig.MarkdownRow(w, append(each.cells(name), spreadText(each.Reached, moment.String), share)...)
 	}
 }
 
@@ -67,15 +69,7 @@ func (f factors) cells(name string) []string {
 	return cells
 }
 
-func header(w io.Writer, titles ...string) {
-	fmt.Fprintln(w)
-	row(w, titles...)
-	fmt.Fprintln(w, strings.Repeat("|---", len(titles))+"|")
-}
-
-func row(w io.Writer, cells ...string) { fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
-
-func (s spread[T]) text(format func(T) string) string {
+func spreadText[T ~float64](s rig.Spread[T], format func(T) string) string {
 	if s.Min == s.Max {
 		return format(s.Median)
 	}

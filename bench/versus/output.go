@@ -77,7 +77,7 @@ func parseExecutions(stats string) (int64, error) {
 	return 0, errors.New("fuzzer_stats has no execs_done")
 }
 
-func readTally(path string) (int64, error) {
+func readMessageCount(path string) (int64, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return 0, fmt.Errorf("the messages were not counted: %w", err)

@@ -120,11 +120,3 @@ func TestBranchesOfAHeaderCountOnce(t *testing.T) {
 		t.Errorf("got %d of %d, %v; want 3 of 4", taken, all, err)
 	}
 }
-
-func TestBusyReadsPastTheName(t *testing.T) {
-	for stat, want := range map[string]bool{"7 (a) R b) S 1": false, "7 (a) S b) R 1": true, "7 (a) D 1": true, "7 (a) Z 1": false, "": false} {
-		if got := busy([]byte(stat)); got != want {
-			t.Errorf("%q: got %v", stat, got)
-		}
-	}
-}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"statewalk/bench/internal/rig"
 )
 
 const (
@@ -55,7 +57,7 @@ func (j fuzzJob) run() (lifetime, error) {
 	if lived < j.Time || exit.ExitStatus() != 0 {
 		output, _ := os.ReadFile(j.Log)
 		return lifetime{}, fmt.Errorf("%s\nthe fuzzer ended after %.1f s with status %d; see %s",
-			lastLines(output), lived.Seconds(), exit.ExitStatus(), j.Log)
+			rig.LastLines(output), lived.Seconds(), exit.ExitStatus(), j.Log)
 	}
 	return lifetime{Start: start, Seconds: j.Time.Seconds()}, nil
 }

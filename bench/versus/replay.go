@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"time"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/schemas"
 )
 
@@ -88,7 +89,7 @@ func (j replayJob) command() *exec.Cmd {
 
 func (j replayJob) play(input schemas.Input) error {
 	if j.Clean != "" {
-		if err := runQuietly(exec.Command("sh", "-c", j.Clean)); err != nil {
+		if err := rig.Run(exec.Command("sh", "-c", j.Clean)); err != nil {
 			return err
 		}
 	}

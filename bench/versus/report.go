@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"statewalk/bench/internal/rig"
 )
 
 type report struct {
@@ -27,22 +29,22 @@ type subjectReport struct {
 }
 
 type armReport struct {
-	Name         string          `json:"name"`
-	Executions   spread[float64] `json:"executions_per_second"`
-	Messages     spread[float64] `json:"messages_per_second"`
-	ResumedShare spread[float64] `json:"resumed_share"`
+	Name         string              `json:"name"`
+	Executions   rig.Spread[float64] `json:"executions_per_second"`
+	Messages     rig.Spread[float64] `json:"messages_per_second"`
+	ResumedShare rig.Spread[float64] `json:"resumed_share"`
 	// Handled leaves out the messages that a snapshot stood in for.
-	Handled    spread[float64] `json:"handled_messages_per_second"`
-	Branches   spread[float64] `json:"branches"`
-	Gained     spread[float64] `json:"branches_gained"`
-	FirstCrash spread[moment]  `json:"first_crash_seconds"`
-	Curve      []band          `json:"curve"`
-	Runs       []result        `json:"runs"`
+	Handled    rig.Spread[float64] `json:"handled_messages_per_second"`
+	Branches   rig.Spread[float64] `json:"branches"`
+	Gained     rig.Spread[float64] `json:"branches_gained"`
+	FirstCrash rig.Spread[moment]  `json:"first_crash_seconds"`
+	Curve      []band              `json:"curve"`
+	Runs       []result            `json:"runs"`
 }
 
 type band struct {
-	Seconds  float64         `json:"seconds"`
-	Branches spread[float64] `json:"branches"`
+	Seconds  float64             `json:"seconds"`
+	Branches rig.Spread[float64] `json:"branches"`
 }
 
 // factors are statewalk's medians over another arm's.
@@ -58,7 +60,7 @@ type ratio struct {
 	Arm string `json:"arm"`
 	factors
 	// Reached is when statewalk has the branches that the arm ends with.
-	Reached spread[moment] `json:"reached_seconds"`
+	Reached rig.Spread[moment] `json:"reached_seconds"`
 }
 
 type mean struct {
@@ -104,17 +106,17 @@ func newArmReport(name string, runs []result) armReport {
 	slices.SortFunc(runs, func(a, b result) int { return cmp.Compare(a.Run, b.Run) })
 	a := armReport{
 		Name:         name,
-		Executions:   spreadOf(runs, result.executionRate),
-		Messages:     spreadOf(runs, result.messageRate),
-		ResumedShare: spreadOf(runs, func(r result) float64 { return r.ResumedShare }),
-		Handled:      spreadOf(runs, func(r result) float64 { return r.messageRate() * (1 - r.ResumedShare) }),
-		Branches:     spreadOf(runs, result.final),
-		Gained:       spreadOf(runs, result.gained),
-		FirstCrash:   spreadOf(runs, func(r result) moment { return r.FirstCrash }),
+		Executions:   rig.SpreadOf(runs, result.executionRate),
+		Messages:     rig.SpreadOf(runs, result.messageRate),
+		ResumedShare: rig.SpreadOf(runs, func(r result) float64 { return r.ResumedShare }),
+		Handled:      rig.SpreadOf(runs, func(r result) float64 { return r.messageRate() * (1 - r.ResumedShare) }),
+		Branches:     rig.SpreadOf(runs, result.final),
+		Gained:       rig.SpreadOf(runs, result.gained),
+		FirstCrash:   rig.SpreadOf(runs, func(r result) moment { return r.FirstCrash }),
 		Runs:         runs,
 	}
 	for i, p := range runs[0].Curve {
-		a.Curve = append(a.Curve, band{p.Seconds, spreadOf(runs, func(r result) float64 { return float64(r.Curve[i].Branches) })})
+		a.Curve = append(a.Curve, band{p.Seconds, rig.SpreadOf(runs, func(r result) float64 { return float64(r.Curve[i].Branches) })})
 	}
 	return a
 }
@@ -136,7 +138,7 @@ func compare(arms []armReport) (ratios []ratio) {
 				// No gain counts as one branch, to keep the mean finite.
 				Gained: max(1, ours.Gained.Median) / max(1, other.Gained.Median),
 			},
-			Reached: spreadOf(ours.Runs, func(r result) moment { return r.reaches(other.Branches.Median) }),
+			Reached: rig.SpreadOf(ours.Runs, func(r result) moment { return r.reaches(other.Branches.Median) }),
 		})
 	}
 	return ratios
@@ -151,9 +153,11 @@ func (r *report) addMean(name string, armOn func(subjectReport) string) {
 			if each.Arm == armOn(s) {
 				pairs = append(pairs, [2][]result{s.runsOf(string(statewalk)), s.runsOf(each.Arm)})
 				m.Subjects = append(m.Subjects, s.Name)
-				executions, messages = append(executions, each.Executions), append(messages, each.Messages)
+				executions = append(executions, each.Executions)
+				messages = append(messages, each.Messages)
 				handled = append(handled, each.Handled)
-				branches, gained = append(branches, each.Branches), append(gained, each.Gained)
+				branches = append(branches, each.Branches)
+				gained = append(gained, each.Gained)
 			}
 		}
 	}

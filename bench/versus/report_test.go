@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"statewalk/bench/internal/rig"
 )
 
 func TestSpreadWithRunsThatNeverCrash(t *testing.T) {
@@ -21,7 +23,7 @@ func TestSpreadWithRunsThatNeverCrash(t *testing.T) {
 		for _, at := range times {
 			runs = append(runs, result{fuzzing: fuzzing{FirstCrash: at}})
 		}
-		if got := spreadOf(runs, func(r result) moment { return r.FirstCrash }).text(moment.String); got != want {
+		if got := spreadText(rig.SpreadOf(runs, func(r result) moment { return r.FirstCrash }), moment.String); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -4,17 +4,17 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"statewalk/bench/internal/rig"
+	"statewalk/internal/text"
 )
 
 const (
@@ -40,6 +40,7 @@ type files struct {
 	Aliases []string
 }
 
+// sandboxed has a job done on one core, and returns what that gave.
 func sandboxed[T any](ctx context.Context, core string, j job) (answer T, err error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -49,35 +50,21 @@ func sandboxed[T any](ctx context.Context, core string, j job) (answer T, err er
 	if err != nil {
 		return answer, err
 	}
-	// Root maps many IDs, so that a server can change its user.
-	root, ids := os.Getuid() == 0, 1
-	if root {
-		ids = 1 << 16
-	}
-	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "taskset", "-c", core, self, insideArgument)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(request), &stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:                 unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
-		UidMappings:                []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: ids}},
-		GidMappings:                []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: ids}},
-		GidMappingsEnableSetgroups: root,
-		Setsid:                     true,
-		Pdeathsig:                  syscall.SIGKILL,
-	}
-	// Pdeathsig is sent when the starting thread ends.
+	cmd.Stdin = bytes.NewReader(request)
+	rig.Isolate(cmd)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	out, err := cmd.Output()
+	out, err := rig.Output(cmd)
 	if err != nil {
-		return answer, fmt.Errorf("in new namespaces: %w\n%s", err, lastLines(stderr.Bytes()))
+		return answer, fmt.Errorf("in new namespaces: %w", err)
 	}
 	return answer, json.Unmarshal(out, &answer)
 }
 
 func inside(stdin io.Reader, stdout io.Writer) error {
-	if os.Getpid() != 1 {
-		return errors.New(insideArgument + " is for the benchmark's own use")
+	if err := rig.SettleIn(); err != nil {
+		return err
 	}
 	var j job
 	if err := json.NewDecoder(stdin).Decode(&j); err != nil {
@@ -100,36 +87,15 @@ func inside(stdin io.Reader, stdout io.Writer) error {
 }
 
 func (j job) enter() error {
-	if err := raiseLoopback(); err != nil {
-		return fmt.Errorf("raising the loopback interface: %w", err)
-	}
 	if err := unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}); err != nil {
 		return fmt.Errorf("turning core files off: %w", err)
 	}
-	var m mounter
-	m.mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE)
-	m.mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC)
 	if j.Files != nil {
-		m.confine(j.Dir, *j.Files)
-	}
-	if m.err != nil {
-		return m.err
+		if err := confine(j.Dir, *j.Files); err != nil {
+			return err
+		}
 	}
 	return os.Chdir(j.Dir)
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
 // A mounter does nothing after its first error.
@@ -156,7 +122,9 @@ func (m *mounter) mkdir(path string) {
 	m.do("making "+path, func() error { return os.Mkdir(path, 0o755) })
 }
 
-func (m *mounter) confine(dir string, f files) {
+// confine makes all files read-only but for f.Output and a copy of dir in memory.
+func confine(dir string, f files) error {
+	var m mounter
 	m.mount(f.Output, f.Output, "", unix.MS_BIND)
 	m.do("making the host's files read-only", func() error {
 		return unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
@@ -179,29 +147,22 @@ func (m *mounter) confine(dir string, f files) {
 
 	m.mkdir(pristine)
 	m.mount(dir, pristine, "", unix.MS_BIND)
-	m.do("copying "+dir, func() error { return runQuietly(exec.Command("cp", "-a", pristine, scratch)) })
+	m.do("copying "+dir, func() error { return rig.Run(exec.Command("cp", "-a", pristine, scratch)) })
 	for _, target := range append(f.Aliases, dir) {
 		m.mount(scratch, target, "", unix.MS_BIND)
 	}
-}
-
-func runQuietly(cmd *exec.Cmd) error {
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", cmd, err, lastLines(out))
-	}
-	return nil
+	return m.err
 }
 
 // cleanCommand is a shell command that makes the named parts of the scratch copy as they are in the server's folder.
 func cleanCommand(s server, names []string) string {
-	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 	command := "rm -rf"
 	for _, name := range names {
-		command += " " + quote(s.path(name))
+		command += " " + text.ShellQuote(s.path(name))
 	}
 	for _, name := range names {
 		if _, err := os.Lstat(s.path(name)); err == nil {
-			command += " && cp -a " + quote(filepath.Join(pristine, name)) + " " + quote(s.path(name))
+			command += " && " + text.ShellQuote("cp", "-a", filepath.Join(pristine, name), s.path(name))
 		}
 	}
 	return command

@@ -5,12 +5,15 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"statewalk/bench/internal/rig"
 )
 
 // A moment is seconds after the start, or never, which is null in JSON.
 type moment float64
 
-const never moment = math.MaxFloat64
+// never is infinite, so that a median between a time and never is never.
+var never = moment(math.Inf(1))
 
 func (m moment) MarshalJSON() ([]byte, error) {
 	if m == never {
@@ -22,28 +25,6 @@ func (m moment) MarshalJSON() ([]byte, error) {
 func (m *moment) UnmarshalJSON(data []byte) error {
 	*m = never
 	return json.Unmarshal(data, (*float64)(m))
-}
-
-// A spread sums up the runs.
-type spread[T ~float64] struct {
-	Median T `json:"median"`
-	Min    T `json:"min"`
-	Max    T `json:"max"`
-}
-
-// spreadOf needs at least one run. A median that lies between a time and never is never.
-func spreadOf[T ~float64](runs []result, measure func(result) T) spread[T] {
-	var values []T
-	for _, run := range runs {
-		values = append(values, measure(run))
-	}
-	slices.Sort(values)
-	n := len(values)
-	median := values[n/2]
-	if moment(median) != never {
-		median = (median + values[(n-1)/2]) / 2
-	}
-	return spread[T]{Median: median, Min: values[0], Max: values[n-1]}
 }
 
 func geometricMean(values []float64) float64 {
@@ -60,7 +41,7 @@ func gainedInterval(pairs [][2][]result) [2]float64 {
 	const draws = 2000
 	random := rand.New(rand.NewPCG(1, 1))
 	median := func(runs []result) float64 {
-		return max(1, spreadOf(runs, func(result) float64 { return runs[random.IntN(len(runs))].gained() }).Median)
+		return max(1, rig.SpreadOf(runs, func(result) float64 { return runs[random.IntN(len(runs))].gained() }).Median)
 	}
 	means, ratios := make([]float64, draws), make([]float64, len(pairs))
 	for i := range means {

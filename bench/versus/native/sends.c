@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "tally.h"
+#include "messages.h"
 
 static uint64_t *messages;
 
 __attribute__((constructor)) static void start(void) {
-  messages = open_tally();
+  messages = open_message_count();
   // The server and the clean-up script are not to be counted, or slowed.
   unsetenv("LD_PRELOAD");
 }

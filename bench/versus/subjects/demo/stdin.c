@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../../native/tally.h"
+#include "../../native/messages.h"
 
 static uint64_t *messages;
 
@@ -23,7 +23,7 @@ static char *counted_fgets(char *line, int size, FILE *in) {
 #undef main
 
 int main(void) {
-  messages = open_tally();
+  messages = open_message_count();
   __AFL_INIT();
   serve(STDIN_FILENO);
   _exit(0);

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/schemas"
 )
 
@@ -17,7 +18,7 @@ const publishers = 32
 type replayer struct {
 	*recording
 	made atomic.Int64
-	// lastJob is the recording's.
+	// lastJob is the highest ID of a job in the recording.
 	lastJob schemas.JobID
 }
 
@@ -39,7 +40,7 @@ func (p *replayer) execution() schemas.Event {
 	return &execution
 }
 
-// sequence gets a source of its own, since the log takes only one for each. No execution is there.
+// sequence gets a source position of its own, since the log takes only one sequence for each. No execution is stored there.
 func (p *replayer) sequence(job schemas.JobID, from []*schemas.StateSequence) schemas.Event {
 	n := int(p.made.Add(1))
 	sequence := *from[n%len(from)]
@@ -58,14 +59,14 @@ func (p *replayer) done(job *schemas.Job, published int) schemas.Event {
 }
 
 // flood publishes events as fast as the log takes them.
-func (r *rig) flood(ctx context.Context, duration time.Duration, next func() schemas.Event) (throughput, error) {
+func (tb *testbed) flood(ctx context.Context, duration time.Duration, next func() schemas.Event) (throughput, error) {
 	var published atomic.Int64
-	used, deadline := r.meter(0, 0), time.Now().Add(duration)
+	used, deadline := tb.meter(0, 0), time.Now().Add(duration)
 	group, ctx := errgroup.WithContext(ctx)
 	for range publishers {
 		group.Go(func() error {
 			for ; time.Now().Before(deadline); published.Add(1) {
-				if _, err := r.log.Publish(ctx, next()); err != nil {
+				if _, err := tb.log.Publish(ctx, next()); err != nil {
 					return err
 				}
 			}
@@ -76,21 +77,21 @@ func (r *rig) flood(ctx context.Context, duration time.Duration, next func() sch
 	return throughput{float64(published.Load()), used()}, err
 }
 
-// clone gives a scheduler the recorded campaign on fresh servers, with a session open.
-func (b bench) clone(ctx context.Context, t target, rec *recording, servers int) (*rig, error) {
-	r, err := b.newRig(ctx, t, servers)
+// clone puts the recorded campaign on a new testbed, with a session open for a scheduler.
+func (b bench) clone(ctx context.Context, t rig.Target, rec *recording, servers int) (*testbed, error) {
+	tb, err := b.newTestbed(ctx, t, servers)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.restore(ctx, rec); err != nil {
-		r.close()
+	if err := tb.restore(ctx, rec); err != nil {
+		tb.close()
 		return nil, err
 	}
-	return r, nil
+	return tb, nil
 }
 
-func (r *rig) restore(ctx context.Context, rec *recording) (err error) {
-	r.log, err = r.cluster.Create(ctx, r.campaign, len(r.servers))
+func (tb *testbed) restore(ctx context.Context, rec *recording) (err error) {
+	tb.log, err = tb.cluster.Create(ctx, tb.campaign, len(tb.servers))
 	if err != nil {
 		return err
 	}
@@ -104,11 +105,11 @@ func (r *rig) restore(ctx context.Context, rec *recording) (err error) {
 	resumed := *rec.opening
 	resumed.Seeds = nil
 	for _, event := range append(events, &resumed, rec.ready) {
-		if _, err := r.log.Publish(ctx, event); err != nil {
+		if _, err := tb.log.Publish(ctx, event); err != nil {
 			return err
 		}
 	}
 	// Made now, the queue of jobs starts after the recorded ones.
-	r.log.SetLease(resumed.Settings.Lease)
-	return r.log.PrepareQueues(ctx)
+	tb.log.SetLease(resumed.Settings.Lease)
+	return tb.log.PrepareQueues(ctx)
 }

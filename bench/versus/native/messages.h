@@ -1,4 +1,4 @@
-// The count of messages is 8 bytes in the file that VERSUS_TALLY names.
+// The count of messages is 8 bytes in the file that VERSUS_MESSAGES names.
 #pragma once
 
 #include <fcntl.h>
@@ -8,19 +8,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static uint64_t *open_tally(void) {
+static uint64_t *open_message_count(void) {
   static uint64_t unread;
-  const char *path = getenv("VERSUS_TALLY");
+  const char *path = getenv("VERSUS_MESSAGES");
   if (!path)
     return &unread;
   int file = open(path, O_RDWR | O_CREAT, 0644);
-  void *tally = MAP_FAILED;
+  void *count = MAP_FAILED;
   if (file >= 0 && !ftruncate(file, sizeof unread))
-    tally = mmap(NULL, sizeof unread, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  if (tally == MAP_FAILED) {
+    count = mmap(NULL, sizeof unread, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (count == MAP_FAILED) {
     perror(path);
     _exit(1);
   }
   close(file);
-  return tally;
+  return count;
 }

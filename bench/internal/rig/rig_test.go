@@ -1,0 +1,59 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestBusyReadsPastTheName(t *testing.T) {
+	for stat, want := range map[string]bool{"7 (a) R b) S 1": false, "7 (a) S b) R 1": true, "7 (a) D 1": true, "7 (a) Z 1": false, "": false} {
+		if got := isBusy([]byte(stat)); got != want {
+			t.Errorf("%q: got %v", stat, got)
+		}
+	}
+}
+
+func TestAProcessIsSeenUntilItEnds(t *testing.T) {
+	p, err := Start("the sleeper", filepath.Join(t.TempDir(), "log"), exec.Command("sh", "-c", "echo last words; exec sleep 600"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Kill()
+	w := Waiter{Patience: time.Minute, Interval: time.Millisecond, Processes: []*Process{p}}
+	seen := func(context.Context) error {
+		if pid := p.PID(); pid.Name() != "sleep" || pid.Resident() == 0 || pid.Descriptors() < 3 || !slices.Contains(PID(os.Getpid()).Descendants(), pid) {
+			return errors.New("it is not in /proc")
+		}
+		return nil
+	}
+	if err := w.Await(t.Context(), "sleep to start", seen); err != nil {
+		t.Fatal(err)
+	}
+	p.Kill()
+	const want = "the sleeper: it has ended by itself (signal: killed)\nlast words"
+	if err := w.Await(t.Context(), "sleep to come back", seen); err == nil || err.Error() != want {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
+func TestOutputOfACommandThatFails(t *testing.T) {
+	out, err := Output(exec.Command("sh", "-c", "echo result; echo cause >&2; exit 3"))
+	if string(out) != "result\n" || !IsFinding(err) || !strings.HasSuffix(err.Error(), "exit status 3\nresult\ncause") {
+		t.Errorf("got %q, %v", out, err)
+	}
+}
+
+func TestGrowthComparesTheLastTenthWithTheMiddle(t *testing.T) {
+	long := slices.Concat(slices.Repeat(Series{1}, 45), slices.Repeat(Series{4}, 10), slices.Repeat(Series{9}, 35), slices.Repeat(Series{5}, 10))
+	if got := []float64{long.Growth(), Series{2, 3}.Growth()}; !slices.Equal(got, []float64{0.25, 0.5}) || !math.IsNaN(Series{}.Growth()) {
+		t.Errorf("got %v, and %v for no samples", got, Series{}.Growth())
+	}
+}
