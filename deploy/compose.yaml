@@ -1,4 +1,4 @@
-# One campaign on one machine. docs/deploy.md lists the variables.
+# One campaign on one machine. deploy/README.md lists the variables.
 name: statewalk
 
 x-confined: &confined

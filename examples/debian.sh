@@ -174,7 +174,7 @@ settle() {
 }
 
 # record SEED CLIENT saves what the shell command CLIENT says to the settled server, at the port $PORT. CLIENT must succeed.
-# Only a server with statewalk's probes repeats its random numbers, so another compiler's build gets no seeds.
+# Only a server with statewalk's runtime repeats its random numbers, so another compiler's build gets no seeds.
 record() (
 	if [[ $CC != *statewalk\ cc ]]; then
 		printf '%s: not recording the seed %s, since CC is not statewalk cc\n' "$name" "$1" >&2

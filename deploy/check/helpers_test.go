@@ -19,7 +19,7 @@ import (
 // patience is spent only by a test that fails.
 const patience = 90 * time.Second
 
-// scratch holds bin/, cache/ with the compiled probes, a copy of deploy/ and of the
+// scratch holds bin/, cache/ with the compiled runtime, a copy of deploy/ and of the
 // demo's source, and `sources`, the list of the files that statewalk is built from.
 var scratch = os.Getenv("DEPLOY_TEST_SCRATCH")
 

@@ -14,11 +14,11 @@ func TestSandboxNeeds(t *testing.T) {
 	refuse := func(name string, argument uint32, bits uint64) *filter {
 		return &filter{when: []seccomp.NameWithConditions{{Name: name, Conditions: []seccomp.Condition{{Argument: argument, Operation: seccomp.BitsSet, Value: bits}}}}}
 	}
-	type trial struct {
+	type attempt struct {
 		change  func(*workload)
 		failure string
 	}
-	trials := map[string]trial{
+	attempts := map[string]attempt{
 		"as deployed": {func(*workload) {}, ""},
 		"masked proc": {func(w *workload) { w.maskedProc = true }, "mount a new /proc"},
 		"a setgid folder": {func(w *workload) {
@@ -29,21 +29,21 @@ func TestSandboxNeeds(t *testing.T) {
 		}, "not permitted"},
 	}
 	for _, call := range []string{"mount", "umount2", "pivot_root", "sethostname"} {
-		trials["no "+call] = trial{func(w *workload) { w.filter = &filter{names: []string{call}} }, "set up the sandbox"}
+		attempts["no "+call] = attempt{func(w *workload) { w.filter = &filter{names: []string{call}} }, "set up the sandbox"}
 	}
 	for kind, flag := range map[string]uint64{
 		"user": syscall.CLONE_NEWUSER, "mount": syscall.CLONE_NEWNS, "network": syscall.CLONE_NEWNET,
 		"PID": syscall.CLONE_NEWPID, "IPC": syscall.CLONE_NEWIPC, "UTS": syscall.CLONE_NEWUTS,
 	} {
-		trials["no "+kind+" namespace"] = trial{func(w *workload) { w.filter = refuse("clone", 0, flag) }, "set up the sandbox"}
+		attempts["no "+kind+" namespace"] = attempt{func(w *workload) { w.filter = refuse("clone", 0, flag) }, "set up the sandbox"}
 	}
-	for name, trial := range trials {
+	for name, attempt := range attempts {
 		t.Run(name, func(t *testing.T) {
 			w := executor.clone()
-			trial.change(&w)
+			attempt.change(&w)
 			out, err := w.ask(t, nil, "statewalk", "run", "seeds/commit.raw", "--", "./server")
-			if (err == nil) != (trial.failure == "") || !strings.Contains(out, trial.failure) {
-				t.Errorf("want the failure %q, got %v", trial.failure, err)
+			if (err == nil) != (attempt.failure == "") || !strings.Contains(out, attempt.failure) {
+				t.Errorf("want the failure %q, got %v", attempt.failure, err)
 			}
 		})
 	}

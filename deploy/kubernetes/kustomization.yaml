@@ -1,4 +1,4 @@
-# What a campaign changes is here. The Secrets `nats` and `clickhouse` are yours to create: see docs/deploy.md.
+# What a campaign changes is here. The Secrets `nats` and `clickhouse` are yours to create: see deploy/README.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: statewalk

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"statewalk/internal/wait"
+
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
@@ -181,10 +183,8 @@ func (tab *Tab) Link(selector string) string {
 // Await waits for a condition.
 func (tab *Tab) Await(what string, done func() bool) {
 	tab.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			tab.t.Fatalf("gave up waiting for %s; the page has:\n%s", what, tab.Text("header, #trouble, #radius, #panel"))
-		}
+	if !wait.Within(tab.t.Context(), patience, 50*time.Millisecond, done) {
+		tab.t.Fatalf("gave up waiting for %s; the page has:\n%s", what, tab.Text("header, #trouble, #radius, #panel"))
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"statewalk/archiver"
 	"statewalk/internal/disk"
+	"statewalk/internal/wait"
 )
 
 // unpacked is where scripts/test puts the server, within the checkout.
@@ -99,19 +100,18 @@ func (s *Server) Restart(ctx context.Context) error {
 		if err := s.cmd.Start(); err != nil {
 			return err
 		}
-		// It ends at once while some client's connection happens to have its port.
-		for s.isAlive() {
-			if archive, err := archiver.Connect(ctx, address); err == nil {
-				return archive.Close()
-			} else if ctx.Err() != nil {
-				s.Kill()
-				return err
-			}
-			time.Sleep(20 * time.Millisecond)
+		var archive *archiver.Archive
+		err := wait.Until(ctx, 20*time.Millisecond, func() (bool, error) {
+			archive, _ = archiver.Connect(ctx, address) // It fails until the server listens.
+			return archive != nil || !s.isAlive(), nil
+		})
+		if archive != nil {
+			return archive.Close()
 		}
+		// The server ends at once while some client's connection happens to have its port, so it is started again.
 		s.Kill()
-		if ctx.Err() != nil {
-			return ctx.Err()
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return err
 		}
 	}
 }

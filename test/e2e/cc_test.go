@@ -12,12 +12,14 @@ import (
 func newProjectRig(t *testing.T, c, cxx string) *rig {
 	t.Helper()
 	r := newRig(t)
+	// A build starts the wrapper many times, and it has no goroutines to race.
+	r.env = append(r.env, "PATH="+built("unchecked")+":"+os.Getenv("PATH")+":"+r.mark)
 	r.check(os.CopyFS(r.dir, os.DirFS("testdata/project")))
 	r.env = append(r.env, "STATEWALK_CC="+c, "STATEWALK_CXX="+cxx, "CC=statewalk cc", "CXX=statewalk c++", "LC_ALL=C")
 	return r
 }
 
-// checkProgram checks that ./main has the probes, and yet behaves as usual.
+// checkProgram checks that ./main has the runtime, and yet behaves as usual.
 func checkProgram(r *rig) {
 	r.Helper()
 	if !strings.Contains(r.read("main"), contract.Marker+contract.Version()) {

@@ -138,8 +138,7 @@ func drain(daemons ...*daemon) {
 func (r *rig) awaitStatus(campaign string, enough func(status.Status) bool) (now status.Status) {
 	r.Helper()
 	r.await("the figures of "+campaign, func() bool {
-		stdout, _ := r.run(0, built("unchecked/statewalk"), "status", "--json", "--campaign", campaign)
-		r.check(json.Unmarshal([]byte(stdout), &now))
+		now = r.statusBy(built("unchecked/statewalk"), "--campaign", campaign)
 		return enough(now)
 	})
 	return now

@@ -99,9 +99,9 @@ func TestStatusHasItsKeysWhileRunningAndAfterwards(t *testing.T) {
 	checkKeys("false")
 
 	r.shell(0, r.after(summary, "fuzz on:")+" --time 1ms")
-	brief, err := folder.ReadCompacted(r.ctx, r.path("out"), func(string) {})
+	compacted, err := folder.ReadCompacted(r.ctx, r.path("out"), func(string) {})
 	r.check(err)
-	if resumed := brief.Campaign.Settings; r.status("out").Sessions != 2 || resumed.StateSelection != schemas.SelectRoundRobin || !resumed.SkipDeterministic {
+	if resumed := compacted.Campaign.Settings; r.status("out").Sessions != 2 || resumed.StateSelection != schemas.SelectRoundRobin || !resumed.SkipDeterministic {
 		t.Errorf("the resumed session has the settings %+v", resumed)
 	}
 	r.shell(0, r.after(summary, "draw the states:"))

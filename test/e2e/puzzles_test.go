@@ -7,7 +7,7 @@ import (
 	"statewalk/test/puzzles"
 )
 
-// Blind mutation would take billions of executions for either. --without rarity does nothing, but scripts may have it.
+// Blind mutation would take billions of executions for either.
 func TestThePuzzlesAreSolved(t *testing.T) {
 	t.Parallel()
 	for name, budget := range map[string]int64{"magic": 100_000, "maze": 20_000_000} {
@@ -19,7 +19,7 @@ func TestThePuzzlesAreSolved(t *testing.T) {
 			}
 			out := filepath.Join(t.TempDir(), "out")
 			r.run(0, built("unchecked/statewalk"), "fuzz", "-i", filepath.Join(dir, "seeds"), "-o", out, "--dir", dir, "--seed", "1",
-				"--clickhouse", "off", "--without", "rarity", "--until-crash", "--time", "2m", "--", "./server")
+				"--clickhouse", "off", "--until-crash", "--time", "2m", "--", "./server")
 			if s := r.status(out); s.Crashes != 1 || s.Executions > budget || s.Reset != "prefix" || s.InPlaceShare == 0 {
 				t.Errorf("status: %+v", s)
 			}

@@ -18,6 +18,7 @@ import (
 
 	"statewalk/internal/log/status"
 	"statewalk/internal/seeds"
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -180,12 +181,8 @@ func (r *rig) processes() []string {
 
 func (r *rig) await(what string, done func() bool) {
 	r.Helper()
-	for !done() {
-		select {
-		case <-r.ctx.Done():
-			r.Fatalf("gave up waiting for %s", what)
-		case <-time.After(pollInterval):
-		}
+	if !wait.Within(r.ctx, patience, pollInterval, done) {
+		r.Fatalf("gave up waiting for %s", what)
 	}
 }
 
@@ -275,7 +272,8 @@ func (p *process) await(dir string, enough func(status.Status) bool) (now status
 		if owner, _ := os.ReadFile(r.path(dir + "/.owner")); strings.TrimSpace(string(owner)) != strconv.Itoa(p.cmd.Process.Pid) {
 			return false
 		}
-		now = r.status(dir)
+		// Polling with the race detector would take more time than the campaign gets.
+		now = r.statusBy(built("unchecked/statewalk"), dir)
 		return enough(now)
 	})
 	return now
@@ -297,9 +295,14 @@ func (r *rig) statewalk(args string) *process {
 	return r.start(strings.Fields("statewalk " + args)...)
 }
 
-func (r *rig) status(dir string) (now status.Status) {
+func (r *rig) status(dir string) status.Status {
 	r.Helper()
-	stdout, _ := r.run(0, "statewalk", "status", "--json", dir)
+	return r.statusBy(r.program, dir)
+}
+
+func (r *rig) statusBy(program string, args ...string) (now status.Status) {
+	r.Helper()
+	stdout, _ := r.run(0, append([]string{program, "status", "--json"}, args...)...)
 	r.check(json.Unmarshal([]byte(stdout), &now))
 	return now
 }

@@ -19,7 +19,7 @@ func wantError(t *testing.T, err error, part string) {
 	}
 }
 
-func TestWhatTheServerDoesToAProbeIsItsCrash(t *testing.T) {
+func TestWhatTheServerDoesToAnInterposerIsItsCrash(t *testing.T) {
 	t.Parallel()
 	server := open(t, options(t, plainGCC.build(t, "blamed.c")))
 	for _, verb := range []string{"FREE", "COMPARE", "GROUPS"} {

@@ -29,8 +29,8 @@ func runtimeNames(t *testing.T) []string {
 	var names []string
 	for _, s := range symbols {
 		name, imported := strings.CutPrefix(s.Name, "swk_libc_")
-		probe := s.Info == elf.ST_INFO(elf.STB_WEAK, elf.STT_FUNC)
-		if s.Section != elf.SHN_UNDEF && (imported || probe) && !strings.HasPrefix(name, "__") && !slices.Contains(allocator, name) {
+		interposer := s.Info == elf.ST_INFO(elf.STB_WEAK, elf.STT_FUNC)
+		if s.Section != elf.SHN_UNDEF && (imported || interposer) && !strings.HasPrefix(name, "__") && !slices.Contains(allocator, name) {
 			names = append(names, name)
 		}
 	}
@@ -90,7 +90,7 @@ func wantHeapStates(t *testing.T, program string) {
 	wantStates(t, inspectAll(t, options(t, program), "x|LOGIN|OPEN|x").Results[0], 0, 1, 2, 3, 3)
 }
 
-func TestLibrariesFindTheProbesDespiteAVersionScript(t *testing.T) {
+func TestLibrariesFindTheInterposersDespiteAVersionScript(t *testing.T) {
 	t.Parallel()
 	library := gcc.build(t, "linked.c", "-DLIBRARY", "-shared", "-fPIC", "-fvisibility=hidden")
 	for i, c := range []struct{ compiler, linker, script string }{
@@ -129,7 +129,7 @@ func TestTheHeapOfAnAllocatorInTheProgramIsSeen(t *testing.T) {
 	}
 }
 
-func TestProbesThatALinkHidesAreNamedAsTheCause(t *testing.T) {
+func TestInterposersThatALinkHidesAreNamedAsTheCause(t *testing.T) {
 	t.Parallel()
 	// The wrapper cannot tell this input from an object.
 	script := writeFile(t, filepath.Join(t.TempDir(), "symbols"), []byte("VERSION { { global: main; local: *; }; }"))
@@ -137,7 +137,7 @@ func TestProbesThatALinkHidesAreNamedAsTheCause(t *testing.T) {
 	wantError(t, err, "hidden the probes from its libraries")
 }
 
-func TestBlocksThatGetPastTheProbesAreNamedAsTheCause(t *testing.T) {
+func TestBlocksThatGetPastTheInterposersAreNamedAsTheCause(t *testing.T) {
 	t.Parallel()
 	for want, flags := range map[string][]string{
 		"":                   {"testdata/allocator.c", "-fno-builtin"},

@@ -24,7 +24,7 @@ func looping(t *testing.T, tc toolchain, shape string) *worker {
 	return newWorker(t, o, schemas.Settings{Without: schemas.TechniqueStates})
 }
 
-func TestEachTrialStartsClean(t *testing.T) {
+func TestEachExecutionInPlaceStartsClean(t *testing.T) {
 	for _, c := range []struct {
 		tc    toolchain
 		shape string

@@ -62,7 +62,7 @@ func TestEveryShapeOfServer(t *testing.T) {
 			case "with_pool", "batching":
 				// A condition variable counts its waits, and the paper's method takes that for state.
 			case "with_raw_calls":
-				// No probe sees this server's buffer, so only equal messages leave it equal.
+				// No interposer sees this server's buffer, so only equal messages leave it equal.
 				wantStates(t, inspectAll(t, o, "WHO|WHO|QUIET|QUIET").Results[0], 0, 1, 1, 2, 2)
 			default:
 				wantStates(t, inspectAll(t, o, conversation).Results[0], 0, 1, 2, 2, 3, 3)

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"statewalk/internal/wait"
 )
 
 // Program is the path of nats-server, in the version that go.mod names. It is built at the first call.
@@ -91,21 +93,19 @@ func (s *Server) Restart(ctx context.Context) error {
 	}
 	s.cmd = exec.Command(program, "--config", "nats.conf")
 	s.cmd.Dir, s.cmd.Stderr = s.Dir, os.Stderr
-	if ctx.Err() == nil {
-		err = s.cmd.Start()
+	if err := s.cmd.Start(); err != nil {
+		return err
 	}
-	for err == nil {
+	return wait.Until(ctx, 10*time.Millisecond, func() (bool, error) {
 		if conn, refused := net.Dial("tcp", s.Address); refused == nil {
-			return conn.Close()
+			return true, conn.Close()
 		}
 		if stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.PID())); strings.Contains(string(stat), ") Z ") {
 			log, _ := os.ReadFile(filepath.Join(s.Dir, "log"))
-			return fmt.Errorf("nats-server has ended:\n%s", log)
+			return false, fmt.Errorf("nats-server has ended:\n%s", log)
 		}
-		time.Sleep(10 * time.Millisecond)
-		err = ctx.Err()
-	}
-	return err
+		return false, nil
+	})
 }
 
 // PID is that of the running server.
@@ -141,16 +141,19 @@ func (c Cluster) Leader(ctx context.Context, stream string) (*Server, error) {
 		return nil, err
 	}
 	defer conn.Close()
-	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+	leader := -1
+	err = wait.Until(ctx, 100*time.Millisecond, func() (bool, error) {
 		var info nats.StreamInfo
 		reply, err := conn.Request("$JS.API.STREAM.INFO."+stream, nil, time.Second)
 		if err != nil || json.Unmarshal(reply.Data, &info) != nil || info.Cluster == nil ||
 			slices.ContainsFunc(info.Cluster.Replicas, func(peer *nats.PeerInfo) bool { return !peer.Current }) {
-			continue
+			return false, nil
 		}
-		if i := slices.IndexFunc(c, func(s *Server) bool { return s.Name == info.Cluster.Leader }); i >= 0 {
-			return c[i], nil
-		}
+		leader = slices.IndexFunc(c, func(s *Server) bool { return s.Name == info.Cluster.Leader })
+		return leader >= 0, nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return nil, ctx.Err()
+	return c[leader], nil
 }

@@ -3,7 +3,12 @@
 // returned to an earlier state.
 //
 // The outside process calls [Config.Prepare] and starts an agent with [Attr].
-// The agent calls [Enter], and [Box.Confine] before it starts the server.
+// The agent calls [Enter], and [Box.Confine] before it starts the server. Read box.go first.
+// Package layout plans what the server sees, view.go and build.go mount that, and package restore
+// undoes the server's changes to its private files.
+//
+// The host's other files are mounted read-only, which does not stop a write to a FIFO. Landlock does, from
+// Linux 5.19 on. Without it, only the FIFOs that the layout's search meets are closed.
 package sandbox
 
 import (

@@ -1,5 +1,5 @@
 // Crashes inside the runtime, by its own doing or not. With LIBRARY it is a library that is built without
-// the probes, and whose sendto goes round in a circle with the runtime's send.
+// the interposers, and whose sendto goes round in a circle with the runtime's send.
 #include "net.h"
 
 #include <grp.h>
@@ -19,7 +19,7 @@ static void trip_runtime(void) {
   __statewalk_attach(read_only);
 }
 
-// The probe needs more stack than this function does.
+// The interposer needs more stack than this function does.
 static void descend(void) {
   free(malloc(1));
   descend();

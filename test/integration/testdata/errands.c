@@ -154,7 +154,7 @@ static void crash_unseen(void) {
 
 static pthread_t janitor;
 
-// Errands that are easy to get wrong for the probes.
+// Errands that are easy to get wrong for the interposers.
 static void run_awkward(const char *verb) {
   char text[LINE] = "";
   if (is(verb, "POPEN"))

@@ -1,5 +1,5 @@
 // Takes too much memory or too many processes, in the way that each message names. Every runaway ends by
-// itself. Built with -DFOREIGN and without the probes, it is a program that does nothing but fork.
+// itself. Built with -DFOREIGN and without the runtime, it is a program that does nothing but fork.
 #define _GNU_SOURCE
 #include "net.h"
 

@@ -109,7 +109,7 @@ int main(int argc, char **argv) {
   blocks = calloc(count = atoi(argv[1]), sizeof *blocks);
   for (size_t i = 0; i < count; i++)
     renew(i);
-  // With so few descriptors, the probes cannot ask the kernel.
+  // With so few descriptors, the runtime cannot ask the kernel.
   if (is(mode, "blind"))
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){200, 200});
   int client = accept(listen_on(AF_INET, SOCK_STREAM), NULL, NULL), quick = is(mode, "quick");

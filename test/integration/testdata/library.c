@@ -6,7 +6,7 @@ static long state[16];
 
 void *library_state(void) { return state[15] ? NULL : state; }
 
-// I/O that the probes cannot see, for TRACE_CUSTOM_*.
+// I/O that the interposers cannot see, for TRACE_CUSTOM_*.
 long library_receive(int fd, char *buffer) { return syscall(SYS_read, fd, buffer, 256); }
 
 long library_send(double scale, int fd, const char *text) {

@@ -11,7 +11,7 @@ struct state {
 };
 
 #ifndef __cplusplus
-// A server may define a function that the probes define too.
+// A server may define a function that the interposers define too.
 unsigned sleep(unsigned seconds) { return seconds; }
 #endif
 

@@ -1,5 +1,9 @@
 // Package layout decides what a sandboxed server sees at each path: the host's
 // file, a private copy, or nothing. It reads the host and changes nothing.
+//
+// [New] makes the plan. It hides homes and campaigns (hide.go), withholds files that only the user may read
+// (withhold.go), and admits again what the server's command and binary name (needs.go, admit.go). The searches
+// are bounded and run when a sandbox starts, so a secret that is made or replaced later can be read.
 package layout
 
 import (
