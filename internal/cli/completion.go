@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -31,14 +30,25 @@ if ! declare -F _get_comp_words_by_ref >/dev/null; then
 fi
 `
 
-// addCompletionCommand adds cobra's, which writes a script for each shell.
+// addCompletionCommand adds cobra's, which writes a script for each shell, with a shorter help.
 func addCompletionCommand(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
-	if bash, _, err := root.Find([]string{"completion", "bash"}); err == nil {
-		bash.Long = "Print the completion script for bash. To use it, put this line in ~/.bashrc:\n\n  source <(statewalk completion bash)"
-		bash.PostRunE = func(cmd *cobra.Command, _ []string) error {
-			_, err := io.WriteString(cmd.OutOrStdout(), bashFallback)
-			return failed(err)
+	completion := root.Commands()[len(root.Commands())-1]
+	completion.Short = "Print the script that lets a shell complete commands, flags and campaigns"
+	completion.Long = completion.Short + ".\nBash needs no package for it. In zsh it goes after compinit."
+	lines := map[string]string{
+		"bash": "source <(statewalk completion bash)", "zsh": "source <(statewalk completion zsh)",
+		"fish": "statewalk completion fish | source", "powershell": "statewalk completion powershell | Out-String | Invoke-Expression",
+	}
+	for _, shell := range completion.Commands() {
+		shell.Short = "Print the script for " + shell.Name()
+		shell.Long = "Put this in the start-up file of " + shell.Name() + ": `" + lines[shell.Name()] + "`"
+		Shared.putAll(shell.Flags(), "Completion")
+		if shell.Name() == "bash" {
+			shell.PostRunE = func(cmd *cobra.Command, _ []string) error {
+				_, err := io.WriteString(cmd.OutOrStdout(), bashFallback)
+				return failed(err)
+			}
 		}
 	}
 }
@@ -47,7 +57,7 @@ func addCompletionCommand(root *cobra.Command) {
 func addCompletions(cmd *cobra.Command) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		if flag.NoOptDefVal == "" {
-			_ = cmd.RegisterFlagCompletionFunc(flag.Name, completerOf(flag)) // A command may have brought its own.
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, completerOf(flag)) // It fails only for a flag that has a function already.
 		}
 	})
 	switch words := strings.Fields(cmd.Use); {
@@ -63,6 +73,7 @@ func addCompletions(cmd *cobra.Command) {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 	case !runsServer(cmd) && cmd.ValidateArgs([]string{"file"}) != nil:
+		// It takes no argument.
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
 }
@@ -80,22 +91,11 @@ func completerOf(flag *pflag.Flag) cobra.CompletionFunc {
 		// A list's earlier values stay.
 		earlier := typed[:strings.LastIndex(typed, ",")+1]
 		var offered []string
-		for _, choice := range choicesOf(flag) {
+		for _, choice := range choices.Values(flag) {
 			offered = append(offered, earlier+choice)
 		}
 		return offered, cobra.ShellCompDirectiveNoFileComp
 	}
-}
-
-// choicesOf offers only what the usage names, as commands may give one name different meanings.
-func choicesOf(flag *pflag.Flag) []string {
-	const selections = "random round-robin favoured"
-	choices := map[string]string{
-		"without": strings.Join(techniques(), " "), "reset": "auto prefix in-place fork cold", "real": "random clock pid sleep addresses stack", "trace": "sample all", "inference": "learned paper",
-		"state-selection": selections, "input-selection": selections, "workers": "auto", "memory-limit": "none", "clickhouse": "off",
-		"listen": "off", "format": "table tsv csv json", "log-format": "json text", "log-level": "debug info warn error",
-	}
-	return slices.DeleteFunc(strings.Fields(choices[flag.Name]), func(choice string) bool { return !strings.Contains(flag.Usage, choice) })
 }
 
 // completeFolder offers the folders that start with what is typed; for a campaign, only the campaigns if there are any.

@@ -6,11 +6,12 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"statewalk/internal/log/bus"
 )
+
+const archiveVariable = "STATEWALK_CLICKHOUSE"
 
 // secrets are the variables that say how to reach ClickHouse and NATS.
 type secrets map[string]string
@@ -27,7 +28,7 @@ func takeSecrets() secrets {
 	return taken
 }
 
-// files lists those that the variables name, which no server is to see, whatever the command.
+// files lists the files with passwords and keys that the variables name. They are hidden from the server of every command.
 func (s secrets) files() []string {
 	file := func(flag string) string { return strings.TrimSpace(s[variableOf(flag)]) }
 	return bus.Address{Password: file("nats-password-file"), Credentials: file("nats-creds"), NKey: file("nats-nkey"), Key: file("nats-key")}.Secrets()
@@ -37,16 +38,19 @@ func variableOf(flag string) string {
 	return "STATEWALK_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// fill gives each flag that the command line leaves out the value of its variable, which wins over the settings.
-// Those leave the environment too, since a server's states must not depend on how its executor was configured.
+// fill gives each flag with the mark Variable the value of its variable, which wins over the settings but not over
+// the command line. The variable leaves the environment, since a server's states must not depend on how its executor
+// was configured. --clickhouse looks at its variable itself, so that an error can say where the URL came from.
 func (s secrets) fill(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := variableOf(flag.Name)
+		if !Variable.On(flag) || name == archiveVariable {
+			return
+		}
 		// Files that are saved on Windows leave a CR, and spreadsheets a space.
 		value := strings.TrimSpace(cmp.Or(s[name], os.Getenv(name)))
-		typed := flag.Changed && flag.Annotations[fromFile] == nil
 		os.Unsetenv(name)
-		if typed || value == "" || flag.Name == "help" || name == archiveVariable {
+		if value == "" || isTyped(flag) {
 			return
 		}
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
@@ -57,17 +61,4 @@ func (s secrets) fill(flags *pflag.FlagSet) (err error) {
 		}
 	})
 	return err
-}
-
-// before adds a step that precedes the command's work, after those that it has.
-func before(cmd *cobra.Command, step func() error) {
-	earlier := cmd.PreRunE
-	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-		if earlier != nil {
-			if err := earlier(cmd, args); err != nil {
-				return err
-			}
-		}
-		return step()
-	}
 }

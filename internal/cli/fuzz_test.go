@@ -25,7 +25,7 @@ func FuzzSettings(f *testing.F) {
 		args := []string{"--" + name + "=" + value}
 		for i := range shown {
 			err := cmd.ParseFlags(append(args, "--", "server"))
-			options, refusal := server.alone(cmd, cmd.Flags().Args())
+			options, refusal := server.alone(cmd)
 			if err := cmp.Or(err, refusal); err != nil {
 				t.Fatalf("the setting %s = %q passes, and %q does not: %v", name, value, args, err)
 			}

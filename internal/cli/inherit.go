@@ -10,34 +10,32 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"statewalk/executor"
 	"statewalk/internal/folder"
-	"statewalk/internal/log/fold"
 	"statewalk/internal/text"
 	"statewalk/schemas"
 )
 
-// inheritLast is inherit from the last session of the campaign in dir. It says what it is going to run.
-func (s *serverFlags) inheritLast(cmd *cobra.Command, dir string, notify func(string)) (*fold.Compacted, error) {
-	brief, err := folder.ReadCompacted(cmd.Context(), dir, notify)
+// inheritLast is inherit from the last session of the campaign in dir, whose address it takes too.
+// It tells the user what is going to run.
+func (s *serverFlags) inheritLast(cmd *cobra.Command, dir string) (session folder.Session, err error) {
+	compacted, err := folder.ReadCompacted(cmd.Context(), dir, s.options.Notify)
 	if err != nil {
-		return nil, failed(err)
+		return session, failed(err)
 	}
-	if err := requireHook(cmd, brief.Campaign); err != nil {
-		return nil, err
+	session = folder.Relocate(dir, compacted.Campaign, compacted.Ready)
+	if err := requireHook(cmd, session.Campaign); err != nil {
+		return session, err
 	}
-	if slices.Contains(brief.Campaign.RunFlags, "--no-sandbox") && !cmd.Flags().Changed("no-sandbox") {
-		return nil, errors.New("the campaign ran without the sandbox: give --no-sandbox again, or --no-sandbox=false")
+	if slices.Contains(session.Campaign.RunFlags, "--no-sandbox") && !cmd.Flags().Changed("no-sandbox") {
+		return session, errors.New("the campaign ran without the sandbox: give --no-sandbox again, or --no-sandbox=false")
 	}
-	if err := s.inherit(cmd, dir, brief.Campaign); err != nil {
-		return nil, err
+	if err := s.inherit(cmd, session); err != nil {
+		return session, err
 	}
-	if brief.Ready != nil {
-		s.options.Address = cmp.Or(s.options.Address, folder.MoveFor(brief.Campaign, dir).Word(brief.Ready.Address))
-	}
-	notify(fmt.Sprintf("running the campaign's server in %s: %s",
+	s.options.Address = cmp.Or(s.options.Address, session.Ready.Address)
+	s.options.Notify(fmt.Sprintf("running the campaign's server in %s: %s",
 		text.ShellQuote(s.options.Dir), text.ShellQuote(cmd.Flags().Args()[cmd.ArgsLenAtDash():]...)))
-	return brief, nil
+	return session, nil
 }
 
 func requireHook(cmd *cobra.Command, session *schemas.Campaign) error {
@@ -47,74 +45,60 @@ func requireHook(cmd *cobra.Command, session *schemas.Campaign) error {
 	return nil
 }
 
-// inherit gives the command what its line leaves open, from a session of the campaign in dir.
-// Someone else may have made that folder, so nothing is taken from it that reaches beyond the sandbox.
-func (s *serverFlags) inherit(cmd *cobra.Command, dir string, session *schemas.Campaign) error {
-	flags := cmd.Flags()
-	_, logged := schemas.HideEnv(session.RunFlags)
-	move := folder.MoveFor(session, dir)
-	session = folder.Present(session, dir)
+// inherit gives the command what its line leaves open, from a session of a campaign. Someone else may have made the
+// campaign's folder, so --hook and --no-sandbox, which run programs outside the sandbox, are never taken from it.
+// --readable and --writable are taken, though they let the sandboxed server read files that would be hidden from it.
+func (s *serverFlags) inherit(cmd *cobra.Command, session folder.Session) error {
 	if cmd.ArgsLenAtDash() < 0 {
-		s.options.Dir = cmp.Or(s.options.Dir, session.Dir)
-		if err := setServer(cmd, flags.Args(), session.Command); err != nil {
+		s.options.Dir = cmp.Or(s.options.Dir, session.Campaign.Dir)
+		if err := setServer(cmd, session.Campaign.Command); err != nil {
 			return err
 		}
 	}
 	typedEnv := s.options.Env
 	s.options.Env = nil
 	spare, _ := serverOnly()
-	err := setMissing(flags, spare.Flags(), session.RunFlags, staysInSandbox)
+	err := setMissing(cmd.Flags(), spare.Flags(), session.Campaign.RunFlags, isInherited)
 	if err == nil && cmd.Name() == "fuzz" {
-		err = setMissing(flags, fuzzCommand(nil).Flags(), session.FuzzFlags, steersFuzzing)
+		err = setMissing(cmd.Flags(), new(app).fuzzCommand().Flags(), session.Campaign.FuzzFlags, steersFuzzing)
 	}
 	if err != nil {
 		return failed(fmt.Errorf("taking over the campaign's flags: %w", err))
 	}
-	return s.inheritEnv(dir, move, logged, typedEnv)
+	s.options.Env, err = inheritEnv(session, s.options.Env, typedEnv)
+	return err
 }
 
-func staysInSandbox(flag, _ string) bool {
-	return flag != "hook" && flag != "no-sandbox" && flag != dirFlag
-}
+// isInherited chooses among the server's flags. The working folder goes with the server's command.
+func isInherited(flag, _ string) bool { return flag != "hook" && flag != "no-sandbox" && flag != "dir" }
 
+// steersFuzzing chooses the flags of `fuzz` that a resumed campaign keeps.
 func steersFuzzing(flag, value string) bool {
 	return flag == "clickhouse" && value == "off" ||
 		slices.Contains([]string{"state-selection", "input-selection", "skip-deterministic", "trace", "without", "workers", "reset"}, flag)
 }
 
-// inheritEnv never takes a value from the user's own environment for a name that only the campaign gives.
-func (s *serverFlags) inheritEnv(dir string, move folder.Move, logged, typed []string) error {
-	names := slices.DeleteFunc(s.options.Env, func(name string) bool { return slices.Contains(typed, name) || entryOf(typed, name) != "" })
-	if len(names) > 0 {
-		kept, err := folder.Env(dir)
-		if err != nil {
-			return failed(err)
-		}
-		logged = append(logged, kept...)
-	}
-	s.options.Env = nil
+// inheritEnv returns the values of --env: the campaign's for each of its names that the user has not typed, and then the
+// typed ones. It never takes a value from the user's own environment for a name that only the campaign gives.
+func inheritEnv(session folder.Session, names, typed []string) (entries []string, err error) {
 	for _, name := range names {
-		entry := entryOf(logged, name)
+		if slices.ContainsFunc(typed, func(entry string) bool { return entry == name || strings.HasPrefix(entry, name+"=") }) {
+			continue
+		}
+		entry, err := session.Env(name)
+		if err != nil {
+			return nil, failed(err)
+		}
 		if entry == "" {
-			return fmt.Errorf("the campaign was given --env %s, and its folder does not have the value: give --env %[1]s=VALUE again", name)
+			return nil, fmt.Errorf("the campaign was given --env %s, and its folder does not have the value: give --env %[1]s=VALUE again", name)
 		}
-		s.options.Env = append(s.options.Env, move.Word(entry))
+		entries = append(entries, entry)
 	}
-	s.options.Env = append(s.options.Env, typed...)
-	return nil
+	return append(entries, typed...), nil
 }
 
-// entryOf returns the last NAME=VALUE entry for a name, or "".
-func entryOf(entries []string, name string) string {
-	for _, entry := range slices.Backward(entries) {
-		if strings.HasPrefix(entry, name+"=") {
-			return entry
-		}
-	}
-	return ""
-}
-
-// setMissing parses args by the flags of known, and sets those that the user has not given. Each --env is added.
+// setMissing parses args by the flags of known, and sets in flags each wanted one that the user has not given.
+// Each --env is set, since the user's add to the campaign's.
 func setMissing(flags, known *pflag.FlagSet, args []string, wanted func(name, value string) bool) error {
 	given := map[string]bool{}
 	flags.VisitAll(func(flag *pflag.Flag) { given[flag.Name] = flag.Changed && flag.Name != "env" })
@@ -124,25 +108,4 @@ func setMissing(flags, known *pflag.FlagSet, args []string, wanted func(name, va
 		}
 		return flags.Set(flag.Name, value)
 	})
-}
-
-// follow serves --found-in. The campaign is the one that holds the first input, or else the one that the flag names.
-func (s *serverFlags) follow(options *executor.Options, inputs []string) error {
-	dir := s.foundIn
-	if len(inputs) > 0 {
-		dir = cmp.Or(folder.Holding(inputs[0]), dir)
-	}
-	kept, err := folder.Env(dir)
-	if err != nil {
-		return failed(err)
-	}
-	options.Env = slices.Clone(options.Env)
-	for i, name := range options.Env {
-		options.Env[i] = cmp.Or(entryOf(kept, name), name)
-	}
-	m := folder.MoveOf(s.foundIn, dir, options.Dir, options.Command[0])
-	options.Dir, options.Command, options.Hook = m.Path(options.Dir), m.Words(options.Command), m.Word(options.Hook)
-	options.Readable, options.Writable, options.Helpers = m.Words(options.Readable), m.Words(options.Writable), m.Words(options.Helpers)
-	options.Address, options.Env = m.Word(options.Address), m.Words(options.Env)
-	return nil
 }

@@ -9,9 +9,9 @@ import (
 	"statewalk/internal/folder"
 )
 
-// Recheck runs each finding's inputs against a server, and sets its Recheck.
+// Recheck runs each finding's inputs against a server, and sets its Recheck. The listing must not be empty.
 func Recheck(ctx context.Context, listing folder.Listing, options executor.Options) error {
-	server, err := executor.Open(ctx, options)
+	server, err := folder.OpenServer(ctx, options, listing[0].Input)
 	if err != nil {
 		return err
 	}

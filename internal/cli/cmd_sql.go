@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"statewalk/internal/cli/console"
 	"statewalk/internal/cli/table"
 	"statewalk/internal/log/history"
 	"statewalk/internal/text"
@@ -19,24 +18,24 @@ import (
 // maxQuerySize is ClickHouse's default limit.
 const maxQuerySize = 256 << 10
 
-func sqlCommand(secrets secrets) *cobra.Command {
+func (a *app) sqlCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sql DIR [QUERY] [flags]",
 		Short: "Query a campaign's history, while it runs or afterwards",
-		Long: "Runs one read-only ClickHouse query, from the argument, -f or standard input.\n" +
+		Long: "It runs one read-only ClickHouse query, from the argument, -f or standard input.\n" +
 			"Views: campaigns, sessions, jobs, operators, executions, messages, snapshots, dumps,\n" +
-			"inferences, epsilons, states, paths, transitions, coverage, findings, events.\n" +
+			"inferences, epsilons, states, state_values, paths, transitions, arcs, coverage, findings, events.\n" +
 			"{campaign:String} stands for the campaign's name. With --clickhouse or --nats, DIR is left out.",
 		Example: "  statewalk sql out \"SELECT from_state, to_state, count() FROM transitions\n" +
 			"    WHERE campaign = {campaign:String} AND inference = 'live' GROUP BY from_state, to_state\"\n" +
 			"  statewalk sql out 'DESCRIBE transitions'",
 		Args: cobra.MaximumNArgs(2),
 	}
-	cmd.Flags().SortFlags = false
 	format := cmd.Flags().String("format", "table", "print the answer `AS` table, tsv, csv or json")
+	choices.put(cmd.Flags(), "format", "table", "tsv", "csv", "json")
 	noHeader := cmd.Flags().Bool("no-header", false, "leave out the names of the columns")
 	file := cmd.Flags().StringP("file", "f", "", "read the query from `FILE`")
-	flags := addPlaceFlags(cmd, secrets)
+	where := a.addLocationFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		out, err := table.New(os.Stdout, *format, !*noHeader)
@@ -44,18 +43,18 @@ func sqlCommand(secrets secrets) *cobra.Command {
 			return err
 		}
 		dir, query := splitQuery(args)
-		place, err := flags.place(dir)
+		at, err := where.locate(dir)
 		if err == nil {
 			query, err = readQuery(query, *file)
 		}
 		if err != nil {
 			return err
 		}
-		ctx, screen := cmd.Context(), console.New(os.Stderr)
+		ctx := cmd.Context()
 		printed := false
-		return flags.read(ctx, place, screen, func() bool { return !printed }, func(h *history.History) error {
-			archive, err := h.Update(ctx, screen.Notify, screen.Meter("archiving"))
-			screen.Clear()
+		return where.read(ctx, at, func() bool { return !printed }, func(h *history.History) error {
+			archive, err := h.Update(ctx, a.screen.Notify, a.screen.Meter("archiving"))
+			a.screen.Clear()
 			if err != nil {
 				return err
 			}
@@ -106,7 +105,7 @@ func readQuery(query, file string) (string, error) {
 		return "", errors.New("no query: give it after the folder, with -f, or on standard input")
 	}
 	if !strings.Contains(query, "\n") {
-		// ClickHouse would let a comment run on past such line ends.
+		// The lines may end in a bare CR, and ClickHouse would let a comment run on past that.
 		query = strings.ReplaceAll(query, "\r", "\n")
 	}
 	return query, nil

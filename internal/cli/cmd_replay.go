@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,41 +15,41 @@ import (
 	"statewalk/internal/cli/console"
 	"statewalk/internal/folder"
 	"statewalk/internal/log/history"
-	"statewalk/internal/text"
 	"statewalk/internal/tool/replay"
 )
 
-// A replayRequest has epsilons for a sweep, a name for one new inference, and neither to check the live one.
+// A replayRequest asks for a sweep if it has epsilons, for a new stored inference if it has a name, and otherwise
+// for a check of the live inference.
 type replayRequest struct {
 	epsilons []int
 	epsilon  int
 	name     string
 	method   string
-	asJSON   bool
+	asJSON   *bool
 	screen   *console.Console
 }
 
-func replayCommand(secrets secrets) *cobra.Command {
+func (a *app) replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay DIR [--epsilon N | --sweep FROM:TO:STEP] [flags]",
 		Short: "Infer a campaign's states again from its snapshots, without the server",
+		Long:  "With no flag it checks the campaign's own states, and exits with 0 whatever it finds.",
 		Example: "  statewalk replay out                  check the campaign's own states\n" +
 			"  statewalk replay out --sweep 0:100:5  compare radii\n" +
 			"  statewalk replay out --epsilon 20     store the inference epsilon-20, for sql and fuzz --adopt",
 		Args: cobra.MaximumNArgs(1),
 	}
-	var r replayRequest
+	r := &replayRequest{screen: a.screen}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	flags.IntVar(&r.epsilon, "epsilon", 0, "infer with the fixed radius `N`, and store the result")
-	flags.Var(methodFlag{&r.method}, "inference", "infer by the `METHOD` paper, or learned afresh from the whole log (default: as the campaign does)")
+	defineMethodFlag(flags, &r.method, "infer by the `METHOD` paper, or learned afresh from the whole log (default: as the campaign does)")
 	flags.Var(nameFlag{&r.name}, "name", "the stored inference's `NAME` (default: epsilon-N, or METHOD-N)")
 	sweep := flags.String("sweep", "", "compare the radii `FROM:TO:STEP`, and recommend one")
-	flags.BoolVar(&r.asJSON, "json", false, "print one JSON object")
-	where := addPlaceFlags(cmd, secrets)
+	r.asJSON = addJSONFlag(cmd)
+	where := a.addLocationFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		place, err := where.place(strings.Join(args, ""))
+		at, err := where.locate(strings.Join(args, ""))
 		switch {
 		case err != nil:
 			return err
@@ -73,16 +72,14 @@ func replayCommand(secrets secrets) *cobra.Command {
 				return fmt.Errorf("--sweep: %w", err)
 			}
 		}
-		r.screen = console.New(os.Stderr)
-		return where.read(cmd.Context(), place, r.screen, func() bool { return true }, func(h *history.History) error { return r.run(cmd.Context(), h) })
+		return where.read(cmd.Context(), at, nil, func(h *history.History) error { return r.run(cmd.Context(), h) })
 	}
 	return cmd
 }
 
 func (r *replayRequest) run(ctx context.Context, h *history.History) error {
 	if h.Name == "" {
-		names, err := h.Campaigns(ctx)
-		return cmp.Or(err, fmt.Errorf("name a folder, or one of the archive's campaigns with --campaign: %s", cmp.Or(strings.Join(names, ", "), "it has none")))
+		return askForName(ctx, h, "name a folder, or one of the archive's campaigns with --campaign")
 	}
 	source := replay.Source{Log: h, Method: r.method, Progress: r.screen.Meter("replaying"), Damaged: history.WarnDamaged(r.screen.Notify)}
 	switch {
@@ -93,7 +90,8 @@ func (r *replayRequest) run(ctx context.Context, h *history.History) error {
 		summary, err := source.Verify(ctx)
 		return show(r, summary, err, "")
 	}
-	replays, next := h.Replays(), ""
+	replays := folder.ReplaysFor(h.Dir, h.Name)
+	next := ""
 	if h.Log != nil || h.Dir != "" {
 		next = "To fuzz on with it, resume the campaign with --adopt " + r.name + "\n"
 	}
@@ -112,6 +110,7 @@ func (r *replayRequest) methodFlag() string {
 	return "--inference " + r.method + " "
 }
 
+// share copies a stored inference into the archive.
 func (r *replayRequest) share(ctx context.Context, h *history.History, replays folder.Replays) {
 	_, err := h.Update(ctx, r.screen.Notify, r.screen.Meter("archiving"))
 	if err == nil && h.Dir == "" && h.Log == nil {
@@ -122,17 +121,14 @@ func (r *replayRequest) share(ctx context.Context, h *history.History, replays f
 	}
 }
 
+// show prints the result of a replay that ended with err. Unless that is JSON, it then says what to do next.
 func show[T interface{ Show(io.Writer) error }](r *replayRequest, result T, err error, next string) error {
 	r.screen.Clear()
-	switch {
-	case err != nil:
-		return err
-	case r.asJSON:
-		return text.WriteJSON(os.Stdout, result)
+	if err == nil {
+		err = printResult(*r.asJSON, result, result.Show)
 	}
-	if err := result.Show(os.Stdout); err != nil {
-		return err
+	if err == nil && !*r.asJSON {
+		_, err = fmt.Print(next)
 	}
-	_, err = io.WriteString(os.Stdout, next)
 	return err
 }

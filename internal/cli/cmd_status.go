@@ -1,22 +1,20 @@
 package cli
 
 import (
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"statewalk/internal/cli/console"
 	"statewalk/internal/folder"
 	"statewalk/internal/log/bus"
 	"statewalk/internal/log/fold"
 	"statewalk/internal/log/status"
 )
 
-func statusCommand(secrets secrets) *cobra.Command {
+func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status DIR", Short: "Show a campaign's figures, while it runs or afterwards", Args: cobra.MaximumNArgs(1)}
-	asJSON := cmd.Flags().Bool("json", false, "print one JSON object")
-	cluster := addClusterFlags(cmd, secrets)
+	asJSON := addJSONFlag(cmd)
+	cluster := a.addClusterFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, dir := cmd.Context(), strings.Join(args, "")
 		onCluster, err := cluster.instead(dir)
@@ -25,20 +23,17 @@ func statusCommand(secrets secrets) *cobra.Command {
 		case err != nil:
 			return err
 		case onCluster:
-			err = cluster.open(ctx, console.New(os.Stderr).Notify, func(log *bus.Log) (err error) {
+			err = cluster.open(ctx, func(log *bus.Log) (err error) {
 				_, now, err = fold.Survey(ctx, log)
 				return err
 			})
 		default:
 			now, err = folder.ReadStatus(ctx, dir)
 		}
-		switch {
-		case err != nil:
+		if err != nil {
 			return failed(err)
-		case *asJSON:
-			return failed(now.WriteJSON(os.Stdout))
 		}
-		return failed(now.WriteTable(os.Stdout))
+		return printResult(*asJSON, now, now.WriteTable)
 	}
 	return cmd
 }

@@ -7,29 +7,27 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"statewalk/internal/cli/console"
 	"statewalk/internal/tool/doctor"
 )
 
-func doctorCommand(secrets secrets) *cobra.Command {
+func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [-i SEEDS] [flags] [-- SERVER [ARGS]]",
 		Short: "Check this machine, and show a dry run of a server with its seeds",
-		Long: "Check this machine, and show a dry run of a server with its seeds: what was sent and answered, which I/O calls\n" +
-			"were seen, what is unstable, and messages that the server ignored. The exit status is 1 if something stops fuzzing.",
+		Long: "That shows what was sent and answered, which I/O calls were seen, what is unstable, and messages that the\n" +
+			"server ignored. The exit status is 1 if something stops fuzzing.",
 		Example: "  statewalk doctor\n  statewalk doctor -i seeds -- ./server --config server.conf",
 	}
 	var o doctor.Options
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	flags.StringVarP(&o.Seeds, "input", "i", "", "folder of `SEEDS`, or one seed")
-	addReadingFlags(cmd, &o.Reading)
 	flags.StringVarP(&o.Dictionary, "dictionary", "x", "", "check the dictionary `FILE`[@level]")
 	flags.StringVarP(&o.Output, "output", "o", "", "check the campaign's folder `DIR` and its disk; nothing is written")
-	asJSON := flags.Bool("json", false, "print one JSON object")
-	withOutput := flags.BoolP("verbose", "v", false, "also show what the server printed")
+	Setting.putAll(flags)
 	asProfile := flags.Bool("apparmor-profile", false, "only print the AppArmor profile that lets this program build its sandbox, as Ubuntu 24.04 needs")
-	server := addServerFlags(cmd, secrets, "calibrated from the seeds", "auto")
+	asJSON, verbose := addJSONFlag(cmd), addVerboseFlag(cmd)
+	addInputFlags(cmd, &o.Reading)
+	server := a.addServerFlags(cmd, calibratedTimeout, "auto")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if *asProfile {
@@ -37,22 +35,21 @@ func doctorCommand(secrets secrets) *cobra.Command {
 		}
 		o.Server = server.options
 		if len(args) > 0 || o.Seeds != "" || cmd.ArgsLenAtDash() >= 0 {
-			o.Server, err = server.alone(cmd, args)
+			o.Server, err = server.alone(cmd)
 			if err != nil {
 				return err
 			}
 		}
-		screen := console.New(os.Stderr)
-		o.Server.Notify, o.Progress = screen.Notify, screen.Counter("comparing messages with junk")
-		o.SharedArchive = secrets[archiveVariable] != "" && secrets[archiveVariable] != "off"
+		o.Progress = a.screen.Counter("comparing messages with junk")
+		o.SharedArchive = a.secrets[archiveVariable] != "" && a.secrets[archiveVariable] != "off"
 		report, err := doctor.Examine(cmd.Context(), o)
-		screen.Clear()
+		a.screen.Clear()
 		switch {
 		case err != nil:
 		case *asJSON:
 			err = report.WriteJSON(os.Stdout)
 		default:
-			err = report.WriteText(os.Stdout, *withOutput)
+			err = report.WriteText(os.Stdout, *verbose)
 		}
 		if problems := report.Named(doctor.Problem); err == nil && len(problems) > 0 {
 			err = errors.New("fuzzing is stopped by: " + strings.Join(problems, ", "))

@@ -15,6 +15,7 @@ func prepared(t *testing.T, line string, environment secrets) *cobra.Command {
 	t.Helper()
 	cmd, args, err := rootCommand(environment).Find(strings.Fields(line))
 	err = cmp.Or(err, cmd.ParseFlags(args), cmd.ValidateArgs(cmd.Flags().Args()))
+	err = cmp.Or(err, cmd.Root().PersistentPreRunE(cmd, nil))
 	if err == nil && cmd.PreRunE != nil {
 		err = cmd.PreRunE(cmd, nil)
 	}
@@ -70,10 +71,10 @@ listen = 9100
 			}
 		}
 	}
-	keys := settingKeys()
-	walk(rootCommand(nil), func(cmd *cobra.Command) {
-		if name := cmd.Name(); name != "fuzz" && name != "doctor" && takes(cmd, keys["output"].Flag) {
+	for _, cmd := range All(Root()) {
+		output := cmd.Flags().Lookup("output")
+		if name := cmd.Name(); name != "fuzz" && name != "doctor" && output != nil && Setting.On(output) {
 			t.Errorf("%s would write to the campaign's folder", cmd.CommandPath())
 		}
-	})
+	}
 }

@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"statewalk/internal/cli/console"
 	"statewalk/internal/folder"
-	"statewalk/internal/log/bus"
 	"statewalk/internal/log/fold"
 	"statewalk/internal/text"
 	"statewalk/internal/tool/triage"
@@ -21,27 +18,28 @@ import (
 
 // findingsFlags are those of `statewalk findings`.
 type findingsFlags struct {
+	*app
 	asJSON, recheck bool
 	output          string
 	gate            *gate
 	server          *serverFlags
 	cluster         *clusterFlags
-	notify          func(string)
 }
 
-func findingsCommand(secrets secrets) *cobra.Command {
+func (a *app) findingsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "findings DIR [flags] [--recheck [-- SERVER [ARGS]]]", Short: "List a campaign's crashes, exits and hangs, while it runs or afterwards",
+		Long: "The server's flags and statewalk.toml are only for --recheck, which by default runs the campaign's server.",
 		Example: "  statewalk findings out --fail-on-finding --known known.txt --sarif findings.sarif\n" +
 			"  statewalk findings out --recheck -- ./fixed-server",
 	}
-	f := &findingsFlags{notify: console.New(os.Stderr).Notify}
+	f := &findingsFlags{app: a}
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print a JSON array")
-	f.gate = addGate(cmd)
 	cmd.Flags().BoolVar(&f.recheck, "recheck", false, "run the findings against the server as it is built now; exit with status 3 if one remains")
-	f.server = addServerFlags(cmd, secrets, "the campaign's, or 1000", string(schemas.ResetCold))
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "save a cluster's inputs and reports in `DIR` (default: NAME-findings)")
-	f.cluster = addClusterFlags(cmd, secrets)
+	f.gate = addGateFlags(cmd)
+	f.server = a.addServerFlags(cmd, "the campaign's, or 1000", string(schemas.ResetCold))
+	f.cluster = a.addClusterFlags(cmd)
 	cmd.RunE = f.run
 	return cmd
 }
@@ -66,41 +64,37 @@ func (f *findingsFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.gate.prepare(); err != nil {
 		return err
 	}
-	listing, t, err := f.list(cmd.Context(), dir)
+	listing, folded, err := f.list(cmd.Context(), dir)
 	if err == nil && f.recheck && len(listing) > 0 {
-		f.gate.fail, err = true, f.recheckAll(cmd, dir, listing)
+		f.gate.fail = true
+		err = f.recheckAll(cmd, dir, listing)
 	}
 	if err != nil {
 		return err
 	}
 	f.gate.mark(listing)
-	if f.asJSON {
-		err = text.WriteJSON(os.Stdout, listing)
-	} else if f.gate.sarif != "-" {
-		err = listing.Show(os.Stdout)
+	if f.gate.sarif != "-" {
+		err = printResult(f.asJSON, listing, listing.Show)
 	}
-	return cmp.Or(failed(err), f.gate.judge(listing, t.Fuzzed || f.recheck))
+	return cmp.Or(err, f.gate.judge(listing, folded.Fuzzed || f.recheck))
 }
 
-func (f *findingsFlags) list(ctx context.Context, dir string) (listing folder.Listing, t *fold.Campaign, err error) {
+func (f *findingsFlags) list(ctx context.Context, dir string) (listing folder.Listing, folded *fold.Campaign, err error) {
 	onCluster, err := f.cluster.instead(dir)
 	switch {
 	case err != nil:
 		return nil, nil, err
 	case onCluster:
-		err = f.cluster.open(ctx, f.notify, func(log *bus.Log) (err error) {
-			t, err = fold.Load(ctx, log)
-			if err == nil {
-				listing, err = folder.ExportFindings(cmp.Or(f.output, f.cluster.campaign+"-findings"), t)
-			}
-			return err
-		})
+		folded, err = f.cluster.load(ctx)
+		if err == nil {
+			listing, err = folder.ExportFindings(cmp.Or(f.output, f.cluster.campaign+"-findings"), folded)
+		}
 	case f.output != "":
 		return nil, nil, errors.New("-o is for a campaign on a cluster; a folder has its findings' files itself")
 	default:
-		listing, t, err = folder.ReadFindings(ctx, dir, f.notify)
+		listing, folded, err = folder.ReadFindings(ctx, dir, f.screen.Notify)
 	}
-	return listing, t, failed(err)
+	return listing, folded, failed(err)
 }
 
 // recheckAll takes what the command line leaves open from the campaign in dir. Of a cluster's, it takes the address alone.
@@ -108,19 +102,18 @@ func (f *findingsFlags) recheckAll(cmd *cobra.Command, dir string, listing folde
 	last := listing[len(listing)-1].Saved
 	err := requireHook(cmd, last.Campaign)
 	if err == nil && dir != "" {
-		err = f.server.inherit(cmd, dir, last.Campaign)
+		err = f.server.inherit(cmd, last.Session)
 	}
 	if err != nil {
 		return err
 	}
-	_, options, err := f.server.split(cmd, cmd.Flags().Args())
+	_, options, err := f.server.split(cmd)
 	if err != nil {
 		return err
 	}
-	// A build without LeakSanitizer has a verdict of its own.
+	// The campaign's --leaks would refuse a build without LeakSanitizer. The recheck says instead that it cannot judge a leak.
 	options.Leaks = false
-	options.Address, options.Notify = cmp.Or(options.Address, last.Ready.Address), f.notify
-	options.Hidden = append(options.Hidden, folder.Near(options.Dir, listing[0].Input)...)
-	f.notify("rechecking against " + text.ShellQuote(options.Command...))
+	options.Address = cmp.Or(options.Address, last.Ready.Address)
+	f.screen.Notify("rechecking against " + text.ShellQuote(options.Command...))
 	return failed(triage.Recheck(cmd.Context(), listing, options))
 }

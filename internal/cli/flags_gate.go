@@ -2,16 +2,15 @@ package cli
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"statewalk/internal/campaign/known"
-	"statewalk/internal/cli/console"
 	"statewalk/internal/folder"
 	"statewalk/internal/text"
 	"statewalk/internal/tool/sarif"
@@ -24,33 +23,18 @@ type gate struct {
 	known            known.List
 }
 
-func addGate(cmd *cobra.Command) *gate {
+func addGateFlags(cmd *cobra.Command) *gate {
 	g := new(gate)
-	cmd.Flags().BoolVar(&g.fail, "fail-on-finding", false, "exit with status 3 if the campaign has a finding that is not known")
-	cmd.Flags().StringVar(&g.knownFile, "known", "", "`FILE` of findings to ignore: an ID, a title or a function on each line")
-	cmd.Flags().StringVar(&g.sarif, "sarif", "", "write the findings to `FILE` as SARIF 2.1.0")
+	flags := new(pflag.FlagSet)
+	flags.BoolVar(&g.fail, "fail-on-finding", false, "exit with status 3 if the campaign has a finding that is neither fixed nor known")
+	flags.StringVar(&g.knownFile, "known", "", "`FILE` of findings to ignore: an ID, a title or a function on each line")
+	flags.StringVar(&g.sarif, "sarif", "", "write the findings as SARIF 2.1.0 to `FILE`, or with - to the standard output")
+	share(cmd, "Flags for CI", flags, Setting)
 	return g
 }
 
-// addGateFlags returns a function that fuzzes into dir, and then applies the gate.
-func addGateFlags(cmd *cobra.Command) func(dir string, fuzz func(known.List) error) error {
-	g := addGate(cmd)
-	return func(dir string, fuzz func(known.List) error) error {
-		if err := g.prepare(); err != nil {
-			return err
-		}
-		if err := fuzz(g.known); err != nil || !g.fail && g.sarif == "" {
-			return err
-		}
-		// Ctrl-C is an ordinary end of fuzzing.
-		listing, t, err := folder.ReadFindings(context.WithoutCancel(cmd.Context()), dir, console.New(os.Stderr).Notify)
-		if err != nil {
-			return failed(err)
-		}
-		g.mark(listing)
-		return g.judge(listing, t.Fuzzed)
-	}
-}
+// wanted reports whether judge has anything to do.
+func (g *gate) wanted() bool { return g.fail || g.sarif != "" }
 
 // prepare finds what is wrong with the files before hours go into fuzzing.
 func (g *gate) prepare() (err error) {
@@ -63,6 +47,7 @@ func (g *gate) prepare() (err error) {
 	return failed(err)
 }
 
+// mark notes in the listing which findings are known, and says if the list has others.
 func (g *gate) mark(listing folder.Listing) {
 	if unused := g.known.Mark(listing); len(unused) > 0 {
 		fmt.Fprintf(os.Stderr, "known findings that this campaign does not have: %d, the first in line %d (%s)\n",
@@ -73,7 +58,8 @@ func (g *gate) mark(listing folder.Listing) {
 var errNotFuzzed = errors.New("the last session gave the server no mutated input, so it has shown nothing: " +
 	"give it more --time, and see with `statewalk doctor` that the server reads the seeds")
 
-// judge takes whether the last session has fuzzed at all.
+// judge writes the SARIF file, and returns errFinding if a finding fails the run. A session that has not
+// fuzzed at all must not pass either.
 func (g *gate) judge(listing folder.Listing, fuzzed bool) (err error) {
 	if g.sarif != "" {
 		if err := g.writeSARIF(listing); err != nil {
@@ -86,7 +72,7 @@ func (g *gate) judge(listing folder.Listing, fuzzed bool) (err error) {
 			err = errFinding
 		}
 	}
-	if err == nil && !fuzzed && (g.fail || g.sarif != "") {
+	if err == nil && !fuzzed && g.wanted() {
 		return failed(errNotFuzzed)
 	}
 	return err

@@ -7,35 +7,35 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"statewalk/internal/cli/console"
 	"statewalk/internal/tool/gdb"
 	"statewalk/internal/tool/inspect"
 	"statewalk/schemas"
 )
 
-func runCommand(secrets secrets) *cobra.Command {
+// runCommand is `statewalk run`. Its work is done in internal/tool/inspect.
+func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] INPUT... -- SERVER [ARGS]",
 		Short: "Send inputs to a server, and show conversation, states and outcome",
-		Long: "Send inputs to a server, and show conversation, states and outcome.\n" +
-			"An INPUT is a file or a folder of them. The exit status is 3 if one crashes or hangs the server.",
+		Long: "An INPUT is a file or a folder of them. The exit status is 3 if one crashes or hangs the server.\n" +
+			"States are numbered for these inputs, and not as in a campaign.",
 	}
-	var asJSON, withOutput, debug bool
+	var asJSON, debug bool
 	var gdbCommands []string
 	var o inspect.Options
-	cmd.Flags().SortFlags = false
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each input")
-	cmd.Flags().BoolVarP(&withOutput, "verbose", "v", false, "also show what the server printed")
 	cmd.Flags().IntVar(&o.Runs, "runs", schemas.CalibrationRuns, "run each input `N` times, to calibrate and to measure stability")
-	cmd.Flags().Var(methodFlag{&o.Method}, "inference", "infer states by the `METHOD` learned or paper (default learned)")
-	cmd.Flags().BoolVar(&debug, "gdb", false, "attach gdb to the server, and run one input until it stops")
+	defineMethodFlag(cmd.Flags(), &o.Method, "infer states by the `METHOD` learned or paper (default learned)")
+	Setting.put(cmd.Flags(), "inference")
+	cmd.Flags().BoolVar(&debug, "gdb", false, "attach gdb to the server, and run one input without a time-out until it stops")
 	cmd.Flags().StringArrayVar(&gdbCommands, "gdb-command", nil, "give gdb this `COMMAND` first, as in 'break parse' (repeatable; implies --gdb)")
-	addReadingFlags(cmd, &o.Reading)
-	server := addServerFlags(cmd, secrets, "1000", string(schemas.ResetCold))
+	verbose := addVerboseFlag(cmd)
+	addInputFlags(cmd, &o.Reading)
+	server := a.addServerFlags(cmd, "1000", string(schemas.ResetCold))
 	server.addFoundIn(cmd)
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		o.Paths, o.Server, err = server.split(cmd, args)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		o.Paths, o.Server, err = server.split(cmd)
 		switch {
 		case err != nil:
 			return err
@@ -44,7 +44,6 @@ func runCommand(secrets secrets) *cobra.Command {
 		case o.Runs < 1:
 			return errors.New("--runs must be at least 1")
 		}
-		o.Server.Notify = console.New(os.Stderr).Notify
 		if debug || len(gdbCommands) > 0 {
 			return runUnderGDB(cmd, o, gdbCommands)
 		}
@@ -55,7 +54,7 @@ func runCommand(secrets secrets) *cobra.Command {
 			err = report.WriteJSON(os.Stdout)
 			fmt.Fprintln(os.Stderr, report.Summary())
 		default:
-			err = report.WriteText(os.Stdout, withOutput)
+			err = report.WriteText(os.Stdout, *verbose)
 		}
 		if err == nil && report.Failed() {
 			return errFinding

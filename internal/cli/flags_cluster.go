@@ -8,21 +8,22 @@ import (
 	"github.com/spf13/pflag"
 
 	"statewalk/internal/log/bus"
+	"statewalk/internal/log/fold"
 )
 
 // clusterFlags name a campaign on a cluster. --nats takes any text, since the error of a flag would quote it, password and all.
 type clusterFlags struct {
 	address  bus.Address
 	campaign string
-	// given says that the command line itself has --nats or --campaign.
-	given bool
+	set      *pflag.FlagSet
+	notify   func(string)
 }
 
-func addClusterFlags(cmd *cobra.Command, secrets secrets) *clusterFlags {
-	f, flags := new(clusterFlags), pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.SortFlags, cmd.Flags().SortFlags = false, false
-	flags.StringVar(&f.address.URLs, "nats", "", "the NATS cluster's `URL`s, with commas between them; also "+variableOf("nats"))
-	flags.Var(nameFlag{&f.campaign}, "campaign", "the campaign's `NAME`; also "+variableOf("campaign"))
+func (a *app) addClusterFlags(cmd *cobra.Command) *clusterFlags {
+	flags := new(pflag.FlagSet)
+	f := &clusterFlags{set: flags, notify: a.screen.Notify}
+	flags.StringVar(&f.address.URLs, "nats", "", "the NATS cluster's `URL`s, with commas between them; give one that has a password in "+variableOf("nats"))
+	flags.Var(nameFlag{&f.campaign}, "campaign", "the campaign's `NAME` (default: "+variableOf("campaign")+")")
 	flags.StringVar(&f.address.User, "nats-user", "", "log in to NATS as `USER`")
 	flags.StringVar(&f.address.Password, "nats-password-file", "", "`FILE` with that user's password")
 	flags.StringVar(&f.address.Credentials, "nats-creds", "", "log in with the JWT and key in `FILE`")
@@ -30,13 +31,12 @@ func addClusterFlags(cmd *cobra.Command, secrets secrets) *clusterFlags {
 	flags.StringVar(&f.address.Authority, "nats-ca", "", "require TLS, and trust the authority in `FILE`")
 	flags.StringVar(&f.address.Certificate, "nats-cert", "", "show NATS the certificate in `FILE`")
 	flags.StringVar(&f.address.Key, "nats-key", "", "`FILE` with that certificate's key")
-	cmd.Flags().AddFlagSet(flags)
-	before(cmd, func() error {
-		f.given = flags.Changed("nats") || flags.Changed("campaign")
-		return secrets.fill(flags)
-	})
+	share(cmd, "Cluster flags", flags, Variable)
 	return f
 }
+
+// given reports whether the command line itself has --nats or --campaign.
+func (f *clusterFlags) given() bool { return f.set.Changed("nats") || f.set.Changed("campaign") }
 
 // check is for a command that needs a cluster.
 func (f *clusterFlags) check() error {
@@ -52,7 +52,7 @@ func (f *clusterFlags) check() error {
 // instead reports whether a command that takes a folder is to use the cluster. A folder wins over the environment.
 func (f *clusterFlags) instead(dir string) (bool, error) {
 	switch {
-	case dir != "" && f.given:
+	case dir != "" && f.given():
 		return false, errors.New("give a campaign's folder or --campaign, not both")
 	case dir != "":
 		return false, nil
@@ -62,8 +62,8 @@ func (f *clusterFlags) instead(dir string) (bool, error) {
 	return true, f.check()
 }
 
-func (f *clusterFlags) connect(notify func(string), work func(*bus.Cluster) error) error {
-	cluster, err := bus.Connect(f.address, bus.Client{Name: "statewalk", Notify: notify})
+func (f *clusterFlags) connect(work func(*bus.Cluster) error) error {
+	cluster, err := bus.Connect(f.address, bus.Client{Name: "statewalk", Notify: f.notify})
 	if err != nil {
 		return failed(err)
 	}
@@ -71,12 +71,22 @@ func (f *clusterFlags) connect(notify func(string), work func(*bus.Cluster) erro
 	return failed(work(cluster))
 }
 
-func (f *clusterFlags) open(ctx context.Context, notify func(string), work func(*bus.Log) error) error {
-	return f.connect(notify, func(cluster *bus.Cluster) error {
+// open does some work on the campaign's log.
+func (f *clusterFlags) open(ctx context.Context, work func(*bus.Log) error) error {
+	return f.connect(func(cluster *bus.Cluster) error {
 		log, err := cluster.Open(ctx, f.campaign)
 		if err != nil {
 			return err
 		}
 		return work(log)
 	})
+}
+
+// load folds the campaign's log.
+func (f *clusterFlags) load(ctx context.Context) (folded *fold.Campaign, err error) {
+	err = f.open(ctx, func(log *bus.Log) (err error) {
+		folded, err = fold.Load(ctx, log)
+		return err
+	})
+	return folded, err
 }

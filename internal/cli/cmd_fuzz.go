@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"statewalk/internal/campaign"
+	"statewalk/internal/cli/aflnet"
+	"statewalk/internal/folder"
+	"statewalk/internal/text"
+)
+
+func (a *app) fuzzCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fuzz -i SEEDS -o DIR [flags] -- SERVER [ARGS]",
+		Short: "Fuzz a server; -o DIR alone resumes",
+		Long: "Without a server's command it takes the last session's, and the flags that say how to run and fuzz it.\n" +
+			"--hook and --no-sandbox must be given again. A command line of AFLNet or StateAFL works too.",
+		Example: "  statewalk fuzz -i seeds -o out -x ftp.dict --time 10m --workers auto -- ./server --config server.conf",
+	}
+	output := cmd.Flags().StringP("output", "o", "", "the campaign's folder `DIR`: a new or empty one, or one to resume")
+	untilCrash := cmd.Flags().Bool("until-crash", false, "stop once the campaign has a crash, an exit or a leak that is neither fixed nor known")
+	Setting.putAll(cmd.Flags())
+	var server *serverFlags
+	// This step comes first, since the others look at the flags that it sets.
+	before(cmd, func() (err error) {
+		if cmd.ArgsLenAtDash() < 0 && cmd.Flags().NArg() == 0 && *output != "" && folder.IsCampaign(*output) {
+			_, err = server.inheritLast(cmd, *output)
+		}
+		return err
+	})
+	o := a.addLocalFlags(cmd)
+	server, complete := a.addFuzzingFlags(cmd, o)
+	gate := addGateFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := complete(); err != nil {
+			return err
+		}
+		if *output == "" {
+			return errors.New("no campaign folder: name one with -o")
+		}
+		if err := gate.prepare(); err != nil {
+			return err
+		}
+		o.Output, o.UntilCrash, o.Known = *output, *untilCrash, gate.known
+		if err := a.fuzz(cmd.Context(), *o); err != nil || !gate.wanted() {
+			return err
+		}
+		// Ctrl-C is an ordinary end of fuzzing.
+		listing, folded, err := folder.ReadFindings(context.WithoutCancel(cmd.Context()), o.Output, a.screen.Notify)
+		if err != nil {
+			return failed(err)
+		}
+		gate.mark(listing)
+		return gate.judge(listing, folded.Fuzzed)
+	}
+	return cmd
+}
+
+// fuzz runs a session under the live screen, and prints its summary.
+func (a *app) fuzz(ctx context.Context, o campaign.Options) error {
+	live := a.screen.Live(ctx)
+	o.Notify, o.Watch = a.screen.Notify, live.Show
+	outcome, err := campaign.Run(ctx, o)
+	live.Close()
+	if err != nil {
+		return failed(err)
+	}
+	return failed(outcome.WriteSummary(os.Stdout, o))
+}
+
+// acceptAFLNet turns arguments that are written as for AFLNet into those of cmd, which is `fuzz`.
+func acceptAFLNet(cmd *cobra.Command, args []string) ([]string, error) {
+	flags := cmd.Flags()
+	line, err := aflnet.Translate(args, flags)
+	if err != nil {
+		return nil, err
+	}
+	before(cmd, func() error {
+		bare, _ := flags.GetBool("no-sandbox")
+		notice, err := line.Notice(!bare)
+		if notice != "" {
+			fmt.Fprintln(os.Stderr, notice)
+		}
+		if dir, _ := flags.GetString("output"); err == nil && dir != "" && aflnet.IsOutput(dir) && !folder.IsCampaign(dir) {
+			return failed(fmt.Errorf("%s is another fuzzer's output folder, and is left as it is; to go on from its queue, give -i %[1]s and a new folder to -o",
+				text.ShellQuote(dir)))
+		}
+		return err
+	})
+	return line.Args, nil
+}
