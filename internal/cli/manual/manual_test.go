@@ -47,7 +47,7 @@ func TestEachCommandHasADatedManPage(t *testing.T) {
 		}
 		pages[cmd.Name()] = string(page)
 	}
-	for _, want := range []string{`'*.c'`, `'\\r\\n\\r\\n'`} {
+	for _, want := range []string{`src or '*`, `'\\r\\n\\r\\n'`} {
 		if !strings.Contains(pages["coverage"], want) {
 			t.Errorf("the page of coverage lacks %s:\n%s", want, pages["coverage"])
 		}
