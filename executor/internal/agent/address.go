@@ -156,7 +156,8 @@ func (s *server) resolve(address Address) (Address, error) {
 	if err != nil || !named {
 		return address, fmt.Errorf("opening a socket for the server's standard input: %w", err)
 	}
-	s.inetd, s.inetdAt = fd, Address{Transport: Stdin, At: netip.AddrPortFrom(netip.AddrFrom4(at.Addr), uint16(at.Port))}
+	s.inetd = fd
+	s.inetdAt = Address{Transport: Stdin, At: netip.AddrPortFrom(netip.AddrFrom4(at.Addr), uint16(at.Port))}
 	return s.inetdAt, nil
 }
 
@@ -171,6 +172,13 @@ func (s *server) socketPath(address Address) (string, error) {
 		s.socketFile = os.NewFile(uintptr(fd), address.Path)
 	}
 	return fmt.Sprint("/proc/self/fd/", s.socketFile.Fd()), nil
+}
+
+func (s *server) forgetSocketFile() {
+	if s.socketFile != nil {
+		s.socketFile.Close()
+		s.socketFile = nil
+	}
 }
 
 // openSocketFile goes by the name that was bound, perhaps after a chdir or a chroot, unless the Place is known.

@@ -21,12 +21,13 @@ type conversation struct {
 	preexisting, beforeMessage []task
 	// receivedBefore is Live.Received before the last message.
 	receivedBefore uint64
-	// seconds are the connections to the ports that the server opened.
-	seconds []*socket
-	// rest is where the last turn ended.
-	rest rest
+	// dataConns are the connections to the ports that the server opened.
+	dataConns []*socket
+	// blocked is where the server's threads stood when the last turn ended.
+	blocked quiescence
 }
 
+// play runs the whole conversation, and judges how it ended.
 func (c *conversation) play(order *Order) (*Result, error) {
 	result := &Result{Outcome: schemas.OutcomeOK}
 	if order.Stepwise {
@@ -125,12 +126,13 @@ func (c *conversation) deliver(order *Order, result *Result) contract.Facts {
 // hasRead reports whether the server has taken a message. One whose I/O bypasses libc shows that
 // by a reply, by closing with nothing left unread, or by waiting for more.
 func (c *conversation) hasRead(reply []byte) bool {
-	return c.shared.Live.Received > 0 || !c.socket.reset && (len(reply) > 0 || c.socket.closed || c.mayAwaitInput(c.rest))
+	return c.shared.Live.Received > 0 || !c.socket.reset && (len(reply) > 0 || c.socket.closed || c.mayAwaitInput(c.blocked))
 }
 
+// send begins the turn of a message.
 func (c *conversation) send(message []byte) {
 	atomic.StoreUint32(&c.shared.Live.Replied, 0)
 	c.receivedBefore = atomic.LoadUint64(&c.shared.Live.Received)
-	c.beforeMessage, _ = c.census()
+	c.beforeMessage, _ = c.listTasks()
 	c.socket.send(message)
 }

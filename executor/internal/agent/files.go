@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -30,10 +32,14 @@ func (s *server) noteNewestFile() {
 func (s *server) restore(files *sandbox.State) (replaced []uint64, err error) {
 	replaced, err = s.box.Restore(files)
 	if len(replaced) > 0 {
-		s.template.note(replaced)
+		s.template.lostFile = s.template.lostFile || anyHeld(replaced, s.template.held)
 		s.noteAliases()
 	}
 	return replaced, err
+}
+
+func anyHeld(inodes []uint64, held map[uint64]bool) bool {
+	return slices.ContainsFunc(inodes, func(inode uint64) bool { return held[inode] })
 }
 
 // noteAliases lets the runtime know a file again that has been created anew.
@@ -50,4 +56,27 @@ func (s *server) noteAliases() {
 		count++
 	}
 	aliases.Count = uint64(count)
+}
+
+// describeCopies tells the runtime the way to the working folder, and returns the copies whose owners it needs.
+// A server that starts as an ordinary user owns them all.
+func (s *server) describeCopies() []sandbox.Owned {
+	if s.box == nil {
+		return nil
+	}
+	copy(s.shared.Copies.Way[:], s.box.Way())
+	if s.config.UID != 0 {
+		return nil
+	}
+	return s.box.Owned()
+}
+
+func (s *server) noteOwners(files []sandbox.Owned) {
+	copies := &s.shared.Copies
+	files = files[:min(len(files), len(copies.Owners))]
+	slices.SortFunc(files, func(a, b sandbox.Owned) int { return cmp.Compare(a.Inode, b.Inode) })
+	for i, file := range files {
+		copies.Owners[i] = contract.Owner{Inode: file.Inode, User: file.User, Group: file.Group}
+	}
+	copies.OwnerCount = uint64(len(files))
 }

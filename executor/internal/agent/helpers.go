@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,15 +14,16 @@ import (
 
 	"statewalk/executor/internal/procfs"
 	"statewalk/executor/internal/sandbox"
+	"statewalk/internal/wait"
 	"statewalk/runtime/contract"
 )
 
 // helperPause is the time between two looks at a helper that is starting.
 const helperPause = 10 * time.Millisecond
 
-// keep is the whole life of a helper's keeper. It stays the ancestor of all that the command
-// starts, a daemon too, and so sets that apart from the server. It ends with the last of them.
-func keep(command string) int {
+// runSubreaper is the main function of the process that a helper runs under. As a subreaper it stays the ancestor
+// of all that the command starts, a daemon too, and so sets that apart from the server. It ends with the last of them.
+func runSubreaper(command string) int {
 	if unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != nil {
 		return 1
 	}
@@ -51,7 +53,7 @@ func (s *server) startHelpers() error {
 		}
 	}
 	for _, command := range s.config.Helpers {
-		pid, err := syscall.ForkExec("/proc/self/exe", []string{keeperName, command}, &syscall.ProcAttr{
+		pid, err := syscall.ForkExec("/proc/self/exe", []string{subreaperName, command}, &syscall.ProcAttr{
 			Env: s.config.Env, Dir: s.config.Dir, Files: []uintptr{uintptr(s.stdin), uintptr(s.output.write), uintptr(s.output.write)},
 			Sys: &syscall.SysProcAttr{Setsid: true},
 		})
@@ -72,37 +74,38 @@ func (s *server) startHelpers() error {
 	return nil
 }
 
-// awaitHelper waits until a helper has ended, or listens and is at rest, or has done nothing for a while.
-func (s *server) awaitHelper(keeper int) (runs bool, problem string) {
+// awaitHelper waits until a helper is ready: it has ended with status 0, or listens and is asleep, or has done nothing for idleLimit.
+func (s *server) awaitHelper(subreaper int) (runs bool, problem string) {
+	var status unix.WaitStatus
 	var last map[procfs.Thread]uint64
-	quietSince := time.Now()
-	for deadline := time.Now().Add(s.config.StartTimeout); time.Now().Before(deadline); time.Sleep(helperPause) {
+	ended, quietSince := false, time.Now()
+	listens := func() bool { return len(s.listening(subreaper)) > 0 }
+	ready := wait.Within(context.Background(), s.config.StartTimeout, helperPause, func() bool {
 		s.output.drain()
-		var status unix.WaitStatus
-		if pid, _ := unix.Wait4(keeper, &status, unix.WNOHANG, nil); pid == keeper && status != 0 {
-			return false, ending(&status)
-		} else if pid == keeper {
-			return false, ""
-		}
-		threads := s.procfs.Descendants(keeper)
+		pid, _ := unix.Wait4(subreaper, &status, unix.WNOHANG, nil)
+		ended = pid == subreaper
+		threads := s.procfs.Descendants(subreaper)
 		now, asleep := s.switches(threads)
-		if !asleep || len(now) == 0 || !maps.Equal(now, last) || slices.ContainsFunc(threads, s.procfs.Sleeps) && len(s.listening(keeper)) == 0 {
-			last, quietSince = now, time.Now()
-		} else if len(s.listening(keeper)) > 0 || time.Since(quietSince) > patience {
-			return true, ""
+		if !asleep || len(now) == 0 || !maps.Equal(now, last) || slices.ContainsFunc(threads, s.procfs.Sleeps) && !listens() {
+			last = now
+			quietSince = time.Now()
+			return ended
 		}
+		return ended || listens() || time.Since(quietSince) > idleLimit
+	})
+	switch {
+	case ended && status != 0:
+		return false, ending(&status)
+	case ready || listens(): // One that never sleeps may be ready all the same.
+		return !ended, ""
 	}
-	// One that is never at rest may be ready all the same.
-	if len(s.listening(keeper)) > 0 {
-		return true, ""
-	}
-	return true, fmt.Sprintf("neither listened nor came to rest within %v", s.config.StartTimeout)
+	return true, fmt.Sprintf("neither listened nor became idle within %v", s.config.StartTimeout)
 }
 
 // checkHelpers reports a helper that has ended since it was ready.
 func (s *server) checkHelpers() error {
-	for _, keeper := range s.procfs.Spared {
-		if s.procfs.State(procfs.Thread{PID: keeper, TID: keeper}) == procfs.Gone {
+	for _, subreaper := range s.procfs.Spared {
+		if s.procfs.State(procfs.Thread{PID: subreaper, TID: subreaper}) == procfs.Gone {
 			return errors.New("a helper has ended")
 		}
 	}
@@ -110,26 +113,27 @@ func (s *server) checkHelpers() error {
 }
 
 func (s *server) mayAwaitHelper(tasks []task) bool {
-	return len(s.procfs.Spared) > 0 && rest{tasks: tasks}.waitsFor(contract.WaitPeer)
+	return len(s.procfs.Spared) > 0 && quiescence{tasks: tasks}.waitsFor(contract.WaitPeer)
 }
 
-// confirmWithHelpers is confirm for a server whose work may have passed to a helper, and may come back.
-func (s *server) confirmWithHelpers(tasks []task, thorough bool) (rest, bool) {
+// confirmWithHelpers is confirm for a server whose work may have passed to a helper, and may come back. While a thread
+// waits for another socket, the helpers must be asleep before and after. An answer that one delays by sleeping is not waited for.
+func (s *server) confirmWithHelpers(tasks []task, thorough bool) (quiescence, bool) {
 	if len(s.procfs.Spared) == 0 || !thorough && !s.mayAwaitHelper(tasks) {
 		return s.confirm(tasks, thorough)
 	}
 	scan := func() (map[procfs.Thread]uint64, bool) {
 		var threads []procfs.Thread
-		for _, keeper := range s.procfs.Spared {
-			threads = append(threads, s.procfs.Descendants(keeper)...)
+		for _, subreaper := range s.procfs.Spared {
+			threads = append(threads, s.procfs.Descendants(subreaper)...)
 		}
 		return s.switches(threads)
 	}
 	before, asleep := scan()
 	if !asleep {
-		return rest{}, false
+		return quiescence{}, false
 	}
-	r, still := s.confirm(tasks, thorough)
+	q, still := s.confirm(tasks, thorough)
 	after, asleep := scan()
-	return r, still && asleep && maps.Equal(before, after)
+	return q, still && asleep && maps.Equal(before, after)
 }

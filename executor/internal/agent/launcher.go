@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A launcher is a program without the probes that listens in the server's place, and may
+// A launcher is a program without the runtime that listens in the server's place, and may
 // run the server when a client turns up, as systemd-socket-activate and inetd do.
 type launcher struct {
 	tried []Address
@@ -29,10 +29,7 @@ func (l *launcher) wake(s *server) bool {
 		l.close()
 		client, err := s.dial(address, 0, time.Second)
 		// The real client may go to another file.
-		if s.socketFile != nil {
-			s.socketFile.Close()
-			s.socketFile = nil
-		}
+		s.forgetSocketFile()
 		if err != nil {
 			continue
 		}

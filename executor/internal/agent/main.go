@@ -20,8 +20,8 @@ import (
 
 // Main becomes the agent and never returns, if the process was started as one.
 func Main() {
-	if len(os.Args) == 2 && os.Args[0] == keeperName {
-		unix.Exit(keep(os.Args[1]))
+	if len(os.Args) == 2 && os.Args[0] == subreaperName {
+		unix.Exit(runSubreaper(os.Args[1]))
 	}
 	if len(os.Args) != 1 || os.Args[0] != processName {
 		return
@@ -60,6 +60,7 @@ func exit() {
 	unix.Exit(0)
 }
 
+// serve answers the executor's requests, one at a time, until the pipe closes.
 func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 	var s *server
 	var shapes []byte
@@ -91,7 +92,7 @@ func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 			if err != nil {
 				return
 			}
-			resp.BatchResult, err = s.runTrials(req.Batch.Limit)
+			resp.BatchResult, err = s.runBatch(req.Batch.Limit)
 		case req.Describe:
 			resp.Symbols = s.library.Describe()
 			debug.FreeOSMemory()
@@ -144,7 +145,7 @@ func enter(config Config) (*server, error) {
 		return nil, fmt.Errorf("the kernel does not list a process's children (it needs CONFIG_PROC_CHILDREN): %w", err)
 	}
 
-	// The rest only helps, and containers often forbid it.
+	// What follows only helps, and containers often forbid it.
 	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1000, 0, 0, 0)
 	if config.FixedAddresses {

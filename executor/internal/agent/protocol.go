@@ -1,6 +1,3 @@
-// Package agent is the executor's hand inside the sandbox: a second statewalk
-// process that starts the server, plays the client, and puts everything back
-// after each execution. The executor reaches it only through inherited pipes.
 package agent
 
 import (
@@ -219,5 +216,5 @@ const (
 	lifelineFD
 )
 
-// These are argv[0] of the agent, and of the keeper of a helper.
-const processName, keeperName = "statewalk-agent", "statewalk-helper"
+// These are argv[0] of the agent, and of the subreaper that a helper runs under.
+const processName, subreaperName = "statewalk-agent", "statewalk-helper"

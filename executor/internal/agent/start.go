@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -15,11 +16,41 @@ import (
 	"statewalk/runtime/contract"
 )
 
-// patience is how long a server may do nothing at all before it is taken never to listen.
-const patience = time.Second
+// idleLimit is how long a server may do nothing at all before it is taken never to listen.
+const idleLimit = time.Second
 
-// start runs the server from scratch, until it is at rest and ready says so.
-func (s *server) start(address Address, live contract.Live, ready func(rest) bool) error {
+// startWaits picks the timed waits to end while a server starts.
+type startWaits struct {
+	ended, limit int
+	// Beyond the limit each task has one more wait ended, and is then listed in spent. Otherwise a fast timer
+	// could use up the limit before another thread's long sleep is over.
+	spent []int
+}
+
+// next returns the wait that would end first.
+func (w *startWaits) next(q quiescence) (task, bool) {
+	timed := slices.DeleteFunc(slices.Clone(q.tasks), func(t task) bool { return !t.timed() || slices.Contains(w.spent, t.index) })
+	if len(timed) == 0 {
+		return task{}, false
+	}
+	return earliest(timed), true
+}
+
+// ticks reports whether t is a fast timer's wait, before which the slow look at the sockets can be left out.
+func (w *startWaits) ticks(t task) bool {
+	const stride = 64
+	return t.short() && w.ended > stride && w.ended%stride != 0
+}
+
+func (w *startWaits) count(t task) {
+	w.ended++
+	if w.ended > w.limit {
+		w.spent = append(w.spent, t.index)
+	}
+}
+
+// start runs the server from scratch, until it is quiescent and ready says so.
+func (s *server) start(address Address, live contract.Live, ready func(quiescence) bool) error {
 	if err := s.spawn(address, live); err != nil {
 		return err
 	}
@@ -29,28 +60,29 @@ func (s *server) start(address Address, live contract.Live, ready func(rest) boo
 	var launcher launcher
 	defer launcher.close()
 	for {
-		// A handshake that comes after the rest belongs to a server that is not at rest yet.
-		greeted := s.greeted()
-		r, verdict := s.settle(deadline, nil, func() {})
-		if verdict != atRest || r.empty() {
-			return s.startError(verdict, r.empty())
+		// A handshake that comes after the quiescence belongs to a server that is still at work.
+		shookHands := s.shookHands()
+		q, verdict := s.awaitQuiescence(deadline, nil)
+		if verdict != quiescent || q.empty() {
+			return s.startError(verdict, q.empty())
 		}
-		greeted = greeted || len(r.tasks) > 0
-		awaitsClient := r.waitsFor(contract.WaitClient|contract.WaitListener) || s.mayAwaitInput(r)
-		t, skips := waits.next(r)
+		shookHands = shookHands || len(q.tasks) > 0
+		awaitsClient := q.waitsFor(contract.WaitClient|contract.WaitListener) || s.mayAwaitInput(q)
+		t, skips := waits.next(q)
 		// A server may listen, and then sleep or run a helper before it first waits for a client.
-		idle := len(r.unseen) == 0
-		listens := (awaitsClient || idle && (!skips || waits.ended >= contract.MaxSkips)) && !waits.ticks(t) && ready(r)
-		if listens && greeted {
+		idle := len(q.unseen) == 0
+		listens := (awaitsClient || idle && (!skips || waits.ended >= contract.MaxSkips)) && !waits.ticks(t) && ready(q)
+		if listens && shookHands {
 			return nil
 		}
-		// What listens has no probes. A script may yet start the server, or a launcher when a client comes.
-		pending := listens && (s.greeted() || s.sleepsUnseen(r) || launcher.wake(s))
+		// What listens was not built with the runtime. A script may yet start the server, or a launcher when a client comes.
+		pending := listens && (s.shookHands() || s.sleepsUnseen(q) || launcher.wake(s))
 		if now := atomic.LoadUint32(&s.shared.Live.Activity); now != activity || pending {
-			quietSince, activity = time.Now(), now
+			quietSince = time.Now()
+			activity = now
 		}
 		// A longer time-out than the default asks for waiting, as for a script that sleeps first.
-		hopeless := (listens || greeted && idle && s.config.StartTimeout <= DefaultStartTimeout) && time.Since(quietSince) > patience
+		hopeless := (listens || shookHands && idle && s.config.StartTimeout <= DefaultStartTimeout) && time.Since(quietSince) > idleLimit
 		switch {
 		case hopeless || time.Now().After(deadline):
 			return s.startError(verdict, false)
@@ -66,6 +98,7 @@ func (s *server) start(address Address, live contract.Live, ready func(rest) boo
 // DefaultStartTimeout lets every failure to start be reported within ten seconds.
 const DefaultStartTimeout = 5 * time.Second
 
+// spawn restores the files, resets the shared memory, and starts the server's command with the runtime's descriptors.
 func (s *server) spawn(address Address, live contract.Live) error {
 	if s.box != nil {
 		if _, err := s.box.Restore(s.pristine); err != nil {
@@ -109,7 +142,8 @@ func (s *server) spawn(address Address, live contract.Live) error {
 		files = append(files, uintptr(s.output.write))
 	}
 	var err error
-	s.status, s.hasty = nil, false
+	s.status = nil
+	s.hasUnseen = false
 	s.rewindPIDs("999")
 	s.pid, err = syscall.ForkExec(s.config.Path, s.config.Args, &syscall.ProcAttr{
 		Env: s.config.Env, Dir: s.config.Dir, Files: files,
@@ -124,15 +158,16 @@ func (s *server) spawn(address Address, live contract.Live) error {
 	return nil
 }
 
-// greeted reports whether a runtime of the right version has answered the handshake.
-func (s *server) greeted() bool { return s.shared.Found == s.shared.Wanted }
+// shookHands reports whether a runtime of the right version has answered the handshake.
+func (s *server) shookHands() bool { return s.shared.Found == s.shared.Wanted }
 
 func (s *server) skipsSleeps() bool { return s.config.Features&contract.FeatureSleep != 0 }
 
+// startError explains why the server did not come to wait for a client.
 func (s *server) startError(verdict verdict, exited bool) *StartError {
 	const rebuild = `rebuild it from clean with CC="statewalk cc" (and CXX="statewalk c++")`
 	e := &StartError{Output: s.output.text()}
-	exited = exited && verdict == atRest
+	exited = exited && verdict == quiescent
 	const exitCannotRun, exitNotFound = 126, 127
 	unloadable := exited && s.status != nil && (s.status.ExitStatus() == exitCannotRun || s.status.ExitStatus() == exitNotFound)
 	switch found := bytes.TrimRight(s.shared.Found[:], "\x00"); {
@@ -141,7 +176,7 @@ func (s *server) startError(verdict verdict, exited bool) *StartError {
 		e.Advice = "check that it runs by hand, and that its libraries are found (LD_LIBRARY_PATH)"
 	case len(found) == 0:
 		e.Problem, e.Advice = "the command started no program that was built with `statewalk cc`", rebuild
-	case !s.greeted():
+	case !s.shookHands():
 		e.Problem, e.Advice = "the server was built by another version of statewalk", rebuild
 	case s.shared.Crash.Own != 0:
 		e.Problem, e.Advice = s.ownFault()
@@ -158,11 +193,11 @@ func (s *server) startError(verdict verdict, exited bool) *StartError {
 		e.Problem = "the server started but never listened on a TCP or UDP port or a Unix socket"
 		e.Advice = "configure it to listen on loopback; if it expects inetd, give -N stdin; if it is slow to start, raise --start-timeout"
 	}
-	e.Deaf, e.Crashed = s.greeted() && verdict == atRest, s.greeted() && verdict == crashed
+	e.Deaf, e.Crashed = s.shookHands() && verdict == quiescent, s.shookHands() && verdict == crashed
 	if e.Deaf && s.mentions("sd_listen_fds", "LISTEN_FDS") {
 		e.Advice = "if it expects its socket from systemd, put `systemd-socket-activate -l 127.0.0.1:PORT` before its command; otherwise " + e.Advice
 	}
-	if s.box != nil && s.greeted() && verdict == atRest && exited {
+	if s.box != nil && s.shookHands() && verdict == quiescent && exited {
 		e.Advice += ". In the sandbox it has only loopback, is root unless --unprivileged is given, " +
 			"and can write only to its working folder, /tmp, /run and --writable paths"
 	}

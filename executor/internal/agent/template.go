@@ -1,12 +1,13 @@
 package agent
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"statewalk/executor/internal/capture"
 	"statewalk/executor/internal/procfs"
@@ -20,7 +21,9 @@ const templateTime = 2 * time.Second
 // beforeCopies is the ID that the kernel goes on from in each copy.
 const beforeCopies = 1999
 
-// A template is a server, stopped where it first waited for a client, that each execution is forked from.
+// A template is the fork server: a server that is stopped where it first waited for a client, and makes a copy of
+// itself for each execution. It puts back what a fork shares with it, and the agent restores the private files.
+// If an execution spoils it, as by deleting a file that it holds open, the server is started again.
 type template struct {
 	thread  procfs.Thread
 	address Address
@@ -30,26 +33,22 @@ type template struct {
 	files *sandbox.State
 	// held lists the inodes that the template has open.
 	held map[uint64]bool
-	// bereft is set once one of them has been deleted.
-	bereft bool
+	// lostFile is set once one of them has been deleted.
+	lostFile bool
 }
 
-func (t *template) note(replaced []uint64) {
-	t.bereft = t.bereft || slices.ContainsFunc(replaced, func(inode uint64) bool { return t.held[inode] })
-}
-
-// forkPoint returns the task to fork from, or says what a fork of the resting server would lose.
-func (s *server) forkPoint(r rest) (t task, noFork string) {
-	i := slices.IndexFunc(r.tasks, func(t task) bool { return t.waitsFor(contract.WaitClient | contract.WaitListener) })
-	if i < 0 && len(r.tasks) == 1 && r.tasks[0].waitsFor(contract.WaitIO|contract.WaitSleep) {
+// forkPoint returns the task to fork from, or says what a fork of the quiescent server would lose.
+func (s *server) forkPoint(q quiescence) (t task, noFork string) {
+	i := slices.IndexFunc(q.tasks, func(t task) bool { return t.waitsFor(contract.WaitClient | contract.WaitListener) })
+	if i < 0 && len(q.tasks) == 1 && q.tasks[0].waitsFor(contract.WaitIO|contract.WaitSleep) {
 		i = 0
 	}
 	if i < 0 {
-		return t, "the server waits for its first client in a call that the probes do not see"
+		return t, "the server waits for its first client in a call that the interposers do not see"
 	}
-	t = r.tasks[i]
+	t = q.tasks[i]
 	processes, idle := map[int]bool{}, map[procfs.Thread]bool{t.thread(): true}
-	for _, other := range r.tasks {
+	for _, other := range q.tasks {
 		processes[int(other.PID)] = true
 		if other.waitsFor(contract.WaitEnd) || other.Waits&^contract.WaitOrders == contract.WaitSleep && !other.short() {
 			idle[other.thread()] = true
@@ -81,7 +80,7 @@ func (s *server) makeTemplate(t task, address Address) (noFork string, err error
 		return "the server did not stop to be forked", nil
 	}
 	if s.shared.Template.State != contract.TemplateIdle {
-		return s.spoiled(), nil
+		return unix.ByteSliceToString(s.shared.Template.Reason[:]), nil
 	}
 	live := &s.shared.Live
 	s.template = &template{
@@ -98,24 +97,9 @@ func (s *server) makeTemplate(t task, address Address) (noFork string, err error
 	return "", err
 }
 
-func (s *server) spoiled() string {
-	reason, _, _ := bytes.Cut(s.shared.Template.Reason[:], []byte{0})
-	return string(reason)
-}
-
 // awaitTemplate reports whether the template finished its work in time.
 func (s *server) awaitTemplate(limit time.Duration) bool {
-	for deadline := time.Now().Add(limit); ; {
-		bell := atomic.LoadUint32(&s.shared.Bell)
-		if atomic.LoadUint32(&s.shared.Template.State) != contract.TemplateBusy {
-			return true
-		}
-		left := time.Until(deadline)
-		if left <= 0 {
-			return false
-		}
-		awaitBell(s.shared, bell, min(left, longestPause))
-	}
+	return s.await(limit, longestPause, func() bool { return atomic.LoadUint32(&s.shared.Template.State) != contract.TemplateBusy })
 }
 
 // copyEnded reports whether every process of a forked execution is gone.
@@ -123,11 +107,12 @@ func (s *server) copyEnded() bool {
 	return s.template != nil && atomic.LoadUint32(&s.shared.Template.State) != contract.TemplateBusy
 }
 
+// forkCopy resets the shared memory, and has the template fork.
 func (s *server) forkCopy(order *Order) {
 	shared := s.shared
 	clear(shared.Tasks[:min(shared.Live.TaskCount, contract.MaxTasks)])
 	shared.Live = s.template.live
-	s.beginTalking(order)
+	s.beginExecution(order)
 	shared.Tasks[s.template.task].State = contract.TaskRunning
 	capture.Clear(shared)
 	s.rewindPIDs(strconv.Itoa(beforeCopies))
@@ -148,13 +133,13 @@ func (s *server) endCopy(client *conversation) (spoiled string) {
 	s.procfs.Forget()
 	switch state := atomic.LoadUint32(&s.shared.Template.State); {
 	case state == contract.TemplateSpoiled:
-		spoiled = s.spoiled()
+		spoiled = unix.ByteSliceToString(s.shared.Template.Reason[:])
 	case state != contract.TemplateIdle:
 		spoiled = "the server kills or stops the process that it is forked from"
 	case s.box != nil:
 		if _, err := s.restore(s.template.files); err != nil {
 			spoiled = err.Error()
-		} else if s.template.bereft {
+		} else if s.template.lostFile {
 			spoiled = "the server deletes a file that it opened while starting"
 		}
 	}

@@ -58,18 +58,18 @@ func (c *conversation) playTurn() contract.Facts {
 // observe waits until all of the server's threads are blocked, and returns what holds then.
 func (t *turn) observe() contract.Facts {
 	var verdict verdict
-	t.rest, verdict = t.settle(t.deadline, t.served, func() { t.exchange() })
-	if verdict != atRest {
+	t.blocked, verdict = t.awaitQuiescence(t.deadline, t.conversation)
+	if verdict != quiescent {
 		return contract.Halted.When(verdict == crashed) | contract.TimedOut.When(verdict == timedOut)
 	}
-	woken := t.exchange() || t.visitOpened()
+	woken := t.exchange() || t.connectDataPorts()
 	facts := contract.RealClock | contract.Late.When(time.Now().After(t.deadline))
-	if woken || t.rest.empty() {
-		return facts | contract.Woken.When(woken) | contract.Gone.When(t.rest.empty())
+	if woken || t.blocked.empty() {
+		return facts | contract.Woken.When(woken) | contract.Gone.When(t.blocked.empty())
 	}
 	for len(t.round) > 0 {
-		if i := slices.IndexFunc(t.rest.tasks, t.round[0].sameSlot); i >= 0 && t.rest.tasks[i].timed() {
-			t.round[0] = t.rest.tasks[i]
+		if i := slices.IndexFunc(t.blocked.tasks, t.round[0].sameSlot); i >= 0 && t.blocked.tasks[i].timed() {
+			t.round[0] = t.blocked.tasks[i]
 			return contract.InRound
 		}
 		t.round = t.round[1:]
@@ -81,7 +81,7 @@ func (t *turn) observe() contract.Facts {
 	if len(t.due) > 0 && !t.measured {
 		t.measureProgress()
 	}
-	if facts&contract.AwaitsClient == 0 && t.mayAwaitInput(t.rest) {
+	if facts&contract.AwaitsClient == 0 && t.mayAwaitInput(t.blocked) {
 		facts |= contract.AwaitsClient
 	}
 	return facts | contract.Disconnected.When(t.socket.closed) | contract.HungUp.When(t.socket.hungUp) |
@@ -95,7 +95,7 @@ func (t *turn) observe() contract.Facts {
 func (t *turn) classifyThreads(facts contract.Facts) contract.Facts {
 	all := facts
 	t.due, t.skippable = nil, nil
-	for _, task := range t.rest.tasks {
+	for _, task := range t.blocked.tasks {
 		conclusions := contract.ClassifyThread(facts | t.observeThread(task))
 		if conclusions&contract.Periodic != 0 {
 			t.periodic[task.TID] = true
@@ -143,15 +143,5 @@ func (c *conversation) exchange() bool {
 		c.socket.acknowledge()
 		drained += c.socket.drain()
 	}
-	return c.socket.flush() || drained+c.drainSeconds() >= contract.FloodSize
-}
-
-// expire ends a task's timed wait, or sits it out if sleeps are real.
-func (s *server) expire(t task, deadline time.Time) {
-	if s.skipsSleeps() {
-		s.order(t, contract.OrderExpire)
-		return
-	}
-	activity := atomic.LoadUint32(&s.shared.Live.Activity)
-	s.await(time.Until(deadline), longestPause, func() bool { return atomic.LoadUint32(&s.shared.Live.Activity) != activity })
+	return c.socket.flush() || drained+c.drainDataConns() >= contract.FloodSize
 }

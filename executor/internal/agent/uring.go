@@ -11,7 +11,7 @@ import (
 )
 
 // refuseIOUring makes io_uring_setup fail as on a kernel without it, for all that the calling thread
-// starts from now on. A ring moves bytes unseen by the probes, cannot be copied by a fork, and keeps
+// starts from now on. A ring moves bytes unseen by the interposers, cannot be copied by a fork, and keeps
 // its sockets open for a while after its process has ended. liburing makes its system calls without
 // libc, so only the kernel can refuse them.
 func refuseIOUring() {

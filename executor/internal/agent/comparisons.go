@@ -14,7 +14,7 @@ const maxComparisons = 512
 // A Span is the messages from First to before End.
 type Span struct{ First, End int }
 
-// compareDuring turns the probes on or off for a message.
+// compareDuring turns the comparison probes on or off for a message.
 func (s *server) compareDuring(message int, span Span) {
 	s.shared.Live.Comparing = flag(message >= span.First && message < span.End)
 	if s.shared.Live.Comparing != 0 {

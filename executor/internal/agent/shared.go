@@ -3,6 +3,7 @@ package agent
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -63,9 +64,10 @@ func (s *server) await(limit, interval time.Duration, done func() bool) bool {
 	}
 }
 
+// setAndWake sets a futex, and wakes all that wait on it.
 func setAndWake(word *uint32, value uint32) {
 	atomic.StoreUint32(word, value)
-	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, 1, 0, 0, 0)
+	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, math.MaxInt32, 0, 0, 0)
 }
 
 // appendCoverage appends the edges that ran.
@@ -79,4 +81,12 @@ func appendCoverage(coverage schemas.Coverage, counts []uint8) schemas.Coverage 
 		}
 	}
 	return coverage
+}
+
+// flag is a bool as the contract has it.
+func flag(set bool) uint32 {
+	if set {
+		return 1
+	}
+	return 0
 }

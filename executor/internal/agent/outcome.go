@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -26,7 +27,7 @@ func (s *server) crashRecorded() bool {
 
 // suspect returns the task that a hang is most likely in: one that is at work, or else the one that took the message.
 func (c *conversation) suspect() (task, bool) {
-	tasks, _ := c.census()
+	tasks, _ := c.listTasks()
 	works := func(t task) bool { return t.State == contract.TaskRunning && t.TID != 0 }
 	for _, fits := range []func(task) bool{func(t task) bool { return works(t) && c.isReader(t) }, works, c.isReader} {
 		if i := slices.IndexFunc(tasks, fits); i >= 0 {
@@ -38,7 +39,7 @@ func (c *conversation) suspect() (task, bool) {
 
 // leaks has the process that served the client look for leaks, and reports whether that stopped it. One that has ended did so as it exited.
 func (c *conversation) leaks() bool {
-	tasks, _ := c.census()
+	tasks, _ := c.listTasks()
 	tasks = slices.DeleteFunc(tasks, func(t task) bool { return t.PID != c.shared.Live.Serving || t.State == contract.TaskExiting })
 	if len(tasks) == 0 {
 		return false
@@ -48,7 +49,7 @@ func (c *conversation) leaks() bool {
 		return t.waitsFor(contract.WaitOrders) && t.waitsFor(contract.WaitIO|contract.WaitSleep)
 	})
 	c.order(tasks[max(i, 0)], contract.OrderLeaks)
-	_, verdict := c.settle(time.Now().Add(reportTime), nil, func() {})
+	_, verdict := c.awaitQuiescence(time.Now().Add(reportTime), nil)
 	return verdict == crashed
 }
 
@@ -77,7 +78,48 @@ func (c *conversation) reportCrash(result *Result) error {
 		result.Cause = CauseLeak
 		result.Stack, result.OwnFrame = c.library.LeakStack(c.output.text())
 	case c.shared.Live.Checking > 0 && bytes.Contains(c.output.text(), []byte("LeakSanitizer has encountered a fatal error")):
-		result.Outcome, result.Signal, result.Stack, result.NoLeakCheck = schemas.OutcomeOK, 0, nil, true
+		result.Outcome, result.Signal, result.Stack = schemas.OutcomeOK, 0, nil
+		result.NoLeakCheck = true
 	}
 	return nil
+}
+
+// wentDown reports whether a task that waited for clients has ended, and none waits for the next. That
+// a process still holds the socket says nothing: a logger inherits it, and a master need not replace its worker.
+func (c *conversation) wentDown(address Address) bool {
+	var forClients uint32 = contract.WaitListener
+	if c.socket.udp {
+		forClients |= contract.WaitClient
+	}
+	if address.Transport == Stdin || c.blocked.waitsFor(forClients) {
+		return false
+	}
+	return c.blocked.empty() || slices.ContainsFunc(c.preexisting, func(old task) bool {
+		// In a fork, the only preexisting task is the one that waited for the client.
+		waited := c.template != nil || old.waitsFor(forClients)
+		return waited && !c.blocked.has(old.sameSlot)
+	})
+}
+
+func (c *conversation) reportExit(result *Result) {
+	result.Outcome, result.Cause = schemas.OutcomeCrash, CauseExit
+	result.Stack, result.OwnFrame = c.library.ExitStack()
+	if c.status != nil && c.status.Signaled() {
+		result.Signal = int(c.status.Signal())
+	}
+}
+
+// ownFault describes a recorded crash for which the server is not to blame.
+func (s *server) ownFault() (problem, advice string) {
+	if s.shared.Crash.Own == contract.OwnHidden {
+		return "the program's link has hidden the probes from its libraries, as a version script does",
+			"link it again, and give the script to `statewalk cc` itself, as -Wl,--version-script=FILE"
+	}
+	place := "its runtime"
+	if stack, _ := s.library.CrashStack(); len(stack) > 0 && stack[0].Function != "" {
+		place = "its runtime's " + stack[0].Function
+	}
+	signal := unix.SignalName(unix.Signal(s.shared.Crash.Signal))
+	return fmt.Sprintf("statewalk itself crashed inside the server (%s in %s), which is no finding", signal, place),
+		"report this as a bug of statewalk, unless a build with -fsanitize=address shows that the server writes to memory that is not its own"
 }

@@ -150,16 +150,16 @@ func (a *Agent) Converse(order Order, player func(Turn) ([]byte, error)) (*Resul
 	return resp.Result, err
 }
 
-// Open starts a loop, and ends the last.
+// Open starts an in-place loop, and ends the one before.
 func (a *Agent) Open(opening *Opening) (*Opened, error) {
 	resp, err := a.call(request{Opening: opening})
 	return resp.Opened, err
 }
 
-// Try runs trials in the loop: one at least, if there are any.
-func (a *Agent) Try(trials *Batch) (*BatchResult, error) {
-	trials.ShapesSize, trials.DataSize = len(trials.shapes), len(trials.data)
-	resp, err := a.call(request{Batch: trials})
+// Try runs the first inputs of a batch in the loop: one at least, if there are any.
+func (a *Agent) Try(batch *Batch) (*BatchResult, error) {
+	batch.ShapesSize, batch.DataSize = len(batch.shapes), len(batch.data)
+	resp, err := a.call(request{Batch: batch})
 	return resp.BatchResult, err
 }
 
@@ -170,4 +170,15 @@ func (a *Agent) HostPID(pid int) int { return new(procfs.Reader).Find(a.process.
 func (a *Agent) Describe() ([]*schemas.Symbols, error) {
 	resp, err := a.call(request{Describe: true})
 	return resp.Symbols, err
+}
+
+// enter sends the agent its configuration, and then the owners that it cannot see from inside the sandbox.
+func (a *Agent) enter(config *Config) error {
+	a.sandbox = config.Sandbox
+	resp, err := a.call(request{Config: config})
+	if err == nil && len(resp.Owned) > 0 {
+		sandbox.FindOwners(resp.Owned)
+		_, err = a.call(request{Owners: resp.Owned})
+	}
+	return err
 }

@@ -18,10 +18,11 @@ const (
 	memfdPause = 10 * time.Millisecond
 )
 
-// A gauge follows the memory of the processes that are at work on one message.
-type gauge struct {
+// A memoryLimit follows the memory of the processes that are at work on one message.
+type memoryLimit struct {
 	readings map[int]*reading
-	grace    time.Duration
+	// grace is the time that their growth adds to the time-out.
+	grace time.Duration
 }
 
 // A reading is what is known of one process.
@@ -34,13 +35,13 @@ type reading struct {
 }
 
 // exceeded reports whether one of the running tasks is over the limit, and stops it if so.
-func (g *gauge) exceeded(s *server, tasks []task) bool {
+func (m *memoryLimit) exceeded(s *server, tasks []task) bool {
 	if s.config.MemoryLimit == 0 || !s.limited() {
 		return false
 	}
 	files := s.addedFiles()
 	for _, t := range tasks {
-		if t.State == contract.TaskRunning && t.TID != 0 && g.isOver(s, int(t.PID), files) {
+		if t.State == contract.TaskRunning && t.TID != 0 && m.isOver(s, int(t.PID), files) {
 			s.overLimit = CauseMemory
 			s.recordStack(t)
 			return true
@@ -50,21 +51,22 @@ func (g *gauge) exceeded(s *server, tasks []task) bool {
 }
 
 // isOver goes by an estimate that is quick and too high, and measures only when that is over the limit.
-func (g *gauge) isOver(s *server, pid int, files int64) bool {
+func (m *memoryLimit) isOver(s *server, pid int, files int64) bool {
 	estimate := s.procfs.Resident(pid) + files
-	r := g.readings[pid]
+	r := m.readings[pid]
 	if r == nil {
-		if g.readings == nil {
-			g.readings = map[int]*reading{}
+		if m.readings == nil {
+			m.readings = map[int]*reading{}
 		}
 		r = &reading{first: estimate, searched: time.Now()}
-		g.readings[pid] = r
+		m.readings[pid] = r
 	}
 	if time.Since(r.searched) > memfdPause {
-		r.memfds, r.searched = sum(s.memfds(pid)), time.Now()
+		r.memfds = sum(s.memfds(pid))
+		r.searched = time.Now()
 	}
 	estimate += r.memfds
-	g.grace = max(g.grace, time.Duration((estimate-r.first)>>20)*growthTime)
+	m.grace = max(m.grace, time.Duration((estimate-r.first)>>20)*growthTime)
 	if estimate-r.excess <= s.config.MemoryLimit {
 		return false
 	}
@@ -80,6 +82,7 @@ func (s *server) limited() bool {
 
 // memoryOf returns what counts against a process's limit: its own pages, its shared memory, its
 // memfds, and what the server has added to the private files. Each page counts once.
+// System V segments that it has detached are not counted.
 func (s *server) memoryOf(pid int) int64 {
 	memfds, own := s.memfds(pid), s.sharedFile()
 	total := s.addedFiles() + sum(memfds)

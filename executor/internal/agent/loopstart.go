@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"statewalk/executor/internal/capture"
 	"statewalk/executor/internal/procfs"
@@ -13,7 +12,9 @@ import (
 	"statewalk/schemas"
 )
 
-// openLoop starts a loop after the prefix, or after as much of it as leaves the server simple enough.
+// openLoop forks the server, and takes it through the prefix over the socket. So what a server does once for each
+// client, such as forking or starting a thread, is done once for the whole loop. The task that waits for the next
+// message then becomes the loop. If that point is unfit, as with a second connection open, it starts at an earlier message.
 func (s *server) openLoop(opening *Opening) (*Opened, error) {
 	order := &Order{Address: opening.Address, Reset: schemas.ResetFork, Timeout: opening.Timeout, Exits: opening.Exits, Unzeroed: opening.Unzeroed}
 	for prefix := opening.Prefix; ; {
@@ -27,7 +28,7 @@ func (s *server) openLoop(opening *Opening) (*Opened, error) {
 			c.close()
 			return &Opened{Refusal: noFork}, nil
 		}
-		position, refusal := c.lead(prefix)
+		position, refusal := c.sendPrefix(prefix)
 		if position == len(prefix) {
 			refusal, err = c.becomeLoop(opening)
 			if refusal == "" && err == nil {
@@ -42,8 +43,8 @@ func (s *server) openLoop(opening *Opening) (*Opened, error) {
 	}
 }
 
-// lead sends the prefix. It returns the last position at which a loop could start, or -1, and why none can after that.
-func (c *conversation) lead(prefix schemas.Input) (position int, refusal string) {
+// sendPrefix returns the last position at which a loop could start, or -1, and why none can after that.
+func (c *conversation) sendPrefix(prefix schemas.Input) (position int, refusal string) {
 	live := &c.shared.Live
 	position = -1
 	for count := 0; count <= len(prefix); count++ {
@@ -63,21 +64,21 @@ func (c *conversation) lead(prefix schemas.Input) (position int, refusal string)
 	return position, refusal
 }
 
-// loopPoint returns the task that would be the loop, or says what the resting server does that a loop would miss.
+// loopPoint returns the task that would be the loop, or says what the quiescent server does that a loop would miss.
 func (c *conversation) loopPoint() (t task, refusal string) {
-	waiting := slices.DeleteFunc(slices.Clone(c.rest.tasks), func(t task) bool { return !t.waitsFor(contract.WaitClient) })
+	waiting := slices.DeleteFunc(slices.Clone(c.blocked.tasks), func(t task) bool { return !t.waitsFor(contract.WaitClient) })
 	switch {
-	case len(c.rest.unseen) > 0 || len(waiting) == 0 || c.shared.Live.Untracked != 0:
-		return t, "waits in a call that the probes do not see"
+	case len(c.blocked.unseen) > 0 || len(waiting) == 0 || c.shared.Live.Untracked != 0:
+		return t, "waits in a call that the interposers do not see"
 	case len(waiting) > 1:
 		return t, "has several threads or processes that wait for the client"
 	case !c.served():
 		return t, "leaves a part of a message unread"
-	case slices.ContainsFunc(c.seconds, func(second *socket) bool { return !second.closed }):
+	case slices.ContainsFunc(c.dataConns, func(conn *socket) bool { return !conn.closed }):
 		return t, "has a second connection open"
-	case slices.ContainsFunc(c.rest.tasks, func(other task) bool { return other.index != waiting[0].index && other.short() }):
+	case c.blocked.has(func(other task) bool { return other.index != waiting[0].index && other.short() }):
 		return t, "has another thread that keeps waking up"
-	case slices.ContainsFunc(c.rest.tasks, func(other task) bool { return other.PID == waiting[0].PID && other.waitsFor(contract.WaitJoin) }):
+	case c.blocked.has(func(other task) bool { return other.PID == waiting[0].PID && other.waitsFor(contract.WaitJoin) }):
 		return t, "has a thread that takes over when the client's ends"
 	}
 	return waiting[0], ""
@@ -87,23 +88,19 @@ func (c *conversation) loopPoint() (t task, refusal string) {
 // It also waits until t is asleep, since an order that came just before would not wake it.
 func (c *conversation) freeze(t task) bool {
 	loop := &c.shared.Loop
-	others := slices.DeleteFunc(slices.Clone(c.rest.tasks), func(other task) bool { return other.index == t.index })
-	loop.Alone, loop.Helpers = flag(len(others) == 0 && len(c.config.Helpers) == 0), flag(len(c.config.Helpers) > 0)
+	others := slices.DeleteFunc(slices.Clone(c.blocked.tasks), t.sameSlot)
+	loop.Helpers = flag(len(c.config.Helpers) > 0)
+	loop.Alone = flag(len(others) == 0 && loop.Helpers == 0)
 	loop.Sleepers = flag(slices.ContainsFunc(others, func(other task) bool {
 		return other.PID == t.PID && !other.waitsFor(contract.WaitIO|contract.WaitSleep|contract.WaitEnd)
 	}))
 	for _, other := range others {
 		c.order(other, contract.OrderFreeze)
 	}
-	for deadline := time.Now().Add(unwindTime); time.Now().Before(deadline); {
-		bell := atomic.LoadUint32(&c.shared.Bell)
-		if int(atomic.LoadUint32(&c.shared.Live.Frozen)) >= len(others) &&
-			!slices.ContainsFunc(c.rest.tasks, func(other task) bool { return c.procfs.State(other.thread()) == procfs.Busy }) {
-			return true
-		}
-		awaitBell(c.shared, bell, hastyPause)
-	}
-	return false
+	busy := func(other task) bool { return c.procfs.State(other.thread()) == procfs.Busy }
+	return c.await(unwindTime, shortestPause, func() bool {
+		return int(atomic.LoadUint32(&c.shared.Live.Frozen)) >= len(others) && !c.blocked.has(busy)
+	})
 }
 
 // backing returns the trait that says where a mapping's contents come from.
@@ -117,7 +114,7 @@ func backing(m procfs.Mapping) uint32 {
 	return contract.TraitAnonymous
 }
 
-// listRegions reports whether there was room for them all.
+// listRegions tells the loop which memory it has to restore, and reports whether there was room for the list.
 func (c *conversation) listRegions(t task) bool {
 	loop := &c.shared.Loop
 	regions := loop.Regions[:0]
@@ -141,6 +138,7 @@ func (c *conversation) listRegions(t task) bool {
 	return len(regions) > 0 && len(regions) <= contract.MaxRegions
 }
 
+// becomeLoop stops all other tasks, and turns the one that waits for the client into the loop.
 func (c *conversation) becomeLoop(opening *Opening) (refusal string, err error) {
 	shared := &c.shared.Loop
 	t, _ := c.loopPoint()
@@ -166,12 +164,12 @@ func (c *conversation) becomeLoop(opening *Opening) (refusal string, err error) 
 	atomic.StoreUint32(&shared.State, contract.LoopBusy)
 	c.order(t, contract.OrderLoop)
 	if c.socket.udp {
+		// This shows the loop which socket the client's datagrams arrive on, and from where.
 		c.socket.send([]byte{0})
 	}
-	for deadline := time.Now().Add(templateTime); !l.await(longestPause); {
-		if l.gone() || time.Now().After(deadline) {
-			return "did not live to run an input in place", nil
-		}
+	c.await(templateTime, longestPause, func() bool { return l.yielded() || l.gone() })
+	if !l.yielded() {
+		return "did not live to run an input in place", nil
 	}
 	if shared.State != contract.LoopIdle {
 		return l.reason(), nil

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -16,9 +15,9 @@ import (
 // How long to wait for the bell before asking the kernel. A thread that blocks
 // where the runtime cannot see it, as on a mutex, never rings.
 const (
-	hastyPause   = 50 * time.Microsecond
-	firstPause   = time.Millisecond
-	longestPause = 4 * time.Millisecond
+	shortestPause = 50 * time.Microsecond
+	firstPause    = time.Millisecond
+	longestPause  = 4 * time.Millisecond
 	// yields is how often to give way to a parked thread that is not yet asleep, before pausing.
 	yields = 16
 	// How long a sanitizer may take to print its report, and the runtime to record the stack.
@@ -26,120 +25,84 @@ const (
 	unwindTime = 500 * time.Millisecond
 )
 
-// A task is a copy of a contract.Task that is in use.
-type task struct {
-	contract.Task
-	index int
-}
-
-func (t task) thread() procfs.Thread { return procfs.Thread{PID: int(t.PID), TID: int(t.TID)} }
-
-func (t task) waitsFor(bits uint32) bool { return t.State == contract.TaskParked && t.Waits&bits != 0 }
-
-func (t task) timed() bool { return t.waitsFor(contract.WaitOrders) && t.Timeout >= 0 }
-
-// short reports whether the task's wait is taken for a pause in its work, and not for a time-out.
-func (t task) short() bool {
-	return t.timed() && t.Timeout <= int64(contract.ShortWait*time.Millisecond)
-}
-
-func (t task) sameSlot(other task) bool { return t.index == other.index }
-
-// isReader reports whether the task was the last to read from the client.
-func (s *server) isReader(t task) bool { return t.index == int(s.shared.Live.Reader)-1 }
-
-// A rest is a moment at which no thread of the server has anything to do.
-type rest struct {
+// A quiescence is a moment at which no thread of the server has anything to do.
+type quiescence struct {
 	tasks []task
 	// unseen are the threads that sleep where the runtime cannot see them.
 	unseen []procfs.Thread
 }
 
-func (r rest) empty() bool { return len(r.tasks) == 0 && len(r.unseen) == 0 }
+func (q quiescence) empty() bool { return len(q.tasks) == 0 && len(q.unseen) == 0 }
 
-func (r rest) has(fits func(task) bool) bool { return slices.ContainsFunc(r.tasks, fits) }
+func (q quiescence) has(fits func(task) bool) bool { return slices.ContainsFunc(q.tasks, fits) }
 
-func (r rest) waitsFor(bits uint32) bool {
-	return r.has(func(t task) bool { return t.waitsFor(bits) })
+func (q quiescence) waitsFor(bits uint32) bool {
+	return q.has(func(t task) bool { return t.waitsFor(bits) })
 }
 
+// A verdict is how a wait for quiescence ended.
 type verdict int
 
 const (
-	atRest verdict = iota
+	quiescent verdict = iota
 	crashed
 	timedOut
 )
 
-// census lists the tasks, and reports whether all of them have announced that they will stop.
-func (s *server) census() (tasks []task, stopping bool) {
-	live := &s.shared.Live
-	count := min(atomic.LoadUint32(&live.TaskCount), contract.MaxTasks)
-	stopping = count > 0 && atomic.LoadUint32(&live.Untracked) == 0
-	for i := range int(count) {
-		state := atomic.LoadUint32(&s.shared.Tasks[i].State)
-		if state == contract.TaskFree {
-			continue
-		}
-		t := task{s.shared.Tasks[i], i}
-		t.State = state
-		tasks = append(tasks, t)
-		stopping = stopping && state != contract.TaskRunning
-	}
-	return tasks, stopping
-}
-
-// settle waits until the server's work has stopped. served, if not nil, reports
-// whether the server has taken all that it was sent. pump is called before the
-// kernel is asked, to unblock a server that waits for room to write.
+// awaitQuiescence waits until all of the server's threads are blocked. client is nil outside a turn. Within one, it
+// takes what the server sends meanwhile, so that a full socket does not block the server.
 //
+// Each thread marks itself as parked before it blocks, and rings the bell if it was the last to run.
 // A task that the runtime calls parked may have been woken since, so the kernel
 // has the last word. That cannot miss work passed from one thread to another
 // during the check, because the one that passed it raised Activity first.
-func (s *server) settle(deadline time.Time, served func() bool, pump func()) (rest, verdict) {
+func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quiescence, verdict) {
 	pause, gaveWay, silent := firstPause, 0, false
-	if s.hasty {
-		pause = hastyPause
+	if s.hasUnseen {
+		pause = shortestPause
 	}
-	var memory gauge
+	var memory memoryLimit
 	for {
 		bell, activity := atomic.LoadUint32(&s.shared.Bell), atomic.LoadUint32(&s.shared.Live.Activity)
 		if atomic.LoadUint32(&s.shared.Crash.State) >= contract.CrashUnwinding {
 			s.awaitStack()
-			return rest{}, crashed
+			return quiescence{}, crashed
 		}
 		if s.copyEnded() {
-			return s.unlessCrashed(rest{})
+			return s.unlessCrashed(quiescence{})
 		}
+		// silent says that the last wait for the bell ran out, so that the slower checks are worth their time.
 		if (silent || atomic.LoadUint32(&s.shared.Live.Held) != 0) && s.tooMany() {
-			return rest{}, crashed
+			return quiescence{}, crashed
 		}
-		taken := served != nil && served()
-		tasks, stopping := s.census()
+		taken := client != nil && client.served()
+		tasks, stopping := s.listTasks()
 		// A lone thread that waits for the client, having read all, checked for itself. One that has been
 		// sent an order is still marked as parked until it runs, and raises Activity before it takes the order.
 		if taken && stopping && len(tasks) == 1 && tasks[0].waitsFor(contract.WaitClient) && !tasks[0].short() &&
 			tasks[0].Order == contract.OrderNone && atomic.LoadUint32(&s.shared.Live.Activity) == activity &&
 			!s.mayAwaitHelper(tasks) && atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone {
-			return rest{tasks: tasks}, atRest
+			return quiescence{tasks: tasks}, quiescent
 		}
 		if silent {
-			pump()
+			if client != nil {
+				client.exchange()
+			}
 			s.output.drain()
 			if memory.exceeded(s, tasks) {
-				return rest{}, crashed
+				return quiescence{}, crashed
 			}
 		}
 		if stopping || silent {
-			r, still := s.confirmWithHelpers(tasks, !stopping)
+			q, still := s.confirmWithHelpers(tasks, !stopping)
 			if still && atomic.LoadUint32(&s.shared.Live.Activity) == activity && atomic.LoadUint32(&s.shared.Live.Checking) == 0 &&
 				atomic.LoadUint32(&s.shared.Live.Held) == 0 {
 				// They may all have started since the last look.
-				if len(r.unseen) > contract.MaxLiving && s.tooMany() {
-					return rest{}, crashed
+				if len(q.unseen) > contract.MaxLiving && s.tooMany() {
+					return quiescence{}, crashed
 				}
-				s.hasty = len(r.unseen) > 0
-				return s.unlessCrashed(r)
+				s.hasUnseen = len(q.unseen) > 0
+				return s.unlessCrashed(q)
 			}
 		}
 
@@ -151,14 +114,14 @@ func (s *server) settle(deadline time.Time, served func() bool, pump func()) (re
 		late := time.Since(deadline) - memory.grace
 		reporting := atomic.LoadUint32(&s.shared.Crash.State) != contract.CrashNone || atomic.LoadUint32(&s.shared.Live.Checking) > 0
 		if late > 0 && (!reporting || late > reportTime) {
-			return rest{}, timedOut
+			return quiescence{}, timedOut
 		}
 		switch {
 		case stopping && gaveWay < yields:
 			gaveWay++
 			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
 		case stopping:
-			silent = !awaitBell(s.shared, bell, hastyPause)
+			silent = !awaitBell(s.shared, bell, shortestPause)
 		default:
 			silent = !awaitBell(s.shared, bell, pause)
 			if silent {
@@ -168,21 +131,22 @@ func (s *server) settle(deadline time.Time, served func() bool, pump func()) (re
 	}
 }
 
+// awaitStack gives a thread that has crashed the time to record its stack, unless it blocks on the way.
 func (s *server) awaitStack() {
-	deadline := time.Now().Add(unwindTime)
-	for bell := atomic.LoadUint32(&s.shared.Bell); atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashUnwinding; {
-		if _, still := s.scan(); still || time.Now().After(deadline) {
-			return
+	s.await(unwindTime, firstPause, func() bool {
+		if atomic.LoadUint32(&s.shared.Crash.State) != contract.CrashUnwinding {
+			return true
 		}
-		awaitBell(s.shared, bell, firstPause)
-	}
+		_, asleep := s.scan()
+		return asleep
+	})
 }
 
-// unlessCrashed looks at how the server's processes ended, if any did.
-func (s *server) unlessCrashed(r rest) (rest, verdict) {
+// unlessCrashed returns q, unless one of the server's processes has ended in a crash.
+func (s *server) unlessCrashed(q quiescence) (quiescence, verdict) {
 	if s.template == nil {
 		s.reap()
-	} else if r.empty() {
+	} else if q.empty() {
 		s.awaitTemplate(unwindTime)
 	}
 	crash := &s.shared.Crash
@@ -191,14 +155,15 @@ func (s *server) unlessCrashed(r rest) (rest, verdict) {
 		crash.Signal = uint32(unix.SIGABRT)
 	}
 	if atomic.LoadUint32(&crash.State) != contract.CrashNone {
-		return rest{}, crashed
+		return quiescence{}, crashed
 	}
-	return r, atRest
+	return q, quiescent
 }
 
-// confirm asks the kernel whether the tasks sleep, and frees those that are
-// gone. If thorough, it also looks for threads that the runtime does not know.
-func (s *server) confirm(tasks []task, thorough bool) (r rest, still bool) {
+// confirm asks the kernel whether the tasks sleep, and frees those that are gone. If thorough, it also
+// looks for threads that block where the runtime cannot see them, as on a mutex or in another program.
+// Those are asleep for good if two scans of the process tree find the same counts of context switches.
+func (s *server) confirm(tasks []task, thorough bool) (q quiescence, still bool) {
 	// Ending wakes the parent, so those that end are looked at first.
 	for _, parked := range []bool{false, true} {
 		for _, t := range tasks {
@@ -207,36 +172,37 @@ func (s *server) confirm(tasks []task, thorough bool) (r rest, still bool) {
 			}
 			switch s.procfs.State(t.thread()) {
 			case procfs.Busy:
-				return rest{}, false
+				return quiescence{}, false
 			case procfs.Gone:
 				slot := &s.shared.Tasks[t.index]
-				slot.PID, slot.TID, slot.Order = 0, 0, contract.OrderNone
+				slot.PID, slot.TID = 0, 0
+				slot.Order = contract.OrderNone
 				atomic.StoreUint32(&slot.State, contract.TaskFree)
 				// What its end set off may not have been seen yet.
-				return rest{}, false
+				return quiescence{}, false
 			case procfs.Asleep:
-				r.tasks = append(r.tasks, t)
+				q.tasks = append(q.tasks, t)
 				thorough = thorough || !parked
 			}
 		}
 	}
-	if !thorough && len(r.tasks) > 0 {
-		return r, true
+	if !thorough && len(q.tasks) > 0 {
+		return q, true
 	}
 	first, still := s.scan()
 	if !still {
-		return rest{}, false
+		return quiescence{}, false
 	}
 	if second, still := s.scan(); !still || !maps.Equal(first, second) {
-		return rest{}, false
+		return quiescence{}, false
 	}
-	for _, t := range r.tasks {
+	for _, t := range q.tasks {
 		if t.State == contract.TaskParked {
 			delete(first, t.thread())
 		}
 	}
-	r.unseen = slices.Collect(maps.Keys(first))
-	return r, true
+	q.unseen = slices.Collect(maps.Keys(first))
+	return q, true
 }
 
 // scan returns every thread of the execution with its count of context
@@ -262,18 +228,7 @@ func (s *server) switches(of []procfs.Thread) (map[procfs.Thread]uint64, bool) {
 	return threads, true
 }
 
-// order interrupts a task that is asleep in a wait that takes orders.
-func (s *server) order(t task, order uint32) {
-	atomic.StoreUint32(&s.shared.Tasks[t.index].Order, order)
-	_ = unix.Tgkill(int(t.PID), int(t.TID), contract.OrderSignal)
-}
-
 // mayAwaitInput reports whether a thread waits for input out of the runtime's sight.
-func (s *server) mayAwaitInput(r rest) bool {
-	return slices.ContainsFunc(r.unseen, s.procfs.MayAwaitInput)
-}
-
-// earliest returns the task whose timed wait would end first.
-func earliest(tasks []task) task {
-	return slices.MinFunc(tasks, func(a, b task) int { return cmp.Compare(a.Deadline, b.Deadline) })
+func (s *server) mayAwaitInput(q quiescence) bool {
+	return slices.ContainsFunc(q.unseen, s.procfs.MayAwaitInput)
 }

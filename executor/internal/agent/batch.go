@@ -1,0 +1,152 @@
+package agent
+
+import (
+	"encoding/binary"
+	"hash/fnv"
+	"io"
+	"slices"
+	"time"
+
+	"statewalk/runtime/contract"
+	"statewalk/schemas"
+)
+
+// An Opening asks for a loop: a forked server that is taken through a prefix over its socket, and then runs
+// inputs in place. The next Order ends it.
+type Opening struct {
+	Address Address
+	Prefix  schemas.Input
+	Timeout time.Duration
+	// Exits and Unzeroed are as in an Order, for the prefix and for every execution.
+	Exits, Unzeroed bool
+	// Places are watched for new states.
+	Places []schemas.Place
+	// Known and Seen are as in contract.Loop.
+	Known, Seen []byte
+	// Hangs has the edges that each known endless loop goes round. An execution that is caught in one is not waited for.
+	Hangs []schemas.Coverage
+}
+
+// Opened says where the loop's executions start, or why there is no loop.
+type Opened struct {
+	// Position is how many messages of the prefix have been sent.
+	Position int
+	Refusal  string
+}
+
+// A Batch is a list of inputs without the loop's prefix, packed so that they cost no allocation each.
+type Batch struct {
+	// For each input, shapes has its Wish bits, its number of messages and their sizes, as 32-bit words. data has the messages.
+	// The two are written to the pipe after the request, which has their sizes, since gob would copy them to new memory.
+	shapes, data         []byte
+	ShapesSize, DataSize int
+	// Learn keeps what one execution has found from counting as new in the next.
+	Learn bool
+	// Forget is an execution whose hits and state are to count as new again.
+	Forget *Execution
+	// Limit is the time after which no further execution is begun.
+	Limit           time.Duration
+	count, messages int
+}
+
+// Reset empties the list, and keeps its memory.
+func (b *Batch) Reset() {
+	b.shapes, b.data = b.shapes[:0], b.data[:0]
+	b.count, b.messages = 0, 0
+}
+
+// Full reports whether the largest input might not fit.
+func (b *Batch) Full() bool {
+	return b.count == contract.MaxBatchInputs || b.messages+schemas.MaxMessages > contract.MaxBatchMessages ||
+		len(b.data)+schemas.MaxInputSize > contract.MaxBatchBytes
+}
+
+// Add appends an input, with the contract's Wish bits.
+func (b *Batch) Add(messages schemas.Input, wishes uint32) {
+	b.shapes = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(b.shapes, wishes), uint32(len(messages)))
+	for _, message := range messages {
+		b.shapes = binary.LittleEndian.AppendUint32(b.shapes, uint32(len(message)))
+		b.data = append(b.data, message...)
+	}
+	b.count++
+	b.messages += len(messages)
+}
+
+func (b *Batch) send(w io.Writer) error {
+	_, err := w.Write(b.shapes)
+	if err == nil {
+		_, err = w.Write(b.data)
+	}
+	return err
+}
+
+// receive lays out in the loop what send has written. It keeps the shapes in buffer, and returns that for the next time.
+func (b *Batch) receive(r io.Reader, loop *contract.Loop, buffer []byte) ([]byte, error) {
+	buffer = slices.Grow(buffer[:0], b.ShapesSize)[:b.ShapesSize]
+	_, err := io.ReadFull(r, buffer)
+	if err == nil {
+		_, err = io.ReadFull(r, loop.Data[:b.DataSize])
+	}
+	if err == nil {
+		b.unpack(buffer, loop)
+	}
+	return buffer, err
+}
+
+func (b *Batch) unpack(shapes []byte, loop *contract.Loop) {
+	count, message := uint32(0), uint32(0)
+	next := func() (word uint32) {
+		word, shapes = binary.LittleEndian.Uint32(shapes), shapes[4:]
+		return word
+	}
+	for loop.Starts[0] = 0; len(shapes) > 0; count++ {
+		execution := &loop.Batch[count]
+		*execution = contract.Execution{First: message, Wishes: next(), Count: next()}
+		for range execution.Count {
+			loop.Starts[message+1] = loop.Starts[message] + next()
+			message++
+		}
+	}
+	if b.Forget != nil {
+		for _, hit := range b.Forget.News {
+			loop.Known[hit.Edge()] &^= hit.Classes()
+		}
+		loop.Seen[b.Forget.State] = 0
+	}
+	loop.Count, loop.Done, loop.Stop = count, 0, 0
+	loop.Learn = flag(b.Learn)
+}
+
+// A BatchResult is what came of the first Done inputs of a Batch.
+type BatchResult struct {
+	// Delivered counts the messages of all Done executions, without the prefix.
+	Done, Delivered int
+	// Notable has those that did not finish, showed something new, or asked for a digest.
+	Notable []Execution
+	// Why says what the server did in the last abandoned one, going on from "the server".
+	Why string
+	// Ended says that the loop is gone.
+	Ended bool
+}
+
+// An Execution is the result of one input in a loop. Its fields are as in contract.Execution.
+type Execution struct {
+	Index             int
+	Verdict           uint32
+	Delivered         int
+	News              schemas.Coverage
+	State, Transition uint16
+	Digest            uint64
+	// Hang is the number, from 1, of the one in Opening.Hangs that made it late.
+	Hang int
+}
+
+// Digest is what a loop makes of the same replies.
+func Digest(replies [][]byte) uint64 {
+	hash, room := fnv.New64a(), contract.MaxDigested
+	for _, reply := range replies {
+		hash.Write(reply[:min(len(reply), room)])
+		room -= min(len(reply), room)
+	}
+	return hash.Sum64()
+}

@@ -1,0 +1,125 @@
+package agent
+
+import (
+	"cmp"
+	"time"
+
+	"statewalk/runtime/contract"
+	"statewalk/schemas"
+)
+
+// begin connects a client to a server in its first state. noFork is as in a Result.
+func (s *server) begin(order *Order) (c *conversation, noFork string, err error) {
+	s.closeLoop()
+	order.Address, err = s.resolve(order.Address)
+	if err != nil {
+		return nil, "", err
+	}
+	if err := s.checkHelpers(); err != nil {
+		return nil, "", err
+	}
+	if s.template != nil && (order.Reset != schemas.ResetFork || order.Address != s.template.address) {
+		s.stop()
+	}
+	if s.template == nil {
+		noFork, err = s.startFor(order)
+		if err != nil {
+			s.stop()
+			return nil, "", err
+		}
+	}
+
+	s.output.discard()
+	clear(s.counts)
+	s.shared.Exit, s.shared.Crash = contract.Crash{}, contract.Crash{}
+	s.overLimit = ""
+	c = &conversation{server: s, timeout: order.Timeout, periodic: map[int32]bool{}}
+	if s.template != nil {
+		c.preexisting = []task{{index: s.template.task}}
+		s.forkCopy(order)
+	} else {
+		c.preexisting, _ = s.listTasks()
+		s.beginExecution(order)
+	}
+	c.socket, err = s.dial(order.Address, uint16(s.shared.Settings.ClientPort), time.Second)
+	if err != nil {
+		s.stop()
+	}
+	return c, noFork, err
+}
+
+// execute runs one input over the socket, and leaves the server ready for the next.
+func (s *server) execute(order *Order) (*Result, error) {
+	c, noFork, err := s.begin(order)
+	if err != nil {
+		return nil, err
+	}
+	result, err := c.play(order)
+	if err != nil {
+		c.close()
+		s.stop()
+		return nil, err
+	}
+	s.coverage = appendCoverage(s.coverage[:0], s.counts)
+	result.Coverage = s.coverage
+	result.NoFork = noFork
+	if order.Replies || result.Outcome != schemas.OutcomeOK {
+		result.Output = s.library.Symbolise(s.output.text())
+	}
+
+	switch {
+	case s.template == nil:
+		s.stop()
+		c.close()
+	case result.Outcome == schemas.OutcomeCrash && result.Signal == 0 && result.Cause == "":
+		// That is how the runtime says that the input needs one of the idle threads, which a fork drops.
+		s.stop()
+		c.close()
+		result, err = s.execute(order.cold())
+		if err != nil {
+			return nil, err
+		}
+		result.NoFork = "the server needs a thread that a fork would drop"
+	default:
+		result.NoFork = cmp.Or(s.endCopy(c), noFork)
+	}
+	if order.Steps {
+		result.Steps = append(result.Steps, s.library.TakeSteps()...)
+	}
+	return result, nil
+}
+
+// beginExecution tells the runtime what the order asks of it.
+func (s *server) beginExecution(order *Order) {
+	live := &s.shared.Live
+	live.Tracing, live.Unzeroed, live.Leaks, live.Stepping = flag(order.Trace), flag(order.Unzeroed), flag(order.Leaks), flag(order.Steps)
+	live.RecordsOnly, live.Exits = flag(order.recordsOnly), flag(order.Exits)
+	s.noteNewestFile()
+	s.processes = s.newProcessLimit()
+	live.Talking = 1
+}
+
+// startFor starts the server, and returns why it cannot be a template if that was ordered.
+func (s *server) startFor(order *Order) (noFork string, err error) {
+	forks := order.Reset == schemas.ResetFork
+	var ready quiescence
+	live := contract.Live{Tracing: flag(order.Trace || forks), Stepping: flag(order.Steps), Unzeroed: flag(order.Unzeroed && !forks)}
+	err = s.start(order.Address, live, func(q quiescence) bool {
+		ready = q
+		return q.waitsFor(contract.WaitClient|contract.WaitListener) || order.Address.Transport != Stdin && s.listensAt(order.Address)
+	})
+	if err != nil || !forks {
+		return "", err
+	}
+	t, noFork := s.forkPoint(ready)
+	if noFork != "" {
+		return noFork, nil
+	}
+	noFork, err = s.makeTemplate(t, order.Address)
+	if noFork == "" || err != nil {
+		return "", err
+	}
+	s.stop()
+	_, err = s.startFor(order.cold())
+	return noFork, err
+}
