@@ -13,16 +13,16 @@ import (
 	"statewalk/schemas"
 )
 
-func TestDemoFindsItsBugAsAnOrdinaryUser(t *testing.T) {
+func TestTheReleasedDemoFindsItsBugAsAnOrdinaryUser(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
+	r.installRelease()
 	// This user has not put statewalk on PATH.
 	r.env = r.env[:len(r.env)-1]
 	r.becomeOrdinaryUser()
 	const dir, title = "-it's a $demo", "SIGSEGV in go_back (server.c:"
 	const out = "./" + dir + "/out"
-	// The search can take tens of thousands of executions, which is minutes under the race detector.
-	summary, progress := r.run(0, built("unchecked/statewalk"), "demo", "--seed", "2", "-o", dir)
+	summary, progress := r.run(0, r.path("usr/bin/statewalk"), "demo", "--seed", "2", "-o", dir)
 	r.contains(progress, "building the demo server", "--seed 2", "resetting it in place", "found: "+title)
 	r.contains(summary, "crashes: 1", "crash: "+title)
 	if strings.Contains(summary, "building") || strings.Contains(progress, "Next:") {

@@ -65,7 +65,8 @@ func buildAndTest(m *testing.M) error {
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	for _, command := range [][]string{
 		{"go", "build", "-buildvcs=false", fmt.Sprint("-race=", race), "-o", built("statewalk"), "statewalk/cmd/statewalk"},
-		{"go", "build", "-buildvcs=false", "-race=false", "-o", built("unchecked/statewalk"), "statewalk/cmd/statewalk"},
+		// These are the settings of a release, so that scripts/release finds its packages compiled.
+		{"env", "CGO_ENABLED=0", "go", "build", "-buildvcs=false", "-race=false", "-trimpath", "-o", built("unchecked/statewalk"), "statewalk/cmd/statewalk"},
 		{built("statewalk"), "cc", "-O1", "-o", built("server"), "testdata/server.c"},
 		{built("statewalk"), "cc", "-O1", "-DREBUILT", "-o", built("rebuilt"), "testdata/server.c"},
 		{"cc", "-o", built("plain"), "testdata/server.c"},
