@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,7 +13,10 @@ import (
 // A server may define any name of libc for itself, and the linker would lead the runtime's calls there.
 // So the runtime is bound before the server's link sees it. A call to a function of its own gets a local
 // symbol, and a call to libc goes through an import (src/core/imports.h), which is looked up past the server.
-// The probes keep their public names too, as weak symbols that the runtime itself never uses.
+// The interposers keep their public names too, as weak symbols that the runtime itself never uses.
+//
+// The exceptions are dlvsym, by which the imports are looked up, and the allocator's names. On arm64 there
+// are no imports, and only the calls among the interposers are bound.
 
 const importPrefix = "swk_libc_"
 
@@ -29,16 +31,7 @@ type binding struct {
 }
 
 // allocatorNames are the functions that an allocator in the program replaces.
-func allocatorNames() []string { return listedNames(source("allocator.h")) }
-
-// listedNames returns the names in a macro's list of X(name).
-func listedNames(text []byte) []string {
-	var names []string
-	for _, match := range regexp.MustCompile(`X\((\w+)\)`).FindAllSubmatch(text, -1) {
-		names = append(names, string(match[1]))
-	}
-	return names
-}
+func allocatorNames() []string { return listedNames("stub.h", "SWK_ALLOCATOR") }
 
 // libcFunctions returns the version to which a link would bind each function of libc.
 func (c compiler) libcFunctions() (map[string]string, error) {
@@ -59,10 +52,10 @@ func (c compiler) libcFunctions() (map[string]string, error) {
 	return versions, nil
 }
 
-// importsSource returns the C that imports what the probes call, and what they would find in the server's libraries.
-func importsSource(probes *object, libc map[string]string, taken []string) string {
+// importsSource returns the C that imports what the runtime calls, and what REAL would find in the server's libraries.
+func importsSource(unbound *object, libc map[string]string, taken []string) string {
 	imports := map[string]bool{}
-	for _, s := range probes.symbols {
+	for _, s := range unbound.symbols {
 		name, optional := strings.CutPrefix(s.Name, importPrefix)
 		// dlvsym is how the others are found, and names with two underscores are not a server's to define.
 		if !isDefined(s) && libc[name] != "" && name != "dlvsym" && !strings.HasPrefix(name, "__") {
@@ -106,7 +99,7 @@ func (b binding) bind(o *object) ([]byte, error) {
 			symbols = append(symbols, s)
 		}
 	}
-	// The linker's --wrap leads to the probe itself, unless allocator.c has something in between.
+	// The linker's --wrap leads to the interposer itself, unless allocator.c has something in between.
 	for _, name := range allocatorNames() {
 		if _, defined := locals["__wrap_"+name]; !defined {
 			s := symbols[locals[name]]
@@ -131,10 +124,10 @@ func (b binding) globalNames(s elf.Symbol) []elf.Symbol {
 }
 
 // exports returns the linker's list of what libraries must find in the program. Linkers add the
-// probes themselves, as libc has their names, but not all of them do if a symbol names its version.
-func (b binding) exports(probes *object) string {
+// interposers themselves, as libc has their names, but not all of them do if a symbol names its version.
+func (b binding) exports(unbound *object) string {
 	list := "{"
-	for _, s := range probes.symbols {
+	for _, s := range unbound.symbols {
 		if isPublic(s) && (b.versioned || strings.HasPrefix(s.Name, "__statewalk_")) && !slices.Contains(b.taken, s.Name) {
 			// mold finds a symbol that names its version only by a pattern.
 			list += fmt.Sprintf(" %s[%s];", s.Name[:len(s.Name)-1], s.Name[len(s.Name)-1:])
@@ -144,10 +137,10 @@ func (b binding) exports(probes *object) string {
 }
 
 // clashes returns those of the libraries' names that the runtime must leave to them. An allocator is
-// no clash, as the heap's probes pass each call on to it.
-func clashes(probes *object, defined []string) []string {
+// no clash, as the heap's interposers pass each call on to it.
+func clashes(unbound *object, defined []string) []string {
 	used := map[string]bool{}
-	for _, s := range probes.symbols {
+	for _, s := range unbound.symbols {
 		if name, found := strings.CutPrefix(s.Name, importPrefix); found || isPublic(s) {
 			used[name] = true
 		}
@@ -162,15 +155,19 @@ func clashes(probes *object, defined []string) []string {
 
 // runtime returns the paths of the runtime's object and of its list of exports.
 func (k *kit) runtime(b binding) (object, exports string, err error) {
-	path, err := k.probes(b.strong)
+	objects, err := k.objects(b.strong)
 	if err != nil {
 		return "", "", err
 	}
-	probes, err := readObject(path)
+	path, err := k.unbound(objects)
 	if err != nil {
 		return "", "", err
 	}
-	b.taken = clashes(probes, b.taken)
+	unbound, err := readObject(path)
+	if err != nil {
+		return "", "", err
+	}
+	b.taken = clashes(unbound, b.taken)
 	sum := sha256.Sum256(fmt.Append(nil, b))
 	name := fmt.Sprintf("runtime-%x", sum[:4])
 	object, err = k.ensure(name+".o", func(scratch, out string) error {
@@ -178,10 +175,10 @@ func (k *kit) runtime(b binding) (object, exports string, err error) {
 		if err != nil {
 			return err
 		}
-		if err := k.compileText(scratch, "imports.o", importsSource(probes, libc, b.taken)); err != nil {
+		if err := k.compileText(scratch, "imports.o", importsSource(unbound, libc, b.taken)); err != nil {
 			return err
 		}
-		if err := k.compile(scratch, out, "-r", "-nostdlib", path, "imports.o", "core/last.c"); err != nil {
+		if err := k.compile(scratch, out, "-r", "-nostdlib", path, "imports.o", objectIn(objects, lastFile)); err != nil {
 			return err
 		}
 		whole, err := readObject(out)
@@ -197,6 +194,6 @@ func (k *kit) runtime(b binding) (object, exports string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	exports, err = k.ensure(name+".exports", func(_, out string) error { return os.WriteFile(out, []byte(b.exports(probes)), 0o644) })
+	exports, err = k.ensure(name+".exports", func(_, out string) error { return os.WriteFile(out, []byte(b.exports(unbound)), 0o644) })
 	return object, exports, err
 }

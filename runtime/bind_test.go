@@ -31,18 +31,9 @@ func (o *object) references(t *testing.T) map[string]elf.Symbol {
 func TestTheRuntimeUsesNoNameThatAServerCanTake(t *testing.T) {
 	// Besides the names that C reserves: the way to libc, its streams, and the libraries that the runtime sets up on purpose.
 	allowed := regexp.MustCompile(`^(_[_A-Z].*|swk_libc_.*|dlvsym|std(in|out|err)|environ|RAND_set_rand_method|gcry_control)$`)
-	for _, name := range []string{"gcc", "clang"} {
+	for _, name := range compilers {
 		t.Run(name, func(t *testing.T) {
-			t.Setenv("STATEWALK_CC", name)
-			cc, err := findCompiler(C)
-			if err != nil {
-				t.Fatal(err)
-			}
-			k, err := openKit(cc)
-			if err != nil {
-				t.Fatal(err)
-			}
-			path, _, err := k.runtime(binding{})
+			path, _, err := strictKit(t, name).runtime(binding{})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -103,7 +103,7 @@ func Answers(args []string, stdout io.Writer) bool {
 func (c compiler) leadsBack() (bool, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), answerTime)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, c.words[0], slices.Concat(c.words[1:], []string{"-dumpversion", question})...)
+	cmd := c.command(ctx, "-dumpversion", question)
 	cmd.WaitDelay = time.Second
 	// A compiler that fails will say why when it is used.
 	out, _ := cmd.CombinedOutput()
@@ -113,7 +113,10 @@ func (c compiler) leadsBack() (bool, error) {
 	return bytes.Contains(out, []byte(answer)), nil
 }
 
-func (c compiler) command() []string { return slices.Clone(c.words) }
+// command returns the compiler with more arguments.
+func (c compiler) command(ctx context.Context, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, c.words[0], slices.Concat(c.words[1:], args)...)
+}
 
 // identity changes when the compiler is replaced.
 func (c compiler) identity() string {
@@ -129,7 +132,7 @@ func (c compiler) identity() string {
 }
 
 func (c compiler) run(dir string, args ...string) error {
-	cmd := exec.Command(c.words[0], slices.Concat(c.words[1:], args)...)
+	cmd := c.command(context.Background(), args...)
 	cmd.Dir = dir
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", c.words[0], err, bytes.TrimSpace(out))
@@ -139,10 +142,10 @@ func (c compiler) run(dir string, args ...string) error {
 
 // find returns the path of a library that comes with the compiler or with libc.
 func (c compiler) find(library string) (string, error) {
-	out, err := exec.Command(c.words[0], slices.Concat(c.words[1:], []string{"-print-file-name=" + library})...).Output()
+	out, err := c.command(context.Background(), "-print-file-name="+library).Output()
 	path := string(bytes.TrimSpace(out))
 	if err != nil || path == library {
-		return "", fmt.Errorf("%s does not find %s: the probes need the development files of glibc and libgcc", c.words[0], library)
+		return "", fmt.Errorf("%s does not find %s: the runtime needs the development files of glibc and libgcc", c.words[0], library)
 	}
 	return filepath.Abs(path)
 }

@@ -3,8 +3,6 @@ package runtime
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -62,7 +60,7 @@ func customSources(functions []customFunction) (listing string, wrappers []strin
 		if f.sends {
 			sends, direction = 1, contract.CustomSend
 		}
-		wrappers = append(wrappers, fmt.Sprintf("#include \"wrap.h\"\nSWK_WRAP(%s, %d, %d)\n", f.name, sends, f.buffer))
+		wrappers = append(wrappers, fmt.Sprintf("#include \"stub.h\"\nSWK_WRAP(%s, %d, %d)\n", f.name, sends, f.buffer))
 		listing += direction + f.name + "\n"
 	}
 	section := fmt.Sprintf(".pushsection %s,\"\"\n.ascii %q\n.popsection", contract.CustomSection, listing)
@@ -105,10 +103,3 @@ func (k *kit) customArgs(functions []customFunction, userArgs []string) ([]strin
 }
 
 var libraryPattern = regexp.MustCompile(`^-l.|^[^-].*\.(a|so[.0-9]*)$`)
-
-func (k *kit) compileText(scratch, out, text string) error {
-	if err := os.WriteFile(filepath.Join(scratch, "generated.c"), []byte(text), 0o644); err != nil {
-		return err
-	}
-	return k.compile(scratch, out, "-c", "generated.c")
-}

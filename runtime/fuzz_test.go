@@ -48,7 +48,7 @@ func FuzzParseInvocation(f *testing.F) {
 			t.Fatalf("%q is %+v, but %+v in a response file", line, call, fromFile)
 		}
 		if !call.hasInput && call.output != outputObject || parseInvocation(append([]string{"-c"}, args...)).output != outputObject {
-			t.Fatalf("%q would get the probes with nothing to link", line)
+			t.Fatalf("%q would get the runtime with nothing to link", line)
 		}
 	})
 }

@@ -3,60 +3,52 @@ package runtime
 import (
 	"crypto/sha256"
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	goruntime "runtime"
 	"slices"
 	"strings"
-	"syscall"
+
+	"golang.org/x/sync/errgroup"
 
 	"statewalk/runtime/contract"
 )
 
-// The Go files are those that shape what is cached.
+// The Go files are those that shape what is cached, and so count in the kit's name.
 //
-//go:embed src kit.go bind.go object.go
+//go:embed src kit.go bind.go object.go flags.go
 var sources embed.FS
-
-const (
-	stubObject = "stub.o"
-	flagsFile  = "flags"
-)
 
 // A kit is the cached folder with what one compiler needs to build servers.
 type kit struct {
 	compiler compiler
 	dir      string
-	flags    []string
+	// flags instrument a server, in the spellings that this compiler accepts.
+	flags []string
 }
-
-func (k *kit) path(name string) string { return filepath.Join(k.dir, name) }
 
 func (k *kit) clang() bool { return slices.Contains(k.flags, clangFlag) }
 
 func openKit(cc compiler) (*kit, error) {
-	root, err := cacheRoot()
+	root, err := CacheFolder()
 	if err != nil {
 		return nil, err
 	}
 	hash := sha256.New()
-	fmt.Fprintln(hash, cc.identity(), contract.Version(), wantedFlags(), probeFlags(false), probeFlags(true))
-	for _, name := range sourceNames() {
-		fmt.Fprintf(hash, "%s\n%s", name, source(name))
-	}
-	for _, name := range []string{"kit.go", "bind.go", "object.go"} {
+	fmt.Fprintln(hash, cc.identity(), contract.Version())
+	for _, name := range embedded("*.go", "src/*.[ch]", "src/*/*.[ch]") {
 		text, _ := sources.ReadFile(name)
-		hash.Write(text)
+		fmt.Fprintf(hash, "%s\n%s", name, text)
 	}
 	// The C library may be upgraded under the same compiler.
 	if features, err := os.ReadFile("/usr/include/features.h"); err == nil {
 		hash.Write(features)
 	}
 	k := &kit{compiler: cc, dir: filepath.Join(root, fmt.Sprintf("%x", hash.Sum(nil)[:12]))}
-	path, err := k.ensure(flagsFile, func(scratch, out string) error {
+	path, err := k.ensure("flags", func(scratch, out string) error {
 		flags, err := cc.instrumentation(scratch)
 		if err != nil {
 			return err
@@ -71,152 +63,121 @@ func openKit(cc compiler) (*kit, error) {
 	return k, err
 }
 
-// cacheRoot falls back on a private folder under /tmp, for builds without a home.
-func cacheRoot() (string, error) {
-	if cache, err := os.UserCacheDir(); err == nil {
-		root := filepath.Join(cache, "statewalk")
-		const writable = 2
-		if os.MkdirAll(root, 0o755) == nil && syscall.Access(root, writable) == nil {
-			return root, nil
-		}
-	}
-	root := filepath.Join(os.TempDir(), fmt.Sprintf("statewalk-cache-%d", os.Getuid()))
-	if err := os.Mkdir(root, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", fmt.Errorf("no folder for the compiled probes (set XDG_CACHE_HOME): %w", err)
-	}
-	var status syscall.Stat_t
-	if err := syscall.Lstat(root, &status); err != nil || int(status.Uid) != os.Getuid() || status.Mode != syscall.S_IFDIR|0o700 {
-		return "", fmt.Errorf("%s is not a private folder of yours: set XDG_CACHE_HOME to one", root)
-	}
-	return root, nil
-}
-
-// ensure returns the path of a file in the kit, building it if no one has. Under
-// make -j, the others wait for the first.
-func (k *kit) ensure(name string, build func(scratch, out string) error) (string, error) {
-	path := k.path(name)
-	if _, err := os.Stat(path); err == nil {
-		return path, nil
-	}
-	if err := os.MkdirAll(k.dir, 0o755); err != nil {
-		return "", err
-	}
-	lock, err := os.Open(k.dir)
-	if err != nil {
-		return "", err
-	}
-	defer lock.Close()
-	// Where locks are not supported the work is done twice, which the rename makes safe.
-	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
-	if _, err := os.Stat(path); err == nil {
-		return path, nil
-	}
-	scratch, err := os.MkdirTemp(k.dir, "build")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(scratch)
-	out := filepath.Join(scratch, name)
-	if err := build(scratch, out); err != nil {
-		return "", fmt.Errorf("building statewalk's probes: %w", err)
-	}
-	return path, os.Rename(out, path)
-}
-
-// sourceNames returns the paths of the C files and headers within src.
-func sourceNames() []string {
-	loose, _ := fs.Glob(sources, "src/*.[ch]")
-	inFolders, _ := fs.Glob(sources, "src/*/*.[ch]")
-	names := append(loose, inFolders...)
-	for i, name := range names {
-		names[i] = strings.TrimPrefix(name, "src/")
+// embedded returns the names in sources that match any of the patterns.
+func embedded(patterns ...string) (names []string) {
+	for _, pattern := range patterns {
+		matches, _ := fs.Glob(sources, pattern)
+		names = append(names, matches...)
 	}
 	return names
 }
 
-func source(name string) []byte {
-	text, _ := sources.ReadFile("src/" + name)
-	return text
+var listedName = regexp.MustCompile(`\bX\((\w+)\)`)
+
+// listedNames returns the names in a header's macro that is a list of X(name), and ends at an empty line.
+func listedNames(header, macro string) (names []string) {
+	text, _ := sources.ReadFile("src/" + header)
+	_, list, _ := strings.Cut(string(text), "#define "+macro+"(")
+	list, _, _ = strings.Cut(list, "\n\n")
+	for _, match := range listedName.FindAllStringSubmatch(list, -1) {
+		names = append(names, match[1])
+	}
+	return names
 }
 
+// unpack writes src into dir, together with the header that is generated from the contract.
 func unpack(dir string) error {
-	for _, name := range sourceNames() {
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, source(name), 0o644); err != nil {
-			return err
-		}
-	}
-	return os.WriteFile(filepath.Join(dir, "contract.h"), []byte(contract.Header()), 0o644)
-}
-
-// probeFlags compile the probes themselves, which are neither instrumented nor sanitized.
-func probeFlags(clang bool) []string {
-	flags := []string{
-		"-std=gnu11", "-iquote", ".", "-O2", "-fPIC", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fno-builtin", "-fno-common",
-		"-fno-stack-protector", "-fno-omit-frame-pointer", "-fasynchronous-unwind-tables",
-	}
-	if !clang {
-		// All code must stay between first.c and last.c.
-		flags = append(flags, "-fno-reorder-functions", "-fno-reorder-blocks-and-partition")
-	}
-	return flags
-}
-
-func (k *kit) compile(scratch, out string, args ...string) error {
-	if err := unpack(scratch); err != nil {
+	src, _ := fs.Sub(sources, "src")
+	if err := os.CopyFS(filepath.Join(dir, "src"), src); err != nil {
 		return err
 	}
-	command := append(probeFlags(k.clang()), "-o", out)
-	for _, arg := range args {
-		// g++ goes back to C++ after each file.
-		switch filepath.Ext(arg) {
-		case ".c":
-			command = append(command, "-x", "c")
-		case ".a":
-			command = append(command, "-x", "none")
-		}
-		command = append(command, arg)
-	}
-	return k.compiler.run(scratch, command...)
+	return os.WriteFile(filepath.Join(dir, "src/contract.h"), []byte(contract.Header()), 0o644)
 }
 
-// stub is faster in a program, where it has the runtime at hand.
+// compile runs the compiler in dir, with the flags for the runtime itself, which is neither instrumented nor sanitized.
+// A C file needs "-x c" before it, or g++ takes it for C++.
+func (k *kit) compile(dir, out string, args ...string) error {
+	command := []string{
+		"-std=gnu11", "-iquote", "src", "-O2", "-fPIC", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fno-builtin", "-fno-common",
+		"-fno-stack-protector", "-fno-omit-frame-pointer", "-fasynchronous-unwind-tables", "-o", out,
+	}
+	if !k.clang() {
+		// All code must stay between first.c and last.c.
+		command = append(command, "-fno-reorder-functions", "-fno-reorder-blocks-and-partition")
+	}
+	return k.compiler.run(dir, append(command, args...)...)
+}
+
+// compileText compiles C that may include the runtime's files.
+func (k *kit) compileText(scratch, out, text string) error {
+	if err := os.WriteFile(filepath.Join(scratch, "generated.c"), []byte(text), 0o644); err != nil {
+		return err
+	}
+	return k.compile(scratch, out, "-c", "-x", "c", "generated.c")
+}
+
+// stub returns the path of the object that goes into each module. That for a program is faster, since it has the
+// runtime at hand.
 func (k *kit) stub(program bool) (string, error) {
-	name, args := stubObject, []string{"-c", "stub.c", "-momit-leaf-frame-pointer"}
+	name, args := "stub.o", []string{"-momit-leaf-frame-pointer", "-c", "-x", "c", "src/stub.c"}
 	if program {
 		name, args = "program-"+name, append(args, "-DSWK_PROGRAM")
 	}
 	return k.ensure(name, func(scratch, out string) error { return k.compile(scratch, out, args...) })
 }
 
-// ownWork matches the files that follow no pointer of the server's unguarded. A bad access in them is ours.
-var ownWork = regexp.MustCompile(
-	`^(start|(snapshot|inplace)/\w+|\w+/(client|custom|exit|handover|inetd|inherited|modules|real|steps|template))\.c$`)
-
-// probesArgs link the runtime into one object, but for its imports and last.c. blame.c depends on the order.
-func probesArgs() []string {
-	var own, others []string
-	for _, name := range sourceNames() {
-		switch {
-		case ownWork.MatchString(name):
-			own = append(own, name)
-		case strings.HasSuffix(name, ".c") && !slices.Contains([]string{"core/first.c", "core/middle.c", "core/last.c", "stub.c"}, name):
-			others = append(others, name)
-		}
-	}
-	return slices.Concat([]string{"-r", "-nostdlib", "core/first.c"}, own, []string{"core/middle.c"}, others)
+// ownWork matches the files that follow no pointer of the server's unguarded. A bad access in them is the runtime's
+// fault, which core/blame.c tells from their place in the link.
+var ownWork = []string{
+	"src/start.c", "src/attach.c", "src/snapshot/*.c", "src/forkserver/*.c", "src/inplace/*.c",
+	"src/core/coverage.c", "src/core/exit.c", "src/core/modules.c", "src/core/real.c", "src/interpose/client.c",
 }
 
-// probes returns the path of the runtime's object before it is bound.
-func (k *kit) probes(staticSanitizer bool) (string, error) {
-	name, args := "probes.o", probesArgs()
-	if staticSanitizer {
-		name, args = "probes-strong.o", append(args, "-DSWK_STATIC_SANITIZER")
+// These mark the start of the runtime, the end of its own work, and its end.
+const firstFile, middleFile, lastFile = "src/core/first.c", "src/core/middle.c", "src/core/last.c"
+
+// linkOrder returns the runtime's C files. lastFile is not among them, since the imports come before it.
+func linkOrder() []string {
+	files := slices.Concat([]string{firstFile}, embedded(ownWork...), []string{middleFile})
+	for _, name := range embedded("src/*/*.c") {
+		if name != lastFile && !slices.Contains(files, name) {
+			files = append(files, name)
+		}
+	}
+	return files
+}
+
+// objects returns a folder in which each of the runtime's files, such as src/core/real.c, has its object, src/core/real.c.o.
+func (k *kit) objects(strong bool) (string, error) {
+	name, args := "objects", []string{"-c", "-x", "c"}
+	if strong {
+		name, args = "strong-"+name, append(args, "-DSWK_STATIC_SANITIZER")
 	}
 	return k.ensure(name, func(scratch, out string) error {
+		var compilers errgroup.Group
+		compilers.SetLimit(goruntime.GOMAXPROCS(0))
+		for _, file := range append(linkOrder(), lastFile) {
+			compilers.Go(func() error {
+				object := objectIn(out, file)
+				if err := os.MkdirAll(filepath.Dir(object), 0o755); err != nil {
+					return err
+				}
+				return k.compile(scratch, object, slices.Concat(args, []string{file})...)
+			})
+		}
+		return compilers.Wait()
+	})
+}
+
+func objectIn(objects, file string) string { return filepath.Join(objects, file+".o") }
+
+// unbound links a folder of objects into one, which has yet to be bound, and returns its path.
+func (k *kit) unbound(objects string) (string, error) {
+	return k.ensure(filepath.Base(objects)+".o", func(scratch, out string) error {
+		args := []string{"-r", "-nostdlib"}
+		for _, file := range linkOrder() {
+			args = append(args, objectIn(objects, file))
+		}
 		// The shared unwinder would call the server's memset and strlen. A few functions, such as
 		// pthread_atfork, are only in the static part of libc.
 		for _, library := range []string{"libgcc_eh.a", "libc_nonshared.a"} {

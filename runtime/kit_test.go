@@ -1,25 +1,43 @@
 package runtime
 
-import (
-	"path/filepath"
-	"testing"
-)
+import "testing"
 
-func TestProbesCompileWithoutWarnings(t *testing.T) {
-	for _, name := range []string{"gcc", "clang"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			k := &kit{compiler: compiler{[]string{name}}}
-			scratch := t.TempDir()
-			var err error
-			k.flags, err = k.compiler.instrumentation(scratch)
-			if err != nil {
-				t.Fatal(err)
+var compilers = []string{"gcc", "clang"}
+
+// strictKit opens the kit of a compiler that takes each warning for an error. The tests share what it builds.
+func strictKit(t *testing.T, name string) *kit {
+	t.Helper()
+	cc, err := firstReal([]string{name}, []string{"-Wall", "-Wextra", "-Wshadow", "-Werror"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	k, err := openKit(cc)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return k
+}
+
+func TestTheRuntimeCompilesWithoutWarnings(t *testing.T) {
+	t.Parallel()
+	for _, name := range compilers {
+		k := strictKit(t, name)
+		if _, _, err := k.runtime(binding{}); err != nil {
+			t.Error(err)
+		}
+		for _, program := range []bool{false, true} {
+			if _, err := k.stub(program); err != nil {
+				t.Error(err)
 			}
-			args := append(probesArgs(), "core/last.c", "stub.c", "-Wall", "-Wextra", "-Wshadow", "-Werror")
-			if err := k.compile(scratch, filepath.Join(scratch, "all.o"), args...); err != nil {
-				t.Fatal(err)
-			}
-		})
+		}
+	}
+}
+
+// A file that was renamed would otherwise have its faults blamed on the server.
+func TestEachPatternOfOwnWorkMatches(t *testing.T) {
+	for _, pattern := range ownWork {
+		if len(embedded(pattern)) == 0 {
+			t.Errorf("no file matches %s", pattern)
+		}
 	}
 }

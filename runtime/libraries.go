@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"bytes"
 	"debug/elf"
 	"os"
 	"path/filepath"
@@ -57,21 +56,20 @@ func sharedLibraries(args []string) []string {
 	return paths
 }
 
-// takenNames returns what the server's own shared libraries define. A probe in the program would
+// takenNames returns what the server's own shared libraries define. An interposer in the program would
 // hide such a definition, although it may be a variable, or a function that does something else.
 func takenNames(args []string) []string {
 	var names []string
-	_, list, _ := bytes.Cut(source("real.h"), []byte("#define SWK_PATHS("))
-	list, _, _ = bytes.Cut(list, []byte("\n\n"))
-	onPaths := listedNames(list)
+	onPaths := listedNames("libc.h", "SWK_PATHS")
 	for _, path := range sharedLibraries(args) {
 		// What is no shared library defines nothing here, and is for the linker to judge.
 		symbols, _ := dynamicSymbols(path)
 		has := func(prefix string) bool {
 			return slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return strings.HasPrefix(s.Name, prefix) })
 		}
-		// Another library's read or malloc is libc's with something added, and the probes call it. Its link or remove
-		// is more likely a list's. A sanitizer's and libc's own are neither.
+		// Every name of an instrumented library counts.
+		// Another library's read or malloc is libc's with something added, and the interposers call it. But its link or remove
+		// is more likely a function on lists, so only names on paths count there. Those of a sanitizer and of libc never do.
 		own, system := has("__statewalk_attach"), has("__interceptor_") || has("__libc_start_main")
 		for _, s := range symbols {
 			if isDefined(s) && (own || !system && slices.Contains(onPaths, s.Name)) {

@@ -27,7 +27,7 @@ func readObject(path string) (*object, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if file.Class != elf.ELFCLASS64 {
-		return nil, errors.New("the compiler makes 32-bit code, but the probes need a 64-bit server")
+		return nil, errors.New("the compiler makes 32-bit code, but the runtime needs a 64-bit server")
 	}
 	symbols, err := file.Symbols()
 	return &object{data, file, symbols}, err

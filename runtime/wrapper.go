@@ -1,6 +1,3 @@
-// Package runtime holds the C probes that are linked into a server, and the
-// compiler wrapper that carries them. The probes are compiled on first use by
-// the user's own compiler, and kept in the user's cache folder.
 package runtime
 
 import (
@@ -29,7 +26,7 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 		return nil, err
 	}
 	call := parseInvocation(args)
-	command := cc.command()
+	command := slices.Clone(cc.words)
 	if !call.hasInput {
 		return append(command, args...), nil
 	}
@@ -46,14 +43,14 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 		return nil, err
 	}
 
-	// The user's arguments may override -g, but not what the probes depend on.
+	// The user's arguments may override -g, but not what the runtime depends on.
 	command = append(append(command, "-g"), before...)
 	for _, arg := range args {
 		switch {
 		case call.output == outputProgram && isStatic(arg):
-			fmt.Fprintf(stderr, "statewalk: ignoring %s, because the probes need a dynamically linked libc\n", arg)
+			fmt.Fprintf(stderr, "statewalk: ignoring %s, because the runtime needs a dynamically linked libc\n", arg)
 		case call.output == outputProgram && slices.ContainsFunc(expandResponseFiles([]string{arg}), isStatic):
-			return nil, fmt.Errorf("%s asks for a static program, but the probes need a dynamically linked libc: remove -static from it", arg)
+			return nil, fmt.Errorf("%s asks for a static program, but the runtime needs a dynamically linked libc: remove -static from it", arg)
 		case filepath.Dir(arg) == kit.dir && slices.Contains(slices.Concat(before, after), arg):
 			// libtool learns from -v which objects the compiler adds, and names them itself.
 		default:
@@ -82,7 +79,7 @@ func isStatic(arg string) bool { return arg == "-static" || arg == "-static-pie"
 
 // linkArgs go around the user's objects. The stub marks where the module's own
 // variables start, and the runtime where they end. Coming last also lets the
-// server's own definition of a probed function win.
+// server's own definition of an interposed function win.
 func (k *kit) linkArgs(call invocation, args []string) (before, after []string, err error) {
 	if call.output == outputObject {
 		return nil, nil, nil

@@ -1,7 +1,7 @@
-// Linked into every instrumented module, ahead of the module's own objects. In a library it needs nothing
-// from the runtime at link time, so that links under --no-undefined and works in any program.
-#include "allocator.h"
-#include "link.h"
+// The probes: the functions that the compiler calls for coverage and comparisons. The stub is linked into
+// every instrumented module, ahead of the module's own objects. In a library it needs nothing from the
+// runtime at link time, so the library links under --no-undefined and works in any program.
+#include "stub.h"
 
 #pragma weak __statewalk_attach_2
 #pragma weak __statewalk_detach
@@ -17,6 +17,7 @@ SWK_ALLOCATOR(NEED)
 __asm__(".globl _Unwind_Backtrace");
 #endif
 
+// These two come first among the module's variables, and so mark where those start.
 static char __statewalk_data = 1;
 static char __statewalk_bss;
 static struct swk_link __statewalk_link;

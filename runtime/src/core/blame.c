@@ -1,6 +1,10 @@
-// Tells a fault of the runtime's own from one that the server brings about in a probe, with a bad pointer or
-// by running out of stack.
-#include "core/core.h"
+// Tells a fault of the runtime's own, which is an error, from a crash of the server's, which is a finding.
+//
+// The runtime is to blame for a bad access in its own work (see ownWork in kit.go), for an illegal
+// instruction or a division by zero anywhere in it, and for a recursion that never leaves it. The server is
+// to blame for a bad access in an interposer, which follows its arguments, for a stack that runs out in one,
+// and for any fault once its globals have overflowed into the runtime's.
+#include "private.h"
 
 #include <unwind.h>
 
@@ -9,8 +13,9 @@
 
 struct search {
   const siginfo_t *fault;
+  // Whether the unwinder has got past the signal handler, and whether the fault is a stack overflow.
   bool reached, overflowed;
-  // The runtime's frames between the fault and the server's code, and the innermost of them.
+  // How many of the runtime's frames lie between the fault and the server's code, and the innermost of them.
   unsigned count;
   uintptr_t innermost;
 };
@@ -46,6 +51,6 @@ uintptr_t swk_own_fault(const siginfo_t *fault) {
   bool of_memory = fault->si_signo == SIGSEGV || fault->si_signo == SIGBUS;
   bool ours = !of_memory          ? swk_in_runtime((uintptr_t)fault->si_addr)
               : search.overflowed ? search.count == SWK_MAX_FRAMES
-                                  : search.innermost < (uintptr_t)swk_probes_start;
+                                  : search.innermost < (uintptr_t)swk_own_work_end;
   return ours ? search.innermost : 0;
 }

@@ -1,9 +1,33 @@
 // Records the first crash of any thread or process. The sanitizers are told to abort, so theirs come here
 // too.
-#include "hooks.h"
+#include "private.h"
 
 #include <unwind.h>
 
+bool swk_is_fatal(int signal) {
+  return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE || signal == SIGABRT ||
+         signal == SIGTRAP || signal == SIGSYS;
+}
+
+// The kernel ends a process that faults with the signal blocked, before any handler could record it.
+const sigset_t *swk_without_reserved(const sigset_t *set, sigset_t *copy) {
+  if (!swk || !set)
+    return set;
+  *copy = *set;
+  for (int signal = 1; signal <= SIGSYS; signal++)
+    if (swk_is_fatal(signal))
+      sigdelset(copy, signal);
+  sigdelset(copy, SWK_ORDER_SIGNAL);
+  return copy;
+}
+
+void swk_signals_unblock(void) {
+  sigset_t mask;
+  REAL(pthread_sigmask)(SIG_BLOCK, NULL, &mask);
+  REAL(pthread_sigmask)(SIG_SETMASK, swk_without_reserved(&mask, &mask), NULL);
+}
+
+// Reports whether this crash is the first, and so may write the record.
 static bool claim(int signal) {
   if (!SWAP_IF(swk->crash.state, SWK_CRASH_NONE, SWK_CRASH_UNWINDING) &&
       !SWAP_IF(swk->crash.state, SWK_CRASH_REPORTING, SWK_CRASH_UNWINDING))
@@ -71,18 +95,17 @@ _Noreturn void swk_fault(const siginfo_t *fault) {
   swk_freeze();
 }
 
-// Catches a crash that the handler missed: in a helper program, or with the signal blocked.
 void swk_child_ended(int status) {
   if (WIFSIGNALED(status) && swk_is_fatal(WTERMSIG(status)) && claim(WTERMSIG(status)))
     recorded();
 }
 
-// Sanitizers report on standard error, which in a daemon leads nowhere.
 void swk_expect_report(void) { dup2(SWK_REPORT_DESCRIPTOR, STDERR_FILENO); }
 
 const char *__asan_get_report_description(void) __attribute__((weak));
 
-// A report can take longer than the time-out, and must not be taken for a hang.
+// A sanitizer calls this before its report. That can take longer than the time-out, and must not be taken for
+// a hang.
 INTERPOSE void __asan_on_error(void) {
   if (swk_looping)
     swk_loop_crash(__asan_get_report_description ? (uintptr_t)__asan_get_report_description() : 0);

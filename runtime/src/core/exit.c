@@ -1,9 +1,9 @@
 // Notes where the server exits. The executor decides whether that has left it down.
-#include "hooks.h"
+#include "private.h"
 
 #include <unwind.h>
 
-// A process that was started for a client may end with the connection.
+// Set in a process that was started for a client, which may rightly end with the connection.
 static bool for_client;
 
 static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *argument) {

@@ -1,5 +1,5 @@
 // Linked before the other files of the runtime.
-#include "core/core.h"
+#include "private.h"
 
 void swk_text_start(void) {}
 

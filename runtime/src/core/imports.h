@@ -1,6 +1,7 @@
-// The functions of libc that the runtime calls by their plain names. The wrapper lists them in SWK_IMPORTS,
-// each with its version, and leads the calls to swk_libc_NAME. See bind.go.
-#include "core/core.h"
+// Gives the runtime libc's own definition of each function that it calls by its plain name, even if the
+// server defines that name. bind.go lists them in SWK_IMPORTS, each with its version, compiles this file, and
+// leads the calls to swk_libc_NAME. That jumps to the address in the function's slot.
+#include "private.h"
 
 #define DECLARE(name, version) extern char __interceptor_##name[] __attribute__((weak));
 SWK_IMPORTS(DECLARE)

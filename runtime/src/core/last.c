@@ -1,7 +1,7 @@
 // Linked after the other files of the runtime.
-#include "core/core.h"
+#include "private.h"
 
 void swk_text_end(void) {}
 
-// The name keeps it out of snapshots.
+// The executor leaves variables whose names start like this out of snapshots.
 char __statewalk_bss_end;

@@ -1,4 +1,4 @@
-// Linked between the files that do the runtime's own work and those that follow the server's pointers.
-#include "core/core.h"
+// Linked between the files that do the runtime's own work and the others. See blame.c.
+#include "private.h"
 
-void swk_probes_start(void) {}
+void swk_own_work_end(void) {}

@@ -1,28 +1,19 @@
-// The loaded modules, and edge coverage for those that are instrumented.
-#include "core/core.h"
+// The loaded modules: the program and its libraries.
+#include "private.h"
 
 #include <gnu/libc-version.h>
-#include <link.h>
 #include <sys/auxv.h>
 
 struct swk_own_module swk_own_modules[SWK_MAX_MODULES];
 size_t swk_own_module_count;
-uint32_t __statewalk_mask;
 
 static char program[sizeof swk->map.modules[0].path];
 static uintptr_t heap_start, main_stack;
 static struct range { uintptr_t start, end; } libc, loader;
 
-static void edge(uintptr_t pc, uintptr_t place) {
-  swk_count_edge(swk->coverage, &swk_thread.last, pc, place);
-  // The stub jumps here, so the saved frame pointer is the instrumented function's.
-  if (__builtin_expect(swk->live.stepping, 0))
-    swk_step(*(uintptr_t *)__builtin_frame_address(0), place);
-}
-
 static struct range extent(const struct dl_phdr_info *module) {
   struct range range = {UINTPTR_MAX, 0};
-  for (const ElfW(Phdr) *p = module->dlpi_phdr; p < module->dlpi_phdr + module->dlpi_phnum; p++) {
+  EACH_HEADER (p, module) {
     if (p->p_type != PT_LOAD)
       continue;
     range.start = MIN(range.start, module->dlpi_addr + p->p_vaddr);
@@ -63,6 +54,7 @@ static int publish(struct dl_phdr_info *module, size_t size, void *argument) {
   return ++*count == SWK_MAX_MODULES;
 }
 
+// Returns the stack protector's value, which the executor keeps out of states.
 static uintptr_t canary(void) {
 #ifdef __x86_64__
   uintptr_t guard;
@@ -85,7 +77,7 @@ void swk_modules_publish(void) {
 }
 
 void swk_modules_start(const void *stack) {
-  if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+  if (REAL(readlink)("/proc/self/exe", program, sizeof program - 1) < 0)
     program[0] = '\0';
   __statewalk_mask = (swk->settings.map_size - 1) % COUNT(swk->coverage);
   heap_start = (uintptr_t)sbrk(0);
@@ -102,6 +94,7 @@ static uint64_t key_of(const char *path) {
   return key | 1;
 }
 
+// Fills in a module from its program headers, once dl_iterate_phdr comes to the one that holds its link.
 static int describe(struct dl_phdr_info *module, size_t size, void *argument) {
   (void)size;
   struct swk_own_module *own = argument;
@@ -112,7 +105,7 @@ static int describe(struct dl_phdr_info *module, size_t size, void *argument) {
   own->end = range.end;
   own->bias = module->dlpi_addr;
   own->key = key_of(module->dlpi_name);
-  for (const ElfW(Phdr) *p = module->dlpi_phdr; p < module->dlpi_phdr + module->dlpi_phnum; p++) {
+  EACH_HEADER (p, module) {
     struct range segment = {own->bias + p->p_vaddr, own->bias + p->p_vaddr + p->p_memsz};
     if (p->p_type == PT_LOAD && holds(segment, (uintptr_t)own->link->data))
       own->data_end = segment.start + p->p_filesz;
@@ -122,61 +115,28 @@ static int describe(struct dl_phdr_info *module, size_t size, void *argument) {
   return 1;
 }
 
-// Runs in each copy too, which may be asked for its steps.
-void swk_modules_refresh(void) {
-  for (size_t i = 0; i < swk_own_module_count; i++)
-    if (swk_own_modules[i].whole)
-      swk_own_modules[i].link->coverage = swk->live.stepping ? NULL : swk->coverage;
-}
-
-static bool is_program(const struct swk_link *link) {
-  return swk_own_module((uintptr_t)link) == swk_own_module((uintptr_t)edge);
-}
-
-static void attach(struct swk_link *link, bool whole) {
-  struct swk_own_module own = {.link = link, .whole = whole};
-  if (!swk || swk_own_module_count == SWK_MAX_MODULES || !dl_iterate_phdr(describe, &own))
-    return;
+bool swk_module_add(struct swk_own_module *own) {
+  if (swk_own_module_count == SWK_MAX_MODULES || !dl_iterate_phdr(describe, own))
+    return false;
   swk_lock(&swk_memory_lock);
-  swk_own_modules[swk_own_module_count++] = own;
+  swk_own_modules[swk_own_module_count++] = *own;
   swk_unlock(&swk_memory_lock);
-  link->bias = own.bias;
-  link->key = own.key;
-  if (whole) {
-    link->shift = own.key - own.bias;
-    link->compare = swk_compare_integers;
-    link->comparing = &swk->live.comparing;
-  }
-  link->edge = edge;
-  swk_modules_refresh();
-  swk_modules_publish();
-  // The libraries are ready by now, and none of the program's own code has run.
-  if (is_program(link)) {
-    swk_crypto_start();
-    swk_inetd_start();
-    swk_unused_stack_spoiled();
-  }
+  return true;
 }
 
-// Libraries that an earlier version has built call this.
-__attribute__((visibility("default"))) void __statewalk_attach(struct swk_link *link) { attach(link, false); }
-
-__attribute__((visibility("default"))) void __statewalk_attach_2(struct swk_link *link) {
-  attach(link, true);
-}
-
-__attribute__((visibility("default"))) void __statewalk_detach(struct swk_link *link) {
-  if (!swk)
-    return;
-  // The program itself is detached only by exit.
-  if (is_program(link)) {
-    swk_leaks_check();
-    swk_task_set(SWK_TASK_EXITING);
-    return;
-  }
+void swk_module_remove(const struct swk_link *link) {
   swk_lock(&swk_memory_lock);
   for (size_t i = 0; i < swk_own_module_count; i++)
     if (swk_own_modules[i].link == link)
       swk_own_modules[i] = swk_own_modules[--swk_own_module_count];
   swk_unlock(&swk_memory_lock);
+}
+
+uintptr_t swk_dynamic_entry(const struct dl_phdr_info *module, ElfW(Sxword) tag) {
+  EACH_HEADER (p, module)
+    for (const ElfW(Dyn) *entry = (void *)(module->dlpi_addr + p->p_vaddr);
+         p->p_type == PT_DYNAMIC && entry->d_tag; entry++)
+      if (entry->d_tag == tag)
+        return entry->d_un.d_val;
+  return 0;
 }

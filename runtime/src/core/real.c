@@ -1,7 +1,7 @@
 // Finds the definitions that the runtime's own hide.
-#include "core/core.h"
+#include "private.h"
 
-// A function is imported if the next definition would be in one of the server's own libraries.
+// swk_libc_NAME exists if the next definition would be in one of the server's own libraries. See imports.h.
 #define DECLARE(name) __attribute__((weak)) extern char __interceptor_##name[], swk_libc_##name[];
 SWK_FUNCTIONS(DECLARE)
 

@@ -1,18 +1,17 @@
 // Small tools that stay off the heap and out of a sanitizer's sight.
-#include "core/core.h"
+#include "private.h"
 
 #include <linux/futex.h>
 
-// Returns zeroed memory, or null.
+typedef uint64_t chunk __attribute__((vector_size(16), aligned(1), may_alias));
+
 void *swk_pages(size_t size) {
   void *pages =
       REAL(mmap)(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   return pages == MAP_FAILED ? NULL : pages;
 }
 
-// ASan's memcpy would report the red zones that a frame or a data segment holds.
 void swk_copy(void *to, const void *from, size_t size) {
-  typedef char chunk __attribute__((vector_size(16), aligned(1), may_alias));
   size_t i = 0;
 #ifdef __x86_64__
   if (size >= PAGE / 2) {
@@ -24,6 +23,28 @@ void swk_copy(void *to, const void *from, size_t size) {
     *(chunk *)((char *)to + i) = *(const volatile chunk *)((const char *)from + i);
   for (; i < size; i++)
     ((char *)to)[i] = ((const volatile char *)from)[i];
+}
+
+const uint8_t swk_zeros[PAGE] = {0};
+
+bool swk_differ(const void *left, const void *right, size_t size) {
+  // Looking at the result only after each run keeps the loads going.
+  enum { RUN = 16 };
+  const uint8_t *a = left, *b = right;
+  size_t i = 0;
+  chunk any = {0};
+  for (; i + RUN * sizeof any <= size; i += RUN * sizeof any) {
+#pragma GCC unroll 16
+    for (int j = 0; j < RUN; j++)
+      any |= ((chunk *)(a + i))[j] ^ ((chunk *)(b + i))[j];
+    if (any[0] | any[1])
+      return true;
+  }
+  for (; i + sizeof any <= size; i += sizeof any)
+    any |= *(chunk *)(a + i) ^ *(chunk *)(b + i);
+  for (; i < size; i++)
+    any[0] |= a[i] ^ b[i];
+  return any[0] | any[1];
 }
 
 void swk_lock(uint32_t *lock) {
@@ -45,7 +66,6 @@ uint64_t swk_mix(uint64_t x) {
   return x ^ (x >> 31);
 }
 
-// Saturates at about 126 years, so that two results can be added.
 int64_t swk_nanoseconds(const struct timespec *time) {
   const int64_t limit = 4000000000;
   return MIN(time->tv_sec, limit) * SECOND + time->tv_nsec;

@@ -5,15 +5,11 @@
 // build. What a wait, a snapshot or I/O leaves depends on how the server is run, and is replaced with zeros.
 // So is everything between the client's arrival and its first message, when the frames that last are made. An
 // execution that looks for reads of uninitialised memory replaces what any call leaves, with garbage.
-#include "core/core.h"
+#include "private.h"
 
-#include <stddef.h>
-
-// A fill goes down until it has passed a stretch of so many bytes that needed none. A loop takes no
-// snapshots, and has no time for a long one.
+// A fill goes down the stack until it has passed this many bytes that were as they should be. The in-place
+// loop takes no snapshots, and has no time for a long stretch.
 enum { STRETCH = 256, LOOP_STRETCH = 1024, LONG_STRETCH = 32 << 10 };
-// The limit on the main thread's stack may be none.
-#define MAIN_STACK (8 << 20)
 
 // Has the next function that the thread enters fill the stack.
 static void schedule(uintptr_t stretch) {
@@ -29,41 +25,18 @@ void swk_unused_stack_touched(void) { schedule(STRETCH); }
 
 void swk_unused_stack_spoiled(void) { schedule(swk_looping ? LOOP_STRETCH : LONG_STRETCH); }
 
-// Returns that of a thread that is made with these attributes, which may be null.
-size_t swk_stack_size(const pthread_attr_t *attributes) {
-  size_t size = 0;
-  // glibc reports the default for attributes that are all zeros.
-  pthread_attr_getstacksize(attributes ? attributes : &(pthread_attr_t){0}, &size);
-  return size;
-}
-
 // Half of the size leaves room for whatever libc keeps at either end.
 void swk_unused_stack_start(uintptr_t top, size_t size) {
   swk_thread.unused = (struct swk_unused_stack){.low = top - size / 2, .high = top};
   swk_unused_stack_spoiled();
 }
 
-void swk_unused_stack_start_main(const void *top) {
-  struct rlimit limit = {0, 0};
-  getrlimit(RLIMIT_STACK, &limit);
-  swk_unused_stack_start((uintptr_t)top, MIN(limit.rlim_cur, MAIN_STACK));
-}
-
-// The stack of a coroutine or a signal handler may be an array on the thread's own, with frames below it.
+// The stack of a coroutine or a signal handler may be an array on the thread's own, with frames below it
+// that a fill would destroy. A switch that the runtime does not see needs --real stack.
 void swk_unused_stack_switching(const stack_t *to) {
   struct swk_unused_stack *unused = &swk_thread.unused;
   if ((uintptr_t)to->ss_sp < unused->high && (uintptr_t)to->ss_sp + to->ss_size > unused->low)
     unused->high = 0;
-}
-
-INTERPOSE int swapcontext(ucontext_t *from, const ucontext_t *to) {
-  swk_unused_stack_switching(&to->uc_stack);
-  return REAL(swapcontext)(from, to);
-}
-
-INTERPOSE int setcontext(const ucontext_t *to) {
-  swk_unused_stack_switching(&to->uc_stack);
-  return REAL(setcontext)(to);
 }
 
 #ifdef __x86_64__
@@ -77,8 +50,8 @@ _Static_assert(offsetof(struct swk_thread_state, unused) == 16, "FIELD has this 
 
 // The function's arguments are still in their registers, so this may change only %r11, and it must leave no
 // frame of its own behind. It fills 128 KiB at most, and writes only what differs: a page that is only read
-// is neither copied by a fork nor restored by a loop. In any other program, a library finds libc's, which is
-// idle.
+// is neither copied by a fork nor restored by the in-place loop. A library that is loaded into a program
+// without the runtime finds libc's __fentry__, which does nothing.
 // clang-format off
 __asm__(".text\n.p2align 4\n"
         ".weak __fentry__\n.type __fentry__, @function\n__fentry__:\n.cfi_startproc\n"

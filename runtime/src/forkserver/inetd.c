@@ -1,6 +1,6 @@
 // Plays inetd for a server that expects its client on standard input. Accepting inside the server's process
 // lets it be forked from here, like any other at its first wait for a client.
-#include "core/core.h"
+#include "private.h"
 
 void swk_inetd_start(void) {
   // After an exec, the client is there already.

@@ -1,12 +1,13 @@
 // What a forked copy shares with the template through its descriptors, and how it is put back.
-#include "core/core.h"
+#include "private.h"
 
 #include <sys/eventfd.h>
 
 #define MAX_DESCRIPTORS 4096
-// A nameless file is written anew after each execution.
+// The largest file without a name that is restored. It is written anew after each execution.
 #define MAX_NAMELESS (4 << 20)
 
+// A QUEUE is a pipe or a connected socket, and a COUNTER an eventfd or the like.
 enum kind { PLAIN, SEEKABLE, LISTENING, DATAGRAM, QUEUE, COUNTER, TIMER };
 
 static struct saved {
@@ -42,6 +43,7 @@ static bool connected(int fd) {
   return !getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
 }
 
+// Only an epoll set answers that it does not hold the stranger, which is a descriptor that is in none.
 static bool is_epoll_set(int fd, int stranger) {
   return REAL(epoll_ctl)(fd, EPOLL_CTL_DEL, stranger, NULL) && errno == ENOENT;
 }
@@ -59,6 +61,7 @@ static uint64_t drain(const struct saved *s) {
   return sum;
 }
 
+// Gives a drained eventfd its value back.
 static bool refill(const struct saved *s) {
   return !s->amount || REAL(write)(s->fd, &s->amount, sizeof s->amount) == sizeof s->amount;
 }
@@ -72,14 +75,11 @@ static enum kind kind_of(struct saved *s, mode_t mode) {
     return REAL(timerfd_gettime)(s->fd, &s->timer) ? COUNTER : TIMER;
   if (!S_ISSOCK(mode))
     return PLAIN;
-  int listening = 0, type = 0;
-  getsockopt(s->fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &(socklen_t){sizeof listening});
-  getsockopt(s->fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
-  return listening ? LISTENING : type == SOCK_DGRAM && !connected(s->fd) ? DATAGRAM : QUEUE;
+  if (swk_socket_option(s->fd, SO_ACCEPTCONN))
+    return LISTENING;
+  return swk_socket_option(s->fd, SO_TYPE) == SOCK_DGRAM && !connected(s->fd) ? DATAGRAM : QUEUE;
 }
 
-// The executor wakes a launcher with a client that says nothing. That one still waits on the socket which the
-// server's first process inherits, and the server must not see it.
 void swk_inherited_start(void) {
   if (swk->live.talking || swk->live.pid_count > 1)
     return;
@@ -158,14 +158,13 @@ const char *swk_inherited_restore(void) {
     if (s->kind == COUNTER)
       refill(s);
     // Reading the error clears it.
-    getsockopt(s->fd, SOL_SOCKET, SO_ERROR, &(int){0}, &(socklen_t){sizeof(int)});
+    swk_socket_option(s->fd, SO_ERROR);
     if (pending(s->fd) != s->events)
       return "the server shuts down a socket that it opened while starting";
   }
   return NULL;
 }
 
-// Runs in each copy.
 void swk_inherited_renew(void) {
   if (epoll_set_count)
     swk_epoll_renew(epoll_sets, epoll_set_count);
@@ -174,7 +173,6 @@ void swk_inherited_renew(void) {
       REAL(timerfd_settime)(s->fd, 0, &s->timer, NULL);
 }
 
-// Returns whether the server had the file open before its first client.
 bool swk_inherited_file(ino_t inode) {
   for (const struct saved *s = saved; s < saved + saved_count; s++)
     if (s->kind == SEEKABLE && s->inode == inode)

@@ -1,5 +1,5 @@
 // Shared mappings, whose contents a forked copy changes for the template too.
-#include "core/core.h"
+#include "private.h"
 
 // Comparing more than this after each execution would cost more than starting cold.
 #define MAX_SHARED (64 << 20)
@@ -57,7 +57,9 @@ const char *swk_mappings_save(void) {
       m->size = 0;
       continue;
     }
-    if ((total += m->size) > MAX_SHARED || !(m->contents = swk_pages(m->size)))
+    total += m->size;
+    m->contents = total <= MAX_SHARED ? swk_pages(m->size) : NULL;
+    if (!m->contents)
       return "the server has more than 64 MiB of shared memory";
     madvise(m->contents, m->size, MADV_DONTFORK);
     swk_copy(m->contents, m->address, m->size);

@@ -1,6 +1,5 @@
-// The fork server. A process that waits for its first client stays behind as the template, and each
-// execution is a copy of it that goes back to waiting.
-#include "core/core.h"
+// The template: it forks a copy for each execution, which goes back to waiting for the client.
+#include "private.h"
 
 #include <linux/futex.h>
 
@@ -13,6 +12,7 @@ static pid_t quiet_fork(void) {
 #endif
 }
 
+// Tells the executor that the template is ready for the next execution, or why it is spoiled.
 static void announce(const char *spoiled) {
   if (spoiled)
     swk_copy(swk->template.reason, spoiled, MIN(strlen(spoiled) + 1, sizeof swk->template.reason));
@@ -20,7 +20,6 @@ static void announce(const char *spoiled) {
   swk_ring();
 }
 
-// Returns only in a copy.
 void swk_serve_copies(void) {
   sigset_t all, mask;
   sigfillset(&all);
@@ -37,8 +36,9 @@ void swk_serve_copies(void) {
     spoiled = swk_mappings_save();
   for (;;) {
     announce(spoiled);
-    for (uint32_t state; (state = LOAD(swk->template.state)) != SWK_TEMPLATE_BUSY;)
-      REAL(syscall)(SYS_futex, &swk->template.state, FUTEX_WAIT, state, NULL, NULL, 0);
+    uint32_t *state = &swk->template.state;
+    for (uint32_t seen = LOAD(*state); seen != SWK_TEMPLATE_BUSY; seen = LOAD(*state))
+      REAL(syscall)(SYS_futex, state, FUTEX_WAIT, seen, NULL, NULL, 0);
     pid_t copy = quiet_fork();
     if (copy == 0)
       break;
@@ -54,7 +54,7 @@ void swk_serve_copies(void) {
   swk_pid_rebind();
   swk_task_adopt(swk_thread.task);
   swk_threads_drop();
-  swk_modules_refresh();
+  swk_coverage_refresh();
   swk_inherited_renew();
   if (timerisset(&timer.it_value))
     setitimer(ITIMER_REAL, &timer, NULL);

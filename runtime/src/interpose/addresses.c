@@ -1,5 +1,5 @@
 // The addresses that the server binds and connects to.
-#include "core/core.h"
+#include "private.h"
 
 #include <sys/statvfs.h>
 #include <sys/un.h>
@@ -65,8 +65,8 @@ static void note_opened(int fd) {
     swk->live.opened[index] = opened;
 }
 
-// The thread that serves the client is about to wait for these instead. One may be an older port for
-// transfers.
+// Called when the thread that serves the client is about to wait for other sockets only. One of them may be a
+// port for transfers that it opened earlier.
 void swk_note_awaited(const struct pollfd *fds, nfds_t count) {
   int error = errno;
   for (nfds_t i = 0; i < count; i++)

@@ -1,24 +1,24 @@
-// An allocator that is linked into the program takes the names of the heap's probes. They get in front of it
-// all the same: the linker leads the program's calls to them, and this file those of the libraries.
-#include "allocator.h"
-#include "core/core.h"
+// An allocator that is linked into the program, such as jemalloc, takes the names of heap.c's interposers.
+// They get in front of it all the same: the linker's --wrap leads the program's calls to them, and this file
+// those of the libraries. Calls from the allocator's own source file are not seen, nor is an operator new
+// that does not call malloc.
+#include "private.h"
 
-#include <link.h>
-
-// __real_NAME is whatever the link has given the name to: the allocator, the probe or a library.
+// __real_NAME is whatever the link has given the name to: the allocator, the interposer or a library.
 #define DECLARE(name) extern char __real_##name[] __attribute__((weak));
 SWK_ALLOCATOR(DECLARE)
 #define REPLACED(name) is_programs(__real_##name, (char *)name)
 
 static bool has_allocator;
 
-// A compiler takes two names for two addresses, unless it has to read one.
-static bool is_programs(char *volatile function, const char *probe) {
+// function is volatile, because a compiler would otherwise assume that two names have two addresses.
+static bool is_programs(char *volatile function, const char *interposer) {
   extern char __executable_start[];
-  return function != probe && function >= __executable_start && function < &swk_data_start;
+  return function != interposer && function >= __executable_start && function < &swk_data_start;
 }
 
-// This one is for heap.c alone. As the name is left to the libraries, --as-needed keeps a shared allocator.
+// This is hidden, for heap.c alone. If the program exported the name, --as-needed could drop a shared
+// allocator.
 __attribute__((visibility("hidden"))) size_t malloc_usable_size(void *block) {
   return REAL(malloc_usable_size)(block);
 }
@@ -48,7 +48,7 @@ WRAP(size_t, malloc_usable_size, (void *block), (block))
 
 static int protection(const struct dl_phdr_info *module, uintptr_t address) {
   int flags = 0;
-  for (const ElfW(Phdr) *p = module->dlpi_phdr; p < module->dlpi_phdr + module->dlpi_phnum; p++) {
+  EACH_HEADER (p, module) {
     uintptr_t start = module->dlpi_addr + p->p_vaddr, end = start + p->p_memsz;
     if (p->p_type == PT_GNU_RELRO && address >= start / PAGE * PAGE && address < end / PAGE * PAGE)
       return PROT_READ;
@@ -68,28 +68,19 @@ static bool overwrite(const struct dl_phdr_info *module, uintptr_t *word, uintpt
   return !mprotect(page, PAGE, flags);
 }
 
-static uintptr_t dynamic_entry(const struct dl_phdr_info *module, ElfW(Sxword) tag) {
-  for (const ElfW(Phdr) *p = module->dlpi_phdr; p < module->dlpi_phdr + module->dlpi_phnum; p++)
-    for (const ElfW(Dyn) *entry = (void *)(module->dlpi_addr + p->p_vaddr);
-         p->p_type == PT_DYNAMIC && entry->d_tag; entry++)
-      if (entry->d_tag == tag)
-        return entry->d_un.d_val;
-  return 0;
-}
-
 struct detour {
-  void *function, *probe;
+  void *function, *interposer;
 };
 
 // Changes the references that the loader has bound already.
 static void rebind(const struct dl_phdr_info *module, int table, int size, const struct detour *detour) {
-  uintptr_t start = dynamic_entry(module, table), end = start + dynamic_entry(module, size);
+  uintptr_t start = swk_dynamic_entry(module, table), end = start + swk_dynamic_entry(module, size);
   // The loader leaves the addresses of a read-only dynamic section as they were linked.
   uintptr_t bias = start < module->dlpi_addr ? module->dlpi_addr : 0;
   for (const ElfW(Rela) *r = (void *)(start + bias); r < (ElfW(Rela) *)(end + bias); r++) {
     uintptr_t *word = (void *)(module->dlpi_addr + r->r_offset);
     if (ELF64_R_SYM(r->r_info) && *word == (uintptr_t)detour->function)
-      overwrite(module, word, (uintptr_t)detour->probe);
+      overwrite(module, word, (uintptr_t)detour->interposer);
   }
 }
 
@@ -99,11 +90,11 @@ static void redefine(const struct dl_phdr_info *program, const struct detour *de
   ElfW(Sym) * symbol;
   while (dladdr1(detour->function, &found, (void **)&symbol, RTLD_DL_SYMENT) &&
          found.dli_saddr == detour->function &&
-         overwrite(program, &symbol->st_value, (uintptr_t)detour->probe - program->dlpi_addr))
+         overwrite(program, &symbol->st_value, (uintptr_t)detour->interposer - program->dlpi_addr))
     ;
 }
 
-static int lead_to_probe(struct dl_phdr_info *module, size_t size, void *detour) {
+static int lead_to_interposer(struct dl_phdr_info *module, size_t size, void *detour) {
   (void)size;
   if (protection(module, (uintptr_t)&has_allocator)) {
     redefine(module, detour);
@@ -117,6 +108,6 @@ static int lead_to_probe(struct dl_phdr_info *module, size_t size, void *detour)
 void swk_allocator_start(void) {
 #define LEAD(name)                                                                                           \
   if (has_allocator && REPLACED(name))                                                                       \
-    dl_iterate_phdr(lead_to_probe, &(struct detour){__real_##name, name});
+    dl_iterate_phdr(lead_to_interposer, &(struct detour){__real_##name, name});
   SWK_ALLOCATOR(LEAD)
 }

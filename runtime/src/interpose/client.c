@@ -1,6 +1,8 @@
 // What happens around I/O with the client: the paper's on_receive and on_send.
-#include "core/core.h"
+#include "private.h"
 
+// Lists memory that holds bytes from or for the client, which is kept out of states. A size of 0 stands for
+// the rest of the object.
 void swk_note_buffer(const void *address, size_t size, bool sent) {
   if (!swk_tracing() || !address)
     return;
@@ -21,6 +23,7 @@ void swk_note_buffer(const void *address, size_t size, bool sent) {
     swk->buffers[index] = (struct swk_buffer){start, size, sent};
 }
 
+// Takes a snapshot if this is the first byte of a reply.
 void swk_before_send(uint32_t call) {
   swk->live.calls |= call;
   swk->live.serving = swk_pid;
@@ -31,6 +34,7 @@ void swk_before_send(uint32_t call) {
   swk_unused_stack_spoiled();
 }
 
+// Makes this thread and process the ones that serve the client. amount counts a stream's bytes, or messages.
 void swk_after_receive(uint32_t call, uint64_t amount) {
   swk->live.calls |= call;
   size_t index = swk_task() - swk->tasks;
@@ -38,4 +42,24 @@ void swk_after_receive(uint32_t call, uint64_t amount) {
   swk->live.reader = index < SWK_MAX_TASKS ? index + 1 : 0;
   swk_progress();
   FETCH_ADD(swk->live.received, amount);
+}
+
+// The functions named in TRACE_CUSTOM_SEND and TRACE_CUSTOM_RECEIVE do I/O that bypasses libc. Entering one
+// counts as the start of a reply, or as the end of the work on a message.
+FOR_STUB void __statewalk_custom(int sends, const void *buffer) {
+  swk_note_buffer(buffer, 0, sends);
+  if (sends) {
+    swk_before_send(SWK_CALL_CUSTOM_SEND);
+    return;
+  }
+  swk_after_receive(SWK_CALL_CUSTOM_RECEIVE, 0);
+  swk_snapshot(SWK_MOMENT_WAIT);
+}
+
+FOR_STUB void __statewalk_enter(struct swk_link *link, uintptr_t function) {
+  for (uint32_t i = 0; i < MIN(swk->custom.count, SWK_MAX_PLACES); i++) {
+    const struct swk_place *place = &swk->custom.places[i];
+    if (link->key == place->key && function - link->bias == place->offset)
+      __statewalk_custom(place->sends, NULL);
+  }
 }

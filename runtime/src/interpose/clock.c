@@ -1,6 +1,9 @@
 // The server's clocks. They start at a fixed time, and move only by the waits that were skipped and by a
 // step at each reading, so that no two readings are equal and a loop that watches the clock ends.
-#include "core/core.h"
+//
+// Timerfds and the timed waits of threads follow these clocks. rdtsc, the times of new files, timer_create
+// and setitimer do not, nor does alarm unless the server pauses for it.
+#include "private.h"
 
 // 2027-01-01 00:00:00 UTC, a day after booting.
 #define EPOCH (1798761600 * SECOND)
@@ -24,7 +27,8 @@ int64_t swk_real_now(clockid_t clock) {
   return swk_nanoseconds(&now);
 }
 
-// Real clocks move on by skipped sleeps too, or a loop that sleeps until a deadline would spin.
+// Under --real clock, the time moves on by skipped sleeps too, or a loop that sleeps until a deadline would
+// spin.
 int64_t swk_clock_now(clockid_t clock) {
   int64_t skipped = is_cpu_clock(clock) ? 0 : LOAD(swk->live.skipped);
   if (!swk_has(SWK_FEATURE_CLOCK))
@@ -33,14 +37,15 @@ int64_t swk_clock_now(clockid_t clock) {
   return start + skipped + FETCH_ADD(readings, STEP);
 }
 
-// Stops short of overflowing, whatever the server sleeps for.
+// Moves the clocks on, until that much time has been skipped in all. It stops short of overflowing, whatever
+// the server sleeps for.
 void swk_clock_reach(int64_t skipped) {
   skipped = MIN(skipped, 1000000000 * SECOND);
-  for (int64_t now; (now = LOAD(swk->live.skipped)) < skipped;)
+  for (int64_t now = LOAD(swk->live.skipped); now < skipped; now = LOAD(swk->live.skipped))
     SWAP_IF(swk->live.skipped, now, skipped);
 }
 
-// Which clock an absolute time is on shows in its size.
+// Tells from its size which clock an absolute time is on.
 clockid_t swk_clock_of(int64_t time) { return time > EPOCH / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC; }
 
 INTERPOSE int clock_gettime(clockid_t clock, struct timespec *now) {

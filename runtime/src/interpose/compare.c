@@ -1,9 +1,10 @@
-// What the server compares, for the executor to put one side in the other's place in a message.
-#include "core/core.h"
+// Records what the server compares, as AFL++'s CmpLog does. Where a message holds one side, the executor can
+// then put the other in its place.
+#include "private.h"
 
 #define COMPARING __builtin_expect(swk && swk->live.comparing, 0)
-#define CALLER ((uintptr_t)__builtin_return_address(0))
-// One place in the code may go through a table of commands, but a loop's counter must not fill the list.
+// How many comparisons one place in the code may record. It may go through a table of commands, but a loop's
+// counter must not fill the list.
 #define STRING_TURNS 255
 #define INTEGER_TURNS 48
 

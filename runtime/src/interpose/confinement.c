@@ -1,13 +1,14 @@
-// A server that confines itself would forbid the system calls that the probes make. Its requests succeed,
+// A server that confines itself would forbid the system calls that the runtime makes. Its requests succeed,
 // and change nothing.
-#include "core/core.h"
+#include "private.h"
 
 #include <linux/seccomp.h>
 
 // ppoll refuses to watch more descriptors than the process may have open.
 #define FEW_DESCRIPTORS 16
 
-// A filter that is null only probes for support, and gets the kernel's own answer.
+// Reports whether a system call would confine the server. A filter that is null only tests for support, and
+// gets the kernel's own answer.
 bool swk_confines(long number, const long arguments[6]) {
   if (!swk)
     return false;
@@ -31,7 +32,8 @@ INTERPOSE int prctl(int option, ...) {
   return swk_confines(SYS_prctl, a) ? 0 : REAL(prctl)(option, a[1], a[2], a[3], a[4]);
 }
 
-// A sanitizer reserves terabytes, and starts a process to look for leaks.
+// Reports whether a limit must be ignored. A sanitizer reserves terabytes, and starts a process to look for
+// leaks.
 static bool starves(__rlimit_resource_t resource, const struct rlimit *limit) {
   extern void __lsan_do_leak_check(void) __attribute__((weak));
   if (resource == RLIMIT_AS || resource == RLIMIT_DATA || resource == RLIMIT_NPROC)
@@ -39,8 +41,8 @@ static bool starves(__rlimit_resource_t resource, const struct rlimit *limit) {
   return resource == RLIMIT_NOFILE && limit->rlim_cur < FEW_DESCRIPTORS;
 }
 
-// The memory that the probes share with the executor must not count against the server's address space.
-static rlim_t with_probes(rlim_t size, rlim_t most) {
+// The memory that the runtime shares with the executor must not count against the server's address space.
+static rlim_t with_shared(rlim_t size, rlim_t most) {
   return size < most ? size + MIN(sizeof *swk, most - size) : size;
 }
 
@@ -54,8 +56,8 @@ INTERPOSE int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit
     return 0;
   if (!swk || resource != RLIMIT_AS || getrlimit(resource, &now))
     return REAL(setrlimit)(resource, limit);
-  return REAL(setrlimit)(resource, &(struct rlimit){with_probes(limit->rlim_cur, now.rlim_max),
-                                                    with_probes(limit->rlim_max, now.rlim_max)});
+  return REAL(setrlimit)(resource, &(struct rlimit){with_shared(limit->rlim_cur, now.rlim_max),
+                                                    with_shared(limit->rlim_max, now.rlim_max)});
 }
 
 INTERPOSE int setrlimit64(__rlimit_resource_t resource, const struct rlimit64 *limit) {

@@ -1,8 +1,9 @@
 // Libraries whose randomness does not follow from the kernel's alone, because they mix in addresses, the
 // processor's clock or its own generator. The others, such as GnuTLS and libsodium, need nothing here.
-#include "core/core.h"
-
-#include <link.h>
+//
+// Where address randomisation stays on, OpenSSL's first bytes vary if it is linked statically or given an
+// allocator, and all of them if it is loaded with dlopen. The server's own rdrand is never repeatable.
+#include "private.h"
 
 #define FILLS swk_has(SWK_FEATURE_RANDOM)
 
@@ -31,8 +32,9 @@ static int generator_bytes(unsigned char *buffer, int size) {
   return 1;
 }
 
-// This allocates, after which OpenSSL refuses a server's own allocator. If the server may bring one, it waits
-// until that has begun to use OpenSSL's randomness, or is ready for a client.
+// Gives OpenSSL a repeatable generator. That allocates, after which OpenSSL refuses a server's own allocator.
+// So if the server may bring one, this is put off until OpenSSL asks the kernel for randomness, or the server
+// is ready for a client.
 void swk_crypto_replace(void) {
   static const struct generator repeatable = {generator_seed, generator_bytes, NULL,
                                               generator_add,  generator_bytes, generator_status};
@@ -41,7 +43,7 @@ void swk_crypto_replace(void) {
     RAND_set_rand_method(&repeatable);
 }
 
-// caller is code that asks the kernel for randomness.
+// caller asks the kernel for randomness. If it is OpenSSL, its generator is replaced now.
 void swk_crypto_seeding(uintptr_t caller) {
   Dl_info asking, library;
   if (RAND_set_rand_method && dladdr((void *)caller, &asking) &&
@@ -52,13 +54,8 @@ void swk_crypto_seeding(uintptr_t caller) {
 // Counts the modules that define or use the function by which OpenSSL is given an allocator.
 static int count_mentions(struct dl_phdr_info *module, size_t size, void *count) {
   static const char name[] = "CRYPTO_set_mem_functions";
-  uintptr_t names = 0;
-  for (const ElfW(Phdr) *p = module->dlpi_phdr; p < module->dlpi_phdr + module->dlpi_phnum; p++)
-    for (const ElfW(Dyn) *entry = (void *)(module->dlpi_addr + p->p_vaddr);
-         p->p_type == PT_DYNAMIC && entry->d_tag; entry++) {
-      names = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : names;
-      size = entry->d_tag == DT_STRSZ ? entry->d_un.d_val : size;
-    }
+  uintptr_t names = swk_dynamic_entry(module, DT_STRTAB);
+  size = swk_dynamic_entry(module, DT_STRSZ);
   // The loader leaves the addresses of the vDSO as they were linked.
   *(int *)count += names > module->dlpi_addr && memmem((void *)names, size, name, sizeof name);
   return 0;
@@ -82,7 +79,9 @@ void swk_crypto_start(void) {
 // Mbed TLS 2 draws on the processor's clock through this.
 INTERPOSE unsigned long mbedtls_timing_hardclock(void) {
   static __typeof__(mbedtls_timing_hardclock) *real;
-  if (!FILLS && (real || (real = dlsym(RTLD_NEXT, __func__))))
+  if (!FILLS && !real)
+    real = dlsym(RTLD_NEXT, __func__);
+  if (!FILLS && real)
     return real();
   static unsigned long ticks;
   return swk_mix(++ticks);
@@ -91,7 +90,9 @@ INTERPOSE unsigned long mbedtls_timing_hardclock(void) {
 // This is how std::random_device gets each number, usually from the processor.
 INTERPOSE unsigned _ZNSt13random_device9_M_getvalEv(void *device) {
   static __typeof__(_ZNSt13random_device9_M_getvalEv) *real;
-  if (!FILLS && (real || (real = dlsym(RTLD_NEXT, __func__))))
+  if (!FILLS && !real)
+    real = dlsym(RTLD_NEXT, __func__);
+  if (!FILLS && real)
     return real(device);
   unsigned value = 0;
   return getrandom(&value, sizeof value, 0) < 0 ? 0 : value;

@@ -1,5 +1,5 @@
 // Tells the client's socket from other descriptors, and keeps the runtime's own descriptors open.
-#include "hooks.h"
+#include "private.h"
 
 #include <sys/sysmacros.h>
 #include <sys/un.h>
@@ -32,7 +32,7 @@ static bool has_wanted_path(struct sockaddr_un *address, socklen_t length) {
   return size && !swk->settings.path[size];
 }
 
-// The server may have been told to connect to itself.
+// Checks the peer, since the server may have been told to connect to its own address.
 static bool leads_to_client(int fd) {
   const struct swk_settings *settings = &swk->settings;
   if (settings->path[0]) {
@@ -65,7 +65,7 @@ static enum swk_role socket_role(int fd) {
   return leads_to_client(fd) ? SWK_CLIENT : SWK_SOCKET;
 }
 
-// Asks the kernel each time: descriptors are duplicated, passed and closed in ways that no probe sees.
+// Asks the kernel each time: descriptors are duplicated, passed and closed in ways that no interposer sees.
 enum swk_role swk_role(int fd) {
   if (swk_looping)
     return swk_loop_role(fd);

@@ -1,6 +1,6 @@
 // epoll. The runtime mirrors each set, to know whether a wait is for the client and to give a forked copy
 // sets of its own.
-#include "core/core.h"
+#include "private.h"
 
 static struct interest {
   int set, fd;
@@ -46,7 +46,6 @@ static uint32_t waits_of(int set) {
   return waits;
 }
 
-// Replaces the sets with new ones that hold the same. A fork shares them, changes and all.
 void swk_epoll_renew(const int *sets, size_t count) {
   for (size_t i = 0; i < count; i++) {
     int fresh = epoll_create1(0);
@@ -58,7 +57,6 @@ void swk_epoll_renew(const int *sets, size_t count) {
       REAL(epoll_ctl)(interests[i].set, EPOLL_CTL_ADD, interests[i].fd, &interests[i].event);
 }
 
-// Returns what a set watches a descriptor for, or null.
 const struct epoll_event *swk_epoll_interest(int set, int fd, ino_t inode) {
   for (size_t i = 0; i < interest_count; i++)
     if (interests[i].set == set && interests[i].fd == fd && interests[i].inode == inode)
@@ -84,7 +82,8 @@ static int wait_for(int set, struct epoll_event *events, int room, int64_t timeo
     struct pollfd fd = {set, POLLIN, 0};
     if (mask && REAL(ppoll)(NULL, 0, &(struct timespec){0, 0}, mask) < 0)
       return -1;
-    if ((ready = swk_wait(&fd, 1, timeout, mask, waits_of(set))) <= 0)
+    ready = swk_wait(&fd, 1, timeout, mask, waits_of(set));
+    if (ready <= 0)
       return ready;
   }
 }

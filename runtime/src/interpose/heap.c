@@ -1,8 +1,7 @@
 // The malloc family: the paper's on_allocate and on_free. New memory is zeroed in every execution, traced or
-// not, so that both kinds behave alike. The exception are those that look for reads of uninitialised memory.
-#include "hooks.h"
+// not, so that both kinds behave alike. Only those that look for reads of uninitialised memory get GARBAGE.
+#include "private.h"
 
-#define CALLER ((uintptr_t)__builtin_return_address(0))
 // From this size it is cheaper to give pages back than to write zeros to them.
 #define LARGE (64 << 10)
 
@@ -26,11 +25,12 @@ int __sanitizer_get_ownership(const void *block) __attribute__((weak));
 int __sanitizer_install_malloc_and_free_hooks(void (*)(const void *, size_t), void (*)(const void *))
     __attribute__((weak));
 
-// Returns whether the probes should act, and keeps them from acting again until leave.
+// Returns whether the interposers should act, and keeps them from acting again until leave.
 static bool enter(void) {
   if (!swk || swk_thread.inside)
     return false;
-  return swk_thread.inside = true;
+  swk_thread.inside = true;
+  return true;
 }
 
 // Returns whether the pages now read as zeros. Only private anonymous ones do, and only those can be freed.
@@ -61,7 +61,8 @@ static void fill(char *start, size_t size, bool huge) {
     memset(start, GARBAGE, huge ? LARGE : size);
 }
 
-// Records a new block whose first `kept` bytes are already as they should be.
+// Fills and records a new block, and ends what enter began. Its first `kept` bytes are already as they should
+// be, or all of them if that is SIZE_MAX.
 static void *leave(void *block, size_t size, size_t kept, uintptr_t caller, const struct swk_dump *origin) {
   // The slack is zeroed too, because realloc grows into it.
   size_t room = block && kept != SIZE_MAX ? malloc_usable_size(block) : 0;

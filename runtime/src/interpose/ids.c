@@ -1,6 +1,6 @@
 // User and group IDs. The sandbox maps only one of each, so changing them is emulated, by the kernel's rules:
 // servers check that they cannot get root back.
-#include "private.h"
+#include "files.h"
 
 #include <linux/capability.h>
 
@@ -16,7 +16,7 @@ static struct credentials {
   gid_t groups[256];
 } credentials;
 
-// Leaves the IDs where the next program of this process finds them.
+// Leaves the IDs in the Task, where the program after an exec finds them. Supplementary groups are forgotten.
 void swk_ids_publish(void) {
   uint32_t *ids = swk_task()->ids;
   swk_copy(ids, &credentials.user, offsetof(struct ids, files));
@@ -65,7 +65,7 @@ static int set_one(struct ids *ids, uint32_t id) {
   return privileged() ? set_three(ids, id, id, id) : set_three(ids, SAME, id, SAME);
 }
 
-// It returns the ID from before, whether it may change that or not.
+// As setfsuid does, this returns the ID from before, whether it may change that or not.
 static int set_for_files(struct ids *ids, uint32_t id) {
   uint32_t before = ids->files;
   if (id != SAME && allowed(ids, id))
@@ -127,7 +127,7 @@ INTERPOSE int initgroups(const char *user, gid_t group) {
   return setgroups(MIN((size_t)count, COUNT(groups)), groups);
 }
 
-// Those for files are all in the first word.
+// Only the capabilities for files matter, and they are all in the first word.
 int swk_set_capabilities(const void *data) {
   if (data && !privileged())
     credentials.capabilities = ((const struct __user_cap_data_struct *)data)->effective;
@@ -153,7 +153,7 @@ bool swk_in_group(struct swk_user user, gid_t group) {
   return group == user.group;
 }
 
-// It differs where permissions may.
+// Returns a hash of all that decides what a user may do.
 uint64_t swk_user_digest(struct swk_user user) {
   uint64_t digest = swk_mix((uint64_t)user.id << 32 | user.group) + user.capabilities;
   for (size_t i = 0; i < credentials.group_count; i++)

@@ -1,10 +1,11 @@
 // Leak checks, by the server's own LeakSanitizer.
-#include "core/core.h"
+#include "private.h"
 
 int __lsan_do_recoverable_leak_check(void) __attribute__((weak));
 void __lsan_ignore_object(const void *block) __attribute__((weak));
 
-// A program that is run for one client is starting for as long as no more than this has been said.
+// A program that is run for one client counts as starting until it first sends or receives. said_before is
+// what had been exchanged with the client before it ran.
 static bool for_one_client;
 static uint64_t said_before;
 

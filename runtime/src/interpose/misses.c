@@ -1,5 +1,5 @@
 // The paths that the server did not get. The executor tells the user which of them a flag would bring in.
-#include "private.h"
+#include "files.h"
 
 // After a chroot, a path no longer means to the executor what it does here.
 bool swk_rerooted;

@@ -1,6 +1,8 @@
 // The owners of files. In the sandbox all that the server may change belongs to one user, so owners are
-// emulated: servers check that their files are their own, and permissions depend on it.
-#include "private.h"
+// emulated: servers check that their files are their own, and permissions depend on it. The owners that the
+// server gives are remembered for SWK_MAX_OWNERS files, and SWK_MAX_ALIASES deleted files come back with
+// theirs.
+#include "files.h"
 
 #include <linux/capability.h>
 #include <sys/sysmacros.h>
@@ -20,6 +22,7 @@ static struct swk_owner *find(ino_t inode) {
   return NULL;
 }
 
+// Searches the owners that the executor has listed for the files that it copied, in order of inode.
 static const struct swk_owner *find_copied(ino_t inode) {
   const struct swk_owner *owners = swk->copies.owners;
   for (size_t low = 0, high = MIN(swk->copies.owner_count, COUNT(swk->copies.owners)); low < high;) {
@@ -59,8 +62,8 @@ bool swk_leads_to_working_folder(const struct stat *status) {
   return false;
 }
 
-// A new file whose making was not seen, as that of a socket or by another program, belongs to the first user
-// other than root who looks at it.
+// Puts the emulated owner in the result of a stat call. A new file whose making was not seen, as that of a
+// socket or by another program, belongs to the first user other than root who looks at it.
 static int disguise(int result, struct stat *status) {
   if (result || !swk_is_private(status))
     return result;
@@ -77,8 +80,8 @@ static int disguise(int result, struct stat *status) {
   return 0;
 }
 
-// In a loop, a system call that goes through libc costs a signal. Clearing the buffer also lets the kernel
-// write there.
+// In the in-place loop, a system call that goes through libc costs a signal. Clearing the buffer also lets
+// the kernel write there.
 static int real_status(int folder, const char *path, struct stat *status, int flags) {
   *status = (struct stat){0};
 #ifdef __x86_64__

@@ -1,6 +1,6 @@
 // The functions that take a path. Each asks first whether the emulated user may do that. stat and chown are
 // in owners.c, and fopen in stdio.c.
-#include "private.h"
+#include "files.h"
 
 #include <linux/capability.h>
 

@@ -1,6 +1,6 @@
 // The kernel's checks on files, made for the emulated user. Whatever else is wrong with a call, such as a
 // file that is missing, is left for the kernel to say.
-#include "private.h"
+#include "files.h"
 
 #include <limits.h>
 #include <linux/capability.h>
@@ -86,7 +86,11 @@ static int find(int folder, const char *path, bool follows, struct place *place,
   char way[whole + 1];
   swk_copy(way, path, whole + 1);
   bool climbs = REAL(strstr)(way, "..");
-  for (size_t size = whole, above; (above = swk_folder_size(way, size)) < size; size = above) {
+  // This goes up through the folders of the path.
+  for (size_t size = whole, above; size > 0; size = above) {
+    above = swk_folder_size(way, size);
+    if (above == size)
+      break;
     // Without its slash, a link is not followed.
     size_t end = above > 1 ? above - 1 : above;
     way[end] = 0;
@@ -109,7 +113,7 @@ static int find(int folder, const char *path, bool follows, struct place *place,
   return follows && S_ISLNK(place->file.st_mode) ? follow(folder, path, whole, place, links) : 0;
 }
 
-// In a loop each trial starts from the same files, so what one has found holds for the others.
+// In the in-place loop each execution starts from the same files, so what one has found holds for the others.
 #define REMEMBERED 512
 static struct found {
   uint64_t key;
@@ -131,7 +135,7 @@ static int find_once(int folder, const char *path, bool follows, struct place *p
   struct found *entry = &found[key % REMEMBERED];
   if (entry->key != key) {
     int error = find(folder, path, follows, place, 0);
-    // The trial may be ended at any moment.
+    // The execution may be ended at any moment.
     STORE(entry->key, 0);
     entry->error = error;
     entry->place = *place;

@@ -1,12 +1,14 @@
 // Repeatable process and thread IDs. They are handed out in order and translated wherever they meet the
-// kernel, so a forked copy also has the ID that the server noted when it started.
-#include "core/core.h"
+// kernel, so a forked copy also has the ID that the server noted when it started. A path such as
+// /proc/5000001 is not translated.
+#include "private.h"
 
 #include <sys/signalfd.h>
 
 static pid_t own_pid;
 
-// Returns 0 once the table is full, and the real ID then shows through. SWK_FIRST_PID is the server's parent.
+// Returns the next repeatable ID, or 0 once the table is full: the real ID then shows through. SWK_FIRST_PID
+// itself stands for the server's parent.
 pid_t swk_pid_reserve(void) {
   uint32_t index = FETCH_ADD(swk->live.pid_count, 1) + 1;
   if (index >= SWK_MAX_PIDS)
@@ -25,7 +27,6 @@ void swk_pid_become(pid_t repeatable) {
   swk_pid_bind(repeatable, swk_pid);
 }
 
-// A copy takes over the IDs of the template, and of the thread that forked it.
 void swk_pid_rebind(void) {
   swk_pid_bind(own_pid, swk_pid);
   swk_pid_bind(swk_thread.tid, swk_pid);
@@ -46,12 +47,6 @@ void swk_pid_translate_environment(char **environment) {
     if (translated && snprintf(translated, room, "%.*sPID=%d", (int)(size - real_size), *entry, own_pid) > 0)
       *entry = translated;
   }
-}
-
-pid_t swk_own_pid(void) { return swk_has(SWK_FEATURE_PID) && own_pid ? own_pid : REAL(getpid)(); }
-
-pid_t swk_own_tid(void) {
-  return swk_has(SWK_FEATURE_PID) && swk_thread.tid ? swk_thread.tid : REAL(gettid)();
 }
 
 // A negative ID names a process group.
@@ -81,14 +76,17 @@ void swk_translate_signals(int fd, void *records, size_t size) {
       info->ssi_pid = swk_to_repeatable(info->ssi_pid);
 }
 
+// A process outside the server counts as its parent.
 static pid_t or_outsider(pid_t real) {
   pid_t pid = swk_to_repeatable(real);
   return swk_has(SWK_FEATURE_PID) && pid == real && real >= 0 ? SWK_FIRST_PID : pid;
 }
 
-INTERPOSE pid_t getpid(void) { return swk_own_pid(); }
+INTERPOSE pid_t getpid(void) { return swk_has(SWK_FEATURE_PID) && own_pid ? own_pid : REAL(getpid)(); }
 
-INTERPOSE pid_t gettid(void) { return swk_own_tid(); }
+INTERPOSE pid_t gettid(void) {
+  return swk_has(SWK_FEATURE_PID) && swk_thread.tid ? swk_thread.tid : REAL(gettid)();
+}
 
 INTERPOSE pid_t getppid(void) { return or_outsider(REAL(getppid)()); }
 
@@ -122,21 +120,16 @@ INTERPOSE int setpriority(__priority_which_t which, id_t who, int priority) {
   return REAL(setpriority)(which, which == PRIO_USER ? who : (id_t)swk_to_real(who), priority);
 }
 
-static int control(int fd, int command, va_list args) {
+INTERPOSE int fcntl(int fd, int command, ...) {
+  va_list args;
+  va_start(args, command);
   intptr_t argument = va_arg(args, intptr_t);
+  va_end(args);
   // Some servers mark every descriptor to be closed at the next exec, the runtime's too.
   if (swk_own_descriptor(fd))
     return swk_fail(EBADF);
   int result = REAL(fcntl)(fd, command, command == F_SETOWN ? swk_to_real(argument) : argument);
   return command == F_GETOWN ? swk_to_repeatable(result) : result;
-}
-
-INTERPOSE int fcntl(int fd, int command, ...) {
-  va_list args;
-  va_start(args, command);
-  int result = control(fd, command, args);
-  va_end(args);
-  return result;
 }
 
 INTERPOSE int fcntl64(int fd, int command, ...) __attribute__((alias("fcntl")));

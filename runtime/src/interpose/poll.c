@@ -1,11 +1,19 @@
 // poll and select. Each first asks without blocking, so that a parked thread really has nothing to do.
-#include "core/core.h"
+#include "private.h"
 
 static bool any_readable(const struct pollfd *fds, nfds_t count) {
   for (nfds_t i = 0; i < count; i++)
     if (fds[i].revents & ~(POLLOUT | POLLWRNORM | POLLWRBAND))
       return true;
   return false;
+}
+
+static uint32_t waits_of(const struct pollfd *fds, nfds_t count) {
+  uint32_t waits = SWK_WAIT_IO;
+  for (nfds_t i = 0; i < count; i++)
+    if (fds[i].fd >= 0 && (fds[i].events & (POLLIN | POLLRDNORM)))
+      waits |= swk_role_waits(swk_role(fds[i].fd));
+  return waits;
 }
 
 static int wait_for(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *mask) {
@@ -19,10 +27,10 @@ static int wait_for(struct pollfd *fds, nfds_t count, int64_t timeout, const sig
   }
   // A loop that always asks whether it may write never blocks either.
   if (ready > 0 || timeout == 0) {
-    swk_found_nothing(swk_waits_of(fds, count));
+    swk_found_nothing(waits_of(fds, count));
     return ready;
   }
-  return count ? swk_wait(fds, count, timeout, mask, swk_waits_of(fds, count)) : swk_sleep(timeout, mask);
+  return count ? swk_wait(fds, count, timeout, mask, waits_of(fds, count)) : swk_sleep(timeout, mask);
 }
 
 INTERPOSE int poll(struct pollfd *fds, nfds_t count, int timeout) {
@@ -82,7 +90,7 @@ static int select_by_polling(int limit, fd_set *sets[3], int64_t timeout, const 
       int before = ready;
       for (int s = 0; s < 3; s++)
         ready += (fds[i].events & asks[s]) && (fds[i].revents & answers[s]);
-      // poll reports a hang-up that select was not asked about.
+      // poll reports a hang-up that select was not asked about. A negative descriptor is left out next time.
       if (fds[i].revents && ready == before && fds[i].fd >= 0)
         fds[i].fd = ~fds[i].fd;
     }

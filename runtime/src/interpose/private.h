@@ -1,91 +1,102 @@
-// What ids.c, owners.c, permissions.c, paths.c and misses.c share. The sandbox has one real user, who may do
-// anything to the private files. These make it look as if there were many, by the kernel's rules.
+// What the files of interpose/ share among themselves. A time-out is in nanoseconds or FOREVER, and waits is
+// a set of SWK_WAIT_*, which tells the executor what a thread waits for.
 #pragma once
 
-#include "hooks.h"
+#include "interpose/interpose.h"
+#include "snapshot/snapshot.h"
 
 #pragma GCC visibility push(hidden)
 
-#define EMULATED swk_has(SWK_FEATURE_SANDBOX)
-#define SAME ((uint32_t)-1)
+#define CALLER ((uintptr_t)__builtin_return_address(0))
 
-// ids.c. The file user is the one that counts for files, and the real user the one that access asks for.
-struct swk_user {
-  uid_t id;
-  gid_t group;
-  uint32_t capabilities;
-};
-struct swk_user swk_file_user(void);
-struct swk_user swk_real_user(void);
-bool swk_in_group(struct swk_user user, gid_t group);
-uint64_t swk_user_digest(struct swk_user user);
-static inline bool swk_capable(struct swk_user user, int capability) {
-  return !user.id || (user.capabilities >> capability & 1);
-}
+// tasks.c and threads.c
+struct swk_task *swk_task_reserve(void);
+void swk_park(uint32_t waits, int64_t timeout);
+uint32_t swk_unpark(void);
+void swk_admit(void);
+void swk_threads_after_fork(void);
+void swk_thread_needed(pthread_t thread);
 
-// owners.c. swk_status is fstatat with the emulated owner. It returns an error number, and leaves errno
-// alone.
-int swk_status(int folder, const char *path, struct stat *status, int flags);
-bool swk_is_private(const struct stat *status);
-bool swk_leads_to_working_folder(const struct stat *status);
-void swk_made(int folder, const char *path);
-
-// permissions.c. Each returns the error that the emulated user is due, or 0 to leave the call to the kernel.
-// flags are those of the *at calls, or of open.
-int swk_may_find(int folder, const char *path, int flags);
-int swk_may_access(int folder, const char *path, int wanted, int flags);
-int swk_may_enter(int folder, const char *path, int wanted);
-int swk_may_open(int folder, const char *path, int flags);
-int swk_may_make(int folder, const char *path);
-int swk_may_remove(int folder, const char *path);
-int swk_may_rename(int from_folder, const char *from, int to_folder, const char *to);
-int swk_may_change(int folder, const char *path, int flags, bool writing_suffices);
-
-// misses.c. swk_refuse fails a call with an error from above, and swk_note_failure follows one that the
-// kernel has failed.
-int swk_refuse(int error, int folder, const char *path, bool writes);
-void swk_note_failure(int folder, const char *path, bool writes);
-extern bool swk_rerooted;
-
-// Returns the size of a path without its last name.
-static inline size_t swk_folder_size(const char *path, size_t size) {
-  while (size > 1 && path[size - 1] == '/')
-    size--;
-  while (size && path[size - 1] != '/')
-    size--;
-  return size;
-}
-
-// Declares a string that is a path without its last name, and so may be empty.
-#define SWK_FOLDER_OF(name, path)                                                                            \
-  char name[swk_folder_size(path, strlen(path)) + 1];                                                        \
-  swk_copy(name, path, sizeof name - 1);                                                                     \
-  name[sizeof name - 1] = 0
-
-static inline bool swk_unprivileged(void) { return EMULATED && swk_file_user().id; }
-
-// Makes a call that gives `failure` if it fails, unless `check` gives an error. `effect` is one of these.
-enum { SWK_READS, SWK_WRITES, SWK_MAKES };
-#define SWK_CHECKED(check, folder, path, effect, failure, call)                                              \
+// Makes a call that may block for ever, with the thread parked meanwhile.
+#define PARKED(waits, call)                                                                                  \
   ({                                                                                                         \
-    int refusal = swk_unprivileged() ? (check) : 0, does = EMULATED ? (effect) : SWK_READS;                  \
-    __typeof__(call) outcome = refusal ? (swk_refuse(refusal, folder, path, does), failure) : (call);        \
-    if (!refusal && outcome == failure)                                                                      \
-      swk_note_failure(folder, path, does);                                                                  \
-    else if (!refusal && does == SWK_MAKES)                                                                  \
-      swk_made(folder, path);                                                                                \
-    outcome;                                                                                                 \
+    if (swk)                                                                                                 \
+      swk_park(waits, FOREVER);                                                                              \
+    __typeof__(call) result_ = call;                                                                         \
+    if (swk) {                                                                                               \
+      swk_unpark();                                                                                          \
+      swk_progress();                                                                                        \
+    }                                                                                                        \
+    result_;                                                                                                 \
   })
 
-static inline int swk_open_effect(int flags) {
-  return flags & O_CREAT ? SWK_MAKES : (flags & O_ACCMODE) != O_RDONLY ? SWK_WRITES : SWK_READS;
-}
+// wait.c
+void swk_progress(void);
+int swk_wait(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *mask, uint32_t waits);
+int swk_sleep(int64_t duration, const sigset_t *mask);
+void swk_found_nothing(uint32_t waits);
 
-// paths.c
-int swk_stream_flags(const char *mode);
+// sync.c
+struct swk_timed_wait {
+  // The deadline for the real call, and the value of live.skipped at which the wait runs out.
+  struct timespec real;
+  int64_t deadline;
+};
+void swk_timed_begin(struct swk_timed_wait *wait, clockid_t clock, const struct timespec *deadline);
+bool swk_timed_end(const struct swk_timed_wait *wait, bool ran_out);
 
-#define SWK_CHECKED_STREAM(path, mode, call)                                                                 \
-  SWK_CHECKED(swk_may_open(AT_FDCWD, path, swk_stream_flags(mode)), AT_FDCWD, path,                          \
-              swk_open_effect(swk_stream_flags(mode)), NULL, call)
+// descriptors.c
+bool swk_may_close(int fd);
+int swk_close_range(unsigned first, unsigned last, int flags);
+uint32_t swk_role_waits(enum swk_role role);
+
+// client.c, receive.c and send.c. call is one of SWK_CALL_*, and names the function that the server used.
+void swk_note_buffer(const void *address, size_t size, bool sent);
+void swk_before_send(uint32_t call);
+void swk_after_receive(uint32_t call, uint64_t amount);
+ssize_t swk_read(uint32_t call, int fd, void *buffer, size_t size);
+ssize_t swk_write(uint32_t call, int fd, const void *buffer, size_t size);
+
+// addresses.c
+void swk_note_awaited(const struct pollfd *fds, nfds_t count);
+bool swk_host_socket(const struct sockaddr *address, socklen_t length);
+
+// ids.c
+void swk_ids_start(const struct swk_task *before_exec);
+void swk_ids_publish(void);
+int swk_set_capabilities(const void *data);
+
+// confinement.c
+bool swk_confines(long number, const long arguments[6]);
+
+// leaks.c
+void swk_leaks_excuse(const void *block);
+
+// signals.c
+void swk_signal_stack_start(void);
+void swk_signal_stack_end(void);
+
+// pids.c
+pid_t swk_pid_reserve(void);
+void swk_pid_bind(pid_t repeatable, pid_t real);
+void swk_pid_become(pid_t repeatable);
+void swk_translate_signals(int fd, void *records, size_t size);
+pid_t swk_to_real(pid_t pid);
+pid_t swk_to_repeatable(pid_t pid);
+
+// clock.c and timers.c
+void swk_clock_reach(int64_t skipped);
+int64_t swk_clock_now(clockid_t clock);
+int64_t swk_real_now(clockid_t clock);
+clockid_t swk_clock_of(int64_t time);
+int64_t swk_timer_next(void);
+void swk_timers_fire(void);
+void swk_timer_forget(int fd);
+
+// random.c and crypto.c
+void swk_random_reseed(uint64_t seed);
+void swk_random_fill(void *buffer, size_t size);
+void swk_crypto_seeding(uintptr_t caller);
+void swk_crypto_replace(void);
 
 #pragma GCC visibility pop

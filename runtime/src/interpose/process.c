@@ -1,5 +1,5 @@
 // Processes that start and end.
-#include "core/core.h"
+#include "private.h"
 
 // These three handlers also see the forks inside libc, such as daemon's. The lock keeps the child from
 // inheriting a table that another thread is changing.

@@ -1,6 +1,6 @@
-// Repeatable randomness from the kernel. The rand family needs no probe: it follows from its seed, and what
-// servers seed it with (the time, a process ID, the kernel) is repeatable.
-#include "core/core.h"
+// Repeatable randomness from the kernel. The rand family needs no interposer: it follows from its seed, and
+// what servers seed it with (the time, a process ID, the kernel) is repeatable.
+#include "private.h"
 
 static uint64_t state;
 
@@ -19,7 +19,7 @@ void swk_random_fill(void *buffer, size_t size) {
 INTERPOSE ssize_t getrandom(void *buffer, size_t size, unsigned flags) {
   if (!swk_has(SWK_FEATURE_RANDOM))
     return REAL(getrandom)(buffer, size, flags);
-  swk_crypto_seeding((uintptr_t)__builtin_return_address(0));
+  swk_crypto_seeding(CALLER);
   swk_random_fill(buffer, size);
   return size;
 }
@@ -27,7 +27,7 @@ INTERPOSE ssize_t getrandom(void *buffer, size_t size, unsigned flags) {
 INTERPOSE int getentropy(void *buffer, size_t size) {
   if (!swk_has(SWK_FEATURE_RANDOM) || size > 256)
     return REAL(getentropy)(buffer, size);
-  swk_crypto_seeding((uintptr_t)__builtin_return_address(0));
+  swk_crypto_seeding(CALLER);
   swk_random_fill(buffer, size);
   return 0;
 }

@@ -1,6 +1,6 @@
 // Calls that may block until something arrives. The thread waits in swk_wait, and makes the real call only
 // when that will return at once.
-#include "core/core.h"
+#include "private.h"
 
 #include <netinet/tcp.h>
 
@@ -37,6 +37,7 @@ static int await(int fd, enum swk_role role, int flags) {
   }
 }
 
+// Notes what a call has taken from the client, and returns its result.
 static ssize_t received(uint32_t call, enum swk_role role, ssize_t size, int flags) {
   if (role != SWK_CLIENT || size < 0)
     return size;
@@ -59,17 +60,15 @@ static bool may_block(enum swk_role role, int flags) {
 #define WHEN_READY(kind, fd, role, flags, call)                                                              \
   ({                                                                                                         \
     int error_ = errno;                                                                                      \
-    ssize_t size_;                                                                                           \
-    while ((size_ = (call)) < 0 && errno == EAGAIN && !await(fd, role, flags))                               \
+    ssize_t size_ = (call);                                                                                  \
+    for (; size_ < 0 && errno == EAGAIN && !await(fd, role, flags); size_ = (call))                          \
       errno = error_;                                                                                        \
     received(kind, role, size_, flags);                                                                      \
   })
 
 static bool wants_all(int fd, int flags) {
-  int type = 0;
-  if ((flags & (MSG_WAITALL | MSG_DONTWAIT)) == MSG_WAITALL)
-    getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
-  return type == SOCK_STREAM;
+  return (flags & (MSG_WAITALL | MSG_DONTWAIT)) == MSG_WAITALL &&
+         swk_socket_option(fd, SO_TYPE) == SOCK_STREAM;
 }
 
 // Waits until a stream holds that many bytes, or has ended.

@@ -1,5 +1,5 @@
 // Calls that may send to the client.
-#include "core/core.h"
+#include "private.h"
 
 #include <netinet/tcp.h>
 

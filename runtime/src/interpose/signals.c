@@ -1,15 +1,10 @@
 // Every signal passes through one handler, which sees crashes before the server's own handlers can hide them.
-#include "core/core.h"
+#include "private.h"
 
 #define SIGNAL_STACK (128 << 10)
 
 // What the server asked for, by signal.
 static struct sigaction wanted[NSIG];
-
-bool swk_is_fatal(int signal) {
-  return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE || signal == SIGABRT ||
-         signal == SIGTRAP || signal == SIGSYS;
-}
 
 static bool has_handler(const struct sigaction *action) {
   return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
@@ -19,7 +14,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
   struct sigaction action = wanted[signal];
   if (swk_thread.recovery && (signal == SIGSEGV || signal == SIGBUS))
     siglongjmp(*swk_thread.recovery, 1);
-  // While starting, a server may provoke a fault on purpose, to probe the processor.
+  // While starting, a server may provoke a fault on purpose, to test the processor.
   if (swk_is_fatal(signal) && (swk->live.talking || !has_handler(&action)))
     swk_fault(info);
   if (!has_handler(&action))
@@ -27,7 +22,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
   if (action.sa_flags & SA_RESETHAND)
     wanted[signal].sa_handler = SIG_DFL;
   struct swk_task *task = swk_task();
-  // A wait in swk_wait ends with the signal. Others may carry on.
+  // A wait in swk_wait ends with the signal. Any other may carry on, and the thread then parks again.
   uint32_t waits = task->waits;
   int64_t timeout = task->timeout;
   bool resumes = task->state == SWK_TASK_PARKED && !(waits & (SWK_WAIT_IO | SWK_WAIT_SLEEP));
@@ -50,18 +45,6 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     swk_park(waits, timeout);
 }
 
-// The kernel ends a process that faults with the signal blocked, before any handler could record it.
-const sigset_t *swk_without_reserved(const sigset_t *set, sigset_t *copy) {
-  if (!swk || !set)
-    return set;
-  *copy = *set;
-  for (int signal = 1; signal <= SIGSYS; signal++)
-    if (swk_is_fatal(signal))
-      sigdelset(copy, signal);
-  sigdelset(copy, SWK_ORDER_SIGNAL);
-  return copy;
-}
-
 INTERPOSE int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
   sigset_t allowed;
   return REAL(sigprocmask)(how, how == SIG_UNBLOCK ? set : swk_without_reserved(set, &allowed), old);
@@ -70,12 +53,6 @@ INTERPOSE int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
 INTERPOSE int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) {
   sigset_t allowed;
   return REAL(pthread_sigmask)(how, how == SIG_UNBLOCK ? set : swk_without_reserved(set, &allowed), old);
-}
-
-void swk_signals_unblock(void) {
-  sigset_t mask;
-  REAL(pthread_sigmask)(SIG_BLOCK, NULL, &mask);
-  REAL(pthread_sigmask)(SIG_SETMASK, swk_without_reserved(&mask, &mask), NULL);
 }
 
 static int install(int signal, struct sigaction action) {
@@ -129,12 +106,14 @@ INTERPOSE int siginterrupt(int number, int interrupts) {
   return sigaction(number, &action, NULL);
 }
 
-// Gives the thread a stack on which a stack overflow can be recorded, unless a sanitizer or a loop has.
+// Gives the thread a stack on which a stack overflow can be recorded, unless a sanitizer or the in-place loop
+// has.
 void swk_signal_stack_start(void) {
   stack_t stack;
   if (swk_looping || sigaltstack(NULL, &stack) || !(stack.ss_flags & SS_DISABLE))
     return;
-  if ((swk_thread.signal_stack = swk_pages(SIGNAL_STACK)))
+  swk_thread.signal_stack = swk_pages(SIGNAL_STACK);
+  if (swk_thread.signal_stack)
     sigaltstack(&(stack_t){.ss_sp = swk_thread.signal_stack, .ss_size = SIGNAL_STACK}, NULL);
 }
 
@@ -149,7 +128,7 @@ static bool in_ppoll(const struct swk_task *task) {
          (task->waits & (SWK_WAIT_IO | SWK_WAIT_SLEEP));
 }
 
-// glibc reads a deadline again when it resumes an interrupted wait.
+// Handles SWK_ORDER_SIGNAL, by which the executor ends a wait or has a thread act on its Task's order.
 static void on_order(int signal) {
   struct swk_task *task = swk_thread.task;
   if (task && LOAD(task->order) == SWK_ORDER_STACK)
@@ -165,6 +144,7 @@ static void on_order(int signal) {
     swk_leaks_check();
     errno = error;
   }
+  // This ends a timed wait, as glibc reads the deadline again when it resumes one.
   if (swk_thread.deadline)
     *swk_thread.deadline = (struct timespec){0, 1};
 }

@@ -1,5 +1,5 @@
 // The server's own sleeps.
-#include "core/core.h"
+#include "private.h"
 
 INTERPOSE int nanosleep(const struct timespec *duration, struct timespec *left) {
   if (!swk || !swk_valid_time(duration))

@@ -1,6 +1,6 @@
 // glibc's stdio goes to the kernel without calling read or write. A stream on a socket, a pipe or a random
 // device is therefore made with fopencookie, which covers every stdio function, the inline ones too.
-#include "private.h"
+#include "files.h"
 
 static ssize_t stream_read(void *fd, char *buffer, size_t size) {
   return swk_read(SWK_CALL_STDIO_INPUT, (intptr_t)fd, buffer, size);
@@ -8,14 +8,18 @@ static ssize_t stream_read(void *fd, char *buffer, size_t size) {
 
 static ssize_t stream_write(void *fd, const char *buffer, size_t size) {
   size_t total = 0;
-  for (ssize_t part; total < size && (part = swk_write(SWK_CALL_STDIO_OUTPUT, (intptr_t)fd, buffer + total,
-                                                       size - total)) > 0;)
+  while (total < size) {
+    ssize_t part = swk_write(SWK_CALL_STDIO_OUTPUT, (intptr_t)fd, buffer + total, size - total);
+    if (part <= 0)
+      break;
     total += part;
+  }
   return total;
 }
 
 static int stream_seek(void *fd, off64_t *offset, int whence) {
-  return (*offset = lseek((intptr_t)fd, *offset, whence)) < 0 ? -1 : 0;
+  *offset = lseek((intptr_t)fd, *offset, whence);
+  return *offset < 0 ? -1 : 0;
 }
 
 static int stream_close(void *fd) { return REAL(close)((intptr_t)fd); }
@@ -86,8 +90,8 @@ INTERPOSE int fputs(const char *text, FILE *stream) {
   return REAL(fputs)(text, stream);
 }
 
-// glibc makes several system calls for one line, and in a loop each of its own costs a signal. Returns -1 to
-// leave the text to it.
+// glibc makes several system calls for one line, and in the in-place loop each of its own costs a signal.
+// Returns -1 to leave the text to glibc.
 static int print_briefly(int fd, const char *format, va_list args) {
   char text[1024];
   va_list copy;

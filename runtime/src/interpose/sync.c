@@ -1,26 +1,12 @@
 // Waits for other threads and for signals. Waits that are not seen here, such as for a mutex, are found by
 // the executor a little later, and take no snapshot.
-#include "core/core.h"
-
-#define PARKED_FOR(waits, call)                                                                              \
-  ({                                                                                                         \
-    if (swk)                                                                                                 \
-      swk_park(waits, FOREVER);                                                                              \
-    __typeof__(call) result_ = call;                                                                         \
-    if (swk) {                                                                                               \
-      swk_unpark();                                                                                          \
-      swk_progress();                                                                                        \
-    }                                                                                                        \
-    result_;                                                                                                 \
-  })
-
-#define PARKED(call) PARKED_FOR(0, call)
+#include "private.h"
 
 // Prepares wait->real for a call that blocks until a deadline on the server's clock. Where sleeps are skipped
 // the executor ends the wait, and the real deadline is only a safety net.
 void swk_timed_begin(struct swk_timed_wait *wait, clockid_t clock, const struct timespec *deadline) {
   int64_t left = swk_nanoseconds(deadline) - swk_clock_now(clock);
-  left = left > 0 ? left : 0;
+  left = MAX(left, 0);
   wait->deadline = swk->live.skipped + left;
   wait->real = swk_timespec(swk_real_now(clock) + left + (left && swk_has(SWK_FEATURE_SLEEP) ? SECOND : 0));
   swk_thread.deadline = &wait->real;
@@ -43,11 +29,11 @@ bool swk_timed_end(const struct swk_timed_wait *wait, bool ran_out) {
 #define TIMED(function, clock, deadline, ...)                                                                \
   ({                                                                                                         \
     struct swk_timed_wait wait_;                                                                             \
-    bool probed_ = swk && swk_valid_time(deadline);                                                          \
-    if (probed_)                                                                                             \
+    bool timed_ = swk && swk_valid_time(deadline);                                                           \
+    if (timed_)                                                                                              \
       swk_timed_begin(&wait_, clock, deadline);                                                              \
-    int error_ = REAL(function)(__VA_ARGS__, clock, probed_ ? &wait_.real : deadline);                       \
-    if (probed_)                                                                                             \
+    int error_ = REAL(function)(__VA_ARGS__, clock, timed_ ? &wait_.real : deadline);                        \
+    if (timed_)                                                                                              \
       swk_timed_end(&wait_, error_ == ETIMEDOUT);                                                            \
     error_;                                                                                                  \
   })
@@ -64,7 +50,7 @@ TIMED_LOCK(pthread_rwlock_t, pthread_rwlock_clockwrlock, pthread_rwlock_timedwrl
 // clang-format on
 
 INTERPOSE int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex) {
-  return PARKED(REAL(pthread_cond_wait)(condition, mutex));
+  return PARKED(0, REAL(pthread_cond_wait)(condition, mutex));
 }
 
 INTERPOSE int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
@@ -88,7 +74,7 @@ INTERPOSE int sem_wait(sem_t *semaphore) {
     return 0;
   }
   errno = error;
-  return PARKED(REAL(sem_wait)(semaphore));
+  return PARKED(0, REAL(sem_wait)(semaphore));
 }
 
 INTERPOSE int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline) {
@@ -106,7 +92,7 @@ INTERPOSE int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
 
 INTERPOSE int pthread_join(pthread_t thread, void **value) {
   swk_thread_needed(thread);
-  return PARKED_FOR(SWK_WAIT_END | SWK_WAIT_JOIN, REAL(pthread_join)(thread, value));
+  return PARKED(SWK_WAIT_END | SWK_WAIT_JOIN, REAL(pthread_join)(thread, value));
 }
 
 INTERPOSE int pthread_clockjoin_np(pthread_t thread, void **value, clockid_t clock,
@@ -138,17 +124,17 @@ static bool slept_until_alarm(const sigset_t *mask) {
 }
 
 INTERPOSE int pause(void) {
-  return slept_until_alarm(NULL) ? swk_fail(EINTR) : PARKED_FOR(SWK_WAIT_END, REAL(pause)());
+  return slept_until_alarm(NULL) ? swk_fail(EINTR) : PARKED(SWK_WAIT_END, REAL(pause)());
 }
 
 INTERPOSE int sigsuspend(const sigset_t *mask) {
-  return slept_until_alarm(mask) ? swk_fail(EINTR) : PARKED(REAL(sigsuspend)(mask));
+  return slept_until_alarm(mask) ? swk_fail(EINTR) : PARKED(0, REAL(sigsuspend)(mask));
 }
 
-INTERPOSE int sigwait(const sigset_t *set, int *signal) { return PARKED(REAL(sigwait)(set, signal)); }
+INTERPOSE int sigwait(const sigset_t *set, int *signal) { return PARKED(0, REAL(sigwait)(set, signal)); }
 
 INTERPOSE int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout) {
-  int signal = PARKED(REAL(sigtimedwait)(set, info, timeout));
+  int signal = PARKED(0, REAL(sigtimedwait)(set, info, timeout));
   if (signal > 0 && info)
     info->si_pid = swk_to_repeatable(info->si_pid);
   return signal;

@@ -1,6 +1,7 @@
 // The system calls that servers and libraries make through syscall(2) for want of a libc function.
-// A library may have made its own such function that way, so none of them is passed on to one.
-#include "core/core.h"
+// A library may have built its own getrandom or close_range that way, so passing a call on to the real
+// function of that name could go round in a circle.
+#include "private.h"
 
 #include <linux/futex.h>
 
@@ -10,13 +11,8 @@ static long futex(long a[6]) {
   const struct timespec *limit = (struct timespec *)a[3];
   if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET)
     return REAL(syscall)(SYS_futex, a[0], a[1], a[2], a[3], a[4], a[5]);
-  if (!swk_valid_time(limit)) {
-    swk_park(0, FOREVER);
-    long result = REAL(syscall)(SYS_futex, a[0], a[1], a[2], a[3], a[4], a[5]);
-    swk_unpark();
-    swk_progress();
-    return result;
-  }
+  if (!swk_valid_time(limit))
+    return PARKED(0, REAL(syscall)(SYS_futex, a[0], a[1], a[2], a[3], a[4], a[5]));
   clockid_t clock = a[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
   bool relative = operation == FUTEX_WAIT;
   struct timespec deadline = relative ? swk_timespec(swk_clock_now(clock) + swk_nanoseconds(limit)) : *limit;
@@ -36,9 +32,9 @@ INTERPOSE long syscall(long number, ...) {
   va_end(args);
   switch (swk ? number : -1) {
   case SYS_getpid:
-    return swk_own_pid();
+    return getpid();
   case SYS_gettid:
-    return swk_own_tid();
+    return gettid();
   case SYS_futex:
     return futex(a);
   case SYS_tgkill:
@@ -51,7 +47,7 @@ INTERPOSE long syscall(long number, ...) {
   case SYS_getrandom:
     if (!swk_has(SWK_FEATURE_RANDOM))
       break;
-    swk_crypto_seeding((uintptr_t)__builtin_return_address(0));
+    swk_crypto_seeding(CALLER);
     swk_random_fill((void *)a[0], a[1]);
     return a[1];
   case SYS_capset:

@@ -1,6 +1,6 @@
 // A timerfd runs on the server's clock. The kernel's timer stays idle, and a wait for any descriptor counts
 // as ending when the next one is due.
-#include "core/core.h"
+#include "private.h"
 
 static struct timer {
   bool armed;
@@ -67,7 +67,7 @@ INTERPOSE int timerfd_gettime(int fd, struct itimerspec *setting) {
   const struct timer *t = result ? NULL : find(fd);
   if (t) {
     int64_t left = t->deadline - swk->live.skipped;
-    *setting = (struct itimerspec){swk_timespec(t->interval), swk_timespec(left > 0 ? left : 1)};
+    *setting = (struct itimerspec){swk_timespec(t->interval), swk_timespec(MAX(left, 1))};
   }
   return result;
 }
@@ -87,6 +87,6 @@ INTERPOSE int timerfd_settime(int fd, int flags, const struct itimerspec *settin
   // A timer that is due at once is a way to wake another thread.
   if (left > 1000 && arm(fd, left, swk_nanoseconds(&setting->it_interval)))
     return 0;
-  return REAL(timerfd_settime)(
-      fd, 0, &(struct itimerspec){setting->it_interval, swk_timespec(left > 0 ? left : 1)}, NULL);
+  return REAL(timerfd_settime)(fd, 0, &(struct itimerspec){setting->it_interval, swk_timespec(MAX(left, 1))},
+                               NULL);
 }

@@ -1,31 +1,23 @@
 // Every wait for a descriptor or for time comes down to one ppoll, which the executor can end early.
-#include "hooks.h"
+#include "private.h"
 
-// Sleeps skipped at once after an event. A thread that sleeps more often than this is probably in an idle
-// loop, and from then on parks like a background thread, for the executor to wake as needed.
+// How many sleeps are skipped at once after an event. A thread that sleeps more often than this is probably
+// in an idle loop, and from then on parks like a background thread, for the executor to wake as needed.
 #define SLEEP_CREDIT 64
-// Probes that find nothing before a loop that never blocks is made to pause. Fewer would cut short an event
-// loop that does its work in slices.
+// After this many polls that find nothing, a loop that never blocks is made to pause. Fewer would cut short
+// an event loop that does its work in slices.
 #define SPIN_LIMIT 64
-// A polling loop shows itself by probing and sleeping twice. Once is common in the work on a message.
+// A polling loop shows itself by polling and sleeping twice. Once is common in the work on a message.
 #define IDLE_ROUNDS 2
 
 // Notes that the thread has something to work on.
 void swk_progress(void) {
   swk_thread.credit = SLEEP_CREDIT;
-  swk_thread.spins = swk_thread.probed = swk_thread.idle_rounds = 0;
+  swk_thread.spins = swk_thread.polled = swk_thread.idle_rounds = 0;
   swk_unused_stack_touched();
 }
 
-uint32_t swk_waits_of(const struct pollfd *fds, nfds_t count) {
-  uint32_t waits = SWK_WAIT_IO;
-  for (nfds_t i = 0; i < count; i++)
-    if (fds[i].fd >= 0 && (fds[i].events & (POLLIN | POLLRDNORM)))
-      waits |= swk_role_waits(swk_role(fds[i].fd));
-  return waits;
-}
-
-// Parks once. Returns like ppoll, and 0 too if the executor made the process a template or a loop.
+// Parks once. Returns like ppoll, and 0 too if the executor made the process a template or an in-place loop.
 static int park_in_ppoll(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *mask,
                          uint32_t waits) {
   struct timespec limit = swk_timespec(timeout);
@@ -57,7 +49,8 @@ int swk_wait(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *
     int64_t timer = count ? swk_timer_next() : FOREVER;
     int64_t end = timer == FOREVER || (deadline != FOREVER && deadline < timer) ? deadline : timer;
     int64_t left = end - swk->live.skipped;
-    if ((ready = park_in_ppoll(fds, count, end == FOREVER ? FOREVER : left > 0 ? left : 0, mask, waits)))
+    ready = park_in_ppoll(fds, count, end == FOREVER ? FOREVER : MAX(left, 0), mask, waits);
+    if (ready)
       break;
     swk_timers_fire();
     ready = REAL(ppoll)(fds, count, &(struct timespec){0, 0}, mask);
@@ -71,11 +64,11 @@ int swk_wait(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *
 
 // Returns 0, or -1 if a signal came first.
 int swk_sleep(int64_t duration, const sigset_t *mask) {
-  uint32_t probed = swk_thread.probed;
-  swk_thread.idle_rounds = probed ? swk_thread.idle_rounds + 1 : 0;
-  swk_thread.probed = swk_thread.spins = 0;
+  uint32_t polled = swk_thread.polled;
+  swk_thread.idle_rounds = polled ? swk_thread.idle_rounds + 1 : 0;
+  swk_thread.polled = swk_thread.spins = 0;
   if (swk_thread.idle_rounds >= IDLE_ROUNDS)
-    return swk_wait(NULL, 0, duration, mask, SWK_WAIT_SLEEP | probed);
+    return swk_wait(NULL, 0, duration, mask, SWK_WAIT_SLEEP | polled);
   if (duration == FOREVER || !swk_thread.credit || !swk_has(SWK_FEATURE_SLEEP))
     return swk_wait(NULL, 0, duration, mask, SWK_WAIT_SLEEP);
   swk_thread.credit--;
@@ -84,14 +77,15 @@ int swk_sleep(int64_t duration, const sigset_t *mask) {
   return 0;
 }
 
-// Notes a probe that would have had to block. waits says what it looked for.
+// Notes a poll, or another call that does not block, that has found nothing. waits says what it looked for.
 void swk_found_nothing(uint32_t waits) {
-  swk_thread.probed |= waits;
-  if (++swk_thread.spins < SPIN_LIMIT)
+  swk_thread.polled |= waits;
+  swk_thread.spins++;
+  if (swk_thread.spins < SPIN_LIMIT)
     return;
   int error = errno;
-  waits = swk_thread.probed;
-  swk_thread.probed = swk_thread.spins = 0;
+  waits = swk_thread.polled;
+  swk_thread.polled = swk_thread.spins = 0;
   swk_wait(NULL, 0, MILLISECOND, NULL, SWK_WAIT_SLEEP | waits);
   errno = error;
 }

@@ -2,13 +2,13 @@
 // hash table with linear probing finds it.
 #include "private.h"
 
-uint32_t swk_memory_lock;
 struct swk_list swk_blocks;
 
-// The table has places in the list, plus 1, as has the chain of those that are vacant.
+// An entry is an index in the list plus 1, so that 0 means none. The table holds entries. vacant is the first
+// of a chain of unused ones, which goes on through their dump.object.
 static uint32_t *table, vacant;
 static size_t capacity;
-// The first early objects are from before the client turned up.
+// Blocks are numbered from 1 to objects. Those up to early are from before the client turned up.
 static uint64_t objects, early;
 
 bool swk_is_early(const struct swk_dump *dump) {
@@ -70,14 +70,13 @@ static uint32_t new_entry(void) {
   return entry;
 }
 
-// origin is the block that realloc made this one from, or null.
 void swk_block_add(const void *address, size_t size, uintptr_t caller, const struct swk_dump *origin) {
   swk_lock(&swk_memory_lock);
   if (make_room()) {
     uint32_t *entry = find((uintptr_t)address);
     if (!*entry)
       *entry = new_entry();
-    // Behind operator new or strdup, the caller says nothing. The last instrumented code does.
+    // Behind operator new or strdup the caller is always the same, so the last instrumented code is the site.
     struct swk_dump block =
         origin ? *origin
                : (struct swk_dump){.object = ++objects,
@@ -101,6 +100,7 @@ bool swk_block_remove(const void *address, struct swk_dump *removed) {
     *removed = *block_of(*entry);
     swk_list_set(&swk_blocks, *entry - 1, (struct swk_dump){.object = vacant});
     vacant = *entry;
+    // Later entries move up into the gap, unless that would put them before their home.
     size_t mask = capacity - 1, gap = entry - table;
     for (size_t i = (gap + 1) & mask; table[i]; i = (i + 1) & mask) {
       if (((i - home(block_of(table[i])->address)) & mask) < ((i - gap) & mask))
@@ -121,7 +121,8 @@ static enum worth worth_of(size_t index) {
   return !block->storage ? VACANT : swk_is_early(block) ? EARLY : LATE;
 }
 
-// An image lists only the first blocks. This moves the others there, as far as those are worth less.
+// An image lists only the first SWK_MAX_BLOCKS records. This swaps later blocks into that part of the list,
+// in place of vacant records first and then of early blocks.
 void swk_blocks_gather(void) {
   bool moved = false;
   for (enum worth least = VACANT; least < LATE; least++)
@@ -145,7 +146,6 @@ void swk_blocks_gather(void) {
   }
 }
 
-// Records a block that may never have been in a snapshot.
 void swk_block_freed(const struct swk_dump *block) {
   if (swk->live.serving != swk_pid)
     return;

@@ -1,35 +1,18 @@
-// Copies memory to an image, and marks the stretches that this changes.
+// Copies memory to an image. An image is divided into stretches of SWK_STRETCH bytes, and the executor looks
+// only at those that are marked as changed.
 #include "private.h"
 
-typedef uint64_t vector __attribute__((vector_size(16), aligned(1), may_alias));
-static const uint8_t zeros[SWK_STRETCH];
+_Static_assert(SWK_STRETCH <= sizeof swk_zeros, "a stretch is compared with swk_zeros");
 
-static bool differ(const uint8_t *a, const uint8_t *b, size_t size) {
-  enum { RUN = 16 };
-  size_t i = 0;
-  vector any = {0};
-  for (; i + RUN * sizeof any <= size; i += RUN * sizeof any) {
-    _Pragma("GCC unroll 16") for (int j = 0; j < RUN; j++) any |=
-        ((vector *)(a + i))[j] ^ ((vector *)(b + i))[j];
-    if (any[0] | any[1])
-      return true;
-  }
-  for (; i + sizeof any <= size; i += sizeof any)
-    any |= *(vector *)(a + i) ^ *(vector *)(b + i);
-  for (; i < size; i++)
-    any[0] |= a[i] ^ b[i];
-  return any[0] | any[1];
-}
-
-// Writes within one stretch. One that is blank is not touched, so that it takes no memory.
+// Writes within one stretch. A stretch that is all zeros is not even read, so that it takes no memory.
 static void put(struct swk_snapshot *image, size_t at, const uint8_t *from, size_t size) {
   uint8_t *filled = &image->filled[at / SWK_STRETCH], *to = image->data + at;
-  if (!differ(from, *filled ? to : zeros, size))
+  if (!swk_differ(from, *filled ? to : swk_zeros, size))
     return;
   image->changed[at / SWK_STRETCH] = 1;
   STORE(*filled, 1);
   swk_copy(to, from, size);
-  if (size == SWK_STRETCH && !differ(to, zeros, size))
+  if (size == SWK_STRETCH && !swk_differ(to, swk_zeros, size))
     STORE(*filled, 0);
 }
 
@@ -49,7 +32,7 @@ bool swk_image_write(struct swk_snapshot *image, size_t at, uintptr_t from, size
     uintptr_t next = from + done;
     size_t part = MIN(size - done, MIN(SWK_STRETCH - (at + done) % SWK_STRETCH, PAGE - next % PAGE));
     if (!marks || swk_marked(marks, next))
-      put(image, at + done, faulted ? zeros : (const uint8_t *)next, part);
+      put(image, at + done, faulted ? swk_zeros : (const uint8_t *)next, part);
     done += part;
   }
   swk_thread.recovery = NULL;

@@ -2,7 +2,7 @@
 // there is none. If not all fit, the blocks from before the client turned up are left out first.
 #include "private.h"
 
-// From this size an object's pages coincide with stretches, so that its blank ones are known to be.
+// An object of this size is placed so that its pages coincide with stretches, and its blank pages stay blank.
 #define ALIGNED (16 * PAGE)
 // What early blocks leave free in a crowded server, so that they need not make way for each new one.
 #define RESERVE (1 << 20)
@@ -35,7 +35,7 @@ void swk_layout_reset(void) {
   has_early = false;
 }
 
-// Returns false if the image is too full of gaps.
+// Returns false if the end of the image is reached, through the gaps that freed blocks have left.
 static bool give_place(struct swk_record *record) {
   struct swk_dump *dump = &record->dump;
   size_t at = end + (dump->size >= ALIGNED ? (dump->address - end) % SWK_STRETCH : 0);
@@ -51,7 +51,7 @@ static bool give_place(struct swk_record *record) {
 
 static bool wants_place(const struct swk_record *record) { return record->dump.storage && !record->placed; }
 
-// Places either the early blocks or all else. Returns false if it takes a fresh start.
+// Places either the early blocks or all else. Returns false if all must be placed anew to make room.
 static bool place(struct swk_list *list, size_t count, bool early, size_t budget) {
   for (struct swk_record *r = list->records + list->first_unplaced; r < list->records + count; r++) {
     if (!wants_place(r) || swk_is_early(&r->dump) != early ||

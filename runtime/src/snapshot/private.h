@@ -1,24 +1,23 @@
-// A snapshot brings an image in shared memory up to date, where it outlives a crash. There is one image for
-// each moment. Globals and heap blocks keep their place in both, so only what has changed is written, and
-// marked for the executor. In a large server, only the pages that the kernel has seen written are read.
+// What the files of snapshot/ share among themselves.
 #pragma once
 
-#include "core/core.h"
+#include "snapshot/snapshot.h"
 
 #pragma GCC visibility push(hidden)
 
 // layout.c
+// A record is a heap block or a segment of globals.
 struct swk_record {
-  // Its storage is 0 in a vacant place.
+  // dump.storage is 0 in a record that is vacant.
   struct swk_dump dump;
-  // placed says that it has an offset, and watched that writes to it are seen. Bit i of copied says that
-  // image i has had it there.
+  // placed says that it has an offset in the images, and watched that the kernel tracks writes to it. Bit i
+  // of copied says that it has been copied to that offset in image i.
   bool placed, watched;
   uint8_t copied;
 };
 struct swk_list {
   struct swk_record *records;
-  // None before first_unplaced wants a place.
+  // Every record before first_unplaced is placed or vacant.
   size_t count, first_unplaced;
 };
 extern struct swk_list swk_blocks, swk_segments;
@@ -39,7 +38,7 @@ bool swk_segments_list(void);
 
 // written.c
 #define MARKS (1 << 15)
-// A bit for each page, which pages far apart share.
+// A set of pages, with a bit for each. Pages that lie far apart share a bit, so it may hold too many.
 struct swk_marks {
   uint64_t words[MARKS / 64];
 };
@@ -54,7 +53,12 @@ bool swk_written_watch(uintptr_t address, size_t size);
 void swk_written_forget(void);
 void swk_written_collect(struct swk_marks *marks, size_t count, bool ask);
 
-// image.c. Only the marked pages are read, or all if marks is null. Returns whether all could be.
+// stacks.c and snapshot.c
+void swk_stack_record(void);
+void swk_stacks_dump(struct swk_snapshot *snapshot);
+void swk_dump(struct swk_snapshot *snapshot, struct swk_dump dump, const void *extra, size_t extra_size);
+
+// image.c. Only the marked pages are read, or all if marks is null. Returns whether all could be read.
 bool swk_image_write(struct swk_snapshot *image, size_t at, uintptr_t from, size_t size,
                      const struct swk_marks *marks);
 

@@ -1,4 +1,4 @@
-// The stretches of memory that hold the server's globals. The executor cuts the variables out of them.
+// The segments of memory that hold the server's globals. The executor cuts the variables out of them.
 #include "private.h"
 
 static struct swk_record records[MAX_SEGMENTS];
@@ -22,7 +22,7 @@ static void add(struct listing *listing, const struct swk_own_module *module, ui
   listing->count++;
 }
 
-// The executor lists a module's holes in order of address.
+// A hole is a variable that is too large for a snapshot. The executor lists them in order of address.
 static void add_around_holes(struct listing *listing, const struct swk_own_module *module, const char *from,
                              const char *to) {
   uintptr_t start = (uintptr_t)from, end = (uintptr_t)to;

@@ -1,11 +1,11 @@
 // The frames and thread-locals of each thread. A thread can only unwind itself, so it leaves a record
 // whenever it parks, for the thread that takes the snapshot. The executor cuts the objects out of the frames.
-#include "core/core.h"
+#include "private.h"
 
-#include <link.h>
 #include <unwind.h>
 
 #if defined(__x86_64__)
+// The DWARF numbers of the registers that survive a call. A variable's place may be given relative to them.
 static const int callee_saved[] = {3, 6, 12, 13, 14, 15};
 #elif defined(__aarch64__)
 static const int callee_saved[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29};
@@ -66,10 +66,11 @@ static int find_locals(struct dl_phdr_info *module, size_t size, void *argument)
   uintptr_t block = (uintptr_t)module->dlpi_tls_data, inside = (uintptr_t)module->dlpi_phdr;
   if (!block || !swk_own_module(inside))
     return 0;
-  for (const ElfW(Phdr) *p = module->dlpi_phdr; p < module->dlpi_phdr + module->dlpi_phnum; p++) {
+  EACH_HEADER (p, module) {
     if (p->p_type != PT_TLS)
       continue;
     uintptr_t end = block + p->p_memsz, own = (uintptr_t)&swk_thread;
+    // The program's thread-locals include the runtime's, which are left out.
     bool shared = own >= block && own < end;
     add_locals(argument, block, block, shared ? own : end, inside);
     if (shared)
@@ -80,9 +81,11 @@ static int find_locals(struct dl_phdr_info *module, size_t size, void *argument)
 
 void swk_stack_record(void) {
   // The unwinder takes the loader's lock, under which other threads allocate. So it works on a second record.
+  bool first = !swk_thread.stack;
+  if (first)
+    swk_thread.stack = swk_pages(2 * sizeof *swk_thread.stack);
   struct swk_stack *stack = swk_thread.stack;
-  bool first = !stack;
-  if (first && !(stack = swk_thread.stack = swk_pages(2 * sizeof *stack)))
+  if (!stack)
     return;
   struct swk_stack *draft = stack + 1;
   draft->frame_count = draft->local_count = 0;
@@ -101,11 +104,10 @@ void swk_stack_record(void) {
   swk_unlock(&swk_memory_lock);
 }
 
-// Called as a thread ends. It records nothing afterwards.
 void swk_stack_forget(void) {
   struct swk_stack *stack = swk_thread.stack;
   swk_thread.ending = true;
-  // A loop takes no snapshots, and would only have to map it again.
+  // The in-place loop takes no snapshots, and would only have to map it again.
   if (!stack || swk_looping)
     return;
   swk_lock(&swk_memory_lock);

@@ -1,6 +1,7 @@
 // Asks the kernel which pages have been written to. A userfaultfd in asynchronous mode has it note the first
 // write to a page, by the server or by a system call, and PAGEMAP_SCAN collects the notes. That needs Linux
-// 6.7. Wherever a step fails, every page counts as written.
+// 6.7, and a seccomp profile that allows userfaultfd, as deploy/seccomp.json does not. Wherever a step fails,
+// every page counts as written.
 #include "private.h"
 
 // The system's headers may be older than its kernel.
@@ -24,7 +25,7 @@ struct run {
 
 #define FAULTS SWK_WATCH_DESCRIPTOR
 #define PAGEMAP (SWK_WATCH_DESCRIPTOR + 1)
-// Each area costs a system call, which is worth more than this gap.
+// Ranges that lie this close are joined into one area, since each area costs a system call.
 #define GAP (16 * PAGE)
 
 static enum { UNTRIED, OPEN, REFUSED } state;
@@ -57,7 +58,7 @@ bool swk_written_watch(uintptr_t address, size_t size) {
 
 void swk_written_forget(void) { area_count = 0; }
 
-// The descriptors' numbers stay taken.
+// Copies of another descriptor take the place of the two, so that the server never gets their numbers.
 void swk_written_stop(void) {
   for (int fd = FAULTS; state != UNTRIED && fd <= PAGEMAP; fd++)
     REAL(syscall)(SYS_dup3, SWK_REPORT_DESCRIPTOR, fd, 0);

@@ -1,5 +1,4 @@
-// The functions that the runtime defines in the server's executable, and the way to the definitions that
-// they hide: a sanitizer's interceptor where there is one, else the next library's.
+// The system's headers, and the list of the functions of libc that REAL can call.
 #pragma once
 
 #include <dirent.h>
@@ -7,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <link.h>
 #include <malloc.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -75,9 +75,11 @@ int __open64_2(const char *path, int flags), __openat64_2(int folder, const char
 #define SWK_SINCE_2_36(X)
 #endif
 
+// These have a twin for large files, whose name has 64 in it.
 #define SWK_TWINS(X, bits) \
   X(open##bits) X(openat##bits) X(__open##bits##_2) X(__openat##bits##_2) X(creat##bits) X(truncate##bits) \
   X(freopen##bits) X(scandir##bits) X(mkstemp##bits) X(mkstemps##bits) X(mkostemp##bits) X(mkostemps##bits)
+// These take a path. libraries.go reads the names.
 #define SWK_PATHS(X) SWK_TWINS(X, ) SWK_TWINS(X, 64) \
   X(access) X(eaccess) X(euidaccess) X(faccessat) X(statx) X(readlink) X(readlinkat) \
   X(opendir) X(chdir) X(fchdir) X(chroot) X(mkdir) X(mkdirat) X(mkdtemp) X(mkfifo) X(mkfifoat) \
@@ -112,29 +114,3 @@ int __open64_2(const char *path, int flags), __openat64_2(int folder, const char
   X(setfsuid) X(setfsgid) SWK_PATHS(X) \
   SWK_SINCE_2_33(X) SWK_SINCE_2_34(X) SWK_SINCE_2_35(X) SWK_SINCE_2_36(X)
 // clang-format on
-
-#define SWK_POINTER(name) __typeof__(name) *name;
-struct swk_real {
-  SWK_FUNCTIONS(SWK_POINTER)
-};
-
-#pragma GCC visibility push(hidden)
-extern struct swk_real swk_real;
-extern bool swk_resolved;
-void swk_resolve(void);
-void swk_imports_resolve(void);
-void swk_allocator_resolve(void);
-void swk_allocator_start(void);
-#pragma GCC visibility pop
-
-// A sanitizer calls some of the functions while it starts, before the runtime has.
-#define REAL(name) (__builtin_expect(swk_resolved, 1) ? (void)0 : swk_resolve(), swk_real.name)
-
-// Definitions are weak, so that a server may have a function of the same name. The runtime's own calls never
-// go there: see bind.go. A sanitizer that is linked statically comes first with weak definitions of its own,
-// which only strong ones override.
-#ifdef SWK_STATIC_SANITIZER
-#define INTERPOSE __attribute__((visibility("default")))
-#else
-#define INTERPOSE __attribute__((visibility("default"), weak))
-#endif

@@ -1,5 +1,6 @@
-// Records the way that the server takes through each function, for line and branch coverage.
-#include "core/core.h"
+// Edge coverage, and the steps from which `statewalk coverage` finds lines and branches. A step is two probes
+// that run one after the other in one frame, whatever is called in between.
+#include "private.h"
 
 // The last probe of each frame on a thread's stack.
 struct swk_trail {
@@ -9,6 +10,7 @@ struct swk_trail {
   } frames[4095];
 };
 
+// Lists a step once. Threads and processes share the hash table, without a lock.
 static void record(uintptr_t from, uintptr_t to) {
   struct swk_steps *steps = &swk->steps;
   uint64_t tag = swk_mix(swk_mix(from) + to) | 1;
@@ -25,10 +27,13 @@ static void record(uintptr_t from, uintptr_t to) {
   }
 }
 
-void swk_step(uintptr_t frame, uintptr_t place) {
-  if (!swk_thread.trail && !(swk_thread.trail = swk_pages(sizeof *swk_thread.trail)))
-    return;
+static __attribute__((noinline)) void step(uintptr_t frame, uintptr_t place) {
+  if (!swk_thread.trail)
+    swk_thread.trail = swk_pages(sizeof *swk_thread.trail);
   struct swk_trail *trail = swk_thread.trail;
+  if (!trail)
+    return;
+  // The frames below this one have returned.
   size_t depth = trail->depth;
   while (depth && trail->frames[depth - 1].frame < frame)
     depth--;
@@ -39,4 +44,17 @@ void swk_step(uintptr_t frame, uintptr_t place) {
     trail->frames[depth++].place = place;
   }
   trail->depth = depth;
+}
+
+void swk_edge(uintptr_t pc, uintptr_t place) {
+  swk_count_edge(swk->coverage, &swk_thread.last, pc, place);
+  // The stub jumps here, so the saved frame pointer is the instrumented function's.
+  if (__builtin_expect(swk->live.stepping, 0))
+    step(*(uintptr_t *)__builtin_frame_address(0), place);
+}
+
+void swk_coverage_refresh(void) {
+  for (size_t i = 0; i < swk_own_module_count; i++)
+    if (swk_own_modules[i].whole)
+      swk_own_modules[i].link->coverage = swk->live.stepping ? NULL : swk->coverage;
 }

@@ -1,10 +1,7 @@
-// Keeps a Task in shared memory for each thread, so that the executor can tell when the work has stopped.
-#include "core/core.h"
-
-bool swk_looping;
-
-__thread struct swk_thread_state __statewalk_thread __attribute__((tls_model("initial-exec")));
-pid_t swk_pid;
+// Keeps a Task in shared memory for each thread, so that the executor can tell when the work on a message has
+// stopped. A thread that has found nothing to do parks: it marks its Task before it blocks, and rings if it
+// was the last to run. The executor can end the wait with an order.
+#include "private.h"
 
 static pthread_key_t exit_key;
 // Stands in when the table is full. The executor then relies on the kernel's list of threads.
@@ -15,7 +12,7 @@ struct swk_task *swk_task_reserve(void) {
   for (uint32_t i = 0; i < SWK_MAX_TASKS; i++) {
     if (!SWAP_IF(swk->tasks[i].state, SWK_TASK_FREE, SWK_TASK_RUNNING))
       continue;
-    for (uint32_t count; (count = LOAD(swk->live.task_count)) <= i;)
+    for (uint32_t count = LOAD(swk->live.task_count); count <= i; count = LOAD(swk->live.task_count))
       SWAP_IF(swk->live.task_count, count, i + 1);
     FETCH_ADD(swk->live.activity, 1);
     return &swk->tasks[i];
@@ -98,45 +95,4 @@ void swk_tasks_start(void) {
   if (before)
     swk_task_adopt(before);
   swk_task_set(SWK_TASK_RUNNING);
-}
-
-// What a new thread needs. Its creator cannot lend its stack without waiting for it.
-static struct launch {
-  uint32_t taken;
-  void *(*function)(void *);
-  void *argument;
-  struct swk_task *task;
-  pid_t tid;
-  size_t stack_size;
-} launches[SWK_MAX_TASKS];
-
-static void *thread_starts(void *argument) {
-  struct launch *slot = argument, launch = *slot;
-  STORE(slot->taken, 0);
-  swk_task_adopt(launch.task);
-  swk_thread.tid = launch.tid;
-  swk_pid_bind(launch.tid, REAL(gettid)());
-  swk_signal_stack_start();
-  swk_unused_stack_start(pthread_self(), launch.stack_size);
-  return launch.function(launch.argument);
-}
-
-INTERPOSE int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
-                             void *argument) {
-  if (!swk)
-    return REAL(pthread_create)(thread, attributes, function, argument);
-  swk_admit();
-  struct launch *launch = launches;
-  while (!SWAP_IF(launch->taken, 0, 1))
-    launch = launch + 1 < launches + COUNT(launches) ? launch + 1 : launches;
-  *launch = (struct launch){
-      1, function, argument, swk_task_reserve(), swk_pid_reserve(), swk_stack_size(attributes)};
-  int error = REAL(pthread_create)(thread, attributes, thread_starts, launch);
-  if (error) {
-    STORE(launch->task->state, SWK_TASK_FREE);
-    STORE(launch->taken, 0);
-  } else {
-    swk_thread_created(*thread);
-  }
-  return error;
 }
