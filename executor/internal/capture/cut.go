@@ -73,6 +73,7 @@ func (p piece) part(address, size uint64) (piece, bool) {
 	return p, true
 }
 
+// appendVariables cuts out the variables, which are sorted by their offset from base.
 func appendVariables(pieces []piece, whole piece, variables []schemas.Symbol, base uint64) []piece {
 	first := sort.Search(len(variables), func(i int) bool { return base+variables[i].Offset >= whole.region.Address })
 	for _, variable := range variables[first:] {
@@ -88,7 +89,8 @@ func appendVariables(pieces []piece, whole piece, variables []schemas.Symbol, ba
 	return pieces
 }
 
-// appendLocals takes a frame's bytes and its registers in data.
+// appendLocals cuts the objects of schemas.MinStackObject bytes or more out of a frame, by DWARF or by ASan's
+// description of it. data is the frame's bytes, followed by its registers.
 func appendLocals(pieces []piece, whole piece, module *symbols.Module, bias, pc uint64, data []byte) []piece {
 	registers := data[whole.region.Size:]
 	frame := symbols.StackFrame{

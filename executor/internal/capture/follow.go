@@ -19,9 +19,10 @@ type follower struct {
 	// modules are those that they were cut by. A program that the server starts may have listed its own.
 	modules []module
 	open    map[regionKey]*openRegion
-	heap    map[uint64]bool
-	// tenants has for each stretch the lasting regions that are, or have been, in it.
-	tenants [][]*openRegion
+	// heap has the numbers of the heap blocks that have been in a snapshot.
+	heap map[uint64]bool
+	// regionsIn has for each stretch of the images the globals and heap blocks that are, or have been, in it.
+	regionsIn [][]*openRegion
 	// stale has for each image the stretches in which it may differ from the mirrors.
 	stale [2]stretches
 	// due and leaving are the regions of the snapshot at hand that may have changed, and that may be gone.
@@ -33,12 +34,13 @@ type regionKey struct {
 	object, address, size, site uint64
 }
 
+// An openRegion is a region of the trace that was in the latest snapshot, until it is closed.
 type openRegion struct {
 	key  regionKey
 	rank rank
 	// index is in the trace, and offset in the images.
 	index, offset int
-	// cut and looked are the latest snapshots, from 1, in which it was cut out of a dump, and was due.
+	// cut is the latest snapshot in which it was cut out of a dump, and looked the latest in which it was due. They count from 1.
 	cut, looked int
 	closed      bool
 	mirror
@@ -46,24 +48,28 @@ type openRegion struct {
 
 // follow returns the patches of the trace's next snapshot.
 func (f *follower) follow(image int, modules []module) (patches []schemas.Patch) {
-	raw, number := &f.library.shared.Snapshots[image], len(f.trace.Snapshots)+1
+	raw := &f.library.shared.Snapshots[image]
+	number := len(f.trace.Snapshots) + 1
 	stale, other := &f.stale[image], &f.stale[1-image]
 	f.due, f.leaving = f.due[:0], f.leaving[:0]
 	f.followDumps(raw, modules, number)
-	for i, tenants := range f.tenants {
+	for i, regions := range f.regionsIn {
 		if raw.Changed[i] != 0 {
-			raw.Changed[i], stale[i] = 0, true
+			raw.Changed[i] = 0
+			stale[i] = true
 		}
 		if stale[i] {
-			f.tenants[i] = slices.DeleteFunc(tenants, func(r *openRegion) bool { return r.closed })
-			for _, r := range f.tenants[i] {
+			f.regionsIn[i] = slices.DeleteFunc(regions, func(r *openRegion) bool { return r.closed })
+			for _, r := range f.regionsIn[i] {
 				f.look(r, number)
 			}
 		}
 	}
 	slices.SortFunc(f.due, func(a, b *openRegion) int { return a.rank.compare(b.rank) })
 	for _, r := range f.due {
-		contents, among := raw.Data[r.offset:r.offset+int(r.key.size)], stale
+		contents := raw.Data[r.offset : r.offset+int(r.key.size)]
+		among := stale
+		// A region that was just cut may have moved, so all of it is compared, in this image and later in the other.
 		if r.cut == number {
 			among = nil
 			other.add(r.offset, r.offset+len(contents))
@@ -73,21 +79,25 @@ func (f *follower) follow(image int, modules []module) (patches []schemas.Patch)
 			patches = append(patches, schemas.Patch{Region: r.index, Offset: uint64(span[0]), Data: slices.Clone(contents[span[0]:span[1]])})
 		}
 	}
-	clear(stale[:len(f.tenants)])
+	clear(stale[:len(f.regionsIn)])
 	return patches
 }
 
+// look makes a region due, once for each snapshot.
 func (f *follower) look(r *openRegion, number int) {
 	if r.looked != number {
-		r.looked, f.due = number, append(f.due, r)
+		r.looked = number
+		f.due = append(f.due, r)
 	}
 }
 
 // followDumps opens and closes regions. What a frame holds depends on its contents, so each is cut again.
 func (f *follower) followDumps(raw *contract.Snapshot, modules []module, number int) {
-	now, pieces := raw.Dumps[:min(raw.Count, contract.MaxDumps)], f.library.pieces[:0]
+	now := raw.Dumps[:min(raw.Count, contract.MaxDumps)]
+	pieces := f.library.pieces[:0]
 	if more := len(now) - len(f.dumps); more > 0 {
-		f.dumps, f.slots = append(f.dumps, make([]contract.Dump, more)...), append(f.slots, make([][]*openRegion, more)...)
+		f.dumps = append(f.dumps, make([]contract.Dump, more)...)
+		f.slots = append(f.slots, make([][]*openRegion, more)...)
 	}
 	alike := slices.Equal(modules, f.modules)
 	f.modules = modules
@@ -99,13 +109,15 @@ func (f *follower) followDumps(raw *contract.Snapshot, modules []module, number 
 		if dump == f.dumps[slot] && dump.Offset < contract.FramesOffset && (alike || schemas.Storage(dump.Storage) != schemas.StorageGlobal) {
 			continue
 		}
-		// Those of two snapshots can be in the sum at once. More is the work of a stray write.
+		// Halfway through this loop, size can count the dumps of two snapshots. More is the work of a stray write.
 		f.size -= f.dumps[slot].Size
 		if dump.Size > 2*schemas.MaxSnapshotSize-f.size {
 			dump = contract.Dump{}
 		}
 		f.leaving = append(f.leaving, f.slots[slot]...)
-		f.dumps[slot], f.slots[slot], f.size = dump, f.slots[slot][:0], f.size+dump.Size
+		f.dumps[slot] = dump
+		f.slots[slot] = f.slots[slot][:0]
+		f.size += dump.Size
 		pieces = f.library.appendPieces(pieces, raw, slot, dump, modules)
 	}
 	f.library.pieces = pieces
@@ -121,7 +133,9 @@ func (f *follower) followDumps(raw *contract.Snapshot, modules []module, number 
 	}
 	for _, r := range f.leaving {
 		if r.cut != number {
-			r.closed, r.mirror, f.trace.Regions[r.index].End = true, mirror{}, number-1
+			r.closed = true
+			r.mirror = mirror{}
+			f.trace.Regions[r.index].End = number - 1
 			delete(f.open, r.key)
 		}
 	}
@@ -145,14 +159,15 @@ func (f *follower) continued(p *piece, number int) *openRegion {
 	}
 	if r.offset != p.offset && p.offset < contract.FramesOffset {
 		for i := p.offset / contract.Stretch; i*contract.Stretch < p.offset+int(region.Size); i++ {
-			f.tenants = append(f.tenants, make([][]*openRegion, max(i+1-len(f.tenants), 0))...)
-			f.tenants[i] = append(f.tenants[i], r)
+			f.regionsIn = append(f.regionsIn, make([][]*openRegion, max(i+1-len(f.regionsIn), 0))...)
+			f.regionsIn[i] = append(f.regionsIn[i], r)
 		}
 	}
 	if r.cut != number {
 		r.rank = p.rank
 	}
-	r.offset, r.cut = p.offset, number
+	r.offset = p.offset
+	r.cut = number
 	return r
 }
 

@@ -16,7 +16,9 @@ const codePerID = 16
 
 var runsOtherCode = regexp.MustCompile(`^(dlm?open|lt_dlopen\w*|g_module_open\w*|apr_dso_load|pam_start|f?exec[lv][pe]{0,2})$`)
 
-// MapSize returns the size of a coverage map for the instrumented modules that are loaded.
+// MapSize returns the size of a coverage map for the instrumented modules that are loaded: a power of two from
+// contract.MinMapSize to schemas.EdgeSpace, with a byte for each edge ID. A server that may run more code than that
+// gets schemas.PlainMapSize at least. So the size follows from the build, and all executors agree on it.
 func (l *Library) MapSize() int {
 	var code uint64
 	least := contract.MinMapSize

@@ -15,35 +15,37 @@ const (
 
 var blank [part]byte
 
-// A mirror is what an object held at the last snapshot. Its zero value is all zeros, and a part takes memory once it is not.
+// A mirror is what an object held at the last snapshot. Its zero value is all zeros, and a part takes memory only
+// once it holds something else. The first part is apart, since most objects have no other.
 type mirror struct {
 	first []byte
 	rest  [][]byte
 }
 
-// stretches is a set of those of an image.
+// stretches is a set of the stretches of an image.
 type stretches [contract.Stretches]bool
 
-// add takes a range of bytes.
+// add adds the stretches that a range of bytes touches.
 func (s *stretches) add(start, end int) {
 	for i := start / contract.Stretch; i*contract.Stretch < end; i++ {
 		s[i] = true
 	}
 }
 
-// update takes the object's place in raw.Data, and lists the spans that have changed.
-// They lie among the given stretches, unless that is nil.
+// update brings the mirror up to date with the object at offset in raw.Data, and lists the spans that have changed.
+// It looks only among the given stretches, or at all if that is nil.
 func (m *mirror) update(raw *contract.Snapshot, offset, size int, among *stretches) (spans [][2]int) {
 	now := raw.Data[offset : offset+size]
 	if m.rest == nil && len(now) > part {
 		m.rest = make([][]byte, (len(now)-1)/part)
 	}
 	for start := 0; start < len(now); start += part {
-		held, end := &m.first, min(start+part, len(now))
+		end := min(start+part, len(now))
 		first, last := (offset+start)/contract.Stretch, (offset+end-1)/contract.Stretch
 		if among != nil && !among[first] && !among[last] {
 			continue
 		}
+		held := &m.first
 		if start > 0 {
 			held = &m.rest[start/part-1]
 		}

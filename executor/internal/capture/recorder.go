@@ -37,7 +37,8 @@ func Clear(shared *contract.Shared) {
 // Record takes what the runtime left during a message, while the server is at
 // rest or dead. waits says whether the server went back to waiting for the client.
 func (r *Recorder) Record(message int, waits bool) {
-	shared, modules := r.library.shared, r.library.modules()
+	shared := r.library.shared
+	modules := r.library.modules()
 	before := len(r.trace.Snapshots)
 	r.snapshot(message, schemas.MomentSend, modules)
 	afterSend := len(r.trace.Snapshots)
@@ -46,6 +47,7 @@ func (r *Recorder) Record(message int, waits bool) {
 	}
 
 	r.trace.Truncated = r.trace.Truncated || shared.Live.FreedCount > contract.MaxFreed
+	// A block that was allocated and freed between two snapshots becomes a region that is in none.
 	for _, freed := range shared.Freed[:min(shared.Live.FreedCount, contract.MaxFreed)] {
 		if r.heap[freed.Object] || !r.hasRoom() {
 			continue

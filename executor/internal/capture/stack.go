@@ -16,6 +16,23 @@ func (l *Library) CrashStack() (stack []schemas.Frame, own int) {
 	return l.stack(crash.Stack[:min(crash.Depth, contract.MaxFrames)], crash.Site)
 }
 
+// ExitStack is CrashStack for the recorded exit.
+func (l *Library) ExitStack() (stack []schemas.Frame, own int) {
+	exit := &l.shared.Exit
+	stack, own = l.stack(exit.Stack[:min(exit.Depth, contract.MaxFrames)], 0)
+	if own >= len(stack) || stack[own].Function != "_start" {
+		return stack, own
+	}
+	// main has returned, and from which line is no longer known.
+	program := &l.modules()[0]
+	if starts := l.file(program).symbols.FunctionsNamed("main"); len(starts) > 0 {
+		frames := l.frames(program, starts[0])
+		return frames[len(frames)-1:], 0
+	}
+	return stack, own
+}
+
+// frames names a place in a module, with a frame for each inlined call.
 func (l *Library) frames(m *module, offset uint64) []schemas.Frame {
 	frames := []schemas.Frame{{Offset: offset}}
 	if f := l.file(m); f.symbols != nil {
@@ -27,7 +44,7 @@ func (l *Library) frames(m *module, offset uint64) []schemas.Frame {
 	return frames
 }
 
-// stack falls back on site if none of the calls is the server's own.
+// stack names the calls, as CrashStack does. If none is the server's own, it adds site: the last probe that ran.
 func (l *Library) stack(calls []uint64, site uint64) (stack []schemas.Frame, own int) {
 	modules := l.modules()
 	instrumented := map[string]bool{}

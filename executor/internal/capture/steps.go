@@ -14,7 +14,8 @@ type Step struct {
 
 // TakeSteps returns the steps that the runtime has recorded, and forgets them.
 func (l *Library) TakeSteps() []Step {
-	recorded, modules := &l.shared.Steps, l.instrumented()
+	recorded := &l.shared.Steps
+	modules := l.instrumented()
 	var steps []Step
 	for _, step := range recorded.List[:min(recorded.Count, contract.MaxSteps)] {
 		recorded.Seen[int(step.Slot)%len(recorded.Seen)] = 0

@@ -10,7 +10,7 @@ import (
 
 const wordSize = 8
 
-// NeedsSnapshot reports whether Watches can find the places only in one.
+// NeedsSnapshot reports whether Watches needs a snapshot to find the places. Globals are found without one.
 func NeedsSnapshot(places []schemas.Place) bool {
 	return slices.ContainsFunc(places, func(p schemas.Place) bool {
 		return !p.Witness && p.View != schemas.ViewCount && p.Object.Storage != schemas.StorageGlobal
@@ -30,6 +30,7 @@ func (l *Library) Watches(places []schemas.Place) (watches []contract.Watch) {
 			pieces = l.appendPieces(pieces, raw, slot, dump, modules)
 		}
 	}
+	// A guard names a place by its index plus 1. numbers turns that into the same for its watch.
 	numbers := map[int]uint32{}
 	for i, p := range places {
 		view, watchable := views[p.View]
@@ -78,6 +79,7 @@ func locate(object schemas.Object, pieces []piece, modules []module) uint64 {
 	var firstLocal uint64
 	for _, p := range pieces {
 		r := p.region
+		// A thread-local's site is its offset from the first of its thread's, as an address in the module.
 		if r.Storage == schemas.StorageThreadLocal && r.Site == m.Start {
 			if firstLocal == 0 || r.Address-firstLocal > contract.MaxRegion {
 				firstLocal = r.Address

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"iter"
 	"net/netip"
 	"os"
 	"regexp"
@@ -13,6 +14,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// descriptors yields each descriptor of a process, with the status of what it leads to.
+func (r *Reader) descriptors(pid int) iter.Seq2[int, *unix.Stat_t] {
+	return func(yield func(int, *unix.Stat_t) bool) {
+		folder := fmt.Sprintf("/proc/%d/fd/", pid)
+		for _, name := range r.names(folder) {
+			var status unix.Stat_t
+			fd, _ := strconv.Atoi(name)
+			if unix.Stat(folder+name, &status) == nil && !yield(fd, &status) {
+				return
+			}
+		}
+	}
+}
+
 // Inodes returns the inode numbers of what the processes hold open, their
 // working and root folders included.
 func (r *Reader) Inodes(threads []Thread) map[uint64]bool {
@@ -21,15 +36,14 @@ func (r *Reader) Inodes(threads []Thread) map[uint64]bool {
 		if t.TID != t.PID {
 			continue
 		}
-		links := []string{"cwd", "root"}
-		for _, fd := range r.names(t.file("fd")) {
-			links = append(links, "fd/"+fd)
-		}
-		for _, link := range links {
+		for _, link := range []string{"cwd", "root"} {
 			var status unix.Stat_t
 			if unix.Stat(t.file(link), &status) == nil {
 				inodes[status.Ino] = true
 			}
+		}
+		for _, status := range r.descriptors(t.PID) {
+			inodes[status.Ino] = true
 		}
 	}
 	return inodes
@@ -71,6 +85,7 @@ func Listening(inodes map[uint64]bool) []Socket {
 	return append(sockets, listeningUnix(string(table), inodes)...)
 }
 
+// unixRecord matches a line of /proc/net/unix that has a path: its flags, type, inode and path.
 var unixRecord = regexp.MustCompile(`(?m)^[0-9a-f]+: \S+ \S+ (\S+) 000([125]) \S+ +([0-9]+) (.+)$`)
 
 func listeningUnix(table string, inodes map[uint64]bool) (sockets []Socket) {
@@ -91,10 +106,8 @@ func (r *Reader) SocketFile(threads []Thread, inode uint64) string {
 		if t.TID != t.PID {
 			continue
 		}
-		for _, name := range r.names(t.file("fd")) {
-			var status unix.Stat_t
-			if unix.Stat(t.file("fd/"+name), &status) == nil && status.Ino == inode && status.Mode&unix.S_IFMT == unix.S_IFSOCK {
-				fd, _ := strconv.Atoi(name)
+		for fd, status := range r.descriptors(t.PID) {
+			if status.Ino == inode && status.Mode&unix.S_IFMT == unix.S_IFSOCK {
 				return socketFile(t.PID, fd)
 			}
 		}
@@ -102,6 +115,7 @@ func (r *Reader) SocketFile(threads []Thread, inode uint64) string {
 	return ""
 }
 
+// socketFile borrows the process's descriptor, and has the kernel open the file that the socket is bound to.
 func socketFile(pid, fd int) string {
 	process, err := unix.PidfdOpen(pid, 0)
 	if err != nil {

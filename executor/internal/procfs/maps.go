@@ -15,10 +15,10 @@ type File struct{ Device, Inode uint64 }
 // A Mapping is a line of a process's maps file.
 type Mapping struct {
 	Start, End uint64
-	// Access is as in rw-p.
+	// Access is in the kernel's form, such as rw-p.
 	Access string
 	File
-	// Name is the first word of the file's path, or as in [stack].
+	// Name is the first word of the file's path, or a label such as [stack].
 	Name string
 }
 
@@ -27,7 +27,7 @@ func (m Mapping) Shared() bool { return strings.HasSuffix(m.Access, "s") }
 
 // Maps lists a process's address space.
 func Maps(t Thread) (mappings []Mapping) {
-	text, _ := os.ReadFile(t.file("maps")) // A process that is gone has none.
+	text, _ := os.ReadFile(t.file("maps"))
 	for line := range bytes.Lines(text) {
 		if fields := bytes.Fields(line); len(fields) >= mappingFields {
 			mappings = append(mappings, parseMapping(fields))

@@ -1,4 +1,3 @@
-// Package procfs asks the kernel about the processes below the caller.
 package procfs
 
 import (
@@ -29,15 +28,6 @@ type Thread struct{ PID, TID int }
 
 func (t Thread) file(name string) string {
 	return fmt.Sprintf("/proc/%d/task/%d/%s", t.PID, t.TID, name)
-}
-
-// A Reader keeps the threads' files open, since opening costs more than reading.
-type Reader struct {
-	// Spared processes are left out of Descendants, with all that is below them.
-	Spared []int
-
-	open   map[Thread]int
-	buffer [4096]byte
 }
 
 // State returns the thread's state.
@@ -84,35 +74,24 @@ func parseState(letter byte) State {
 	return Busy
 }
 
-// read returns the start of a file, which is valid until the next call.
-func (r *Reader) read(path string) []byte {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
-	}
-	defer unix.Close(fd)
-	n, _ := unix.Read(fd, r.buffer[:])
-	return r.buffer[:max(n, 0)]
-}
-
 // Switches returns the thread's state and how often it has left a processor.
 // A thread that is asleep twice with the same count did not run in between.
 func (r *Reader) Switches(t Thread) (State, uint64) {
 	status := r.read(t.file("status"))
-	_, rest, found := bytes.Cut(status, []byte("\nState:\t"))
-	if !found || len(rest) == 0 {
+	state := statusField(status, "State")
+	if len(state) == 0 {
 		return Gone, 0
 	}
-	state, switches := parseState(rest[0]), uint64(0)
-	for {
-		_, rest, found = bytes.Cut(rest, []byte("voluntary_ctxt_switches:\t"))
-		if !found {
-			return state, switches
-		}
-		line, _, _ := bytes.Cut(rest, []byte("\n"))
-		n, _ := strconv.ParseUint(string(line), 10, 64)
-		switches += n
-	}
+	voluntary, _ := strconv.ParseUint(string(statusField(status, "voluntary_ctxt_switches")), 10, 64)
+	forced, _ := strconv.ParseUint(string(statusField(status, "nonvoluntary_ctxt_switches")), 10, 64)
+	return parseState(state[0]), voluntary + forced
+}
+
+// statusField returns the value of a line in a status file, other than the first.
+func statusField(status []byte, name string) []byte {
+	_, rest, _ := bytes.Cut(status, []byte("\n"+name+":\t"))
+	value, _, _ := bytes.Cut(rest, []byte("\n"))
+	return value
 }
 
 // MayAwaitInput reports whether a sleeping thread is in a system call that
@@ -148,28 +127,12 @@ func (r *Reader) Sleeps(t Thread) bool {
 // Find returns the process below root that has the given ID in its own PID namespace, or 0.
 func (r *Reader) Find(root, inner int) int {
 	for _, t := range r.Descendants(root) {
-		_, rest, _ := bytes.Cut(r.read(t.file("status")), []byte("\nNStgid:"))
-		if line, _, _ := bytes.Cut(rest, []byte("\n")); bytes.HasSuffix(line, fmt.Append([]byte("\t"), inner)) {
+		ids := bytes.Fields(statusField(r.read(t.file("status")), "NStgid"))
+		if len(ids) > 0 && string(ids[len(ids)-1]) == strconv.Itoa(inner) {
 			return t.PID
 		}
 	}
 	return 0
-}
-
-func (r *Reader) names(dir string) []string {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
-	}
-	defer unix.Close(fd)
-	var names []string
-	for {
-		n, _ := unix.Getdents(fd, r.buffer[:])
-		if n <= 0 {
-			return names
-		}
-		_, _, names = unix.ParseDirent(r.buffer[:n], -1, names)
-	}
 }
 
 // Threads lists the threads of a process.
@@ -185,17 +148,11 @@ func (r *Reader) Threads(pid int) []Thread {
 
 // Children lists the processes that a thread has started or adopted.
 func (r *Reader) Children(t Thread) (children []int) {
-	fd, err := unix.Open(t.file("children"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
-	}
-	defer unix.Close(fd)
-	// One read has room for only some hundred.
+	// One read has room for only some hundred. A short one is the last, which saves a system call.
 	var text []byte
-	for {
-		n, _ := unix.Read(fd, r.buffer[:])
-		text = append(text, r.buffer[:max(n, 0)]...)
-		if n < len(r.buffer)/2 {
+	for chunk := range r.chunks(t.file("children"), unix.Read) {
+		text = append(text, chunk...)
+		if len(chunk) < len(r.buffer)/2 {
 			break
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"os/exec"
 	"testing"
 	"time"
+
+	"statewalk/internal/wait"
 )
 
 func TestAThreadThatRunsOrHasEndedAwaitsNoInput(t *testing.T) {
@@ -15,10 +17,8 @@ func TestAThreadThatRunsOrHasEndedAwaitsNoInput(t *testing.T) {
 	}
 	thread := Thread{spinner.Process.Pid, spinner.Process.Pid}
 	// It may wait for the disk while it starts.
-	for deadline := time.Now().Add(time.Minute); r.MayAwaitInput(thread); {
-		if time.Now().After(deadline) {
-			t.Fatal("a thread that runs awaits input")
-		}
+	if !wait.Within(t.Context(), time.Minute, time.Millisecond, func() bool { return !r.MayAwaitInput(thread) }) {
+		t.Fatal("a thread that runs awaits input")
 	}
 	_ = spinner.Process.Kill()
 	_ = spinner.Wait() // It was killed.

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-
-	"golang.org/x/sys/unix"
 )
 
 // Resident returns how many bytes a process has in RAM, those of its program and libraries too.
@@ -22,9 +20,9 @@ type Use struct {
 	Resident, Anonymous int64
 }
 
-// Usage has the kernel go through all pages of a process, which is slow.
+// Usage returns the use of each mapping. It is slow, since the kernel goes through all pages of the process.
 func Usage(pid int) (uses []Use) {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps", pid)) // A process that is gone has none.
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps", pid))
 	for line := range bytes.Lines(text) {
 		fields := bytes.Fields(line)
 		if len(fields) < 2 {
@@ -47,10 +45,9 @@ func Usage(pid int) (uses []Use) {
 // OpenOn returns how many bytes are stored in each file of a device that a process has open.
 func (r *Reader) OpenOn(pid int, device uint64) map[File]int64 {
 	const blockSize = 512
-	sizes, folder := map[File]int64{}, fmt.Sprintf("/proc/%d/fd/", pid)
-	for _, fd := range r.names(folder) {
-		var status unix.Stat_t
-		if unix.Stat(folder+fd, &status) == nil && status.Dev == device {
+	sizes := map[File]int64{}
+	for _, status := range r.descriptors(pid) {
+		if status.Dev == device {
 			sizes[File{device, status.Ino}] = status.Blocks * blockSize
 		}
 	}
