@@ -18,11 +18,13 @@ const (
 
 // A customFunction is one that the user declared to do I/O with the client.
 // Calls from other files reach it through the linker's --wrap, which also sees
-// its arguments. Calls within its own file are seen by -finstrument-functions.
+// its arguments. Calls within its own file are seen by -finstrument-functions,
+// without them. The wrappers are only for x86-64, and need ar.
 type customFunction struct {
 	name  string
 	sends bool
-	// buffer is the index of the argument that points to the I/O buffer, or -1.
+	// buffer is the index of the argument that points to the I/O buffer, or -1. The object that it points
+	// into is left out of states from there on.
 	buffer int
 }
 

@@ -48,10 +48,12 @@ func (c compiler) instrumentation(dir string) ([]string, error) {
 	return flags, nil
 }
 
-// flagsFor leaves it to the user how stack variables start, and whether strcmp is built in, if the arguments say so.
+// flagsFor returns the kit's flags, less those that the user's arguments overrule. -ftrivial-auto-var-init says how
+// stack variables start, and -fbuiltin is for code that needs strcmp and its relatives in constant expressions.
 func (k *kit) flagsFor(args []string) []string {
 	initialises := func(arg string) bool { return strings.HasPrefix(arg, "-ftrivial-auto-var-init=") }
-	ownStart, ownBuiltins := slices.ContainsFunc(args, initialises), slices.Contains(args, "-fbuiltin")
+	ownStart := slices.ContainsFunc(args, initialises)
+	ownBuiltins := slices.Contains(args, "-fbuiltin")
 	foreign := isForeign(args)
 	return slices.DeleteFunc(slices.Clone(k.flags), func(flag string) bool {
 		if foreign && slices.Contains([]string{"-Xclang", "-pg", "-fprofile", "-mfentry"}, flag) {

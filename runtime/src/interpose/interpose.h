@@ -6,6 +6,8 @@
 // - They see I/O with the client and the heap, and take the snapshots: receive.c, send.c, client.c, heap.c.
 // - They make executions repeatable: clock.c, timers.c, random.c, crypto.c, pids.c, addresses.c.
 // - They let an unpatched server run in the sandbox: confinement.c, and the files that files.h names.
+//
+// I/O through io_uring would bypass all this, which is why the executor refuses a server its rings.
 #pragma once
 
 #include "core/core.h"

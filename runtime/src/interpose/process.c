@@ -1,4 +1,4 @@
-// Processes that start and end.
+// Processes that start and end. All of a server's are followed, so it may daemonise or fork for each client.
 #include "private.h"
 
 // These three handlers also see the forks inside libc, such as daemon's. The lock keeps the child from

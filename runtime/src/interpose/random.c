@@ -1,5 +1,6 @@
-// Repeatable randomness from the kernel. The rand family needs no interposer: it follows from its seed, and
-// what servers seed it with (the time, a process ID, the kernel) is repeatable.
+// A fixed stream in place of the kernel's randomness, which reads of /dev/urandom and /dev/random get too.
+// The rand family needs no interposer: it follows from its seed, and what servers seed it with (the time, a
+// process ID, the kernel) is repeatable.
 #include "private.h"
 
 static uint64_t state;
