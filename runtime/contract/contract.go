@@ -1,9 +1,3 @@
-// Package contract is the one definition of the memory that the C runtime in a
-// server shares with the executor. The C header is generated from these types,
-// and its hash is the version that the handshake compares.
-//
-// The server can overwrite all of this memory, so Go checks every count and
-// size that it reads from it.
 package contract
 
 import "statewalk/schemas"
@@ -26,7 +20,7 @@ const (
 	// Descriptor is where the server inherits the shared memory. Without that,
 	// the runtime passes every call through.
 	Descriptor = 200
-	// ReportDescriptor follows it. It leads to the executor, whatever the server does with its standard error.
+	// ReportDescriptor follows it. It leads to the agent, whatever the server does with its standard error.
 	ReportDescriptor = Descriptor + 1
 	// WatchDescriptor is the first of two with which the runtime watches pages. Copies of ReportDescriptor keep them taken.
 	WatchDescriptor = Descriptor + 2
@@ -138,7 +132,7 @@ func Calls() []string {
 const (
 	TemplateAbsent = iota
 	TemplateIdle
-	// TemplateBusy lasts from the executor's request until the copy and all its descendants are gone.
+	// TemplateBusy lasts from the agent's request until the copy and all its descendants are gone.
 	TemplateBusy
 	// TemplateSpoiled cannot make another clean copy.
 	TemplateSpoiled
@@ -169,7 +163,7 @@ type Shared struct {
 	Wanted   [16]uint8
 	Found    [16]uint8
 	Settings Settings
-	// Bell is a futex that rises when the executor should look again.
+	// Bell is a futex that rises when the agent should look again.
 	Bell     uint32
 	Template Template
 	Live     Live
@@ -220,7 +214,7 @@ type Settings struct {
 	MapSize uint32
 }
 
-// Live is what the executor resets for each execution.
+// Live is what the agent resets for each execution.
 type Live struct {
 	// Received counts bytes of a stream, or datagrams. Sent counts bytes.
 	Received uint64
@@ -269,7 +263,7 @@ type Live struct {
 	PortCount   uint32
 	BufferCount uint32
 	FreedCount  uint32
-	// Opened are the TCP ports on which the server wants a second connection. The executor has been to the first Visited.
+	// Opened are the TCP ports on which the server wants a second connection. The agent has been to the first Visited.
 	OpenedCount uint32
 	Visited     uint32
 	Opened      [MaxOpened]Endpoint
@@ -286,7 +280,7 @@ type Owner struct {
 	Group uint32
 }
 
-// Aliases lists the private files that an input deleted, and the executor has created anew.
+// Aliases lists the private files that an input deleted, and the agent has created anew.
 type Aliases struct {
 	Count uint64
 	Items [MaxAliases]Alias

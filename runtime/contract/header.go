@@ -8,15 +8,19 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"statewalk/schemas"
 )
 
 // Version identifies the contract in 16 characters.
-func Version() string {
+func Version() string { return version() }
+
+// Each cold start asks for the version.
+var version = sync.OnceValue(func() string {
 	sum := sha256.Sum256([]byte(declarations()))
 	return hex.EncodeToString(sum[:8])
-}
+})
 
 // Header is the contract as C. Each field's offset is asserted, so a compiler
 // that lays a struct out differently from Go refuses to build the runtime.
@@ -33,7 +37,19 @@ type constant struct {
 func declarations() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "#define SWK_MARKER %q\n#define SWK_UPLOAD %q\n", Marker, Upload)
-	for _, c := range slices.Concat(ruleConstants(), loopConstants(), comparedConstants(), snapshotConstants(), []constant{
+	for _, c := range slices.Concat(ruleConstants(), loopConstants(), comparedConstants(), snapshotConstants(), sharedConstants()) {
+		fmt.Fprintf(&out, "#define SWK_%s %d\n", c.name, c.value)
+	}
+	for bit, call := range Calls() {
+		fmt.Fprintf(&out, "#define SWK_CALL_%s %d\n", strings.ToUpper(strings.ReplaceAll(call, " ", "_")), 1<<bit)
+	}
+	declare(&out, reflect.TypeFor[Shared](), map[reflect.Type]bool{})
+	writeRules(&out)
+	return out.String()
+}
+
+func sharedConstants() []constant {
+	return []constant{
 		{"REVISION", revision}, {"DESCRIPTOR", Descriptor}, {"REPORT_DESCRIPTOR", ReportDescriptor},
 		{"WATCH_DESCRIPTOR", WatchDescriptor}, {"LAST_DESCRIPTOR", LastDescriptor}, {"ORDER_SIGNAL", OrderSignal}, {"FIRST_PID", FirstPID},
 		{"MAX_REGION", MaxRegion}, {"MAX_LIVING", MaxLiving}, {"REFUSED", Refused}, {"MAX_TASKS", MaxTasks}, {"MAX_PIDS", MaxPIDs}, {"MAX_MODULES", MaxModules},
@@ -56,15 +72,7 @@ func declarations() string {
 		{"MOMENT_SEND", uint64(schemas.MomentSend)}, {"MOMENT_WAIT", uint64(schemas.MomentWait)},
 		{"STORAGE_GLOBAL", uint64(schemas.StorageGlobal)}, {"STORAGE_THREAD_LOCAL", uint64(schemas.StorageThreadLocal)},
 		{"STORAGE_HEAP", uint64(schemas.StorageHeap)}, {"STORAGE_STACK", uint64(schemas.StorageStack)},
-	}) {
-		fmt.Fprintf(&out, "#define SWK_%s %d\n", c.name, c.value)
 	}
-	for bit, call := range Calls() {
-		fmt.Fprintf(&out, "#define SWK_CALL_%s %d\n", strings.ToUpper(strings.ReplaceAll(call, " ", "_")), 1<<bit)
-	}
-	declare(&out, reflect.TypeFor[Shared](), map[reflect.Type]bool{})
-	writeRules(&out)
-	return out.String()
 }
 
 // declare writes what t needs and returns its name in C.

@@ -10,7 +10,7 @@ const (
 	MaxBatchMessages = 1 << 16
 	MaxSightings     = 1 << 16
 	MaxBatchBytes    = 4 * schemas.MaxInputSize
-	// MaxDigested is how much of a trial's replies goes into its digest.
+	// MaxDigested is how much of an execution's replies goes into its digest.
 	MaxDigested = 64 << 10
 )
 
@@ -24,12 +24,12 @@ const (
 
 // Values of Loop.State.
 const (
-	// LoopBusy is the runtime's turn, and the others are the executor's.
+	// In LoopBusy the runtime works and the agent waits. In the others it is the other way round.
 	LoopBusy = iota
 	LoopIdle
 	// LoopDirty asks for the files to be restored.
 	LoopDirty
-	// LoopSpoiled cannot run another trial.
+	// LoopSpoiled cannot run another execution.
 	LoopSpoiled
 )
 
@@ -37,6 +37,7 @@ const (
 const (
 	VerdictFinished = iota
 	VerdictCrashed
+	// VerdictLate is a hang, or an input that needs the agent's real clock to tell.
 	VerdictLate
 	// VerdictAbandoned means that the server was about to do what cannot be undone in place.
 	VerdictAbandoned
@@ -44,7 +45,7 @@ const (
 
 // Bits of Execution.Wishes.
 const (
-	// WishDigest asks for one even if the trial shows nothing new.
+	// WishDigest asks for Execution.Digest even if the execution shows nothing new.
 	WishDigest = 1 << iota
 )
 
@@ -69,28 +70,28 @@ const (
 	ViewSet
 )
 
-// A Loop is a process that plays the client to itself, and undoes each trial in place.
+// A Loop is a process that plays the client to itself, and undoes each execution in place.
 type Loop struct {
 	// State is a futex.
 	State uint32
-	// Reason says why it is spoiled, or why the last abandoned trial was. Call is the system call to blame, or -1.
+	// Reason says why it is spoiled, or why the last abandoned execution was. Call is the system call to blame, or -1.
 	Reason [128]uint8
 	Call   int32
-	// Alone says that no other thread or process could react to it, Sleepers that
-	// another thread waits to be woken, and Helpers that there are some.
+	// Alone says that there is no other thread, process or helper that could react to the loop. Sleepers says that
+	// a stopped thread of its process waits to be woken, as on a condition. Helpers says that there are helpers.
 	Alone    uint32
 	Sleepers uint32
 	Helpers  uint32
 	// Facts are those of New, Periodic and Preexisting that hold for its thread after the prefix.
 	Facts Facts
-	// Memory is how many bytes a trial may ask for, or 0 for any.
+	// Memory is how many bytes an execution may ask for, or 0 for any.
 	Memory int64
-	// The first Done of Count trials are over. Stop asks for no more, and Turns rises with each message.
+	// The first Done of Count executions are over. Stop asks for no more, and Turns rises with each turn of a conversation.
 	Count uint32
 	Done  uint32
 	Stop  uint32
 	Turns uint32
-	// Learn adds what each trial finds to Known and Seen.
+	// Learn adds what each execution finds to Known and Seen.
 	Learn       uint32
 	RegionCount uint32
 	WatchCount  uint32
@@ -99,7 +100,8 @@ type Loop struct {
 	Batch       [MaxBatchInputs]Execution
 	// Message i is Data[Starts[i]:Starts[i+1]].
 	Starts [MaxBatchMessages + 1]uint32
-	// Known has the hit-count classes of each edge that are no news, and Seen is not 0 for such sightings.
+	// Known has the hit-count classes of each edge that are not new. Seen is a hash table of the states and
+	// transitions that are not new. Hits lists the new hits, each as a schemas.Hit.
 	Known [schemas.EdgeSpace]uint8
 	Seen  [MaxSightings]uint8
 	Hits  [2 * schemas.EdgeSpace]uint32
@@ -124,21 +126,22 @@ type Watch struct {
 	View  uint32
 	// Guard is the number, from 1, of a Watch that must have left its initial value for this one to count.
 	Guard uint32
-	// Witness is set if it only guards.
+	// Witness is set if it is no part of the state, and serves only as a Guard.
 	Witness uint32
 }
 
-// A Execution is the rest of one input, after the messages that the Loop starts from.
+// An Execution runs the messages of one input that follow the Loop's prefix. The agent fills in the first three fields.
 type Execution struct {
+	// It has Count messages, from index First in Loop.Starts on.
 	First  uint32
 	Count  uint32
 	Wishes uint32
 
 	Verdict   uint32
 	Delivered uint32
-	// Its new hits are those in Loop.Hits from the last trial's HitsEnd to this one.
+	// Its new hits are those in Loop.Hits from the last execution's HitsEnd to this one.
 	HitsEnd uint32
-	// State and Transition are its last new sightings, as indexes in Loop.Seen, or 0.
+	// State and Transition are the last new ones that it has shown, as indexes in Loop.Seen, or 0.
 	State      uint16
 	Transition uint16
 	// Digest is the FNV-1a of the replies, or tells apart the stacks of crashes.

@@ -30,7 +30,7 @@ type Snapshot struct {
 	Data  [Stretches * Stretch]uint8
 	// Filled is 0 for a stretch of Data that is all zeros. Large buffers mostly are.
 	Filled [Stretches]uint8
-	// Changed is set when a stretch changes, and cleared by the executor.
+	// Changed is set when a stretch changes, and cleared by the agent.
 	Changed [Stretches]uint8
 }
 

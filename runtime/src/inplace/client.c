@@ -1,44 +1,47 @@
-// The client of a trial. Its socket stays connected and idle, and the bytes go through memory. Second
-// connections are real.
+// The client of an execution. The agent's socket stays connected and idle, and the bytes go through memory.
+// Connections to the server's data ports are real.
 #ifdef __x86_64__
 #include "private.h"
 
 #include <netinet/tcp.h>
 
-#define PROBE_TIME 1000
+// How long the agent's first datagram may take, in milliseconds.
+#define FIRST_DATAGRAM_TIME 1000
 
 struct swk_inbox *swk_inbox;
 
 static struct client {
   struct swk_inbox inbox;
+  // Set for datagrams and packets, whose messages stay apart.
   bool framed;
   int low_water;
   // What the kernel says with each of the client's datagrams.
   struct sockaddr_storage address;
   _Alignas(struct cmsghdr) uint8_t control[256];
   size_t address_size, control_size;
-  int seconds[SWK_MAX_OPENED];
-  size_t second_count;
+  int data_fds[SWK_MAX_OPENED];
+  size_t data_count;
   uint8_t replies[SWK_MAX_DIGESTED];
 } * client;
 
-// The executor sends one datagram, which shows the socket that they arrive on and what comes with them.
-static bool take_probe(struct pollfd *candidates, size_t count, int *chosen) {
-  if (RAW(poll, P(candidates), count, PROBE_TIME) <= 0)
+// The agent sends one datagram, which shows the socket that they arrive on and what comes with them.
+static bool take_first_datagram(struct pollfd *candidates, size_t count, int *chosen) {
+  if (RAW(poll, P(candidates), count, FIRST_DATAGRAM_TIME) <= 0)
     return false;
   while (!candidates->revents)
     candidates++;
-  struct msghdr probe = {.msg_name = &client->address,
+  struct msghdr first = {.msg_name = &client->address,
                          .msg_namelen = sizeof client->address,
                          .msg_control = client->control,
                          .msg_controllen = sizeof client->control};
-  if (RAW(recvmsg, *chosen = candidates->fd, P(&probe), MSG_DONTWAIT) < 0)
+  if (RAW(recvmsg, *chosen = candidates->fd, P(&first), MSG_DONTWAIT) < 0)
     return false;
-  client->address_size = probe.msg_namelen;
-  client->control_size = probe.msg_controllen;
+  client->address_size = first.msg_namelen;
+  client->control_size = first.msg_controllen;
   return true;
 }
 
+// Chooses the client's socket among the descriptors that may be it. Returns whether there is one.
 bool swk_client_find(struct pollfd *candidates, size_t count, int *chosen) {
   client = swk_loop_pages(sizeof *client);
   swk_inbox = &client->inbox;
@@ -46,14 +49,14 @@ bool swk_client_find(struct pollfd *candidates, size_t count, int *chosen) {
   if (!count)
     return false;
   client->low_water = swk_socket_option(*chosen = candidates->fd, SO_RCVLOWAT);
-  return swk->settings.socket_type != SOCK_DGRAM || take_probe(candidates, count, chosen);
+  return swk->settings.socket_type != SOCK_DGRAM || take_first_datagram(candidates, count, chosen);
 }
 
 void swk_client_begin(void) {
   client->inbox = (struct swk_inbox){.low_water = client->low_water, .open = client->inbox.open};
 }
 
-// The messages of a trial follow each other in memory.
+// An execution's messages follow each other in memory, so a stream's unread bytes just grow.
 void swk_client_send(const uint8_t *message, size_t size) {
   struct swk_inbox *inbox = &client->inbox;
   if (client->framed || inbox->next == inbox->end)
@@ -67,6 +70,7 @@ void swk_client_hang_up(void) {
   swk_poll_arrived();
 }
 
+// Returns false for a datagram that is addressed to someone else.
 bool swk_client_addressed(const struct msghdr *message) {
   if (swk->settings.socket_type != SOCK_DGRAM || !message->msg_namelen)
     return true;
@@ -74,6 +78,7 @@ bool swk_client_addressed(const struct msghdr *message) {
   return to->sa_family == AF_UNIX || swk_port(to) == swk_port((struct sockaddr *)&client->address);
 }
 
+// Returns what poll would.
 short swk_client_events(void) {
   const struct swk_inbox *inbox = &client->inbox;
   bool ended = inbox->hung_up || inbox->read_shut;
@@ -93,7 +98,7 @@ long swk_client_read(struct msghdr *message, int flags) {
   }
   if (!left && room && !inbox->hung_up && !inbox->read_shut) {
     if (!(flags & MSG_DONTWAIT))
-      swk_abandon("reads from the client in a way that the probes do not see");
+      swk_abandon("reads from the client in a way that the interposers do not see");
     return -EAGAIN;
   }
   if (!(flags & MSG_PEEK))
@@ -125,6 +130,7 @@ long swk_client_write(const struct msghdr *message) {
   return total;
 }
 
+// The FNV-1a of the replies, as agent.Digest has it.
 uint64_t swk_client_digest(void) {
   uint64_t hash = 0xcbf29ce484222325;
   for (size_t i = 0; i < MIN(client->inbox.replied, sizeof client->replies); i++)
@@ -132,7 +138,8 @@ uint64_t swk_client_digest(void) {
   return hash;
 }
 
-// Returns the size of the address, or 0 if it is not on loopback.
+// Fills in the address by which a client reaches an endpoint. Returns its size, or 0 if it is not on
+// loopback.
 static socklen_t address_of(const struct swk_endpoint *at, uint16_t port, struct sockaddr_in6 *six) {
   *six = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
   swk_copy(&six->sin6_addr, at->address, sizeof at->address);
@@ -147,6 +154,7 @@ static socklen_t address_of(const struct swk_endpoint *at, uint16_t port, struct
   return ntohl(ip) >> 24 == IN_LOOPBACKNET ? sizeof four : 0;
 }
 
+// Does what the agent's connectDataPorts does for one port.
 static bool dial(const struct swk_endpoint *at, uint32_t index) {
   struct sockaddr_in6 remote, local;
   socklen_t size = address_of(at, at->port, &remote);
@@ -158,7 +166,7 @@ static bool dial(const struct swk_endpoint *at, uint32_t index) {
   RAW(close, visible);
   if (fd < 0)
     return false;
-  client->seconds[client->second_count++] = fd;
+  client->data_fds[client->data_count++] = fd;
   RAW(setsockopt, fd, SOL_SOCKET, SO_REUSEADDR, P(&(int){1}), sizeof(int));
   RAW(setsockopt, fd, SOL_SOCKET, SO_LINGER, P(&((struct linger){1, 0})), sizeof(struct linger));
   if (swk->settings.client_port)
@@ -173,23 +181,23 @@ static bool dial(const struct swk_endpoint *at, uint32_t index) {
 
 // Connects to the ports that the server has opened, and takes what came on those connections. Returns whether
 // that may have woken the server.
-bool swk_seconds_visit(void) {
+bool swk_data_ports_connect(void) {
   struct swk_live *live = &swk->live;
   long drained = 0;
-  for (size_t i = 0; i < client->second_count; i++)
-    for (long size; (size = RAW(recvfrom, client->seconds[i], 0, INT32_MAX, MSG_DONTWAIT | MSG_TRUNC)) > 0;)
+  for (size_t i = 0; i < client->data_count; i++)
+    for (long size; (size = RAW(recvfrom, client->data_fds[i], 0, INT32_MAX, MSG_DONTWAIT | MSG_TRUNC)) > 0;)
       drained += size;
   bool woken = drained >= SWK_FLOOD_SIZE;
   for (; live->visited < MIN(live->opened_count, SWK_MAX_OPENED); live->visited++)
     woken |=
-        client->second_count < COUNT(client->seconds) && dial(&live->opened[live->visited], live->visited);
-  swk_looper->disturbed |= woken;
-  swk_looper->events += woken;
+        client->data_count < COUNT(client->data_fds) && dial(&live->opened[live->visited], live->visited);
+  swk_inplace->disturbed |= woken;
+  swk_inplace->events += woken;
   return woken;
 }
 
-void swk_seconds_close(void) {
-  while (client->second_count)
-    RAW(close, client->seconds[--client->second_count]);
+void swk_data_ports_close(void) {
+  while (client->data_count)
+    RAW(close, client->data_fds[--client->data_count]);
 }
 #endif

@@ -1,15 +1,16 @@
-// The table of descriptors. New ones are closed after the trial. An old one gets a hidden duplicate before it
-// is first closed or replaced, from which it is put back.
+// The table of descriptors. New ones are closed after the execution. An old one gets a hidden duplicate
+// before it is first closed or replaced, from which it is put back.
 #ifdef __x86_64__
 #include "private.h"
 
 #include <sys/sysmacros.h>
 
 static struct descriptors {
+  // The table as the loop found it, and as it is now.
   struct swk_descriptor first[DESCRIPTORS], now[DESCRIPTORS];
   struct old {
     ino_t inode;
-    // hidden is 0 until it is needed. flags are the file's, and marks the descriptor's own.
+    // hidden is the duplicate, or 0 until it is needed. flags are F_GETFL's, and marks F_GETFD's.
     int hidden, flags, marks;
     bool listed, replaced, flags_changed;
   } olds[DESCRIPTORS];
@@ -17,7 +18,7 @@ static struct descriptors {
   size_t changed_count, quiet_count;
   int clients;
   bool flags_changed;
-  // Those that a trial may leave something in.
+  // The old pipes and sockets that were empty, and that an execution may leave something in.
   struct pollfd quiet[DESCRIPTORS];
 } * table;
 
@@ -101,6 +102,7 @@ enum swk_role swk_loop_role(int fd) { return swk_descriptor(fd)->role; }
 
 ino_t swk_old_inode(int fd) { return table->olds[fd].inode; }
 
+// Lists a descriptor for the restore.
 static struct old *note_change(int fd) {
   if (!table->olds[fd].listed)
     table->changed[table->changed_count++] = fd;
@@ -122,14 +124,14 @@ static void put(int fd, struct swk_descriptor d) {
   struct swk_descriptor *slot = &table->now[fd];
   if (slot->kind >= KIND_PIPE || slot->kind == KIND_CLIENT) {
     swk_poll_closed(fd);
-    swk_looper->events++;
+    swk_inplace->events++;
   }
-  swk_looper->keeps_socket |= slot->old && slot->kind >= KIND_STREAM;
+  swk_inplace->keeps_socket |= slot->old && slot->kind >= KIND_STREAM;
   swk_inbox->open += (d.kind == KIND_CLIENT) - (slot->kind == KIND_CLIENT);
   *slot = d;
 }
 
-// fd is the result of a call that took the lowest that was free.
+// Enters a new descriptor, unless fd is an error. It had a free number, so nothing needs to be hidden.
 static long take(long fd, struct swk_descriptor d) {
   if (fd >= DESCRIPTORS) {
     RAW(close, fd);
@@ -148,7 +150,7 @@ static long take_new(long fd, enum swk_kind kind) {
 }
 
 long swk_descriptor_added(long fd) {
-  struct stat *status = (struct stat *)swk_looper->scratch;
+  struct stat *status = (struct stat *)swk_inplace->scratch;
   if (fd < 0 || RAW(fstat, fd, P(status)))
     return fd;
   take_new(fd, kind_of(fd, status));
@@ -191,7 +193,8 @@ static long control(const long a[6]) {
     swk_pages_open(a[2], sizeof(struct flock));
     return swk_raw(SYS_fcntl, a);
   case F_GETFL:
-    // The probes ask before each wait. Old descriptors may share their flags.
+    // The interposers ask before each wait, so the answer is kept. Old descriptors may share their flags, so
+    // a change to one spoils the answers for all.
     if (table->now[fd].old && !table->flags_changed)
       return table->olds[table->now[fd].origin].flags;
     __attribute__((fallthrough));
@@ -248,6 +251,7 @@ long swk_descriptors_call(long number, const long a[6]) {
   return result;
 }
 
+// Empties the old descriptors that were empty before.
 static void drain(void) {
   const int most = 256;
   for (int round = 0; RAW(poll, P(table->quiet), table->quiet_count, 0); round++) {
@@ -262,7 +266,7 @@ static void drain(void) {
       else if (table->first[p->fd].kind == KIND_LISTENER)
         RAW(close, RAW(accept, p->fd));
       else
-        RAW(read, p->fd, P(swk_looper->scratch), SCRATCH);
+        RAW(read, p->fd, P(swk_inplace->scratch), SCRATCH);
   }
 }
 
@@ -281,7 +285,7 @@ void swk_descriptors_restore(void) {
   }
   table->flags_changed = false;
   swk_inbox->open = table->clients;
-  if (swk_looper->disturbed)
+  if (swk_inplace->disturbed)
     drain();
 }
 #endif

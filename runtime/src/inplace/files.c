@@ -1,24 +1,22 @@
-// Files and folders. The executor restores their contents when it is told that they have changed. The loop
+// Files and folders. The agent restores their contents when it is told that they have changed. The loop
 // puts back offsets, the working folder, the root and the umask.
 #ifdef __x86_64__
 #include "private.h"
 
-#ifndef SYS_fchmodat2
-#define SYS_fchmodat2 452
-#endif
-
 static struct files {
   struct file {
     off_t offset;
-    // A log was opened before the client came, and stands at its end. What is written to it is dropped, for
-    // as long as the trial does not look at it.
-    bool log, dropped, looked_at, listed, nameless;
+    // A log is a file that was opened before the client came, and stands at its end. Writes to it are
+    // dropped, which spares a restore, unless the execution has looked at it.
+    bool log, dropped, looked_at;
+    // It is listed in used, and nameless if it has been deleted or never had a name.
+    bool listed, nameless;
   } olds[DESCRIPTORS];
   int16_t used[DESCRIPTORS];
   size_t used_count;
-  // These two are 0 until they are needed.
+  // Hidden descriptors of the first root and working folder, or 0 until the server changes either.
   int root, folder;
-  bool rerooted, wandered, masked;
+  bool rerooted, moved, masked;
   mode_t mask;
 } * files;
 
@@ -27,7 +25,7 @@ void swk_files_prepare(void) {
   swk_permissions_prepare(swk_loop_pages);
 }
 
-bool swk_files_untouched(void) { return !swk_looper->files_changed && !files->wandered; }
+bool swk_files_untouched(void) { return !swk_inplace->files_changed && !files->moved; }
 
 void swk_file_describe(int fd, const struct stat *status) {
   struct file *file = &files->olds[fd];
@@ -37,7 +35,7 @@ void swk_file_describe(int fd, const struct stat *status) {
               ((RAW(fcntl, fd, F_GETFL) & O_APPEND) || file->offset == status->st_size);
 }
 
-// Returns null for a file that the trial has opened.
+// Lists an old file for the restore. Returns null for any other descriptor.
 static struct file *use(long fd) {
   const struct swk_descriptor *d = swk_descriptor(fd);
   if (!d->old || d->kind != KIND_FILE)
@@ -49,6 +47,7 @@ static struct file *use(long fd) {
   return file;
 }
 
+// Notes that what a file holds, or its offset, matters from now on.
 static void look_at(struct file *file) {
   if (file && file->dropped)
     swk_abandon("reads what it has appended to a file that it opened while starting");
@@ -56,7 +55,7 @@ static void look_at(struct file *file) {
     file->looked_at = true;
 }
 
-// The executor cannot restore a file that has no name.
+// Comes before a change to a file's contents. The agent cannot restore a file that has no name.
 void swk_file_changing(long fd) {
   struct file *file = use(fd);
   if (file && file->nameless)
@@ -64,6 +63,7 @@ void swk_file_changing(long fd) {
   look_at(file);
 }
 
+// Makes a call that reads, seeks or writes. size is how much it writes.
 long swk_file_transfer(long number, const long a[6], bool writes, size_t size) {
   struct file *file = use(a[0]);
   swk_maps_store(size);
@@ -75,7 +75,7 @@ long swk_file_transfer(long number, const long a[6], bool writes, size_t size) {
     swk_file_changing(a[0]);
   look_at(file);
   long result = swk_raw(number, a);
-  swk_looper->files_changed |= writes && result > 0;
+  swk_inplace->files_changed |= writes && result > 0;
   return result;
 }
 
@@ -83,7 +83,8 @@ static long open_file(long number, const long a[6], int flags) {
   long fd = swk_descriptor_added(swk_raw(number, a));
   if (fd < 0 || swk_descriptor(fd)->kind != KIND_FILE)
     return fd;
-  swk_looper->files_changed |= (flags & (O_CREAT | O_TRUNC)) != 0;
+  swk_inplace->files_changed |= (flags & (O_CREAT | O_TRUNC)) != 0;
+  // The server may have opened a log again, to read what was dropped.
   struct stat status = {0};
   for (size_t i = 0; i < files->used_count; i++) {
     if (!files->olds[files->used[i]].dropped || (flags & O_ACCMODE) == O_WRONLY)
@@ -104,13 +105,13 @@ static int hold(const char *path) {
   return hidden;
 }
 
-static long wander(long number, const long a[6]) {
+static long change_folder(long number, const long a[6]) {
   if (!files->folder) {
     files->root = hold("/");
     files->folder = hold(".");
   }
   long result = swk_raw(number, a);
-  files->wandered |= !result;
+  files->moved |= !result;
   files->rerooted |= !result && number == SYS_chroot;
   return result;
 }
@@ -120,6 +121,13 @@ static size_t stored_by(long number, const long a[6]) {
   for (int i = 0; number == SYS_pwritev && i < MIN((int)a[2], UIO_MAXIOV); i++)
     size += ((const struct iovec *)a[1])[i].iov_len;
   return size;
+}
+
+// Makes a call that needs no undoing but the agent's restore of the files.
+long swk_files_change(long number, const long a[6]) {
+  long result = swk_raw(number, a);
+  swk_inplace->files_changed |= result >= 0;
+  return result;
 }
 
 long swk_files_call(long number, const long a[6]) {
@@ -133,7 +141,7 @@ long swk_files_call(long number, const long a[6]) {
   case SYS_creat:
     return open_file(number, a, O_CREAT | O_WRONLY);
   case SYS_chdir: case SYS_fchdir: case SYS_chroot:
-    return wander(number, a);
+    return change_folder(number, a);
   case SYS_umask:
     result = swk_raw(number, a);
     files->mask = files->masked ? files->mask : result;
@@ -143,23 +151,14 @@ long swk_files_call(long number, const long a[6]) {
     swk_pages_open(a[1], a[2]);
     return swk_file_transfer(number, a, false, 0);
   case SYS_lseek:
-    // Asking how long a log is, is no look at it.
+    // Asking for the length of a log does not count as looking at it.
     if (!a[1] && (int)a[2] != SEEK_SET && use(a[0]) && use(a[0])->log && !use(a[0])->looked_at)
       return use(a[0])->offset;
     return swk_file_transfer(number, a, false, 0);
   case SYS_pwrite64: case SYS_pwritev: case SYS_ftruncate: case SYS_fallocate:
     swk_file_changing(a[0]);
     swk_maps_store(stored_by(number, a));
-    __attribute__((fallthrough));
-  case SYS_mkdir: case SYS_mkdirat: case SYS_rmdir: case SYS_unlink: case SYS_unlinkat: case SYS_rename:
-  case SYS_renameat: case SYS_renameat2: case SYS_link: case SYS_linkat: case SYS_symlink: case SYS_symlinkat:
-  case SYS_chmod: case SYS_fchmod: case SYS_fchmodat: case SYS_fchmodat2: case SYS_chown: case SYS_fchown:
-  case SYS_lchown: case SYS_fchownat: case SYS_truncate: case SYS_utime: case SYS_utimes: case SYS_utimensat:
-  case SYS_mknod: case SYS_mknodat: case SYS_setxattr: case SYS_lsetxattr: case SYS_fsetxattr:
-  case SYS_removexattr: case SYS_lremovexattr: case SYS_fremovexattr:
-    result = swk_raw(number, a);
-    swk_looper->files_changed |= result >= 0;
-    return result;
+    return swk_files_change(number, a);
   }
   // clang-format on
   swk_abandon(NULL);
@@ -175,10 +174,10 @@ void swk_files_restore(void) {
     file->dropped = file->looked_at = file->listed = false;
   }
   if ((files->rerooted && (RAW(fchdir, files->root) || RAW(chroot, P(".")))) ||
-      (files->wandered && RAW(fchdir, files->folder)))
+      (files->moved && RAW(fchdir, files->folder)))
     swk_spoil("cannot go back to its working folder");
   if (files->masked)
     RAW(umask, files->mask);
-  files->rerooted = files->wandered = files->masked = false;
+  files->rerooted = files->moved = files->masked = false;
 }
 #endif

@@ -1,10 +1,32 @@
-// A loop runs trials inside the server's process: it plays the client in memory, and then undoes what the
-// server did. The kernel hands it every system call. Those that it cannot undo end the trial before they take
-// effect, and the executor runs that input in a fork.
+// The in-place loop runs inputs inside the server's own process. It plays the client through memory, and
+// after each execution it undoes what the server did. It needs x86-64, and Linux 5.11 for Syscall User
+// Dispatch, by which the kernel hands it every system call, also those that libc makes for itself.
+//
+// The other folders lie below this one. All that they may call is the five functions that hooks.h lists for
+// inplace/. Read loop.c first, and then turns.c. To add a system call, see syscalls.c.
+//
+//   pages.c        copies back the pages that were written to, shared ones and a sanitizer's shadow too
+//   maps.c         unmaps new mappings
+//   descriptors.c  closes new descriptors, brings back closed ones and their flags, and empties queues
+//   sockets.c      puts back socket options, and poll.c the members of epoll sets
+//   files.c        puts back offsets, the working folder, the root and the umask; the agent restores contents
+//   coroutines.c   runs new threads as coroutines, which need no undoing
+//   signals.c      only writes down what the server asks of signals and alarms
+//
+// An execution that would do anything else is abandoned before that takes effect, and the executor runs its
+// input in a fork. Each call of swk_abandon gives one such reason. A loop that cannot go on at all is
+// spoiled.
+//
+// The loop differs from a fork in these ways, which is why only a run over the socket counts:
+// - Other processes and older threads are stopped, and do not react.
+// - Threads switch at the same points each time, so races do not show.
+// - Heap that was there when the loop began, or that a thread's arena has once grown to, stays accessible.
+// - It clears less of the unused stack, so a server that sends uninitialised bytes of a large array may
+// differ.
+// - File times and inode numbers are the real ones, so a server that shows those of changed files may differ.
 //
 // The loop's own code has a stack of its own, makes raw system calls, and keeps out of thread-locals.
-//
-// The other folders lie below this one, and enter it only through the functions in hooks.h.
 #pragma once
 
+#include "core/core.h"
 #include "hooks.h"

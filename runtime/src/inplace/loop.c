@@ -1,7 +1,7 @@
-// The loop over trials, and its side of the talk with the executor. See inplace.h.
+// The loop over a batch of executions, and the hand-over between it and the agent.
 #include "inplace/inplace.h"
 
-static void tell(const char *why, int call) {
+static void set_reason(const char *why, int call) {
   size_t size = 0;
   for (; why[size] && size + 1 < sizeof swk->loop.reason; size++)
     swk->loop.reason[size] = why[size];
@@ -19,34 +19,30 @@ static void tell(const char *why, int call) {
 // The frames that tell one crash from another, with the handler's own.
 #define HASHED_FRAMES 16
 
-struct swk_looper *swk_looper;
+struct swk_inplace *swk_inplace;
 
-// The part of shared memory that each trial starts from.
+// The part of shared memory that each execution starts from.
 static struct start {
   struct swk_live live;
   struct swk_task tasks[SWK_MAX_TASKS];
 } * start;
 
-static void announce(uint32_t state) {
+// Wakes the agent, and waits until it hands the loop back.
+static void hand_over(uint32_t state) {
   STORE(swk->loop.state, state);
   FETCH_ADD(swk->bell, 1);
   RAW(futex, P(&swk->bell), FUTEX_WAKE, 1);
-}
-
-static void hand_over(uint32_t state) {
-  announce(state);
   while ((state = LOAD(swk->loop.state)) != SWK_LOOP_BUSY)
     RAW(futex, P(&swk->loop.state), FUTEX_WAIT, state);
 }
 
 _Noreturn void swk_spoil(const char *why) {
   RAW(rt_sigprocmask, SIG_SETMASK, P(&(uint64_t){UINT64_MAX}), 0, sizeof(uint64_t));
-  tell(why, -1);
+  set_reason(why, -1);
   for (;;)
     hand_over(SWK_LOOP_SPOILED);
 }
 
-// Returns zeroed memory that no trial undoes.
 void *swk_loop_pages(size_t size) {
   long pages = RAW(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
   // A server's limit on its data does not count shared memory.
@@ -58,28 +54,28 @@ void *swk_loop_pages(size_t size) {
 }
 
 _Noreturn void swk_execution_end(uint32_t verdict) {
-  swk_looper->guarded = 1;
-  swk_looper->over = true;
-  swk_looper->verdict = verdict;
-  swk_threads_leave();
+  swk_inplace->guarded = 1;
+  swk_inplace->over = true;
+  swk_inplace->verdict = verdict;
+  swk_coroutines_leave();
 }
 
 _Noreturn void swk_abandon(const char *why) {
-  tell(why ? why : "", why ? -1 : swk_looper->call);
+  set_reason(why ? why : "", why ? -1 : swk_inplace->call);
   swk_execution_end(SWK_VERDICT_ABANDONED);
 }
 
 static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *depth) {
-  swk_looper->stack_hash = swk_mix(swk_looper->stack_hash + _Unwind_GetIP(context));
+  swk_inplace->stack_hash = swk_mix(swk_inplace->stack_hash + _Unwind_GetIP(context));
   return ++*(int *)depth < HASHED_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 // On a smashed stack the unwinder faults, and so comes here again.
 _Noreturn void swk_loop_crash(uint64_t cause) {
-  swk_looper->guarded = 1;
-  if (!swk_looper->unwinding) {
-    swk_looper->unwinding = true;
-    swk_looper->stack_hash = swk_mix(cause) + swk_thread.last.pc;
+  swk_inplace->guarded = 1;
+  if (!swk_inplace->unwinding) {
+    swk_inplace->unwinding = true;
+    swk_inplace->stack_hash = swk_mix(cause) + swk_thread.last.pc;
     _Unwind_Backtrace(step, &(int){0});
   }
   swk_execution_end(SWK_VERDICT_CRASHED);
@@ -87,9 +83,10 @@ _Noreturn void swk_loop_crash(uint64_t cause) {
 
 static size_t tasks_size(void) { return MIN(swk->live.task_count, SWK_MAX_TASKS) * sizeof *swk->tasks; }
 
+// The order matters: sockets, files and epoll sets are put back through the restored descriptors.
 static void undo(void) {
-  swk_threads_end();
-  swk_seconds_close();
+  swk_coroutines_restore();
+  swk_data_ports_close();
   swk_descriptors_restore();
   swk_sockets_restore();
   swk_files_restore();
@@ -98,28 +95,30 @@ static void undo(void) {
   swk_poll_restore();
   swk_copy(swk->tasks, start->tasks, tasks_size());
   swk_copy(&swk->live, &start->live, sizeof swk->live);
-  if (swk_looper->files_changed)
+  if (swk_inplace->files_changed)
     hand_over(SWK_LOOP_DIRTY);
-  swk_looper->disturbed = swk_looper->files_changed = swk_looper->keeps_socket = false;
+  swk_inplace->disturbed = swk_inplace->files_changed = swk_inplace->keeps_socket = false;
 }
 
-// Returns where the next trial's hits start.
-static uint32_t run(struct swk_execution *trial, uint32_t hits) {
-  struct swk_looper *looper = swk_looper;
-  looper->over = looper->late = looper->unwinding = false;
-  looper->verdict = SWK_VERDICT_FINISHED;
-  trial->delivered = trial->state = trial->transition = 0;
-  swk_threads_begin();
+// Runs one execution, whose new hits go to loop.hits from the given index on. Returns the index after them.
+static uint32_t run(struct swk_execution *execution, uint32_t hits) {
+  struct swk_inplace *inplace = swk_inplace;
+  inplace->over = inplace->late = inplace->unwinding = false;
+  inplace->verdict = SWK_VERDICT_FINISHED;
+  execution->delivered = execution->state = execution->transition = 0;
+  swk_coroutines_begin();
   swk_client_begin();
-  swk_play(trial);
+  swk_play(execution);
 
-  trial->verdict = looper->verdict;
-  trial->hits_end = hits + swk_edges_take(swk->loop.hits + hits, looper->verdict == SWK_VERDICT_FINISHED);
-  bool wanted = trial->hits_end > hits || (trial->wishes & SWK_WISH_DIGEST);
-  trial->digest = looper->unwinding ? looper->stack_hash : wanted ? swk_client_digest() : 0;
-  return trial->hits_end;
+  execution->verdict = inplace->verdict;
+  execution->hits_end =
+      hits + swk_edges_take(swk->loop.hits + hits, inplace->verdict == SWK_VERDICT_FINISHED);
+  bool wanted = execution->hits_end > hits || (execution->wishes & SWK_WISH_DIGEST);
+  execution->digest = inplace->unwinding ? inplace->stack_hash : wanted ? swk_client_digest() : 0;
+  return execution->hits_end;
 }
 
+// The loop itself, on its own stack. A batch ends early if loop.hits might not hold another execution's.
 static _Noreturn void control(void) {
   struct swk_loop *loop = &swk->loop;
   swk_traps_install();
@@ -135,7 +134,8 @@ static _Noreturn void control(void) {
   }
 }
 
-// The kernel writes to this part of a thread whenever it likes, and ends the process if it cannot.
+// The kernel writes to a thread's rseq area whenever it likes, and kills the process if that page is
+// read-only.
 static void stop_restartable_sequences(void) {
   extern const ptrdiff_t __rseq_offset __attribute__((weak));
   extern const unsigned __rseq_size __attribute__((weak));
@@ -157,9 +157,9 @@ static bool has_avx2(void) {
 }
 
 void swk_loop(void) {
-  swk_looper = swk_loop_pages(sizeof *swk_looper);
-  swk_looper->guarded = 1;
-  swk_looper->wide = has_avx2();
+  swk_inplace = swk_loop_pages(sizeof *swk_inplace);
+  swk_inplace->guarded = 1;
+  swk_inplace->has_avx2 = has_avx2();
   swk->live.tracing = 0;
   swk_written_stop();
   stop_restartable_sequences();
@@ -170,15 +170,15 @@ void swk_loop(void) {
   swk_poll_prepare();
   swk_maps_prepare();
   swk_pages_prepare();
-  swk_threads_prepare();
-  swk_news_prepare();
-  swk_calls_shorten();
+  swk_coroutines_prepare();
+  swk_feedback_prepare();
+  swk_syscalls_bypass();
   start = swk_loop_pages(sizeof *start);
   start->live = swk->live;
   swk_copy(start->tasks, swk->tasks, tasks_size());
   swk_looping = true;
-  swk_threads_enter(control);
-  swk_looper->guarded = 0;
+  swk_coroutines_enter(control);
+  swk_inplace->guarded = 0;
 }
 #else
 _Noreturn void swk_loop_crash(uint64_t cause) { (void)cause, swk_freeze(); }
@@ -190,7 +190,7 @@ bool swk_files_untouched(void) { return false; }
 bool swk_loop_give_back(void *start, size_t size) { return (void)start, (void)size, false; }
 
 void swk_loop(void) {
-  tell("is not built for x86-64", -1);
+  set_reason("is not built for x86-64", -1);
   STORE(swk->loop.state, SWK_LOOP_SPOILED);
   swk_ring();
   swk_freeze();

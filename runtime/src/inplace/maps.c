@@ -1,5 +1,5 @@
 // System calls on the address space. New mappings and the growth of the heap are real, and go after the
-// trial. Reserved memory stays accessible once a trial has made it so.
+// execution. Reserved memory stays accessible once an execution has made it so.
 #ifdef __x86_64__
 #include "private.h"
 
@@ -18,7 +18,7 @@ static struct maps {
   // The end of the heap when the loop began, and as the server sees it. The kernel's is never below the
   // first.
   uintptr_t first_break, seen_break;
-  // What the trial has mapped for writing or written to files, less what it has unmapped.
+  // What the execution has mapped for writing or written to files, less what it has unmapped.
   int64_t mapped;
 } * maps;
 
@@ -27,6 +27,7 @@ void swk_maps_prepare(void) {
   maps->first_break = maps->seen_break = RAW(brk, 0);
 }
 
+// Returns the new mapping that holds all of a range, if any.
 static struct mapping *fresh(uintptr_t start, uintptr_t end) {
   for (struct mapping *m = maps->fresh; m < maps->fresh + maps->count; m++)
     if (start >= m->start && end <= m->end)
@@ -34,7 +35,7 @@ static struct mapping *fresh(uintptr_t start, uintptr_t end) {
   return NULL;
 }
 
-// Whether it also uses that much, only a fork shows.
+// Leaves an execution that asks for much memory to a fork, which shows whether it also uses that much.
 static void check_growth(int64_t more) {
   if (swk->loop.memory &&
       maps->mapped + (int64_t)(maps->seen_break - maps->first_break) + more > swk->loop.memory)
@@ -75,7 +76,7 @@ static long map(const long a[6], uintptr_t start, uintptr_t end) {
   int flags = a[3];
   if ((flags & MAP_SHARED) && !(flags & MAP_ANONYMOUS) && (a[2] & PROT_WRITE)) {
     swk_file_changing(a[4]);
-    swk_looper->files_changed = true;
+    swk_inplace->files_changed = true;
   }
   bool anonymous = (flags & MAP_ANONYMOUS) && !(flags & MAP_SHARED);
   if (!(flags & MAP_FIXED))
@@ -114,7 +115,7 @@ static long advise(int advice, uintptr_t start, uintptr_t end) {
     return 0;
   uint32_t traits = swk_pages_traits(start, end);
   if (!(traits & (SWK_TRAIT_SHARED | SWK_TRAIT_FILE))) {
-    if (drops && swk_looper->caller_stack - end >= STACK_SLACK)
+    if (drops && swk_inplace->caller_stack - end >= STACK_SLACK)
       give_back(start, end);
     return advice == MADV_REMOVE ? -EINVAL : 0;
   }
@@ -127,6 +128,7 @@ static long advise(int advice, uintptr_t start, uintptr_t end) {
   return advice == MADV_FREE ? -EINVAL : 0;
 }
 
+// Old memory cannot really be unmapped or change its protection, so only what can be imitated is allowed.
 static long on_old(long number, const long a[6], uintptr_t start, uintptr_t end) {
   if (number == SYS_madvise)
     return advise(a[2], start, end);
@@ -164,10 +166,9 @@ long swk_maps_call(long number, const long a[6]) {
   return result;
 }
 
-// Returns whether the pages now read as zeros.
 bool swk_loop_give_back(void *start, size_t size) {
   uintptr_t from = (uintptr_t)start, end = from + size;
-  swk_looper->guarded++;
+  swk_inplace->guarded++;
   const struct mapping *known = fresh(from, end);
   bool zeroed = known ? known->anonymous && !RAW(madvise, from, size, MADV_DONTNEED) : give_back(from, end);
   swk_unguard();

@@ -1,17 +1,17 @@
 // Undoes writes to memory. All of it is made read-only. The first write to a page faults, and the page is
-// then saved and left writable: it is hot, and is compared after each trial until it has long stayed the
+// then saved and left writable: it is hot, and is compared after each execution until it has long stayed the
 // same.
 #ifdef __x86_64__
 #include "private.h"
 
-#include <emmintrin.h>
-
-// The pages that the trials of one loop may write to: 256 MiB.
+// The pages that the executions of one loop may write to: 256 MiB.
 #define SLOTS (1 << 16)
-// A fault costs about as much as comparing a page this often.
+// A hot page is protected again after so many executions without a change. A fault costs about as much as
+// comparing a page this often.
 #define COOLING 128
 // How far the main thread's stack may grow.
 #define STACK_ROOM (8 << 20)
+// The most that one call may have opened or zeroed.
 #define MAX_ZEROED (16 << 20)
 
 static struct pages {
@@ -21,10 +21,12 @@ static struct pages {
     // It was all zeros when the loop began.
     bool blank;
   } regions[2 * SWK_MAX_REGIONS];
+  // The ranges that the execution has unmapped.
   struct range {
     uintptr_t start, end;
   } removed[64];
   size_t region_count, removed_count, slot_count, hot_count;
+  // A slot is a page that has been written to. saved has its first contents, under the same index.
   struct slot {
     uintptr_t page;
     int protection;
@@ -66,7 +68,7 @@ void swk_pages_protect(void) {
   }
 }
 
-// Takes on memory that is mapped and has never been written to. It stays for later trials.
+// Takes on memory that is mapped and has never been written to. It stays for later executions.
 static void adopt(uintptr_t start, uintptr_t end) {
   protect(start, end, PROT_READ);
   track((struct region){start, end, PROT_READ, true});
@@ -79,6 +81,7 @@ static const struct region *region_at(uintptr_t address) {
   return NULL;
 }
 
+// Returns whether all of a range is memory that is put back.
 bool swk_pages_tracked(uintptr_t start, uintptr_t end) {
   for (const struct region *r; start < end; start = r->end)
     if (!(r = region_at(start)))
@@ -106,6 +109,7 @@ bool swk_pages_reserved(uintptr_t start, uintptr_t end) {
   return reserved;
 }
 
+// Returns the traits of all the regions that overlap a range.
 uint32_t swk_pages_traits(uintptr_t start, uintptr_t end) {
   uint32_t traits = 0;
   for (uint32_t i = 0; i < MIN(swk->loop.region_count, SWK_MAX_REGIONS); i++) {
@@ -122,7 +126,7 @@ static uint32_t *entry_of(uintptr_t page) {
   return &pages->index[i];
 }
 
-// Returns whether the page is tracked and was not hot.
+// Saves a page and makes it writable. Returns false if it is not tracked, or was writable already.
 bool swk_page_fault(uintptr_t address) {
   uintptr_t page = address / PAGE * PAGE;
   for (const struct range *r = pages->removed; r < pages->removed + pages->removed_count; r++)
@@ -161,17 +165,13 @@ void swk_pages_open(long address, size_t size) {
 }
 
 static void zero_page(uintptr_t page) {
-  __m128i *words = (__m128i *)page, any = _mm_setzero_si128();
-  for (size_t i = 0; i < PAGE / sizeof *words; i++)
-    any = _mm_or_si128(any, words[i]);
-  if (_mm_movemask_epi8(_mm_cmpeq_epi8(any, _mm_setzero_si128())) == 0xffff)
+  if (!swk_differ((void *)page, swk_zeros, PAGE))
     return;
   swk_page_fault(page);
-  for (size_t i = 0; i < PAGE / sizeof *words; i++)
-    ((volatile __m128i *)words)[i] = _mm_setzero_si128();
+  swk_copy((void *)page, swk_zeros, PAGE);
 }
 
-// The range must be tracked.
+// Zeroes a tracked range.
 void swk_pages_zero(uintptr_t start, uintptr_t end) {
   while (start < end) {
     const struct region *region = region_at(start);
@@ -206,7 +206,8 @@ static void bring_back(struct range range) {
   }
 }
 
-// Returns whether the page had changed. Most of a hot page has not, and reading is the cheaper half.
+// Puts a page back, and returns whether it had changed. Most of a hot page has not, and reading is cheaper
+// than writing, so it copies only the runs of 512 bytes that differ.
 #define DEFINE_REWRITE(name, width, ...)                                                                     \
   static __VA_ARGS__ bool name(void *page, const void *saved) {                                              \
     typedef uint64_t vector __attribute__((vector_size(width), may_alias));                                  \
@@ -231,7 +232,7 @@ DEFINE_REWRITE(rewrite_wide, 32, __attribute__((target("avx2"))))
 void swk_pages_restore(void) {
   while (pages->removed_count)
     bring_back(pages->removed[--pages->removed_count]);
-  bool (*rewrite)(void *, const void *) = swk_looper->wide ? rewrite_wide : rewrite_narrow;
+  bool (*rewrite)(void *, const void *) = swk_inplace->has_avx2 ? rewrite_wide : rewrite_narrow;
   for (size_t i = 0; i < pages->hot_count;) {
     struct slot *slot = &pages->slots[pages->hot[i]];
     slot->unchanged = rewrite((void *)slot->page, pages->saved[pages->hot[i]]) ? 0 : slot->unchanged + 1;

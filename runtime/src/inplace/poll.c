@@ -1,19 +1,20 @@
-// poll and epoll in a trial. The kernel is asked only about descriptors that can have changed. It never sees
-// the client's in an epoll set.
+// poll and epoll in an execution. The kernel is asked only about descriptors that can have changed. It never
+// sees the client's in an epoll set.
 #ifdef __x86_64__
 #include "private.h"
 
-// The longest real wait, which is for a timer that has just been fired.
+// The longest real wait, in milliseconds. It is for a timerfd that has just been made to fire.
 #define LONGEST 10
 
 static struct watching {
+  // The client's place in epoll sets, as the loop found it and as it is now.
   struct interest {
     int set, fd;
     struct epoll_event event;
-    // It has been reported, and nothing has happened since.
+    // told: it has been reported, and nothing has happened since. spent: it was for one report only.
     bool told, spent;
   } first[16], now[16];
-  // What the trial has changed in the old sets.
+  // What the execution has changed in the old sets.
   struct change {
     int set, fd;
   } changes[64];
@@ -37,7 +38,7 @@ void swk_poll_prepare(void) {
 }
 
 void swk_poll_arrived(void) {
-  swk_looper->events++;
+  swk_inplace->events++;
   for (size_t i = 0; i < watching->count; i++)
     watching->now[i].told = false;
 }
@@ -54,8 +55,9 @@ static uint32_t ready(const struct interest *interest) {
   return swk_client_events() & (interest->event.events | EPOLLHUP);
 }
 
+// Returns whether a descriptor is known to have nothing to read, without asking the kernel.
 static bool unchanged(const struct swk_descriptor *d) {
-  return d->quiet && !swk_looper->disturbed && (d->kind != KIND_EPOLL || !watching->change_count);
+  return d->quiet && !swk_inplace->disturbed && (d->kind != KIND_EPOLL || !watching->change_count);
 }
 
 static long poll_now(struct pollfd *fds, size_t count, int milliseconds) {
@@ -85,22 +87,22 @@ static long poll_now(struct pollfd *fds, size_t count, int milliseconds) {
 
 static long wait_for(struct pollfd *fds, size_t count, int64_t milliseconds) {
   if (count > DESCRIPTORS || milliseconds > LONGEST)
-    swk_abandon("waits in a way that the probes do not see");
+    swk_abandon("waits in a way that the interposers do not see");
   for (;;) {
     long found = poll_now(fds, count, milliseconds > 0 ? milliseconds : 0);
     if (found || milliseconds >= 0)
       return found;
-    if (!swk_green_poll())
+    if (!swk_coroutine_poll())
       return -EINTR;
   }
 }
 
-// The runtime only ever asks without waiting.
+// epoll_pwait. The interposers wait in ppoll, and call this only with a time-out of 0.
 static long take_events(const long a[6]) {
   int set = a[0], room = a[2];
   struct epoll_event *events = (struct epoll_event *)a[1];
   if ((int)a[3])
-    swk_abandon("waits in a way that the probes do not see");
+    swk_abandon("waits in a way that the interposers do not see");
   long found = 0;
   if (!unchanged(swk_descriptor(set)) || room <= 0) {
     swk_pages_open(a[1], room * sizeof *events);
@@ -132,11 +134,12 @@ static long watch_client(int set, int operation, int fd, const struct epoll_even
 
 static long watch(const long a[6]) {
   const struct swk_descriptor *set = swk_descriptor(a[0]), *d = swk_descriptor(a[2]);
-  swk_looper->events++;
+  swk_inplace->events++;
   if (set->kind == KIND_EPOLL && d->kind == KIND_CLIENT)
     return watch_client(a[0], a[1], a[2], (const struct epoll_event *)a[3]);
   if (set->old) {
-    // What is still open under another number would stay in the set.
+    // A file stays in a set for as long as it is open under any number, so a duplicate could not be taken
+    // out.
     if (watching->change_count == COUNT(watching->changes) || (d->old && d->origin != (int)a[2]))
       swk_abandon(NULL);
     watching->changes[watching->change_count++] = (struct change){set->origin, a[2]};

@@ -1,8 +1,10 @@
 // In a loop, only the loop's own handlers are real. What the server asks of signals and alarms is written
-// down and never acted on: a trial is over long before an alarm, and one that sends a signal is abandoned.
+// down and never acted on: an execution is over long before an alarm, and one that sends a signal is
+// abandoned.
 #ifdef __x86_64__
 #include "private.h"
 
+// The system's headers may lack PR_SET_SYSCALL_USER_DISPATCH, SYS_USER_DISPATCH and SA_RESTORER.
 #define DISPATCH 59
 #define BY_DISPATCH 2
 #define HAS_RESTORER 0x04000000
@@ -22,36 +24,38 @@ void swk_return(void);
 __asm__(".text\nnop\n.hidden swk_return\n.globl swk_return\nswk_return:\nmovq $15, %rax\nsyscall\nnop\n");
 
 void swk_traps_prepare(void) {
-  RAW(rt_sigprocmask, SIG_SETMASK, P(&(uint64_t){UINT64_MAX}), P(&swk_looper->first_mask), sizeof(uint64_t));
+  RAW(rt_sigprocmask, SIG_SETMASK, P(&(uint64_t){UINT64_MAX}), P(&swk_inplace->first_mask), sizeof(uint64_t));
   for (int signal = 1; signal < NSIG; signal++)
     RAW(rt_sigaction, signal, 0, P(&actions[signal]), sizeof(uint64_t));
   RAW(getitimer, ITIMER_REAL, P(&timers[ITIMER_REAL]));
 }
 
+// A system call from outside the runtime's code comes here as SIGSYS.
 static void on_call(int signal, siginfo_t *info, ucontext_t *context) {
   if (info->si_code != BY_DISPATCH)
     swk_loop_crash(signal);
   greg_t *r = context->uc_mcontext.gregs;
-  swk_green_trapped(true);
-  swk_looper->caller_stack = r[REG_RSP];
+  swk_coroutine_trapped(true);
+  swk_inplace->caller_stack = r[REG_RSP];
   r[REG_RAX] =
       swk_dispatch(info->si_syscall,
                    (const long[6]){r[REG_RDI], r[REG_RSI], r[REG_RDX], r[REG_R10], r[REG_R8], r[REG_R9]}, r);
-  swk_green_trapped(false);
+  swk_coroutine_trapped(false);
 }
 
+// Any fault but the first write to a protected page is a crash.
 static void on_fault(int signal, siginfo_t *info, ucontext_t *context) {
-  swk_looper->guarded++;
+  swk_inplace->guarded++;
   if (signal != SIGSEGV || info->si_code != SEGV_ACCERR ||
       !(context->uc_mcontext.gregs[REG_ERR] & WRITE_FAULT) || !swk_page_fault((uintptr_t)info->si_addr))
     swk_loop_crash(signal);
-  swk_looper->guarded--;
+  swk_inplace->guarded--;
 }
 
-// The executor has lost patience.
+// The agent has found that the turn takes too long.
 static void on_order(void) {
-  swk_looper->late = true;
-  if (!swk_looper->guarded)
+  swk_inplace->late = true;
+  if (!swk_inplace->guarded)
     swk_execution_end(SWK_VERDICT_LATE);
 }
 
@@ -77,7 +81,7 @@ void swk_traps_install(void) {
 bool swk_signal_ignored(int signal) { return actions[signal].handler == (void *)SIG_IGN; }
 
 static long change_mask(int how, const uint64_t *set, uint64_t *old) {
-  uint64_t *mask = &swk_green_now()->mask, before = *mask;
+  uint64_t *mask = &swk_coroutine_now()->mask, before = *mask;
   if (set)
     *mask = how == SIG_BLOCK ? before | *set : how == SIG_UNBLOCK ? before & ~*set : *set;
   if (old)
@@ -85,60 +89,46 @@ static long change_mask(int how, const uint64_t *set, uint64_t *old) {
   return 0;
 }
 
-static long change_stack(const stack_t *stack, stack_t *old) {
-  stack_t *own = &swk_green_now()->wanted_stack, before = *own;
-  if (stack)
-    *own = *stack;
-  if (old)
-    *old = before;
-  return 0;
-}
-
-static long change_action(unsigned signal, const struct action *action, struct action *old) {
-  if (!signal || signal >= NSIG || (action && (signal == SIGKILL || signal == SIGSTOP)))
-    return -EINVAL;
-  struct action before = actions[signal];
-  if (action)
-    actions[signal] = *action;
-  if (old)
-    *old = before;
-  return 0;
-}
-
-static long change_timer(unsigned which, const struct itimerval *timer, struct itimerval *old) {
-  if (which >= COUNT(timers))
-    return -EINVAL;
-  struct itimerval before = timers[which];
-  if (timer)
-    timers[which] = *timer;
-  if (old)
-    *old = before;
-  return 0;
-}
+// Sets a value and returns the one before, as sigaction and its kin do. Either pointer may be null.
+#define REPLACE(own, wanted, old)                                                                            \
+  ({                                                                                                         \
+    __typeof__(own) before_ = own;                                                                           \
+    if (wanted)                                                                                              \
+      own = *(const __typeof__(own) *)(wanted);                                                              \
+    if (old)                                                                                                 \
+      *(__typeof__(own) *)(old) = before_;                                                                   \
+    0;                                                                                                       \
+  })
 
 long swk_signals_call(long number, const long a[6]) {
-  struct itimerval old;
+  unsigned which = a[0];
   switch (number) {
   case SYS_rt_sigprocmask:
     return change_mask(a[0], (void *)a[1], (void *)a[2]);
   case SYS_rt_sigaction:
-    return change_action(a[0], (void *)a[1], (void *)a[2]);
+    if (!which || which >= NSIG || (a[1] && (which == SIGKILL || which == SIGSTOP)))
+      return -EINVAL;
+    return REPLACE(actions[which], a[1], a[2]);
   case SYS_rt_sigpending:
     return *(uint64_t *)a[0] = 0;
   case SYS_sigaltstack:
-    return change_stack((void *)a[0], (void *)a[1]);
+    return REPLACE(swk_coroutine_now()->wanted_stack, a[0], a[1]);
   case SYS_setitimer:
-    return change_timer(a[0], (void *)a[1], (void *)a[2]);
+    return which < COUNT(timers) ? REPLACE(timers[which], a[1], a[2]) : -EINVAL;
   case SYS_getitimer:
-    return change_timer(a[0], NULL, (void *)a[1]);
-  case SYS_alarm:
-    change_timer(ITIMER_REAL, &(struct itimerval){.it_value = {(unsigned)a[0], 0}}, &old);
-    return old.it_value.tv_sec + (old.it_value.tv_usec > 0);
+    return which < COUNT(timers) ? REPLACE(timers[which], 0, a[1]) : -EINVAL;
+  case SYS_alarm: {
+    struct timeval left = timers[ITIMER_REAL].it_value;
+    timers[ITIMER_REAL] = (struct itimerval){.it_value = {(unsigned)a[0], 0}};
+    return left.tv_sec + (left.tv_usec > 0);
+  }
   case SYS_kill:
+    // Signal 0 only asks whether the process exists.
     if (!(int)a[1])
       return swk_raw(number, a);
     break;
   case SYS_tgkill:
+    // This is how abort and raise end.
     if (swk_is_fatal(a[2]))
       swk_loop_crash(a[2]);
   }

@@ -23,7 +23,8 @@ static struct options {
 
 void swk_sockets_prepare(void) { options = swk_loop_pages(sizeof *options); }
 
-// Several old descriptors may lead to one socket. An origin of -1 stands for any.
+// Returns whether an option of an old socket has been set. Several descriptors may lead to one socket, so an
+// origin of -1 stands for any.
 static bool is_changed(int origin, int level, int name) {
   for (const struct option *o = options->before; o < options->before + options->count; o++)
     if ((o->fd == origin || origin < 0) && o->level == level && o->name == name)
@@ -31,7 +32,7 @@ static bool is_changed(int origin, int level, int name) {
   return false;
 }
 
-// The probes ask for the time-out before each wait for the client.
+// The interposers ask for the time-out before each wait for the client, so that answer is kept.
 static long get_option(const struct swk_descriptor *d, const long a[6]) {
   enum { LARGEST = 512 };
   swk_pages_open(a[3], LARGEST);
@@ -47,6 +48,7 @@ static long get_option(const struct swk_descriptor *d, const long a[6]) {
   return 0;
 }
 
+// Saves an option of an old socket before its first change.
 static void keep_option(int fd, int origin, int level, int name) {
   if (is_changed(origin, level, name))
     return;
@@ -148,11 +150,11 @@ long swk_sockets_call(long number, const long a[6]) {
   if (number == SYS_timerfd_settime)
     swk_pages_open(a[3], sizeof(struct itimerspec));
   long result = swk_raw(number, a);
-  if (result == -EADDRINUSE && swk_looper->keeps_socket)
+  if (result == -EADDRINUSE && swk_inplace->keeps_socket)
     swk_abandon("binds the port of a socket that it had before");
-  swk_looper->files_changed |= number == SYS_bind && !result && address->sa_family == AF_UNIX;
-  swk_looper->disturbed |= number == SYS_connect || number == SYS_timerfd_settime;
-  swk_looper->events++;
+  swk_inplace->files_changed |= number == SYS_bind && !result && address->sa_family == AF_UNIX;
+  swk_inplace->disturbed |= number == SYS_connect || number == SYS_timerfd_settime;
+  swk_inplace->events++;
   return result;
 }
 

@@ -1,4 +1,4 @@
-// Reading and writing in a trial, in all their forms.
+// Reading and writing in an execution, in all their forms.
 #ifdef __x86_64__
 #include "private.h"
 
@@ -9,7 +9,8 @@ static size_t size_of(const struct msghdr *message) {
   return size;
 }
 
-// What is taken from an old descriptor must be the trial's own, and what is put in must stay in the process.
+// What is taken from an old descriptor must be the execution's own, and what is put in must stay in the
+// process.
 static void check_old(const struct swk_descriptor *d, bool writes) {
   if (d->old && d->kind >= KIND_PIPE && !d->quiet)
     swk_abandon("uses a descriptor that had something unread on it");
@@ -54,8 +55,8 @@ static long emit(long number, const long a[6], const struct msghdr *message, int
     return swk_file_transfer(number, a, true, size_of(message));
   if (d->kind != KIND_CLIENT)
     check_old(d, true);
-  swk_looper->disturbed |= d->old || d->kind == KIND_DATAGRAM;
-  swk_looper->events++;
+  swk_inplace->disturbed |= d->old || d->kind == KIND_DATAGRAM;
+  swk_inplace->events++;
   // Nothing would make room for the rest while the only thread waits.
   long size =
       d->kind == KIND_STREAM ? RAW(sendmsg, a[0], P(message), flags | MSG_DONTWAIT) : swk_raw(number, a);
@@ -70,10 +71,10 @@ static long send_file(const long a[6]) {
   off_t *offset = (off_t *)a[2];
   size_t total = 0;
   while (total < (size_t)a[3]) {
-    const long from[6] = {a[1], P(swk_looper->scratch), MIN(a[3] - total, SCRATCH), offset ? *offset : 0};
+    const long from[6] = {a[1], P(swk_inplace->scratch), MIN(a[3] - total, SCRATCH), offset ? *offset : 0};
     long size = swk_file_transfer(offset ? SYS_pread64 : SYS_read, from, false, 0);
     if (size > 0)
-      size = swk_transfer(SYS_write, (const long[6]){a[0], from[1], size});
+      size = swk_transfer_call(SYS_write, (const long[6]){a[0], from[1], size});
     if (size <= 0)
       return total ? (long)total : size;
     total += size;
@@ -83,7 +84,7 @@ static long send_file(const long a[6]) {
   return total;
 }
 
-long swk_transfer(long number, const long a[6]) {
+long swk_transfer_call(long number, const long a[6]) {
   if (!swk_descriptor(a[0])->kind)
     return -EBADF;
   struct iovec part = {(void *)a[1], a[2]};

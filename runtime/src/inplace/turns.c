@@ -15,12 +15,12 @@ struct turn {
   uint64_t progress;
   bool measured;
   // The skippable wait with the earliest deadline.
-  struct swk_green *earliest;
+  struct swk_coroutine *earliest;
 };
 
-static uint64_t observe_thread(const struct swk_green *t) {
+static uint64_t observe_thread(const struct swk_coroutine *t) {
   const struct swk_task *task = t->task;
-  if (t->state == GREEN_FREE || !task)
+  if (t->state == COROUTINE_FREE || !task)
     return 0;
   uint64_t waits = task->state == SWK_TASK_PARKED ? task->waits : 0;
   bool timed = (waits & SWK_WAIT_ORDERS) && task->timeout >= 0;
@@ -34,8 +34,8 @@ static uint64_t classify_threads(struct turn *turn, uint64_t facts) {
   uint64_t all = facts;
   turn->due = 0;
   turn->earliest = NULL;
-  struct swk_green *t;
-  for (size_t i = 0; (t = swk_green(i)); i++) {
+  struct swk_coroutine *t;
+  for (size_t i = 0; (t = swk_coroutine(i)); i++) {
     uint64_t conclusions = swk_classify_thread(facts | observe_thread(t));
     t->facts |= conclusions & SWK_FACT_PERIODIC;
     if (conclusions & SWK_FACT_DUE)
@@ -57,18 +57,18 @@ static void measure_progress(struct turn *turn) {
   turn->measured = true;
 }
 
-static struct swk_green *next_in_round(const struct turn *turn) {
-  return swk_green(__builtin_ctz(turn->round));
+static struct swk_coroutine *next_in_round(const struct turn *turn) {
+  return swk_coroutine(__builtin_ctz(turn->round));
 }
 
 static bool is_datagram(void) { return swk->settings.socket_type == SOCK_DGRAM; }
 
 // Runs the server until all of its threads are blocked, and returns what holds then.
 static uint64_t observe(struct turn *turn) {
-  bool alive = swk_threads_run();
-  if (!alive || swk_looper->late)
-    return FACT(HALTED, swk_looper->over) | FACT(TIMED_OUT, swk_looper->late) | FACT(GONE, !alive);
-  if (swk_seconds_visit())
+  bool alive = swk_coroutines_run();
+  if (!alive || swk_inplace->late)
+    return FACT(HALTED, swk_inplace->over) | FACT(TIMED_OUT, swk_inplace->late) | FACT(GONE, !alive);
+  if (swk_data_ports_connect())
     return SWK_FACT_WOKEN;
   while (turn->round && !(observe_thread(next_in_round(turn)) & SWK_FACT_TIMED))
     turn->round &= turn->round - 1;
@@ -103,12 +103,12 @@ static uint64_t play_turn(uint64_t sent) {
       turn.measured = false;
       __attribute__((fallthrough));
     case SWK_FACT_CONTINUE_ROUND:
-      swk_green_expire(next_in_round(&turn));
+      swk_coroutine_expire(next_in_round(&turn));
       turn.round &= turn.round - 1;
       break;
     case SWK_FACT_SKIP_TIMEOUT:
       turn.skips++;
-      swk_green_expire(turn.earliest);
+      swk_coroutine_expire(turn.earliest);
       break;
     default:
       return action;
@@ -130,8 +130,8 @@ void swk_play(struct swk_execution *execution) {
       size_t size = start[1] - start[0];
       sent += swk->settings.socket_type == SOCK_STREAM ? size : 1;
       swk->live.replied = 0;
-      for (size_t i = 0; swk_green(i); i++)
-        swk_green(i)->facts &= ~SWK_FACT_NEW;
+      for (size_t i = 0; swk_coroutine(i); i++)
+        swk_coroutine(i)->facts &= ~SWK_FACT_NEW;
       swk_client_send(loop->data + *start++, size);
     } else {
       sent++;
@@ -146,6 +146,6 @@ void swk_play(struct swk_execution *execution) {
   }
   // Whatever halts an execution has set its verdict.
   if (end == SWK_FACT_HUNG)
-    swk_looper->verdict = SWK_VERDICT_LATE;
+    swk_inplace->verdict = SWK_VERDICT_LATE;
 }
 #endif

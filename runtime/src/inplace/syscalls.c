@@ -1,13 +1,23 @@
-// Sorts the system calls of a trial by what it takes to undo them.
+// Every system call that the loop knows is listed here. Any other one abandons the execution. To add a call:
+// - If it changes nothing but the caller's buffers, add it to queries.
+// - If nothing that the server can see depends on it, add it to those for which route returns 0.
+// - If it changes only files, add it to those that route gives to swk_files_change.
+// - Otherwise add it to the group in route of the file that can undo it, and handle it in that file's _call
+//   function: note what has to be put back, open the buffers that it writes with swk_pages_open, and make it
+//   with swk_raw. Undo it in that file's _restore function.
 #ifdef __x86_64__
 #include "private.h"
 
+// The system's headers may be older than its kernel.
 #ifndef SYS_faccessat2
 #define SYS_faccessat2 439
 #endif
+#ifndef SYS_fchmodat2
+#define SYS_fchmodat2 452
+#endif
 
-// A call that changes nothing but up to two of the caller's buffers. Arguments count from 1, and a size below
-// 0 is that of an argument.
+// A query changes nothing but up to two of the caller's buffers. Each is given as {argument, size}, where
+// arguments count from 1. A size of -N says that argument N has the size.
 static const struct query {
   bool known;
   struct {
@@ -15,26 +25,26 @@ static const struct query {
     int16_t size;
   } out[2];
 } queries[] = {
-#define ASKS(name, ...) [SYS_##name] = {true, {__VA_ARGS__}}
+#define QUERY(name, ...) [SYS_##name] = {true, {__VA_ARGS__}}
 #define STAT sizeof(struct stat)
     // clang-format off
-    ASKS(stat, {2, STAT}), ASKS(lstat, {2, STAT}), ASKS(fstat, {2, STAT}), ASKS(newfstatat, {3, STAT}),
-    ASKS(statx, {5, 256}), ASKS(statfs, {2, 120}), ASKS(fstatfs, {2, 120}), ASKS(access, {0, 0}),
-    ASKS(faccessat, {0, 0}), ASKS(faccessat2, {0, 0}), ASKS(readlink, {2, -3}), ASKS(readlinkat, {3, -4}),
-    ASKS(getcwd, {1, -2}), ASKS(getxattr, {3, -4}), ASKS(lgetxattr, {3, -4}), ASKS(fgetxattr, {3, -4}),
-    ASKS(listxattr, {2, -3}), ASKS(llistxattr, {2, -3}), ASKS(flistxattr, {2, -3}),
-    ASKS(uname, {1, 390}), ASKS(sysinfo, {1, 112}), ASKS(getrlimit, {2, 16}), ASKS(getrusage, {2, 144}),
-    ASKS(times, {1, 32}), ASKS(clock_gettime, {2, 16}), ASKS(clock_getres, {2, 16}), ASKS(time, {1, 8}),
-    ASKS(gettimeofday, {1, 16}, {2, 8}), ASKS(timerfd_gettime, {2, 32}), ASKS(getrandom, {1, -2}),
-    ASKS(getuid, {0, 0}), ASKS(geteuid, {0, 0}), ASKS(getgid, {0, 0}), ASKS(getegid, {0, 0}),
-    ASKS(getpid, {0, 0}), ASKS(getppid, {0, 0}), ASKS(getpgid, {0, 0}), ASKS(getpgrp, {0, 0}),
-    ASKS(getsid, {0, 0}), ASKS(getpriority, {0, 0}), ASKS(getcpu, {1, 4}, {2, 4}), ASKS(capget, {1, 8}, {2, 24}),
-    ASKS(sched_get_priority_min, {0, 0}), ASKS(sched_get_priority_max, {0, 0}),
-    ASKS(getsockname, {2, 128}, {3, 4}), ASKS(getpeername, {2, 128}, {3, 4}),
+    QUERY(stat, {2, STAT}), QUERY(lstat, {2, STAT}), QUERY(fstat, {2, STAT}), QUERY(newfstatat, {3, STAT}),
+    QUERY(statx, {5, 256}), QUERY(statfs, {2, 120}), QUERY(fstatfs, {2, 120}), QUERY(access, {0, 0}),
+    QUERY(faccessat, {0, 0}), QUERY(faccessat2, {0, 0}), QUERY(readlink, {2, -3}), QUERY(readlinkat, {3, -4}),
+    QUERY(getcwd, {1, -2}), QUERY(getxattr, {3, -4}), QUERY(lgetxattr, {3, -4}), QUERY(fgetxattr, {3, -4}),
+    QUERY(listxattr, {2, -3}), QUERY(llistxattr, {2, -3}), QUERY(flistxattr, {2, -3}),
+    QUERY(uname, {1, 390}), QUERY(sysinfo, {1, 112}), QUERY(getrlimit, {2, 16}), QUERY(getrusage, {2, 144}),
+    QUERY(times, {1, 32}), QUERY(clock_gettime, {2, 16}), QUERY(clock_getres, {2, 16}), QUERY(time, {1, 8}),
+    QUERY(gettimeofday, {1, 16}, {2, 8}), QUERY(timerfd_gettime, {2, 32}), QUERY(getrandom, {1, -2}),
+    QUERY(getuid, {0, 0}), QUERY(geteuid, {0, 0}), QUERY(getgid, {0, 0}), QUERY(getegid, {0, 0}),
+    QUERY(getpid, {0, 0}), QUERY(getppid, {0, 0}), QUERY(getpgid, {0, 0}), QUERY(getpgrp, {0, 0}),
+    QUERY(getsid, {0, 0}), QUERY(getpriority, {0, 0}), QUERY(getcpu, {1, 4}, {2, 4}), QUERY(capget, {1, 8}, {2, 24}),
+    QUERY(sched_get_priority_min, {0, 0}), QUERY(sched_get_priority_max, {0, 0}),
+    QUERY(getsockname, {2, 128}, {3, 4}), QUERY(getpeername, {2, 128}, {3, 4}),
     // clang-format on
 };
 
-static long ask(long number, const long a[6]) {
+static long run_query(long number, const long a[6]) {
   for (size_t i = 0; i < COUNT(queries->out) && queries[number].out[i].argument; i++) {
     int size = queries[number].out[i].size;
     swk_pages_open(a[queries[number].out[i].argument - 1], size < 0 ? a[-size - 1] : size);
@@ -71,7 +81,8 @@ static long on_process(long number, const long a[6]) {
     return RAW(sched_getaffinity, 0, a[1], a[2]);
   case SYS_wait4:
   case SYS_waitid:
-    if (RAW(waitid, P_ALL, 0, P(swk_looper->scratch), WEXITED | WNOHANG | WNOWAIT) == -ECHILD)
+    // That there is no child is the only answer that changes nothing.
+    if (RAW(waitid, P_ALL, 0, P(swk_inplace->scratch), WEXITED | WNOHANG | WNOWAIT) == -ECHILD)
       return -ECHILD;
     break;
   case SYS_prctl:
@@ -80,12 +91,12 @@ static long on_process(long number, const long a[6]) {
   swk_abandon(NULL);
 }
 
-static long sort(long number, const long a[6], const greg_t *registers) {
+static long route(long number, const long a[6], const greg_t *registers) {
   // clang-format off
   switch (number) {
   case SYS_read: case SYS_readv: case SYS_recvfrom: case SYS_recvmsg: case SYS_recvmmsg:
   case SYS_write: case SYS_writev: case SYS_sendto: case SYS_sendmsg: case SYS_sendfile:
-    return swk_transfer(number, a);
+    return swk_transfer_call(number, a);
   case SYS_poll: case SYS_ppoll: case SYS_epoll_pwait: case SYS_epoll_ctl:
     return swk_poll_call(number, a);
   case SYS_close: case SYS_dup: case SYS_dup2: case SYS_dup3: case SYS_fcntl: case SYS_pipe: case SYS_pipe2:
@@ -99,47 +110,59 @@ static long sort(long number, const long a[6], const greg_t *registers) {
     return swk_maps_call(number, a);
   case SYS_futex: case SYS_gettid: case SYS_sched_yield: case SYS_clone: case SYS_clone3: case SYS_exit:
   case SYS_fork: case SYS_vfork: case SYS_execve:
-    return swk_threads_call(number, a, registers);
+    return swk_coroutines_call(number, a, registers);
   case SYS_rt_sigprocmask: case SYS_rt_sigaction: case SYS_rt_sigpending: case SYS_sigaltstack: case SYS_alarm:
   case SYS_setitimer: case SYS_getitimer: case SYS_kill: case SYS_tkill: case SYS_tgkill:
     return swk_signals_call(number, a);
   case SYS_exit_group: case SYS_prlimit64: case SYS_sched_getaffinity: case SYS_wait4: case SYS_waitid:
   case SYS_prctl:
     return on_process(number, a);
-  // Nothing in a trial depends on these.
+  case SYS_open: case SYS_openat: case SYS_creat: case SYS_chdir: case SYS_fchdir: case SYS_chroot:
+  case SYS_umask: case SYS_pread64: case SYS_getdents64: case SYS_lseek: case SYS_pwrite64: case SYS_pwritev:
+  case SYS_ftruncate: case SYS_fallocate:
+    return swk_files_call(number, a);
+  case SYS_mkdir: case SYS_mkdirat: case SYS_rmdir: case SYS_unlink: case SYS_unlinkat: case SYS_rename:
+  case SYS_renameat: case SYS_renameat2: case SYS_link: case SYS_linkat: case SYS_symlink: case SYS_symlinkat:
+  case SYS_chmod: case SYS_fchmod: case SYS_fchmodat: case SYS_fchmodat2: case SYS_chown: case SYS_fchown:
+  case SYS_lchown: case SYS_fchownat: case SYS_truncate: case SYS_utime: case SYS_utimes: case SYS_utimensat:
+  case SYS_mknod: case SYS_mknodat: case SYS_setxattr: case SYS_lsetxattr: case SYS_fsetxattr:
+  case SYS_removexattr: case SYS_lremovexattr: case SYS_fremovexattr:
+    return swk_files_change(number, a);
+  // Nothing in an execution depends on these.
   case SYS_set_robust_list: case SYS_rseq: case SYS_setrlimit: case SYS_setpriority: case SYS_fadvise64:
   case SYS_fsync: case SYS_fdatasync: case SYS_msync: case SYS_mlock: case SYS_munlock: case SYS_flock:
     return 0;
   }
   // clang-format on
   if ((size_t)number < COUNT(queries) && queries[number].known)
-    return ask(number, a);
-  return swk_files_call(number, a);
+    return run_query(number, a);
+  swk_abandon(NULL);
 }
 
 void swk_unguard(void) {
-  if (swk_looper->late)
+  if (swk_inplace->late)
     swk_execution_end(SWK_VERDICT_LATE);
-  swk_looper->guarded--;
+  swk_inplace->guarded--;
 }
 
 long swk_dispatch(long number, const long a[6], const greg_t *registers) {
-  struct swk_looper *looper = swk_looper;
-  looper->guarded++;
-  looper->call = number;
-  long result = sort(number, a, registers);
+  struct swk_inplace *inplace = swk_inplace;
+  inplace->guarded++;
+  inplace->call = number;
+  long result = route(number, a, registers);
   swk_unguard();
   return result;
 }
 
+// Makes a call with libc's convention for errors.
 static long call(long number, const long a[6]) {
   long result = swk_dispatch(number, a, NULL);
   return result < 0 && result > -PAGE ? swk_fail(-result) : result;
 }
 
 // Each takes the place of a libc function whose arguments are the system call's.
-#define SHORT(name, number)                                                                                  \
-  static long short_##name(long a0, long a1, long a2, long a3, long a4, long a5) {                           \
+#define DIRECT(name, number)                                                                                 \
+  static long direct_##name(long a0, long a1, long a2, long a3, long a4, long a5) {                          \
     const long a[6] = {a0, a1, a2, a3, a4, a5};                                                              \
     return call(SYS_##number, a);                                                                            \
   }
@@ -156,14 +179,15 @@ static long call(long number, const long a[6]) {
   X(write, write) X(writev, writev) X(sendto, sendto) X(sendmsg, sendmsg) \
   X(epoll_pwait, epoll_pwait) X(epoll_ctl, epoll_ctl) X(setsockopt, setsockopt) STATS(X)
 // clang-format on
-UNCHECKED(SHORT)
-CHECKED(SHORT)
+UNCHECKED(DIRECT)
+CHECKED(DIRECT)
 
-// A call that comes as a signal costs ten times what it does from here. A sanitizer must still see those
-// that have buffers.
-void swk_calls_shorten(void) {
+// Points the interposers' commonest calls straight at swk_dispatch. One that goes through libc comes as a
+// signal, which costs ten times as much. AddressSanitizer must still see the CHECKED ones, which have
+// buffers.
+void swk_syscalls_bypass(void) {
   extern void __asan_init(void) __attribute__((weak));
-#define REPLACE(name, number) swk_real.name = (void *)short_##name;
+#define REPLACE(name, number) swk_real.name = (void *)direct_##name;
   UNCHECKED(REPLACE)
   if (!__asan_init) {
     CHECKED(REPLACE)

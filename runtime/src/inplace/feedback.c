@@ -1,18 +1,20 @@
-// What a trial shows that none before it did: edges, hit counts, and values of the places that hold state.
+// Finds what an execution shows for the first time: edges, hit counts, and values of the places that hold
+// state.
 #ifdef __x86_64__
 #include "private.h"
 
 #include <immintrin.h>
 
-// The counts of the messages that the loop starts from. The map holds only the trial's own.
+// The edges' counts from the prefix. The coverage map holds only the execution's own.
 static uint8_t *before;
 
-void swk_news_prepare(void) {
+void swk_feedback_prepare(void) {
   before = swk_loop_pages(swk_map_size());
   swk_copy(before, swk->coverage, swk_map_size());
   swk_edges_take(NULL, false);
 }
 
+// Returns how many edges have run, in the prefix or since.
 uint32_t swk_edges_count(void) {
   const __m128i one = _mm_set1_epi8(1), zero = _mm_setzero_si128();
   __m128i sums = zero;
@@ -27,16 +29,17 @@ uint32_t swk_edges_count(void) {
 #define LOW_CLASSES 0, 1, 2, 4, 8, 8, 8, 8, 16, 16, 16, 16, 16, 16, 16, 16
 #define HIGH_CLASSES 0, 32, 64, 64, 64, 64, 64, 64, -128, -128, -128, -128, -128, -128, -128, -128
 
-// Lists the hits from edge to before end that are not known, and returns how many there are in all.
+// Appends the hits from edge to before end that are not known to the count that hits has. Returns the new
+// count.
 static uint32_t list(uint32_t edge, uint32_t end, uint32_t *hits, uint32_t count) {
   static const int8_t low[] = {LOW_CLASSES}, high[] = {HIGH_CLASSES};
   for (; edge < end; edge++) {
     unsigned own = swk->coverage[edge], total = MIN(own + before[edge], UINT8_MAX);
-    uint8_t news = own ? (total < 16 ? low[total] : high[total >> 4]) & ~swk->loop.known[edge] : 0;
-    if (!news)
+    uint8_t unknown = own ? (total < 16 ? low[total] : high[total >> 4]) & ~swk->loop.known[edge] : 0;
+    if (!unknown)
       continue;
-    hits[count++] = edge << 8 | news;
-    swk->loop.known[edge] |= swk->loop.learn ? news : 0;
+    hits[count++] = edge << 8 | unknown;
+    swk->loop.known[edge] |= swk->loop.learn ? unknown : 0;
   }
   return count;
 }
@@ -87,7 +90,7 @@ static __attribute__((target("avx2"))) uint32_t take_wide(uint32_t *hits, bool w
 
 // Clears the map. If they are wanted, it lists the hits that are not known, and returns their number.
 uint32_t swk_edges_take(uint32_t *hits, bool wanted) {
-  return (swk_looper->wide ? take_wide : take_narrow)(hits, wanted);
+  return (swk_inplace->has_avx2 ? take_wide : take_narrow)(hits, wanted);
 }
 
 // Returns 0 for the place's initial value, so that it makes no difference whether its object exists yet.
@@ -107,7 +110,8 @@ static uint64_t value_of(const struct swk_watch *watch) {
   return module ? value - module->bias : value != 0;
 }
 
-// Returns a fingerprint of the state. It only picks the trials whose snapshots are worth an analyzer's time.
+// Returns a fingerprint of the state. It only picks the executions whose snapshots are worth an analyzer's
+// time.
 uint64_t swk_watches_read(void) {
   const struct swk_watch *watches = swk->loop.watches;
   uint64_t sum = 0;
@@ -119,7 +123,8 @@ uint64_t swk_watches_read(void) {
   return sum;
 }
 
-static void sight(uint64_t hash, uint16_t *newest) {
+// Stores the index of a state or transition in *newest, if it has not been seen.
+static void note_if_new(uint64_t hash, uint16_t *newest) {
   uint16_t index = swk_mix(hash) % (SWK_MAX_SIGHTINGS - 1) + 1;
   if (swk->loop.seen[index])
     return;
@@ -127,10 +132,11 @@ static void sight(uint64_t hash, uint16_t *newest) {
   *newest = index;
 }
 
-uint64_t swk_watches_note(uint64_t from, struct swk_execution *trial) {
+// Notes the state after a message and the transition to it, and returns its fingerprint.
+uint64_t swk_watches_note(uint64_t from, struct swk_execution *execution) {
   uint64_t to = swk_watches_read();
-  sight(to, &trial->state);
-  sight(swk_mix(from + 1) + to, &trial->transition);
+  note_if_new(to, &execution->state);
+  note_if_new(swk_mix(from + 1) + to, &execution->transition);
   return to;
 }
 #endif
