@@ -77,10 +77,10 @@ func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quie
 		}
 		taken := client != nil && client.served()
 		tasks, stopping := s.listTasks()
-		// A lone thread that waits for the client, having read all, checked for itself. One that has been
-		// sent an order is still marked as parked until it runs, and raises Activity before it takes the order.
-		if taken && stopping && len(tasks) == 1 && tasks[0].waitsFor(contract.WaitClient) && !tasks[0].short() &&
-			tasks[0].Order == contract.OrderNone && atomic.LoadUint32(&s.shared.Live.Activity) == activity &&
+		// A lone thread that waits for the client, having read all, checked for itself. That is not enough if the rules
+		// may end its wait: an order is lost unless the thread is asleep, and it stays marked as parked until it runs.
+		if taken && stopping && len(tasks) == 1 && tasks[0].waitsFor(contract.WaitClient) &&
+			!tasks[0].short() && !tasks[0].waitsFor(contract.WaitSleep) &&
 			!s.mayAwaitHelper(tasks) && atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone {
 			return quiescence{tasks: tasks}, quiescent
 		}
