@@ -16,7 +16,7 @@ import (
 // A Delimiter says where the messages of a bare file end. The zero value splits
 // text after its line ends, and leaves binary data whole. It is a flag's value.
 type Delimiter struct {
-	// after is empty for the zero value and for none.
+	// after is the bytes that end a message. It is empty for the zero value and for none.
 	after string
 	none  bool
 }
@@ -41,14 +41,17 @@ func (d *Delimiter) Set(spec string) error {
 		value, isRune, tail, err := strconv.UnquoteChar(`\`+rest, 0)
 		switch {
 		case err != nil && strings.HasPrefix(rest, "0"):
-			after, spec = append(after, 0), rest[1:]
+			// Go has no \0, only three octal digits.
+			after = append(after, 0)
+			tail = rest[1:]
 		case err != nil:
 			return errors.New(`the escapes are \r, \n, \t, \0, \\ and \xNN`)
 		case isRune:
-			after, spec = utf8.AppendRune(after, value), tail
+			after = utf8.AppendRune(after, value)
 		default:
-			after, spec = append(after, byte(value)), tail
+			after = append(after, byte(value))
 		}
+		spec = tail
 	}
 }
 
@@ -71,7 +74,8 @@ func (*Delimiter) Type() string { return "BYTES" }
 // splitBare reads a file that is neither replayable nor a capture. Each message keeps its delimiter.
 func (o Options) splitBare(data []byte) (in schemas.Input, how string) {
 	data, how = asText(data)
-	isText, d := how != "", o.Delimiter
+	isText := how != ""
+	d := o.Delimiter
 	if !isText {
 		how = "bare binary"
 	}
@@ -80,14 +84,17 @@ func (o Options) splitBare(data []byte) (in schemas.Input, how string) {
 	case len(data) == 0:
 		return nil, how
 	case o.Protocol != "":
-		sizeOf, how = protocols[o.Protocol], how+", split as AFLNet splits "+string(o.Protocol)
+		sizeOf = protocols[string(o.Protocol)]
+		how += ", split as AFLNet splits " + string(o.Protocol)
 		if isText && bytes.ContainsAny(bytes.ReplaceAll(data, []byte("\r\n"), nil), "\r\n") {
 			how += " (not at the lines that end in LF or CR alone; for those, convert them to CRLF or use --delimiter)"
 		}
 	case d.after != "":
-		sizeOf, how = endsWith(d.after, 0, 0), how+", split after "+d.String()
+		sizeOf = endsWith(d.after, 0, 0)
+		how += ", split after " + d.String()
 	case isText && !d.none:
-		sizeOf, how = endsWith("\n", 0, 0), how+", split at line ends"
+		sizeOf = endsWith("\n", 0, 0)
+		how += ", split at line ends"
 		if bytes.Count(data, []byte("\r\n\r\n")) > 1 {
 			how += ` (if empty lines end its requests, use --delimiter '\r\n\r\n')`
 		} else if bytes.Contains(bytes.TrimSpace(data), []byte("\r")) && !bytes.Contains(data, []byte("\n")) {
@@ -99,43 +106,39 @@ func (o Options) splitBare(data []byte) (in schemas.Input, how string) {
 	for len(data) > 0 {
 		size := min(sizeOf(data), len(data))
 		if len(in) == schemas.MaxMessages-1 && size < len(data) {
-			size, how = len(data), how+" up to the limit, with the rest in the last message"
+			size = len(data)
+			how += " up to the limit, with the rest in the last message"
 		}
 		in, data = append(in, data[:size:size]), data[size:]
 	}
 	return in, how
 }
 
-// asText returns text without what an editor on Windows adds to it, and names
-// its kind. Anything else comes back exactly as it is, with no name.
-func asText(data []byte) (plain []byte, kind string) {
-	if rest, found := bytes.CutPrefix(data, []byte("\ufeff")); found && isText(rest) {
-		return rest, "bare text without its byte order mark"
-	}
+// asText returns text as UTF-8 with no byte order mark, and names its kind. Anything else is binary,
+// and comes back exactly as it is, with no name.
+func asText(data []byte) (_ []byte, kind string) {
+	decoded := []byte(text.ToUTF8(data))
+	switch {
+	case string(data) == "\ufeff"+string(decoded) && isText(decoded):
+		return decoded, "bare text without its byte order mark"
 	// Binary data may start like UTF-16, and nearly any two bytes are some character. Few are ASCII, though.
-	if rest, found := strings.CutPrefix(text.Decode(data), "\ufeff"); found && isText([]byte(rest)) && isMostlyASCII(rest) {
-		return []byte(rest), "bare text converted from UTF-16"
-	}
-	if isText(data) {
+	case !bytes.Equal(decoded, data) && len(data)%2 == 0 && isText(decoded) && isMostlyASCII(decoded):
+		return decoded, "bare text converted from UTF-16"
+	case isText(data):
 		return data, "bare text"
 	}
 	return data, ""
 }
 
-// isText allows for the odd letter in a code page, which is not UTF-8.
+// isText requires that there is no control character but white space, and that three quarters of the bytes
+// are valid UTF-8. That allows for the odd letter in a code page.
 func isText(data []byte) bool {
 	hasControl := slices.ContainsFunc(data, func(b byte) bool { return b < ' ' && (b < '\t' || b > '\r') || b == 0x7f })
 	return !hasControl && 4*len(bytes.ToValidUTF8(data, nil)) >= 3*len(data)
 }
 
-func isMostlyASCII(s string) bool {
-	balance := 0
-	for _, r := range s {
-		if r < utf8.RuneSelf {
-			balance++
-		} else {
-			balance--
-		}
-	}
-	return balance > 0 || s == ""
+func isMostlyASCII(data []byte) bool {
+	all := bytes.Runes(data)
+	ascii := slices.DeleteFunc(slices.Clone(all), func(r rune) bool { return r >= utf8.RuneSelf })
+	return len(all) == 0 || 2*len(ascii) > len(all)
 }

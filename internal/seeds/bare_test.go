@@ -30,6 +30,7 @@ func TestBareFiles(t *testing.T) {
 		"high bytes":           {"\xf0\xf1\n\xf2\xf3", "lines", "bare binary", nil},
 		"binary, as a BOM":     {"\ufeff\x00\n\x01", "lines", "bare binary", nil},
 		"binary, as UTF-16":    {"\xff\xfe\x01\xff\xfb\x18\n\x00", "lines", "bare binary", nil},
+		"binary, of odd size":  {"\xff\xfeA\x00B\x00C\x00D", "lines", "bare binary", nil},
 		"none":                 {login, "none", "bare text, not split", nil},
 		"blank lines":          {"A\r\nb\r\n\r\nC\r\n\r\n", `\r\n\r\n`, `after \r\n\r\n`, input("A\r\nb\r\n\r\n", "C\r\n\r\n")},
 		"blank lines, unasked": {"A\r\n\r\nB\r\n\r\n", "lines", "use --delimiter", input("A\r\n", "\r\n", "B\r\n", "\r\n")},

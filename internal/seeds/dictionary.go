@@ -105,7 +105,7 @@ func readTokenFolder(root string) ([][]byte, error) {
 }
 
 func parseDictionary(name string, data []byte, maxLevel uint64, notify func(string)) ([][]byte, error) {
-	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.Decode(data))
+	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.ToUTF8(data))
 	if strings.Contains(content, "\x00") {
 		return nil, fmt.Errorf("dictionary %s holds a zero byte, so it is binary or UTF-16; save it as UTF-8, with \\x00 for a zero", name)
 	}
@@ -157,7 +157,8 @@ func entryLines(content string) iter.Seq2[int, string] {
 	}
 }
 
-// isWordList reports that no line even tries AFL's syntax, as it does with the wrong kind of quotes.
+// isWordList reports that no line has quotes of any kind. A file with the wrong kind is meant to be in AFL's syntax,
+// and gets warnings. AFL++ takes nothing from a word list.
 func isWordList(content string) bool {
 	for _, line := range entryLines(content) {
 		if strings.ContainsAny(line, `"“”`) || strings.Contains(line, "='") {
@@ -206,7 +207,7 @@ func parseLine(line string, isWord bool) (entry, error) {
 }
 
 // unescape drops the backslash of an escape that AFL does not have, as AFL++ does.
-// Who writes \r\n means a line end, though, so asC has such escapes as C reads them.
+// Someone who writes \r\n means a line end, though, so asC is a second token with such escapes as C reads them.
 func unescape(value string) (asAFL, asC []byte, flaw string) {
 	for {
 		plain, rest, escaped := strings.Cut(value, `\`)

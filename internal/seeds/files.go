@@ -71,7 +71,7 @@ func listFiles(root string, skip func(path string, why error)) []string {
 	return names
 }
 
-// isHidden also knows what Windows and macOS leave in folders and archives, and hide only from their own users.
+// isHidden is true for names with a leading dot, and for the files that Windows and macOS leave in folders and archives.
 func isHidden(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasSuffix(name, ":Zone.Identifier") ||
 		slices.Contains([]string{"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "icon\r"}, strings.ToLower(name))

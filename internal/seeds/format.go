@@ -1,4 +1,3 @@
-// Package seeds reads and writes the files that hold inputs and dictionaries.
 package seeds
 
 import (
@@ -50,7 +49,7 @@ func splitMessages(data []byte) (in schemas.Input, rest []byte) {
 // looksTruncated reports whether data, which is not replayable, would be if it went on.
 func looksTruncated(data []byte) bool {
 	in, rest := splitMessages(data)
-	// A header that starts with the word 1 is likelier than a first message of one byte.
+	// A binary header that starts with a 32-bit 0 or 1 is likelier than a first message of that size.
 	if slices.ContainsFunc(in, isEmpty) || in.Size() == 1 {
 		return false
 	}

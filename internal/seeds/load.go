@@ -23,7 +23,7 @@ const seedAdvice = "a seed is a file with what a client sends: a packet capture,
 // Options say how to read files that are not replayable.
 type Options struct {
 	Delimiter Delimiter
-	// Protocol goes before Delimiter, unless it is empty.
+	// Protocol, if it is set, takes the place of Delimiter.
 	Protocol Protocol
 	Capture  pcap.Options
 }
@@ -61,8 +61,8 @@ func (o Options) Load(path string) (seeds []schemas.Seed, notes []string, err er
 	l := loader{Options: o}
 	if info.IsDir() {
 		err = l.addFolder(path, "")
-	} else if err = l.add(path, filepath.Base(path)); err != nil {
-		err = fmt.Errorf("no seeds in %s: %w", printable(path), err)
+	} else if why := l.add(path, filepath.Base(path)); why != nil {
+		err = fmt.Errorf("no seeds in %s: %w", printable(path), why)
 	}
 	return l.seeds, l.lines(), err
 }
@@ -101,8 +101,8 @@ func (l *loader) add(path, name string) error {
 	}
 	l.seeds = append(l.seeds, r.seeds(name)...)
 	l.notes = append(l.notes, note{fmt.Sprintf("read %s: %s", printable(path), r), r.how})
-	for _, doubt := range r.doubts {
-		l.notes = append(l.notes, note{line: warning(path, doubt)})
+	for _, what := range r.warnings {
+		l.notes = append(l.notes, note{line: warning(path, what)})
 	}
 	return nil
 }
@@ -114,7 +114,8 @@ func (l *loader) addFolder(path, prefix string) error {
 	var causes []string
 	skip := func(file string, why error) {
 		line := fmt.Sprintf("%s: %v", printable(file), why)
-		causes, l.notes = append(causes, line), append(l.notes, note{line: "skipped seed " + line})
+		causes = append(causes, line)
+		l.notes = append(l.notes, note{line: "skipped seed " + line})
 	}
 	before := len(l.seeds)
 	if queue, isOutput := queueOf(path); isOutput {
@@ -131,7 +132,7 @@ func (l *loader) addFolder(path, prefix string) error {
 	return nil
 }
 
-// lines has one for all files that were read the same way, if they are many.
+// lines returns the notes. More than maxListed files that were read the same way share one line.
 func (l *loader) lines() []string {
 	counts := map[string]int{}
 	for _, n := range l.notes {

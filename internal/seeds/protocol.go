@@ -13,17 +13,16 @@ import (
 // cuts them, also where the protocol itself would not. It is a flag's value.
 type Protocol string
 
+// Protocols returns the names that Set knows, in order.
+func Protocols() []string { return slices.Sorted(maps.Keys(protocols)) }
+
 // Set takes the name in either case.
 func (p *Protocol) Set(name string) error {
-	known := Protocol(strings.ToUpper(name))
+	known := strings.ToUpper(name)
 	if protocols[known] == nil {
-		var names []string
-		for _, each := range slices.Sorted(maps.Keys(protocols)) {
-			names = append(names, string(each))
-		}
-		return fmt.Errorf("AFLNet's protocols are %s; for another, leave it out: it only splits bare seeds, as --delimiter does", strings.Join(names, ", "))
+		return fmt.Errorf("AFLNet's protocols are %s; for another, leave it out: it only splits bare seeds, as --delimiter does", strings.Join(Protocols(), ", "))
 	}
-	*p = known
+	*p = Protocol(known)
 	return nil
 }
 
@@ -36,7 +35,9 @@ func (*Protocol) Type() string { return "NAME" }
 // least 1, and len(data) or more if the message does not end before the data does.
 type framing func(data []byte) int
 
-var protocols = map[Protocol]framing{
+// protocols follow AFLNet, but for one thing: a single byte that is left at the end becomes a message.
+// Those for DHCP, SNMP, SNTP, TFTP and NTP can cut within a datagram, so a capture serves them better.
+var protocols = map[string]framing{
 	"FTP":    endsWith("\r\n", 1, 0),
 	"SMTP":   endsWith("\r\n", 1, 0),
 	"HTTP":   endsWith("\r\n\r\n", 1, 0),

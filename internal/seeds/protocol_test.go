@@ -9,13 +9,13 @@ import (
 )
 
 // sessions has, for each protocol, the messages that AFLNet makes of them when they are joined.
-func sessions() map[Protocol][]string {
+func sessions() map[string][]string {
 	const query = "\x00\x01\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00\x01a\x00\x00\x01\x00\x01"
 	const record = "\xfe\xfd\x00\x00\x00\x00\x00\x00\x00\x01\x00\x02\x16\x03"
 	lines := []string{"USER a\nb\r\n", "\r\nQUIT\r\n", "rest"}
 	requests := []string{"GET / X/1.0\r\nA: b\r\n\r\n", "POST / X/1.0\r\n\r\n", "body"}
 	zeros := []string{"\x00\x01name\x00o", "ctet\x00\x00", "\x04\x07"}
-	return map[Protocol][]string{
+	return map[string][]string{
 		"FTP": lines, "SMTP": lines, "HTTP": requests, "RTSP": requests, "SNMP": zeros, "SNTP": zeros, "TFTP": zeros,
 		"DHCP":   {"\x01\xff\x01\xff\xff", "\xff\xff\x01\xff\xff", "\x01\x01"},
 		"DNS":    {query, query, query[:16]},
@@ -33,7 +33,7 @@ func sessions() map[Protocol][]string {
 func TestProtocolsSplitAsInAFLNet(t *testing.T) {
 	for name := range protocols {
 		var o Options
-		must(t, o.Protocol.Set(strings.ToLower(string(name))))
+		must(t, o.Protocol.Set(strings.ToLower(name)))
 		want := sessions()[name]
 		r, err := o.parse([]byte(strings.Join(want, "")))
 		if err != nil || !reflect.DeepEqual(r.inputs[0], input(want...)) || !strings.Contains(r.how, "as AFLNet splits "+string(name)) {
@@ -66,7 +66,7 @@ func FuzzProtocolsLoseNothing(f *testing.F) {
 			for size := range min(len(data), 32) + 1 {
 				part := data[:len(data)-size]
 				plain, _ := asText(part)
-				if in, _ := (Options{Protocol: name}).splitBare(part); slices.ContainsFunc(in, isEmpty) || !bytes.Equal(bytes.Join(in, nil), plain) {
+				if in, _ := (Options{Protocol: Protocol(name)}).splitBare(part); slices.ContainsFunc(in, isEmpty) || !bytes.Equal(bytes.Join(in, nil), plain) {
 					t.Fatalf("%s: %q became %q", name, part, in)
 				}
 			}

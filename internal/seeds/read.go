@@ -26,8 +26,8 @@ type reading struct {
 	how string
 	// others are a capture's other ports.
 	others string
-	// doubts say that the file may have been meant differently, or lacks something.
-	doubts []string
+	// warnings say that the file may have been meant differently, or lacks something.
+	warnings []string
 }
 
 // read tells the kinds of file apart by their contents. Its errors leave it to the caller to name the file.
@@ -59,11 +59,11 @@ func (o Options) parse(data []byte) (reading, error) {
 	case !replayable:
 		in, r.how = o.splitBare(data)
 		if looksTruncated(data) {
-			r.doubts = []string{"it looks like a replayable file that was cut short; check its last length"}
+			r.warnings = []string{"it looks like a replayable file that was cut short; check its last length"}
 		}
 	case slices.ContainsFunc(in, isEmpty):
 		in = slices.Clone(slices.DeleteFunc(in, isEmpty))
-		r.doubts = []string{"it has empty messages, which are left out"}
+		r.warnings = []string{"it has empty messages, which are left out"}
 	}
 	if len(in) == 0 {
 		return reading{}, errors.New("it is empty")
@@ -77,7 +77,7 @@ func (o Options) readCapture(file io.Reader) (reading, error) {
 	if err != nil {
 		return reading{}, withPortAdvice(err, "--capture-port")
 	}
-	r := reading{how: "capture of port " + capture.Service.String(), others: capture.Others, doubts: capture.Warnings}
+	r := reading{how: "capture of port " + capture.Service.String(), others: capture.Others, warnings: capture.Warnings}
 	for _, conversation := range capture.Conversations {
 		r.inputs = append(r.inputs, conversation.Input)
 	}
@@ -91,11 +91,11 @@ func withPortAdvice(err error, flag string) error {
 	return cause(err)
 }
 
-// seeds numbers the inputs, if there are several.
+// seeds names the inputs. If there are several, they are NAME#1, NAME#2 and so on.
 func (r reading) seeds(name string) []schemas.Seed {
 	all := make([]schemas.Seed, len(r.inputs))
 	for i, in := range r.inputs {
-		all[i] = (schemas.Seed{Name: name, Input: in})
+		all[i] = schemas.Seed{Name: name, Input: in}
 		if len(r.inputs) > 1 {
 			all[i].Name = fmt.Sprintf("%s#%d", name, i+1)
 		}

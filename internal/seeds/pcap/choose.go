@@ -34,7 +34,8 @@ func candidatesOf(flows []*flow) []candidate {
 		}
 		at, known := index[f.service()]
 		if !known {
-			at, all = len(all), append(all, candidate{Service: f.service()})
+			at = len(all)
+			all = append(all, candidate{Service: f.service()})
 			index[f.service()] = at
 		}
 		all[at].flows = append(all[at].flows, f)
@@ -79,7 +80,7 @@ func choose(all []candidate, flows []*flow, o Options) (Service, error) {
 	likely := all
 	// Each rule drops what is probably not meant, unless that would leave nothing.
 	for _, isAside := range []func(candidate, []candidate) bool{isAnnouncement, sideChannels(flows), isUnanswered, isDiscovery, isLookup, isBackground} {
-		if rest := slices.DeleteFunc(slices.Clone(likely), func(c candidate) bool { return isAside(c, leaders(likely)) }); len(rest) > 0 {
+		if rest := slices.DeleteFunc(slices.Clone(likely), func(c candidate) bool { return isAside(c, busiest(likely)) }); len(rest) > 0 {
 			likely = rest
 		}
 	}
@@ -93,8 +94,9 @@ func choose(all []candidate, flows []*flow, o Options) (Service, error) {
 	return likely[0].Service, nil
 }
 
-// leaders are those that the others are measured against. A port scan has too many to compare each with each.
-func leaders(all []candidate) []candidate { return all[:min(len(all), maxListed)] }
+// busiest returns the candidates with the most flows. The rules compare with these alone, since a port
+// scan has too many candidates to compare each with each.
+func busiest(all []candidate) []candidate { return all[:min(len(all), maxListed)] }
 
 func matching(all []candidate, wish Service) []candidate {
 	return slices.DeleteFunc(slices.Clone(all), func(c candidate) bool { return !wish.covers(c.Service) })
@@ -113,11 +115,12 @@ func (f *flow) isUnderWay() bool { return f.protocol == TCP && !f.handshake }
 
 func (f *flow) isToGroup() bool { return isGroup(f.server().Addr()) }
 
+// isAnnouncement is for multicast and broadcast that nobody answered.
 func isAnnouncement(c candidate, _ []candidate) bool {
 	return c.every(func(f *flow) bool { return f.isToGroup() && !f.isDialogue() })
 }
 
-// isDiscovery is for questions to a group, beside a longer conversation with one host.
+// isDiscovery is for questions by multicast or broadcast, beside a longer conversation with one host.
 func isDiscovery(c candidate, others []candidate) bool {
 	return c.every((*flow).isToGroup) && slices.ContainsFunc(others, func(other candidate) bool {
 		return !other.every((*flow).isToGroup) && (other.Protocol == TCP || other.packets > c.packets)

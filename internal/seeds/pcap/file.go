@@ -1,4 +1,3 @@
-// Package pcap finds what clients said to a server in a pcap or pcapng file.
 package pcap
 
 import (

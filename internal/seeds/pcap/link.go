@@ -131,8 +131,8 @@ func byEtherType(number uint16) header {
 
 func (p *packet) ethernet() header { return p.link(12, 14) }
 
-// link takes off a header that has an EtherType at typeAt. Such headers tell where
-// the packet was seen. The others do not, as they differ from packet to packet.
+// link takes off a header that has an EtherType at typeAt. Only such headers count towards
+// the vantage. The others, such as those of tunnels, can differ from packet to packet in one place.
 func (p *packet) link(typeAt, size int) header {
 	p.seen.vantage += maphash.Bytes(p.traffic.seed, p.data[:min(size, len(p.data))])
 	return p.then(size, byEtherType(p.uint16At(typeAt)))

@@ -38,7 +38,8 @@ func (f *flow) tcpMessages(open bool) (in schemas.Input, gap bool) {
 	from := start
 	for _, cut := range cuts {
 		if from < cut && cut <= whole {
-			in, from = append(in, slices.Clip(data[from-start:cut-start])), cut
+			in = append(in, slices.Clip(data[from-start:cut-start]))
+			from = cut
 		}
 	}
 	return in, gap && len(data) <= schemas.MaxInputSize
@@ -50,13 +51,13 @@ func (f *flow) tcpMessages(open bool) (in schemas.Input, gap bool) {
 func (s *stream) withoutKeepAlives() []segment {
 	var sure []segment
 	for _, each := range s.segments {
-		if !each.probe {
+		if !each.maybeKeepAlive {
 			sure = append(sure, each)
 		}
 	}
 	sure = firstSendings(sure)
 	return slices.DeleteFunc(slices.Clone(s.segments), func(each segment) bool {
-		if !each.probe {
+		if !each.maybeKeepAlive {
 			return false
 		}
 		_, covered := slices.BinarySearchFunc(sure, each.offset, func(s segment, at int64) int {
@@ -139,7 +140,8 @@ func cutsByRequests(sent []segment, server *stream) []int64 {
 	return cuts
 }
 
-// acksAreReal reports that the acknowledgements change, or else that the replies' one is for some of what was sent.
+// acksAreReal reports whether a TCP stack wrote the acknowledgement numbers, and not a program that made up
+// the capture. Real ones change, or else the replies acknowledge some of what was sent.
 func acksAreReal(sent, replies []segment) bool {
 	vary := func(all []segment) bool {
 		return slices.ContainsFunc(all, func(s segment) bool { return uint32(s.acked) != uint32(all[0].acked) })

@@ -28,7 +28,8 @@ func (t *traffic) routeOf(from, to netip.AddrPort, seen sighting) route {
 		t.routes[[2]netip.AddrPort{from, to}] = r
 	}
 	if f := r.flow; r.side == 0 && (!f.spoke[1] || isGroup(f.ends[1].Addr())) {
-		f.asked, t.waiting[f.ends[0]] = seen.time, f
+		f.asked = seen.time
+		t.waiting[f.ends[0]] = f
 		if isGroup(f.ends[1].Addr()) {
 			t.waiting[anyHost(f.ends[0])] = f
 		}

@@ -2,7 +2,7 @@ package pcap
 
 import "cmp"
 
-// Ports below these are the system's, and those that no system hands out to clients.
+// Ports below firstUserPort are reserved for servers. Systems pick their clients' ports from firstEphemeralPort on.
 const firstUserPort, firstEphemeralPort = 1024, 32768
 
 // portClass is higher for a port that is likelier to be a client's.
@@ -59,6 +59,7 @@ func (t *traffic) guessClients() {
 	}
 }
 
+// compareSigns is positive if only the first end shows a sign of being the server, and negative if only the second does.
 func compareSigns(a, b bool) int {
 	switch {
 	case a == b:

@@ -12,7 +12,7 @@ import (
 // window is how far from the last one a sequence number of the same connection can be.
 const window = 32 << 20
 
-// A segment is one that carries data. Its piece has no data if that is not needed.
+// A segment is one that carries data. Its piece holds that data only if the sender may be the client.
 type segment struct {
 	piece
 	// size is that on the wire.
@@ -20,8 +20,8 @@ type segment struct {
 	// acked is how much of the other stream the sender had by then, if hasAck.
 	acked  int64
 	hasAck bool
-	// probe marks what may be a keep-alive, whose byte is none of the stream's.
-	probe bool
+	// maybeKeepAlive marks a segment that looks like a keep-alive, whose one byte is no part of the stream.
+	maybeKeepAlive bool
 	// follows is how much of the other stream the capture has before this segment.
 	follows int64
 }
@@ -44,7 +44,8 @@ type stream struct {
 	reached int64
 }
 
-// offset is always positive.
+// offset unwraps a sequence number to the offset that is nearest to the last one. The first is put
+// far above 0, so that offsets are always positive, and 0 can stand for none.
 func (s *stream) offset(sequence uint32) int64 {
 	if s.last == 0 {
 		s.last = 1<<48 + int64(sequence)
@@ -109,7 +110,7 @@ func (f *flow) addSegment(side int, header *layers.TCP, size int) int {
 	if size == 0 {
 		return 0
 	}
-	next.probe = size == 1 && !header.PSH && !header.SYN && !header.FIN
+	next.maybeKeepAlive = size == 1 && !header.PSH && !header.SYN && !header.FIN
 	f.spoke[side] = true
 	return s.add(next, header.Payload, f.keep[side], f.keep[1-side])
 }
@@ -131,7 +132,8 @@ func (s *stream) reach(offset int64) {
 	}
 }
 
-// add returns the memory that it took. asClient and asServer tell in which roles the stream may be needed.
+// add returns the memory that it took. If the stream may turn out to be the client's (asClient), its bytes
+// are kept. If it may be the server's (asServer), only the places of its segments are.
 func (s *stream) add(next segment, payload []byte, asClient, asServer bool) int {
 	end := next.offset + int64(next.size)
 	if s.high == 0 {
@@ -153,7 +155,7 @@ func (s *stream) extend(next segment) bool {
 		return false
 	}
 	last := &s.segments[len(s.segments)-1]
-	if last.data != nil || last.probe || next.probe || last.offset+int64(last.size) != next.offset || last.acked != next.acked || last.follows != next.follows {
+	if last.data != nil || last.maybeKeepAlive || next.maybeKeepAlive || last.offset+int64(last.size) != next.offset || last.acked != next.acked || last.follows != next.follows {
 		return false
 	}
 	last.size += next.size

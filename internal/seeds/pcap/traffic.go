@@ -9,7 +9,7 @@ import (
 	"github.com/gopacket/gopacket/layers"
 )
 
-// maxMemory bounds what is held of one capture.
+// maxMemory bounds what is held of one capture, for which the process takes about 600 MiB. The file may be much larger.
 const maxMemory = 256 << 20
 
 // What the bookkeeping takes, roughly, on top of the payload.
@@ -25,7 +25,7 @@ type sighting struct {
 	// number counts the capture's packets from 1.
 	number int
 	time   time.Time
-	// vantage is a hash of the interface and the links' headers.
+	// vantage is a hash of the interface and the links' headers. Copies of a packet that were captured in two places differ in it.
 	vantage uint64
 }
 
@@ -161,7 +161,8 @@ func (p *packet) tcp() header {
 	} else if f == nil || f.isOver(from, &header) {
 		previous := f
 		f = t.open(TCP, from, to, p.seen)
-		f.previous, t.latest[keyOf(TCP, from, to)] = previous, f
+		f.previous = previous
+		t.latest[keyOf(TCP, from, to)] = f
 	}
 	f.last = p.seen.number
 	t.memory.spend(f.addSegment(f.side(from), &header, p.ip.size-len(header.Contents)))
