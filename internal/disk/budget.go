@@ -19,7 +19,7 @@ const (
 	// Below evictAt the log keeps its executions, so that a small campaign
 	// replays with no ClickHouse. Less than evictStep is not worth an eviction.
 	evictAt, evictStep = 0.25, 0.01
-	// The gap between these keeps sampling from flickering.
+	// Sampling resumes at a lower share than it stops at, so that it does not go on and off all the time.
 	stopSamplingAt, resumeSamplingAt = 0.75, 0.6
 	// fullAt leaves room for the jobs under way.
 	fullAt = 0.95

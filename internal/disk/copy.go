@@ -14,28 +14,12 @@ import (
 	"statewalk/internal/text"
 )
 
-// A node is a folder, a file or a link, by its path within the tree.
-type node struct {
-	path string
-	kind nodeKind
-	// alias is the path within the tree that a link leads to.
-	alias string
-}
-
-type nodeKind int
-
-const (
-	folderNode nodeKind = iota
-	copiedNode
-	linkedNode
-	aliasNode
-)
-
-// A tree is what a working copy is made of, each folder before its contents.
-type tree struct {
+// A plan is how to make a working copy. It comes first, since its size decides where the copy can go.
+type plan struct {
 	root   string
 	sealed func(path string) bool
-	nodes  []node
+	// steps each make a folder, a file or a link below the folder that they are given.
+	steps  []func(dir string) error
 	copied int64
 }
 
@@ -43,42 +27,43 @@ type tree struct {
 // as it is. The copy has links to the files that sealed accepts, which the store
 // only reads or removes, and so it is small. Nothing may change dir until Close.
 func WorkingCopy(dir string, sealed func(path string) bool) (*Scratch, error) {
-	t := &tree{sealed: sealed}
+	p := &plan{sealed: sealed}
 	root, err := filepath.Abs(dir)
 	if err == nil {
-		t.root, err = filepath.EvalSymlinks(root)
+		p.root, err = filepath.EvalSymlinks(root)
 	}
 	if err == nil {
-		err = t.addFolder("")
+		err = p.addFolder("")
 	}
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("%w; read it as its owner, or have the owner run: chmod -R go+rX %s", err, text.ShellQuote(dir))
 	} else if err != nil {
 		return nil, err
 	}
-	scratch, err := NewScratch(t.copied)
+	scratch, err := NewScratch(p.copied)
 	if err != nil {
 		return nil, err
 	}
-	for _, n := range t.nodes {
-		if err := t.make(n, scratch.Dir); err != nil {
+	for _, step := range p.steps {
+		if err := step(scratch.Dir); err != nil {
 			return nil, errors.Join(fmt.Errorf("make a working copy of %s: %w", dir, err), scratch.Close())
 		}
 	}
 	return scratch, nil
 }
 
-func (t *tree) addFolder(folder string) error {
-	entries, err := os.ReadDir(filepath.Join(t.root, folder))
+func (p *plan) addFolder(folder string) error {
+	entries, err := os.ReadDir(filepath.Join(p.root, folder))
 	for i := 0; i < len(entries) && err == nil; i++ {
-		err = t.add(filepath.Join(folder, entries[i].Name()), entries[i].Type() == fs.ModeSymlink)
+		err = p.add(filepath.Join(folder, entries[i].Name()), entries[i].Type() == fs.ModeSymlink)
 	}
 	return err
 }
 
-// add leaves out sockets, FIFOs and links that lead nowhere. It follows a link that leaves the tree.
-func (t *tree) add(path string, isLink bool) error {
-	source := filepath.Join(t.root, path)
+// add leaves out sockets, FIFOs and links that lead nowhere. A link within the tree
+// becomes the same link within the copy, and one that leaves the tree is followed.
+func (p *plan) add(path string, isLink bool) error {
+	source := filepath.Join(p.root, path)
 	info, err := os.Stat(source)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -86,15 +71,15 @@ func (t *tree) add(path string, isLink bool) error {
 		return err
 	}
 	if isLink {
-		target, _ := filepath.EvalSymlinks(source) // Stat has just followed it.
-		if alias, inside := strings.CutPrefix(target+"/", t.root+"/"); inside {
-			t.nodes = append(t.nodes, node{path, aliasNode, alias})
+		resolved, _ := filepath.EvalSymlinks(source) // Stat has just followed it.
+		if alias, inside := strings.CutPrefix(resolved+"/", p.root+"/"); inside {
+			p.addStep(path, func(dir, target string) error { return os.Symlink(filepath.Join(dir, alias), target) })
 			return nil
 		}
 	}
 	if info.IsDir() {
-		t.nodes = append(t.nodes, node{path: path, kind: folderNode})
-		return t.addFolder(path)
+		p.addStep(path, func(_, target string) error { return os.Mkdir(target, 0o700) })
+		return p.addFolder(path)
 	} else if !info.Mode().IsRegular() {
 		return nil
 	}
@@ -102,25 +87,17 @@ func (t *tree) add(path string, isLink bool) error {
 	if err := unix.Access(source, unix.R_OK); err != nil {
 		return &fs.PathError{Op: "read", Path: source, Err: err}
 	}
-	kind := linkedNode
-	if !t.sealed(source) {
-		kind, t.copied = copiedNode, t.copied+info.Size()
+	clone := os.Symlink
+	if !p.sealed(source) {
+		clone = copyFile
+		p.copied += info.Size()
 	}
-	t.nodes = append(t.nodes, node{path: path, kind: kind})
+	p.addStep(path, func(_, target string) error { return clone(source, target) })
 	return nil
 }
 
-func (t *tree) make(n node, dir string) error {
-	source, target := filepath.Join(t.root, n.path), filepath.Join(dir, n.path)
-	switch n.kind {
-	case folderNode:
-		return os.Mkdir(target, 0o700)
-	case linkedNode:
-		return os.Symlink(source, target)
-	case aliasNode:
-		return os.Symlink(filepath.Join(dir, n.alias), target)
-	}
-	return copyFile(source, target)
+func (p *plan) addStep(path string, create func(dir, target string) error) {
+	p.steps = append(p.steps, func(dir string) error { return create(dir, filepath.Join(dir, path)) })
 }
 
 func copyFile(source, target string) error {

@@ -1,4 +1,5 @@
-// Package disk measures the space that a campaign takes, and says what to do about it.
+// Package disk measures the space that a campaign takes, and says what to do as that nears its budget (budget.go; read
+// it first). It also has temporary folders that outlast no command (scratch.go), and working copies in them (copy.go).
 package disk
 
 import (
@@ -25,13 +26,14 @@ func Used(dir string, except ...string) (bytes int64) {
 	const blockSize = 512
 	// The slash follows dir if it is a link.
 	_ = filepath.WalkDir(dir+"/", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && slices.Contains(except, path) {
+		if err != nil {
+			return nil
+		}
+		if entry.IsDir() && slices.Contains(except, path) {
 			return filepath.SkipDir
 		}
-		if err == nil {
-			if info, err := entry.Info(); err == nil {
-				bytes += info.Sys().(*syscall.Stat_t).Blocks * blockSize
-			}
+		if info, err := entry.Info(); err == nil {
+			bytes += info.Sys().(*syscall.Stat_t).Blocks * blockSize
 		}
 		return nil
 	})

@@ -19,23 +19,23 @@ const (
 
 // A Scratch is a private folder for one command. If that is killed, the user's next one removes it.
 type Scratch struct {
-	// Dir is absolute. It lies within the locked folder, so that its user can lock it too.
+	// Dir is absolute. It lies within the locked folder, and is not that folder, so that a store in it can take its own lock.
 	Dir  string
 	lock *os.File
 }
 
 // NewScratch makes one with room for size bytes and some more: in the temporary folder, or failing that in memory.
 func NewScratch(size int64) (*Scratch, error) {
+	needed := Size(size) + scratchMargin
 	var causes []string
 	for _, parent := range []string{os.TempDir(), memoryFolder} {
-		scratch, err := newScratchIn(parent, Size(size)+scratchMargin)
+		scratch, err := newScratchIn(parent, needed)
 		if err == nil {
 			return scratch, nil
 		}
 		causes = append(causes, err.Error())
 	}
-	return nil, fmt.Errorf("no place for temporary files (%s); set TMPDIR to a folder with %v free",
-		strings.Join(causes, "; "), Size(size)+scratchMargin)
+	return nil, fmt.Errorf("no place for temporary files (%s); set TMPDIR to a folder with %v free", strings.Join(causes, "; "), needed)
 }
 
 func newScratchIn(parent string, size Size) (*Scratch, error) {
