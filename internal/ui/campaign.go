@@ -19,15 +19,18 @@ type Source struct {
 	Sweep SweepChoice
 }
 
-// describeCampaign takes the present from now, which may be ahead of the past. It says nothing of the sweep.
-func describeCampaign(now *fold.Campaign, p *past, at phase, dir string) *campaignDoc {
-	m, figures := explain.Of(now), now.Status(at.mayGrow(), nil)
+// describeCampaign takes the timeline and the replies from p, and all else from now, which may be further on
+// in the log. It leaves the fields of the sweep empty.
+func describeCampaign(now *fold.Campaign, p *fullFold, at phase, dir string) *campaignDoc {
+	m := explain.Of(now)
+	figures := now.Status(at.mayGrow(), nil)
 	doc := &campaignDoc{
 		Inference: now.Current.ID, Epsilon: now.Current.Epsilon, Phase: at, StopReason: showName(figures.StopReason),
 		Timeline: p.timeline(), Reading: p.Position() < now.Position(), Findings: listFindings(now, dir, p.found),
 	}
 	if session := now.Compacted.Campaign; session != nil {
-		doc.Name, doc.Method, doc.Latest = showName(session.Name), showName(m.Method), now.Latest.UTC().Format("2006-01-02 15:04:05 UTC")
+		doc.Name, doc.Method = showName(session.Name), showName(m.Method)
+		doc.Latest = now.Latest.UTC().Format("2006-01-02 15:04:05 UTC")
 		if len(session.Command) > 0 {
 			doc.Server = showName(filepath.Base(session.Command[0]))
 		}
@@ -38,16 +41,19 @@ func describeCampaign(now *fold.Campaign, p *past, at phase, dir string) *campai
 			doc.Figures = append(doc.Figures, figure{metric.Key, showName(metric.Text), metric.Description})
 		}
 	}
-	maker, corpus, paths := newMapmaker(m), now.Scheduler.Model().Corpus(), entryPaths{}
+	corpus := now.Scheduler.Model().Corpus()
+	paths := entryPaths{}
 	for _, entry := range corpus {
 		paths[entry.ID] = entry.States
 	}
-	maker.add(m, paths, true)
-	doc.Atlas = maker.finish(corpus, p.replies)
+	builder := newMachineSetBuilder(m)
+	builder.add(m, paths, true)
+	doc.MachineSet = builder.finish(corpus, p.replies)
 	return doc
 }
 
-// phaseOf knows by its lock whether a folder's campaign runs. One on a cluster outlives its services.
+// phaseOf tells by a folder's lock whether its session runs or was killed. On a cluster a session
+// runs until it is stopped, even with no service at work.
 func phaseOf(h *history.History, now *fold.Campaign) phase {
 	switch {
 	case h.Attached:

@@ -32,7 +32,7 @@ func newChangeReader(build string, learned *schemas.Learned) *changeReader {
 	return &changeReader{build: build, learned: learned, places: explain.New(explain.Inference{Learned: learned}, nil).Places}
 }
 
-// prepare precedes read. It loads the build's symbols, once.
+// prepare must be called before read. It loads the build's symbols, once.
 func (r *changeReader) prepare(ctx context.Context, h *history.History) error {
 	if r.prepared || r.learned == nil {
 		return nil
@@ -62,7 +62,8 @@ func (r *changeReader) read(execution *schemas.Execution) [][]assignment {
 	if r.values == nil {
 		return nil
 	}
-	// A machine with a state for each message merges the places as the campaign's does.
+	// explain merges places that have one name. To get the same places as the campaign's machine
+	// has, each message's values are passed to it as a state of a machine of their own.
 	meanings := r.values.Read(execution)
 	steps := explain.Inference{Learned: r.learned, Meanings: map[schemas.StateID]schemas.Meaning{}}
 	for i, meaning := range meanings {

@@ -1,7 +1,3 @@
-// Package ui shows a campaign as a web page, in one file or from a server.
-//
-// The page is drawn by its script, in web/, from two JSON documents. Every string in
-// them has been made printable, and the script puts strings nowhere but in text.
 package ui
 
 import "statewalk/schemas"
@@ -28,8 +24,8 @@ type campaignDoc struct {
 	Timeline []sample    `json:"timeline"`
 	Reading  bool        `json:"reading"`
 	Findings findingsDoc `json:"findings"`
-	// Atlas has one machine.
-	Atlas atlas `json:"atlas"`
+	// MachineSet has one machine.
+	MachineSet machineSet `json:"machineSet"`
 	// SweepVersion changes with the sweep's document. SweepNote says why there is none.
 	SweepVersion string `json:"sweepVersion"`
 	SweepNote    string `json:"sweepNote"`
@@ -65,8 +61,8 @@ type sample struct {
 // A textID is an index into the Texts beside it. Mutants repeat most of their parents' messages.
 type textID int
 
-// An atlas is machines that have their places and their corpus in common.
-type atlas struct {
+// A machineSet is machines that have their places and their corpus in common.
+type machineSet struct {
 	// Learned is false for the paper's method, which has no places.
 	Learned       bool      `json:"learned"`
 	Places        []place   `json:"places"`
@@ -79,7 +75,7 @@ type atlas struct {
 	Paths         pathsDoc        `json:"paths"`
 }
 
-// A pathsDoc says which state the first messages of a corpus entry reach in each of an atlas's machines.
+// A pathsDoc says which state the first messages of a corpus entry reach in each of a machineSet's machines.
 type pathsDoc struct {
 	// Entries has, by an entry's ID, an index into Steps for the start and for each message.
 	Entries map[int][]int `json:"entries"`
@@ -119,7 +115,7 @@ type state struct {
 	ID    schemas.StateID `json:"id"`
 	Label string          `json:"label"`
 	Seed  bool            `json:"seed"`
-	// Values is indexed like the atlas's Places.
+	// Values is indexed like the machineSet's Places.
 	Values []textID `json:"values,omitempty"`
 	// Effort is nil in a sweep, whose states nobody has fuzzed.
 	Effort *effort `json:"effort,omitempty"`
@@ -155,7 +151,7 @@ type conversation struct {
 	Changes [][]change `json:"changes,omitempty"`
 }
 
-// A change is an index into the atlas's Places, and the textID of that place's new value.
+// A change is an index into the machineSet's Places, and the textID of that place's new value.
 type change [2]int
 
 type findingsDoc struct {
@@ -199,11 +195,11 @@ type frame struct {
 
 // A sweepDoc has what the slider chooses from.
 type sweepDoc struct {
-	Executions  int      `json:"executions"`
-	Recommended int      `json:"recommended"`
-	Reason      string   `json:"reason"`
-	Radii       []radius `json:"radii"`
-	Atlas       atlas    `json:"atlas"`
+	Executions  int        `json:"executions"`
+	Recommended int        `json:"recommended"`
+	Reason      string     `json:"reason"`
+	Radii       []radius   `json:"radii"`
+	MachineSet  machineSet `json:"machineSet"`
 }
 
 type radius struct {
@@ -212,6 +208,6 @@ type radius struct {
 	States      int     `json:"states"`
 	Transitions int     `json:"transitions"`
 	Agreement   float64 `json:"agreement"`
-	// Machine is an index into the atlas's, or -1 for one that is left out.
+	// Machine is an index into the machineSet's, or -1 for one that is left out.
 	Machine int `json:"machine"`
 }

@@ -22,12 +22,12 @@ func Render(ctx context.Context, source Source, listener Listener) ([]byte, erro
 	var campaign *campaignDoc
 	var sweep *sweepDoc
 	err := source.Read(ctx, func(h *history.History) (err error) {
-		campaign, sweep, err = survey(ctx, h, source.Sweep, listener)
+		campaign, sweep, err = describeAll(ctx, h, source.Sweep, listener)
 		return err
 	})
 	if errors.Is(err, history.ErrNotBegun) {
-		p := newPast()
-		campaign, err = describeCampaign(p.Campaign, p, phaseNotBegun, source.Dir), nil
+		p := newFullFold()
+		return renderFile(describeCampaign(p.Campaign, p, phaseNotBegun, source.Dir), nil)
 	}
 	if err != nil {
 		return nil, err
@@ -36,17 +36,18 @@ func Render(ctx context.Context, source Source, listener Listener) ([]byte, erro
 }
 
 func renderFile(campaign *campaignDoc, sweep *sweepDoc) ([]byte, error) {
-	s, err := newShell(false)
 	first, firstErr := json.Marshal(campaign)
 	second, secondErr := json.Marshal(sweep)
-	if err := errors.Join(err, firstErr, secondErr); err != nil {
+	s, err := newShell(false)
+	if err := errors.Join(firstErr, secondErr, err); err != nil {
 		return nil, err
 	}
 	return s.fill(first, second)
 }
 
-func survey(ctx context.Context, h *history.History, choice SweepChoice, listener Listener) (campaign *campaignDoc, sweep *sweepDoc, err error) {
-	p := newPast()
+// describeAll reads the whole log, and makes both documents. The second is nil if there is no sweep.
+func describeAll(ctx context.Context, h *history.History, choice SweepChoice, listener Listener) (campaign *campaignDoc, sweep *sweepDoc, err error) {
+	p := newFullFold()
 	err = p.readAll(ctx, h, listener.Meter("reading"))
 	var swept *replay.Sweep
 	var unswept error
@@ -55,7 +56,8 @@ func survey(ctx context.Context, h *history.History, choice SweepChoice, listene
 		// A campaign that goes on may have given the sweep new inputs.
 		err = p.readAll(ctx, h, listener.Meter("reading"))
 	}
-	for busy := true; busy && err == nil; busy, err = p.replies.fetch(ctx, h, shift{}) {
+	// Describing asks for the replies that it lacks, so it is done again until none is left to fetch.
+	for busy := true; busy && err == nil; busy, err = p.replies.fetch(ctx, h, deadline{}) {
 		campaign = describeCampaign(p.Campaign, p, phaseOf(h, p.Campaign), h.Dir)
 		if swept != nil {
 			sweep = describeSweep(swept, p.Scheduler.Model().Corpus(), p.replies)

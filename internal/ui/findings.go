@@ -14,8 +14,9 @@ import (
 )
 
 // listFindings takes the campaign's folder, if it has one, and the seconds at which they were found, by signature.
-func listFindings(t *fold.Campaign, dir string, found map[string]float64) findingsDoc {
-	texts, listing := newPool(findingsBudget), folder.Findings(t, dir)
+func listFindings(now *fold.Campaign, dir string, found map[string]float64) findingsDoc {
+	texts := newPool(findingsBudget)
+	listing := folder.Findings(now, dir)
 	doc := findingsDoc{List: []finding{}}
 	for _, listed := range listing {
 		if listed.Fixed {
@@ -24,7 +25,7 @@ func listFindings(t *fold.Campaign, dir string, found map[string]float64) findin
 	}
 	for _, listed := range listing {
 		f := showFinding(listed, texts)
-		if path := t.PathOf(listed.Saved.Input); path.Inference == t.Current.ID {
+		if path := now.PathOf(listed.Saved.Input); path.Inference == now.Current.ID {
 			f.Conversation.States = path.States
 		}
 		if seconds, known := found[listed.ID]; known {

@@ -31,7 +31,7 @@ func TestFindingsSayHowToReproduceThem(t *testing.T) {
 	tab := r.report("off")
 	of := func(id string) string { return "[data-finding=" + id + "] " }
 
-	tab.Expect("#tally", "3 open, 1 fixed")
+	tab.Expect("#finding-counts", "3 open, 1 fixed")
 	tab.Expect(of("mended")+".tag.good", "fixed")
 	tab.Expect(of("gone")+".tag.bad", "exit")
 	tab.Expect(of("huge"), "Its input is left out")

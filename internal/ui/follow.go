@@ -4,19 +4,21 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"statewalk/internal/folder"
 	"statewalk/internal/log/fold"
 	"statewalk/internal/log/history"
 	"statewalk/internal/tool/replay"
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
 const (
-	// refreshInterval lies between two looks at the log. shiftLength is how long old events are read at each.
+	// refreshInterval lies between two looks at the log. timeSlice is how long old events may be read at each.
 	refreshInterval = time.Second
-	shiftLength     = 150 * time.Millisecond
+	timeSlice       = 150 * time.Millisecond
 	// retryInterval is for a campaign that cannot be read, and shows no sign of change.
 	retryInterval = 5 * time.Second
 )
@@ -25,44 +27,44 @@ const (
 // folder only while there is something to read, and leaves when a session wants it.
 type follower struct {
 	source  Source
-	publish func(*edition)
+	publish func(*documents)
 
-	past *past
-	// ahead is from the checkpoint, and stands in for the past until that has caught up.
-	ahead   *fold.Campaign
-	sweeper *sweeper
-	phase   phase
-	trouble string
+	full *fullFold
+	// checkpoint is a fold from the log's checkpoint on. The page shows it until full has caught up; then it is nil.
+	checkpoint *fold.Campaign
+	sweeper    *sweeper
+	phase      phase
+	trouble    string
 
-	// last is the latest edition, which was made of shown.
-	last  *edition
-	shown basis
+	// last is what was published last, and shown is what that was made from.
+	last  *documents
+	shown inputs
 }
 
-// A basis changes whenever the campaign's document would.
-type basis struct {
-	past          *past
+// inputs are what the documents are made from. While they stay equal, so do the documents.
+type inputs struct {
+	full          *fullFold
 	present, read schemas.Position
 	phase         phase
 	trouble, note string
-	sweep         sweepBasis
+	sweep         sweepInputs
 }
 
-type sweepBasis struct {
+type sweepInputs struct {
 	result *replay.Sweep
-	book   *replyBook
-	heard  int
+	cache  *replyCache
+	cached int
 }
 
-func newFollower(source Source, publish func(*edition)) *follower {
-	return &follower{source: source, publish: publish, past: newPast(), sweeper: &sweeper{choice: source.Sweep}, phase: phaseNotBegun}
+func newFollower(source Source, publish func(*documents)) *follower {
+	return &follower{source: source, publish: publish, full: newFullFold(), sweeper: &sweeper{choice: source.Sweep}, phase: phaseNotBegun}
 }
 
 // run returns when ctx ends, or if the campaign cannot be read at the start. Later failures go on the page.
 func (f *follower) run(ctx context.Context) error {
 	for {
 		stamp := f.stamp()
-		patience, err := f.visit(ctx)
+		again, err := f.visit(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -74,14 +76,18 @@ func (f *follower) run(ctx context.Context) error {
 				return err
 			}
 		}
-		for waited := time.Duration(0); waited == 0 || f.stamp() == stamp && (patience == 0 || waited < patience); waited += refreshInterval {
-			if err := rest(ctx, refreshInterval); err != nil {
-				return err
-			}
+		left := time.Now()
+		due := func() (bool, error) {
+			away := time.Since(left)
+			return away >= refreshInterval && (f.stamp() != stamp || again > 0 && away >= again), nil
+		}
+		if err := wait.Until(ctx, refreshInterval, due); err != nil {
+			return err
 		}
 	}
 }
 
+// stamp changes when the campaign's folder does.
 func (f *follower) stamp() string {
 	if f.source.Dir == "" {
 		return ""
@@ -89,8 +95,9 @@ func (f *follower) stamp() string {
 	return folder.Stamp(f.source.Dir)
 }
 
-// visit returns after how long to come back though the folder is unchanged, or 0 for never.
-func (f *follower) visit(ctx context.Context) (patience time.Duration, err error) {
+// visit opens the campaign and follows it. It returns after how long to do that again even if the folder
+// does not change, or 0 for never.
+func (f *follower) visit(ctx context.Context) (again time.Duration, err error) {
 	if f.source.Dir != "" {
 		var gone func()
 		ctx, gone = folder.GiveWay(ctx, f.source.Dir)
@@ -109,8 +116,12 @@ func (f *follower) visit(ctx context.Context) (patience time.Duration, err error
 	}
 }
 
+// reset forgets all that has been read.
 func (f *follower) reset() {
-	f.past, f.ahead, f.sweeper, f.phase, f.trouble = newPast(), nil, &sweeper{choice: f.source.Sweep}, phaseNotBegun, ""
+	f.full, f.checkpoint = newFullFold(), nil
+	f.sweeper = &sweeper{choice: f.source.Sweep}
+	f.phase = phaseNotBegun
+	f.trouble = ""
 }
 
 // follow returns nil only for a folder whose campaign is not running, and has been read.
@@ -126,7 +137,8 @@ func (f *follower) follow(ctx context.Context, h *history.History) error {
 		if err != nil {
 			return err
 		}
-		f.phase, f.trouble = phaseOf(h, f.present()), ""
+		f.phase = phaseOf(h, f.present())
+		f.trouble = ""
 		f.sweeper.collect(false)
 		if whole && f.sweeper.due(f.present(), f.phase.mayGrow()) {
 			f.sweeper.start(ctx, h, f.present(), f.phase.mayGrow())
@@ -134,14 +146,14 @@ func (f *follower) follow(ctx context.Context, h *history.History) error {
 		if err := f.show(); err != nil {
 			return err
 		}
-		fetched, err := f.past.replies.fetch(ctx, h, shiftOf(shiftLength))
+		fetched, err := f.full.replies.fetch(ctx, h, deadlineIn(timeSlice))
 		switch busy := fetched || !whole; {
 		case err != nil:
 			return err
 		case !busy && f.sweeper.running == nil && h.Dir != "" && !h.Attached:
 			return nil
 		case !busy || f.phase.mayGrow():
-			err = rest(ctx, refreshInterval)
+			err = wait.Sleep(ctx, refreshInterval)
 		}
 		if err != nil {
 			return err
@@ -151,73 +163,74 @@ func (f *follower) follow(ctx context.Context, h *history.History) error {
 
 // arrive keeps what earlier visits have read, if this is the same log.
 func (f *follower) arrive(ctx context.Context, h *history.History) error {
-	same, err := f.past.continues(ctx, h)
+	same, err := f.full.continues(ctx, h)
 	if err != nil {
 		return err
 	} else if !same {
 		f.reset()
 	}
 	f.sweeper.retry()
-	f.past.replies.retry()
+	f.full.replies.retry()
 	if h.Log != nil {
-		f.ahead, err = fold.Load(ctx, h.Log)
+		f.checkpoint, err = fold.Load(ctx, h.Log)
 	}
 	return err
 }
 
-// catchUp reports whether the past has reached the present.
+// catchUp reads on, and reports whether the full fold has reached the end of the log.
 func (f *follower) catchUp(ctx context.Context, h *history.History) (whole bool, err error) {
 	if h.Log != nil && h.Dir == "" {
 		if err := h.Log.CheckSame(ctx); err != nil {
 			return false, err
 		}
 	}
-	if f.ahead != nil {
-		_, err := readFrom(ctx, h, f.ahead.Position()+1, func(record schemas.Record) bool {
-			f.ahead.Apply(record)
+	if f.checkpoint != nil {
+		_, err := readFrom(ctx, h, f.checkpoint.Position()+1, func(record schemas.Record) bool {
+			f.checkpoint.Apply(record)
 			return true
 		})
 		if err != nil {
 			return false, err
 		}
 	}
-	// Without a stand-in, the page would fall behind if this paused. An archive may be long, and has none.
-	var work shift
-	if f.ahead != nil || h.Log == nil {
-		work = shiftOf(shiftLength)
+	// The full fold pauses only while the checkpoint keeps the page up to date, or for an archive,
+	// which has no checkpoint and may be long.
+	var pause deadline
+	if f.checkpoint != nil || h.Log == nil {
+		pause = deadlineIn(timeSlice)
 	}
-	whole, err = readFrom(ctx, h, f.past.Position()+1, func(record schemas.Record) bool {
-		f.past.apply(record)
-		return !work.over()
+	whole, err = readFrom(ctx, h, f.full.Position()+1, func(record schemas.Record) bool {
+		f.full.apply(record)
+		return !pause.passed()
 	})
 	if whole {
-		f.ahead = nil
+		f.checkpoint = nil
 	}
 	return whole, err
 }
 
 func (f *follower) present() *fold.Campaign {
-	if f.ahead != nil {
-		return f.ahead
+	if f.checkpoint != nil {
+		return f.checkpoint
 	}
-	return f.past.Campaign
+	return f.full.Campaign
 }
 
-// show publishes an edition, unless nothing has changed.
-func (f *follower) show() (err error) {
-	now, book := f.present(), f.past.replies
-	b := basis{f.past, now.Position(), f.past.Position(), f.phase, f.trouble, f.sweeper.note(), sweepBasis{f.sweeper.result, book, len(book.heard)}}
+// show publishes new documents, unless nothing has changed.
+func (f *follower) show() error {
+	now, cache := f.present(), f.full.replies
+	b := inputs{f.full, now.Position(), f.full.Position(), f.phase, f.trouble, f.sweeper.note(), sweepInputs{f.sweeper.result, cache, len(cache.cached)}}
 	if f.last != nil && b == f.shown {
 		return nil
 	}
-	next := new(edition)
-	// Replies to new inputs are nothing to a sweep that has all of its own.
-	if old := f.shown.sweep; f.last != nil && old.result == b.sweep.result && old.book == book && (old.heard == b.sweep.heard || f.last.sweepComplete) {
+	next := new(documents)
+	// The sweep's document is large, so it is made again only for a new sweep, or for replies that it lacks.
+	if old := f.shown.sweep; f.last != nil && old.result == b.sweep.result && old.cache == cache && (old.cached == b.sweep.cached || f.last.sweepComplete) {
 		next.sweep, next.sweepComplete = f.last.sweep, f.last.sweepComplete
-	} else if next.sweep, next.sweepComplete, err = f.encodeSweep(); err != nil {
+	} else if err := f.encodeSweep(next); err != nil {
 		return err
 	}
-	doc := describeCampaign(now, f.past, f.phase, f.source.Dir)
+	doc := describeCampaign(now, f.full, f.phase, f.source.Dir)
 	doc.Served, doc.Trouble, doc.SweepNote, doc.SweepVersion = true, f.trouble, b.note, next.sweep.version
 	data, err := json.Marshal(doc)
 	if err != nil {
@@ -229,16 +242,13 @@ func (f *follower) show() (err error) {
 	return nil
 }
 
-// encodeSweep also reports whether the document has all of its replies.
-func (f *follower) encodeSweep() (_ resource, complete bool, err error) {
+func (f *follower) encodeSweep(next *documents) error {
 	var doc *sweepDoc
-	complete = true
 	if f.sweeper.result != nil {
-		doc = describeSweep(f.sweeper.result, f.present().Scheduler.Model().Corpus(), f.past.replies)
-		for _, c := range doc.Atlas.Conversations {
-			complete = complete && (c == nil || c.Missing == emptyText)
-		}
+		doc = describeSweep(f.sweeper.result, f.present().Scheduler.Model().Corpus(), f.full.replies)
 	}
+	next.sweepComplete = doc == nil || !slices.ContainsFunc(doc.MachineSet.Conversations, func(c *conversation) bool { return c != nil && c.Missing != emptyText })
 	data, err := json.Marshal(doc)
-	return newResource(data), complete, err
+	next.sweep = newResource(data)
+	return err
 }

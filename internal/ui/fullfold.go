@@ -3,10 +3,8 @@ package ui
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"math"
 	"slices"
-	"time"
 
 	"statewalk/internal/explain"
 	"statewalk/internal/log/fold"
@@ -15,24 +13,25 @@ import (
 	"statewalk/schemas"
 )
 
-// A past is a fold of the log from its start. It has what a checkpoint lacks:
+// A fullFold is a fold of the log from its start. It has what a checkpoint lacks:
 // the figures over time, and where the executions of the corpus are.
-type past struct {
+type fullFold struct {
 	*fold.Campaign
 	// samples are at least step apart, which doubles whenever there are too many.
 	samples []sample
 	step    float64
 	// found has the seconds at which each finding was found, by its signature.
-	found   map[string]float64
+	found map[string]float64
+	// entries has the IDs in the corpus, by the hashes of the inputs.
 	entries map[[sha256.Size]byte]int
-	replies *replyBook
+	replies *replyCache
 }
 
-func newPast() *past {
-	return &past{Campaign: fold.New(), step: 0.1, found: map[string]float64{}, entries: map[[sha256.Size]byte]int{}, replies: newReplyBook("")}
+func newFullFold() *fullFold {
+	return &fullFold{Campaign: fold.New(), step: 0.1, found: map[string]float64{}, entries: map[[sha256.Size]byte]int{}, replies: newReplyCache("")}
 }
 
-func (p *past) apply(record schemas.Record) {
+func (p *fullFold) apply(record schemas.Record) {
 	added := p.Apply(record)
 	if added.Finding != nil {
 		p.found[added.Finding.Signature] = p.seconds()
@@ -40,7 +39,7 @@ func (p *past) apply(record schemas.Record) {
 	switch event := record.Event.(type) {
 	case *schemas.Campaign:
 		if event.Build != p.replies.changes.build {
-			p.replies = newReplyBook(event.Build)
+			p.replies = newReplyCache(event.Build)
 		}
 	case *schemas.Calibration:
 		p.replies = p.replies.under(explain.InferenceOf(p.Campaign).Learned)
@@ -62,19 +61,20 @@ func (p *past) apply(record schemas.Record) {
 		for i := range maxSamples / 2 {
 			p.samples[i] = p.samples[2*i]
 		}
-		p.samples, p.step = p.samples[:maxSamples/2], 2*p.step
+		p.samples = p.samples[:maxSamples/2]
+		p.step *= 2
 	}
 }
 
-func (p *past) seconds() float64 { return math.Round(1000*p.Clock.Elapsed.Seconds()) / 1000 }
+func (p *fullFold) seconds() float64 { return math.Round(1000*p.Clock.Elapsed.Seconds()) / 1000 }
 
-func (p *past) sample() sample {
+func (p *fullFold) sample() sample {
 	model := p.Scheduler.Model()
 	return sample{p.seconds(), model.Edges(), len(model.States()) - 1, p.Executions}
 }
 
 // timeline ends with the present.
-func (p *past) timeline() []sample {
+func (p *fullFold) timeline() []sample {
 	if len(p.samples) == 0 {
 		return []sample{}
 	}
@@ -82,7 +82,7 @@ func (p *past) timeline() []sample {
 }
 
 // readAll folds the rest of the log.
-func (p *past) readAll(ctx context.Context, h *history.History, progress func(done, total schemas.Position)) error {
+func (p *fullFold) readAll(ctx context.Context, h *history.History, progress func(done, total schemas.Position)) error {
 	end, err := h.End(ctx)
 	if err != nil {
 		return err
@@ -95,11 +95,8 @@ func (p *past) readAll(ctx context.Context, h *history.History, progress func(do
 	return err
 }
 
-// errEnough ends a read before the log does.
-var errEnough = errors.New("enough has been read")
-
 // continues reports whether the log still has the last record that was folded. A new campaign may have taken the folder or the name.
-func (p *past) continues(ctx context.Context, h *history.History) (same bool, err error) {
+func (p *fullFold) continues(ctx context.Context, h *history.History) (same bool, err error) {
 	if p.Position() == 0 {
 		return true, nil
 	}
@@ -109,47 +106,3 @@ func (p *past) continues(ctx context.Context, h *history.History) (same bool, er
 	})
 	return same, err
 }
-
-// readFrom visits the records that a fold needs until visit returns false, and reports whether it got to the end.
-func readFrom(ctx context.Context, h *history.History, from schemas.Position, visit func(schemas.Record) bool) (whole bool, err error) {
-	kinds := fold.Kinds()
-	step := func(record schemas.Record) error {
-		if !visit(record) {
-			return errEnough
-		}
-		return nil
-	}
-	if h.Log != nil {
-		_, err = h.Log.Read(ctx, from, kinds, step)
-	} else {
-		err = readArchive(ctx, h, from, kinds, step)
-	}
-	if errors.Is(err, errEnough) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-func readArchive(ctx context.Context, h *history.History, from schemas.Position, kinds []schemas.Kind, visit func(schemas.Record) error) error {
-	end, err := h.End(ctx)
-	if err != nil || end < from {
-		return err
-	}
-	return h.Read(ctx, from, end, func(stored schemas.Stored) error {
-		if stored.Err == nil && !slices.Contains(kinds, stored.Kind) {
-			return nil
-		}
-		record, err := stored.Record()
-		if err != nil {
-			return err
-		}
-		return visit(record)
-	})
-}
-
-// A shift says when some work is to pause. The zero shift never ends.
-type shift time.Time
-
-func shiftOf(length time.Duration) shift { return shift(time.Now().Add(length)) }
-
-func (s shift) over() bool { return !time.Time(s).IsZero() && time.Now().After(time.Time(s)) }

@@ -2,7 +2,7 @@ package ui
 
 import "encoding/json"
 
-// What the page holds at most. docs/report.md lists these.
+// What the page holds at most. It says where it has left something out.
 const (
 	maxStates      = 1000
 	maxTransitions = 8000
@@ -21,7 +21,9 @@ const (
 type budget int
 
 const (
-	// An atlas has one of each. The campaign's own machine always fits.
+	// The campaign and the sweep each have these three. The campaign's own machine always fits. Beyond its
+	// budget, the smallest radii show only their numbers, transitions lose their conversations, and
+	// the selection moves between machines by its label in place of its messages.
 	machinesBudget budget = 5 << 20
 	textsBudget    budget = 4 << 20
 	pathsBudget    budget = 1 << 20

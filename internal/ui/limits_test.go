@@ -20,7 +20,7 @@ func TestPageIsBoundedWhateverTheCampaign(t *testing.T) {
 	for i := range maxPlaces + 1 {
 		learned.Places = append(learned.Places, schemas.Place{Name: long(i), Where: long(i)})
 	}
-	p, position := newPast(), schemas.Position(0)
+	p, position := newFullFold(), schemas.Position(0)
 	apply := func(event schemas.Event) {
 		position++
 		p.apply(schemas.Record{Position: position, Time: time.Unix(int64(position), 0), Event: event})
@@ -54,7 +54,7 @@ func TestPageIsBoundedWhateverTheCampaign(t *testing.T) {
 	campaign, radii := describeCampaign(p.Campaign, p, phaseStopped, ""), describeSweep(sweep, nil, p.replies)
 	page, err := renderFile(campaign, radii)
 	check(t, err)
-	m := campaign.Atlas.Machines[0]
+	m := campaign.MachineSet.Machines[0]
 	if len(page) > 25<<20 || len(m.States) != maxStates+1 || m.StatesLeftOut != 200 || len(m.Transitions) != maxTransitions || m.TransitionsLeftOut == 0 {
 		t.Errorf("the page has %d bytes, %d states and %d transitions", len(page), len(m.States), len(m.Transitions))
 	}
@@ -62,7 +62,7 @@ func TestPageIsBoundedWhateverTheCampaign(t *testing.T) {
 	for _, each := range m.Transitions {
 		entered[each.To] = true
 	}
-	if len(entered) != maxStates || campaign.Atlas.PlacesLeftOut != 1 || campaign.Findings.LeftOut == 0 || len(campaign.Timeline) > maxSamples {
+	if len(entered) != maxStates || campaign.MachineSet.PlacesLeftOut != 1 || campaign.Findings.LeftOut == 0 || len(campaign.Timeline) > maxSamples {
 		t.Errorf("%d states have a way in; %d findings are left out; there are %d samples", len(entered), campaign.Findings.LeftOut, len(campaign.Timeline))
 	}
 	if first, last := radii.Radii[0], radii.Radii[4]; first.Machine != -1 || first.States != states || last.Machine != 0 {

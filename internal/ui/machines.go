@@ -10,24 +10,25 @@ import (
 	"statewalk/schemas"
 )
 
-// A mapmaker makes an atlas. It writes the conversations last, so that they are what is left out first.
-type mapmaker struct {
-	atlas
+// A machineSetBuilder fills a machineSet within its budgets. It adds the conversations last, so that they are what is left out first.
+type machineSetBuilder struct {
+	machineSet
 	room budget
 	pool *pool
 	// needed has the longest prefix of each conversation that an example refers to.
 	needed []explain.Prefix
-	// index finds those of the latest machine by their entries. Another machine has other states along them.
+	// index finds, by corpus entry, the conversations in needed that belong to the machine being added.
+	// Machines share none, since each has other states along the same messages.
 	index map[int][]int
-	// places are those of the atlas, uncut, and paths is indexed like its Machines.
+	// places are those of the machineSet, uncut, and paths is indexed like its Machines.
 	places []explain.Place
 	paths  []entryPaths
 }
 
-// newMapmaker takes the places from one of the machines.
-func newMapmaker(of *explain.Machine) *mapmaker {
-	m := &mapmaker{room: machinesBudget, pool: newPool(textsBudget), places: of.Places}
-	m.atlas = atlas{Learned: of.Method == schemas.MethodLearned, Places: []place{}, Ignored: []ignored{}, Machines: []machine{}, Conversations: []*conversation{}}
+// newMachineSetBuilder takes the places from one of the machines.
+func newMachineSetBuilder(of *explain.Machine) *machineSetBuilder {
+	m := &machineSetBuilder{room: machinesBudget, pool: newPool(textsBudget), places: of.Places}
+	m.machineSet = machineSet{Learned: of.Method == schemas.MethodLearned, Places: []place{}, Ignored: []ignored{}, Machines: []machine{}, Conversations: []*conversation{}}
 	for _, p := range of.Places[:min(len(of.Places), maxPlaces)] {
 		m.Places = append(m.Places, place{Name: showName(p.Name), Where: showName(p.Where), Witness: p.Witness})
 	}
@@ -38,8 +39,8 @@ func newMapmaker(of *explain.Machine) *mapmaker {
 	return m
 }
 
-// add returns the machine's index, or -1 if there is no room for it.
-func (m *mapmaker) add(whole *explain.Machine, paths entryPaths, fuzzed bool) int {
+// add returns the machine's index, or -1 if there is no room for it. fuzzed is false for one of a sweep.
+func (m *machineSetBuilder) add(whole *explain.Machine, paths entryPaths, fuzzed bool) int {
 	states, transitions := trim(whole)
 	before := len(m.needed)
 	m.index = map[int][]int{}
@@ -67,12 +68,14 @@ func (m *mapmaker) add(whole *explain.Machine, paths entryPaths, fuzzed bool) in
 		m.needed = m.needed[:before]
 		return -1
 	}
-	m.Machines, m.paths = append(m.Machines, drawn), append(m.paths, paths)
+	m.Machines = append(m.Machines, drawn)
+	m.paths = append(m.paths, paths)
 	return len(m.Machines) - 1
 }
 
-// refer shares a conversation between the prefixes of an entry, unless they are of runs that took different paths.
-func (m *mapmaker) refer(prefix explain.Prefix) example {
+// refer returns the example for a prefix. The prefixes of one corpus entry share a conversation,
+// unless they are of runs that went through different states.
+func (m *machineSetBuilder) refer(prefix explain.Prefix) example {
 	for _, i := range m.index[prefix.Entry] {
 		if common := min(len(prefix.States), len(m.needed[i].States)); slices.Equal(prefix.States[:common], m.needed[i].States[:common]) {
 			if len(prefix.States) > common {
@@ -81,30 +84,31 @@ func (m *mapmaker) refer(prefix explain.Prefix) example {
 			return example{i, len(prefix.Input)}
 		}
 	}
-	m.index[prefix.Entry], m.needed = append(m.index[prefix.Entry], len(m.needed)), append(m.needed, prefix)
+	m.index[prefix.Entry] = append(m.index[prefix.Entry], len(m.needed))
+	m.needed = append(m.needed, prefix)
 	return example{len(m.needed) - 1, len(prefix.Input)}
 }
 
-// finish asks for the replies that it lacks, which a later atlas will then have.
-func (m *mapmaker) finish(corpus []*scheduler.Entry, book *replyBook) atlas {
+// finish adds the conversations. It asks the cache for the replies that it lacks, which a later machineSet will then have.
+func (m *machineSetBuilder) finish(corpus []*scheduler.Entry, cache *replyCache) machineSet {
 	// With less than this left, a conversation would be mostly gaps.
 	const leastRoom = 64 << 10
 	m.Conversations = make([]*conversation, len(m.needed))
 	// A sweep may be of other places than those that the campaign has learned since.
-	samePlaces := reflect.DeepEqual(m.places, book.changes.places)
+	samePlaces := reflect.DeepEqual(m.places, cache.changes.places)
 	for i := range m.Places {
-		m.Places[i].Guarded = samePlaces && book.changes.guarded(m.places[i])
+		m.Places[i].Guarded = samePlaces && cache.changes.guarded(m.places[i])
 	}
 	for i := 0; i < len(m.needed) && m.pool.budget > leastRoom; i++ {
 		prefix := m.needed[i]
-		heard := book.lookUp(prefix.Entry)
-		c := m.pool.transcribe(prefix.Input, heard.replies)
-		c.Entry, c.States, c.Missing = prefix.Entry, prefix.States, m.pool.add(heard.missing)
+		cached := cache.lookUp(prefix.Entry)
+		c := m.pool.transcribe(prefix.Input, cached.replies)
+		c.Entry, c.States, c.Missing = prefix.Entry, prefix.States, m.pool.add(cached.missing)
 		if prefix.Entry < len(corpus) {
 			c.Seed = showName(corpus[prefix.Entry].Seed)
 		}
 		if samePlaces {
-			c.Changes = m.showChanges(heard.changes[:min(len(heard.changes), len(prefix.Input))])
+			c.Changes = m.showChanges(cached.changes[:min(len(cached.changes), len(prefix.Input))])
 		}
 		if afford(&m.pool.budget, c) {
 			m.Conversations[i] = &c
@@ -114,11 +118,12 @@ func (m *mapmaker) finish(corpus []*scheduler.Entry, book *replyBook) atlas {
 	for _, prefix := range m.needed {
 		entries = append(entries, prefix.Entry)
 	}
-	m.Texts, m.Paths = m.pool.texts, tracePaths(m.paths, entries)
-	return m.atlas
+	m.Texts = m.pool.texts
+	m.Paths = tracePaths(m.paths, entries)
+	return m.machineSet
 }
 
-func (m *mapmaker) showChanges(messages [][]assignment) [][]change {
+func (m *machineSetBuilder) showChanges(messages [][]assignment) [][]change {
 	shown := make([][]change, len(messages))
 	for i, assignments := range messages {
 		if assignments != nil {
@@ -160,7 +165,8 @@ func trim(m *explain.Machine) ([]explain.State, []explain.Transition) {
 		switch to, hasTo := depths[t.To]; {
 		case !hasFrom || !hasTo:
 		case from < to && !entered[t.To]:
-			ways, entered[t.To] = append(ways, t), true
+			ways = append(ways, t)
+			entered[t.To] = true
 		case t.FromSeed:
 			seeds = append(seeds, t)
 		default:

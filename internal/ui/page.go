@@ -14,7 +14,7 @@ var web embed.FS
 
 // scripts lists the files of the one script, each after those that it needs as it loads.
 func scripts() []string {
-	return strings.Fields("data dom words links layout layered packed camera graph light conversation panel explorer slider charts findings view main")
+	return strings.Fields("data dom words links layout layered packed camera graph highlight conversation panel explorer slider charts findings view main")
 }
 
 // A shell is the page without its documents.
@@ -58,9 +58,8 @@ func hashSource(content []byte) string {
 func (s *shell) fill(campaign, sweep []byte) ([]byte, error) {
 	var page bytes.Buffer
 	err := s.template.Execute(&page, struct {
-		Policy                  string
-		Style                   template.CSS
-		Script, Campaign, Sweep template.JS
-	}{s.Policy, s.Style, s.Script, template.JS(campaign), template.JS(sweep)})
+		*shell
+		Campaign, Sweep template.JS
+	}{s, template.JS(campaign), template.JS(sweep)})
 	return page.Bytes(), err
 }

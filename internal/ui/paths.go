@@ -34,7 +34,8 @@ func tracePaths(machines []entryPaths, wanted []int) pathsDoc {
 			}
 			key := fmt.Sprint(step)
 			if _, seen := index[key]; !seen {
-				index[key], doc.Steps = len(doc.Steps), append(doc.Steps, step)
+				index[key] = len(doc.Steps)
+				doc.Steps = append(doc.Steps, step)
 			}
 			path[i] = index[key]
 		}

@@ -13,64 +13,69 @@ import (
 // nearby is how many positions are cheaper to read through than to skip by starting another read.
 const nearby = 500
 
-// A hearing is what the server said to one input and how its places changed, or why that is not known.
-type hearing struct {
+// A response is what the server said to one input and how its places changed, or why that is not known.
+type response struct {
 	replies []string
 	changes [][]assignment
 	missing string
 }
 
-// A replyBook has the replies to the inputs of the corpus, by their IDs. They
+// A replyCache has the replies to the inputs of the corpus, by their IDs. They
 // are in the bulky Execution events, so it reads only those that are looked up.
-type replyBook struct {
+type replyCache struct {
+	// sources has the position of an execution of each input.
 	sources map[int]schemas.Position
-	heard   map[int]hearing
+	cached  map[int]response
 	wanted  map[int]bool
 	changes *changeReader
 	// trouble is why the archive could not be read, if so.
 	trouble error
 }
 
-func newReplyBook(build string) *replyBook {
-	return &replyBook{sources: map[int]schemas.Position{}, heard: map[int]hearing{}, wanted: map[int]bool{}, changes: newChangeReader(build, nil)}
+func newReplyCache(build string) *replyCache {
+	return &replyCache{sources: map[int]schemas.Position{}, cached: map[int]response{}, wanted: map[int]bool{}, changes: newChangeReader(build, nil)}
 }
 
-// under returns the book for an inference. With other places, it has to read the executions again.
-func (b *replyBook) under(learned *schemas.Learned) *replyBook {
-	if learned == b.changes.learned {
-		return b
+// under returns the cache to use under an inference. If that has learned other places, it is an empty one,
+// since the changes have to be read from the executions again.
+func (c *replyCache) under(learned *schemas.Learned) *replyCache {
+	if learned == c.changes.learned {
+		return c
 	}
-	next := newReplyBook(b.changes.build)
-	next.sources, next.changes = b.sources, newChangeReader(b.changes.build, learned)
+	next := newReplyCache(c.changes.build)
+	next.sources = c.sources
+	next.changes = newChangeReader(c.changes.build, learned)
 	return next
 }
 
-func (b *replyBook) lookUp(entry int) hearing {
-	heard, known := b.heard[entry]
+// lookUp does not wait. What is not cached yet is left for fetch.
+func (c *replyCache) lookUp(entry int) response {
+	r, known := c.cached[entry]
 	if !known {
-		b.wanted[entry], heard.missing = true, "The replies have not been read yet."
+		c.wanted[entry] = true
+		r.missing = "The replies have not been read yet."
 	}
-	return heard
+	return r
 }
 
 // retry forgets the failures, whose cause may have passed.
-func (b *replyBook) retry() {
-	b.trouble = nil
-	maps.DeleteFunc(b.heard, func(_ int, heard hearing) bool { return heard.missing != "" })
+func (c *replyCache) retry() {
+	c.trouble = nil
+	maps.DeleteFunc(c.cached, func(_ int, r response) bool { return r.missing != "" })
 }
 
 // fetch reads what has been looked up, and reports whether there was any.
-func (b *replyBook) fetch(ctx context.Context, h *history.History, work shift) (busy bool, err error) {
+func (c *replyCache) fetch(ctx context.Context, h *history.History, pause deadline) (busy bool, err error) {
 	entries := map[schemas.Position]int{}
-	for entry := range b.wanted {
-		if source, known := b.sources[entry]; known {
+	for entry := range c.wanted {
+		if source, known := c.sources[entry]; known {
 			entries[source] = entry
 		}
 	}
 	if len(entries) == 0 {
 		return false, nil
 	}
-	if err := b.changes.prepare(ctx, h); err != nil {
+	if err := c.changes.prepare(ctx, h); err != nil {
 		return true, err
 	}
 	evicted := new(schemas.Evicted)
@@ -83,26 +88,26 @@ func (b *replyBook) fetch(ctx context.Context, h *history.History, work shift) (
 	positions := slices.Sorted(maps.Keys(entries))
 	gone, _ := slices.BinarySearch(positions, evicted.Through+1)
 	if gone < len(positions) {
-		if err := b.read(ctx, h, positions[gone:], entries, work); err != nil || work.over() {
+		if err := c.read(ctx, h, positions[gone:], entries, pause); err != nil || pause.passed() {
 			return true, err
 		}
 	}
 	// The page is of use without the archive.
-	if b.trouble == nil {
-		b.trouble = b.read(ctx, h, positions[:gone], entries, work)
+	if c.trouble == nil {
+		c.trouble = c.read(ctx, h, positions[:gone], entries, pause)
 	}
-	if b.trouble != nil {
+	if c.trouble != nil {
 		for _, position := range positions[:gone] {
-			if entry := entries[position]; b.wanted[entry] {
-				b.note(entry, hearing{missing: "The replies are not available: " + showError(b.trouble)})
+			if entry := entries[position]; c.wanted[entry] {
+				c.store(entry, response{missing: "The replies are not available: " + showError(c.trouble)})
 			}
 		}
 	}
 	return true, ctx.Err()
 }
 
-// read gets at least the first of the positions, which are in order.
-func (b *replyBook) read(ctx context.Context, h *history.History, positions []schemas.Position, entries map[schemas.Position]int, work shift) error {
+// read takes positions in order, and the entry for each. It gets at least the first, even if it is time to pause.
+func (c *replyCache) read(ctx context.Context, h *history.History, positions []schemas.Position, entries map[schemas.Position]int, pause deadline) error {
 	for len(positions) > 0 {
 		run := 1
 		for run < len(positions) && positions[run]-positions[run-1] <= nearby {
@@ -113,8 +118,8 @@ func (b *replyBook) read(ctx context.Context, h *history.History, positions []sc
 			if !wanted {
 				return nil
 			}
-			b.note(entry, b.hear(stored))
-			if work.over() {
+			c.store(entry, c.decode(stored))
+			if pause.passed() {
 				return errEnough
 			}
 			return nil
@@ -125,8 +130,8 @@ func (b *replyBook) read(ctx context.Context, h *history.History, positions []sc
 			return err
 		}
 		for _, position := range positions[:run] {
-			if entry := entries[position]; b.wanted[entry] {
-				b.note(entry, hearing{missing: "The replies are not available: the log has lost the execution."})
+			if entry := entries[position]; c.wanted[entry] {
+				c.store(entry, response{missing: "The replies are not available: the log has lost the execution."})
 			}
 		}
 		positions = positions[run:]
@@ -134,15 +139,15 @@ func (b *replyBook) read(ctx context.Context, h *history.History, positions []sc
 	return nil
 }
 
-func (b *replyBook) note(entry int, heard hearing) {
-	b.heard[entry] = heard
-	delete(b.wanted, entry)
+func (c *replyCache) store(entry int, r response) {
+	c.cached[entry] = r
+	delete(c.wanted, entry)
 }
 
-func (b *replyBook) hear(stored schemas.Stored) hearing {
+func (c *replyCache) decode(stored schemas.Stored) response {
 	record, _ := stored.Record() // One of a newer format has no event.
 	if execution, ok := record.Event.(*schemas.Execution); ok {
-		return hearing{replies: showReplies(execution.Replies), changes: b.changes.read(execution)}
+		return response{replies: showReplies(execution.Replies), changes: c.changes.read(execution)}
 	}
-	return hearing{missing: "The replies are not available: the execution's event is damaged."}
+	return response{missing: "The replies are not available: the execution's event is damaged."}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"statewalk/internal/campaign"
 	"statewalk/internal/folder"
 	"statewalk/internal/log/bus"
 	"statewalk/internal/log/history"
@@ -257,7 +258,7 @@ func (r *rig) source(sweep string) Source {
 	choice, err := ParseSweep(sweep)
 	check(r.T, err)
 	return Source{Dir: r.dir, Sweep: choice, Read: func(ctx context.Context, work func(*history.History) error) error {
-		return history.Use(ctx, history.Place{Dir: r.dir}, func(string) {}, work)
+		return campaign.Read(ctx, campaign.Location{Dir: r.dir}, func(string) {}, work)
 	}}
 }
 

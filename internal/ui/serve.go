@@ -21,8 +21,8 @@ import (
 	"statewalk/internal/campaign/service"
 )
 
-// An edition is the documents at one moment. Requests are answered from the latest, and never reach the campaign.
-type edition struct {
+// documents are those of one moment. Requests are answered from the latest, and never reach the campaign.
+type documents struct {
 	campaign, sweep resource
 	// sweepComplete says that the sweep waits for no replies.
 	sweepComplete bool
@@ -61,7 +61,8 @@ func Serve(ctx context.Context, source Source, address string, ready func(url st
 	}
 	defer listener.Close()
 	bound := listener.Addr().(*net.TCPAddr).AddrPort()
-	s, query := &site{shell: page, cookie: fmt.Sprint("statewalk-token-", bound.Port())}, ""
+	s := &site{shell: page, cookie: fmt.Sprint("statewalk-token-", bound.Port())}
+	query := ""
 	if !bound.Addr().IsLoopback() {
 		s.token = rand.Text()
 		query = "?token=" + s.token
@@ -71,7 +72,7 @@ func Serve(ctx context.Context, source Source, address string, ready func(url st
 	server := &http.Server{Handler: s.routes(), ReadTimeout: patience, WriteTimeout: patience}
 
 	group, working := errgroup.WithContext(ctx)
-	publish := func(e *edition) {
+	publish := func(e *documents) {
 		if s.latest.Swap(e) != nil {
 			return
 		}
@@ -93,7 +94,7 @@ func Serve(ctx context.Context, source Source, address string, ready func(url st
 
 type site struct {
 	shell  *shell
-	latest atomic.Pointer[edition]
+	latest atomic.Pointer[documents]
 	// name is the host that the user gave.
 	name string
 	// token is empty on loopback. The cookie that keeps it is named after the port, since browsers do not tell ports apart.

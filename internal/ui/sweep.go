@@ -51,9 +51,9 @@ func (c SweepChoice) run(ctx context.Context, log replay.Log, method string, pro
 }
 
 // describeSweep begins with the largest radius, so that it is the largest machines that find no room.
-func describeSweep(sweep *replay.Sweep, corpus []*scheduler.Entry, book *replyBook) *sweepDoc {
+func describeSweep(sweep *replay.Sweep, corpus []*scheduler.Entry, cache *replyCache) *sweepDoc {
 	doc := &sweepDoc{Executions: sweep.Executions, Recommended: sweep.Epsilon, Reason: sweep.Reason, Radii: make([]radius, len(sweep.Rows))}
-	maker := newMapmaker(sweep.Rows[0].Machine)
+	builder := newMachineSetBuilder(sweep.Rows[0].Machine)
 	for i, row := range slices.Backward(sweep.Rows) {
 		doc.Radii[i] = radius{Epsilon: row.Epsilon, States: len(row.Machine.States) - 1, Transitions: len(row.Machine.Transitions), Agreement: row.Agreement}
 		if i+1 < len(sweep.Rows) && reflect.DeepEqual(row.Machine, sweep.Rows[i+1].Machine) {
@@ -63,9 +63,9 @@ func describeSweep(sweep *replay.Sweep, corpus []*scheduler.Entry, book *replyBo
 			for entry, states := range row.Paths {
 				paths[entry.ID] = states
 			}
-			doc.Radii[i].Machine = maker.add(row.Machine, paths, false)
+			doc.Radii[i].Machine = builder.add(row.Machine, paths, false)
 		}
 	}
-	doc.Atlas = maker.finish(corpus, book)
+	doc.MachineSet = builder.finish(corpus, cache)
 	return doc
 }

@@ -10,6 +10,7 @@ import (
 	"statewalk/internal/log/fold"
 	"statewalk/internal/log/history"
 	"statewalk/internal/tool/replay"
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -19,14 +20,15 @@ type sweeper struct {
 	// result is the last one that succeeded. failure is set if the last attempt, which began at tried, did not.
 	result  *replay.Sweep
 	failure error
-	tried   milestone
+	tried   logPoint
 
-	// running is nil unless an attempt is under way. It brings the outcome, unless that was cut short.
+	// running is nil unless an attempt is under way. When that ends, it sends a function that records
+	// the outcome, or, if it was cancelled, nothing.
 	running chan func()
 	percent atomic.Int64
 }
 
-type milestone struct {
+type logPoint struct {
 	inference schemas.InferenceID
 	position  schemas.Position
 }
@@ -42,10 +44,13 @@ func (s *sweeper) due(now *fold.Campaign, running bool) bool {
 	return now.Position() != s.tried.position
 }
 
-// start needs a call of collect with wait, after ctx has ended and before h is closed.
+// start begins an attempt, which uses h. Before h is closed, the caller must end ctx and call collect(true).
 func (s *sweeper) start(ctx context.Context, h *history.History, now *fold.Campaign, running bool) {
-	own, at, outcome := h.Fork(), milestone{now.Current.ID, now.Position()}, make(chan func(), 1)
-	log, method := replay.Log(own), explain.InferenceOf(now).Method
+	own := h.Fork()
+	at := logPoint{now.Current.ID, now.Position()}
+	outcome := make(chan func(), 1)
+	method := explain.InferenceOf(now).Method
+	log := replay.Log(own)
 	if running {
 		log = pacedLog{own}
 	}
@@ -67,9 +72,9 @@ func (s *sweeper) start(ctx context.Context, h *history.History, now *fold.Campa
 	}()
 }
 
-// collect takes the outcome of the attempt under way, if that has ended or wait is set.
-func (s *sweeper) collect(wait bool) {
-	if s.running == nil || !wait && len(s.running) == 0 {
+// collect takes the outcome of the attempt under way, if that has ended or block is set.
+func (s *sweeper) collect(block bool) {
+	if s.running == nil || !block && len(s.running) == 0 {
 		return
 	}
 	if take := <-s.running; take != nil {
@@ -81,7 +86,7 @@ func (s *sweeper) collect(wait bool) {
 // retry makes a sweep due after a failure, whose cause may have passed.
 func (s *sweeper) retry() {
 	if s.failure != nil {
-		s.tried, s.failure = milestone{}, nil
+		s.tried, s.failure = logPoint{}, nil
 	}
 }
 
@@ -97,22 +102,14 @@ type pacedLog struct{ replay.Log }
 
 func (l pacedLog) Read(ctx context.Context, from, through schemas.Position, visit func(schemas.Stored) error) error {
 	const length = 100 * time.Millisecond
-	work := shiftOf(length)
+	pause := deadlineIn(length)
 	return l.Log.Read(ctx, from, through, func(stored schemas.Stored) error {
-		if work.over() {
-			if err := rest(ctx, 3*length); err != nil {
+		if pause.passed() {
+			if err := wait.Sleep(ctx, 3*length); err != nil {
 				return err
 			}
-			work = shiftOf(length)
+			pause = deadlineIn(length)
 		}
 		return visit(stored)
 	})
-}
-
-func rest(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
-	return ctx.Err()
 }

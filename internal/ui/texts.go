@@ -36,7 +36,8 @@ func (p *pool) add(s string) textID {
 		return leftOutText
 	}
 	id = textID(len(p.texts))
-	p.texts, p.index[s] = append(p.texts, s), id
+	p.texts = append(p.texts, s)
+	p.index[s] = id
 	return id
 }
 
@@ -59,7 +60,7 @@ func showMessage(message []byte) string {
 	return text.Escape(message[:min(len(message), maxMessage)]) + cutMark(message, maxMessage)
 }
 
-// showReplies gives a line to each of a text reply's, and one to a binary reply.
+// showReplies escapes each reply. A text keeps its lines, and one with a zero byte becomes a single line.
 func showReplies(replies [][]byte) []string {
 	shown := make([]string, len(replies))
 	for i, reply := range replies {

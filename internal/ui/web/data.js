@@ -12,7 +12,7 @@
  *   changes?: ([place: number, value: TextID][] | null)[]}} Conversation
  * @typedef {{entries: Record<number, number[] | undefined>, steps: number[][]}} Paths
  * @typedef {{learned: boolean, places: Place[], placesLeftOut: number, ignored: {reason: string, places: number}[], machines: Machine[],
- *   conversations: (Conversation | null)[], texts: string[], paths: Paths}} Atlas
+ *   conversations: (Conversation | null)[], texts: string[], paths: Paths}} MachineSet
  * @typedef {{key: string, text: string, description: string}} Figure
  * @typedef {{seconds: number, edges: number, states: number, executions: number}} Sample
  * @typedef {{function: string, place: string, blamed?: boolean}} Frame
@@ -21,10 +21,10 @@
  *   stack: Frame[], output: string, conversation: Conversation}} Finding
  * @typedef {{list: Finding[], leftOut: number, open: number, fixed: number, texts: string[]}} Findings
  * @typedef {{name: string, server: string, method: string, inference: number, epsilon: number, phase: string, stopReason: string, served: boolean,
- *   latest: string, trouble: string, figures: Figure[], timeline: Sample[], reading: boolean, findings: Findings, atlas: Atlas,
+ *   latest: string, trouble: string, figures: Figure[], timeline: Sample[], reading: boolean, findings: Findings, machineSet: MachineSet,
  *   sweepVersion: string, sweepNote: string}} Campaign
  * @typedef {{epsilon: number, states: number, transitions: number, agreement: number, machine: number}} Radius
- * @typedef {{executions: number, recommended: number, reason: string, radii: Radius[], atlas: Atlas}} Sweep
+ * @typedef {{executions: number, recommended: number, reason: string, radii: Radius[], machineSet: MachineSet}} Sweep
  */
 
 /**
@@ -43,14 +43,14 @@ const keyOf = (from, to) => `${from}-${to}`;
 /** A machine with its indexes. */
 class Model {
   /**
-   * @param {Atlas} atlas
-   * @param {number} index of the machine in the atlas, or -1 for one that is left out
+   * @param {MachineSet} machineSet
+   * @param {number} index of the machine in the machineSet, or -1 for one that is left out
    * @param {string} numbering is equal for models whose state IDs mean the same
    * @param {number} [epsilon] its radius, if it is of the sweep
    */
-  constructor(atlas, index, numbering, epsilon) {
-    const machine = atlas.machines[index] ?? NO_MACHINE;
-    this.atlas = atlas;
+  constructor(machineSet, index, numbering, epsilon) {
+    const machine = machineSet.machines[index] ?? NO_MACHINE;
+    this.machineSet = machineSet;
     this.index = index;
     this.epsilon = epsilon;
     this.machine = machine;
@@ -72,7 +72,7 @@ class Model {
     for (const example of examples.filter(({ to }) => to !== START)) {
       const first = this.values(example.to);
       this.valuesAfter(example).forEach((value, i) => {
-        const { witness, guarded } = this.atlas.places[i];
+        const { witness, guarded } = this.machineSet.places[i];
         if (value === first[i] || witness || (guarded && first[i] === initial[i])) return;
         const places = merged.get(example.to) ?? new Map();
         merged.set(example.to, places.set(i, (places.get(i) ?? new Set([first[i]])).add(value)));
@@ -94,12 +94,12 @@ class Model {
    * @param {number} id
    */
   values(id) {
-    return (this.states.get(id)?.values ?? []).map((value) => this.atlas.texts[value]);
+    return (this.states.get(id)?.values ?? []).map((value) => this.machineSet.texts[value]);
   }
 
   /** @param {Transition} transition */
   message(transition) {
-    return this.atlas.texts[transition.message];
+    return this.machineSet.texts[transition.message];
   }
 
   /**
@@ -107,7 +107,7 @@ class Model {
    * @returns {Conversation | null | undefined}
    */
   conversation(example) {
-    return this.atlas.conversations[example.conversation];
+    return this.machineSet.conversations[example.conversation];
   }
 
   /**
@@ -126,7 +126,7 @@ class Model {
     const changes = this.conversation(example)?.changes;
     if (!changes || (messages > 0 && !changes[messages - 1])) return [];
     const values = this.values(START);
-    for (const [place, value] of changes.slice(0, messages).flatMap((each) => each ?? [])) values[place] = this.atlas.texts[value];
+    for (const [place, value] of changes.slice(0, messages).flatMap((each) => each ?? [])) values[place] = this.machineSet.texts[value];
     return values;
   }
 
@@ -137,7 +137,7 @@ class Model {
    */
   differences(before, after) {
     return after
-      .map((value, i) => ({ place: this.atlas.places[i], from: before[i], to: value }))
+      .map((value, i) => ({ place: this.machineSet.places[i], from: before[i], to: value }))
       .filter((change) => change.from !== undefined && change.from !== change.to)
       .sort((a, b) => Number(a.place.witness ?? false) - Number(b.place.witness ?? false));
   }
@@ -148,7 +148,7 @@ class Model {
    * @param {number} messages
    */
   reached(entry, messages) {
-    const { entries, steps } = this.atlas.paths;
+    const { entries, steps } = this.machineSet.paths;
     return this.states.get(steps[entries[entry ?? -1]?.[messages] ?? -1]?.[this.index])?.id;
   }
 
@@ -184,7 +184,7 @@ class Model {
     /** @param {State} state */
     const rank = ({ id }) => {
       const label = wordsOf(this.label(id));
-      const values = this.values(id).map((value, i) => ({ text: `${this.atlas.places[i].name}=${value}`.toLowerCase(), changed: value !== initial[i] }));
+      const values = this.values(id).map((value, i) => ({ text: `${this.machineSet.places[i].name}=${value}`.toLowerCase(), changed: value !== initial[i] }));
       /** @type {(word: string) => boolean} */
       const inLabel = (word) => label.some((each) => each.includes(word));
       /** @type {(word: string) => boolean} */

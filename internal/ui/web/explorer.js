@@ -56,7 +56,7 @@ class Explorer {
     patch(this.panel, this.searching ? searchPanel(this.model, this.found()) : choicePanel(this.model, this.choice));
     const menu = this.panel.querySelector("select");
     if (menu && menu !== document.activeElement) menu.value = String(this.choice.other ?? "");
-    this.light();
+    this.highlight();
   }
 
   /** Shows another subject, from its top. */
@@ -70,10 +70,10 @@ class Explorer {
     return this.model.search(this.search.value.trim());
   }
 
-  light() {
+  highlight() {
     const found = this.searching && this.found();
-    const standing = found ? lightOn(found.transitions, found.states.map(({ id }) => id)) : lightOf(this.model, this.choice);
-    this.graph.show(lightOf(this.model, this.pointed ?? {}) ?? standing, found ? {} : this.choice);
+    const standing = found ? highlightOn(found.transitions, found.states.map(({ id }) => id)) : highlightOf(this.model, this.choice);
+    this.graph.show(highlightOf(this.model, this.pointed ?? {}) ?? standing, found ? {} : this.choice);
   }
 
   /**
@@ -118,13 +118,13 @@ class Explorer {
   point(choice) {
     if (JSON.stringify(choice) === JSON.stringify(this.pointed)) return;
     this.pointed = choice;
-    this.light();
+    this.highlight();
   }
 
   listenToMouse() {
     const { frame, camera } = this.graph;
     frame.addEventListener("click", (event) => this.chooseAt(event, false));
-    // Once something is chosen, its light stays, so that the pointer can travel to one of its transitions.
+    // Once something is chosen, its highlight stays, so that the pointer can travel to one of its transitions.
     frame.addEventListener("pointerover", (event) => {
       const choice = choiceAt(event);
       this.point(this.searching || this.model.chosen(this.choice) || choice?.state === undefined ? undefined : choice);

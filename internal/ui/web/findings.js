@@ -29,7 +29,7 @@ function reproduction({ file, input, command, unzeroed }) {
 }
 
 /** @param {Findings} findings */
-const findingsTally = ({ open, fixed }) => open + fixed > 0 && `${grouped(open)} open${fixed > 0 ? `, ${grouped(fixed)} fixed` : ""}`;
+const findingCounts = ({ open, fixed }) => open + fixed > 0 && `${grouped(open)} open${fixed > 0 ? `, ${grouped(fixed)} fixed` : ""}`;
 
 /**
  * @param {Findings} findings

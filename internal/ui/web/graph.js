@@ -1,8 +1,8 @@
-// Draws a machine, and lights parts of it.
+// Draws a machine, and highlights parts of it.
 
 /**
  * What stands out: states and transitions by their IDs and keys.
- * @typedef {{states: Set<number>, transitions: Set<string>, way: Set<string>}} Light
+ * @typedef {{states: Set<number>, transitions: Set<string>, way: Set<string>}} Highlight
  */
 
 const LINE_HEIGHT = 14;
@@ -14,7 +14,7 @@ class Graph {
   constructor() {
     this.frame = byID("graph", SVGSVGElement);
     this.scene = byID("scene", SVGGElement);
-    this.camera = new Camera(this.frame, this.scene, () => this.captionScale() === this.captioned || this.labelLight());
+    this.camera = new Camera(this.frame, this.scene, () => this.captionScale() === this.captioned || this.labelHighlight());
     /** @type {Layout} */
     this.layout = { rects: new Map(), routes: new Map(), w: 1, h: 1 };
     /** @type {Map<number, SVGElement>} */
@@ -22,8 +22,8 @@ class Graph {
     /** @type {Map<string, {element: SVGElement, line: SVGPathElement, caption: string}>} */
     this.edges = new Map();
     this.captions = svg("g");
-    /** @type {Light | undefined} */
-    this.light = undefined;
+    /** @type {Highlight | undefined} */
+    this.highlight = undefined;
     /** captioned is the scale of the captions. */
     this.captioned = 1;
     /** drawn is equal for models that look the same. */
@@ -154,22 +154,22 @@ class Graph {
   }
 
   /**
-   * @param {Light | undefined} light dims all else
+   * @param {Highlight | undefined} highlight dims all else
    * @param {Choice} choice
    */
-  show(light, choice) {
-    this.frame.classList.toggle("dimmed", light !== undefined);
+  show(highlight, choice) {
+    this.frame.classList.toggle("dimmed", highlight !== undefined);
     for (const [id, node] of this.nodes) {
-      node.classList.toggle("lit", light?.states.has(id) ?? false);
+      node.classList.toggle("lit", highlight?.states.has(id) ?? false);
       node.classList.toggle("chosen", id === choice.state || id === choice.other);
     }
     for (const [key, { element }] of this.edges) {
-      element.classList.toggle("lit", light?.transitions.has(key) ?? false);
-      element.classList.toggle("way", light?.way.has(key) ?? false);
+      element.classList.toggle("lit", highlight?.transitions.has(key) ?? false);
+      element.classList.toggle("way", highlight?.way.has(key) ?? false);
       element.classList.toggle("chosen", key === choice.transition);
     }
-    this.light = light;
-    this.labelLight();
+    this.highlight = highlight;
+    this.labelHighlight();
   }
 
   /** The labels of lit transitions stay legible from afar. */
@@ -177,18 +177,18 @@ class Graph {
     return Math.max(1, LEGIBLE / this.camera.scale);
   }
 
-  labelLight() {
+  labelHighlight() {
     this.captioned = this.captionScale();
-    this.captions.replaceChildren(...(this.light ? this.captionsWithRoom(this.light) : []));
+    this.captions.replaceChildren(...(this.highlight ? this.captionsWithRoom(this.highlight) : []));
   }
 
   /**
    * Labels the lit transitions that have no label of their own, each at the first free spot on its line.
-   * @param {Light} light
+   * @param {Highlight} highlight
    */
-  captionsWithRoom(light) {
-    const keys = [...new Set([...light.way, ...light.transitions])].filter((key) => this.edges.has(key));
-    const taken = [...light.states].flatMap((id) => this.layout.rects.get(id) ?? []);
+  captionsWithRoom(highlight) {
+    const keys = [...new Set([...highlight.way, ...highlight.transitions])].filter((key) => this.edges.has(key));
+    const taken = [...highlight.states].flatMap((id) => this.layout.rects.get(id) ?? []);
     for (const key of keys) {
       const label = this.layout.routes.get(key)?.label;
       if (label) taken.push({ ...label, ...this.captionSize("m".repeat(18)) });

@@ -3,9 +3,9 @@
 /**
  * @param {Transition[]} transitions
  * @param {number[]} states besides those at their ends
- * @returns {Light}
+ * @returns {Highlight}
  */
-function lightOn(transitions, states) {
+function highlightOn(transitions, states) {
   return {
     states: new Set([...states, ...transitions.flatMap((t) => [t.from, t.to])]),
     transitions: new Set(transitions.map((t) => keyOf(t.from, t.to))),
@@ -14,24 +14,24 @@ function lightOn(transitions, states) {
 }
 
 /**
- * Lights a choice, a state's neighbours, and the way that its conversation takes.
+ * Highlights a choice, a state's neighbours, and the way that its conversation takes.
  * @param {Model} model
  * @param {Choice} choice
- * @returns {Light | undefined}
+ * @returns {Highlight | undefined}
  */
-function lightOf(model, choice) {
+function highlightOf(model, choice) {
   const chosen = model.chosen(choice);
   if (!chosen) return undefined;
   const { transitions } = model.machine;
   if ("id" in chosen && choice.other !== undefined) {
     const pair = [chosen.id, choice.other];
-    return lightOn(transitions.filter((t) => t.from !== t.to && pair.includes(t.from) && pair.includes(t.to)), pair);
+    return highlightOn(transitions.filter((t) => t.from !== t.to && pair.includes(t.from) && pair.includes(t.to)), pair);
   }
-  const light = "id" in chosen ? lightOn(transitions.filter((t) => t.from === chosen.id || t.to === chosen.id), [chosen.id]) : lightOn([chosen], []);
+  const highlight = "id" in chosen ? highlightOn(transitions.filter((t) => t.from === chosen.id || t.to === chosen.id), [chosen.id]) : highlightOn([chosen], []);
   const path = model.conversation(chosen)?.states?.slice(0, chosen.messages + 1) ?? [];
   path.forEach((id, i) => {
-    light.states.add(id);
-    if (i > 0) light.way.add(keyOf(path[i - 1], id));
+    highlight.states.add(id);
+    if (i > 0) highlight.way.add(keyOf(path[i - 1], id));
   });
-  return light;
+  return highlight;
 }

@@ -40,8 +40,8 @@ class Page {
   }
 
   ownModel() {
-    const { atlas, name, inference } = this.campaign;
-    return new Model(atlas, 0, `${name} ${inference}`);
+    const { machineSet, name, inference } = this.campaign;
+    return new Model(machineSet, 0, `${name} ${inference}`);
   }
 
   show() {
@@ -62,7 +62,7 @@ class Page {
     patch(part("tiles"), tiles);
     const rows = figures.map(({ key, text, description }) => html("tr", {}, html("th", {}, key.replaceAll("_", " ")), html("td", {}, text), html("td", { class: "quiet" }, description)));
     patch(part("figures"), rows);
-    patch(part("tally"), [findingsTally(findings)]);
+    patch(part("finding-counts"), [findingCounts(findings)]);
     patch(part("findings"), findingList(findings, this.own));
     this.warn(trouble);
     this.showMachine();
@@ -117,7 +117,7 @@ class Page {
     const radius = this.slider.show(this.campaign, this.sweep);
     const model =
       radius && this.sweep
-        ? new Model(this.sweep.atlas, radius.machine, `sweep ${this.sweep.executions} ${radius.epsilon}`, radius.epsilon)
+        ? new Model(this.sweep.machineSet, radius.machine, `sweep ${this.sweep.executions} ${radius.epsilon}`, radius.epsilon)
         : this.own;
     const { states, transitions, statesLeftOut, transitionsLeftOut } = model.machine;
     const size = radius ?? { states: states.length - 1 + statesLeftOut, transitions: transitions.length + transitionsLeftOut };

@@ -42,7 +42,7 @@ function transitionRow(model, t) {
  */
 function stateRow(model, state) {
   const last = model.conversation(state)?.messages[state.messages - 1];
-  const way = `after ${count(state.messages, "message")}${last === undefined ? "" : ": " + model.atlas.texts[last]}`;
+  const way = `after ${count(state.messages, "message")}${last === undefined ? "" : ": " + model.machineSet.texts[last]}`;
   return html(
     "button",
     { class: `row ${state.seed ? "seed" : "found"}`, "data-state": state.id },
@@ -73,7 +73,7 @@ const foldedTable = (rows, title) => rows.length > 0 && html("details", {}, html
  * @param {string[]} after
  */
 function changeTable(model, before, after) {
-  if (!model.atlas.learned) return remark(UNEXPLAINED);
+  if (!model.machineSet.learned) return remark(UNEXPLAINED);
   if (before.length === 0 || after.length === 0) return remark("The values are not known.");
   const changes = model.differences(before, after);
   if (changes.length === 0) return remark("No learned place differs.");
@@ -90,7 +90,7 @@ function exampleSection(model, example, title) {
   const conversation = model.conversation(example);
   if (!conversation) return example.messages > 0 && section(title, remark("It is left out, to bound the page's size."));
   const source = conversation.seed ? `the seed ${conversation.seed}` : `input ${conversation.entry} of the corpus`;
-  return section(title, transcript(conversation, example.messages, model.atlas.texts, model), remark(`${count(example.messages, "message")} of ${source}`));
+  return section(title, transcript(conversation, example.messages, model.machineSet.texts, model), remark(`${count(example.messages, "message")} of ${source}`));
 }
 
 /** @type {(seed: boolean) => HTMLElement} */
@@ -120,8 +120,8 @@ function compareMenu(model, state, other) {
 function statePanel(model, state) {
   const { id, effort } = state;
   const [initial, first] = [model.values(START), model.values(id)];
-  const merged = [...(model.merged.get(id) ?? [])].map(([i, values]) => ({ place: model.atlas.places[i], to: [...values].join(" or ") }));
-  const unchanged = first.flatMap((to, i) => (to === initial[i] ? [{ place: model.atlas.places[i], to }] : []));
+  const merged = [...(model.merged.get(id) ?? [])].map(([i, values]) => ({ place: model.machineSet.places[i], to: [...values].join(" or ") }));
+  const unchanged = first.flatMap((to, i) => (to === initial[i] ? [{ place: model.machineSet.places[i], to }] : []));
   /** @type {(title: string, transitions: Transition[]) => Child} */
   const neighbours = (title, transitions) => transitions.length > 0 && section(title, listed(transitions, (t) => transitionRow(model, t)));
   return [
@@ -174,7 +174,7 @@ function transitionPanel(model, t) {
         ? remark("The server stays in its state.")
         : section(
             "What differs between its states",
-            model.atlas.learned && remark("What this message itself changed is not known. These are the values where each state was first seen."),
+            model.machineSet.learned && remark("What this message itself changed is not known. These are the values where each state was first seen."),
             changeTable(model, model.values(t.from), model.values(t.to)),
           );
   return [
@@ -205,7 +205,7 @@ function searchPanel(model, { states, transitions }) {
  * @returns {Child[]}
  */
 function overviewPanel(model) {
-  const { places, placesLeftOut, ignored } = model.atlas;
+  const { places, placesLeftOut, ignored } = model.machineSet;
   const { states } = model.machine;
   return [
     html("h3", {}, "Overview"),
