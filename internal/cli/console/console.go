@@ -1,4 +1,8 @@
 // Package console shows notices, and below them a progress line or a campaign's live screen.
+//
+// Read console.go first. live.go follows a campaign, layout.go says what its screen shows, and terminal.go draws that.
+// A small terminal gets one progress line in place of the screen. A file, a pipe, TERM=dumb and a job in the background
+// get a line every few seconds. NO_COLOR turns colours off.
 package console
 
 import (
@@ -62,24 +66,35 @@ func (c *Console) Meter(work string) func(done, total schemas.Position) {
 	}
 }
 
+// Counter is Meter for work that comes in a few slow steps, and begins with none done.
+func (c *Console) Counter(work string) func(done, total int) {
+	var start time.Time
+	return func(done, total int) {
+		if done == 0 {
+			start = time.Now()
+		} else if time.Since(start) >= time.Second {
+			c.show(fmt.Sprintf("%s: %d of %d", work, done, total))
+		}
+	}
+}
+
 func (c *Console) show(progress string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	line := []rune(progress)
 	if !c.inFront() {
 		if time.Since(c.logged) >= logInterval {
 			c.logged = time.Now()
-			fmt.Fprintln(c.out, string(line))
+			fmt.Fprintln(c.out, progress)
 		}
 		return
 	}
 	// A line that wraps cannot be overwritten.
 	if width, _, err := term.GetSize(int(c.out.Fd())); err == nil && width > 0 {
-		line = line[:min(len(line), width-1)]
+		progress = fit(progress, width-1, "")
 	}
 	c.clear()
 	c.showing = true
-	fmt.Fprint(c.out, string(line))
+	fmt.Fprint(c.out, progress)
 }
 
 // Clear removes the progress line or the live screen.

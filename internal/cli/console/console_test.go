@@ -63,3 +63,18 @@ func TestPipeGetsWholeLines(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestLinesAreCutByTheirWidthOnATerminal(t *testing.T) {
+	for _, c := range []struct {
+		line    string
+		columns int
+		want    string
+	}{
+		{"日本語", 6, "日本語"}, {"日本語", 5, "日本…"}, {"日本語", 4, "日…"},
+		{"e\u0301e\u0301", 2, "e\u0301e\u0301"}, {"e\u0301ab", 2, "e\u0301…"}, {"ab", 1, "…"}, {"ab", 0, ""},
+	} {
+		if got := fit(c.line, c.columns, "…"); got != c.want {
+			t.Errorf("%q in %d columns: got %q, want %q", c.line, c.columns, got, c.want)
+		}
+	}
+}

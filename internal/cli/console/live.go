@@ -26,8 +26,8 @@ type Live struct {
 	// Only Show uses these. idle counts the reports in a row that had no new execution.
 	samples []sample
 	idle    int
-	// scene is the last one shown, under the console's lock.
-	scene *scene
+	// view is the last one shown, under the console's lock.
+	view *view
 }
 
 type sample struct {
@@ -87,7 +87,7 @@ func (l *Live) Show(now status.Status, t *fold.Campaign) {
 		c.Progress(now)
 		return
 	}
-	next := &scene{status: now, speed: speed, idle: l.idle, states: explain.Of(t).States}
+	next := &view{status: now, speed: speed, idle: l.idle, states: explain.Of(t).States}
 	for _, known := range t.Compacted.Bugs.All() {
 		if known.Open() {
 			next.findings = append(next.findings, finding{known.Best.Title, max(t.Hits[known.First.Signature], 1)})
@@ -95,14 +95,14 @@ func (l *Live) Show(now status.Status, t *fold.Campaign) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l.scene = next
+	l.view = next
 	l.redraw()
 }
 
 // redraw needs the console's lock.
 func (l *Live) redraw() {
 	if c := l.console; l.ctx.Err() == nil {
-		c.draw(l.scene.layout(c.size()))
+		c.draw(l.view.layout(c.size()))
 	}
 }
 

@@ -16,8 +16,8 @@ import (
 	"statewalk/schemas"
 )
 
-func busyScene(states int) *scene {
-	s := &scene{speed: 1234.5, status: status.Status{
+func busyView(states int) *view {
+	s := &view{speed: 1234.5, status: status.Status{
 		Campaign: "ftp", Address: "tcp://127.0.0.1/21", ElapsedSeconds: 200, Executions: 200_000, ExecutionsPerSecond: 1000, Edges: 1200, SeedEdges: 800,
 		Corpus: 90, Stability: 1, States: states - 1, Transitions: 9, Crashes: 4, SinceDiscovery: 125, Stalled: true,
 	}}
@@ -55,21 +55,21 @@ state jobs               executions  finds  label
     1  33%  ■■■■■             1,000      1  (after USER a\r\n)
     2  67%  ■■■■■■■■■■        2,000      2  phase=2
 `
-	if got := plainText(busyScene(3).layout(80, 24)); got != want {
+	if got := plainText(busyView(3).layout(80, 24)); got != want {
 		t.Errorf("got\n%s", got)
 	}
 	want = "state jobs  label\n  298   1%  phase=298\n  299   1%  phase=299\n       99%  298 other states\n"
-	if got := plainText(busyScene(300).layout(40, 16)); !strings.HasSuffix(got, want) {
+	if got := plainText(busyView(300).layout(40, 16)); !strings.HasSuffix(got, want) {
 		t.Errorf("got\n%s", got)
 	}
-	remapping := busyScene(3)
+	remapping := busyView(3)
 	remapping.status.Remapping = true
 	if got := plainText(remapping.layout(80, 24)); !strings.Contains(got, "states     2 so far; more was learned") {
 		t.Errorf("got\n%s", got)
 	}
 	for height := minHeight; height < 60; height++ {
 		for _, states := range []int{2, 5, 300} {
-			if frame := busyScene(states).layout(80, height); len(frame) >= height || !strings.Contains(plainText(frame), "stalled") {
+			if frame := busyView(states).layout(80, height); len(frame) >= height || !strings.Contains(plainText(frame), "stalled") {
 				t.Errorf("%d rows get\n%s", height, plainText(frame))
 			}
 		}
@@ -78,7 +78,7 @@ state jobs               executions  finds  label
 
 func TestSpeedIsRecentAndItsEndDrawsAWarning(t *testing.T) {
 	var l Live
-	s := busyScene(2)
+	s := busyView(2)
 	for second := range int64(11 + idleAfter) {
 		want, checked := map[int64]float64{0: -1, 1: 100, 10: 100, 12: 60, 15: 0}[second]
 		s.speed, s.idle = l.measure(time.Unix(second, 0), 100*min(second, 10)), l.idle

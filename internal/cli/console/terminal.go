@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/rivo/uniseg"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
@@ -20,7 +21,7 @@ const (
 	eraseRight = "\x1b[K"
 	// eraseBelow starts in the second column: from the top left corner, some terminals would move the screen to the scrollback.
 	eraseBelow = "\r" + eraseRight + "\x1b[C\x1b[J\r"
-	// Without wrapping, a line takes one row even if its characters are wide.
+	// Without wrapping, a line takes one row even if the terminal shows it wider than fit has measured.
 	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
 )
 
@@ -68,7 +69,7 @@ func (c *Console) draw(frame []line) {
 	coloured := os.Getenv("NO_COLOR") == ""
 	out := bytes.NewBufferString(wrapOff + "\r" + eraseRight)
 	for _, l := range frame {
-		shown := text.Cut(strings.TrimRight(text.Line(l.text), " "), width-1)
+		shown := fit(strings.TrimRight(text.Line(l.text), " "), width-1, "…")
 		if coloured && l.style != plain {
 			shown = "\x1b[" + string(l.style) + "m" + shown + "\x1b[m"
 		}
@@ -78,4 +79,20 @@ func (c *Console) draw(frame []line) {
 	fmt.Fprintf(out, "\x1b[J\x1b[%dA\r%s", len(frame), wrapOn)
 	_, _ = out.WriteTo(c.out)
 	c.frame, c.showing = frame, false
+}
+
+// fit cuts s to a number of a terminal's columns, and ends it with mark if something is left out.
+func fit(s string, columns int, mark string) string {
+	if uniseg.StringWidth(s) <= columns {
+		return s
+	}
+	columns -= uniseg.StringWidth(mark)
+	for characters := uniseg.NewGraphemes(s); columns >= 0 && characters.Next(); {
+		columns -= characters.Width()
+		if columns < 0 {
+			start, _ := characters.Positions()
+			return s[:start] + mark
+		}
+	}
+	return ""
 }

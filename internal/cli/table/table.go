@@ -1,5 +1,8 @@
 // Package table prints the answer to a query. Whatever its strings hold, they
 // stay text in a terminal and in a spreadsheet.
+//
+// In table, tsv and csv, strings are escaped by text.Escape. In the last two, a character that could start a formula is
+// written as \xNN too. JSON has its own escapes, and spells a byte that is not UTF-8 as the text \xNN.
 package table
 
 import (
@@ -8,7 +11,8 @@ import (
 	"io"
 	"reflect"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/rivo/uniseg"
 )
 
 const (
@@ -161,7 +165,7 @@ func (w *Writer) release() error {
 	w.widths, w.held = make([]int, len(w.names)), nil
 	for _, row := range rows {
 		for i, cell := range row {
-			w.widths[i] = max(w.widths[i], min(utf8.RuneCountInString(cell), maxPadding))
+			w.widths[i] = max(w.widths[i], min(uniseg.StringWidth(cell), maxPadding))
 		}
 	}
 	for i, width := range w.widths {
@@ -179,11 +183,12 @@ func (w *Writer) aligned(cells []string) error {
 	padded := make([]string, len(cells))
 	for i, cell := range cells {
 		padded[i] = cell
+		padding := strings.Repeat(" ", max(w.widths[i]-uniseg.StringWidth(cell), 0))
 		switch {
 		case w.numeric[i]:
-			padded[i] = fmt.Sprintf("%*s", w.widths[i], cell)
+			padded[i] = padding + cell
 		case i < len(cells)-1:
-			padded[i] = fmt.Sprintf("%-*s", w.widths[i], cell)
+			padded[i] = cell + padding
 		}
 	}
 	return w.line(strings.Join(padded, "  "))

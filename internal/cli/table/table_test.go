@@ -144,3 +144,10 @@ func TestAbandonedAnswerEndsWithAWholeRowOrLeavesNothing(t *testing.T) {
 		t.Errorf("got %d bytes", out.Len())
 	}
 }
+
+func TestColumnsLineUpWithWideAndCombiningCharacters(t *testing.T) {
+	want := "a     b\n----  -\n日本  x\ne\u0301     y\n"
+	if got := render(t, "table", []string{"a", "b"}, []any{"日本", "x"}, []any{"e\u0301", "y"}); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}

@@ -25,8 +25,8 @@ const (
 	idleAfter = 20
 )
 
-// A scene is all that the live screen shows.
-type scene struct {
+// A view is all that the live screen shows.
+type view struct {
 	status status.Status
 	// speed is the executions per second of late, or negative until that is known.
 	speed float64
@@ -42,24 +42,24 @@ type finding struct {
 }
 
 // layout gives the figures the rows that they need, the latest findings a third of the rest, and the states what remains.
-func (s *scene) layout(width, height int) []line {
+func (v *view) layout(width, height int) []line {
 	texts := map[string]string{}
-	for _, metric := range s.status.Metrics() {
+	for _, metric := range v.status.Metrics() {
 		texts[metric.Key] = metric.Text
 	}
 	speed := texts["executions_per_second"] + "/s"
-	if s.speed >= 0 {
-		speed = fmt.Sprintf("%s/s now, %s overall", status.Rate(s.speed), speed)
+	if v.speed >= 0 {
+		speed = fmt.Sprintf("%s/s now, %s overall", status.Rate(v.speed), speed)
 	}
-	states := fmt.Sprintf("%s, with %s", texts["states"], text.Count(s.status.Transitions, "transition"))
-	if s.status.Remapping {
+	states := fmt.Sprintf("%s, with %s", texts["states"], text.Count(v.status.Transitions, "transition"))
+	if v.status.Remapping {
 		states = texts["states"] + " so far; more was learned, so the corpus is run again"
 	}
 	figure := func(name, format string, values ...any) line {
 		return line{plain, fmt.Sprintf("%-11s", name) + fmt.Sprintf(format, values...)}
 	}
 	frame := []line{
-		{bold, fmt.Sprintf("%-11s%s on %s", texts["elapsed_seconds"], s.status.Campaign, s.status.Address)},
+		{bold, fmt.Sprintf("%-11s%s on %s", texts["elapsed_seconds"], v.status.Campaign, v.status.Address)},
 		figure("speed", "%s, %s executions", speed, texts["executions"]),
 		figure("coverage", "%s edges (seeds: %s), corpus %s, stability %s", texts["edges"], texts["seed_edges"], texts["corpus"], texts["stability"]),
 		figure("states", "%s", states),
@@ -67,26 +67,26 @@ func (s *scene) layout(width, height int) []line {
 		figure("findings", "crashes %s, hangs %s", texts["crashes"], texts["hangs"]),
 	}
 	var warnings []line
-	if s.idle >= idleAfter {
-		warnings = []line{{warning, fmt.Sprintf("%-11sno execution has ended for %ds; the server may hang on most inputs", "stalled", s.idle)}}
-	} else if s.status.Stalled {
+	if v.idle >= idleAfter {
+		warnings = []line{{warning, fmt.Sprintf("%-11sno execution has ended for %ds; the server may hang on most inputs", "stalled", v.idle)}}
+	} else if v.status.Stalled {
 		warnings = []line{{warning, fmt.Sprintf("%-11snothing new for %s; more seeds or a dictionary (-x) may help", "stalled", texts["since_discovery_seconds"])}}
 	}
 	rows := height - 1 - len(frame) - len(warnings)
 	if rows > 3*noticeRows {
 		rows -= noticeRows
 	}
-	listed := max(min(len(s.findings), maxFindings, (rows+2)/3), 0)
-	for _, f := range s.findings[len(s.findings)-listed:] {
+	listed := max(min(len(v.findings), maxFindings, (rows+2)/3), 0)
+	for _, f := range v.findings[len(v.findings)-listed:] {
 		frame = append(frame, line{alarm, fmt.Sprintf("%11s%s× %s", "", status.Grouped(f.hits), f.title)})
 	}
-	return slices.Concat(frame, warnings, s.effort(width, rows-listed))
+	return slices.Concat(frame, warnings, v.effort(width, rows-listed))
 }
 
 // effort is a table of the states that had the most jobs, in order of ID.
-func (s *scene) effort(width, rows int) []line {
+func (v *view) effort(width, rows int) []line {
 	const headings = 2
-	room, states := min(rows-headings, maxStateRows), slices.Clone(s.states)
+	room, states := min(rows-headings, maxStateRows), slices.Clone(v.states)
 	if len(states) > room {
 		// The last row sums up the others.
 		room--
