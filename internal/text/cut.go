@@ -5,11 +5,13 @@ import "unicode/utf8"
 // Line is Escape for a name or a value, whose backslashes stay as they are: it may have escapes of its own.
 func Line(s string) string { return escape([]byte(s), "", "") }
 
-// Cut returns at most n characters of s, the last of which is … if some are left out.
+// Cut returns at most n characters of s, the last of which is … if some are left out. It bounds the size of a text,
+// which a width on the screen would not: any number of combining marks take no column.
 func Cut(s string, n int) string {
 	if utf8.RuneCountInString(s) <= n {
 		return s
-	} else if n < 1 {
+	}
+	if n < 1 {
 		return ""
 	}
 	return string([]rune(s)[:n-1]) + "…"

@@ -1,5 +1,5 @@
 // Package text makes bytes from users and servers safe to show: nothing that
-// it returns can drive a terminal or reorder the text around it.
+// it returns can drive a terminal or reorder the text around it. text.go has the escapes, on which the other files build.
 package text
 
 import (

@@ -1,4 +1,5 @@
-// Package aflnet lets a command line of AFLNet or StateAFL stand as one of `statewalk fuzz`.
+// Package aflnet lets a command line of AFLNet or StateAFL stand as one of `statewalk fuzz`. line.go reads it,
+// and flags.go says why each of their flags that statewalk lacks is ignored or refused.
 package aflnet
 
 import (
@@ -44,7 +45,7 @@ func Translate(args []string, own *pflag.FlagSet) (*Line, error) {
 			l.Args = append(l.Args, args[:taken]...)
 		default:
 			var err error
-			taken, err = l.cluster(args, own)
+			taken, err = l.shortFlags(args, own)
 			if err != nil {
 				return nil, err
 			}
@@ -59,8 +60,8 @@ func isProgram(path string) bool {
 	return err == nil && strings.Contains(path, "/") && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
-// cluster reads the short flags in args[0], and returns how many arguments they take up.
-func (l *Line) cluster(args []string, own *pflag.FlagSet) (int, error) {
+// shortFlags reads the short flags that are joined in args[0], as in -EKR, and returns how many arguments they take up.
+func (l *Line) shortFlags(args []string, own *pflag.FlagSet) (int, error) {
 	for rest := args[0][1:]; rest != ""; rest = rest[1:] {
 		letter, value, taken := rest[:1], rest[1:], 1
 		if value == "" && len(args) > 1 {

@@ -1,4 +1,8 @@
 // Package settings reads statewalk.toml, which holds a target's server command and flags.
+//
+// file.go parses it: TOML without tables, of at most 1 MiB, in UTF-8 or in UTF-16 with a byte order mark. In a key, _ may
+// stand for -. keys.go checks each value against its flag, lets paths start from the file's folder, and says which keys
+// a file that the user did not name may not use. Which flags are keys is declared in internal/cli.
 package settings
 
 import (

@@ -2,6 +2,31 @@
 // source some inputs run: `statewalk coverage`. It needs no build of its own. The
 // server tells which probes followed each other, the machine code what lies
 // between them, and the debug information where in the source that is.
+//
+// Read coverage.go first, and then meter.go. module.go and debuginfo.go read a program or library, decode.go and
+// graph.go turn each function into a graph, and region.go finds the instructions that lie on every path between two
+// probes. Code that the probes cannot tell from its alternative is left out of the totals.
+//
+// # What is counted
+//
+// Counts are numbers of inputs. A line is covered if a statement on it ran, and a function if it or an inlined copy was
+// entered. A branch is one way out of a conditional jump, or one target of a switch; a sanitizer's checks are none, except
+// for a few of UBSan's that take several steps. An input that crashes or hangs the server counts up to that point.
+//
+// # Differences from gcov
+//
+//   - At -O0, braces and continuation lines that have instructions are listed, and labels are not.
+//   - At -O2, merged statements are gone, and each inlined or duplicated copy of a branch counts by itself. A statement
+//     that was moved can show wrongly.
+//   - The branches of a condition of several lines may be listed under another of them. An exception is no branch.
+//   - clang leaves probes off many blocks. Where two paths then join the same two probes, neither counts.
+//   - In the last block before a crash, an exit or a wait, a few lines can be wrong either way (see region.finish).
+//   - The server is killed after each input, so its code for shutting down never runs.
+//
+// # Limits
+//
+// It reads only x86-64, with symbols and debug information in the same file. The targets of a computed goto are no
+// branches, nor are those of a jump table that cannot be found. One input records at most 1,048,576 pairs of probes.
 package coverage
 
 import (
@@ -16,11 +41,12 @@ import (
 	"statewalk/executor"
 	"statewalk/internal/folder"
 	"statewalk/internal/seeds"
+	"statewalk/internal/tool"
 	"statewalk/schemas"
 )
 
 const (
-	// fewInputs are run cold sooner than it can be found out whether a fork would do.
+	// Up to fewInputs all get a cold start, which takes less time than finding out whether a fork would do.
 	fewInputs = 32
 	// timeout is not calibrated, since a slow input that was cut short would lose coverage.
 	timeout = time.Second
@@ -43,7 +69,6 @@ func Measure(ctx context.Context, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.Server.Hidden = append(o.Server.Hidden, folder.Near(o.Server.Dir, o.Paths...)...)
 	o.Server.Timeout = cmp.Or(o.Server.Timeout, timeout)
 	m := &measurement{Options: o, total: len(inputs), outcomes: map[schemas.Outcome]int{}}
 	cold := len(inputs)
@@ -92,20 +117,13 @@ type measurement struct {
 func (m *measurement) runCold(ctx context.Context, inputs []schemas.Seed, n int) error {
 	options := m.Server
 	options.Reset = schemas.ResetCold
-	server, err := executor.Open(ctx, options)
+	server, err := tool.Open(ctx, options, inputs, m.Paths...)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
 	m.meter, err = newMeter(m.Server.Dir, server.Modules(), m.Server.Notify)
 	if err != nil {
-		return err
-	}
-	samples := make([]schemas.Input, len(inputs))
-	for i, input := range inputs {
-		samples[i] = input.Input
-	}
-	if err := server.ChooseTransport(samples); err != nil {
 		return err
 	}
 	m.Server.Address = server.Ready().Address
@@ -118,8 +136,8 @@ func (m *measurement) runForked(ctx context.Context, inputs []schemas.Seed) erro
 		return nil
 	}
 	options := m.Server
-	options.Notify = nil // It would repeat itself.
-	server, err := executor.Open(ctx, options)
+	options.Notify = nil // The first server has said the same.
+	server, err := folder.OpenServer(ctx, options, m.Paths...)
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ type decision struct {
 	arms []counter
 }
 
-// A fork is the nodes of one decision, the first of them first.
-type fork []*node
+// A jumpTree is the nodes of one decision, its root first.
+type jumpTree []*node
 
 // addArms puts a node on each way out of each decision. An arm was then taken if that node surely ran.
 func (m *module) addArms(g *graph) {
@@ -29,7 +29,7 @@ func (m *module) addArms(g *graph) {
 		if !n.jumps() || inner[n] {
 			continue
 		}
-		f := fork{n}
+		f := jumpTree{n}
 		for i := 0; i < len(f); i++ {
 			for _, next := range f[i].next {
 				if inner[next] && !slices.Contains(f, next) {
@@ -48,7 +48,7 @@ func (n *node) jumps() bool {
 }
 
 // targets are in order of address, and leave out those of failed checks.
-func (f fork) targets(inner map[*node]bool) (targets []*node) {
+func (f jumpTree) targets(inner map[*node]bool) (targets []*node) {
 	for _, n := range f {
 		for _, next := range n.next {
 			if !inner[next] && !next.leadsToFault() {
@@ -72,7 +72,7 @@ func (n *node) leadsToFault() bool {
 	return n.fault
 }
 
-func (f fork) insert(targets []*node, d *decision) {
+func (f jumpTree) insert(targets []*node, d *decision) {
 	arms := make(map[*node]*node, len(targets))
 	for i, target := range targets {
 		arms[target] = &node{next: []*node{target}, counters: []*counter{&d.arms[i]}}
@@ -88,7 +88,8 @@ func (m *module) decision(address uint64, at place, arms int) *decision {
 	d := m.decisions[address]
 	if d == nil {
 		d = &decision{line: int(at.line), arms: make([]counter, arms)}
-		m.decisions[address], at.file.decisions = d, append(at.file.decisions, d)
+		m.decisions[address] = d
+		at.file.decisions = append(at.file.decisions, d)
 	}
 	return d
 }

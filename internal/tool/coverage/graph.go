@@ -34,7 +34,7 @@ type graph struct {
 	entry *node
 }
 
-// graph gives the same counters each time, so a graph need not be kept.
+// graph builds the graph of a function. It refers to the same counters each time, so it need not be kept.
 func (m *module) graph(f *function) *graph {
 	g := &graph{nodes: m.split(f)}
 	g.entry = &node{probe: true, next: g.starting(nil, f.parts[0].start)}

@@ -53,7 +53,7 @@ func (m *meter) open(path string) error {
 	return nil
 }
 
-// module opens one that the server has loaded late.
+// module returns the module at a path, and opens it if the server has loaded it during a conversation.
 func (m *meter) module(path string) *module {
 	if _, known := m.modules[path]; !known {
 		if err := m.open(path); err != nil {
@@ -73,7 +73,8 @@ func (m *meter) add(steps []executor.Step) {
 			return
 		}
 		probe.count(m.input)
-		r.reached, f.entered, reached = m.input, m.input, append(reached, r)
+		r.reached, f.entered = m.input, m.input
+		reached = append(reached, r)
 		if r.returns {
 			f.left = m.input
 		}

@@ -114,7 +114,8 @@ func (m *module) readCode(file *elf.File) error {
 	symbols, err := file.Symbols()
 	if errors.Is(err, elf.ErrNoSymbols) {
 		return errNoDebugInfo
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	for _, s := range file.Sections {
@@ -150,7 +151,9 @@ func (m *module) listFunctions(symbols []elf.Symbol) (all []*function) {
 		name string
 	}
 	const anyFile = -1
-	byName, byAddress, cold, file := map[scoped]*function{}, map[uint64]*function{}, map[span]scoped{}, 0
+	byName, byAddress := map[scoped]*function{}, map[uint64]*function{}
+	cold := map[span]scoped{}
+	file := 0
 	for _, s := range symbols {
 		if elf.ST_TYPE(s.Info) == elf.STT_FILE {
 			file++
@@ -170,7 +173,8 @@ func (m *module) listFunctions(symbols []elf.Symbol) (all []*function) {
 		f := byAddress[s.Value]
 		if f == nil {
 			f = &function{parts: []span{code}}
-			byAddress[s.Value], all = f, append(all, f)
+			byAddress[s.Value] = f
+			all = append(all, f)
 		}
 		byName[scoped{file, s.Name}], byName[scoped{anyFile, s.Name}] = f, f
 	}
@@ -215,7 +219,8 @@ func (m *module) code(s span) []byte {
 	return code[:min(uint64(len(code)), s.end-s.start)]
 }
 
-// callsProbe needs no decoding, which spares that of sanitizers, our runtime and hand-written code.
+// callsProbe searches the code for the bytes of a call of the probe. So code without one, such as a sanitizer's,
+// our runtime's or hand-written assembly, is never decoded.
 func (m *module) callsProbe(s span) bool {
 	const opcode = 0xe8
 	code := m.code(s)
@@ -235,7 +240,8 @@ func (m *module) decode(f *function) {
 			return
 		}
 	}
-	f.transfers, m.data = slices.Clone(d.transfers), append(m.data, d.data...)
+	f.transfers = slices.Clone(d.transfers)
+	m.data = append(m.data, d.data...)
 	slices.SortFunc(f.transfers, func(a, b transfer) int { return cmp.Compare(a.at, b.at) })
 	f.returns = slices.ContainsFunc(f.transfers, func(t transfer) bool {
 		return t.flow == flowReturn || t.flow == flowJump && !f.contains(t.target)

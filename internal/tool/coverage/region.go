@@ -94,7 +94,8 @@ func (r *region) findTail() {
 		case n.probe || n.flow == flowComputed && len(n.next) == 0:
 			onward = r.common(onward, i)
 		case len(n.next) == 0 && !n.fault:
-			final, r.returns = r.common(final, i), r.returns || n.flow == flowReturn
+			final = r.common(final, i)
+			r.returns = r.returns || n.flow == flowReturn
 		}
 	}
 	r.final = final != none
@@ -135,7 +136,8 @@ func (r *region) pass(to *node, input inputID) bool {
 	if !found {
 		return false
 	}
-	for r.passed = input; i != none; i = r.dominator[i] {
+	r.passed = input
+	for ; i != none; i = r.dominator[i] {
 		r.nodes[i].count(input)
 	}
 	return true

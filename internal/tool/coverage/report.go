@@ -22,7 +22,8 @@ type Share struct {
 }
 
 func (s *Share) add(inputs int32) {
-	s.Total, s.Covered = s.Total+1, s.Covered+int(min(inputs, 1))
+	s.Total++
+	s.Covered += int(min(inputs, 1))
 	s.Percent = float64(1000*s.Covered/s.Total) / 10
 }
 
@@ -77,7 +78,7 @@ type branch struct {
 	arms []int32
 }
 
-// A Report is the coverage of some inputs.
+// A Report is the coverage of some inputs, and what --json prints.
 type Report struct {
 	// Inputs counts all, including those that crashed or hung the server.
 	Inputs  int `json:"inputs"`
@@ -155,10 +156,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	for _, f := range r.Files {
 		write(f.Summary, text.Escape([]byte(strings.TrimPrefix(f.Path, dir))))
 	}
-	total := fmt.Sprintf("total of %d inputs", r.Inputs)
-	if r.Inputs == 1 {
-		total = "total of 1 input"
-	}
+	total := "total of " + text.Count(r.Inputs, "input")
 	if r.Crashes+r.Hangs > 0 {
 		total += fmt.Sprintf(" (%d crashed, %d hung)", r.Crashes, r.Hangs)
 	}

@@ -13,7 +13,8 @@ type counter struct {
 
 func (c *counter) count(input inputID) {
 	if c.last != input {
-		c.inputs, c.last = c.inputs+1, input
+		c.inputs++
+		c.last = input
 	}
 }
 

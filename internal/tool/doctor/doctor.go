@@ -1,4 +1,9 @@
 // Package doctor checks the machine, and tries a server with its seeds: `statewalk doctor`.
+//
+// Each check gives a verdict, and only a problem stops fuzzing. machine.go has the checks of the machine, and dryrun.go
+// those of a server, which is started and calibrated as for a campaign. ignored.go finds the messages that the server
+// ignores, such as a login that fails: it runs the seed again with junk in the place of each, and compares. A seed that
+// is meant to be refused is marked too. Nothing is written to the campaign's folder.
 package doctor
 
 import (

@@ -16,7 +16,8 @@ import (
 	"statewalk/schemas"
 )
 
-// A dry run is for reading, and each message that is compared with junk takes up to two executions.
+// A dry run shows at most maxSeeds, since someone has to read it. It compares at most maxCompared messages
+// with junk, since each takes up to two executions.
 const maxSeeds, maxCompared = 16, 256
 
 // steadyShare of the edges must be stable. Threads and signals make a few differ by chance.
@@ -35,29 +36,28 @@ func (r *Report) passes(name string, err error) bool {
 // dryRun does what a campaign does before it mutates, and looks closer.
 func (r *Report) dryRun(ctx context.Context, o Options) {
 	given := r.load(o)
-	o.Server.Hidden = append(o.Server.Hidden, folder.Near(o.Server.Dir, o.Seeds, o.Output)...)
 	// A seed that leaks is as fit for fuzzing as any, and the check is slow.
 	o.Server.NoLeaks = !o.Server.Leaks
 	began := time.Now()
-	server, err := executor.Open(ctx, o.Server)
+	server, err := folder.OpenServer(ctx, o.Server, o.Seeds, o.Output)
 	if !r.passes("start", err) {
 		return
 	}
 	defer server.Close()
 	r.add(good("start", "the server has the probes, and was ready after %v", time.Since(began).Round(time.Millisecond)))
-	var hopeless error
+	var uncalibrated error
 	if len(given) > 0 {
-		hopeless = server.Calibrate(given)
+		uncalibrated = server.Calibrate(given)
 	}
 	r.Ready = server.Ready()
 	r.add(good("address", "it takes clients on %s", r.Ready.Address))
 	if len(given) == 0 {
 		return
 	}
-	if r.passes("calibration", hopeless) {
+	if r.passes("calibration", uncalibrated) {
 		r.add(resetCheck(r.Ready, o.Server), timeoutCheck(r.Ready, o.Server))
 	} else {
-		// One shows what goes wrong, and each may take the whole time-out.
+		// One seed is enough to show what goes wrong, and each may take the whole time-out.
 		given = given[:1]
 	}
 	inspection, err := inspect.Inspect(server, spread(given, maxSeeds), schemas.CalibrationRuns, schemas.MethodLearned)
@@ -65,11 +65,12 @@ func (r *Report) dryRun(ctx context.Context, o Options) {
 		return
 	}
 	for _, result := range inspection.Report.Results {
-		r.Seeds, r.Calls = append(r.Seeds, &Seed{Result: result, Ignored: map[int]Ignored{}}), append(r.Calls, result.Replay.Calls...)
+		r.Seeds = append(r.Seeds, &Seed{Result: result, Ignored: map[int]Ignored{}})
+		r.Calls = append(r.Calls, result.Replay.Calls...)
 	}
 	slices.Sort(r.Calls)
 	r.Calls = slices.Compact(r.Calls)
-	if hopeless != nil {
+	if uncalibrated != nil {
 		return
 	}
 	r.add(r.callsCheck(), r.outcomesCheck(len(given)), edgesCheck(inspection.Report), r.repliesCheck(), r.statesCheck(inspection.Report.Epsilon))
@@ -137,7 +138,8 @@ func (r *Report) callsCheck() Check {
 func (r *Report) count(has func(*Seed) bool) (n int, first string) {
 	for _, seed := range r.Seeds {
 		if has(seed) {
-			n, first = n+1, cmp.Or(first, text.ShellQuote(seed.Path))
+			n++
+			first = cmp.Or(first, text.ShellQuote(seed.Path))
 		}
 	}
 	return n, first
@@ -206,7 +208,8 @@ func (r *Report) messagesCheck(unexamined int) Check {
 	var total, ignored int
 	counts := map[Ignored]int{}
 	for _, seed := range r.Seeds {
-		total, ignored = total+len(seed.Input), ignored+len(seed.Ignored)
+		total += len(seed.Input)
+		ignored += len(seed.Ignored)
 		for _, why := range seed.Ignored {
 			counts[why]++
 		}

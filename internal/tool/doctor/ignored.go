@@ -13,11 +13,15 @@ import (
 // Ignored is the way in which a server ignored a message.
 type Ignored string
 
-// The ways.
 const (
+	// Undelivered says that the server had closed the connection, or stopped reading.
 	Undelivered Ignored = "undelivered"
-	NoEffect    Ignored = "no-effect"
-	LikeJunk    Ignored = "like-junk"
+	// NoEffect says that the message is unanswered, and that junk in its place or leaving it out loses no edge and
+	// changes no state or reply.
+	NoEffect Ignored = "no-effect"
+	// LikeJunk says that junk gets the same reply, apart from quoted bytes, that the other replies stay the same,
+	// and that either the states do too or no edge is lost.
+	LikeJunk Ignored = "like-junk"
 )
 
 func (why Ignored) explain() string {
@@ -30,7 +34,7 @@ func (why Ignored) explain() string {
 	return "answered just as junk is"
 }
 
-// findIgnored returns how many messages were beyond the limit.
+// findIgnored fills in each seed's Ignored, and returns how many messages it has not examined.
 func (r *Report) findIgnored(inspection *inspect.Inspection, progress func(done, total int)) (unexamined int, err error) {
 	type place struct {
 		seed    *Seed
@@ -86,7 +90,8 @@ func judge(inspection *inspect.Inspection, seed *inspect.Result, message int) (I
 	treatedAlike := sameCourse(seed, junk, replies, message) && alike(seed.Replay.Execution.Replies[message], replies[message])
 	sameStates, noNewCode := slices.Equal(seed.States, junk.States), !runsMore(seed, junk)
 	switch answered := len(seed.Replay.Execution.Replies[message]) > 0; {
-	// Either may differ for nothing: the server keeps a copy of the text, or looks it up letter by letter.
+	// One of the two is enough. The states also differ if the server only keeps a copy of the text, and the code
+	// if it looks the text up letter by letter.
 	case answered && treatedAlike && (sameStates || noNewCode):
 		return LikeJunk, nil
 	case !answered && treatedAlike && sameStates && noNewCode:

@@ -48,7 +48,7 @@ func checkSandbox(scratch string, unwanted bool) Check {
 	if unwanted {
 		return Check{sandboxCheck, Warning, "it is switched off, so inputs can harm your files and reach your network", "drop --no-sandbox, or use a disposable container"}
 	}
-	if err := executor.ProbeSandbox(scratch); err != nil {
+	if err := executor.CheckSandbox(scratch); err != nil {
 		return Check{Name: sandboxCheck, Verdict: Problem, Detail: err.Error()}
 	}
 	return good(sandboxCheck, "user, network, mount and PID namespaces work")

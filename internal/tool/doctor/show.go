@@ -61,15 +61,15 @@ func writeChecks(out *bytes.Buffer, title string, checks []Check) {
 	fmt.Fprintln(out)
 }
 
-// Text from the server is escaped in JSON as for a terminal, as `run` does it.
+// These are what --json prints. Text from the server is escaped as for a terminal, as `run` does it.
 type (
 	reportJSON struct {
-		Ready   bool          `json:"ready"`
+		Ready   bool          `json:"ready"` // No check is a problem.
 		Machine []Check       `json:"machine"`
 		Server  []Check       `json:"server"`
 		Address string        `json:"address,omitempty"`
 		Reset   schemas.Reset `json:"reset,omitempty"`
-		Calls   []string      `json:"calls"`
+		Calls   []string      `json:"calls"` // The functions that moved the client's bytes.
 		Seeds   []seedJSON    `json:"seeds"`
 	}
 	seedJSON struct {
@@ -83,7 +83,7 @@ type (
 	}
 	messageJSON struct {
 		Message       string          `json:"message"`
-		Sent          string          `json:"sent,omitempty"`
+		Sent          string          `json:"sent,omitempty"` // What a hook made of it.
 		Reply         string          `json:"reply"`
 		State         schemas.StateID `json:"state"`
 		UnstableReply bool            `json:"unstable_reply"`
@@ -102,8 +102,8 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		out.Address = r.Ready.Address
 	}
 	for _, seed := range r.Seeds {
-		// Only seeds settle the reset.
-		out.Reset, out.Seeds = r.Ready.Reset, append(out.Seeds, seed.json())
+		out.Reset = r.Ready.Reset // It is not chosen unless seeds have run.
+		out.Seeds = append(out.Seeds, seed.json())
 	}
 	return text.WriteJSON(w, out)
 }

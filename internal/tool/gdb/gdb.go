@@ -1,7 +1,12 @@
-// Package gdb hands the user's terminal to gdb, attached to a server in its sandbox.
+// Package gdb hands the user's terminal to gdb, attached to a server in its sandbox: `statewalk run --gdb`.
+//
+// The input runs from a cold start, with no time-out. gdb attaches to the serving process before the first message,
+// runs the user's commands and lets it go on. If the crash is in another process, or comes earlier, gdb attaches to
+// that one after the fact. Thread-local variables cannot be printed, since gdb's thread library is turned off.
 package gdb
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,8 +19,28 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/executor"
+	"statewalk/internal/tool"
 	"statewalk/runtime/contract"
+	"statewalk/schemas"
 )
+
+// Run sends one input to the server under gdb, and reports whether it crashes or hangs the server.
+func Run(ctx context.Context, o executor.Options, inputs []schemas.Seed, commands []string) (failed bool, err error) {
+	if len(inputs) != 1 {
+		return false, fmt.Errorf("--gdb takes one input, and there are %d", len(inputs))
+	}
+	debugger, err := newDebugger(commands)
+	if err != nil {
+		return false, err
+	}
+	server, err := tool.Open(ctx, o, inputs, inputs[0].Name)
+	if err != nil {
+		return false, err
+	}
+	defer server.Close()
+	replay, err := server.Debug(inputs[0].Input, debugger)
+	return err == nil && replay.Finding != nil, err
+}
 
 // newDebugger returns one that runs the given gdb commands, and then lets the server go on until it stops.
 func newDebugger(commands []string) (executor.Debugger, error) {
@@ -52,7 +77,8 @@ func arguments(pid int, crashed bool, commands []string) []string {
 	return args
 }
 
-// start returns when gdb has written to descriptor 3, or has ended.
+// start returns when gdb has run the user's commands, which it says on descriptor 3, or has ended.
+// The channel is closed when gdb ends.
 func start(gdb *exec.Cmd) (<-chan struct{}, error) {
 	ready, announce, err := os.Pipe()
 	if err != nil {

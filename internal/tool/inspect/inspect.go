@@ -1,4 +1,9 @@
-// Package inspect runs given inputs and shows what happened: `statewalk run`.
+// Package inspect is `statewalk run`: it runs given inputs, and shows their conversations, states and outcomes.
+// `statewalk doctor` builds its dry run on it.
+//
+// It needs no log. inspect.go, which is the file to read first, hands an analyzer the events that the first job of a
+// campaign would have caused. So ε is calibrated on the given inputs, and they share one numbering of states, which
+// is not that of any campaign.
 package inspect
 
 import (
@@ -11,8 +16,8 @@ import (
 
 	"statewalk/analyzer"
 	"statewalk/executor"
-	"statewalk/internal/folder"
 	"statewalk/internal/seeds"
+	"statewalk/internal/tool"
 	"statewalk/schemas"
 )
 
@@ -69,19 +74,11 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	var inputs []schemas.Input
-	for _, each := range given {
-		inputs = append(inputs, each.Input)
-	}
-	o.Server.Hidden = append(o.Server.Hidden, folder.Near(o.Server.Dir, o.Paths...)...)
-	server, err := executor.Open(ctx, o.Server)
+	server, err := tool.Open(ctx, o.Server, given, o.Paths...)
 	if err != nil {
 		return nil, err
 	}
 	defer server.Close()
-	if err := server.ChooseTransport(inputs); err != nil {
-		return nil, err
-	}
 	inspection, err := Inspect(server, given, o.Runs, o.Method)
 	if err != nil {
 		return nil, err
@@ -95,8 +92,8 @@ const (
 	calibrationJob, tryJob = 1, 2
 )
 
-// probeTime is more than the probes of most servers take.
-const probeTime = 10 * time.Second
+// variantTime bounds the runs of the inputs' variants. Most servers need less.
+const variantTime = 10 * time.Second
 
 // An Inspection has learned the states of some inputs, and can try others in the same terms.
 type Inspection struct {
@@ -121,7 +118,7 @@ func Inspect(server *executor.Server, inputs []schemas.Seed, runs int, method st
 		}
 	}
 	if i.method == schemas.MethodLearned {
-		if err := i.study(); err != nil {
+		if err := i.runVariants(); err != nil {
 			return nil, err
 		}
 	}
@@ -130,8 +127,9 @@ func Inspect(server *executor.Server, inputs []schemas.Seed, runs int, method st
 	return i, i.analyze(&schemas.JobDone{Job: calibrationJob, Inference: inference, Task: schemas.TaskCalibrate})
 }
 
-// study gives the analyzer what it needs to learn from, and to name what it learns.
-func (i *Inspection) study() error {
+// runVariants gives the analyzer the server's symbols and runs of variants of the inputs. From those it learns which
+// places in memory hold state, and their names.
+func (i *Inspection) runVariants() error {
 	modules, err := i.server.Symbols()
 	for _, module := range modules {
 		err = cmp.Or(err, i.analyze(module))
@@ -145,9 +143,10 @@ func (i *Inspection) study() error {
 			survived = append(survived, result.Input)
 		}
 	}
-	return i.server.Probe(survived, probeTime, func(execution *schemas.Execution, number int) error {
+	return i.server.RunVariants(survived, variantTime, func(execution *schemas.Execution, number int) error {
 		run := &execution.Run
-		run.ID.Job, run.ID.Step, run.Inference, run.Task = calibrationJob, len(i.results)+number, inference, schemas.TaskCalibrate
+		run.ID.Job, run.ID.Step = calibrationJob, len(i.results)+number
+		run.Inference, run.Task = inference, schemas.TaskCalibrate
 		execution.Method = i.method
 		return i.analyze(execution)
 	})
@@ -159,11 +158,13 @@ func (i *Inspection) Try(input schemas.Input) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	step, result := len(i.Report.Results), &Result{Input: input, Replay: replay, Runs: 1, Agreeing: 1}
+	step := len(i.Report.Results)
+	result := &Result{Input: input, Replay: replay, Runs: 1, Agreeing: 1}
 	i.results = append(i.results[:step], result)
 	return result, i.submit(*replay.Execution, schemas.ExecutionID{Job: tryJob, Step: step}, schemas.TaskImport)
 }
 
+// run repeats the input number step, and notes what differs between its runs.
 func (i *Inspection) run(step, runs int) error {
 	result := i.results[step]
 	hits := map[schemas.Hit]int{}
@@ -182,7 +183,8 @@ func (i *Inspection) run(step, runs int) error {
 		}
 		// A crash that shows in only some runs is what the user has come to see.
 		if result.Replay == nil || result.Replay.Finding == nil && replay.Finding != nil && run.Outcome != schemas.OutcomeHang {
-			result.Replay, replay.Execution.Trace = replay, schemas.Trace{}
+			result.Replay = replay
+			replay.Execution.Trace = schemas.Trace{}
 		}
 		if repeat < schemas.CalibrationRuns {
 			if err := i.submit(execution, schemas.ExecutionID{Job: calibrationJob, Step: step, Repeat: repeat}, schemas.TaskCalibrate); err != nil {
@@ -228,6 +230,7 @@ func (i *Inspection) submit(execution schemas.Execution, id schemas.ExecutionID,
 	return i.analyze(&execution)
 }
 
+// analyze gives the analyzer the next event, and takes its answers into the Report.
 func (i *Inspection) analyze(event schemas.Event) error {
 	i.position++
 	events, err := i.analyzer.Analyze(schemas.Record{Position: i.position, Event: event})
@@ -238,7 +241,7 @@ func (i *Inspection) analyze(event schemas.Event) error {
 		case *schemas.StateAdded:
 			i.Report.Meanings = append(i.Report.Meanings, event.Meaning)
 		case *schemas.StateSequence:
-			if event.Run.Reason != schemas.ReasonProbe {
+			if event.Run.Reason != schemas.ReasonVariant {
 				i.results[event.Run.ID.Step].addStates(event.States)
 			}
 		}

@@ -18,19 +18,25 @@ const (
 	shownLines = 6
 )
 
-// A line is one input's JSON. Text from the server is escaped as for a terminal.
+// A line is what --json prints for one input. Text from the server is escaped as for a terminal, with \r and \xNN.
 type line struct {
-	Input         string            `json:"input"`
-	Outcome       string            `json:"outcome"`
-	Edges         int               `json:"edges"`
-	States        []schemas.StateID `json:"states"`
-	Delivered     int               `json:"delivered"`
-	Replies       []string          `json:"replies"`
-	Sent          []string          `json:"sent,omitempty"`
-	Runs          int               `json:"runs"`
-	UnstableEdges int               `json:"unstable_edges"`
-	Title         string            `json:"title,omitempty"`
-	Stack         []string          `json:"stack,omitempty"`
+	Input   string `json:"input"`
+	Outcome string `json:"outcome"` // ok, crash, exit or hang
+	Edges   int    `json:"edges"`
+	// States has 0, and then the state after each message. One that was not delivered, or that crashed the
+	// server, repeats the state before it.
+	States []schemas.StateID `json:"states"`
+	// Delivered counts the messages that were sent before the conversation ended.
+	Delivered int `json:"delivered"`
+	// Replies has the greeting, and then the reply to each delivered message.
+	Replies []string `json:"replies"`
+	// Sent has the messages as a hook rewrote them.
+	Sent          []string `json:"sent,omitempty"`
+	Runs          int      `json:"runs"`
+	UnstableEdges int      `json:"unstable_edges"` // Their hit counts differed between the runs.
+	// Title and the functions of Stack say what happened, unless the outcome is ok.
+	Title string   `json:"title,omitempty"`
+	Stack []string `json:"stack,omitempty"`
 }
 
 // WriteJSON writes one line for each input.
@@ -146,13 +152,7 @@ func (r *Result) Write(out *bytes.Buffer, withOutput bool) {
 
 // writeReply gives each line of a text reply a line of its own.
 func writeReply(out *bytes.Buffer, reply []byte) {
-	if len(reply) == 0 {
-		return
-	}
-	lines := [][]byte{reply}
-	if !bytes.Contains(reply, []byte{0}) {
-		lines = slices.Collect(bytes.Lines(reply))
-	}
+	lines := text.ReplyLines(reply)
 	for _, l := range lines[:min(len(lines), shownLines)] {
 		fmt.Fprintf(out, "  < %s\n", shorten(l))
 	}

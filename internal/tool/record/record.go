@@ -1,5 +1,8 @@
 // Package record saves what real clients say to the sandboxed server: `statewalk seeds record`.
 // That server's randomness and clock repeat, so a handshake that is recorded here replays to its end.
+//
+// Clients connect to a listener outside the sandbox (listener.go), one at a time, and record.go passes each
+// connection to a fresh server. A client cannot reach a second port that the server opens.
 package record
 
 import (
@@ -33,10 +36,10 @@ type Options struct {
 
 type recorder struct {
 	Options
-	server  *executor.Server
-	door    *door
-	results io.Writer
-	saved   int
+	server   *executor.Server
+	listener *listener
+	results  io.Writer
+	saved    int
 }
 
 // Run saves a seed for each connection, and writes a line about it to results.
@@ -44,23 +47,24 @@ func Run(ctx context.Context, o Options, results io.Writer) (err error) {
 	if err := os.MkdirAll(o.Output, 0o755); err != nil {
 		return fmt.Errorf("making the folder for the seeds: %w", err)
 	}
-	// What the hook would change is right already. Ctrl-C ends the recording, and the seed is still checked.
-	o.Server.Hook, o.Server.Hidden = "", append(o.Server.Hidden, folder.Near(o.Server.Dir)...)
+	// A real client's messages need no fixing up.
+	o.Server.Hook = ""
 	r := &recorder{Options: o, results: results}
-	r.server, err = executor.Open(context.WithoutCancel(ctx), o.Server)
+	// The server outlasts the Ctrl-C that ends the recording, so that the last seed is still checked.
+	r.server, err = folder.OpenServer(context.WithoutCancel(ctx), o.Server)
 	if err != nil {
 		return err
 	}
 	defer r.server.Close()
 	network, address := r.server.Network()
-	r.door, err = openDoor(network, address, o.Port)
+	r.listener, err = openListener(network, address, o.Port)
 	if err != nil {
 		return err
 	}
-	defer r.door.close()
+	defer r.listener.close()
 	if len(o.Clients) == 0 {
-		o.Server.Notify(fmt.Sprintf("recording on %s: connect a client there, one at a time, and stop with Ctrl-C", r.door.shown))
-		err = r.serve(ctx, lull)
+		o.Server.Notify(fmt.Sprintf("recording on %s: connect a client there, one at a time, and stop with Ctrl-C", r.listener.shown))
+		err = r.serve(ctx, datagramSilence)
 	}
 	for _, command := range o.Clients {
 		err = r.serveCommand(ctx, command)
@@ -69,7 +73,7 @@ func Run(ctx context.Context, o Options, results io.Writer) (err error) {
 		}
 	}
 	if err == nil && r.saved == 0 {
-		err = fmt.Errorf("no client said anything on %s", r.door.shown)
+		err = fmt.Errorf("no client said anything on %s", r.listener.shown)
 	}
 	return err
 }
@@ -78,7 +82,7 @@ func (r *recorder) serveCommand(ctx context.Context, command string) error {
 	running, ended := context.WithCancel(ctx)
 	defer ended()
 	client := exec.CommandContext(running, "/bin/sh", "-c", command)
-	client.Env, client.Stdout, client.Stderr = append(os.Environ(), r.door.env...), os.Stderr, os.Stderr
+	client.Env, client.Stdout, client.Stderr = append(os.Environ(), r.listener.env...), os.Stderr, os.Stderr
 	client.Dir, client.SysProcAttr = r.Server.Dir, &syscall.SysProcAttr{Setpgid: true}
 	client.Cancel = func() error { return syscall.Kill(-client.Process.Pid, syscall.SIGKILL) }
 	if err := client.Start(); err != nil {
@@ -92,7 +96,7 @@ func (r *recorder) serveCommand(ctx context.Context, command string) error {
 	switch failure := <-status; {
 	case err != nil || ctx.Err() != nil:
 	case r.saved == before:
-		err = fmt.Errorf("the client %q said nothing on %s; it finds the address in the variables %q", command, r.door.shown, r.door.env)
+		err = fmt.Errorf("the client %q said nothing on %s; it finds the address in the variables %q", command, r.listener.shown, r.listener.env)
 	case failure != nil:
 		r.Server.Notify(fmt.Sprintf("warning: the client %q ended with %v", command, failure))
 	}
@@ -101,12 +105,12 @@ func (r *recorder) serveCommand(ctx context.Context, command string) error {
 
 func (r *recorder) serve(ctx context.Context, idle time.Duration) error {
 	for {
-		client := r.door.await(ctx, idle)
-		if client == nil {
+		peer := r.listener.await(ctx, idle)
+		if peer == nil {
 			return nil
 		}
-		recorded, err := r.relay(ctx, client)
-		client.close()
+		recorded, err := r.relay(ctx, peer)
+		peer.close()
 		if err != nil {
 			return err
 		}
@@ -118,16 +122,16 @@ func (r *recorder) serve(ctx context.Context, idle time.Duration) error {
 	}
 }
 
-func (r *recorder) relay(ctx context.Context, client caller) (*executor.Replay, error) {
+func (r *recorder) relay(ctx context.Context, peer client) (*executor.Replay, error) {
 	var input schemas.Input
 	return r.server.Converse(func(reply [][]byte, last bool) ([]byte, error) {
 		for _, part := range reply {
-			client.send(ctx, part)
+			peer.send(ctx, part)
 		}
 		if last {
 			return nil, nil
 		}
-		message := client.receive(ctx)
+		message := peer.receive(ctx)
 		input = append(input, message)
 		if message != nil && input.Check() != nil {
 			r.Server.Notify(fmt.Sprintf("warning: hanging up, since the seed would be too large: %v", input.Check()))

@@ -33,18 +33,18 @@ func (s Source) Infer(ctx context.Context, epsilon int, replays folder.Replays, 
 	var corpus machine
 	var paths schemas.Paths
 	var size int
-	summary.DamagedEvents, err = p.observe(ctx, func(t turn, observation *analyzer.Observation) error {
-		states, added := p.classify(classifiers[0], &corpus, t, observation)
+	summary.DamagedEvents, err = p.observe(ctx, func(a analysis, observation *analyzer.Observation) error {
+		states, added := p.classify(classifiers[0], &corpus, a, observation)
 		for _, state := range added {
-			result.States = append(result.States, schemas.ReplayState{Digest: state.Digest, Sighting: t.sighting, Message: state.Message, Meaning: state.Meaning})
+			result.States = append(result.States, schemas.ReplayState{Digest: state.Digest, Sighting: a.sighting, Message: state.Message, Meaning: state.Meaning})
 		}
-		result.Through = t.live.Source
+		result.Through = a.live.Source
 		summary.Executions++
-		if !slices.Equal(states, t.live.States) {
+		if !slices.Equal(states, a.live.States) {
 			summary.SequencesChanged++
 		}
-		messages := t.live.Run.Input[:min(len(states)-1, len(t.live.Run.Input))]
-		paths.Paths = append(paths.Paths, schemas.Path{Sighting: t.sighting, Outcome: t.live.Run.Outcome, States: states, Messages: messages})
+		messages := a.live.Run.Input[:min(len(states)-1, len(a.live.Run.Input))]
+		paths.Paths = append(paths.Paths, schemas.Path{Sighting: a.sighting, Outcome: a.live.Run.Outcome, States: states, Messages: messages})
 		const stepBytes = 32
 		size += messages.Size() + stepBytes*len(states)
 		if size < pathsBytes {

@@ -25,7 +25,8 @@ func (m *machine) learn(entry *scheduler.Entry, path []schemas.StateID) {
 	if m.latest == nil {
 		m.latest = map[*scheduler.Entry][]schemas.StateID{}
 	}
-	m.latest[entry], m.routes = path, append(m.routes, explain.Route{Entry: entry, States: path})
+	m.latest[entry] = path
+	m.routes = append(m.routes, explain.Route{Entry: entry, States: path})
 }
 
 func (m *machine) finish(method string, learned *schemas.Learned) *explain.Machine {

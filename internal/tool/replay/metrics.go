@@ -33,8 +33,9 @@ func metricsOf(m *explain.Machine) Metrics {
 		result.MaxOutDegree = max(result.MaxOutDegree, len(g[t.From]))
 	}
 	result.OutDegree = float64(result.Edges) / float64(result.Vertices)
-	result.LongestDistance, result.Circuits = g.longestDistance(), g.circuits(MaxCircuits+1)
-	result.Circuits, result.CircuitsCapped = min(result.Circuits, MaxCircuits), result.Circuits > MaxCircuits
+	result.LongestDistance = g.longestDistance()
+	circuits := g.circuits(MaxCircuits + 1)
+	result.Circuits, result.CircuitsCapped = min(circuits, MaxCircuits), circuits > MaxCircuits
 	return result
 }
 
@@ -46,7 +47,8 @@ func (g graph) longestDistance() int {
 		for _, from := range front {
 			for _, to := range g[from] {
 				if !reached[to] {
-					reached[to], next = true, append(next, to)
+					reached[to] = true
+					next = append(next, to)
 				}
 			}
 		}
@@ -84,7 +86,8 @@ func (s *circuitSearch) visit(state schemas.StateID) (closed bool) {
 		case s.found >= s.limit:
 			return true
 		case next == s.root:
-			s.found, closed = s.found+1, true
+			s.found++
+			closed = true
 		case next > s.root && !s.blocked[next] && s.visit(next):
 			closed = true
 		}

@@ -12,41 +12,41 @@ import (
 
 // A worker takes this much at a time. Executions that follow each other are alike, and so are cheap to hash.
 const (
-	parcelEvents = 256
-	parcelBytes  = 1 << 20
+	batchEvents = 256
+	batchBytes  = 1 << 20
 	// maxWorkers is more than the one reader can feed.
 	maxWorkers = 8
 )
 
-// An item is a record that is ready to be folded. An execution's has lost its trace, and gained an observation.
+// An item is a decoded record. For an execution, the event is emptied and observation has what was hashed of it.
 type item struct {
 	schemas.Record
 	observation *analyzer.Observation
 }
 
-type parcel struct {
+type batch struct {
 	stored []schemas.Stored
 	bytes  int
 	items  []item
 	ready  chan struct{}
 }
 
-// stream decodes and hashes the log on all cores, and visits the results in order. It holds only a few parcels.
+// stream decodes and hashes the log on all cores, and visits the results in order. It holds only a few batches.
 func stream(ctx context.Context, log Log, method string, end schemas.Position, visit func(item) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
-	todo, inOrder := make(chan *parcel, workers), make(chan *parcel, 2*workers)
+	todo, inOrder := make(chan *batch, workers), make(chan *batch, 2*workers)
 	group.Go(func() error {
 		defer close(todo)
 		defer close(inOrder)
-		return readParcels(ctx, log, end, inOrder, todo)
+		return readBatches(ctx, log, end, inOrder, todo)
 	})
 	for range workers {
 		group.Go(func() error {
 			observer := analyzer.NewObserver()
 			observer.Method = method
-			for p := range todo {
-				if err := p.prepare(observer); err != nil {
+			for b := range todo {
+				if err := b.prepare(observer); err != nil {
 					return err
 				}
 			}
@@ -54,13 +54,13 @@ func stream(ctx context.Context, log Log, method string, end schemas.Position, v
 		})
 	}
 	group.Go(func() error {
-		for p := range inOrder {
+		for b := range inOrder {
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
-			case <-p.ready:
+			case <-b.ready:
 			}
-			for _, it := range p.items {
+			for _, it := range b.items {
 				if err := visit(it); err != nil {
 					return err
 				}
@@ -71,23 +71,24 @@ func stream(ctx context.Context, log Log, method string, end schemas.Position, v
 	return group.Wait()
 }
 
-func readParcels(ctx context.Context, log Log, end schemas.Position, queues ...chan<- *parcel) error {
-	p := new(parcel)
+func readBatches(ctx context.Context, log Log, end schemas.Position, queues ...chan<- *batch) error {
+	b := new(batch)
 	send := func() error {
-		p.ready = make(chan struct{})
+		b.ready = make(chan struct{})
 		for _, queue := range queues {
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
-			case queue <- p:
+			case queue <- b:
 			}
 		}
-		p = new(parcel)
+		b = new(batch)
 		return nil
 	}
 	err := log.Read(ctx, 1, end, func(stored schemas.Stored) error {
-		p.stored, p.bytes = append(p.stored, stored), p.bytes+len(stored.Body)
-		if len(p.stored) < parcelEvents && p.bytes < parcelBytes {
+		b.stored = append(b.stored, stored)
+		b.bytes += len(stored.Body)
+		if len(b.stored) < batchEvents && b.bytes < batchBytes {
 			return nil
 		}
 		return send()
@@ -98,20 +99,20 @@ func readParcels(ctx context.Context, log Log, end schemas.Position, queues ...c
 	return send()
 }
 
-func (p *parcel) prepare(observer *analyzer.Observer) error {
-	p.items = make([]item, len(p.stored))
-	for i, stored := range p.stored {
+func (b *batch) prepare(observer *analyzer.Observer) error {
+	b.items = make([]item, len(b.stored))
+	for i, stored := range b.stored {
 		record, err := stored.Record()
 		if err != nil {
 			return err
 		}
-		p.items[i].Record = record
+		b.items[i].Record = record
 		if execution, ok := record.Event.(*schemas.Execution); ok {
-			p.items[i].observation = observer.Observe(execution, record.Position)
+			b.items[i].observation = observer.Observe(execution, record.Position)
 			*execution = schemas.Execution{}
 		}
 	}
-	p.stored = nil
-	close(p.ready)
+	b.stored = nil
+	close(b.ready)
 	return nil
 }

@@ -25,7 +25,8 @@ type plan struct {
 
 // plan takes the campaign's own method and what that has learned last, unless the Source names a method.
 func (s Source) plan(ctx context.Context) (*plan, error) {
-	p, own := &plan{Source: s}, schemas.MethodPaper
+	p := &plan{Source: s}
+	own := schemas.MethodPaper
 	var symbols []*schemas.Symbols
 	var learned *schemas.Learned
 	for _, kind := range []schemas.Kind{schemas.KindCampaign, schemas.KindCalibration, schemas.KindSymbols} {
@@ -35,7 +36,7 @@ func (s Source) plan(ctx context.Context) (*plan, error) {
 		err := s.Log.Events(ctx, kind, func(event schemas.Event) {
 			switch e := event.(type) {
 			case *schemas.Campaign:
-				own = schemas.MethodOf(e.Settings.Method)
+				own = e.Settings.Method
 				if e.Build != p.build {
 					p.build, p.first = e.Build, e.Inference
 				}
@@ -53,7 +54,8 @@ func (s Source) plan(ctx context.Context) (*plan, error) {
 			return nil, err
 		}
 	}
-	p.names, p.Method = analyzer.NewNames(symbols), cmp.Or(s.Method, own)
+	p.names = analyzer.NewNames(symbols)
+	p.Method = cmp.Or(s.Method, own)
 	if p.Method == schemas.MethodPaper {
 		return p, nil
 	}
@@ -62,7 +64,7 @@ func (s Source) plan(ctx context.Context) (*plan, error) {
 		return p, nil
 	}
 	var learner analyzer.Learner
-	_, err := p.observe(ctx, func(_ turn, o *analyzer.Observation) error {
+	_, err := p.observe(ctx, func(_ analysis, o *analyzer.Observation) error {
 		learner.Observe(o)
 		return nil
 	})
@@ -70,9 +72,9 @@ func (s Source) plan(ctx context.Context) (*plan, error) {
 	return p, err
 }
 
-// observe shows take the turns of the build.
-func (p *plan) observe(ctx context.Context, take func(turn, *analyzer.Observation) error) (damaged int, err error) {
-	// The scheduler keeps the executions that await their turn few.
+// observe calls take for each analysed execution of the build, with its snapshots hashed.
+func (p *plan) observe(ctx context.Context, take func(analysis, *analyzer.Observation) error) (damaged int, err error) {
+	// This stays small, since the scheduler lets only a few executions wait for their states.
 	waiting := map[schemas.Position]*analyzer.Observation{}
 	taken := false
 	damaged, err = p.walk(ctx, func(it item) error {
@@ -80,14 +82,14 @@ func (p *plan) observe(ctx context.Context, take func(turn, *analyzer.Observatio
 			waiting[it.Position] = it.observation
 		}
 		return nil
-	}, func(t turn) error {
-		observation := waiting[t.live.Source]
-		delete(waiting, t.live.Source)
-		if observation == nil || t.live.Run.Inference < p.first {
+	}, func(a analysis) error {
+		observation := waiting[a.live.Source]
+		delete(waiting, a.live.Source)
+		if observation == nil || a.live.Run.Inference < p.first {
 			return nil
 		}
 		taken = true
-		return take(t, observation)
+		return take(a, observation)
 	})
 	if err == nil && !taken {
 		err = errNothing
@@ -96,12 +98,12 @@ func (p *plan) observe(ctx context.Context, take func(turn, *analyzer.Observatio
 }
 
 // classify gives an execution its states, and adds them to the machine.
-func (p *plan) classify(c *analyzer.Classifier, m *machine, t turn, o *analyzer.Observation) (states []schemas.StateID, added []*schemas.StateAdded) {
+func (p *plan) classify(c *analyzer.Classifier, m *machine, a analysis, o *analyzer.Observation) (states []schemas.StateID, added []*schemas.StateAdded) {
 	states, added = c.Classify(o)
 	for _, state := range added {
 		p.names.Explain(state, o)
 		m.meanings = append(m.meanings, state.Meaning)
 	}
-	m.learn(t.entry, states)
+	m.learn(a.entry, states)
 	return states, added
 }

@@ -1,4 +1,8 @@
-// Package replay infers a campaign's states again, from the dumps in its log.
+// Package replay infers a campaign's states again, from the dumps in its log: `statewalk replay`.
+//
+// It needs no server, and changes nothing in the campaign. Read replay.go first: its walk over the log serves Verify,
+// which checks the campaign's own states, Sweep, which compares radii, and Infer, which stores the states of one radius.
+// plan.go says what the last two hash. The same log always gives the same result.
 package replay
 
 import (
@@ -15,7 +19,7 @@ type Log interface {
 	Read(ctx context.Context, from, through schemas.Position, visit func(schemas.Stored) error) error
 }
 
-// A Source is a log, and who hears of the work on it.
+// A Source is a log to replay, with the functions that are told of progress and of damaged events.
 type Source struct {
 	Log Log
 	// Method, if set, is that of a new inference, which then learns afresh from the whole log.
@@ -24,7 +28,7 @@ type Source struct {
 	Damaged  func(*schemas.SetAside)
 }
 
-// A Summary is the outcome of a replay.
+// A Summary is the outcome of a replay, and what --json prints.
 type Summary struct {
 	// Inference is the result's name in SQL.
 	Inference  string `json:"inference"`
@@ -43,18 +47,18 @@ type Summary struct {
 	Graph string `json:"graph,omitempty"`
 }
 
-// A turn is an execution at the point where the campaign gave it its states. A
-// replay takes those alone, in that order, and so passes over what a
-// campaign had not analysed when it stopped.
-type turn struct {
+// An analysis is an execution at the point in the log where the campaign gave it its states. A replay takes
+// those alone, in that order, and so passes over what a campaign had not analysed when it stopped.
+type analysis struct {
 	live     *schemas.StateSequence
 	sighting schemas.Sighting
 	// entry is set if the execution gave that entry of the corpus its states.
 	entry *scheduler.Entry
 }
 
-// walk shows every item to see, and each turn to take, and returns how many events are damaged.
-func (s Source) walk(ctx context.Context, see func(item) error, take func(turn) error) (damaged int, err error) {
+// walk reads the log in order. It calls take for each state sequence and see for every other event, and returns
+// how many events are damaged.
+func (s Source) walk(ctx context.Context, see func(item) error, take func(analysis) error) (damaged int, err error) {
 	end, err := s.Log.End(ctx)
 	if err != nil {
 		return 0, err
@@ -72,7 +76,7 @@ func (s Source) walk(ctx context.Context, see func(item) error, take func(turn) 
 				s.Damaged(event)
 			}
 		case *schemas.StateSequence:
-			return take(turn{event, schemas.Sighting{Source: event.Source, Unix: it.Time.Unix(), Elapsed: clock.Elapsed}, placed})
+			return take(analysis{event, schemas.Sighting{Source: event.Source, Unix: it.Time.Unix(), Elapsed: clock.Elapsed}, placed})
 		}
 		return see(it)
 	})

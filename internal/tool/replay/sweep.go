@@ -21,7 +21,7 @@ const (
 	MaxEpsilon = 1000
 	// maxSweep bounds the inferences that are held at once.
 	maxSweep = 201
-	// rememberedInputs is at least how far back an input is known again. Its reruns follow it closely.
+	// An input counts as a repeat if it was among at least this many of the latest. Its reruns follow it closely.
 	rememberedInputs = 4096
 )
 
@@ -67,6 +67,7 @@ type Sweep struct {
 type Row struct {
 	Epsilon int `json:"epsilon"`
 	Metrics
+	// StatesSeen counts those of all executions, and StatesCapped says that they have reached the limit.
 	StatesSeen   int  `json:"states_seen"`
 	StatesCapped bool `json:"states_capped"`
 	// Agreement is the share of repeats that took the same path as the run before, or 1 if there are none.
@@ -76,8 +77,8 @@ type Row struct {
 	Paths map[*scheduler.Entry][]schemas.StateID `json:"-"`
 }
 
-// A lane is one radius of a sweep.
-type lane struct {
+// A radius is the inference with one ε of a sweep.
+type radius struct {
 	classifier     *analyzer.Classifier
 	corpus         machine
 	states, agreed int
@@ -93,26 +94,26 @@ func (s Source) Sweep(ctx context.Context, epsilons []int) (sweep Sweep, err err
 	if err != nil {
 		return sweep, err
 	}
-	lanes := make([]lane, len(epsilons))
-	for i := range lanes {
-		lanes[i].classifier = classifiers[i]
+	radii := make([]radius, len(epsilons))
+	for i := range radii {
+		radii[i].classifier = classifiers[i]
 	}
 	sweep.Method = p.Method
-	// These map an input to its last path in each lane, all as hashes.
+	// These map an input to its last path for each radius, all as hashes.
 	recent, older := map[uint64][]uint64{}, map[uint64][]uint64{}
-	sweep.DamagedEvents, err = p.observe(ctx, func(t turn, observation *analyzer.Observation) error {
-		input := hashInput(t.live.Run.Input)
-		before, paths := recent[input], make([]uint64, len(lanes))
+	sweep.DamagedEvents, err = p.observe(ctx, func(a analysis, observation *analyzer.Observation) error {
+		input := hashInput(a.live.Run.Input)
+		before, paths := recent[input], make([]uint64, len(radii))
 		if before == nil {
 			before = older[input]
 		}
-		for i := range lanes {
-			l := &lanes[i]
-			states, added := p.classify(l.classifier, &l.corpus, t, observation)
-			l.states += len(added)
+		for i := range radii {
+			r := &radii[i]
+			states, added := p.classify(r.classifier, &r.corpus, a, observation)
+			r.states += len(added)
 			paths[i] = hashPath(states)
 			if before != nil && before[i] == paths[i] {
-				l.agreed++
+				r.agreed++
 			}
 		}
 		sweep.Executions++
@@ -128,12 +129,12 @@ func (s Source) Sweep(ctx context.Context, epsilons []int) (sweep Sweep, err err
 	if err != nil {
 		return sweep, err
 	}
-	for i, l := range lanes {
-		whole := l.corpus.finish(p.Method, p.learned)
-		row := Row{Epsilon: epsilons[i], Metrics: metricsOf(whole), StatesSeen: l.states, StatesCapped: l.classifier.Full(), Agreement: 1, Machine: whole}
-		row.Paths = l.corpus.latest
+	for i, r := range radii {
+		whole := r.corpus.finish(p.Method, p.learned)
+		row := Row{Epsilon: epsilons[i], Metrics: metricsOf(whole), StatesSeen: r.states, StatesCapped: r.classifier.Full(), Agreement: 1, Machine: whole}
+		row.Paths = r.corpus.latest
 		if sweep.Repeats > 0 {
-			row.Agreement = float64(l.agreed) / float64(sweep.Repeats)
+			row.Agreement = float64(r.agreed) / float64(sweep.Repeats)
 		}
 		sweep.Rows = append(sweep.Rows, row)
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 // Verify computes every state ID and every ε again, in the order that the
-// campaign's analyzers settled on, and compares them with the log's.
+// campaign's analyzers settled on, and compares them with the log's. From the analyzers' events it takes only that order
+// and what they learned. For a lost execution, the digests of the states that it added come from the log too.
 func (s Source) Verify(ctx context.Context) (summary Summary, err error) {
 	auditor := analyzer.NewAuditor()
 	var live schemas.InferenceID
@@ -19,19 +20,17 @@ func (s Source) Verify(ctx context.Context) (summary Summary, err error) {
 			auditor.Observe(it.observation)
 			return nil
 		}
-		if session, ok := it.Event.(*schemas.Campaign); ok && session.Inference > live {
-			live, corpus = session.Inference, machine{}
-		}
 		err := auditor.See(it.Event)
+		if auditor.Latest() > live {
+			live = auditor.Latest()
+			corpus = machine{}
+		}
 		if opening, ok := it.Event.(*schemas.Calibration); ok && opening.Inference >= auditor.Latest() {
 			summary.Method = opening.Method
-			if opening.Revises != 0 && opening.Inference == auditor.Latest() && opening.Inference > live {
-				live, corpus = opening.Inference, machine{}
-			}
 		}
 		return err
-	}, func(t turn) error {
-		states, agree := auditor.Check(t.live)
+	}, func(a analysis) error {
+		states, agree := auditor.Check(a.live)
 		if states == nil {
 			return nil
 		}
@@ -40,9 +39,9 @@ func (s Source) Verify(ctx context.Context) (summary Summary, err error) {
 			summary.SequencesChanged++
 		}
 		// The Campaign event that opened a later inference may be damaged.
-		live = max(live, t.live.Run.Inference)
-		if t.live.Run.Inference == live {
-			corpus.learn(t.entry, states)
+		live = max(live, a.live.Run.Inference)
+		if a.live.Run.Inference == live {
+			corpus.learn(a.entry, states)
 		}
 		return nil
 	})

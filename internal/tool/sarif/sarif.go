@@ -1,4 +1,7 @@
 // Package sarif writes findings as a SARIF 2.1.0 log, for code scanning services and editors.
+//
+// sarif.go makes a result of each finding that is not fixed, and marks known ones as suppressed. rules.go gives each kind
+// of fault its description, advice, CWE and severity.
 package sarif
 
 import (
@@ -44,7 +47,8 @@ func Write(w io.Writer, listing folder.Listing, root, version string) error {
 		each.Fingerprints = map[string]string{"statewalk/v1": fingerprint(f, listing)}
 		each.RuleIndex = slices.IndexFunc(tool.Rules, func(r rule) bool { return r.ID == each.RuleID })
 		if each.RuleIndex < 0 {
-			each.RuleIndex, tool.Rules = len(tool.Rules), append(tool.Rules, ruleFor(each.RuleID))
+			each.RuleIndex = len(tool.Rules)
+			tool.Rules = append(tool.Rules, ruleFor(each.RuleID))
 		}
 		r.Results = append(r.Results, each)
 	}
@@ -52,7 +56,8 @@ func Write(w io.Writer, listing folder.Listing, root, version string) error {
 	return text.WriteJSON(w, log{schema, "2.1.0", []run{r}})
 }
 
-// fingerprint counts the bugs before f in its function, where the ID has a line number, so that it outlasts edits.
+// fingerprint identifies a finding across edits of the source. Where its ID has a line number, the fingerprint
+// has its rank among the bugs of the same function.
 func fingerprint(f folder.Listed, all folder.Listing) string {
 	nth := 1
 	for _, other := range all {
@@ -119,7 +124,7 @@ func (b base) location(f schemas.Frame) (l location) {
 		l.Logical = []logical{{bug.Function(f), "function"}}
 	}
 	if f.File != "" {
-		l.Physical = (&physical{Artifact: b.artifact(f.File)})
+		l.Physical = &physical{Artifact: b.artifact(f.File)}
 		if f.Line > 0 {
 			l.Physical.Region = &region{f.Line}
 		}

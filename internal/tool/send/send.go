@@ -1,4 +1,8 @@
-// Package send plays an input to an ordinary server, which statewalk neither starts nor sees into.
+// Package send plays an input to an ordinary server, which statewalk neither starts nor sees into: `statewalk send`.
+//
+// After the conversation it connects again, or sends an empty datagram. The server has gone away if that is refused,
+// and may hang if it greeted the first client and not the second. The crash of a forked child shows only as a closed
+// connection.
 package send
 
 import (
@@ -16,8 +20,8 @@ import (
 )
 
 const (
-	// patience bounds connecting, and writing one message.
-	patience = 10 * time.Second
+	// ioTimeout bounds connecting, and writing one message.
+	ioTimeout = 10 * time.Second
 	// A reply that has begun is over after a pause of a quietShare of Wait.
 	quietShare = 5
 	// maxReply bounds what is read after one message. It holds any datagram.
@@ -57,7 +61,7 @@ func (c Client) Send(ctx context.Context, input schemas.Input) (Fate, error) {
 	if err != nil {
 		return "", err
 	}
-	fate, err := c.look(ctx, greeted)
+	fate, err := c.checkAlive(ctx, greeted)
 	if fate == Gone && !heard && c.Address.datagrams() {
 		fmt.Fprintln(c.Out, "it never answered, so it may not have been running")
 	}
@@ -66,7 +70,7 @@ func (c Client) Send(ctx context.Context, input schemas.Input) (Fate, error) {
 
 // dial returns a connection that the end of ctx closes.
 func (c Client) dial(ctx context.Context) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, c.Address.network, c.Address.at)
+	conn, err := (&net.Dialer{Timeout: ioTimeout}).DialContext(ctx, c.Address.network, c.Address.at)
 	if err == nil {
 		context.AfterFunc(ctx, func() { conn.Close() })
 	}
@@ -121,7 +125,7 @@ func (c Client) explain(ended error, sent, all int) error {
 }
 
 func (c Client) exchange(conn net.Conn, message []byte) ([]byte, error) {
-	if err := conn.SetWriteDeadline(time.Now().Add(patience)); err != nil {
+	if err := conn.SetWriteDeadline(time.Now().Add(ioTimeout)); err != nil {
 		return nil, err
 	}
 	if _, err := conn.Write(message); err != nil {
@@ -132,7 +136,7 @@ func (c Client) exchange(conn net.Conn, message []byte) ([]byte, error) {
 
 // receive takes silence for the end of a reply, and not for an error.
 func (c Client) receive(conn net.Conn) (reply []byte, err error) {
-	buffer, last := make([]byte, maxReply), time.Now().Add(c.Wait+patience)
+	buffer, last := make([]byte, maxReply), time.Now().Add(c.Wait+ioTimeout)
 	for wait := c.Wait; len(reply) < maxReply && time.Now().Before(last) && err == nil; wait = c.Wait / quietShare {
 		err = conn.SetReadDeadline(time.Now().Add(wait))
 		if err == nil {
@@ -147,8 +151,8 @@ func (c Client) receive(conn net.Conn) (reply []byte, err error) {
 	return reply, err
 }
 
-// look connects again, or sends an empty datagram, once the server has had time to deal with the client's leaving.
-func (c Client) look(ctx context.Context, greeted bool) (Fate, error) {
+// checkAlive connects again, or sends an empty datagram, once the server has had time to deal with the client's leaving.
+func (c Client) checkAlive(ctx context.Context, greeted bool) (Fate, error) {
 	select {
 	case <-ctx.Done():
 		return "", nil

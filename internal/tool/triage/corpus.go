@@ -21,7 +21,7 @@ type feature struct {
 
 func (m Minimization) corpus(given []schemas.Seed) error {
 	m.Server.Notify(fmt.Sprintf("running %d inputs", len(given)))
-	// It fails if no input works, which is so in a folder of crashes. Any other trouble shows again below.
+	// Calibration fails if no input works, as in a folder of crashes, and that is fine here. Any other error shows again below.
 	_ = m.server.Calibrate(given)
 	var bugs bug.Set
 	var covered schemas.CoverageSet
@@ -36,7 +36,8 @@ func (m Minimization) corpus(given []schemas.Seed) error {
 		}
 		items[i] = minimize.Item[feature]{Features: features, Size: seed.Input.Size()}
 	}
-	before, after, chosen := 0, 0, minimize.Corpus(items)
+	var before, after int
+	chosen := minimize.Corpus(items)
 	for _, item := range items {
 		before += item.Size
 	}

@@ -34,7 +34,7 @@ type Minimization struct {
 	server *executor.Server
 }
 
-// Run changes nothing below Path.
+// Run writes the result to Output. It changes nothing at or below Path.
 func (m Minimization) Run(ctx context.Context) error {
 	m.Path = folder.InputOf(m.Path)
 	given, err := m.Reading.Inputs([]string{m.Path}, m.Server.Notify)
@@ -49,8 +49,7 @@ func (m Minimization) Run(ctx context.Context) error {
 	if err := m.checkOutput(source, corpus); err != nil {
 		return err
 	}
-	m.Server.Hidden = append(m.Server.Hidden, folder.Near(m.Server.Dir, m.Path+"/.")...)
-	m.server, err = executor.Open(ctx, m.Server)
+	m.server, err = folder.OpenServer(ctx, m.Server, m.Path)
 	if err != nil {
 		return err
 	}
@@ -65,7 +64,8 @@ func (m Minimization) checkOutput(source os.FileInfo, corpus bool) error {
 	target, err := os.Stat(m.Output)
 	if errors.Is(err, os.ErrNotExist) {
 		return os.MkdirAll(filepath.Dir(m.Output), 0o777)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	switch entries, _ := os.ReadDir(m.Output); {
@@ -124,6 +124,7 @@ func (m Minimization) sameBug(finding *schemas.Finding) (shrunk, error) {
 	return shrunk{finding.Input, finding.Minimal, kept}, nil
 }
 
+// sameCoverage accepts a smaller input if it has all of the stable hits of the seed, and none that the seed never had.
 func (m Minimization) sameCoverage(seed schemas.Seed) (shrunk, error) {
 	if err := m.server.Calibrate([]schemas.Seed{seed}); err != nil {
 		return shrunk{}, err
@@ -131,7 +132,8 @@ func (m Minimization) sameCoverage(seed schemas.Seed) (shrunk, error) {
 	stable, possible, err := m.measure(seed.Input)
 	if err != nil {
 		return shrunk{}, err
-	} else if len(stable) == 0 {
+	}
+	if len(stable) == 0 {
 		return shrunk{}, errors.New("the input crashes or hangs the server in some runs only; try --reset cold, or a longer -t")
 	}
 	m.Server.Notify(fmt.Sprintf("the server survives it; shrinking for up to %v, while it covers the same %d edges", m.Budget, len(stable)))
@@ -156,7 +158,8 @@ func (m Minimization) cover(input schemas.Input) (schemas.Coverage, error) {
 	return hits, err
 }
 
-// measure returns the hits of each of a few runs, and those of any.
+// measure runs an input a few times. It returns the hits that all of the runs had, and those that any had.
+// Both are empty unless the server survives each run.
 func (m Minimization) measure(input schemas.Input) (stable, possible schemas.Coverage, err error) {
 	const runs = 3
 	for run := range runs {

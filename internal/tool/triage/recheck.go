@@ -1,4 +1,5 @@
-// Package triage works on findings and inputs after fuzzing, with a server at hand.
+// Package triage works on findings and inputs after fuzzing, with a server at hand: `statewalk minimize`
+// (minimize.go for one input, corpus.go for many) and `statewalk findings --recheck` (recheck.go).
 package triage
 
 import (
