@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/mutator"
-	probes "statewalk/runtime"
+	compiler "statewalk/runtime"
 	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
@@ -32,52 +32,51 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// warmScreening returns a function that runs so many more of a job's trials, in a loop that has seen all that they show.
-func warmScreening(t *testing.T, transport string) (run func(trials int)) {
+// warmFilter returns a function that runs so many more of a job's inputs, in a loop that has seen all that they show.
+func warmFilter(t *testing.T, transport string) (run func(inputs int)) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "echo")
-	command, err := probes.Command(probes.C, []string{"-O2", "-o", path, "testdata/echo.c"}, os.Stderr)
+	command, err := compiler.Command(compiler.C, []string{"-O2", "-o", path, "testdata/echo.c"}, os.Stderr)
 	check(t, err)
 	check(t, exec.Command(command[0], command[1:]...).Run())
 	server, err := Open(t.Context(), Options{Command: []string{path, transport}, Dir: t.TempDir(), Timeout: time.Minute, Reset: schemas.ResetPrefix})
 	check(t, err)
 	t.Cleanup(server.Close)
-	job := &schemas.Job{
+	j := &job{Executor: New(server, nil), Job: &schemas.Job{
 		ID: 1, Task: schemas.TaskStacked, Parent: schemas.Input{[]byte("USER a\r\n"), []byte("PASS b\r\n"), []byte("LIST /\r\n")},
 		Position: 1, RandomSeed: 1, Time: time.Hour,
-	}
-	s := &screening{
-		batch: &batch{Executor: New(server, nil), job: job}, inputs: mutator.New(job, [][]byte{[]byte("QUIT")}),
-		loop: server.newLoop(job.Parent[:1], nil), stacks: map[uint64]bool{},
-	}
-	run = func(trials int) {
-		job.Count, s.done.Steps, s.done.InPlace, s.leads = trials, 0, 0, nil
-		if _, err := s.run(time.Now().Add(time.Hour)); err != nil || s.done.InPlace < trials*9/10 {
-			t.Errorf("%d of %d trials ran in place: %v", s.done.InPlace, trials, err)
+	}}
+	j.mutants = mutator.New(j.Job, [][]byte{[]byte("QUIT")})
+	f := newFilter(j)
+	run = func(inputs int) {
+		j.Count = inputs
+		j.done.Steps, j.done.InPlace, f.candidates = 0, 0, nil
+		if _, err := f.run(time.Now().Add(time.Hour)); err != nil || j.done.InPlace < inputs*9/10 {
+			t.Errorf("%d of %d inputs ran in place: %v", j.done.InPlace, inputs, err)
 		}
 	}
-	run(manyTrials)
+	run(manyInputs)
 	return run
 }
 
-const manyTrials = 8 * contract.MaxBatchInputs
+const manyInputs = 8 * contract.MaxBatchInputs
 
 func TestTheHotLoopAllocatesAndCallsTheKernelForBatchesOnly(t *testing.T) {
 	// glibc makes a few calls of its own at the end of a thread.
 	for transport, own := range map[string]int{"udp": 0, "tcp": 4} {
 		t.Run(transport, func(t *testing.T) {
-			run := warmScreening(t, transport)
+			run := warmFilter(t, transport)
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			run(manyTrials)
+			run(manyInputs)
 			runtime.ReadMemStats(&after)
-			if count, size := after.Mallocs-before.Mallocs, after.TotalAlloc-before.TotalAlloc; count > manyTrials/32 || size > 4*manyTrials {
-				t.Errorf("%d trials take %d allocations of %d bytes", manyTrials, count, size)
+			if count, size := after.Mallocs-before.Mallocs, after.TotalAlloc-before.TotalAlloc; count > manyInputs/32 || size > 4*manyInputs {
+				t.Errorf("%d inputs take %d allocations of %d bytes", manyInputs, count, size)
 			}
 			// Each batch is handed over by a futex, and pages that are seldom written to fault.
-			calls := systemCalls(t, youngestThread(t, strconv.Itoa(os.Getpid())), func() { run(manyTrials) })
-			if calls < manyTrials/contract.MaxBatchInputs || calls > own*manyTrials+manyTrials/2 {
-				t.Errorf("%d trials take %d system calls", manyTrials, calls)
+			calls := systemCalls(t, youngestThread(t, strconv.Itoa(os.Getpid())), func() { run(manyInputs) })
+			if calls < manyInputs/contract.MaxBatchInputs || calls > own*manyInputs+manyInputs/2 {
+				t.Errorf("%d inputs take %d system calls", manyInputs, calls)
 			}
 		})
 	}

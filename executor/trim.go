@@ -1,60 +1,105 @@
 package executor
 
 import (
+	"cmp"
 	"slices"
 
-	"statewalk/runtime/contract"
+	"statewalk/executor/internal/driver"
 	"statewalk/schemas"
 )
 
 const (
-	// maxTrims bounds the trials that one input gets.
+	// maxTrims bounds the executions that trimming one input takes.
 	maxTrims = 48
 	// A message is shortened only while it has more bytes than this, and by blocks of a quarter as many at least.
 	longMessage = 96
 )
 
-// trim takes out of a lead what its new coverage, or else its new state, does not need: its tail, other messages, and blocks of long ones. It
-// leaves the job's prefix, and one message after the last that is needed, which may be what makes use of it.
-func (s *screening) trim(l *lead) (err error) {
-	wanted, exact := l.trial.News, s.newEdges(l.trial.News) == 0
-	if !exact {
-		wanted = slices.DeleteFunc(slices.Clone(wanted), func(hit schemas.Hit) bool { return s.covered.HasEdge(hit.Edge()) })
-	}
-	budget := maxTrims
-	first := l.trial
-	s.loop.trials.Forget = &first
-	adopt := func(input schemas.Input) bool {
-		budget--
-		if budget < 0 || err != nil {
-			return false
-		}
-		trial, failure := s.loop.tryOne(input)
-		err = failure
-		if trial == nil || trial.Verdict != contract.VerdictFinished {
-			if trial != nil && trial.Verdict != contract.VerdictAbandoned && trial.Hang == 0 && !s.stacks[trial.Digest] {
-				// It needs a step of its own, beyond the job's.
-				run := l.run
-				run.Input, run.ID.Step, s.stacks[trial.Digest] = input, s.job.Start+s.job.Count+len(s.mishaps), true
-				s.mishaps = append(s.mishaps, lead{run: run, trial: *trial, position: s.loop.position, unzeroed: l.unzeroed})
+// trimAll puts the candidates with the most new edges first, and trims them. Those beyond
+// the quota for new hit counts lose their news, and so are forked only if they have a new state.
+func (f *filter) trimAll() error {
+	slices.SortStableFunc(f.candidates, func(x, y candidate) int {
+		return cmp.Compare(f.coverage.CountNewEdges(y.News), f.coverage.CountNewEdges(x.News))
+	})
+	counts, states := f.selector.Quotas()
+	for i := range f.candidates {
+		c := &f.candidates[i]
+		if len(c.News) > 0 && f.coverage.CountNewEdges(c.News) == 0 {
+			counts--
+			if counts < 0 {
+				c.News, c.Digest = nil, 0
 			}
+		}
+		if !c.Finished() {
+			continue
+		}
+		if len(c.News) == 0 {
+			if c.State == 0 || states == 0 {
+				continue
+			}
+			states--
+		}
+		if f.settings.Uses(schemas.TechniqueTrimming) {
+			if err := f.trim(c); err != nil {
+				return fault{err}
+			}
+		}
+	}
+	f.candidates = append(f.candidates, f.trimFailures...)
+	return nil
+}
+
+// trim takes out of a candidate what it does not need for its new edges, or else
+// its new hit counts, or else its new state. It tries each smaller input in place.
+func (f *filter) trim(c *candidate) (err error) {
+	wanted, state := f.coverage.NewEdges(c.News), c.State
+	exact := len(wanted) == 0
+	if exact {
+		wanted = c.News
+	}
+	f.loop.Forget(c.LoopResult)
+	tries := 0
+	trimInput(c.run.Input[:min(len(c.run.Input), c.Position+c.Delivered+1)], f.Position, func(input schemas.Input) bool {
+		tries++
+		if tries > maxTrims || err != nil {
 			return false
 		}
-		s.countRuns(1, trial.Delivered)
-		if !includes(trial.News, wanted, exact) || len(wanted) == 0 && trial.State != first.State {
+		var result *driver.LoopResult
+		result, err = f.loop.RunOne(input)
+		if result == nil {
+			return false
+		}
+		smaller := candidate{*result, c.run, c.unzeroed}
+		smaller.run.Input = input
+		if !smaller.Finished() {
+			f.keepFailure(smaller)
+			return false
+		}
+		f.countInPlace(1, smaller.Delivered, smaller.Position)
+		if !includes(smaller.News, wanted, exact) || len(wanted) == 0 && smaller.State != state {
 			return false
 		}
 		if len(wanted) == 0 {
-			trial.News = nil
+			smaller.News = nil
 		}
-		l.run.Input, l.trial, l.position = input, *trial, s.loop.position
+		*c = smaller
 		return true
-	}
-	trimInput(l.run.Input[:min(len(l.run.Input), l.position+l.trial.Delivered+1)], s.job.Position, adopt)
+	})
 	return err
 }
 
-// includes takes two lists in order of edge.
+// keepFailure makes a candidate of an input from trimming, if it ended in a crash or time-out that the job has not had.
+func (f *filter) keepFailure(c candidate) {
+	if c.Abandoned() || c.Hang > 0 || f.stacks[c.Digest] {
+		return
+	}
+	f.stacks[c.Digest] = true
+	// It needs a step of its own, beyond the job's.
+	c.run.ID.Step = f.Start + f.Count + len(f.trimFailures)
+	f.trimFailures = append(f.trimFailures, c)
+}
+
+// includes reports whether hits has each wanted edge, and if exact, with the same count. Both lists are in order of edge.
 func includes(hits, wanted schemas.Coverage, exact bool) bool {
 	for _, want := range wanted {
 		for len(hits) > 0 && hits[0].Edge() < want.Edge() {
@@ -67,7 +112,9 @@ func includes(hits, wanted schemas.Coverage, exact bool) bool {
 	return true
 }
 
-// trimInput offers adopt ever smaller inputs. The last that it accepts is the result.
+// trimInput offers adopt ever smaller inputs, of which the last that it accepts is the result. It takes out the tail,
+// other messages, and blocks of long ones, but leaves the first kept messages alone. One message stays
+// after the last that is needed, since it may be what makes use of that one.
 func trimInput(input schemas.Input, kept int, adopt func(schemas.Input) bool) {
 	whole, needed := input, len(input)
 	for low := kept + 1; low < needed; {

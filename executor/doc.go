@@ -1,0 +1,20 @@
+// Package executor is the stage that runs inputs. It takes a Job, and publishes the executions that are worth keeping,
+// the findings and the job's counts. It assigns no state: snapshots are published raw, for the analyzer.
+//
+// [Open] starts a [Server], which commands also use on its own. An [Executor] carries out jobs on one. Read job.go
+// first: it has the way of a job from top to bottom, and calls on three parts, none of which calls back.
+//
+//   - internal/driver starts and resets the server, and runs one input over its socket, or a batch in place.
+//   - internal/feedback decides what is new, and what is worth more time.
+//   - internal/triage confirms, minimises and rechecks findings.
+//
+// # What is published
+//
+// Running in place is only a filter (inplace.go). An input that shows new coverage, a new state, a crash or a hang
+// there is a candidate. It is trimmed (trim.go) and run again in a fork, and only that run is believed.
+//
+// Snapshots are slow and large. They are taken of a job's own inputs, of findings, of inputs whose new coverage
+// a second run repeats, and of a sample of the others, which finds the states that need no new code.
+//
+// A crash or hang is run again from cold starts, published, and minimised between later jobs (findings.go).
+package executor

@@ -1,0 +1,192 @@
+package executor
+
+import (
+	"slices"
+	"time"
+
+	"statewalk/executor/internal/driver"
+	"statewalk/executor/internal/feedback"
+	"statewalk/mutator"
+	"statewalk/schemas"
+)
+
+const (
+	// One job in checkEvery has an input forked although it shows nothing, to check
+	// the reset. That input comes after the first batch, when the loop has had time to drift.
+	checkEvery = 8
+	// A job has about batchesPerJob batches. The first, whose speed is not known yet, has leastBatch inputs.
+	batchesPerJob, leastBatch = 4, 64
+)
+
+// A candidate is an input that has run in place, and may be worth a fork.
+type candidate struct {
+	driver.LoopResult
+	run      schemas.Run
+	unzeroed bool
+}
+
+// A batch remembers the inputs that a loop is about to run. Its memory lasts from job to job, so that an input costs no allocation.
+type batch struct {
+	scratch mutator.Scratch
+	steps   []int
+	// operators has those of each input in turn, with an empty name after each input's last.
+	operators []string
+}
+
+// A filter runs a job's inputs in place, to pick out the few candidates. Nothing
+// is believed of an execution in place, except that it showed nothing new.
+type filter struct {
+	*job
+	loop       *driver.Loop
+	candidates []candidate
+	// mustFork counts the candidates that are sure to be forked, for which the job has to leave time.
+	mustFork int
+	// resetChecked says that an input has been picked to check the reset.
+	resetChecked bool
+	// stacks has the hashes of the crashes among the candidates.
+	stacks map[uint64]bool
+	// hangs are the findings whose endless loops the loop recognises.
+	hangs []*schemas.Finding
+	// trimFailures are the inputs that trimming made, and that crashed or ran out of time.
+	trimFailures []candidate
+}
+
+func newFilter(j *job) *filter {
+	f := &filter{job: j, stacks: map[uint64]bool{}, hangs: j.bugs.EndlessLoops(&j.coverage)}
+	config := driver.LoopConfig{
+		Prefix: j.Parent[:j.Position], Unzeroed: feedback.UnzeroedJob(j.Job),
+		Known: j.coverage.LoopMap(j.server.MapSize()), Seen: j.selector.Begin(j.Job),
+	}
+	config.Places = j.watchedPlaces()
+	for _, hang := range f.hangs {
+		config.Hangs = append(config.Hangs, hang.Marks)
+	}
+	f.loop = j.server.NewLoop(config)
+	return f
+}
+
+// watchedPlaces returns the places whose new values make an input a candidate, if there is time for such a one.
+func (j *job) watchedPlaces() []schemas.Place {
+	if learned := j.learned[j.Inference]; learned != nil && j.samples() && j.Thinning < 100 && j.selector.Watches() {
+		return learned.Places
+	}
+	return nil
+}
+
+// run is the hot loop. It takes the job's steps in batches, and is finished unless the server refuses a loop.
+func (f *filter) run(deadline time.Time) (finished bool, err error) {
+	for size := leastBatch; f.nextStep() < f.endStep(); {
+		start := time.Now()
+		if f.done.InPlace+len(f.candidates) > 0 && start.Add(time.Duration(f.mustFork)*f.forkCost).After(deadline) {
+			break
+		}
+		refusal, err := f.loop.Begin()
+		if err != nil {
+			return true, fault{err}
+		}
+		if f.server.NoteRefusal(refusal) {
+			return false, f.publish(f.server.Ready())
+		}
+		if refusal != "" {
+			return false, nil
+		}
+		next := f.fill(size)
+		var ran driver.Batch
+		if len(f.batch.steps) > 0 {
+			ran, err = f.loop.Run(time.Until(deadline))
+			if err != nil {
+				return true, fault{err}
+			}
+			f.count(ran)
+			f.pick(ran.Notable)
+		}
+		if ran.Done < len(f.batch.steps) {
+			next = f.batch.steps[ran.Done]
+		}
+		f.done.Steps = next - f.Start
+		size = int(min(max(time.Duration(ran.Done)*f.Time/batchesPerJob/(time.Since(start)+1), leastBatch), driver.MaxBatch))
+	}
+	return true, nil
+}
+
+// fill gives the loop up to size inputs, and returns the step after them.
+func (f *filter) fill(size int) (step int) {
+	b, end := &f.batch, f.endStep()
+	b.steps, b.operators = b.steps[:0], b.operators[:0]
+	checks := f.ID%checkEvery == 0 && f.done.InPlace > 0
+	for step = f.nextStep(); step < end && len(b.steps) < size && !f.loop.Full(); step++ {
+		input, operators, ok := f.mutants.Into(&b.scratch, step)
+		if !ok {
+			continue
+		}
+		digest := checks && !f.resetChecked && len(b.steps) >= size/2
+		f.resetChecked = f.resetChecked || digest
+		f.loop.Add(input, digest)
+		b.steps = append(b.steps, step)
+		b.operators = append(append(b.operators, operators...), "")
+	}
+	return step
+}
+
+// count leaves out the executions that came to no known end, which are counted when they are forked.
+func (f *filter) count(ran driver.Batch) {
+	operators := f.batch.operators
+	for range ran.Done {
+		end := slices.Index(operators, "")
+		f.countOperators(operators[:end])
+		operators = operators[end+1:]
+	}
+	executions, messages := ran.Done, ran.Delivered
+	for _, result := range ran.Notable {
+		if !result.Finished() && !result.Crashed() && result.Hang == 0 {
+			executions--
+			messages -= result.Delivered
+			f.mustFork++
+		}
+	}
+	f.countInPlace(executions, messages, ran.Position)
+}
+
+// countInPlace takes executions that each began after position messages, and the messages that they delivered from there.
+func (f *filter) countInPlace(executions, messages, position int) {
+	f.faults = 0
+	f.done.Executions += executions
+	f.done.InPlace += executions
+	f.done.Messages += messages + executions*position
+	f.done.Resumed += executions * position
+}
+
+// pick makes candidates of the notable results, but only counts the crashes and hangs that are known.
+func (f *filter) pick(notable []driver.LoopResult) {
+	for _, result := range notable {
+		if result.Hang > 0 {
+			f.done.Timeouts++
+			f.countHit(f.hangs[result.Hang-1].Signature)
+			continue
+		}
+		if result.Crashed() {
+			if signature := f.bugs.Recognise(result.Digest); signature != "" {
+				f.done.Crashes++
+				f.countHit(signature)
+				continue
+			}
+			if !f.stacks[result.Digest] {
+				f.stacks[result.Digest] = true
+				f.mustFork++
+			}
+		}
+		run, _ := f.mutant(f.batch.steps[result.Index])
+		f.candidates = append(f.candidates, candidate{result, run, f.loop.Unzeroed()})
+	}
+}
+
+// takeCrashes removes the candidates that crashed, and returns them.
+func (f *filter) takeCrashes() (crashes []candidate) {
+	f.candidates = slices.DeleteFunc(f.candidates, func(c candidate) bool {
+		if c.Crashed() {
+			crashes = append(crashes, c)
+		}
+		return c.Crashed()
+	})
+	return crashes
+}

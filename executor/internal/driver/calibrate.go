@@ -1,0 +1,188 @@
+package driver
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"statewalk/executor/internal/agent"
+	"statewalk/internal/text"
+	"statewalk/schemas"
+)
+
+const (
+	// hangBudget is the time that hanging seeds may use up before one seed has
+	// worked, so that a hopeless set is reported within ten seconds.
+	hangBudget = 4 * time.Second
+	// hurriedTimeout is the least that a seed gets of that budget.
+	hurriedTimeout = 10 * time.Millisecond
+	// A calibrated time-out is timeoutFactor times the slowest message of the
+	// seeds, but long enough for a busy machine's scheduling delays.
+	timeoutFactor = 5
+	minTimeout    = 50 * time.Millisecond
+	// maxSampled seeds decide the time-out, and maxCompared ones the reset.
+	maxSampled  = 256
+	maxCompared = 8
+)
+
+// Calibrate runs the seeds to choose what Options left open: the transport, the
+// time-out, the reset and what an exit means. It fails if no seed gets a conversation going.
+func (s *Server) Calibrate(seeds []schemas.Seed) error {
+	inputs := make([]schemas.Input, len(seeds))
+	for i, seed := range seeds {
+		inputs[i] = seed.Input
+	}
+	// The seeds have the last word on what an exit means.
+	s.onExit = cmp.Or(s.options.OnExit, ReportExit)
+	if err := s.ChooseTransport(inputs); err != nil {
+		return err
+	}
+	working, slowest, err := s.trySeeds(seeds)
+	if err != nil {
+		return err
+	}
+	if s.reset == schemas.ResetFork && s.options.Reset == "" {
+		if err := s.chooseReset(working[:min(len(working), maxCompared)]); err != nil {
+			return err
+		}
+	}
+	if s.options.Timeout == 0 {
+		s.timeout = max(minTimeout, (timeoutFactor * slowest).Round(10*time.Millisecond))
+	}
+	return nil
+}
+
+// ChooseTransport settles on TCP or UDP, for a server that listens with both on
+// its one port, by which of them answers more of the inputs' messages.
+func (s *Server) ChooseTransport(inputs []schemas.Input) error {
+	if len(s.candidates) < 2 {
+		return nil
+	}
+	answers := make([]int, len(s.candidates))
+	for i, address := range s.candidates {
+		for _, input := range inputs[:min(len(inputs), maxCompared)] {
+			order := s.Order(input)
+			order.Address, order.Replies, order.Timeout = address, true, min(s.timeout, hangBudget/maxCompared/4)
+			result, err := s.Execute(order)
+			if err != nil {
+				return err
+			}
+			if result.Outcome == schemas.OutcomeCrash {
+				answers[i]++
+			}
+			for _, reply := range result.Replies[1:] {
+				answers[i] += min(len(reply), 1)
+			}
+		}
+	}
+	s.address = s.candidates[slices.Index(answers, slices.Max(answers))]
+	s.candidates = nil
+	s.Notify(fmt.Sprintf("the server listens on TCP and UDP; using %s, which answers the inputs best (-N chooses)", s.address))
+	return nil
+}
+
+// trySeeds returns the seeds that work, and the longest that one of their messages took.
+func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest time.Duration, err error) {
+	var last *Result
+	var crashes, hangs, exits, outlived, untried, unforked int
+	var noFork string
+	budget := max(hangBudget, 4*s.options.Timeout)
+	// Not every seed may get its turn, and neighbours by name tend to be alike.
+	for i, index := range rand.New(rand.NewPCG(1, 1)).Perm(len(seeds)) {
+		if len(working) == maxSampled || exits == maxSampled || len(working) == 0 && budget <= 0 {
+			untried = len(seeds) - i
+			break
+		}
+		seed := seeds[index]
+		order := s.Order(seed.Input)
+		order.Replies, order.Advise = true, true
+		if len(working) == 0 && i > 0 {
+			order.Timeout = min(s.timeout, max(budget/time.Duration(len(seeds)-i+1), hurriedTimeout))
+		}
+		start := time.Now()
+		last, err = s.Execute(order)
+		if err != nil {
+			return nil, 0, err
+		}
+		// The fork may be to blame. Hangs are too slow to try them all again.
+		if s.reset == schemas.ResetFork && s.options.Reset == "" && (last.Outcome == schemas.OutcomeCrash || last.Outcome == schemas.OutcomeHang && i == 0) {
+			order.Reset = schemas.ResetCold
+			last, err = s.Execute(order)
+			if err != nil {
+				return nil, 0, err
+			}
+			if last.Survived() {
+				s.fallBack(seed, "outcome")
+			}
+		}
+		budget -= time.Since(start)
+		switch {
+		case last.Cause == agent.CauseExit:
+			crashes, exits = crashes+1, exits+1
+		case last.Outcome == schemas.OutcomeCrash:
+			crashes++
+		case last.Outcome == schemas.OutcomeHang:
+			hangs++
+		case last.Delivered > 0 && last.Read:
+			// A server that has stopped reading has not seen its client leave.
+			if last.Ending != agent.EndBlocked {
+				outlived++
+			}
+			working, slowest = append(working, seed), max(slowest, last.Slowest)
+			if last.NoFork != "" && s.reset == schemas.ResetFork {
+				unforked, noFork = unforked+1, last.NoFork
+			}
+		}
+	}
+	if exits > 0 && outlived == 0 && s.options.OnExit == "" {
+		if err := s.decideOnExit(s.Order(nil)); err != nil {
+			return nil, 0, err
+		}
+		if s.onExit == IgnoreExit {
+			return s.trySeeds(seeds)
+		}
+	}
+	if len(working) == 0 {
+		return nil, 0, s.hopeless(crashes, hangs, untried, last)
+	}
+	if s.reset == schemas.ResetFork && unforked == len(working) {
+		s.reset, s.resetReason = schemas.ResetCold, noFork
+	}
+	return working, slowest, nil
+}
+
+// hopeless returns the error for seeds of which none works. last is the last of their executions.
+func (s *Server) hopeless(crashes, hangs, untried int, last *Result) error {
+	const step = "running the seeds"
+	last.Output, last.Replies = s.secrets.Mask(last.Output), s.secrets.MaskAll(last.Replies)
+	if crashes+hangs > 0 {
+		counts := fmt.Sprintf("%d crashed, %d hung", crashes, hangs)
+		if untried > 0 {
+			counts += fmt.Sprintf("; gave up before the other %d", untried)
+		}
+		problem := "every seed crashes or hangs the server (" + counts + ")"
+		advice := "look at one with `statewalk run SEED -- SERVER ARGS`"
+		if last.Outcome == schemas.OutcomeCrash {
+			problem += "; the last one: " + text.Escape([]byte(last.Finding().Title))
+			advice += ", and add a seed that the server survives"
+			if last.Cause == agent.CauseExit {
+				advice += "; if it is meant to exit after a client, give --on-exit ignore"
+			}
+		} else {
+			advice += "; if the server is only slow, raise -t"
+		}
+		return failed(step, problem, last.Output, advice)
+	}
+	problem := fmt.Sprintf("the server does not read from a client on %s", s.address)
+	if last.Ending == agent.EndClosed && last.Delivered > 0 {
+		problem = fmt.Sprintf("the server drops each client on %s without reading its first message", s.address)
+	} else if last.Ending == agent.EndClosed {
+		problem = fmt.Sprintf("the server drops each client on %s before its first message", s.address)
+	}
+	if len(last.Replies) > 0 && len(last.Replies[0]) > 0 {
+		problem += "; it said: " + text.Escape(last.Replies[0][:min(len(last.Replies[0]), 200)])
+	}
+	return failed(step, problem, last.Output, "check that its configuration lets in a client from loopback, and make it log to stderr")
+}

@@ -1,0 +1,154 @@
+package driver
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"statewalk/executor/internal/agent"
+	"statewalk/internal/bug"
+	"statewalk/schemas"
+)
+
+const (
+	// snapshotTime is added to the time-out of an execution with snapshots.
+	snapshotTime = 200 * time.Millisecond
+	// maxKeptReply bounds each reply in a finding.
+	maxKeptReply = 4 << 10
+)
+
+// An Order asks for one execution over the server's socket. Start from [Server.Order], and change what should differ.
+// Leaks is ignored if the server cannot be checked for them.
+type Order struct {
+	agent.Order
+	// exitsSettled says that Exits holds even if the server turns out to exit after each client.
+	exitsSettled bool
+}
+
+// Order returns the usual way to run an input. That has no check for leaks, which is slow, and would keep a leaky
+// input out of the corpus.
+func (s *Server) Order(input schemas.Input) Order {
+	return Order{Order: agent.Order{
+		Address: s.address, Reset: s.reset, Input: input, Timeout: s.timeout, Unzeroed: s.options.Unzeroed, Exits: s.onExit != IgnoreExit,
+	}}
+}
+
+// Traced asks for snapshots and replies, and allows for the time that they take.
+func (o Order) Traced() Order {
+	o.Trace, o.Replies = true, true
+	o.Timeout += snapshotTime
+	return o
+}
+
+// Patient lengthens the time-out so much that exceeding it is no accident of scheduling.
+func (o Order) Patient() Order {
+	o.Timeout = max(defaultTimeout, 2*o.Timeout)
+	return o
+}
+
+// Comparing asks for the values that the server compares while it handles the messages from first to the last.
+func (o Order) Comparing(first int) Order {
+	o.Compare = agent.Span{First: first, End: len(o.Input)}
+	return o
+}
+
+// ReportingExit makes an exit a crash, whatever exits usually mean for this server.
+func (o Order) ReportingExit() Order {
+	o.Exits, o.exitsSettled = true, true
+	return o
+}
+
+// A Result is what one execution did, with the order for it and the time that it took.
+type Result struct {
+	agent.Result
+	Order   Order
+	Elapsed time.Duration
+}
+
+// Survived reports whether the server neither crashed nor hung.
+func (r *Result) Survived() bool { return r.Outcome == schemas.OutcomeOK }
+
+// AnswersLike reports whether two executions had the same outcome and replies.
+func (r *Result) AnswersLike(other *Result) bool {
+	return r.Outcome == other.Outcome && slices.EqualFunc(r.Replies, other.Replies, bytes.Equal)
+}
+
+// Finding returns the crash or hang, as far as one execution shows it, or nil if the server survived.
+func (r *Result) Finding() *schemas.Finding {
+	if r.Survived() {
+		return nil
+	}
+	finding := &schemas.Finding{Input: r.Order.Input, Outcome: r.Outcome, Signal: r.Signal, Output: r.Output, Stack: r.Stack, Sent: r.Sent}
+	for _, reply := range r.Replies {
+		finding.Replies = append(finding.Replies, bytes.Clone(reply[:min(len(reply), maxKeptReply)]))
+	}
+	bug.Identify(finding, r.OwnFrame, r.Cause)
+	if r.Outcome == schemas.OutcomeHang && len(r.Stack) == 0 {
+		finding.Title = fmt.Sprintf("hang after message %d", r.Delivered)
+	}
+	return finding
+}
+
+// Execution returns the event for a traced result. run has the fields that only the caller knows.
+func (r *Result) Execution(run schemas.Run) *schemas.Execution {
+	run.Input, run.Delivered, run.Outcome, run.Coverage = r.Order.Input, r.Delivered, r.Outcome, r.Coverage
+	return &schemas.Execution{Run: run, Replies: r.Replies, Trace: *r.Trace}
+}
+
+// Execute carries out an order, through the user's hook if there is one. It ends the open Loop.
+func (s *Server) Execute(order Order) (*Result, error) {
+	if s.options.Hook == "" {
+		return s.executeWith(order, nil)
+	}
+	script := &script{server: s, input: order.Input}
+	result, err := s.executeWith(order, script.next)
+	if err == nil {
+		result.Sent = script.sent
+	}
+	return result, err
+}
+
+// executeWith lets player choose each message, unless it is nil.
+func (s *Server) executeWith(order Order, player func(agent.Turn) ([]byte, error)) (*Result, error) {
+	start := time.Now()
+	order.Leaks = order.Leaks && s.leaks
+	// A cold start runs whatever is on the disk now. A new agent checks that it is still the build.
+	if order.Reset == schemas.ResetCold && stampsOf(s.files) != s.stamps {
+		s.stopAgent()
+	}
+	err := s.revive()
+	if err != nil {
+		return nil, err
+	}
+	s.looping = false
+	var reported *agent.Result
+	if player == nil {
+		reported, err = s.agent.Run(order.Order)
+	} else {
+		reported, err = s.agent.Converse(order.Order, player)
+	}
+	if err != nil {
+		return nil, s.abandonAgent(err)
+	}
+	result := &Result{Result: *reported, Order: order}
+	s.notifyOnce(result.Advice)
+	if result.NoLeakCheck {
+		err = s.giveUpLeaks()
+	} else if result.Cause == agent.CauseExit && s.onExit == "" && !order.exitsSettled {
+		err = s.judgeExit(result)
+	}
+	result.Elapsed = time.Since(start)
+	return result, err
+}
+
+func (s *Server) giveUpLeaks() error {
+	const problem = "LeakSanitizer could not stop the server's threads, for which it needs ptrace"
+	if s.options.Leaks {
+		return errors.New(problem + "; allow that, or drop --leaks")
+	}
+	s.leaks = false
+	s.Notify("warning: leaks are not looked for, since " + problem)
+	return nil
+}

@@ -1,0 +1,106 @@
+package driver
+
+import (
+	"statewalk/executor/internal/agent"
+	"statewalk/schemas"
+)
+
+// A Replay is one input run for a person to look at.
+type Replay struct {
+	// Execution lacks the fields that only a job can fill.
+	Execution *schemas.Execution
+	// Finding is nil unless the server crashed or hung.
+	Finding *schemas.Finding
+	// Closed says that the server ended the conversation, and Blocked that it
+	// stopped reading to wait for something else.
+	Closed, Blocked bool
+	// Output is the end of what the server printed.
+	Output []byte
+	// Sent is the input as the hook rewrote it, or nil without one.
+	Sent schemas.Input
+	// Calls names the functions that moved bytes from or to the client.
+	Calls []string
+}
+
+// Replay runs an input with snapshots.
+func (s *Server) Replay(input schemas.Input) (*Replay, error) {
+	order := s.Order(input).Traced()
+	order.Leaks, order.Advise = true, true
+	result, err := s.Execute(order)
+	if err != nil {
+		return nil, err
+	}
+	return replayOf(result), nil
+}
+
+func replayOf(result *Result) *Replay {
+	replay := &Replay{
+		Execution: result.Execution(schemas.Run{}), Finding: result.Finding(), Output: result.Output, Sent: result.Sent, Calls: result.Calls,
+		Closed: result.Ending == agent.EndClosed, Blocked: result.Ending == agent.EndBlocked,
+	}
+	// A leak shows only after the conversation, which has states like any other.
+	if result.Cause == agent.CauseLeak {
+		replay.Execution.Run.Outcome = schemas.OutcomeOK
+	}
+	return replay
+}
+
+// Outcome is ok, or the label of the finding.
+func (r *Replay) Outcome() string {
+	if r.Finding == nil {
+		return string(schemas.OutcomeOK)
+	}
+	return r.Finding.Label()
+}
+
+// A Client is the other side of a conversation that is not known in advance. It
+// gets what the server said, a datagram or a read at a time, and returns the next
+// message, or nil to hang up. If last is set, the server will take no more.
+type Client func(reply [][]byte, last bool) ([]byte, error)
+
+// Converse lets a client talk to a freshly started server. The server's time
+// stands still while the client thinks, so the messages replay as they were answered.
+func (s *Server) Converse(client Client) (*Replay, error) {
+	var input schemas.Input
+	order := s.Order(nil)
+	order.Reset = schemas.ResetCold
+	result, err := s.executeWith(order.Traced(), func(turn agent.Turn) ([]byte, error) {
+		if turn.Crashed {
+			return nil, nil
+		}
+		message, err := client(turn.Reply, turn.Last)
+		if len(message) > 0 && !turn.Last {
+			input = append(input, message)
+		}
+		return message, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	result.Order.Input = input
+	return replayOf(result), nil
+}
+
+// Cover runs an input in the quickest way. It returns no coverage unless the server survives.
+func (s *Server) Cover(input schemas.Input) (schemas.Coverage, error) {
+	result, err := s.Execute(s.Order(input))
+	if err != nil || !result.Survived() {
+		return nil, err
+	}
+	return result.Coverage, nil
+}
+
+// A Step is two coverage probes that ran one after the other in one stack frame.
+type Step = agent.Step
+
+// Steps runs an input, and returns each step that the server took, once. After
+// a cold start, that includes the server's start-up.
+func (s *Server) Steps(input schemas.Input) ([]Step, schemas.Outcome, error) {
+	order := s.Order(input)
+	order.Steps, order.Timeout = true, 2*order.Timeout
+	result, err := s.Execute(order)
+	if err != nil {
+		return nil, "", err
+	}
+	return result.Steps, result.Outcome, nil
+}

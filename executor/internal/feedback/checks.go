@@ -1,0 +1,62 @@
+package feedback
+
+import (
+	"time"
+
+	"statewalk/schemas"
+)
+
+// New memory is zeroed, so that states repeat, and a check for leaks is slow. So uninitialised reads and leaks take
+// runs of their own. Each seed and each input with new coverage gets one, and other inputs as follows.
+const (
+	// One in unzeroedEvery mutated inputs finds garbage in new memory.
+	unzeroedEvery = 8
+	// leakShare is the share of time for the leak checks of inputs without new coverage.
+	leakShare = 0.05
+	// A check from a cold start is followed by coldRepayment times its duration without one.
+	// Each costs a second start, for the next fork, so they take about 2% of the time.
+	coldRepayment = 100
+	// coldAdvance lets the seeds and the first new coverage have 100 ms of them at once.
+	coldAdvance = 10 * time.Second
+)
+
+// UnzeroedStep picks the inputs that find garbage, among those that are forked.
+func UnzeroedStep(job *schemas.Job, step int) bool { return (int(job.ID)+step)%unzeroedEvery == 0 }
+
+// UnzeroedJob picks whole jobs among those that are run in place, since the memory that their prefix allocates needs
+// the garbage too. It picks only stacked mutations: the other tasks make each input once, and garbage can hide what it does.
+func UnzeroedJob(job *schemas.Job) bool {
+	const first = 2
+	return job.Task == schemas.TaskStacked && job.ID%unzeroedEvery == first
+}
+
+// Checks rations the checks for leaks, and those from a cold start. Only in a cold start can the
+// memory that the server allocates before its first client hold garbage.
+type Checks struct {
+	// leakDebt is the time to fuzz before the next check for leaks.
+	leakDebt time.Duration
+	// coldPaidOff is when the campaign will have run long enough to make up for the cold starts so far.
+	coldPaidOff time.Time
+}
+
+// Fuzzed takes time that was spent on other things than checks.
+func (c *Checks) Fuzzed(elapsed time.Duration) { c.leakDebt -= elapsed }
+
+// LeakDue reports whether an input without new coverage may be checked for leaks.
+func (c *Checks) LeakDue() bool { return c.leakDebt <= 0 }
+
+// PayLeak takes the time of such a check.
+func (c *Checks) PayLeak(elapsed time.Duration) {
+	c.leakDebt = time.Duration(float64(elapsed) / leakShare)
+}
+
+// ColdDue reports whether a check may start the server cold.
+func (c *Checks) ColdDue(now time.Time) bool { return c.coldPaidOff.Sub(now) < coldAdvance }
+
+// PayCold takes the start and the duration of such a check.
+func (c *Checks) PayCold(start time.Time, elapsed time.Duration) {
+	if c.coldPaidOff.Before(start) {
+		c.coldPaidOff = start
+	}
+	c.coldPaidOff = c.coldPaidOff.Add(elapsed * coldRepayment)
+}

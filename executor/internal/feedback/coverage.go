@@ -1,0 +1,107 @@
+package feedback
+
+import (
+	"slices"
+
+	"statewalk/schemas"
+)
+
+// mostRuns is the highest class of hit counts.
+const mostRuns = 1 << 7
+
+// Coverage knows the hits that are not worth another look: those of the corpus, and those that are noise.
+type Coverage struct {
+	known schemas.CoverageSet
+	// doubted has the hits that once failed to repeat, and unstable the edges that have been reported as such.
+	doubted, unstable schemas.CoverageSet
+	// unconfirmed has the hits that once showed in place and not in the fork after it, and loopOnly those that did so again.
+	unconfirmed schemas.CoverageSet
+	loopOnly    schemas.Coverage
+	classes     []byte
+}
+
+// Rebuilt forgets the known hits, since the edges of another build have other IDs.
+func (c *Coverage) Rebuilt() { c.known = schemas.CoverageSet{} }
+
+// Add makes hits known, and returns those that were not.
+func (c *Coverage) Add(hits schemas.Coverage) (fresh schemas.Coverage) {
+	fresh = c.known.Lacks(hits)
+	c.known.Add(fresh)
+	return fresh
+}
+
+// IsNew reports whether there is a new edge among the hits, or a new hit count of a known one.
+func (c *Coverage) IsNew(hits schemas.Coverage) bool { return !c.known.Covers(hits) }
+
+// NewEdges returns the hits whose edge is not known with any count.
+func (c *Coverage) NewEdges(hits schemas.Coverage) schemas.Coverage {
+	return slices.DeleteFunc(c.known.Lacks(hits), func(hit schemas.Hit) bool { return c.known.HasEdge(hit.Edge()) })
+}
+
+// CountNewEdges is the length of NewEdges, without the allocation.
+func (c *Coverage) CountNewEdges(hits schemas.Coverage) (count int) {
+	for _, hit := range hits {
+		if !c.known.HasEdge(hit.Edge()) {
+			count++
+		}
+	}
+	return count
+}
+
+// Repeated takes two runs of one input. It returns the hits that both have, and the known edges that differ
+// between two runs for the first time. A hit that fails to repeat twice is noise, and counts as known from then on.
+func (c *Coverage) Repeated(first, second schemas.Coverage) (both schemas.Coverage, unstable []uint32) {
+	differ := func(hit schemas.Hit) {
+		one := schemas.Coverage{hit}
+		if c.known.HasEdge(hit.Edge()) && !c.unstable.HasEdge(hit.Edge()) {
+			c.unstable.Add(one)
+			unstable = append(unstable, hit.Edge())
+		}
+		if !c.doubted.Add(one) {
+			c.known.Add(one)
+		}
+	}
+	for len(first) > 0 || len(second) > 0 {
+		switch {
+		case len(second) == 0 || len(first) > 0 && first[0] < second[0]:
+			differ(first[0])
+			first = first[1:]
+		case len(first) == 0 || second[0] < first[0]:
+			differ(second[0])
+			second = second[1:]
+		default:
+			both = append(both, first[0])
+			first, second = first[1:], second[1:]
+		}
+	}
+	return both, unstable
+}
+
+// Forked takes the hits that were new in place, once their input has been forked and judged. A hit that
+// is left unconfirmed twice is one that only a loop has, and LoopMap then stops loops from reporting it.
+func (c *Coverage) Forked(news schemas.Coverage) {
+	for _, hit := range c.known.Lacks(news) {
+		if !c.unconfirmed.Add(schemas.Coverage{hit}) {
+			c.loopOnly = append(c.loopOnly, hit)
+		}
+	}
+}
+
+// LoopMap returns, for each of size edges, the hit-count classes that a loop need not report. The next call overwrites it.
+func (c *Coverage) LoopMap(size int) []byte {
+	c.classes = slices.Grow(c.classes[:0], size)[:size]
+	c.known.CopyClasses(c.classes)
+	for _, hit := range c.loopOnly {
+		c.classes[hit.Edge()] |= hit.Classes()
+	}
+	return c.classes
+}
+
+// HangMarks returns what a hang ran that no working input did: a loop that went round more often than ever, or else new edges.
+func (c *Coverage) HangMarks(hits schemas.Coverage) schemas.Coverage {
+	loops := slices.DeleteFunc(c.known.Lacks(hits), func(hit schemas.Hit) bool { return hit.Classes() != mostRuns })
+	if len(loops) > 0 {
+		return loops
+	}
+	return c.NewEdges(hits)
+}

@@ -1,0 +1,100 @@
+package triage
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"statewalk/executor/internal/driver"
+	"statewalk/internal/bug"
+	"statewalk/schemas"
+)
+
+// reruns measure whether a crash reproduces from a cold start, as `statewalk run`
+// would run it. One that only sometimes does gets flakyReruns, and a hang, which is slow, hangReruns.
+const reruns, flakyReruns, hangReruns = 3, 10, 2
+
+// Examine runs an input from a cold start. It returns the crash or hang, with its rate, or nil.
+func (t Triager) Examine(input schemas.Input) (*schemas.Finding, error) {
+	order := t.coldOrder(new(schemas.Finding), input)
+	order.Leaks = true
+	finding, err := t.run(order)
+	if finding == nil {
+		return nil, err
+	}
+	return finding, t.Confirm(finding, false)
+}
+
+// Confirm gives a new finding its rate and its replies. With an error, they are those of the runs until then.
+// If the run that found it had garbage in new memory, Confirm first finds out whether it needs that.
+func (t Triager) Confirm(finding *schemas.Finding, hadGarbage bool) error {
+	if order := t.coldOrder(finding, finding.Input); hadGarbage && !order.Unzeroed {
+		zeroed, err := t.run(order)
+		finding.Unzeroed = !bug.Same(finding, zeroed) && (zeroed == nil || !bug.Wanders(finding))
+		if err != nil {
+			return err
+		}
+	}
+	// Only several stacks tell which function has an endless loop, so any run that is stopped in one counts.
+	loose := *finding
+	if bug.Wanders(finding) {
+		loose.Stack, loose.Keys = nil, []string{""}
+	}
+	runs, agreeing, err := t.measure(&loose, t.coldOrder(finding, finding.Input))
+	finding.Reruns += runs
+	finding.Reproduced += len(agreeing)
+	if len(agreeing) > 0 {
+		finding.Replies = agreeing[0].Replies
+	}
+	bug.Settle(finding, agreeing)
+	return err
+}
+
+// measure repeats an order. It returns the number of runs, and what each showed that ended
+// in the finding's bug. With an error, those are the runs until then.
+func (t Triager) measure(finding *schemas.Finding, order driver.Order) (runs int, agreeing []*schemas.Finding, err error) {
+	wanted := reruns
+	if finding.Outcome == schemas.OutcomeHang {
+		wanted = hangReruns
+	}
+	for ; runs < wanted; runs++ {
+		again, err := t.run(order)
+		if err != nil {
+			return runs, agreeing, err
+		}
+		if t.same(finding, again) {
+			agreeing = append(agreeing, again)
+		} else if wanted == reruns {
+			// It has happened once, so even the first run that fails to show it proves it flaky.
+			wanted = flakyReruns
+		}
+	}
+	return runs, agreeing, nil
+}
+
+// ForkOnly reports whether a crash that Confirm saw in no fresh server is one that every forked copy has.
+func (t Triager) ForkOnly(finding *schemas.Finding) bool {
+	if finding.Reruns == 0 || finding.Reproduced > 0 || t.runner.Order(nil).Reset != schemas.ResetFork {
+		return false
+	}
+	order := t.coldOrder(finding, finding.Input)
+	order.Reset = schemas.ResetFork
+	runs, agreeing, err := t.measure(finding, order)
+	return err == nil && len(agreeing) == runs
+}
+
+// Retry runs the input of a time-out again, from a cold start and with more time. Only if that runs out too is it a hang.
+func (t Triager) Retry(timeout *driver.Result) (*driver.Result, error) {
+	return t.runner.Execute(t.coldOrder(&schemas.Finding{Unzeroed: timeout.Order.Unzeroed}, timeout.Order.Input))
+}
+
+// Hang returns the finding for a time-out. marks are the hits that only it had, and tell it from others if it has no stack.
+func Hang(timeout *driver.Result, marks schemas.Coverage) *schemas.Finding {
+	finding := timeout.Finding()
+	finding.Marks = marks
+	if len(finding.Stack) == 0 {
+		sum := sha256.Sum256(fmt.Append(nil, marks))
+		finding.Signature = fmt.Sprintf("%x", sum[:6])
+		finding.Keys = []string{finding.Signature}
+	}
+	return finding
+}

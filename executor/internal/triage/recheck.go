@@ -1,0 +1,123 @@
+package triage
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"statewalk/internal/bug"
+	"statewalk/schemas"
+)
+
+// A Recheck is what a finding's inputs do on this build.
+type Recheck struct {
+	Verdict schemas.Verdict
+	// Title is that of the crash or hang that they end in, if any, and Why the reason if it cannot tell.
+	Title, Why string
+	// Revision is the finding as it stands now. If the bug is still there, it has the present line numbers.
+	Revision *schemas.Finding
+}
+
+// A Build is the server that findings are rechecked on, as a driver.Server describes it.
+type Build interface {
+	Build() string
+	BlindTo(sanitizer string) (why string)
+}
+
+// Recheck runs the smallest and the original input of each bug from cold starts.
+func (t Triager) Recheck(bugs []*bug.Bug, build Build) ([]Recheck, error) {
+	smallest := make([]replay, len(bugs))
+	for i, b := range bugs {
+		var err error
+		smallest[i], err = t.replay(b.Best, b.Best.Input)
+		if err != nil {
+			return nil, err
+		}
+	}
+	rechecks := make([]Recheck, len(bugs))
+	for i, b := range bugs {
+		now := smallest[i]
+		// A fix may stop the smallest input and no more.
+		if now.again == nil {
+			original, err := t.replay(b.Best, b.First.Input)
+			if err != nil {
+				return nil, err
+			}
+			now.read = now.read || original.read
+			// The longer input may go on to another finding, which has a verdict of its own.
+			if !slices.ContainsFunc(smallest, func(other replay) bool { return other.again != nil && bug.Same(other.again, original.again) }) {
+				now.again = original.again
+			}
+		}
+		rechecks[i] = verdict(b.Best, now, build)
+		rechecks[i].Revision = revise(b.Best, now.again, rechecks[i].Verdict, build)
+	}
+	return rechecks, nil
+}
+
+// A replay is what came of an input of a finding.
+type replay struct {
+	// again is the crash or hang, or nil if the server survives.
+	again *schemas.Finding
+	// read says that the server took some of the input.
+	read bool
+}
+
+// replay runs an input as a finding's own was run, until it fails: 3 times at most, or 30 if the finding did not always reproduce.
+func (t Triager) replay(finding *schemas.Finding, input schemas.Input) (r replay, err error) {
+	runs := reruns
+	if finding.Reproduced < finding.Reruns {
+		runs *= flakyReruns
+	}
+	for ; runs > 0 && r.again == nil; runs-- {
+		order := t.coldOrder(finding, input)
+		if finding.Fault == bug.FaultExit {
+			order = order.ReportingExit()
+		}
+		result, err := t.runner.Execute(order)
+		if err != nil {
+			return r, fmt.Errorf("rechecking %s: %w", finding.Signature, err)
+		}
+		r = replay{again: result.Finding(), read: r.read || result.Read}
+	}
+	return r, nil
+}
+
+func verdict(finding *schemas.Finding, now replay, build Build) Recheck {
+	switch {
+	case now.again != nil && bug.Resembles(finding, now.again):
+		return Recheck{Verdict: schemas.VerdictStillThere, Title: now.again.Title}
+	case now.again != nil:
+		return Recheck{Verdict: schemas.VerdictDifferent, Title: now.again.Title}
+	case !now.read:
+		return Recheck{Verdict: schemas.VerdictUnknown, Why: "the server did not read the input"}
+	}
+	switch why := build.BlindTo(bug.Sanitizer(finding)); {
+	case why != "":
+		return Recheck{Verdict: schemas.VerdictUnknown, Why: why}
+	case finding.Reproduced == 0:
+		return Recheck{Verdict: schemas.VerdictUnproven}
+	}
+	return Recheck{Verdict: schemas.VerdictFixed}
+}
+
+func revise(finding, again *schemas.Finding, verdict schemas.Verdict, build Build) *schemas.Finding {
+	revision := *bug.Upgraded(finding)
+	revision.Build = build.Build()
+	revision.Rechecks++
+	// A build that cannot see a bug does not reopen it.
+	if verdict != schemas.VerdictUnknown || !finding.Verdict.Closes() {
+		revision.Verdict = verdict
+	}
+	if verdict != schemas.VerdictStillThere {
+		return &revision
+	}
+	if !slices.EqualFunc(again.Input, finding.Input, bytes.Equal) {
+		revision.Rounds, revision.Minimal = 0, false
+	}
+	if !bug.Wanders(finding) {
+		revision.Keys = again.Keys
+	}
+	takeOver(&revision, again)
+	return &revision
+}

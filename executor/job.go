@@ -1,0 +1,563 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"statewalk/executor/internal/driver"
+	"statewalk/executor/internal/feedback"
+	"statewalk/mutator"
+	"statewalk/schemas"
+)
+
+const (
+	// A job whose inputs turn out slow is cut short at overrun times its Time, but not before leastCut.
+	overrun, leastCut = 3, time.Second
+	// Where a loop picks the samples by their states, random ones get one part in randomShare of their usual time.
+	randomShare = 4
+	// maxFaults in a row end the campaign: the server no longer starts.
+	maxFaults = 5
+)
+
+// A job is a Job that is being carried out. It is the triage.Runner of its findings, so that it counts their executions too.
+type job struct {
+	*Executor
+	*schemas.Job
+	done schemas.JobDone
+	// mutants makes the inputs of a mutating job.
+	mutants *mutator.Mutator
+}
+
+// Run carries out a job and publishes its events. When the Server's context
+// ends, a mutating job is closed with the steps taken, and another is returned.
+func (e *Executor) Run(given *schemas.Job) error {
+	err := given.Check()
+	if given.Tries >= schemas.MaxTries {
+		err = fmt.Errorf("%d executors died or fell silent over it", given.Tries)
+	}
+	if err != nil {
+		e.server.Notify(fmt.Sprintf("warning: job %d is set aside, since %v", given.ID, err))
+		return e.Decline(given, schemas.FateSetAside)
+	}
+	e.readInbox()
+	j := &job{Executor: e, Job: given, done: schemas.JobDone{Job: given.ID, Inference: given.Inference, Task: given.Task}}
+	if j.Task.Mutates() {
+		err = j.tendFindings()
+	}
+	// The scheduler sizes jobs by their time, so minimising is no part of it.
+	start := time.Now()
+	if !j.Task.Mutates() {
+		err = j.runInputs()
+		if err != nil && e.server.Interrupted() {
+			return errors.Join(err, e.Decline(given, schemas.FateReturned))
+		} else if err != nil {
+			return errors.Join(err, e.Decline(given, schemas.FateLost))
+		}
+	} else if err == nil {
+		err = j.mutate()
+	}
+	j.done.Elapsed = time.Since(start)
+	e.minimising.Earn(j.done.Elapsed)
+	return errors.Join(err, e.publish(&j.done))
+}
+
+// Decline closes a job without running it.
+func (e *Executor) Decline(job *schemas.Job, fate schemas.Fate) error {
+	return e.publish(&schemas.JobDone{Job: job.ID, Inference: job.Inference, Task: job.Task, Fate: fate})
+}
+
+// runInputs is for a job that brings its own inputs, such as the seeds. It publishes each of them.
+func (j *job) runInputs() error {
+	start := time.Now()
+	var survivors []schemas.Input
+	for step, input := range j.Inputs {
+		// The scheduler waits for each of these, so a fault is not a reason to skip one.
+		for faults := 0; ; faults++ {
+			survived, err := j.runInput(j.runOf(step, input))
+			if err == nil {
+				if survived {
+					survivors = append(survivors, input)
+				}
+				break
+			}
+			// Its first run may work each time, and only the one with snapshots fail.
+			j.faults = max(j.faults, faults)
+			if err := j.tolerate(err); err != nil {
+				return err
+			}
+		}
+	}
+	if j.Task != schemas.TaskCalibrate || j.settings.Method != schemas.MethodLearned {
+		return nil
+	}
+	// The variants of the seeds get as long as the seeds have taken, and are numbered after them.
+	const leastForVariants = 5 * time.Second
+	return j.tolerate(runVariants(j, j.runOf(0, nil), survivors, max(time.Since(start), leastForVariants), func(execution *schemas.Execution, number int) error {
+		execution.Run.ID.Step = len(j.Inputs) + number
+		return j.emit(execution)
+	}))
+}
+
+// runInput runs one of them plainly, for its time and its outcome, and then with snapshots.
+func (j *job) runInput(run schemas.Run) (survived bool, err error) {
+	order := j.Order(run.Input).Patient()
+	plain, err := j.Execute(order)
+	if err != nil {
+		return false, err
+	}
+	// An input of the corpus that is run again for a later inference has had its check.
+	checked := run.Task == schemas.TaskConfirm || run.Inference > j.base && !j.coverage.IsNew(plain.Coverage)
+	if !plain.Survived() {
+		_, err = j.triage(run, plain)
+		order = j.Order(run.Input)
+	} else if !checked {
+		err = j.checkMemory(run)
+	}
+	if err != nil {
+		return false, err
+	}
+	traced := make([]*driver.Result, 1, schemas.CalibrationRuns)
+	if run.Task == schemas.TaskCalibrate {
+		traced = traced[:schemas.CalibrationRuns]
+	}
+	for i := range traced {
+		traced[i], err = j.Execute(order.Traced())
+		if err != nil {
+			return false, err
+		}
+	}
+	run.Reason, run.Elapsed = schemas.ReasonRequested, plain.Elapsed
+	for i, result := range traced {
+		run.ID.Repeat = i
+		if err := j.emit(result.Execution(run)); err != nil {
+			return false, err
+		}
+		if plain.Survived() && result.Survived() {
+			j.repeated(plain, result)
+		}
+	}
+	return plain.Survived(), nil
+}
+
+// mutate is for a job that makes its inputs. It runs them in place if it can, and forks the rest.
+func (j *job) mutate() error {
+	j.mutants = mutator.New(j.Job, j.dictionary)
+	deadline := time.Now().Add(max(leastCut, overrun*j.Time))
+	if j.Task == schemas.TaskCompare {
+		if err := j.tolerate(j.compare()); err != nil {
+			return err
+		}
+	}
+	finished, loops := false, j.server.Reset().Loops()
+	if loops && j.Time > 0 {
+		deadline = time.Now().Add(j.Time)
+	}
+	if loops && !j.tracesAll() {
+		// A few go the slow way first, to be sampled or checked for leaks.
+		err := j.forkSteps(deadline, func() bool { return j.sampleDue() || j.leakCheckDue() })
+		if err == nil {
+			finished, err = j.filterSteps(deadline)
+		}
+		if err := j.tolerate(err); err != nil {
+			return err
+		}
+	}
+	if err := j.forkSteps(deadline, func() bool { return !finished }); err != nil {
+		return err
+	}
+	j.done.Exhausted = j.nextStep() >= j.mutants.Steps()
+	return nil
+}
+
+// compare runs the parent to see what the server compares its messages with. Mutation then tries those values.
+func (j *job) compare() error {
+	const maxPerJob, maxTokens = 128, 4096
+	end := j.Position + min(max(j.Span, 0), len(j.Parent)-j.Position)
+	result, err := j.Execute(j.Order(j.Parent[:end]).Patient().Comparing(j.Position))
+	if err != nil {
+		return err
+	}
+	// The parent is cut short here, and the server may not survive a client that hangs up at that point.
+	if !result.Survived() {
+		if _, err := j.triage(j.runOf(schemas.MaxSteps, j.Parent[:end]), result); err != nil {
+			return err
+		}
+	}
+	for _, token := range j.mutants.Compared(j.server.WithoutSecrets(result.Comparisons)) {
+		if !j.tokens[string(token)] && len(j.done.Tokens) < maxPerJob && len(j.tokens) < maxTokens {
+			j.tokens[string(token)] = true
+			j.done.Tokens = append(j.done.Tokens, token)
+		}
+	}
+	return nil
+}
+
+// filterSteps runs the next steps in place until the deadline, and then forks the candidates among them.
+// It is not finished if the server refused a loop, which leaves the other steps to forks.
+func (j *job) filterSteps(deadline time.Time) (finished bool, err error) {
+	start := time.Now()
+	f := newFilter(j)
+	finished, err = f.run(deadline)
+	j.selector.Earn(time.Since(start), j.Job)
+	err = j.tolerate(err)
+	// Crashes are too precious to wait for trimming, which a stop may interrupt.
+	if err == nil {
+		err = j.forkCandidates(f.takeCrashes())
+	}
+	if err == nil {
+		err = j.tolerate(f.trimAll())
+	}
+	if err == nil {
+		err = j.forkCandidates(f.candidates)
+	}
+	elapsed := time.Since(start)
+	j.checks.Fuzzed(elapsed)
+	if len(j.watchedPlaces()) > 0 {
+		elapsed /= randomShare
+	}
+	j.sampler.Note(elapsed, nil, j.Job)
+	return finished, err
+}
+
+func (j *job) forkCandidates(candidates []candidate) error {
+	for _, c := range candidates {
+		if err := j.tolerate(j.forkCandidate(c)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// forkCandidate runs a candidate over the socket, unless an earlier one has used up its novelty or the time for that.
+func (j *job) forkCandidate(c candidate) error {
+	start := time.Now()
+	if c.Crashed() {
+		return j.forkCrash(c)
+	}
+	if !c.Finished() {
+		defer func() { j.forkCost += (time.Since(start) - j.forkCost) / 8 }()
+		return j.fork(c.run)
+	}
+	novelty := j.selector.Select(&j.coverage, c.News, c.State, c.Transition)
+	defer func() { j.selector.Charge(novelty, time.Since(start)) }()
+	switch {
+	case novelty == feedback.NewState || novelty == feedback.NewTransition:
+		traced, err := j.Execute(j.Order(c.run.Input).Traced())
+		if err == nil {
+			_, err = j.evaluate(c.run, traced)
+		}
+		return err
+	case novelty == feedback.NothingNew && (c.Digest == 0 || len(c.News) > 0):
+		return nil
+	}
+	// It has new coverage, or was given a digest to check the reset with.
+	forked, err := j.forkAlike(c)
+	if err != nil {
+		return err
+	}
+	return j.evaluateCandidate(c, forked, novelty == feedback.NewEdges)
+}
+
+func (j *job) forkCrash(c candidate) error {
+	if signature := j.bugs.ForkedIn(j.ID, c.Digest); signature != "" {
+		j.done.Crashes++
+		j.countHit(signature)
+		return nil
+	}
+	forked, err := j.forkAlike(c)
+	if err != nil {
+		return err
+	}
+	if forked.Survived() {
+		return j.evaluateCandidate(c, forked, true)
+	}
+	_, err = j.triage(c.run, forked)
+	if err == nil && forked.Outcome == schemas.OutcomeCrash {
+		j.bugs.AddStack(c.Digest, forked.Finding(), j.ID)
+	}
+	return err
+}
+
+// forkAlike forks a candidate as it was run in place, and tells the server whether the two agree.
+// If they do not, that counts against the reset only if a second fork goes as the first did.
+func (j *job) forkAlike(c candidate) (*driver.Result, error) {
+	order := j.Order(c.run.Input)
+	order.Replies, order.Unzeroed = true, c.unzeroed
+	forked, err := j.Execute(order)
+	if err != nil {
+		return nil, err
+	}
+	agreed := c.AgreesWith(forked)
+	if !agreed {
+		again, err := j.Execute(order)
+		if err != nil || !again.AnswersLike(forked) {
+			return forked, err
+		}
+		j.done.Differed++
+	}
+	if j.server.NoteAgreement(agreed) {
+		err = j.publish(j.server.Ready())
+	}
+	return forked, err
+}
+
+// evaluateCandidate is evaluate for the fork of a candidate. New hit counts alone are worth a check of memory only for leaks.
+func (j *job) evaluateCandidate(c candidate, forked *driver.Result, newEdges bool) (err error) {
+	// Coverage is taken only from runs with zeroed memory.
+	if usual := j.Order(c.run.Input); forked.Survived() && forked.Order.Unzeroed != usual.Unzeroed {
+		forked, err = j.Execute(usual)
+		if err != nil {
+			return err
+		}
+	}
+	reason, err := j.evaluate(c.run, forked)
+	if err == nil && reason == schemas.ReasonCoverage && (newEdges || j.server.FindsLeaks()) {
+		err = j.checkMemory(c.run)
+	}
+	j.coverage.Forked(c.News)
+	return err
+}
+
+// forkSteps takes the next steps one execution at a time, for as long as more says.
+func (j *job) forkSteps(deadline time.Time, more func() bool) error {
+	for ; j.nextStep() < j.endStep() && more() && (j.done.Steps == 0 || time.Now().Before(deadline)); j.done.Steps++ {
+		run, ok := j.mutant(j.nextStep())
+		if !ok {
+			continue
+		}
+		j.countOperators(run.Operators)
+		if err := j.tolerate(j.fork(run)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fork runs a mutated input over the socket, and publishes it if it is a finding, has new coverage or is sampled.
+func (j *job) fork(run schemas.Run) error {
+	order := j.Order(run.Input)
+	if j.tracesAll() || j.sampleDue() {
+		order = order.Traced()
+	} else if feedback.UnzeroedStep(j.Job, run.ID.Step) && !order.Unzeroed {
+		if again, err := j.forkUnzeroed(run); !again || err != nil {
+			return err
+		}
+	}
+	start := time.Now()
+	result, err := j.Execute(order)
+	if err != nil {
+		return err
+	}
+	j.sampler.Note(result.Elapsed, result.Trace, j.Job)
+	reason, err := j.evaluate(run, result)
+	j.checks.Fuzzed(time.Since(start))
+	switch {
+	case err != nil:
+	case reason == schemas.ReasonCoverage:
+		err = j.checkMemory(run)
+	case reason == schemas.ReasonSample && j.leakCheckDue():
+		start = time.Now()
+		err = j.checkMemory(run)
+		j.checks.PayLeak(time.Since(start))
+	}
+	return err
+}
+
+// forkUnzeroed runs an input with garbage in new memory. It reports whether the input must run again
+// without, since it has new coverage, and that is taken only from runs with zeroed memory.
+func (j *job) forkUnzeroed(run schemas.Run) (again bool, err error) {
+	order := j.Order(run.Input)
+	order.Unzeroed = true
+	result, err := j.Execute(order)
+	if err != nil {
+		return false, err
+	}
+	j.sampler.Note(result.Elapsed, nil, j.Job)
+	result, err = j.triage(run, result)
+	return err == nil && result.Survived() && j.coverage.IsNew(result.Coverage), err
+}
+
+// evaluate publishes what an execution of a mutated input is worth. It returns ReasonFinding if the
+// server did not survive it, ReasonCoverage for new coverage, and otherwise ReasonSample.
+func (j *job) evaluate(run schemas.Run, first *driver.Result) (schemas.Reason, error) {
+	run.Reason, run.Elapsed = schemas.ReasonSample, first.Elapsed
+	published := j.done.Published
+	result, err := j.triage(run, first)
+	switch {
+	case err != nil || j.done.Published > published:
+		return schemas.ReasonFinding, err
+	case !result.Survived():
+		return schemas.ReasonFinding, j.emitIfTraced(run, first)
+	case !j.coverage.IsNew(result.Coverage):
+		return schemas.ReasonSample, j.emitIfTraced(run, result)
+	}
+
+	// Run it again before believing it. One of the two runs has snapshots, and the other gives the time.
+	order := j.Order(run.Input)
+	if result.Trace == nil {
+		order = order.Traced()
+	}
+	again, err := j.Execute(order)
+	if err != nil {
+		return "", err
+	}
+	if again.Outcome == schemas.OutcomeCrash {
+		_, err = j.triage(run, again)
+		return schemas.ReasonFinding, err
+	}
+	traced := again
+	if again.Trace == nil {
+		traced = result
+		run.Elapsed = again.Elapsed
+	}
+	if again.Survived() {
+		traced.Coverage = j.repeated(result, again)
+		if j.coverage.IsNew(traced.Coverage) {
+			run.Reason = schemas.ReasonCoverage
+		}
+	}
+	// Snapshots that were taken only for coverage that did not repeat are no sample.
+	if run.Reason != schemas.ReasonCoverage && traced == again {
+		return run.Reason, nil
+	}
+	return run.Reason, j.emit(traced.Execution(run))
+}
+
+// repeated returns the hits that two runs of an input share, and counts the edges of the others as unstable.
+func (j *job) repeated(first, second *driver.Result) schemas.Coverage {
+	both, unstable := j.coverage.Repeated(first.Coverage, second.Coverage)
+	j.done.Unstable = append(j.done.Unstable, unstable...)
+	return both
+}
+
+// checkMemory runs an input that the server has survived once more, to look for uninitialised reads and leaks.
+func (j *job) checkMemory(run schemas.Run) error {
+	start, order := time.Now(), j.Order(run.Input)
+	order.Unzeroed, order.Leaks = true, j.server.FindsLeaks()
+	cold := j.checks.ColdDue(start)
+	if cold || order.Leaks {
+		order = order.Patient()
+	}
+	if cold {
+		order.Reset = schemas.ResetCold
+		defer func() { j.checks.PayCold(start, time.Since(start)) }()
+	}
+	result, err := j.Execute(order)
+	if err == nil {
+		_, err = j.triage(run, result)
+	}
+	return err
+}
+
+// emit publishes an execution, and for the other executors what it adds to the coverage of the corpus.
+func (j *job) emit(execution *schemas.Execution) error {
+	execution.Method = j.settings.Method
+	if err := j.publish(execution); err != nil {
+		return err
+	}
+	j.done.Published++
+	run := execution.Run
+	kept := run.Reason == schemas.ReasonCoverage || run.Task == schemas.TaskCalibrate || run.Task == schemas.TaskImport
+	if !kept || run.Inference < j.base || run.Outcome != schemas.OutcomeOK || run.ID.Repeat > 0 {
+		return nil
+	}
+	if fresh := j.coverage.Add(run.Coverage); len(fresh) > 0 {
+		return j.publish(&schemas.Covered{Inference: j.base, Coverage: fresh})
+	}
+	return nil
+}
+
+func (j *job) emitIfTraced(run schemas.Run, result *driver.Result) error {
+	if result.Trace == nil {
+		return nil
+	}
+	return j.emit(result.Execution(run))
+}
+
+// Order returns the usual way to run an input.
+func (j *job) Order(input schemas.Input) driver.Order { return j.server.Order(input) }
+
+// Execute runs an input and counts it. Its error is a fault.
+func (j *job) Execute(order driver.Order) (*driver.Result, error) {
+	result, err := j.server.Execute(order)
+	if err != nil {
+		return nil, fault{err}
+	}
+	j.readInbox()
+	j.faults = 0
+	j.done.Executions++
+	j.done.Messages += result.Delivered
+	return result, nil
+}
+
+// A fault is an execution that statewalk failed to carry out.
+type fault struct{ error }
+
+func (f fault) Unwrap() error { return f.error }
+
+// tolerate drops the error of a single fault, so that no one execution ends a campaign.
+func (j *job) tolerate(err error) error {
+	if !errors.As(err, &fault{}) || errors.Is(err, driver.ErrRebuilt) || j.server.Interrupted() {
+		return err
+	}
+	j.done.Faults++
+	j.faults++
+	if j.faults >= maxFaults {
+		return fmt.Errorf("%d executions in a row could not be carried out: %w", j.faults, err)
+	}
+	j.server.Notify(fmt.Sprintf("restarting the sandbox after a failed execution: %v", err))
+	return nil
+}
+
+func (j *job) nextStep() int { return j.Start + j.done.Steps }
+
+func (j *job) endStep() int { return min(j.Start+j.Count, j.mutants.Steps()) }
+
+func (j *job) sampleDue() bool { return j.samples() && j.sampler.Due(j.Job) }
+
+func (j *job) leakCheckDue() bool { return j.server.FindsLeaks() && j.checks.LeakDue() }
+
+func (j *job) runOf(step int, input schemas.Input) schemas.Run {
+	return schemas.Run{
+		ID: schemas.ExecutionID{Job: j.ID, Step: step}, Inference: j.Inference, Task: j.Task,
+		Entry: j.Entry, Target: j.Target, Input: input,
+	}
+}
+
+// mutant returns the run for a step, or false if the mutator declines that one.
+func (j *job) mutant(step int) (schemas.Run, bool) {
+	input, operators, ok := j.mutants.Input(step)
+	run := j.runOf(step, input)
+	run.Operators = operators
+	return run, ok
+}
+
+// countOperators counts an input once for each operator, however often that was applied.
+func (j *job) countOperators(operators []string) {
+	for i, name := range operators {
+		if slices.Contains(operators[:i], name) {
+			continue
+		}
+		at, found := slices.BinarySearchFunc(j.done.Operators, name, func(use schemas.OperatorUse, name string) int {
+			return strings.Compare(use.Name, name)
+		})
+		if !found {
+			j.done.Operators = slices.Insert(j.done.Operators, at, schemas.OperatorUse{Name: name})
+		}
+		j.done.Operators[at].Inputs++
+	}
+}
+
+// countHit counts an input that ran into a finding. With no signature, it ran into none.
+func (j *job) countHit(signature string) {
+	if signature == "" {
+		return
+	}
+	if j.done.Hits == nil {
+		j.done.Hits = map[string]int{}
+	}
+	j.done.Hits[signature]++
+}
