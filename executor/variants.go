@@ -26,9 +26,9 @@ func (s *Server) Probe(inputs []schemas.Input, budget time.Duration, take func(*
 // the time is used up, or after some that crash or hang: fuzzing will find those again, and triage them.
 func runVariants(runner triage.Runner, run schemas.Run, inputs []schemas.Input, budget time.Duration, take func(*schemas.Execution, int) error) error {
 	const mostFailures = 3
-	run.Reason, run.ID.Repeat = schemas.ReasonProbe, 1
+	run.Reason, run.ID.Repeat = schemas.ReasonVariant, 1
 	start, failures := time.Now(), 0
-	for number, variant := range mutator.Probes(inputs) {
+	for number, variant := range mutator.Variants(inputs) {
 		if time.Since(start) > budget || failures == mostFailures {
 			break
 		}
