@@ -2,7 +2,7 @@
 // the findings and the job's counts. It assigns no state: snapshots are published raw, for the analyzer.
 //
 // [Open] starts a [Server], which commands also use on its own. An [Executor] carries out jobs on one. Read job.go
-// first: it has the way of a job from top to bottom, and calls on three parts, none of which calls back.
+// first: it has the way of a job from top to bottom, and calls on three parts. None of them knows this package.
 //
 //   - internal/driver starts and resets the server, and runs one input over its socket, or a batch in place.
 //   - internal/feedback decides what is new, and what is worth more time.

@@ -53,7 +53,8 @@ func (e *Executor) Run(given *schemas.Job) error {
 		err = j.runInputs()
 		if err != nil && e.server.Interrupted() {
 			return errors.Join(err, e.Decline(given, schemas.FateReturned))
-		} else if err != nil {
+		}
+		if err != nil {
 			return errors.Join(err, e.Decline(given, schemas.FateLost))
 		}
 	} else if err == nil {

@@ -1,4 +1,4 @@
-// Takes the same way for every message, so that no trial has news. Over TCP, a thread blocks in each read.
+// Takes the same way for every message, so that no input shows anything new. Over TCP, a thread blocks in each read.
 #include <arpa/inet.h>
 #include <poll.h>
 #include <pthread.h>

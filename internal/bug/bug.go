@@ -1,7 +1,3 @@
-// Package bug tells which crashes and hangs are one bug.
-//
-// A bug is a class of fault at a line of the server's own code. The callers do
-// not count, unless that line is in a helper: then the bug is at the call.
 package bug
 
 import (
@@ -32,6 +28,7 @@ func Identify(f *schemas.Finding, own int, cause string) {
 	f.Signature = f.Keys[0]
 }
 
+// locate chooses the frame to blame, and makes the title and the keys from it.
 func locate(f *schemas.Finding, own int, c class) {
 	stack := f.Stack
 	f.Blamed = blame(stack, own, c)
@@ -44,11 +41,11 @@ func locate(f *schemas.Finding, own int, c class) {
 	case Wanders(f):
 		f.Title, f.Keys = f.Fault+" in "+place(blamed), []string{functionKey(c, blamed)}
 		if f.Blamed+1 < len(stack) {
-			// If the loop turns out to be in the caller, this key alone is kept.
+			// Settle keeps this key if it moves the blame to the caller, so that another time-out in this callee is recognised.
 			f.Keys = append(f.Keys, key(c, Function(blamed), Function(stack[f.Blamed+1])))
 		}
 	case len(recursion) > 0 && slices.Contains([]string{"SIGSEGV", "SIGBUS", "stack-overflow"}, f.Fault):
-		// The stack ends wherever it happens to, and the input chooses among the cycles.
+		// Where the stack runs out is chance, and the input chooses the way round the cycle. So each of its functions is a key.
 		f.Blamed, f.Keys = recursion[0], nil
 		f.Title = f.Fault + " in " + place(stack[f.Blamed]) + ", by unbounded recursion"
 		for _, at := range recursion {
@@ -59,12 +56,13 @@ func locate(f *schemas.Finding, own int, c class) {
 		f.Title += ", called from " + place(caller)
 		f.Keys = []string{lineKey(c+" for "+class(Function(caller)), blamed), weak + f.Keys[0]}
 	case dangles(f):
-		// One dangling pointer may be used in many places. The first line may be the sanitizer's own.
+		// One dangling pointer may be used in many places, so the calls that freed it are a key too.
+		// A single line says nothing, since it may be the sanitizer's own.
 		if lines := freeing(f.Output); len(lines) > 1 {
 			f.Keys = append(f.Keys, key("freed", lines...))
 		}
 	case f.Fault == faultSmashing || c == classAccess && host(stack, own) == len(stack)-1:
-		// The return address is overwritten. Where that shows depends on what else was.
+		// The return address is overwritten. The line where that shows depends on what else was, so the function comes first.
 		f.Keys = slices.Insert(f.Keys, 0, functionKey("smashed", stack[host(stack, own)]))
 	}
 }
@@ -73,7 +71,8 @@ func dangles(f *schemas.Finding) bool {
 	return f.Fault == "heap-use-after-free" || f.Fault == "double-free"
 }
 
-// weak marks a key that matches the same key without the mark, and no other weak one.
+// weak marks a key that matches the same key without the mark, and no other weak one. It keeps apart two
+// callers that lend a function a short buffer, while each still matches a crash there that names no caller.
 const weak = "~"
 
 // partners returns the keys that match a key.
@@ -155,7 +154,8 @@ func Same(f, again *schemas.Finding) bool {
 	return same(f, again, func(key string) string { return key })
 }
 
-// Keeps is Same for a smaller input, which must not move on to another use of a dangling pointer: the ID names the first.
+// Keeps is Same for a smaller input. That must not move on to another use of a
+// dangling pointer, since the finding's ID names the line of the use that was found first.
 func Keeps(f, again *schemas.Finding) bool {
 	return Same(f, again) && (!dangles(f) || slices.Contains(Upgraded(f).Keys, again.Signature))
 }

@@ -41,7 +41,7 @@ type symptom struct {
 	class class
 }
 
-// symptoms are tried in order. None lets a value into the fault.
+// symptoms are tried in order. No group takes in a number or an address, which would differ from input to input.
 var symptoms = []symptom{
 	{regexp.MustCompile(`SUMMARY: (?:Address|Memory)Sanitizer: ([a-zA-Z][a-zA-Z-]+)`), "", classAccess},
 	{regexp.MustCompile(`ERROR: AddressSanitizer: (?:attempting )?([a-zA-Z-]+)`), "", classAccess},
@@ -76,11 +76,14 @@ func diagnose(f *schemas.Finding, cause string) (string, class) {
 		return unix.SignalName(signal), classArithmetic
 	case unix.SIGABRT:
 		for _, s := range symptoms {
-			if matches := s.pattern.FindAllSubmatch(f.Output, -1); s.fault != "" && len(matches) > 0 {
-				return s.fault, s.class
-			} else if len(matches) > 0 {
-				return strings.TrimSpace(string(matches[len(matches)-1][1])), s.class
+			matches := s.pattern.FindAllSubmatch(f.Output, -1)
+			if len(matches) == 0 {
+				continue
 			}
+			if s.fault != "" {
+				return s.fault, s.class
+			}
+			return strings.TrimSpace(string(matches[len(matches)-1][1])), s.class
 		}
 	}
 	return unix.SignalName(signal), classAbort

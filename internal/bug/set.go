@@ -55,13 +55,14 @@ func (s *Set) Add(f *schemas.Finding, at time.Time) *Bug {
 		s.bySignature, s.byKey = map[string]*Bug{}, map[string]*Bug{}
 	}
 	b := &Bug{First: f, Best: f, Found: at}
-	s.bugs, s.bySignature[f.Signature], s.byKey[f.Signature] = append(s.bugs, b), b, b
+	s.bugs = append(s.bugs, b)
+	s.bySignature[f.Signature], s.byKey[f.Signature] = b, b
 	s.index(b, f)
 	return b
 }
 
 // index takes in the keys of every revision, since a rebuild gives a bug new ones.
-// A line may then be the one that another bug had.
+// Its line may then be the one that another bug had, so the keys of a recheck win.
 func (s *Set) index(b *Bug, f *schemas.Finding) {
 	for _, key := range Upgraded(f).Keys {
 		if s.byKey[key] == nil || f.Verdict == schemas.VerdictStillThere {

@@ -44,7 +44,7 @@ type coldRuns struct {
 	first, last *Result
 }
 
-// chooseReset takes the fastest reset under which each seed, run twice, goes as it does from a cold start.
+// chooseReset takes the fastest reset under which each seed, run twice, goes as it does in two cold starts.
 func (s *Server) chooseReset(seeds []schemas.Seed) error {
 	cold, err := s.compareForks(seeds)
 	if err != nil || s.reset != schemas.ResetFork {

@@ -97,7 +97,7 @@ func (b *Bugs) Suspect(timeout *schemas.Finding) bool {
 	return true
 }
 
-// AddSlow takes the marks of a time-out that was no accident, whether or not the input ends in the end.
+// AddSlow takes the marks of a time-out that was no accident, whether the input hangs or is only slow.
 func (b *Bugs) AddSlow(marks schemas.Coverage) { b.hung.Add(marks) }
 
 // HangWith returns the build's first hang that has one of the marks, or nil.

@@ -1,6 +1,7 @@
 package feedback
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -30,4 +31,76 @@ func TestSamplerKeepsToBothBudgets(t *testing.T) {
 			t.Errorf("%d samples, want about %d", samples, want)
 		}
 	}
+}
+
+// once returns the coverage of edges that each ran once.
+func once(edges ...uint32) (hits schemas.Coverage) {
+	for _, edge := range edges {
+		hits = append(hits, schemas.NewHit(edge, 1))
+	}
+	return hits
+}
+
+func TestAHitThatFailsToRepeatTwiceIsNoise(t *testing.T) {
+	var c Coverage
+	c.Add(once(1, 2))
+	both, unstable := c.Repeated(once(1, 2, 3, 4), once(1, 3))
+	if !slices.Equal(both, once(1, 3)) || !slices.Equal(unstable, []uint32{2}) || !c.IsNew(once(4)) {
+		t.Errorf("%v repeat, and %v are unstable", both, unstable)
+	}
+	if _, unstable := c.Repeated(once(1), once(1, 2, 4)); len(unstable) > 0 || c.IsNew(once(4)) || !c.IsNew(once(3)) {
+		t.Errorf("the second time, %v are unstable, and edge 4 is new: %v", unstable, c.IsNew(once(4)))
+	}
+}
+
+func TestLoopsStopReportingAHitThatForksNeverHave(t *testing.T) {
+	var c Coverage
+	c.Add(once(1))
+	for _, want := range [][]byte{{0, 1, 0, 0}, {0, 1, 0, 1}} {
+		c.Forked(once(1, 3))
+		if got := c.LoopMap(4); !slices.Equal(got, want) || !c.IsNew(once(3)) {
+			t.Errorf("the map is %v, want %v", got, want)
+		}
+	}
+}
+
+func TestAKnownCrashIsForkedEverMoreSeldom(t *testing.T) {
+	const stack = 7
+	var b Bugs
+	finding := &schemas.Finding{Outcome: schemas.OutcomeCrash, Signature: "a", Keys: []string{"a"}}
+	b.Add(finding, time.Time{})
+	b.AddStack(stack, finding, 1)
+	var forked []int
+	for hit := 1; hit <= 20; hit++ {
+		if b.Recognise(stack) != "a" {
+			forked = append(forked, hit)
+		}
+	}
+	if !slices.Equal(forked, []int{1, 2, 4, 8, 16}) || b.IsNew(finding) || b.ForkedIn(1, stack) != "a" || b.ForkedIn(2, stack) != "" {
+		t.Errorf("hits %v are forked", forked)
+	}
+}
+
+func TestAStateIsSelectedOnceAndOnlyWhileThereIsTime(t *testing.T) {
+	var c Coverage
+	var s Selector
+	job := &schemas.Job{Inference: 1}
+	want := func(news schemas.Coverage, state uint16, want Novelty) {
+		t.Helper()
+		if got := s.Select(&c, news, state, 0); got != want {
+			t.Errorf("%v and state %d give %v, want %v", news, state, got, want)
+		}
+	}
+	c.Add(once(1))
+	s.Begin(job)
+	want(once(2), 5, NewEdges)
+	want(schemas.Coverage{schemas.NewHit(1, 2)}, 5, NewCounts)
+	want(once(1), 5, NewState)
+	want(nil, 5, NothingNew)
+	s.Charge(NewState, advance)
+	want(nil, 6, NothingNew)
+	s.Earn(time.Second, job)
+	want(nil, 6, NewState)
+	s.Begin(&schemas.Job{Inference: 2})
+	want(nil, 5, NewState)
 }

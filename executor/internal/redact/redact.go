@@ -1,4 +1,6 @@
-// Package redact masks secret values in what a server has said, printed or kept in its memory.
+// Package redact masks secret values in what a server has said, printed or kept in its memory. Wherever six or more
+// bytes of a value stand in a row, each becomes *. Shorter values, paths that exist, and values that the server
+// has encoded stay as they are.
 package redact
 
 import (
@@ -12,7 +14,7 @@ import (
 )
 
 const (
-	// window is how much of a secret gives it away. Parts count too, since a buffer that is
+	// window is how many bytes of a secret give it away. Parts count too, since a buffer that is
 	// used again keeps the end of one. Shorter values, such as 1 or UTC, turn up everywhere by chance.
 	window = 6
 	// filler takes the place of each byte, so that lengths and offsets stay.
