@@ -19,13 +19,13 @@ import (
 type Address struct {
 	// URLs are separated by commas. One may hold a user and a password, or a token.
 	URLs string
-	// The others are files. Credentials holds a JWT and its key, and Password that of User.
+	// All but User are paths of files. Password holds that of User, and Credentials a JWT and its key.
 	User, Password, Credentials, NKey string
-	// Authority vouches for the servers, and Certificate and Key for this client.
+	// Authority is the CA of the servers' certificates. Certificate and Key are this client's own.
 	Authority, Certificate, Key string
 }
 
-// Check looks at no file. Its errors quote nothing that could be part of a password.
+// Check validates the URLs, and that flags come in their pairs. It reads no file, and its errors quote nothing that could be part of a password.
 func (a Address) Check() error {
 	for each := range strings.SplitSeq(a.URLs, ",") {
 		if _, err := parseURL(each); err != nil {

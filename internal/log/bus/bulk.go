@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -27,8 +28,8 @@ const bodyHeader = "Statewalk-Body"
 // mutatedHeader marks the message of an execution whose input came from the mutator.
 const mutatedHeader = "Statewalk-Mutated"
 
-// freshness is for how long after a body its message may be sent to a cluster.
-// Later, an eviction may have taken the body, or the server forgotten the message's ID.
+// freshness is how long after storing a body its message may still be sent to a cluster. After that, an eviction
+// may have taken the body, or the server may have forgotten the message's ID, so the body is stored anew.
 func (l *Log) freshness() time.Duration { return min(2*l.Lease(), duplicateWindow/2) }
 
 // storeExecution stores an execution once, however long the cluster is away.
@@ -42,8 +43,8 @@ func (l *Log) storeExecution(ctx context.Context, data []byte, mutated bool) (ui
 		if err != nil {
 			return 0, err
 		}
-		// The search comes after the body, which waits for a quorum. Before, a leader
-		// that is cut off could answer it, and the answer would be old when it is used.
+		// An earlier attempt may have got through. The search for it follows the storing of the body, which needs a
+		// quorum. Before that, a leader that is cut off could answer, and its answer would be stale.
 		if sent {
 			var sequence uint64
 			sequence, from, err = l.findExecution(ctx, from, id)
@@ -96,7 +97,7 @@ func (l *Log) storeBody(ctx context.Context, data []byte) (*nats.Msg, error) {
 	return msg, nil
 }
 
-// walkExecutions visits their messages without fetching their bodies.
+// walkExecutions visits the executions' messages without fetching their bodies.
 func (l *Log) walkExecutions(ctx context.Context, from schemas.Position, visit func(delivery)) error {
 	_, err := l.walk(ctx, from, []schemas.Kind{schemas.KindExecution}, func(_ *cursor, d delivery) (schemas.Position, error) {
 		visit(d)
@@ -134,7 +135,7 @@ func parseBodyHeader(header nats.Header) (checksum uint64, parts []uint64, err e
 // A bodyReader fetches bodies, a batch ahead of the one that is asked for.
 type bodyReader struct {
 	log *Log
-	// batch is how many are fetched at most.
+	// batch is the most that one request fetches. ahead has those of the last request, by their sequence.
 	batch int
 	ahead map[uint64][]byte
 	// unanswered is when a replica last left a request without an answer.
@@ -175,7 +176,7 @@ func (r *bodyReader) part(ctx context.Context, sequence uint64) ([]byte, error) 
 		if data, ok := r.ahead[sequence]; ok {
 			return data, nil
 		}
-		// Any replica may have answered, and one that lags has not all.
+		// The answer may have come from a replica that lags.
 		if r.log.remote {
 			if data, err := r.log.fromLeader(ctx, sequence); data != nil || err != nil {
 				return data, err
@@ -190,18 +191,18 @@ func (r *bodyReader) part(ctx context.Context, sequence uint64) ([]byte, error) 
 			return nil, fmt.Errorf("%w: its body is missing from the store, or unreadable", schemas.ErrDamaged)
 		}
 		// A leader that has just been elected may not have applied all that it has.
-		if err := pause(ctx, time.Second); err != nil {
+		if err := wait.Sleep(ctx, time.Second); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// prefetch may bring nothing from a cluster. That gives each request to a replica
-// at random, and for a minute or so also to one that is cut off.
+// prefetch fills r.ahead, but may bring nothing from a cluster. A cluster gives each request to a replica at random,
+// for a minute or so also to one that is cut off. So after a request without an answer, only the leader is asked.
 func (r *bodyReader) prefetch(ctx context.Context, from uint64) error {
 	const patience, leaderOnly = 2 * time.Second, 30 * time.Second
 	if !r.log.remote {
-		return r.log.insist(ctx, func(ctx context.Context) error { return r.fetch(ctx, from) })
+		return r.log.retry(ctx, func(ctx context.Context) error { return r.fetch(ctx, from) })
 	}
 	if time.Since(r.unanswered) > leaderOnly {
 		attempt, cancel := context.WithTimeout(ctx, patience)
@@ -213,7 +214,8 @@ func (r *bodyReader) prefetch(ctx context.Context, from uint64) error {
 	return ctx.Err()
 }
 
-// fromLeader returns nil for a part that is missing. jetstream would ask any replica of this stream.
+// fromLeader asks the stream's leader for a part, and returns nil if that is missing. It makes the request by hand,
+// since jetstream's GetMsg would ask any replica of a stream that allows direct gets.
 func (l *Log) fromLeader(ctx context.Context, sequence uint64) ([]byte, error) {
 	msg, err := l.found(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
 		reply, err := l.js.Conn().RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+bulkName(l.campaign), fmt.Appendf(nil, `{"seq":%d}`, sequence))

@@ -17,13 +17,14 @@ import (
 // maxParts bounds one fold of a checkpoint to 2 GiB.
 const maxParts = 4096
 
-// A head completes a checkpoint, after its parts. Only the latest is kept.
+// A head lists the parts of a checkpoint. It is stored after them, so a checkpoint appears whole or not at all.
 type head struct {
 	Position schemas.Position `json:"position"`
 	// Nanoseconds is the time of the event at Position. After a power cut, the log may have another there.
-	Nanoseconds int64                             `json:"nanoseconds"`
-	Folds       map[string][]part                 `json:"folds"`
-	Floors      map[schemas.Kind]schemas.Position `json:"floors"`
+	Nanoseconds int64             `json:"nanoseconds"`
+	Folds       map[string][]part `json:"folds"`
+	// Floors has each queue's QueueState.Floor, from which a consumer that was lost starts again.
+	Floors map[schemas.Kind]schemas.Position `json:"floors"`
 }
 
 // A part is up to chunkSize bytes of a fold, compressed if that helps.
@@ -33,7 +34,8 @@ type part struct {
 	Checksum uint32 `json:"checksum"`
 }
 
-// head returns the zero head if there is none that fits the log. sequence is that of the latest in any case.
+// head returns the latest head, or the zero head if that is damaged or of events that the log has lost.
+// sequence is its place in the stream in either case.
 func (l *Log) head(ctx context.Context) (h head, sequence uint64, err error) {
 	msg, err := l.last(ctx, l.checkpoints, schemas.CheckpointSubject(l.campaign, "head"))
 	if msg == nil {
@@ -106,9 +108,9 @@ func (l *Log) storeParts(ctx context.Context, fold []byte) (parts []part, err er
 	return parts, nil
 }
 
-// purge removes the messages before a sequence, which must not be 0.
+// purge removes the messages before a sequence. That must not be 0, which JetStream takes for "all".
 func (l *Log) purge(ctx context.Context, stream jetstream.Stream, end uint64) error {
-	return l.insist(ctx, func(ctx context.Context) error { return stream.Purge(ctx, jetstream.WithPurgeSequence(end)) })
+	return l.retry(ctx, func(ctx context.Context) error { return stream.Purge(ctx, jetstream.WithPurgeSequence(end)) })
 }
 
 // Checkpointed is the position up to which the checkpoint has the named fold, or 0.

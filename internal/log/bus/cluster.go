@@ -31,7 +31,7 @@ const (
 	reconnectPause = 250 * time.Millisecond
 	// commandPatience outlasts the election of a leader.
 	commandPatience = 30 * time.Second
-	// routedWindow is the duplicate window here: a broken route between servers can hold a message for 90 s.
+	// routedWindow is the duplicate window on a cluster: a broken route between servers can hold a message for 90 s.
 	routedWindow = 2 * time.Minute
 	// defaultReplicas lets a cluster lose one server.
 	defaultReplicas = 3
@@ -49,7 +49,7 @@ type Client struct {
 	Name string
 	// Lasting makes requests wait for the cluster however long it is away.
 	Lasting bool
-	// Notify hears of lost connections and refused permissions.
+	// Notify is told of lost connections and refused permissions.
 	Notify func(string)
 }
 
@@ -157,7 +157,7 @@ func (c *Cluster) Err() error {
 
 // Campaigns lists the names in the cluster.
 func (c *Cluster) Campaigns(ctx context.Context) (names []string, err error) {
-	err = c.insist(ctx, func(ctx context.Context) error {
+	err = c.retry(ctx, func(ctx context.Context) error {
 		streams := c.js.StreamNames(ctx)
 		names = nil
 		for stream := range streams.Name() {
@@ -193,17 +193,18 @@ func (c *Cluster) Create(ctx context.Context, campaign string, replicas int) (*L
 		if config.Duplicates == duplicateWindow {
 			config.Duplicates = routedWindow
 		}
-		err := c.insist(ctx, func(ctx context.Context) error {
+		err := c.retry(ctx, func(ctx context.Context) error {
 			_, err := c.js.CreateStream(ctx, config)
 			if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == jetstream.JSErrCodeMaximumConsumersLimit {
 				// The account has a lower limit of its own.
 				config.MaxConsumers = 0
 				_, err = c.js.CreateStream(ctx, config)
 			}
-			// A cluster that is starting has too few servers for a moment.
-			if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && strings.Contains(refusal.Description, "no suitable peers") {
+			switch refusal, ok := errors.AsType[*jetstream.APIError](err); {
+			case ok && strings.Contains(refusal.Description, "no suitable peers"):
+				// A cluster that is starting has too few servers for a moment, so this error is a transient one.
 				return fmt.Errorf("%w: %s; --replicas sets how many servers are needed", nats.ErrNoResponders, refusal.Description)
-			} else if ok && strings.Contains(refusal.Description, "non-clustered") {
+			case ok && strings.Contains(refusal.Description, "non-clustered"):
 				return errors.New("the server is no cluster; leave out --replicas")
 			}
 			return err
@@ -219,12 +220,10 @@ func (c *Cluster) Create(ctx context.Context, campaign string, replicas int) (*L
 func (l *Log) Replicas() int { return l.stream.CachedInfo().Config.Replicas }
 
 // CheckSame gives ErrReplaced if the campaign has been deleted and made again since its first call.
-func (l *Log) CheckSame(ctx context.Context) error {
-	return l.insist(ctx, l.checkSame)
-}
+func (l *Log) CheckSame(ctx context.Context) error { return l.retry(ctx, l.checkSame) }
 
 func (l *Log) checkSame(ctx context.Context) error {
-	upsets := l.upsets.Load()
+	disruptions := l.disruptions.Load()
 	// The time at which a stream was created differs between its replicas. That of a message does not.
 	first, err := l.stream.GetMsg(ctx, 1)
 	switch {
@@ -236,6 +235,6 @@ func (l *Log) checkSame(ctx context.Context) error {
 	case !l.began.CompareAndSwap(0, first.Time.UnixNano()) && l.began.Load() != first.Time.UnixNano():
 		return ErrReplaced
 	}
-	l.checked.Store(upsets)
+	l.checked.Store(disruptions)
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -21,11 +22,11 @@ func queueKinds() []schemas.Kind { return []schemas.Kind{schemas.KindJob, schema
 type QueueState struct {
 	// Backlog counts the events that are not acknowledged.
 	Backlog int
-	// Floor is a position up to which all are.
+	// Floor is a position up to which all are acknowledged.
 	Floor schemas.Position
 }
 
-// QueueState is that of the jobs or the executions.
+// QueueState returns the state of the queue of jobs or of executions.
 func (l *Log) QueueState(ctx context.Context, kind schemas.Kind) (QueueState, error) {
 	info, err := l.consumer(ctx, kind)
 	if err != nil {
@@ -35,13 +36,13 @@ func (l *Log) QueueState(ctx context.Context, kind schemas.Kind) (QueueState, er
 	return QueueState{Backlog: int(info.NumPending) + info.NumAckPending, Floor: schemas.Position(floor)}, nil
 }
 
-// PrepareQueues gives them the lease that was last set.
+// PrepareQueues creates the queues, and gives them the lease that was last set.
 func (l *Log) PrepareQueues(ctx context.Context) error {
 	for _, kind := range queueKinds() {
 		info, err := l.consumer(ctx, kind)
 		if err == nil && info.Config.AckWait != l.Lease() {
 			info.Config.AckWait = l.Lease()
-			err = l.insist(ctx, func(ctx context.Context) error {
+			err = l.retry(ctx, func(ctx context.Context) error {
 				_, err := l.stream.UpdateConsumer(ctx, info.Config)
 				return err
 			})
@@ -56,25 +57,24 @@ func (l *Log) PrepareQueues(ctx context.Context) error {
 // consumer returns the one behind a queue, and creates it if need be. An
 // embedded server has it in memory, so that a new session waits for no lease.
 func (l *Log) consumer(ctx context.Context, kind schemas.Kind) (*jetstream.ConsumerInfo, error) {
-	for {
-		var consumer jetstream.Consumer
-		err := l.insist(ctx, func(ctx context.Context) (err error) {
+	var consumer jetstream.Consumer
+	err := wait.Until(ctx, retryPause, func() (bool, error) {
+		err := l.retry(ctx, func(ctx context.Context) (err error) {
 			consumer, err = l.stream.Consumer(ctx, queueName(kind))
 			return err
 		})
 		if errors.Is(err, jetstream.ErrConsumerNotFound) {
 			consumer, err = l.createConsumer(ctx, kind)
 		}
-		switch {
-		case err == nil:
-			return consumer.CachedInfo(), nil
-		case !errors.Is(err, jetstream.ErrConsumerExists):
-			return nil, fmt.Errorf("join the queue of %s: %w", queueName(kind), err)
+		if errors.Is(err, jetstream.ErrConsumerExists) {
+			return false, nil // Another stage has created it meanwhile.
 		}
-		if err := pause(ctx, retryPause); err != nil {
-			return nil, err
-		}
+		return true, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("join the queue of %s: %w", queueName(kind), err)
 	}
+	return consumer.CachedInfo(), nil
 }
 
 func (l *Log) createConsumer(ctx context.Context, kind schemas.Kind) (consumer jetstream.Consumer, err error) {
@@ -82,7 +82,7 @@ func (l *Log) createConsumer(ctx context.Context, kind schemas.Kind) (consumer j
 	if err != nil {
 		return nil, err
 	}
-	err = l.insist(ctx, func(ctx context.Context) error {
+	err = l.retry(ctx, func(ctx context.Context) error {
 		consumer, err = l.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 			Durable: queueName(kind), FilterSubject: schemas.Subject(l.campaign, kind), MemoryStorage: !l.remote,
 			DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(floor) + 1,
@@ -108,7 +108,7 @@ func (l *Log) knownFloor(ctx context.Context, kind schemas.Kind) (schemas.Positi
 		}
 		return floor, err
 	}
-	// Sequences outside the lanes are those of a log that one analyzer answered in order.
+	// A stored log may have sequences outside the lanes. One analyzer wrote those in order, so the last is the floor.
 	last, err := l.last(ctx, l.stream, schemas.Subject(l.campaign, schemas.KindStateSequence))
 	if last != nil {
 		event, _ := schemas.Decode(last.Data)

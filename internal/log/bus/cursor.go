@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// prefetchBytes is all that a reader holds ahead. It fits a few chunks.
+	// prefetchBytes bounds what a reader has fetched and not yet visited. It has room for a few chunks.
 	prefetchBytes = 2 << 20
 	// prefetchMessages is large because the server may have to read a whole block of 8 MB anew for each request.
 	prefetchMessages = 4096
@@ -48,6 +48,7 @@ type cursor struct {
 	pending uint64
 	bodies  bodyReader
 
+	// delivered counts the consumer's messages, so that one that is skipped shows.
 	consumer  string
 	inbox     *nats.Subscription
 	delivered uint64
@@ -57,11 +58,13 @@ type cursor struct {
 	silences int
 }
 
+// A delivery is one message of the log, as a cursor or a queue got it.
 type delivery struct {
 	msg      *nats.Msg
 	position schemas.Position
 	time     time.Time
-	// The positions from passed up to position were not delivered.
+	// passed is the first position that the cursor went over to get here. Those up to position are of other
+	// subjects, or lost.
 	passed schemas.Position
 }
 
@@ -73,8 +76,9 @@ func (l *Log) openCursor(ctx context.Context, from schemas.Position, kinds []sch
 	return c, nil
 }
 
+// attach creates a consumer that starts at c.next.
 func (c *cursor) attach(ctx context.Context) error {
-	return c.log.insist(ctx, func(ctx context.Context) error {
+	return c.log.retry(ctx, func(ctx context.Context) error {
 		consumer, err := c.log.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 			DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
 			OptStartSeq:       uint64(c.next),
@@ -93,7 +97,9 @@ func (c *cursor) attach(ctx context.Context) error {
 			return err
 		}
 		info := consumer.CachedInfo()
-		c.consumer, c.pending, c.inbox, c.delivered, c.credit = info.Name, info.NumPending, inbox, 0, 0
+		c.consumer, c.pending = info.Name, info.NumPending
+		c.inbox = inbox
+		c.delivered, c.credit = 0, 0
 		return nil
 	})
 }
@@ -116,7 +122,7 @@ func (c *cursor) advance(ctx context.Context) (delivery, error) {
 				return d, nil
 			}
 		}
-		if errors.Is(err, errLostPlace) || ctx.Err() == nil && c.log.passes(err) {
+		if errors.Is(err, errLostPlace) || ctx.Err() == nil && c.log.isTransient(err) {
 			c.close()
 			err = c.attach(ctx)
 		}
@@ -219,6 +225,7 @@ func (c *cursor) silence() time.Duration {
 	return 2 * pullExpiry
 }
 
+// endRequest acts on the status message that ends a pull request. 408 means that the request has expired.
 func (c *cursor) endRequest(header nats.Header) error {
 	status, description := header.Get("Status"), header.Get("Description")
 	const exceedsCredit = "Message Size Exceeds MaxBytes"

@@ -41,8 +41,8 @@ type Bus struct {
 
 	stopReclaim context.CancelFunc
 	reclaiming  sync.WaitGroup
-	// door is nil unless the log is shared.
-	door *door
+	// socket is nil unless the log is shared.
+	socket *socket
 	// workingCopy is nil unless the log is only read.
 	workingCopy *disk.Scratch
 }
@@ -64,6 +64,7 @@ func Open(dir string) (*Bus, error) {
 	return b, nil
 }
 
+// open starts a server on dir, and lets each stream grow by room bytes.
 func open(dir string, room int64) (*Bus, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	b := &Bus{dir: dir, stopReclaim: stop}
@@ -83,7 +84,7 @@ func (b *Bus) start(room int64) (err error) {
 		NoSigs:     true,
 		JetStream:  true,
 		StoreDir:   b.dir,
-		// The stream has the limit. One here would keep it from loading once the disk has less room.
+		// Each stream has its own limit. A limit on the store would keep it from loading once the disk has less room.
 		JetStreamMaxStore: math.MaxInt64 / 2,
 		// The only client is this process, which is slow only when it is suspended or starved.
 		WriteDeadline: 24 * time.Hour,
@@ -91,11 +92,11 @@ func (b *Bus) start(room int64) (err error) {
 	if err != nil {
 		return err
 	}
-	complaints := new(complaints)
-	b.server.SetLogger(complaints, false, false)
+	logged := new(serverLog)
+	b.server.SetLogger(logged, false, false)
 	b.server.Start()
-	if complaints.fatal.Load() || !b.server.JetStreamEnabled() || !b.server.ReadyForConnections(requestTimeout) {
-		return fmt.Errorf("JetStream did not start: %s", complaints)
+	if logged.fatal.Load() || !b.server.JetStreamEnabled() || !b.server.ReadyForConnections(requestTimeout) {
+		return fmt.Errorf("JetStream did not start: %s", logged)
 	}
 	b.conn, err = nats.Connect("", nats.InProcessServer(b.server), nats.NoReconnect(),
 		nats.Timeout(requestTimeout), nats.FlusherTimeout(0))
@@ -110,7 +111,7 @@ func (b *Bus) start(room int64) (err error) {
 	// The server skips a stream that it cannot load, and a new one would take its place.
 	for _, stream := range filled {
 		if _, err := js.Stream(ctx, stream); err != nil {
-			return fmt.Errorf("%w (%s); restore it from a copy, or start a new campaign", errDamagedStore, complaints)
+			return fmt.Errorf("%w (%s); restore it from a copy, or start a new campaign", errDamagedStore, logged)
 		}
 	}
 	for _, config := range streamConfigs(localCampaign) {
@@ -144,8 +145,8 @@ func openStream(ctx context.Context, js jetstream.JetStream, config jetstream.St
 
 // Close stops the server. Calls still in progress fail.
 func (b *Bus) Close() error {
-	if b.door != nil {
-		b.door.close()
+	if b.socket != nil {
+		b.socket.close()
 	}
 	if b.conn != nil {
 		b.conn.Close()
@@ -171,23 +172,23 @@ func holdsEvents(dir, stream string) bool {
 	return lastBlock(filepath.Join(streamDir(dir, stream), "msgs")) > 0
 }
 
-// complaints is a server.Logger that keeps the last warning or error.
-type complaints struct {
+// serverLog is a server.Logger that keeps the last warning or error.
+type serverLog struct {
 	last atomic.Pointer[string]
 	// fatal says that the server has given up, and will never be ready.
 	fatal atomic.Bool
 }
 
-func (c *complaints) String() string {
-	if last := c.last.Load(); last != nil {
+func (s *serverLog) String() string {
+	if last := s.last.Load(); last != nil {
 		return *last
 	}
 	return "the server gave no reason"
 }
 
-func (c *complaints) Warnf(format string, v ...any)  { c.last.Store(new(fmt.Sprintf(format, v...))) }
-func (c *complaints) Errorf(format string, v ...any) { c.Warnf(format, v...) }
-func (c *complaints) Fatalf(format string, v ...any) { c.Warnf(format, v...); c.fatal.Store(true) }
-func (*complaints) Noticef(string, ...any)           {}
-func (*complaints) Debugf(string, ...any)            {}
-func (*complaints) Tracef(string, ...any)            {}
+func (s *serverLog) Warnf(format string, v ...any)  { s.last.Store(new(fmt.Sprintf(format, v...))) }
+func (s *serverLog) Errorf(format string, v ...any) { s.Warnf(format, v...) }
+func (s *serverLog) Fatalf(format string, v ...any) { s.Warnf(format, v...); s.fatal.Store(true) }
+func (*serverLog) Noticef(string, ...any)           {}
+func (*serverLog) Debugf(string, ...any)            {}
+func (*serverLog) Tracef(string, ...any)            {}

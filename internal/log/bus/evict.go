@@ -12,24 +12,23 @@ import (
 	"statewalk/schemas"
 )
 
-// Evicted returns the last event of that kind, or its zero value.
+// Evicted returns the last Evicted event, or an empty one if nothing has been evicted.
 func (l *Log) Evicted(ctx context.Context) (*schemas.Evicted, error) {
 	last, _, err := l.lastEvicted(ctx)
 	return last, err
 }
 
+// lastEvicted also returns the position of the last message on the subject, which the next must follow.
 func (l *Log) lastEvicted(ctx context.Context) (*schemas.Evicted, schemas.Position, error) {
 	last := new(schemas.Evicted)
 	msg, err := l.last(ctx, l.stream, schemas.Subject(l.campaign, schemas.KindEvicted))
-	var position schemas.Position
-	if msg == nil && err == nil {
-		return last, 0, nil
-	} else if msg != nil {
-		position = schemas.Position(msg.Sequence)
-		event, _ := schemas.Decode(msg.Data)
-		if evicted, ok := event.(*schemas.Evicted); ok {
-			return evicted, position, nil
-		}
+	if msg == nil {
+		return last, 0, err
+	}
+	position := schemas.Position(msg.Sequence)
+	event, _ := schemas.Decode(msg.Data)
+	if evicted, ok := event.(*schemas.Evicted); ok {
+		return evicted, position, nil
 	}
 	// If the last one is damaged, the one before is the best there is.
 	_, err = l.Read(ctx, 0, []schemas.Kind{schemas.KindEvicted}, func(record schemas.Record) error {
@@ -58,7 +57,7 @@ func (l *Log) evict(ctx context.Context, note *schemas.Evicted) (bool, error) {
 		return false, err
 	}
 	end, err := l.bodiesEnd(ctx, previous.Through+1, note)
-	if err != nil || end <= 1 { // JetStream would take 0 for "all".
+	if err != nil || end <= 1 {
 		return false, err
 	}
 	if _, err := l.PublishAfter(ctx, note, at); err != nil {
@@ -74,8 +73,8 @@ func (l *Log) evict(ctx context.Context, note *schemas.Evicted) (bool, error) {
 
 // bodiesEnd lowers note.Through to the last execution that may go, and returns
 // the place in the bulk stream before which nothing belongs to a later one.
-// Executors interleave, so bodies are not in the order of their events, and one
-// may still wait for its event: in this process behind a lock, and in a cluster for its freshness.
+// Executors interleave, so bodies are not in the order of their events, and a body may be stored whose event is not
+// yet. In this process, the lock on storing waits for those. On a cluster, the most recent executions stay instead.
 func (l *Log) bodiesEnd(ctx context.Context, from schemas.Position, note *schemas.Evicted) (uint64, error) {
 	l.storing.Lock()
 	state, err := l.state(ctx, streamName(l.campaign))

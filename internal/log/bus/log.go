@@ -1,5 +1,3 @@
-// Package bus keeps a campaign's log in NATS JetStream. Log is the client. Bus
-// adds a server that runs inside the process, and Cluster connects to others.
 package bus
 
 import (
@@ -29,7 +27,7 @@ const (
 	duplicateWindow = 65 * time.Second
 	// maxConsumers replaces the server's default of 1,000. Each service has one, and may have abandoned some.
 	maxConsumers = 4 * maxWaiting
-	// MinLease is the shortest that can be kept.
+	// MinLease is the shortest lease that a stage can renew in time.
 	MinLease = time.Second
 	// endlessLease is for stages that share a process. They die together, and may be suspended together.
 	endlessLease = 30 * 24 * time.Hour
@@ -46,7 +44,8 @@ type Log struct {
 	lease atomic.Int64
 	// reached is a position that the log is known to have passed.
 	reached atomic.Uint64
-	// began is the time of its first message, once CheckSame has seen that, and checked the link's upsets by then.
+	// began is the time of the log's first message, once CheckSame has seen it. checked is the link's count of
+	// disruptions at the last such check: while the two differ, nothing is sent without another.
 	began, checked atomic.Int64
 
 	// pulling is held by a reader while it asks for more, and by others to pause all readers.
@@ -55,7 +54,7 @@ type Log struct {
 	storing sync.RWMutex
 	lanes   [schemas.Lanes]lane
 
-	// lost is what Scrub found, in order.
+	// lost has the unreadable messages that Scrub found, in order.
 	lost []loss
 }
 
@@ -67,7 +66,7 @@ func checkpointsName(campaign string) string {
 	return "statewalk-checkpoint_" + schemas.Token(campaign)
 }
 
-// streamConfigs has the log's own stream last, so that it is created last, and stands for all.
+// streamConfigs has the log's own stream last. It is created last, so a campaign that has it has all three.
 func streamConfigs(campaign string) []jetstream.StreamConfig {
 	configs := []jetstream.StreamConfig{
 		// A body or a part that is stored twice does no harm, since only one is referred to.
@@ -76,7 +75,8 @@ func streamConfigs(campaign string) []jetstream.StreamConfig {
 		{Name: streamName(campaign), Subjects: []string{schemas.AllSubjects(campaign)}, Duplicates: duplicateWindow},
 	}
 	for i := range configs {
-		configs[i].Storage, configs[i].Discard = jetstream.FileStorage, jetstream.DiscardNew
+		configs[i].Storage = jetstream.FileStorage
+		configs[i].Discard = jetstream.DiscardNew
 		configs[i].MaxConsumers = maxConsumers
 	}
 	return configs
@@ -99,7 +99,7 @@ func openLog(ctx context.Context, link *link, campaign string) (*Log, error) {
 	return l, nil
 }
 
-// SetLease takes the session's Settings.Lease.
+// SetLease takes the session's Settings.Lease, which is 0 where all stages share a process.
 func (l *Log) SetLease(lease time.Duration) {
 	if lease <= 0 {
 		lease = endlessLease
@@ -131,7 +131,7 @@ func (l *Log) Size(ctx context.Context) (all, bulk int64, err error) {
 	return all, bulk, nil
 }
 
-// BulkSize is the second result of Size, for a third of the work.
+// BulkSize is how many bytes the bodies of executions take. It makes one request, where Size makes three.
 func (l *Log) BulkSize(ctx context.Context) (int64, error) {
 	state, err := l.state(ctx, bulkName(l.campaign))
 	return int64(state.Bytes), err

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"statewalk/internal/disk"
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -86,8 +87,8 @@ func (l *Log) store(ctx context.Context, msg *nats.Msg) (uint64, error) {
 }
 
 func (l *Log) send(ctx context.Context, msg *nats.Msg) (sequence uint64, err error) {
-	err = l.insist(ctx, func(ctx context.Context) error {
-		if l.remote && l.upsets.Load() != l.checked.Load() {
+	err = l.retry(ctx, func(ctx context.Context) error {
+		if l.remote && l.disruptions.Load() != l.checked.Load() {
 			if err := l.checkSame(ctx); err != nil {
 				return err
 			}
@@ -101,7 +102,8 @@ func (l *Log) send(ctx context.Context, msg *nats.Msg) (sequence uint64, err err
 	return sequence, explainRefusal(err)
 }
 
-// storeAfter needs no duplicate window, since only one of its attempts can follow previous.
+// storeAfter stores a message if the last one on its subject is at previous. It needs no duplicate window, since only
+// one of its attempts can follow that.
 func (l *Log) storeAfter(ctx context.Context, stream jetstream.Stream, msg *nats.Msg, previous uint64) (uint64, error) {
 	msg.Header.Set(writerHeader, rand.Text())
 	for {
@@ -121,7 +123,7 @@ func (l *Log) storeAfter(ctx context.Context, stream jetstream.Stream, msg *nats
 			return 0, err
 		case refusal.pending || l.remote:
 			// The message in the way has no quorum yet. It may be ours, or come to nothing.
-			if err := pause(ctx, retryPause/10); err != nil {
+			if err := wait.Sleep(ctx, retryPause/10); err != nil {
 				return 0, err
 			}
 		case refusal.latest == previous:
@@ -144,7 +146,7 @@ func (conflict) Error() string { return ErrConflict.Error() }
 
 func (conflict) Unwrap() error { return ErrConflict }
 
-// isFull goes by the text, since the code covers every failure to store.
+// isFull goes by the text, since JetStream gives every failure to store a message the same code.
 func isFull(refusal *jetstream.APIError) bool {
 	return strings.Contains(refusal.Description, "maximum bytes exceeded")
 }

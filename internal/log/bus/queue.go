@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -71,6 +72,7 @@ func (l *Log) Queue(ctx context.Context, kind schemas.Kind, batch int) (*Queue, 
 	return q, nil
 }
 
+// keepAlive renews the claim on the held messages. +WPI is JetStream's "work in progress".
 func (q *Queue) keepAlive() {
 	for {
 		select {
@@ -84,7 +86,7 @@ func (q *Queue) keepAlive() {
 	}
 }
 
-// answerAll may be lost like any answer. The event is then delivered again.
+// answerAll sends one answer for each held message. If that is lost, the event is only delivered again.
 func (q *Queue) answerAll(answer string) {
 	for reply := range q.held.Range {
 		_ = q.log.js.Conn().Publish(reply.(string), []byte(answer))
@@ -99,7 +101,7 @@ func (q *Queue) Close() {
 	q.answerAll("-NAK")
 }
 
-// Ack says that what the event calls for is in the log.
+// Ack says that the event's results are in the log.
 func (d *Delivery) Ack() {
 	d.queue.held.Delete(d.reply)
 	_ = d.queue.log.js.Conn().Publish(d.reply, []byte("+ACK"))
@@ -149,14 +151,17 @@ func (q *Queue) replySubject() string {
 	return strings.TrimSuffix(q.inbox.Subject, "*") + strconv.Itoa(q.request)
 }
 
-// pull allows for a request that is lost with a server or a connection.
+// pull asks for the next batch. It sets a deadline, since the request may be lost with a server or a connection.
 func (q *Queue) pull() error {
 	expiry := min(max(q.log.Lease()/2, time.Second), pullExpiry)
-	q.request, q.credit, q.deadline = q.request+1, q.batch, time.Now().Add(expiry+time.Second)
+	q.request++
+	q.credit = q.batch
+	q.deadline = time.Now().Add(expiry + time.Second)
 	subject := jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + streamName(q.log.campaign) + "." + queueName(q.kind)
 	err := q.log.js.Conn().PublishRequest(subject, q.replySubject(), fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, q.batch, expiry))
-	if err != nil && q.log.passes(err) {
-		q.deadline, err = time.Now(), nil
+	if err != nil && q.log.isTransient(err) {
+		q.deadline = time.Now()
+		return nil
 	}
 	return err
 }
@@ -171,5 +176,5 @@ func (q *Queue) endRequest(ctx context.Context, status *nats.Msg) error {
 	}
 	// The consumer has no leader, or is gone.
 	_, err := q.log.consumer(ctx, q.kind)
-	return errors.Join(err, pause(ctx, retryPause))
+	return errors.Join(err, wait.Sleep(ctx, retryPause))
 }

@@ -39,7 +39,7 @@ func (l *Log) ReadStored(
 	return next, err
 }
 
-// walk's step returns the position that it failed at, if it does.
+// walk is Read for the messages as they are stored. If step fails, it returns the position to go on from.
 func (l *Log) walk(
 	ctx context.Context, from schemas.Position, kinds []schemas.Kind, step func(*cursor, delivery) (schemas.Position, error),
 ) (next schemas.Position, err error) {
@@ -103,6 +103,7 @@ func (l *Log) Tail(
 	}
 }
 
+// deliver visits the messages that were lost before d, and then its event, unless it is only a chunk of one.
 func (c *cursor) deliver(ctx context.Context, d delivery, visit func(schemas.Stored) error) (failed schemas.Position, err error) {
 	lost := c.log.lostBetween(d.passed, d.position)
 	if len(c.subjects) == 0 {
@@ -142,7 +143,8 @@ func (l *Log) open(ctx context.Context, d delivery, bodies *bodyReader) (schemas
 	return stored, nil
 }
 
-// kindOf is StateAdded for the subject of the ordered kinds, and empty for an unknown one.
+// kindOf tells the kind of a damaged event by its subject. It gives StateAdded for any of the ordered kinds, which
+// share one, and "" for an unknown subject.
 func kindOf(campaign, subject string) schemas.Kind {
 	if strings.HasPrefix(subject, strings.TrimSuffix(schemas.AllLanes(campaign), "*")) {
 		return schemas.KindStateSequence

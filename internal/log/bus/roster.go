@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -25,14 +26,14 @@ const (
 
 const (
 	beatInterval = 2 * time.Second
-	// absentAfter lets two signs of life be lost.
+	// absentAfter lets two heartbeats be lost.
 	absentAfter = 3*beatInterval + time.Second
 	// rollCallTime is how long the answers to a roll call may take.
 	rollCallTime = 300 * time.Millisecond
 )
 
-// Enrol gives signs of life until the function that it returns is called. They
-// only pace the work, so nothing depends on their arrival.
+// Enrol sends heartbeats until the function that it returns is called. They
+// only pace the work, so no result depends on their arrival.
 func (l *Log) Enrol(role Role, name string) (leave func(), err error) {
 	conn, who := l.js.Conn(), []byte(string(role)+" "+name)
 	tell := func(what string) { _ = conn.Publish(schemas.RosterSubject(l.campaign, what), who) }
@@ -68,7 +69,7 @@ type Roster struct {
 	seen         map[string]time.Time
 }
 
-// Roster calls the roll, and listens until Close.
+// Roster asks every stage for a heartbeat now, and listens to them until Close.
 func (l *Log) Roster() (r *Roster, err error) {
 	conn, r := l.js.Conn(), &Roster{seen: map[string]time.Time{}}
 	r.subscription, err = conn.Subscribe(schemas.RosterSubject(l.campaign, "news.*"), func(msg *nats.Msg) {
@@ -111,6 +112,6 @@ func (l *Log) RollCall(ctx context.Context) (map[Role]int, error) {
 		return nil, err
 	}
 	defer roster.Close()
-	err = pause(ctx, rollCallTime)
+	err = wait.Sleep(ctx, rollCallTime)
 	return roster.Count(), err
 }

@@ -17,6 +17,7 @@ type loss struct {
 	time time.Time
 }
 
+// gap lists the positions that the cursor passed over. For a reader of all subjects, those are lost.
 func (d delivery) gap() (lost []loss) {
 	for position := d.passed; position < d.position; position++ {
 		lost = append(lost, loss{position, d.time})

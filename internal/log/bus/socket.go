@@ -20,8 +20,8 @@ const socketName = "socket"
 // socketPath names the socket through an open folder, since an address has room for only 108 bytes.
 func socketPath(dir *os.File) string { return fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketName) }
 
-// A door lets other processes in to the server.
-type door struct {
+// A socket relays the connections of other processes to the embedded server.
+type socket struct {
 	dir      *os.File
 	listener net.Listener
 	shut     context.CancelFunc
@@ -43,8 +43,8 @@ func (b *Bus) Share() error {
 		return errors.Join(fmt.Errorf("make a socket in %s: %w", b.dir, err), dir.Close())
 	}
 	ctx, shut := context.WithCancel(context.Background())
-	d := &door{dir: dir, listener: listener, shut: shut}
-	d.relays.Go(func() {
+	s := &socket{dir: dir, listener: listener, shut: shut}
+	s.relays.Go(func() {
 		for {
 			outer, err := listener.Accept()
 			if err != nil {
@@ -55,27 +55,27 @@ func (b *Bus) Share() error {
 				outer.Close()
 				continue
 			}
-			d.relay(ctx, outer, inner)
-			d.relay(ctx, inner, outer)
+			s.relay(ctx, outer, inner)
+			s.relay(ctx, inner, outer)
 		}
 	})
-	b.door = d
+	b.socket = s
 	return nil
 }
 
-func (d *door) relay(ctx context.Context, to, from net.Conn) {
-	d.relays.Go(func() {
+func (s *socket) relay(ctx context.Context, to, from net.Conn) {
+	s.relays.Go(func() {
 		defer to.Close()
 		defer context.AfterFunc(ctx, func() { from.Close(); to.Close() })()
 		_, _ = io.Copy(to, from) // The reader sees its connection end, whatever the cause.
 	})
 }
 
-func (d *door) close() {
-	d.listener.Close()
-	d.shut()
-	d.relays.Wait()
-	d.dir.Close()
+func (s *socket) close() {
+	s.listener.Close()
+	s.shut()
+	s.relays.Wait()
+	s.dir.Close()
 }
 
 // A Guest is a Log on the server of another process.

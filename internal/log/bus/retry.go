@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"statewalk/internal/wait"
+
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -17,32 +19,32 @@ import (
 const (
 	// retryPause is between attempts that fail at once.
 	retryPause = 100 * time.Millisecond
-	// reconnectAfter so long a failure, another server is tried: this one may be cut off from its cluster.
+	// reconnectAfter is how long requests may fail before another server is tried: this one may be cut off from its cluster.
 	reconnectAfter = 12 * time.Second
 	// codeDuplicateInFlight refuses a message while an earlier attempt awaits its quorum.
 	codeDuplicateInFlight jetstream.ErrorCode = 10158
 )
 
-// A link makes requests of JetStream, and repeats those that fail for a passing reason.
+// A link makes requests of JetStream, and repeats those that fail for a transient reason.
 type link struct {
 	js jetstream.JetStream
 	// remote says that the servers are other processes, which may die and elect leaders.
 	remote bool
 	// patience is how long a request to them may fail, or 0 for ever.
 	patience time.Duration
-	// upsets counts failures and new connections, after any of which the streams may be others.
-	upsets atomic.Int64
+	// disruptions counts failures and new connections. During any of them, the streams may have been replaced.
+	disruptions atomic.Int64
 
 	mu sync.Mutex
-	// failing holds the last error of each request that is being repeated.
+	// failing holds the last error of each request that is being repeated, by the time at which that began.
 	failing map[*time.Time]error
-	// waiting holds the way to end each attempt that is under way.
+	// waiting holds the cancel function of each attempt that is under way.
 	waiting     sync.Map
 	reconnected time.Time
 }
 
-// insist runs do until it succeeds or fails for good. An attempt that failed may have taken effect.
-func (l *link) insist(ctx context.Context, do func(context.Context) error) error {
+// retry runs do until it succeeds or fails for good. An attempt that failed may have taken effect.
+func (l *link) retry(ctx context.Context, do func(context.Context) error) error {
 	// An embedded server is late only if the process was suspended or the disk stalled.
 	timeouts := []time.Duration{20 * time.Second, 40 * time.Second, requestTimeout}
 	if l.remote {
@@ -59,7 +61,7 @@ func (l *link) insist(ctx context.Context, do func(context.Context) error) error
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case !l.passes(err):
+		case !l.isTransient(err):
 			return err
 		case !l.remote && late == len(timeouts):
 			return fmt.Errorf("the log did not answer within %v; check that its disk works and has room", time.Since(start).Round(time.Second))
@@ -70,7 +72,7 @@ func (l *link) insist(ctx context.Context, do func(context.Context) error) error
 		if !failed {
 			defer l.noteFailure(&start, nil)
 		}
-		if err := pause(ctx, retryPause); err != nil {
+		if err := wait.Sleep(ctx, retryPause); err != nil {
 			return err
 		}
 	}
@@ -88,9 +90,10 @@ func (l *link) attempt(ctx context.Context, timeout time.Duration, do func(conte
 	return err
 }
 
-// renewed ends the attempts whose answers went to the old connection, and gives the new one its time to prove itself.
+// renewed follows a reconnection. It ends the attempts whose answers went to the old connection, and starts
+// reconnectAfter anew.
 func (l *link) renewed() {
-	l.upsets.Add(1)
+	l.disruptions.Add(1)
 	l.mu.Lock()
 	l.reconnected = time.Now()
 	l.mu.Unlock()
@@ -99,7 +102,7 @@ func (l *link) renewed() {
 	}
 }
 
-func (l *link) passes(err error) bool {
+func (l *link) isTransient(err error) bool {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		// A server that has just started may not know of a stream yet.
 		return l.remote && !isFull(refusal) && (refusal.Code >= http.StatusInternalServerError || refusal.Code == http.StatusTooManyRequests ||
@@ -117,6 +120,7 @@ func (l *link) passes(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || l.remote && errors.As(err, new(*net.OpError))
 }
 
+// noteFailure records why a request is being repeated, for Trouble, or with a nil error that it no longer is.
 func (l *link) noteFailure(since *time.Time, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -128,7 +132,7 @@ func (l *link) noteFailure(since *time.Time, err error) {
 		l.failing = map[*time.Time]error{}
 	}
 	l.failing[since] = err
-	l.upsets.Add(1)
+	l.disruptions.Add(1)
 	if conn := l.js.Conn(); l.remote && conn.IsConnected() && min(time.Since(*since), time.Since(l.reconnected)) > reconnectAfter {
 		l.reconnected = time.Now()
 		_ = conn.ForceReconnect() // It fails only for a closed connection.
@@ -149,7 +153,7 @@ func (l *link) Trouble() error {
 }
 
 func (l *link) lookUp(ctx context.Context, name string) (stream jetstream.Stream, err error) {
-	err = l.insist(ctx, func(ctx context.Context) error {
+	err = l.retry(ctx, func(ctx context.Context) error {
 		stream, err = l.js.Stream(ctx, name)
 		return err
 	})
@@ -174,8 +178,9 @@ func (l *link) last(ctx context.Context, stream jetstream.Stream, subject string
 	})
 }
 
+// found retries get, and returns nil without an error for a message that does not exist.
 func (l *link) found(ctx context.Context, get func(context.Context) (*jetstream.RawStreamMsg, error)) (msg *jetstream.RawStreamMsg, err error) {
-	err = l.insist(ctx, func(ctx context.Context) error {
+	err = l.retry(ctx, func(ctx context.Context) error {
 		msg, err = get(ctx)
 		return err
 	})
@@ -183,13 +188,4 @@ func (l *link) found(ctx context.Context, get func(context.Context) (*jetstream.
 		return nil, nil
 	}
 	return msg, err
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

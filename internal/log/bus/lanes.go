@@ -25,7 +25,7 @@ const (
 	highestKept   = 4
 )
 
-// A lane is what this process last knew of one LaneSubject.
+// A lane is what this process last knew of one LaneSubject: the sequence and the highestHeader of its last message.
 type lane struct {
 	sync.Mutex
 	last    uint64
@@ -34,7 +34,7 @@ type lane struct {
 	alone bool
 }
 
-// storeOnce returns 0 if the execution at source has its sequence.
+// storeOnce stores the StateSequence of the execution at source. If that has one already, it returns 0.
 func (l *Log) storeOnce(ctx context.Context, msg *nats.Msg, source schemas.Position) (uint64, error) {
 	msg.Subject = schemas.LaneSubject(l.campaign, source)
 	msg.Header.Set(sourceHeader, fmt.Sprint(source))
@@ -77,7 +77,8 @@ func (l *Log) refresh(ctx context.Context, n *lane, subject string) error {
 	return nil
 }
 
-// answered reports whether the lane has the sequence, as of its last message.
+// answered reports whether the lane has a sequence for source, as of its last message. The header tells for a
+// recent source. For an older one, the lane is searched.
 func (l *Log) answered(ctx context.Context, n *lane, subject string, source uint64) (bool, error) {
 	if len(n.highest) < highestKept || source >= n.highest[0] {
 		return slices.Contains(n.highest, source), nil

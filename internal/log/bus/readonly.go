@@ -46,7 +46,7 @@ func OpenReadOnly(dir string) (*Bus, error) {
 	return b, nil
 }
 
-// lastBlock is the number of the last that has anything, since the server drops empty ones.
+// lastBlock is the number of the last block in a folder that is not empty, since the server drops empty ones.
 func lastBlock(folder string) (last int) {
 	files, _ := os.ReadDir(folder) // A new log has none.
 	for _, file := range files {
