@@ -9,15 +9,17 @@ import (
 	"statewalk/schemas"
 )
 
-// An Answer is what `statewalk explain` prints. Its messages are escaped, and its other text is not.
+// An Answer is what `statewalk explain` prints. Its messages are whole and escaped, and its other text is not escaped.
 type Answer struct {
+	// Method is learned or paper.
 	Method string `json:"method"`
 	// States is those that were asked about, in that order, or else all. Transitions is those between them.
 	States      []answerState      `json:"states"`
 	Transitions []answerTransition `json:"transitions"`
 	// Differences is empty unless two states were asked about.
-	Differences []Difference    `json:"differences"`
-	Places      []Place         `json:"places"`
+	Differences []Difference `json:"differences"`
+	Places      []Place      `json:"places"`
+	// LearnedFrom is how many executions the places were learned from. Ignored counts the other places that changed.
 	LearnedFrom int             `json:"learned_from"`
 	Ignored     []answerIgnored `json:"ignored"`
 
@@ -29,17 +31,20 @@ type answerState struct {
 	ID       schemas.StateID `json:"id"`
 	Label    string          `json:"label"`
 	FromSeed bool            `json:"from_seed"`
-	Values   []string        `json:"values"`
+	// Values has one for each of the places, as it was where the state was first seen.
+	Values []string `json:"values"`
 	// Input is nil for a state that the corpus does not reach.
 	Input *answerInput `json:"input"`
 }
 
 type answerInput struct {
-	File     string            `json:"file"`
-	Messages []string          `json:"messages"`
-	Bytes    int               `json:"bytes"`
-	States   []schemas.StateID `json:"states"`
+	File     string   `json:"file"`
+	Messages []string `json:"messages"`
+	Bytes    int      `json:"bytes"`
+	// States is the start state, and then the one after each message.
+	States []schemas.StateID `json:"states"`
 
+	// raw is Messages without escapes, and whole the number of messages in File.
 	raw   schemas.Input
 	whole int
 }
@@ -50,7 +55,7 @@ type answerTransition struct {
 	FromSeed bool            `json:"from_seed"`
 	Message  string          `json:"message"`
 	File     string          `json:"file"`
-	// Step counts the file's messages from 1.
+	// Step says which of the file's messages the example is, counting from 1.
 	Step int `json:"step"`
 
 	raw []byte

@@ -28,7 +28,7 @@ func (p Prefix) Position() int { return len(p.Input) - 1 }
 // Message is the last message.
 func (p Prefix) Message() []byte { return p.Input[p.Position()] }
 
-// A form says how likely a message is to be well formed, which nothing here can know. The best is first.
+// A form is a guess at how likely a message is to be well formed, and so to make a clear example. The best is first.
 type form int
 
 const (
@@ -76,7 +76,7 @@ type choice struct {
 
 type arc struct{ from, to schemas.StateID }
 
-// choices has no entry for the start state.
+// choices has the best step to each state but the start state, and along each arc.
 type choices struct {
 	states map[schemas.StateID]*choice
 	arcs   map[arc]*choice
@@ -87,7 +87,8 @@ type choices struct {
 
 func isSeed(entry *scheduler.Entry) bool { return entry.Kept == scheduler.KeptSeed }
 
-func survey(routes []Route) *choices {
+// chooseExamples looks at each delivered message of each route once.
+func chooseExamples(routes []Route) *choices {
 	c := &choices{states: map[schemas.StateID]*choice{}, arcs: map[arc]*choice{}, seedMessages: map[string]bool{}}
 	for _, route := range routes {
 		if isSeed(route.Entry) {
@@ -119,6 +120,7 @@ func (c *choices) offer(s step) {
 	}
 }
 
+// consider keeps a step if it is the first or the best for its key.
 func consider[K comparable](all map[K]*choice, key K, s step, seed bool, better func(step, step) bool) {
 	best := all[key]
 	if best == nil {

@@ -1,5 +1,13 @@
 // Package explain says what a campaign's states mean, and how to reach them.
 //
+// Start with Machine in explain.go. Of makes one from a fold of the log, and OfReplay from a stored replay.
+// examples.go chooses its inputs, and places.go names its places. An Answer is what `statewalk explain` prints of it,
+// as JSON (answer.go) or as text (show.go).
+//
+// The shortest input to a state is the start of a corpus entry, with the fewest messages and then the fewest bytes.
+// The example for a transition is the shortest message of a seed that takes it. Failing that, it is a message that
+// some seed has, then a line of text, and then any.
+//
 // Names, labels and values come from the server, and messages from the fuzzer.
 // All are kept as they came: whoever shows them must escape them.
 package explain
@@ -19,7 +27,7 @@ type Machine struct {
 	Inference schemas.InferenceID
 	// Method is schemas.MethodLearned or schemas.MethodPaper. The second has no places, labels or values.
 	Method string
-	// Places has the most telling first.
+	// Places has first those that do most to tell states apart.
 	Places []Place
 	// LearnedFrom is how many executions the places were learned from, and Ignored what else changed in them.
 	LearnedFrom int
@@ -31,7 +39,7 @@ type Machine struct {
 	meanings map[schemas.StateID]schemas.Meaning
 }
 
-// A State has the scheduler's ID, FromSeed, Fuzzs, Selected and Paths.
+// A State adds its meaning to the scheduler's ID and counters.
 type State struct {
 	scheduler.State
 	// Label may be empty.
@@ -42,10 +50,10 @@ type State struct {
 	Shortest *Prefix
 }
 
-// A Transition has the scheduler's From, To and FromSeed.
+// A Transition adds an example to the scheduler's.
 type Transition struct {
 	scheduler.Transition
-	// Example is the way to a message that takes the transition: Example.Message, at Example.Position.
+	// Example is an input whose last message takes the transition.
 	Example Prefix
 }
 
@@ -67,11 +75,11 @@ type Route struct {
 
 // New returns the Machine of the routes, whose order does not matter. Its states have no counters.
 func New(inference Inference, routes []Route) *Machine {
-	m := &Machine{Inference: inference.ID, Method: schemas.MethodOf(inference.Method), meanings: inference.Meanings}
+	m := &Machine{Inference: inference.ID, Method: inference.Method, meanings: inference.Meanings}
 	if learned := inference.Learned; learned != nil {
 		m.Places, m.LearnedFrom, m.Ignored = mergePlaces(learned.Places), learned.Executions, learned.Ignored
 	}
-	found := survey(routes)
+	found := chooseExamples(routes)
 	m.States = []State{m.describe(schemas.StartState)}
 	m.States[0].FromSeed = true
 	for _, id := range slices.Sorted(maps.Keys(found.states)) {
@@ -106,7 +114,7 @@ func (m *Machine) index(id schemas.StateID) (int, bool) {
 	return slices.BinarySearchFunc(m.States, id, func(s State, id schemas.StateID) int { return cmp.Compare(s.ID, id) })
 }
 
-// State also finds those that only an input outside the corpus has reached, such as a finding's.
+// State looks a state up. It also finds those that only an input outside the corpus has reached, such as a finding's.
 func (m *Machine) State(id schemas.StateID) (state State, known bool) {
 	if i, reached := m.index(id); reached {
 		return m.States[i], true

@@ -218,3 +218,18 @@ func TestExamplesAreShortAndWellFormed(t *testing.T) {
 		}
 	}
 }
+
+func TestAVoidRevisionExplainsNothing(t *testing.T) {
+	learned := func(name string) *schemas.Learned { return &schemas.Learned{Places: []schemas.Place{{Name: name}}} }
+	c := ftp(schemas.MethodLearned)
+	c.add(&schemas.Campaign{Inference: 2},
+		&schemas.Calibration{Inference: 2, Order: 1, Method: schemas.MethodLearned, Learned: learned("void"), Revises: 1},
+		&schemas.Calibration{Inference: 2, Order: 1, Method: schemas.MethodLearned, Learned: learned("first")})
+	if m := explain.Of(c.Campaign); m.Inference != 2 || m.Places[0].Name != "first" {
+		t.Errorf("after a revision that lost to a session, got %+v", m)
+	}
+	c.add(&schemas.Calibration{Inference: 3, Order: 1, Method: schemas.MethodLearned, Learned: learned("revised"), Revises: 2})
+	if m := explain.Of(c.Campaign); m.Inference != 3 || m.Places[0].Name != "revised" {
+		t.Errorf("after a revision of the current inference, got %+v", m)
+	}
+}

@@ -25,7 +25,7 @@ type Place struct {
 	parts []int
 }
 
-// mergePlaces makes one of those that a reader could not tell apart.
+// mergePlaces makes one Place of those that have the same name and location, such as the bytes of one field.
 func mergePlaces(learned []schemas.Place) (places []Place) {
 	index, starts := map[[2]string]int{}, make([]string, len(learned))
 	for part, place := range learned {
@@ -39,7 +39,9 @@ func mergePlaces(learned []schemas.Place) (places []Place) {
 			places = append(places, Place{Name: name, Where: place.Where, Witness: true})
 		}
 		merged := &places[index[key]]
-		merged.parts, merged.Witness, starts[part] = append(merged.parts, part), merged.Witness && place.Witness, place.Start
+		merged.parts = append(merged.parts, part)
+		merged.Witness = merged.Witness && place.Witness
+		starts[part] = place.Start
 	}
 	for i := range places {
 		places[i].Start = places[i].valueIn(starts)
@@ -47,7 +49,8 @@ func mergePlaces(learned []schemas.Place) (places []Place) {
 	return places
 }
 
-// valueIn lists the parts' values if they disagree. The bytes of one field do not: each has the whole field's.
+// valueIn picks the place's value from those of all learned places. If its parts disagree, it lists each. The bytes
+// of one field never do, since each has the value of the whole field.
 func (p Place) valueIn(values []string) string {
 	if p.parts[len(p.parts)-1] >= len(values) {
 		return unknown

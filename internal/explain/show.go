@@ -49,7 +49,7 @@ func (a *Answer) Show(w io.Writer) error {
 	return err
 }
 
-// lacksPlaces says why there are none, if so.
+// lacksPlaces reports whether the answer has no places, and then writes why.
 func (a *Answer) lacksPlaces(p page) bool {
 	switch {
 	case len(a.Places) > 0:
@@ -76,12 +76,13 @@ func (s answerState) title() string {
 }
 
 func (p Place) remark() string {
-	if p.Witness && p.Where != "" {
-		return safe(p.Where) + "; follows from the others"
-	} else if p.Witness {
+	switch {
+	case !p.Witness:
+		return safe(p.Where)
+	case p.Where == "":
 		return "follows from the others"
 	}
-	return safe(p.Where)
+	return safe(p.Where) + "; follows from the others"
 }
 
 func (a *Answer) showAll(p page) {

@@ -48,9 +48,9 @@ type cursor struct {
 	pending uint64
 	bodies  bodyReader
 
+	consumer string
+	inbox    *nats.Subscription
 	// delivered counts the consumer's messages, so that one that is skipped shows.
-	consumer  string
-	inbox     *nats.Subscription
 	delivered uint64
 	// credit is how many bytes the open request may still bring.
 	credit int

@@ -26,7 +26,8 @@ const (
 	Setup = "# This is a campaign of statewalk. Its command line is in fuzzer_stats.\n"
 )
 
-// A plot is plot_data, which grows by about 1 MB a day. Only record times go into it.
+// A plot is plot_data, which grows by about 1 MB a day. Its times are those of the records, so that it is a function
+// of the log. The first column is the seconds of fuzzing so far, which AFLNet's afl-plot shows as a time on 1 January.
 type plot struct {
 	Data []byte
 	// Recent has the rows of the last minute, and the one before them.
@@ -40,18 +41,18 @@ type plotRow struct {
 
 // update adds a row after the first executions, then one per interval, and one when
 // a session stops: afl-plot needs two, and they should end in the final counts.
-func (p *plot) update(t *Campaign) {
-	now := plotRow{t.Clock.Elapsed, t.Executions}
+func (p *plot) update(c *Campaign) {
+	now := plotRow{c.Clock.Elapsed, c.Executions}
 	last := p.before(now, 0)
-	isDue := last.Executions == 0 || now.Elapsed-last.Elapsed >= plotInterval || t.Clock.Stopped && now != last
+	isDue := last.Executions == 0 || now.Elapsed-last.Elapsed >= plotInterval || c.Clock.Stopped && now != last
 	if now.Executions == 0 || !isDue {
 		return
 	}
-	model := t.Scheduler.Model()
-	c := takeCensus(model)
+	model := c.Scheduler.Model()
+	corpus := countCorpus(model)
 	p.Data = fmt.Appendf(p.Data, "%d, %d, %d, %d, %d, %d, %s, %d, %d, %d, %.2f, %d, %d\n",
-		now.Elapsed/time.Second, model.Cycles(), model.Current(), len(model.Corpus()), c.pending, c.pendingFavoured,
-		t.mapShare(), t.Crashes.Count, t.Hangs.Count, c.depth, p.speed(now, plotInterval), now.Executions, model.Edges())
+		now.Elapsed/time.Second, model.Cycles(), model.Current(), len(model.Corpus()), corpus.pending, corpus.pendingFavoured,
+		c.mapShare(), c.Crashes.Count, c.Hangs.Count, corpus.depth, p.speed(now, plotInterval), now.Executions, model.Edges())
 	p.Recent = append(p.Recent, now)
 	for len(p.Recent) > 1 && now.Elapsed-p.Recent[1].Elapsed >= time.Minute {
 		p.Recent = p.Recent[1:]
@@ -74,36 +75,37 @@ func (p *plot) speed(now plotRow, span time.Duration) float64 {
 	return ratio(float64(now.Executions-from.Executions), (now.Elapsed - from.Elapsed).Seconds())
 }
 
-// A census counts the corpus as AFL does, where a seed has depth 1 and is not "found".
-type census struct {
+// corpusCounts counts the corpus as AFL does, where a seed has depth 1 and is not "found".
+type corpusCounts struct {
 	favoured, found, pending, pendingFavoured, depth int
 	lastFound                                        time.Time
 }
 
-func takeCensus(model *scheduler.Model) census {
-	var c census
+func countCorpus(model *scheduler.Model) corpusCounts {
+	var corpus corpusCounts
 	for _, entry := range model.Corpus() {
-		c.depth = max(c.depth, entry.Depth+1)
+		corpus.depth = max(corpus.depth, entry.Depth+1)
 		if entry.Parent >= 0 {
-			c.found++
-			c.lastFound = entry.Found
+			corpus.found++
+			corpus.lastFound = entry.Found
 		}
 		if entry.Favoured {
-			c.favoured++
+			corpus.favoured++
 		}
 		if !entry.Fuzzed {
-			c.pending++
+			corpus.pending++
 		}
 		if entry.Favoured && !entry.Fuzzed {
-			c.pendingFavoured++
+			corpus.pendingFavoured++
 		}
 	}
-	return c
+	return corpus
 }
 
-func (t *Campaign) mapShare() string {
-	_, ready := t.session()
-	return percent(float64(t.Scheduler.Model().Edges()) / float64(cmp.Or(ready.MapSize, schemas.PlainMapSize)))
+// mapShare is the share of the edge IDs that the corpus covers.
+func (c *Campaign) mapShare() string {
+	_, ready := c.session()
+	return percent(float64(c.Scheduler.Model().Edges()) / float64(cmp.Or(ready.MapSize, schemas.PlainMapSize)))
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
@@ -118,40 +120,40 @@ func stat[T int | int64 | string](out *[]byte, keys string, value T) {
 	}
 }
 
-// RenderStats returns fuzzer_stats.
-func (t *Campaign) RenderStats(s status.Status, now time.Time, pid int) []byte {
-	c := takeCensus(t.Scheduler.Model())
-	campaign, _ := t.session()
+// RenderStats returns fuzzer_stats. It has AFL's keys, and beside them the names that AFL++ gave them.
+func (c *Campaign) RenderStats(s status.Status, now time.Time, pid int) []byte {
+	corpus := countCorpus(c.Scheduler.Model())
+	campaign, _ := c.session()
 	banner := ""
 	if len(campaign.Command) > 0 {
 		banner = filepath.Base(campaign.Command[0])
 	}
 	out := new([]byte)
-	stat(out, "start_time", unixTime(t.First))
+	stat(out, "start_time", unixTime(c.First))
 	stat(out, "last_update", unixTime(now))
 	stat(out, "run_time", int64(s.ElapsedSeconds))
 	stat(out, "fuzzer_pid", pid)
-	stat(out, "cycles_done", t.Scheduler.Model().Cycles())
+	stat(out, "cycles_done", c.Scheduler.Model().Cycles())
 	stat(out, "execs_done", s.Executions)
 	stat(out, "execs_per_sec", fmt.Sprintf("%.2f", s.ExecutionsPerSecond))
-	stat(out, "execs_ps_last_min", fmt.Sprintf("%.2f", t.Plot.speed(plotRow{t.Clock.Elapsed, t.Executions}, time.Minute)))
+	stat(out, "execs_ps_last_min", fmt.Sprintf("%.2f", c.Plot.speed(plotRow{c.Clock.Elapsed, c.Executions}, time.Minute)))
 	stat(out, "paths_total corpus_count", s.Corpus)
-	stat(out, "paths_favored corpus_favored", c.favoured)
-	stat(out, "paths_found corpus_found", c.found)
+	stat(out, "paths_favored corpus_favored", corpus.favoured)
+	stat(out, "paths_found corpus_found", corpus.found)
 	stat(out, "paths_imported corpus_imported", 0) // AFL counts what it took from other fuzzers' folders.
-	stat(out, "max_depth", c.depth)
-	stat(out, "cur_path cur_item", t.Scheduler.Model().Current())
-	stat(out, "pending_favs", c.pendingFavoured)
-	stat(out, "pending_total", c.pending)
+	stat(out, "max_depth", corpus.depth)
+	stat(out, "cur_path cur_item", c.Scheduler.Model().Current())
+	stat(out, "pending_favs", corpus.pendingFavoured)
+	stat(out, "pending_total", corpus.pending)
 	stat(out, "stability", percent(s.Stability))
-	stat(out, "bitmap_cvg", t.mapShare())
-	stat(out, "edges_found", t.Scheduler.Model().Edges())
+	stat(out, "bitmap_cvg", c.mapShare())
+	stat(out, "edges_found", c.Scheduler.Model().Edges())
 	stat(out, "unique_crashes saved_crashes", s.Crashes)
 	stat(out, "unique_hangs saved_hangs", s.Hangs)
-	stat(out, "last_path last_find", unixTime(c.lastFound))
-	stat(out, "last_crash", unixTime(t.Crashes.Last))
-	stat(out, "last_hang", unixTime(t.Hangs.Last))
-	stat(out, "execs_since_crash", s.Executions-t.Crashes.Executions)
+	stat(out, "last_path last_find", unixTime(corpus.lastFound))
+	stat(out, "last_crash", unixTime(c.Crashes.Last))
+	stat(out, "last_hang", unixTime(c.Hangs.Last))
+	stat(out, "execs_since_crash", s.Executions-c.Crashes.Executions)
 	stat(out, "exec_timeout", s.TimeoutMS)
 	// afl-whatsup gives every line but command_line to a shell.
 	stat(out, "afl_banner", text.NamePart(banner))
@@ -162,7 +164,7 @@ func (t *Campaign) RenderStats(s status.Status, now time.Time, pid int) []byte {
 	return *out
 }
 
-// EntryName is that of a corpus entry's file.
+// EntryName is the name of a corpus entry's file, in AFL's style.
 func EntryName(entry *scheduler.Entry) string {
 	if entry.Parent < 0 {
 		return fmt.Sprintf("id:%06d,orig:%s", entry.ID, text.NamePart(entry.Seed))

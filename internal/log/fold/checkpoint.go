@@ -2,6 +2,7 @@ package fold
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -13,12 +14,12 @@ import (
 	"statewalk/schemas"
 )
 
-// The folds of a checkpoint have a version in their name. One of another
-// version is passed over, and made again from the log.
+// A checkpoint holds both folds, so that a stage that needs only the small one need not decode the other. Their names
+// include a version, which must rise with any change to what they hold or how that is computed.
 const (
-	version   = 6
-	briefFold = "brief"
-	tallyFold = "tally"
+	version       = 6
+	compactedFold = "compacted"
+	campaignFold  = "campaign"
 )
 
 func foldName(fold string) string { return fmt.Sprint(fold, "-", version, "-", scheduler.SavedVersion) }
@@ -40,9 +41,9 @@ type savedCampaign struct {
 	Counts    Counts
 }
 
-func (b *Compacted) save() (savedCompacted, error) {
-	saved := savedCompacted{Position: b.Position}
-	for _, record := range b.Records {
+func (c *Compacted) save() (savedCompacted, error) {
+	saved := savedCompacted{Position: c.Position}
+	for _, record := range c.Records {
 		data, err := schemas.Encode(record.Event)
 		if err != nil {
 			return saved, err
@@ -54,19 +55,19 @@ func (b *Compacted) save() (savedCompacted, error) {
 
 // restore returns nil for a checkpoint that is unreadable.
 func (saved savedCompacted) restore() *Compacted {
-	b := new(Compacted)
+	c := new(Compacted)
 	for _, record := range saved.Records {
 		event, err := schemas.Decode(record.Event)
 		if err != nil {
 			return nil
 		}
-		b.Apply(schemas.Record{Position: record.Position, Time: record.Time, Event: event})
+		c.Apply(schemas.Record{Position: record.Position, Time: record.Time, Event: event})
 	}
-	b.Position = saved.Position
-	return b
+	c.Position = saved.Position
+	return c
 }
 
-// A Snapshot is a Campaign that is ready to be saved, while the Campaign goes on.
+// A Snapshot is an encoded Campaign, which can be saved while more records are applied to that.
 type Snapshot struct {
 	at    schemas.Record
 	folds map[string][]byte
@@ -74,14 +75,14 @@ type Snapshot struct {
 
 // Snapshot returns nil if no record has been applied since the Campaign was loaded.
 // The jobs that its Scheduler has returned must be in the log.
-func (t *Campaign) Snapshot() (*Snapshot, error) {
-	if t.last.Position == 0 {
+func (c *Campaign) Snapshot() (*Snapshot, error) {
+	if c.last.Position == 0 {
 		return nil, nil
 	}
-	brief, err := t.Compacted.save()
+	compacted, err := c.Compacted.save()
 	var small, whole bytes.Buffer
-	err = errors.Join(err, gob.NewEncoder(&small).Encode(brief), gob.NewEncoder(&whole).Encode(savedCampaign{brief, t.Scheduler, t.Counts}))
-	return &Snapshot{t.last, map[string][]byte{foldName(briefFold): small.Bytes(), foldName(tallyFold): whole.Bytes()}}, err
+	err = errors.Join(err, gob.NewEncoder(&small).Encode(compacted), gob.NewEncoder(&whole).Encode(savedCampaign{compacted, c.Scheduler, c.Counts}))
+	return &Snapshot{c.last, map[string][]byte{foldName(compactedFold): small.Bytes(), foldName(campaignFold): whole.Bytes()}}, err
 }
 
 // Save makes it the log's checkpoint. A nil Snapshot has nothing to save.
@@ -94,7 +95,7 @@ func (s *Snapshot) Save(ctx context.Context, log *bus.Log) error {
 
 // Scrub looks for lost messages in the part of the log that Load and LoadCompacted will read.
 func Scrub(ctx context.Context, log *bus.Log) error {
-	position, err := log.Checkpointed(ctx, foldName(tallyFold))
+	position, err := log.Checkpointed(ctx, foldName(campaignFold))
 	if err != nil {
 		return err
 	}
@@ -103,16 +104,16 @@ func Scrub(ctx context.Context, log *bus.Log) error {
 
 // Load returns the Campaign of the whole log, from its checkpoint and the records after that.
 func Load(ctx context.Context, log *bus.Log) (*Campaign, error) {
-	data, err := log.LoadCheckpoint(ctx, foldName(tallyFold))
+	data, err := log.LoadCheckpoint(ctx, foldName(campaignFold))
 	if err != nil {
 		return nil, err
 	}
-	t := decode(data)
-	_, err = log.Read(ctx, t.Position()+1, Kinds(), func(record schemas.Record) error {
-		t.Apply(record)
+	c := decode(data)
+	_, err = log.Read(ctx, c.Position()+1, Kinds(), func(record schemas.Record) error {
+		c.Apply(record)
 		return nil
 	})
-	return t, err
+	return c, err
 }
 
 // decode returns an empty Campaign for a checkpoint that is unreadable.
@@ -120,8 +121,8 @@ func decode(data []byte) *Campaign {
 	// gob leaves an empty map as it finds it.
 	saved := savedCampaign{Scheduler: scheduler.New(), Counts: New().Counts}
 	if gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) == nil {
-		if brief := saved.Compacted.restore(); brief != nil {
-			return &Campaign{Scheduler: saved.Scheduler, Compacted: brief, Counts: saved.Counts}
+		if compacted := saved.Compacted.restore(); compacted != nil {
+			return &Campaign{Scheduler: saved.Scheduler, Compacted: compacted, Counts: saved.Counts}
 		}
 	}
 	return New()
@@ -129,27 +130,24 @@ func decode(data []byte) *Campaign {
 
 // LoadCompacted is Load for the Compacted alone.
 func LoadCompacted(ctx context.Context, log *bus.Log) (*Compacted, error) {
-	data, err := log.LoadCheckpoint(ctx, foldName(briefFold))
+	data, err := log.LoadCheckpoint(ctx, foldName(compactedFold))
 	if err != nil {
 		return nil, err
 	}
 	var saved savedCompacted
-	var b *Compacted
+	c := new(Compacted)
 	if gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) == nil {
-		b = saved.restore()
+		c = cmp.Or(saved.restore(), c)
 	}
-	if b == nil {
-		b = new(Compacted)
-	}
-	return b, b.CatchUp(ctx, log)
+	return c, c.CatchUp(ctx, log)
 }
 
 // CatchUp applies the rest of the log.
-func (b *Compacted) CatchUp(ctx context.Context, log *bus.Log) error {
-	next, err := log.Read(ctx, b.Position+1, CompactedKinds(), func(record schemas.Record) error {
-		b.Apply(record)
+func (c *Compacted) CatchUp(ctx context.Context, log *bus.Log) error {
+	next, err := log.Read(ctx, c.Position+1, CompactedKinds(), func(record schemas.Record) error {
+		c.Apply(record)
 		return nil
 	})
-	b.Position = next - 1
+	c.Position = next - 1
 	return err
 }

@@ -55,17 +55,17 @@ func TestACheckpointStandsForTheLogBeforeItAndDoesNotGrowWithThat(t *testing.T) 
 		check(t, err)
 		loaded, err := Load(ctx, log.Log)
 		check(t, err)
-		brief, err := LoadCompacted(ctx, log.Log)
+		compacted, err := LoadCompacted(ctx, log.Log)
 		check(t, err)
 		now := loaded.Status(true, nil)
-		if now != whole.Status(true, nil) || !reflect.DeepEqual(loaded.Hits, whole.Hits) || len(brief.Records) != len(whole.Compacted.Records) ||
+		if now != whole.Status(true, nil) || !reflect.DeepEqual(loaded.Hits, whole.Hits) || len(compacted.Records) != len(whole.Compacted.Records) ||
 			string(loaded.RenderStats(now, time.Time{}, 0)) != string(whole.RenderStats(now, time.Time{}, 0)) {
 			t.Fatalf("after %d jobs, got %+v\nwant %+v", jobs, now, whole.Status(true, nil))
 		}
 		snapshot, err := loaded.Snapshot()
 		check(t, err)
 		check(t, snapshot.Save(ctx, log.Log))
-		sizes = append(sizes, len(snapshot.folds[foldName(tallyFold)]))
+		sizes = append(sizes, len(snapshot.folds[foldName(campaignFold)]))
 		if again, err := Load(ctx, log.Log); err != nil || again.last.Position != 0 || again.Status(true, nil) != now {
 			t.Fatalf("with a fresh checkpoint, the log was read through %d: %v", again.last.Position, err)
 		}
@@ -74,7 +74,7 @@ func TestACheckpointStandsForTheLogBeforeItAndDoesNotGrowWithThat(t *testing.T) 
 		t.Errorf("the checkpoints have %v bytes", sizes)
 	}
 
-	check(t, log.SaveCheckpoint(ctx, whole.last, map[string][]byte{foldName(tallyFold): []byte("junk")}))
+	check(t, log.SaveCheckpoint(ctx, whole.last, map[string][]byte{foldName(campaignFold): []byte("junk")}))
 	if refolded, err := Load(ctx, log.Log); err != nil || refolded.Status(true, nil) != whole.Status(true, nil) {
 		t.Errorf("an unreadable checkpoint gives %v", err)
 	}

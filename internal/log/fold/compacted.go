@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -8,15 +9,17 @@ import (
 	"statewalk/schemas"
 )
 
-// A Compacted is the few records of a log that a stage needs in order to join, in
-// order. Its size follows what the campaign has found, not how long it has run.
+// A Compacted is a compacted log: the few records that a stage needs in order to
+// join, in their order. Its size follows what the campaign has found, not how long it has run.
 // Its zero value is that of an empty log.
 type Compacted struct {
 	Records []schemas.Record
-	// Position is the last one that was looked at.
+	// Position is that of the last record that was applied, kept or not.
 	Position schemas.Position
 
-	// Campaign is the last session's, at the position Session. It is nil before the first.
+	// Sessions has the event that opened each session.
+	Sessions []*schemas.Campaign
+	// Campaign is the last of those, at the position Session. It is nil before the first.
 	Campaign *schemas.Campaign
 	Session  schemas.Position
 	// Ready and Stopped are nil until that session has one.
@@ -25,6 +28,7 @@ type Compacted struct {
 	// Bugs has the findings. Records has the first and the best event of each.
 	Bugs bug.Set
 
+	// covered is what the kept Covered events hold, and damaged has the positions that the kept SetAside events name.
 	covered schemas.CoverageSet
 	damaged map[schemas.Position]bool
 }
@@ -38,53 +42,55 @@ func CompactedKinds() []schemas.Kind {
 }
 
 // Running reports whether a session has begun and is not stopped.
-func (b *Compacted) Running() bool { return b.Campaign != nil && b.Ready != nil && b.Stopped == nil }
+func (c *Compacted) Running() bool { return c.Campaign != nil && c.Ready != nil && c.Stopped == nil }
 
-// Apply reports whether it keeps the record.
-func (b *Compacted) Apply(record schemas.Record) bool {
-	if b.damaged == nil {
-		b.damaged = map[schemas.Position]bool{}
+// Apply folds in the next record, and reports whether it keeps it. It drops what adds nothing or has been superseded.
+func (c *Compacted) Apply(record schemas.Record) bool {
+	if c.damaged == nil {
+		c.damaged = map[schemas.Position]bool{}
 	}
-	b.Position = record.Position
-	if schemas.Outdated(record.Event, b.Session) {
+	c.Position = record.Position
+	if schemas.Outdated(record.Event, c.Session) {
 		return false
 	}
 	keep := true
 	switch e := record.Event.(type) {
 	case *schemas.Campaign:
-		if b.Campaign != nil && b.Campaign.Base() != e.Base() {
-			b.covered = schemas.CoverageSet{}
-			b.drop(schemas.KindCovered)
+		if c.Campaign != nil && c.Campaign.Base() != e.Base() {
+			c.covered = schemas.CoverageSet{}
+			c.drop(schemas.KindCovered)
 		}
-		b.Campaign, b.Session, b.Ready, b.Stopped = e, record.Position, nil, nil
+		c.Sessions = append(c.Sessions, e)
+		c.Campaign, c.Session = e, record.Position
+		c.Ready, c.Stopped = nil, nil
 	case *schemas.Ready:
-		b.Ready = e
+		c.Ready = e
 	case *schemas.Stopped:
-		keep = b.Stopped == nil
-		if keep {
-			b.Stopped = e
-		}
+		keep = c.Stopped == nil
+		c.Stopped = cmp.Or(c.Stopped, e)
 	case *schemas.Covered:
-		keep = b.Campaign != nil && b.Campaign.Base() == e.Inference && b.covered.Add(e.Coverage)
+		keep = c.Campaign != nil && c.Campaign.Base() == e.Inference && c.covered.Add(e.Coverage)
 	case *schemas.Finding:
-		keep = b.addFinding(e, record.Time)
+		keep = c.addFinding(e, record.Time)
 	case *schemas.SetAside:
-		keep, b.damaged[e.Position] = !b.damaged[e.Position], true
+		keep = !c.damaged[e.Position]
+		c.damaged[e.Position] = true
 	case *schemas.Sampling:
-		b.drop(schemas.KindSampling)
+		c.drop(schemas.KindSampling)
 	default:
 		keep = e.Kind().Ordered()
 	}
 	if keep {
-		b.Records = append(b.Records, record)
+		c.Records = append(c.Records, record)
 	}
 	return keep
 }
 
-func (b *Compacted) addFinding(finding *schemas.Finding, at time.Time) bool {
-	known := b.Bugs.Add(finding, at)
+// addFinding reports whether the event is a new finding or a better revision, which takes the place of the last.
+func (c *Compacted) addFinding(finding *schemas.Finding, at time.Time) bool {
+	known := c.Bugs.Add(finding, at)
 	if known != nil && known.First != finding {
-		b.Records = slices.DeleteFunc(b.Records, func(record schemas.Record) bool {
+		c.Records = slices.DeleteFunc(c.Records, func(record schemas.Record) bool {
 			earlier, ok := record.Event.(*schemas.Finding)
 			return ok && earlier.Signature == finding.Signature && earlier != known.First
 		})
@@ -92,6 +98,6 @@ func (b *Compacted) addFinding(finding *schemas.Finding, at time.Time) bool {
 	return known != nil
 }
 
-func (b *Compacted) drop(kind schemas.Kind) {
-	b.Records = slices.DeleteFunc(b.Records, func(record schemas.Record) bool { return record.Event.Kind() == kind })
+func (c *Compacted) drop(kind schemas.Kind) {
+	c.Records = slices.DeleteFunc(c.Records, func(record schemas.Record) bool { return record.Event.Kind() == kind })
 }

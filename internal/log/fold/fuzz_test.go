@@ -18,7 +18,7 @@ func FuzzCheckpoint(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	f.Add(snapshot.folds[foldName(tallyFold)])
+	f.Add(snapshot.folds[foldName(campaignFold)])
 	f.Fuzz(func(t *testing.T, data []byte) {
 		restored := decode(data)
 		before := restored.Status(false, nil).Executions
@@ -27,7 +27,7 @@ func FuzzCheckpoint(f *testing.F) {
 		if err != nil || again == nil {
 			return
 		}
-		if after := decode(again.folds[foldName(tallyFold)]).Status(false, nil).Executions; after != before {
+		if after := decode(again.folds[foldName(campaignFold)]).Status(false, nil).Executions; after != before {
 			t.Fatalf("%d executions became %d", before, after)
 		}
 	})

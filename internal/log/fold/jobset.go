@@ -7,7 +7,7 @@ import (
 	"statewalk/schemas"
 )
 
-// A jobSet is ranges in order, with a gap between each two. Its size follows the number of gaps.
+// A jobSet is a set of job IDs, as sorted ranges with a gap between each two. Jobs end nearly in order, so it stays small.
 type jobSet []jobRange
 
 // A jobRange includes both ends.

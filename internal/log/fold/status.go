@@ -10,42 +10,43 @@ import (
 	"statewalk/schemas"
 )
 
-// stability also counts the unstable edges that the corpus lacks: it keeps
-// only hits that repeat, and would otherwise look more stable than the server is.
-func (t *Campaign) stability() float64 {
-	coverage := t.Scheduler.Model().Coverage()
+// stability is the share of edges that were never seen to differ between runs of one input. The total includes the
+// unstable edges that the corpus lacks, since the corpus keeps only hits that repeat.
+func (c *Campaign) stability() float64 {
+	coverage := c.Scheduler.Model().Coverage()
 	edges := coverage.Edges()
-	for edge := range t.Current.Unstable {
+	for edge := range c.Current.Unstable {
 		if !coverage.HasEdge(edge) {
 			edges++
 		}
 	}
-	return 1 - ratio(float64(len(t.Current.Unstable)), float64(edges))
+	return 1 - ratio(float64(len(c.Current.Unstable)), float64(edges))
 }
 
-// stalled gives a young campaign as long as its discoveries took, since they come ever further apart.
-func (t *Campaign) stalled() bool {
-	return t.Clock.Elapsed-t.Discovered > min(max(t.Discovered, time.Minute), 10*time.Minute)
+// stalled reports that nothing has been discovered for long. Discoveries come ever further apart, so a campaign may
+// wait for the next as long as all others took, but at least one minute and at most ten.
+func (c *Campaign) stalled() bool {
+	return c.Clock.Elapsed-c.Discovered > min(max(c.Discovered, time.Minute), 10*time.Minute)
 }
 
 // Remapping reports whether the corpus is being run for the states of an inference that has learned more.
-func (t *Campaign) Remapping() bool {
-	model := t.Scheduler.Model()
-	return model.Inference() > t.Current.Base && model.Remapping()
+func (c *Campaign) Remapping() bool {
+	model := c.Scheduler.Model()
+	return model.Inference() > c.Current.Base && model.Remapping()
 }
 
-// session has empty events in place of those that the log lacks.
-func (t *Campaign) session() (*schemas.Campaign, *schemas.Ready) {
-	ready := t.Compacted.Ready
-	for i := len(t.Compacted.Records) - 1; ready == nil && i >= 0; i-- {
-		ready, _ = t.Compacted.Records[i].Event.(*schemas.Ready)
+// session returns the latest Campaign and Ready events, or empty ones in place of those that the log lacks.
+func (c *Campaign) session() (*schemas.Campaign, *schemas.Ready) {
+	ready := c.Compacted.Ready
+	for i := len(c.Compacted.Records) - 1; ready == nil && i >= 0; i-- {
+		ready, _ = c.Compacted.Records[i].Event.(*schemas.Ready)
 	}
-	return cmp.Or(t.Compacted.Campaign, new(schemas.Campaign)), cmp.Or(ready, new(schemas.Ready))
+	return cmp.Or(c.Compacted.Campaign, new(schemas.Campaign)), cmp.Or(ready, new(schemas.Ready))
 }
 
-func (t *Campaign) countBugs() (open map[schemas.Outcome]int, fixed int) {
+func (c *Campaign) countBugs() (open map[schemas.Outcome]int, fixed int) {
 	open = map[schemas.Outcome]int{}
-	for _, each := range t.Compacted.Bugs.All() {
+	for _, each := range c.Compacted.Bugs.All() {
 		if each.Open() {
 			open[each.First.Outcome]++
 		} else {
@@ -55,47 +56,48 @@ func (t *Campaign) countBugs() (open map[schemas.Outcome]int, fixed int) {
 	return open, fixed
 }
 
-// Status sums up the records applied so far. The log does not say who is present.
-func (t *Campaign) Status(running bool, present map[bus.Role]int) status.Status {
-	model, seconds := t.Scheduler.Model(), t.Clock.Elapsed.Seconds()
-	campaign, ready := t.session()
-	killed, reason := !running && t.Compacted.Running(), cmp.Or(t.Compacted.Stopped, new(schemas.Stopped)).Reason
+// Status sums up the records applied so far. The log does not say which stages are present, so the caller does.
+func (c *Campaign) Status(running bool, present map[bus.Role]int) status.Status {
+	model, seconds := c.Scheduler.Model(), c.Clock.Elapsed.Seconds()
+	campaign, ready := c.session()
+	killed := !running && c.Compacted.Running()
+	reason := cmp.Or(c.Compacted.Stopped, new(schemas.Stopped)).Reason
 	if killed {
 		reason = "it was killed, or its machine or disk failed"
 	}
-	open, fixed := t.countBugs()
+	open, fixed := c.countBugs()
 	return status.Status{
 		Campaign:            campaign.Name,
 		Running:             running,
 		Killed:              killed,
 		StopReason:          reason,
 		ElapsedSeconds:      seconds,
-		Sessions:            t.Sessions,
-		Executions:          t.Executions,
-		ExecutionsPerSecond: ratio(float64(t.Executions), seconds),
-		Messages:            t.Messages,
-		MessagesPerSecond:   ratio(float64(t.Messages), seconds),
-		InPlaceShare:        ratio(float64(t.InPlace), float64(t.Executions)),
-		ResumedShare:        ratio(float64(t.Resumed), float64(t.Messages)),
+		Sessions:            len(c.Compacted.Sessions),
+		Executions:          c.Executions,
+		ExecutionsPerSecond: ratio(float64(c.Executions), seconds),
+		Messages:            c.Messages,
+		MessagesPerSecond:   ratio(float64(c.Messages), seconds),
+		InPlaceShare:        ratio(float64(c.InPlace), float64(c.Executions)),
+		ResumedShare:        ratio(float64(c.Resumed), float64(c.Messages)),
 		Edges:               model.Edges(),
 		SeedEdges:           model.SeedEdges(),
-		Stability:           t.stability(),
+		Stability:           c.stability(),
 		Corpus:              len(model.Corpus()),
 		States:              len(model.States()) - 1,
 		Transitions:         len(model.Transitions()),
-		SinceDiscovery:      (t.Clock.Elapsed - t.Discovered).Seconds(),
-		Stalled:             t.stalled(),
-		Epsilon:             t.Current.Epsilon,
-		Inference:           uint32(t.Current.ID),
-		Remapping:           t.Remapping(),
-		TracedShare:         ratio(float64(t.Published), float64(t.Executions)),
-		TruncatedTraces:     t.Truncated,
+		SinceDiscovery:      (c.Clock.Elapsed - c.Discovered).Seconds(),
+		Stalled:             c.stalled(),
+		Epsilon:             c.Current.Epsilon,
+		Inference:           uint32(c.Current.ID),
+		Remapping:           c.Remapping(),
+		TracedShare:         ratio(float64(c.Published), float64(c.Executions)),
+		TruncatedTraces:     c.Truncated,
 		Crashes:             open[schemas.OutcomeCrash],
 		Hangs:               open[schemas.OutcomeHang],
 		Fixed:               fixed,
-		CrashingExecutions:  t.Crashing,
-		Timeouts:            t.Timeouts,
-		Faults:              t.Faults,
+		CrashingExecutions:  c.Crashing,
+		Timeouts:            c.Timeouts,
+		Faults:              c.Faults,
 		TimeoutMS:           ready.Timeout.Milliseconds(),
 		Address:             ready.Address,
 		Reset:               string(ready.Reset),
@@ -105,27 +107,27 @@ func (t *Campaign) Status(running bool, present map[bus.Role]int) status.Status 
 		Schedulers:          present[bus.RoleScheduler],
 		Archivers:           present[bus.RoleArchiver],
 		Backlog:             model.Backlog(),
-		Thinning:            float64(t.Thinning) / 100,
-		JobsRetried:         t.Retried,
-		JobsSetAside:        t.SetAside,
+		Thinning:            float64(c.Thinning) / 100,
+		JobsRetried:         c.Retried,
+		JobsSetAside:        c.SetAside,
 		DiskBudget:          campaign.Settings.DiskBudget,
-		SamplingStopped:     t.SamplingStopped,
-		EvictedTo:           t.EvictedTo,
-		DamagedEvents:       len(t.Compacted.damaged),
+		SamplingStopped:     c.SamplingStopped,
+		EvictedTo:           c.EvictedTo,
+		DamagedEvents:       len(c.Compacted.damaged),
 	}
 }
 
-// Survey returns the Campaign of a campaign on a cluster, and its status with those who are present.
+// Survey folds the log of a campaign on a cluster, and returns its status with the stages that are present now.
 func Survey(ctx context.Context, log *bus.Log) (*Campaign, status.Status, error) {
 	present, err := log.RollCall(ctx)
 	if err != nil {
 		return nil, status.Status{}, err
 	}
-	t, err := Load(ctx, log)
+	c, err := Load(ctx, log)
 	if err != nil {
 		return nil, status.Status{}, err
 	}
-	return t, t.Status(t.Compacted.Running(), present), nil
+	return c, c.Status(c.Compacted.Running(), present), nil
 }
 
 // ratio is 0 where there is nothing to divide by.

@@ -1,4 +1,6 @@
-// Package status declares the metrics of a campaign, and shows them.
+// Package status declares the metrics of a campaign (status.go), and shows them (render.go). The terminal, status.json,
+// Prometheus and the web page all read that one declaration. In JSON, durations are in seconds, sizes in bytes, and
+// shares run from 0 to 1.
 package status
 
 import (
@@ -85,10 +87,9 @@ func (s Status) Metrics() []Metric {
 	var metrics []Metric
 	for field, value := range reflect.ValueOf(s).Fields() {
 		tag, unit := field.Tag, field.Tag.Get("unit")
-		metrics = append(metrics, Metric{
-			Key: tag.Get("json"), Description: tag.Get("help"), Text: format(value, unit), unit: unit, line: tag.Get("line"),
-		})
-		metrics[len(metrics)-1].Number, metrics[len(metrics)-1].Numeric = number(value)
+		m := Metric{Key: tag.Get("json"), Description: tag.Get("help"), Text: format(value, unit), unit: unit, line: tag.Get("line")}
+		m.Number, m.Numeric = number(value)
+		metrics = append(metrics, m)
 	}
 	return metrics
 }

@@ -1,20 +1,21 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 
 	"statewalk/internal/log/fold"
 	"statewalk/schemas"
 )
 
-// Of returns the Machine of a campaign's latest inference. It takes one pass over the corpus.
-func Of(t *fold.Campaign) *Machine {
-	model := t.Scheduler.Model()
+// Of returns the Machine of a campaign's current inference. It takes one pass over the corpus.
+func Of(folded *fold.Campaign) *Machine {
+	model := folded.Scheduler.Model()
 	var routes []Route
 	for _, entry := range model.Corpus() {
 		routes = append(routes, Route{entry, entry.States})
 	}
-	m := New(InferenceOf(t), routes)
+	m := New(InferenceOf(folded), routes)
 	// The model also knows of an entry that was given as a seed after it had been found.
 	for _, state := range model.States() {
 		if i, found := m.index(state.ID); found {
@@ -29,17 +30,20 @@ func Of(t *fold.Campaign) *Machine {
 	return m
 }
 
-// InferenceOf returns a campaign's latest inference. Of repeated events, the first counts.
-func InferenceOf(t *fold.Campaign) Inference {
-	inference := Inference{ID: t.Current.ID, Meanings: map[schemas.StateID]schemas.Meaning{}}
-	if t.Compacted.Campaign != nil {
-		inference.Method = t.Compacted.Campaign.Settings.Method
+// InferenceOf returns a campaign's current inference. Of repeated events, the first counts.
+func InferenceOf(folded *fold.Campaign) Inference {
+	inference := Inference{ID: folded.Current.ID, Meanings: map[schemas.StateID]schemas.Meaning{}}
+	if session := folded.Compacted.Campaign; session != nil {
+		inference.Method = session.Settings.Method
 	}
+	var current schemas.InferenceID
 	calibrated := false
-	for _, record := range t.Compacted.Records {
+	for _, record := range folded.Compacted.Records {
 		switch event := record.Event.(type) {
 		case *schemas.Calibration:
-			if event.Inference == inference.ID && !calibrated {
+			// A revision is void if a session has opened an inference with its ID first.
+			void := event.Revises != 0 && current == event.Inference
+			if event.Inference == inference.ID && !void && !calibrated {
 				calibrated = true
 				inference.calibrate(event)
 			}
@@ -48,18 +52,18 @@ func InferenceOf(t *fold.Campaign) Inference {
 				inference.Meanings[event.State] = event.Meaning
 			}
 		}
+		current = current.After(record.Event)
 	}
 	return inference
 }
 
+// calibrate takes what was learned, and the states of an adopted replay, which get no StateAdded.
 func (i *Inference) calibrate(event *schemas.Calibration) {
 	i.Method, i.Learned = event.Method, event.Learned
 	if event.Adopted == nil {
 		return
 	}
-	if i.Learned == nil {
-		i.Learned = event.Adopted.Learned
-	}
+	i.Learned = cmp.Or(i.Learned, event.Adopted.Learned)
 	for n := range event.Adopted.Digests {
 		var meaning schemas.Meaning
 		if n < len(event.Adopted.Meanings) {
