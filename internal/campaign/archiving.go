@@ -9,13 +9,13 @@ import (
 	"statewalk/internal/log/history"
 )
 
-// A session's end waits this long for a private archive, which `sql` brings up
-// to date anyway. It waits for a shared one as long as batches come at this pace.
+// finishPatience is how long the end of a session waits for a private archive, which `sql` brings up
+// to date anyway. For a shared one, it is how long it waits for each further batch.
 const finishPatience = 5 * time.Second
 
-// archive starts the archiver. The function that it returns has one more round made.
-func (k *keeper) archive(lasting context.Context) (finish func()) {
-	if k.off {
+// archive starts the archiver. finish lets it make one more round, and tells the user if that has left events out.
+func (b *diskBudget) archive(lasting context.Context) (finish func()) {
+	if b.off {
 		return func() {}
 	}
 	patient, giveUp := context.WithCancel(lasting)
@@ -24,29 +24,29 @@ func (k *keeper) archive(lasting context.Context) (finish func()) {
 	var last error
 	go func() {
 		defer close(done)
-		last = k.archiver.Run(running, patient)
+		last = b.archiver.Run(running, patient)
 	}()
 	return func() {
 		end()
-		k.await(done)
+		b.await(done)
 		giveUp()
 		<-done
 		switch {
-		case k.history.ClickHouse == nil, errors.Is(last, archiver.ErrOtherLog), errors.Is(last, history.ErrElsewhere):
+		case b.history.ClickHouse == nil, errors.Is(last, archiver.ErrOtherLog), errors.Is(last, history.ErrElsewhere):
 		case last != nil:
-			k.notify("warning: " + k.history.ClickHouse.String() + " lacks the last events; `statewalk sql` or the next session will add them")
+			b.notify("warning: " + b.history.ClickHouse.String() + " lacks the last events; `statewalk sql` or the next session will add them")
 		default:
-			k.notify("the campaign is archived as " + k.history.Name + " in " + k.history.ClickHouse.String() + "; give `sql` and `replay` that URL too")
+			b.notify("the campaign is archived as " + b.history.Name + " in " + b.history.ClickHouse.String() + "; give `sql` and `replay` that URL too")
 		}
 	}
 }
 
-func (k *keeper) await(done <-chan struct{}) {
-	progress := k.archiver.Progress
-	if k.history.ClickHouse == nil {
+func (b *diskBudget) await(done <-chan struct{}) {
+	progress := b.archiver.Progress
+	if b.history.ClickHouse == nil {
 		progress = nil
 	}
-	slow := time.AfterFunc(2*finishPatience, func() { k.notify("archiving the last events; Ctrl-C leaves them for `statewalk sql`") })
+	slow := time.AfterFunc(2*finishPatience, func() { b.notify("archiving the last events; Ctrl-C leaves them for `statewalk sql`") })
 	defer slow.Stop()
 	for {
 		select {

@@ -1,5 +1,11 @@
-// Package campaign opens and ends the sessions of a campaign: on this machine,
-// where it also runs all the stages, or on a cluster, where services do.
+// Package campaign opens and ends the sessions of a campaign. Start with Run in campaign.go.
+//
+// Run is `statewalk fuzz`. It claims the folder, runs all the stages in this process over an embedded log (session.go),
+// and keeps the folder within its disk budget (budget.go). Submit opens a session on a cluster, where package service
+// runs the stages. Both use the loops of package stage, and both begin alike: opening.go makes the first events, and
+// resume.go decides whether the states of the last session still hold.
+//
+// Read (read.go) finds a campaign for a command that only reads its history.
 package campaign
 
 import (
@@ -24,10 +30,9 @@ import (
 	"statewalk/schemas"
 )
 
-var errNoSeeds = errors.New("no seeds: give -i a folder with at least one file of client messages")
-
 // Options describe a session.
 type Options struct {
+	// Output is the campaign's folder. It is empty on a cluster.
 	Output string
 	// Seeds may be empty when resuming. So may Dictionary, which keeps the last one.
 	Seeds, Dictionary string
@@ -53,7 +58,7 @@ type Options struct {
 	// Notify receives what the user should know, and Progress the status about once a second.
 	Notify   func(string)
 	Progress func(status.Status)
-	// Watch, if set, is called in place of Progress. The fold is its own only during the call.
+	// Watch, if set, is called in place of Progress. It may use the fold only during the call.
 	Watch func(status.Status, *fold.Campaign)
 }
 
@@ -71,7 +76,7 @@ type Outcome struct {
 func Run(ctx context.Context, o Options) (Outcome, error) {
 	outcome, err := run(ctx, o)
 	if errors.Is(err, bus.ErrFull) || errors.Is(err, syscall.ENOSPC) {
-		// Others filled the disk between two looks at it, and every stage has its own way to say so.
+		// Other programs have filled the disk between two checks. Each stage words that differently, so give one message.
 		if free, _ := disk.Free(o.Output); disk.Size(free) < disk.Reserve {
 			err = disk.Usage{Free: disk.Size(free)}.Check()
 		}
@@ -79,41 +84,18 @@ func Run(ctx context.Context, o Options) (Outcome, error) {
 	return outcome, err
 }
 
-// load reads what the user gives the session.
-func (o *Options) load(replays folder.Replays) (given []schemas.Seed, dictionary [][]byte, adopted *schemas.Replay, err error) {
-	if o.Seeds != "" {
-		var warnings []string
-		given, warnings, err = o.Reading.Load(o.Seeds)
-		for _, warning := range warnings {
-			o.Notify(warning)
-		}
-	}
-	if err == nil && o.Dictionary != "" {
-		dictionary, err = seeds.LoadDictionary(o.Dictionary, o.Notify)
-	}
-	if err == nil && o.Adopt != "" {
-		adopted, err = replays.Load(o.Adopt)
-	}
-	return given, dictionary, adopted, err
-}
-
 func run(ctx context.Context, o Options) (outcome Outcome, err error) {
-	given, dictionary, adopted, err := o.load(folder.ReplaysOf(o.Output))
+	p, err := load(o)
 	if err != nil {
 		return outcome, err
 	}
-	home, err := folder.Claim(o.Output)
+	home, err := folder.Claim(p.Output)
 	if err != nil {
 		return outcome, err
 	}
-	begun := false
-	defer func() {
-		if begun {
-			err = errors.Join(err, home.Close())
-		} else {
-			err = errors.Join(err, home.Discard())
-		}
-	}()
+	// A new campaign that fails before its first event leaves nothing behind.
+	release := home.Discard
+	defer func() { err = errors.Join(err, release()) }()
 	log, err := bus.Open(home.LogDir())
 	if err != nil {
 		return outcome, err
@@ -122,37 +104,33 @@ func run(ctx context.Context, o Options) (outcome Outcome, err error) {
 	if err := fold.Scrub(ctx, log.Log); err != nil {
 		return outcome, err
 	}
-	brief, err := fold.LoadCompacted(ctx, log.Log)
+	compacted, err := fold.LoadCompacted(ctx, log.Log)
+	if err == nil {
+		err = p.resume(compacted)
+	}
 	if err != nil {
 		return outcome, err
 	}
-	past := newPast(brief)
-	fresh := past.unseen(given)
-	if len(past.seeds) == 0 {
-		return outcome, errNoSeeds
+	var names []string
+	for _, earlier := range compacted.Sessions {
+		names = append(names, earlier.Name)
 	}
-	o.Name = cmp.Or(o.Name, past.last.Name, folder.NewName(home.Path()))
-	o.Settings.DiskBudget = cmp.Or(o.Settings.DiskBudget, past.last.Settings.DiskBudget, int64(disk.DefaultBudget))
-	env := &stage.Env{Log: log.Log, Notify: o.Notify, Logger: slog.New(slog.DiscardHandler)}
-	keeper := newKeeper(o, env, home.Path(), cmp.Or(past.names...))
-	defer keeper.history.Disconnect()
-	if err := keeper.prepare(ctx, !slices.Contains(past.names, o.Name)); err != nil {
+	p.Name = cmp.Or(p.Name, p.earlier.last.Name, folder.NewName(home.Path()))
+	env := &stage.Env{Log: log.Log, Notify: p.Notify, Logger: slog.New(slog.DiscardHandler)}
+	budget := newDiskBudget(p.Options, env, home.Path(), cmp.Or(names...))
+	defer budget.history.Disconnect()
+	if err := budget.prepare(ctx, !slices.Contains(names, p.Name)); err != nil {
 		return outcome, err
 	}
 
 	fuzzing, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	o.Server.Hidden, o.Server.Notify = append(o.Server.Hidden, folder.Near(o.Server.Dir, home.Path())...), o.Notify
-	server, err := executor.Open(fuzzing, o.Server)
+	server, err := p.startServer(fuzzing, home.Path())
 	if err != nil {
 		return outcome, err
 	}
 	defer server.Close()
-	if err := server.Calibrate(past.seeds); err != nil {
-		return outcome, err
-	}
-
-	servers, err := server.Copies(fuzzing, max(o.Workers, 1))
+	servers, err := server.Copies(fuzzing, max(p.Workers, 1))
 	for _, each := range servers {
 		defer each.Close()
 	}
@@ -160,34 +138,34 @@ func run(ctx context.Context, o Options) (outcome Outcome, err error) {
 		return outcome, err
 	}
 
-	opening, err := past.open(o, server, fresh, dictionary, adopted)
+	events, err := p.events(server)
 	if err != nil {
 		return outcome, err
 	}
-	entries, err := o.Server.Entries()
+	entries, err := p.Server.Entries()
 	if err == nil {
 		err = home.KeepEnv(entries)
 	}
 	if err != nil {
 		return outcome, err
 	}
-	begun = true
+	release = home.Close
 	home.Unsettle()
-	for _, event := range opening {
+	for _, event := range events {
 		if _, err := log.Publish(context.WithoutCancel(ctx), event); err != nil {
 			return outcome, err
 		}
 	}
 	if err := log.Share(); err != nil {
-		o.Notify("warning: sql and replay cannot read this campaign while it runs: " + err.Error())
+		p.Notify("warning: sql and replay cannot read this campaign while it runs: " + err.Error())
 	}
-	s := &session{options: o, env: env, servers: servers, keeper: keeper, stop: stop}
+	s := &session{options: p.Options, env: env, servers: servers, budget: budget, stop: stop}
 	s.reopen = func() (*executor.Server, error) {
-		// Without a sandbox, it would still hold its port.
+		// Without a sandbox, the first server would still hold its port.
 		server.Close()
-		again := o.Server.Following(server.Ready())
+		again := p.Server.Following(server.Ready())
 		again.Notify = nil
-		return executor.Open(ctx, again)
+		return folder.OpenServer(ctx, again, home.Path())
 	}
 	return s.run(fuzzing, home)
 }

@@ -11,8 +11,8 @@ import (
 )
 
 // recheck returns a revision of each finding that has no verdict on this build yet.
-func (p *past) recheck(server *executor.Server, notify func(string)) (revisions []schemas.Event, err error) {
-	stale := slices.DeleteFunc(slices.Clone(p.bugs), func(b *bug.Bug) bool {
+func recheck(server *executor.Server, bugs []*bug.Bug, notify func(string)) (revisions []schemas.Event, err error) {
+	stale := slices.DeleteFunc(slices.Clone(bugs), func(b *bug.Bug) bool {
 		return b.Best.Build == server.Build() && b.Best.Verdict != schemas.VerdictUnknown
 	})
 	if len(stale) == 0 {

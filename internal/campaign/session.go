@@ -18,6 +18,7 @@ import (
 	"statewalk/internal/log/fold"
 	"statewalk/internal/log/status"
 	"statewalk/internal/text"
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -29,7 +30,7 @@ const (
 	minimiseTime = 20 * time.Second
 	// statelessAfter is how many executions may show one state before the user is warned.
 	statelessAfter = 200
-	// workersPerAnalyzer is well below what one can follow.
+	// workersPerAnalyzer is well below the number of workers that one analyzer can keep up with.
 	workersPerAnalyzer = 8
 )
 
@@ -39,7 +40,7 @@ type session struct {
 	env     *stage.Env
 	// servers has one for each worker.
 	servers    []*executor.Server
-	keeper     *keeper
+	budget     *diskBudget
 	scheduler  *stage.Scheduler
 	projection *folder.Projection
 	stop       context.CancelCauseFunc
@@ -72,11 +73,11 @@ func (s *session) run(fuzzing context.Context, home *folder.Folder) (Outcome, er
 		err = s.projection.Flush(time.Now(), s.scheduler.Fold.Status(true, nil))
 	}
 	if err == nil {
-		err = s.keeper.inspect(lasting)
+		err = s.budget.inspect(lasting)
 	}
 	finishArchiving := func() {}
 	if err == nil {
-		finishArchiving = s.keeper.archive(lasting)
+		finishArchiving = s.budget.archive(lasting)
 		err = s.fuzz(fuzzing, lasting)
 	}
 	s.announceStop(lasting, whyStopped(fuzzing, err))
@@ -105,6 +106,7 @@ func whyStopped(fuzzing context.Context, err error) string {
 	return cmp.Or(string(reason), "it was interrupted")
 }
 
+// fuzz runs the stages until fuzzing ends. The analyzers go on a little longer, for the last executions.
 func (s *session) fuzz(fuzzing, lasting context.Context) error {
 	begun := time.Now()
 	if s.options.Duration > 0 {
@@ -123,7 +125,7 @@ func (s *session) fuzz(fuzzing, lasting context.Context) error {
 	var fuzzers, analyzers errgroup.Group
 	analyzing, stopAnalyzing := context.WithCancel(lasting)
 	start(&fuzzers, fuzzing, s.scheduler.Run)
-	start(&fuzzers, fuzzing, s.keeper.guard)
+	start(&fuzzers, fuzzing, s.budget.guard)
 	executors := stage.NewExecutors(s.env, len(s.servers))
 	for worker, server := range s.servers {
 		open := func(context.Context, *schemas.Campaign, *schemas.Ready) (*executor.Server, error) { return server, nil }
@@ -149,18 +151,18 @@ func (s *session) fuzz(fuzzing, lasting context.Context) error {
 
 // minimise finishes what the executors had no time for. What it leaves, the next session takes up.
 func (s *session) minimise(ctx context.Context, reason stopReason) {
-	brief, err := fold.LoadCompacted(ctx, s.env.Log)
-	if err == nil && slices.ContainsFunc(brief.Bugs.All(), func(b *bug.Bug) bool { return executor.Unfinished(b.Best) }) {
+	compacted, err := fold.LoadCompacted(ctx, s.env.Log)
+	if err == nil && slices.ContainsFunc(compacted.Bugs.All(), func(b *bug.Bug) bool { return executor.Unfinished(b.Best) }) {
 		// This stops the campaign's clock.
 		s.announceStop(ctx, string(reason))
-		err = s.minimiseAll(ctx, brief)
+		err = s.minimiseAll(ctx, compacted)
 	}
 	if err != nil && !errors.Is(err, context.Canceled) {
 		s.options.Notify("warning: not all findings are minimised: " + err.Error())
 	}
 }
 
-func (s *session) minimiseAll(ctx context.Context, brief *fold.Compacted) error {
+func (s *session) minimiseAll(ctx context.Context, compacted *fold.Compacted) error {
 	s.options.Notify(fmt.Sprintf("minimising the findings, for up to %v (Ctrl-C keeps them as they are)", minimiseTime))
 	server, err := s.reopen()
 	if err != nil {
@@ -171,7 +173,7 @@ func (s *session) minimiseAll(ctx context.Context, brief *fold.Compacted) error 
 		_, err := s.env.Log.Publish(ctx, event)
 		return err
 	})
-	for _, record := range brief.Records {
+	for _, record := range compacted.Records {
 		runner.Apply(record)
 	}
 	return runner.Finish(minimiseTime)
@@ -179,15 +181,14 @@ func (s *session) minimiseAll(ctx context.Context, brief *fold.Compacted) error 
 
 // drain lets the last executions get their states, so that their discoveries are in the folder.
 func (s *session) drain(ctx context.Context) {
-	const pollInterval = 5 * time.Millisecond
-	for deadline := time.Now().Add(drainTime); time.Now().Before(deadline); time.Sleep(pollInterval) {
-		if state, err := s.env.Log.QueueState(ctx, schemas.KindExecution); err != nil || state.Backlog == 0 {
-			return
-		}
-	}
+	wait.Within(ctx, drainTime, 5*time.Millisecond, func() bool {
+		state, err := s.env.Log.QueueState(ctx, schemas.KindExecution)
+		return err != nil || state.Backlog == 0
+	})
 }
 
-// stopIfDue does not leave the folder with half a state machine.
+// stopIfDue ends a session whose time is up, unless the corpus is being run for the states of a new inference: that
+// would leave the folder with half a state machine.
 func (s *session) stopIfDue() {
 	if s.due.Load() && !s.remapping.Load() {
 		s.stop(timeUp)
@@ -231,6 +232,7 @@ func (s *session) report(context.Context) error {
 	return s.projection.Flush(time.Now(), now)
 }
 
+// warn says once that snapshots are truncated, and once that no states have shown in more than so many executions.
 func (s *session) warn(now status.Status, executions int64) {
 	if !s.warnedStateless && now.Corpus > 0 && now.States <= 1 && now.Executions > executions && !s.scheduler.Fold.Scheduler.Model().Remapping() {
 		s.warnedStateless = true

@@ -8,9 +8,6 @@ import (
 	"math"
 	"time"
 
-	"statewalk/executor"
-	"statewalk/internal/disk"
-	"statewalk/internal/folder"
 	"statewalk/internal/log/bus"
 	"statewalk/internal/log/fold"
 	"statewalk/internal/text"
@@ -23,14 +20,14 @@ const DefaultLease = 10 * time.Second
 // Submit opens a session of the named campaign on a cluster, which it creates
 // with that many replicas if it is new. It runs the server only to calibrate it.
 func Submit(ctx context.Context, cluster *bus.Cluster, replicas int, o Options) error {
-	given, dictionary, adopted, err := o.load(folder.ReplaysNamed(o.Name))
+	p, err := load(o)
 	if err != nil {
 		return err
 	}
-	brief := new(fold.Compacted)
+	compacted := new(fold.Compacted)
 	log, err := cluster.Open(ctx, o.Name)
 	if err == nil {
-		brief, err = fold.LoadCompacted(ctx, log)
+		compacted, err = fold.LoadCompacted(ctx, log)
 	}
 	if err != nil && !errors.Is(err, bus.ErrNoCampaign) {
 		return err
@@ -38,24 +35,17 @@ func Submit(ctx context.Context, cluster *bus.Cluster, replicas int, o Options) 
 	if log != nil && replicas != 0 && replicas != log.Replicas() {
 		return fmt.Errorf("the campaign's streams are there, with %s; leave out --replicas, or change them with NATS's own tools", text.Count(log.Replicas(), "replica"))
 	}
-	past := newPast(brief)
-	fresh := past.unseen(given)
-	if len(past.seeds) == 0 {
-		return errNoSeeds
+	if err := p.resume(compacted); err != nil {
+		return err
 	}
-	o.Settings.Duration = o.Duration
-	o.Settings.Lease = cmp.Or(o.Settings.Lease, past.last.Settings.Lease, DefaultLease)
-	o.Settings.DiskBudget = cmp.Or(o.Settings.DiskBudget, past.last.Settings.DiskBudget, int64(disk.DefaultBudget))
-	o.Server.Hidden, o.Server.Notify = append(o.Server.Hidden, folder.Near(o.Server.Dir)...), o.Notify
-	server, err := executor.Open(ctx, o.Server)
+	p.Settings.Duration = p.Duration
+	p.Settings.Lease = cmp.Or(p.Settings.Lease, p.earlier.last.Settings.Lease, DefaultLease)
+	server, err := p.startServer(ctx)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
-	if err := server.Calibrate(past.seeds); err != nil {
-		return err
-	}
-	opening, err := past.open(o, server, fresh, dictionary, adopted)
+	events, err := p.events(server)
 	if err != nil {
 		return err
 	}
@@ -65,13 +55,14 @@ func Submit(ctx context.Context, cluster *bus.Cluster, replicas int, o Options) 
 			return err
 		}
 	}
-	if brief.Running() {
-		opening = append([]schemas.Event{&schemas.Stopped{Reason: "it was submitted again", Session: brief.Session}}, opening...)
+	if compacted.Running() {
+		events = append([]schemas.Event{&schemas.Stopped{Reason: "it was submitted again", Session: compacted.Session}}, events...)
 	}
-	log.SetLease(o.Settings.Lease)
-	return publishOpening(context.WithoutCancel(ctx), log, opening, past.lastSession)
+	log.SetLease(p.Settings.Lease)
+	return publishOpening(context.WithoutCancel(ctx), log, events, p.earlier.lastAt)
 }
 
+// publishOpening writes the Campaign event by compare-and-set, so that of two who submit at once only one succeeds.
 func publishOpening(ctx context.Context, log *bus.Log, events []schemas.Event, lastSession schemas.Position) (err error) {
 	for _, event := range events {
 		if event.Kind() == schemas.KindCampaign {
@@ -84,7 +75,8 @@ func publishOpening(ctx context.Context, log *bus.Log, events []schemas.Event, l
 		}
 		if errors.Is(err, bus.ErrConflict) {
 			return errors.New("someone else has submitted the campaign meanwhile; look at its status, and submit again if you still want to")
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -94,17 +86,18 @@ func publishOpening(ctx context.Context, log *bus.Log, events []schemas.Event, l
 // Stop ends the session on a cluster, if there is one, and waits for the results
 // that are under way, as long as an analyzer is there to make progress on them.
 func Stop(ctx context.Context, log *bus.Log, notify func(string)) error {
-	brief, err := fold.LoadCompacted(ctx, log)
+	compacted, err := fold.LoadCompacted(ctx, log)
 	if err != nil {
 		return err
 	}
-	if !brief.Running() {
+	if !compacted.Running() {
 		notify("the campaign was not running")
 		return nil
 	}
-	if _, err := log.Publish(ctx, &schemas.Stopped{Reason: "it was stopped", Session: brief.Session}); err != nil {
+	if _, err := log.Publish(ctx, &schemas.Stopped{Reason: "it was stopped", Session: compacted.Session}); err != nil {
 		return err
 	}
+	// Each round takes the time of a roll call. least is the smallest backlog so far, and moved when it was reached.
 	least, moved := math.MaxInt, time.Now()
 	for {
 		present, err := log.RollCall(ctx)
@@ -118,7 +111,7 @@ func Stop(ctx context.Context, log *bus.Log, notify func(string)) error {
 		if state.Backlog < least {
 			least, moved = state.Backlog, time.Now()
 		}
-		if present[bus.RoleAnalyzer]+present[bus.RoleExecutor] == 0 || time.Since(moved) > 2*brief.Campaign.Settings.Lease {
+		if present[bus.RoleAnalyzer]+present[bus.RoleExecutor] == 0 || time.Since(moved) > 2*compacted.Campaign.Settings.Lease {
 			notify(fmt.Sprintf("%s will get states once an analyzer takes them", text.Count(state.Backlog, "execution")))
 			return nil
 		}

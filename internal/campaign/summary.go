@@ -7,12 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
 	"statewalk/internal/text"
-	"statewalk/schemas"
 )
 
 // maxListed findings are named in a summary.
@@ -72,38 +70,6 @@ func pathArgument(path string) string {
 		return "./" + path
 	}
 	return path
-}
-
-// fuzzFlags has the choices that are not about the server, for a later session that is given no command.
-func (o Options) fuzzFlags() []string {
-	var flags []string
-	if o.Settings.StateSelection != schemas.SelectFavoured {
-		flags = append(flags, "-q", string(o.Settings.StateSelection))
-	}
-	if o.Settings.InputSelection != schemas.SelectFavoured {
-		flags = append(flags, "-s", string(o.Settings.InputSelection))
-	}
-	if o.Settings.SkipDeterministic {
-		flags = append(flags, "-d")
-	}
-	if o.Settings.TraceAll {
-		flags = append(flags, "--trace", "all")
-	}
-	for bit, name := range schemas.TechniqueNames() {
-		if !o.Settings.Uses(1 << bit) {
-			flags = append(flags, "--without", name)
-		}
-	}
-	if o.Workers > 1 {
-		flags = append(flags, "--workers", strconv.Itoa(o.Workers))
-	}
-	if o.NoArchive {
-		flags = append(flags, "--clickhouse", "off")
-	}
-	if o.Server.Reset != "" {
-		flags = append(flags, "--reset", string(o.Server.Reset))
-	}
-	return flags
 }
 
 // self is how the user can start this program again.

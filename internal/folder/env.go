@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"statewalk/internal/log/fold"
 	"statewalk/schemas"
 )
 
@@ -30,14 +29,13 @@ func Env(dir string) ([]string, error) {
 // KeepEnv adds entries to those of Env.
 func (f *Folder) KeepEnv(entries []string) error { return f.mergeEnv(nil, entries) }
 
-// keepLoggedEnv takes over the values that stored sessions have in the log, since no other file is made with them.
-func (f *files) keepLoggedEnv(brief *fold.Compacted) error {
+// keepLoggedEnv copies into the file the values that a stored campaign has in its log. A finding's commands
+// name the variables only, and take the values from the file.
+func (f *files) keepLoggedEnv(sessions []*schemas.Campaign) error {
 	var logged []string
-	for _, record := range brief.Records {
-		if campaign, ok := record.Event.(*schemas.Campaign); ok {
-			_, entries := schemas.HideEnv(campaign.RunFlags)
-			logged = append(logged, entries...)
-		}
+	for _, session := range sessions {
+		_, entries := schemas.HideEnv(session.RunFlags)
+		logged = append(logged, entries...)
 	}
 	return f.mergeEnv(logged, nil)
 }

@@ -16,9 +16,9 @@ const exportName = "statewalk-export"
 
 // Export writes the files of a campaign's folder into dir, which must be
 // missing, empty or an earlier export of the same campaign.
-func Export(dir string, t *fold.Campaign, current status.Status) error {
-	return export(dir, t, func(to *files) error {
-		p := &Projection{files: to, tally: t}
+func Export(dir string, folded *fold.Campaign, current status.Status) error {
+	return export(dir, folded, func(to *files) error {
+		p := &Projection{files: to, folded: folded}
 		if _, err := p.Update(); err != nil {
 			return err
 		}
@@ -27,18 +27,18 @@ func Export(dir string, t *fold.Campaign, current status.Status) error {
 }
 
 // ExportFindings is Export for the findings alone, which it lists. It writes nothing if there are none.
-func ExportFindings(dir string, t *fold.Campaign) (Listing, error) {
+func ExportFindings(dir string, folded *fold.Campaign) (Listing, error) {
 	var found findingList
 	var err error
-	if t.Crashes.Count+t.Hangs.Count > 0 {
-		err = export(dir, t, func(to *files) error { return found.update(t, to) })
+	if folded.Crashes.Count+folded.Hangs.Count > 0 {
+		err = export(dir, folded, func(to *files) error { return found.update(folded, to) })
 	}
-	return found.list(t, dir), err
+	return found.list(folded, dir), err
 }
 
-func export(dir string, t *fold.Campaign, write func(*files) error) error {
-	// The time tells it from an earlier campaign of that name.
-	marker := fmt.Sprintf("statewalk export of %s, begun %s\n", t.Status(false, nil).Campaign, t.First.UTC().Format(time.RFC3339Nano))
+func export(dir string, folded *fold.Campaign, write func(*files) error) error {
+	// The time tells the campaign from an earlier one of the same name.
+	marker := fmt.Sprintf("statewalk export of %s, begun %s\n", folded.Status(false, nil).Campaign, folded.First.UTC().Format(time.RFC3339Nano))
 	entries, _ := os.ReadDir(dir)
 	if old, _ := os.ReadFile(filepath.Join(dir, exportName)); len(entries) > 0 && string(old) != marker {
 		return fmt.Errorf("%s is not empty, and no export of this campaign; choose another folder with -o", shown(dir))

@@ -13,10 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/internal/text"
-	"statewalk/schemas"
 )
 
-// files are those of one folder.
+// files writes the files of one folder, each in one step.
 type files struct {
 	// path is absolute. scratch holds files until they are complete.
 	path, scratch string
@@ -24,7 +23,7 @@ type files struct {
 	settled atomic.Bool
 }
 
-// borrowFiles is for a folder that this process does not own.
+// borrowFiles is for a folder that this process has not claimed. It makes a scratch folder of its own, which giveBack removes.
 func borrowFiles(dir string) (*files, error) {
 	path, err := filepath.Abs(dir)
 	if err != nil {
@@ -105,17 +104,6 @@ func (f *files) extend(name string, data []byte, written int) error {
 	}
 	_, err = file.Write(data[written:])
 	return errors.Join(err, file.Close())
-}
-
-func findingName(id int, finding *schemas.Finding) string {
-	name := fmt.Sprintf("id:%06d", id)
-	if finding.Outcome != schemas.OutcomeHang {
-		name += fmt.Sprintf(",sig:%02d", finding.Signal)
-	}
-	if finding.Task.Mutates() {
-		return name + fmt.Sprintf(",src:%06d", finding.Entry)
-	}
-	return name + ",op:" + text.NamePart(string(finding.Task))
 }
 
 func shown(s string) string { return text.Escape([]byte(s)) }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"statewalk/internal/bug"
 	"statewalk/internal/log/fold"
@@ -29,15 +28,15 @@ const (
 // A Saved is the best revision of a finding with its files, named relative to the campaign's folder.
 type Saved struct {
 	*schemas.Finding
-	// File has the input as it was found, and so never changes, as AFL's tools expect.
+	// File is in replayable-crashes or replayable-hangs. It has the input as it was found, and so never changes,
+	// as AFL's tools expect. Report is in reports, and Folder in findings.
 	File, Report, Folder string
 	// Session is the one that last worked on it.
 	Session
 	// Bug has its other revisions, of which the first has the input as it was found.
 	Bug *bug.Bug
 
-	found time.Time
-	path  fold.Path
+	path fold.Path
 }
 
 // Smallest is the file with the finding's Input.
@@ -53,14 +52,14 @@ type findingList struct {
 	saved []Saved
 }
 
-// update saves those that are new or revised, unless to is nil.
-func (l *findingList) update(t *fold.Campaign, to *files) error {
-	if to != nil && l.dir != "" && len(l.saved) == 0 && len(t.Compacted.Bugs.All()) > 0 {
-		if err := to.keepLoggedEnv(t.Compacted); err != nil {
+// update takes in the findings that are new or revised, and writes their files unless to is nil.
+func (l *findingList) update(folded *fold.Campaign, to *files) error {
+	if to != nil && l.dir != "" && len(l.saved) == 0 && len(folded.Compacted.Bugs.All()) > 0 {
+		if err := to.keepLoggedEnv(folded.Compacted.Sessions); err != nil {
 			return err
 		}
 	}
-	for i, now := range collect(t) {
+	for i, now := range collect(folded) {
 		known := i < len(l.saved)
 		if known && l.saved[i].Finding == now.Finding && slices.Equal(l.saved[i].path.States, now.path.States) {
 			continue
@@ -81,10 +80,10 @@ func (l *findingList) update(t *fold.Campaign, to *files) error {
 }
 
 // collect lists the findings in order of discovery.
-func collect(t *fold.Campaign) (all []Saved) {
+func collect(folded *fold.Campaign) (all []Saved) {
 	session := Session{Campaign: new(schemas.Campaign)}
 	sessions := map[*schemas.Finding]Session{}
-	for _, record := range t.Compacted.Records {
+	for _, record := range folded.Compacted.Records {
 		switch event := record.Event.(type) {
 		case *schemas.Campaign:
 			session.Campaign = event
@@ -95,28 +94,42 @@ func collect(t *fold.Campaign) (all []Saved) {
 		}
 	}
 	count := map[schemas.Outcome]int{}
-	for _, each := range t.Compacted.Bugs.All() {
+	for _, each := range folded.Compacted.Bugs.All() {
 		dir, class := crashesName, schemas.OutcomeCrash
 		if each.First.Outcome == schemas.OutcomeHang {
 			dir, class = hangsName, schemas.OutcomeHang
 		}
-		s := Saved{Session: sessions[each.Best]}
-		s.Finding, s.Bug, s.found, s.path = each.Best, each, each.Found, t.PathOf(each.Best.Input)
+		s := Saved{Finding: each.Best, Session: sessions[each.Best], Bug: each, path: folded.PathOf(each.Best.Input)}
 		s.File = filepath.Join(dir, findingName(count[class], each.First))
 		s.Report = filepath.Join(reportsName, fmt.Sprintf("%s-%06d.txt", class, count[class]))
 		s.Folder = filepath.Join(findingsName, fmt.Sprintf("%s-%s", text.NamePart(each.First.Label()), text.NamePart(s.Signature)))
-		all, count[class] = append(all, s), count[class]+1
+		all = append(all, s)
+		count[class]++
 	}
 	return all
 }
 
+// findingName is the name of a finding's file, in AFL's style.
+func findingName(id int, finding *schemas.Finding) string {
+	name := fmt.Sprintf("id:%06d", id)
+	if finding.Outcome != schemas.OutcomeHang {
+		name += fmt.Sprintf(",sig:%02d", finding.Signal)
+	}
+	if finding.Task.Mutates() {
+		return name + fmt.Sprintf(",src:%06d", finding.Entry)
+	}
+	return name + ",op:" + text.NamePart(string(finding.Task))
+}
+
 func (s Saved) write(to *files) error {
 	original, report := seeds.Encode(s.Bug.First.Input), s.report(to.path)
-	own := func(name string, data []byte) error { return to.write(filepath.Join(s.Folder, name), data, s.found) }
+	own := func(name string, data []byte) error {
+		return to.write(filepath.Join(s.Folder, name), data, s.Bug.Found)
+	}
 	return errors.Join(
 		own(inputName, seeds.Encode(s.Input)), own(originalName, original), own(reportName, report),
 		own(conversationName, s.conversation()), own(statesName, s.states()), own(scriptName, s.script()),
-		to.write(s.File, original, s.found), to.write(s.Report, report, s.found),
+		to.write(s.File, original, s.Bug.Found), to.write(s.Report, report, s.Bug.Found),
 	)
 }
 
@@ -131,36 +144,32 @@ func InputOf(path string) string {
 }
 
 // Findings lists those of a campaign, and writes no file. dir is its folder, or empty.
-func Findings(t *fold.Campaign, dir string) Listing {
+func Findings(folded *fold.Campaign, dir string) Listing {
 	found := findingList{dir: dir}
-	_ = found.update(t, nil) // Only writing can fail.
-	return found.list(t, dir)
+	_ = found.update(folded, nil) // Only writing can fail.
+	return found.list(folded, dir)
 }
 
 // ReadFindings lists those of the campaign in dir, running or not.
-func ReadFindings(ctx context.Context, dir string, notify func(string)) (listing Listing, t *fold.Campaign, err error) {
-	visit, err := Open(ctx, dir, notify)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer func() { err = errors.Join(err, visit.Close()) }()
-	if visit.Log == nil {
-		return nil, nil, fmt.Errorf("the campaign in %s has no log; `statewalk sql` can read its archive", shown(dir))
-	}
-	t, err = fold.Load(ctx, visit.Log)
-	if err != nil {
-		return nil, nil, err
-	}
-	// A running campaign writes the files itself. One that was killed may have missed the last.
-	var to *files
-	if visit.Left == nil && mayAddTo(dir) {
-		to, err = borrowFiles(dir)
+func ReadFindings(ctx context.Context, dir string, notify func(string)) (listing Listing, folded *fold.Campaign, err error) {
+	err = read(ctx, dir, notify, func(r *Reader) error {
+		folded, err = r.fold(ctx)
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
-		defer to.giveBack()
-	}
-	found := findingList{dir: dir}
-	err = found.update(t, to)
-	return found.list(t, dir), t, err
+		// A running campaign writes the files itself. One that was killed may have missed the last.
+		var to *files
+		if r.Left == nil && mayAddTo(dir) {
+			to, err = borrowFiles(dir)
+			if err != nil {
+				return err
+			}
+			defer to.giveBack()
+		}
+		found := findingList{dir: dir}
+		err := found.update(folded, to)
+		listing = found.list(folded, dir)
+		return err
+	})
+	return listing, folded, err
 }

@@ -1,5 +1,3 @@
-// Package folder owns a campaign's folder: its lock, and the files in it that
-// are projections of the log.
 package folder
 
 import (
@@ -16,7 +14,8 @@ import (
 // What a campaign's folder holds.
 const (
 	markerName = "statewalk-campaign"
-	// ownerName holds the owner's pid. It outlives an owner that left status.json behind the log.
+	// ownerName holds the pid of the process that has claimed the folder. It is removed only when status.json is
+	// final, so in a folder that nobody has locked it means that status.json is behind the log.
 	ownerName = ".owner"
 	// scratchName holds files until they are complete.
 	scratchName  = ".scratch"
@@ -99,6 +98,7 @@ func (f *Folder) claim(dir string, patience time.Duration) (err error) {
 	return f.write(ownerName, []byte(strconv.Itoa(os.Getpid())+"\n"), time.Time{})
 }
 
+// checkOrMark accepts a campaign's folder, and makes one of an empty folder.
 func (f *Folder) checkOrMark() error {
 	err := checkMarker(f.path)
 	if !errors.Is(err, ErrNoCampaign) {
@@ -122,13 +122,17 @@ func (f *Folder) LogDir() string { return LogDir(f.path) }
 // LogDir is where the log of the campaign in dir is.
 func LogDir(dir string) string { return filepath.Join(dir, logName) }
 
+// Corpus gives the folder with the corpus of the campaign in dir, if dir is a campaign's folder.
+func Corpus(dir string) (string, bool) { return filepath.Join(dir, queueName), checkMarker(dir) == nil }
+
 // ArchiveDir is where the private ClickHouse server of the campaign in dir has its files.
 func ArchiveDir(dir string) string { return filepath.Join(dir, archiveName) }
 
 // Created reports whether Claim made a new campaign rather than reopening one.
 func (f *Folder) Created() bool { return f.created }
 
-// Unsettle precedes a change to the log. Its status is then not trusted until a Projection has flushed the end of the session.
+// Unsettle must precede a change to the log. Readers then do not trust status.json until a Projection has flushed the
+// end of the session.
 func (f *Folder) Unsettle() { f.settled.Store(false) }
 
 // Close releases the folder. Close the log first. A second call does nothing.

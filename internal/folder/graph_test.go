@@ -43,7 +43,7 @@ func TestStoredReplayIsExplained(t *testing.T) {
 		ran(schemas.OutcomeCrash, "USER a\r\n", 3), ran(schemas.OutcomeOK, "USER a\r\n", 2), ran(schemas.OutcomeOK, "not kept", 3), ran(schemas.OutcomeOK, "USER b\r\n", 1),
 	}}))
 	check(t, draft.Finish(schemas.Replay{States: []schemas.ReplayState{{}, {Meaning: schemas.Meaning{Label: "user=a"}}, {}}}, nil, time.Now()))
-	m, err := replays.Machine("again", p.tally)
+	m, err := replays.Machine("again", p.folded)
 	check(t, err)
 	want := `digraph g {
 	0 [color=blue];

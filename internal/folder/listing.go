@@ -69,7 +69,7 @@ func (f Listed) Remains() bool {
 // A Listing is in order of discovery.
 type Listing []Listed
 
-func (l *findingList) list(t *fold.Campaign, dir string) Listing {
+func (l *findingList) list(folded *fold.Campaign, dir string) Listing {
 	listing := Listing{}
 	for _, s := range l.saved {
 		stack := []string{}
@@ -80,7 +80,7 @@ func (l *findingList) list(t *fold.Campaign, dir string) Listing {
 		listing = append(listing, Listed{
 			ID: s.Signature, Kind: s.Label(), Title: s.Title, Stack: stack, Function: at.Function, File: at.File, Line: at.Line,
 			Input: filepath.Join(dir, s.Smallest()), Original: filepath.Join(dir, s.Folder, originalName),
-			Report: filepath.Join(dir, s.Report), Folder: filepath.Join(dir, s.Folder), Count: max(t.Hits[s.Signature], 1),
+			Report: filepath.Join(dir, s.Report), Folder: filepath.Join(dir, s.Folder), Count: max(folded.Hits[s.Signature], 1),
 			Reruns: s.Reruns, Reproduced: s.Reproduced, Rate: float64(s.Reproduced) / float64(max(s.Reruns, 1)),
 			Messages: len(s.Input), Bytes: s.Input.Size(), Minimal: s.Minimal, Unzeroed: s.Unzeroed,
 			States: append([]schemas.StateID{}, s.path.States...), Fixed: s.Verdict.Closes(), Saved: s,

@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,9 +14,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/internal/disk"
+	"statewalk/internal/wait"
 )
 
-// A campaign holds an exclusive flock on its folder, and ReadStatus a shared
+// A campaign holds an exclusive flock on its folder, and a reader of an ended campaign a shared
 // one. The kernel releases either when its process dies.
 const (
 	// lockPatience outlasts a ReadStatus, and the death of a killed owner.
@@ -23,7 +25,7 @@ const (
 	lockRetry    = 20 * time.Millisecond
 )
 
-// openDir's file is closed on exec, so that no server inherits its lock.
+// openDir opens a folder in order to lock it. The file is closed on exec, so that no server inherits its lock.
 func openDir(path string) (*os.File, error) {
 	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if errors.Is(err, unix.ENOTDIR) {
@@ -45,7 +47,7 @@ func checkUser(dir string) error {
 // and the folder can be written and has room.
 func mayAddTo(dir string) bool {
 	free, _ := disk.Free(dir)
-	// The reserve is where adding stops, so there has to be more.
+	// Adding stops when only the reserve is left, so there has to be more than that.
 	return disk.Size(free) >= 2*disk.Reserve && unix.Access(dir, unix.W_OK) == nil && checkUser(dir) == nil
 }
 
@@ -57,20 +59,21 @@ func tryLock(dir *os.File, how int) (bool, error) {
 	return err == nil, nil
 }
 
+// acquire waits for the lock as long as patience, and longer while a reader says that it is about to leave.
 func (f *Folder) acquire(patience time.Duration) error {
-	deadline, latest := time.Now().Add(patience), time.Now().Add(givingWayPatience)
-	want := raise(f.path, signWanted)
-	defer want.close()
-	for {
-		if want.sees(signGivingWay) && time.Now().Before(latest) {
+	deadline, latest := time.Now().Add(patience), time.Now().Add(yieldPatience)
+	wanting := announce(f.path, intentClaim)
+	defer wanting.close()
+	return wait.Until(context.Background(), lockRetry, func() (bool, error) {
+		if wanting.sees(intentYield) && time.Now().Before(latest) {
 			deadline = time.Now().Add(patience)
 		}
 		err := f.tryAcquire()
-		if !errors.Is(err, ErrInUse) || !time.Now().Before(deadline) {
-			return err
+		if errors.Is(err, ErrInUse) && time.Now().Before(deadline) {
+			return false, nil
 		}
-		time.Sleep(lockRetry)
-	}
+		return true, err
+	})
 }
 
 func (f *Folder) tryAcquire() error {
@@ -107,6 +110,7 @@ func stillAt(dir *os.File, path string) bool {
 	return err == nil && os.SameFile(opened, current)
 }
 
+// missingDirs lists path and the folders above it that do not exist, innermost first.
 func missingDirs(path string) (missing []string) {
 	for ; ; path = filepath.Dir(path) {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
@@ -116,6 +120,7 @@ func missingDirs(path string) (missing []string) {
 	}
 }
 
+// inUse says who holds the lock that could not be had.
 func inUse(dir *os.File) error {
 	if onlyReaders, _ := tryLock(dir, unix.LOCK_SH); onlyReaders {
 		return fmt.Errorf("%w by a reader such as statewalk sql, replay or status; try again when that has finished", ErrInUse)

@@ -18,6 +18,12 @@ const (
 	draftMarkerName = "." + markerName + ".new"
 )
 
+// IsCampaign reports whether dir is marked as a campaign's folder, of whatever format.
+func IsCampaign(dir string) bool {
+	err := checkMarker(dir)
+	return err == nil || errors.Is(err, ErrNewerFormat)
+}
+
 func checkMarker(dir string) error {
 	path := filepath.Join(dir, markerName)
 	info, err := os.Stat(path)
@@ -40,6 +46,7 @@ func checkMarker(dir string) error {
 	return nil
 }
 
+// isEmpty reports whether the folder has nothing, or only the draft of a marker.
 func isEmpty(dir *os.File) (bool, error) {
 	names, err := dir.Readdirnames(2)
 	if errors.Is(err, io.EOF) {

@@ -18,7 +18,7 @@ func CheckName(name string) error {
 	return nil
 }
 
-// NewName returns one for the campaign in dir that others in a shared archive will not have.
+// NewName makes a name for the campaign in dir. A random suffix keeps it apart from others in a shared archive.
 func NewName(dir string) string {
 	const longest, suffix = 40, 6
 	base := text.NamePart(filepath.Base(dir))

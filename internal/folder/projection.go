@@ -12,33 +12,34 @@ import (
 	"statewalk/internal/log/fold"
 	"statewalk/internal/log/status"
 	"statewalk/internal/seeds"
-	"statewalk/scheduler"
 )
 
 // A Projection keeps a folder's files in step with a fold. It restores files
 // that are missing or changed, and repeats none. It is not safe for concurrent use.
 type Projection struct {
-	files *files
-	tally *fold.Campaign
+	files  *files
+	folded *fold.Campaign
 	// entries and plotted are how much of the corpus and of plot_data is written.
 	entries, plotted int
 	findings         findingList
 }
 
 // NewProjection writes nothing yet.
-func NewProjection(f *Folder, t *fold.Campaign) *Projection {
-	return &Projection{files: &f.files, tally: t, findings: findingList{dir: f.path}}
+func NewProjection(f *Folder, folded *fold.Campaign) *Projection {
+	return &Projection{files: &f.files, folded: folded, findings: findingList{dir: f.path}}
 }
 
-// Update saves the corpus entries and the findings that are new or revised, and returns the findings that it had not seen open.
+// Update saves the corpus entries and the findings that are new or revised. It returns the findings that are open
+// and were not before: new ones, and reopened ones.
 func (p *Projection) Update() ([]Saved, error) {
-	for corpus := p.tally.Scheduler.Model().Corpus(); p.entries < len(corpus); p.entries++ {
-		if err := p.saveEntry(corpus[p.entries]); err != nil {
+	for _, entry := range p.folded.Scheduler.Model().Corpus()[p.entries:] {
+		if err := p.files.write(filepath.Join(queueName, fold.EntryName(entry)), seeds.Encode(entry.Input), entry.Found); err != nil {
 			return nil, err
 		}
+		p.entries++
 	}
 	before := slices.Clone(p.findings.saved)
-	err := p.findings.update(p.tally, p.files)
+	err := p.findings.update(p.folded, p.files)
 	var opened []Saved
 	for i, now := range p.findings.saved {
 		if !now.Verdict.Closes() && (i >= len(before) || before[i].Verdict.Closes()) {
@@ -48,15 +49,11 @@ func (p *Projection) Update() ([]Saved, error) {
 	return opened, err
 }
 
-func (p *Projection) saveEntry(entry *scheduler.Entry) error {
-	return p.files.write(filepath.Join(queueName, fold.EntryName(entry)), seeds.Encode(entry.Input), entry.Found)
-}
-
 // Findings lists those that are saved, in order of discovery.
 func (p *Projection) Findings() []Saved { return p.findings.saved }
 
-// Flush writes the files that sum up the fold. current says that the campaign is
-// not running only once the whole log has been applied: ReadStatus then trusts status.json.
+// Flush writes the files that sum up the fold. current.Running may be false only once the
+// whole log has been applied, since ReadStatus then trusts status.json.
 func (p *Projection) Flush(now time.Time, current status.Status) error {
 	f := p.files
 	f.settled.Store(false)
@@ -65,16 +62,16 @@ func (p *Projection) Flush(now time.Time, current status.Status) error {
 			return err
 		}
 	}
-	if err := f.extend(plotName, p.tally.Plot.Data, p.plotted); err != nil {
+	if err := f.extend(plotName, p.folded.Plot.Data, p.plotted); err != nil {
 		return err
 	}
-	p.plotted = len(p.tally.Plot.Data)
+	p.plotted = len(p.folded.Plot.Data)
 	var encoded bytes.Buffer
 	if err := current.WriteJSON(&encoded); err != nil {
 		return err
 	}
 	err := errors.Join(
-		f.write(graphName, RenderGraph(explain.Of(p.tally)), time.Time{}),
+		f.write(graphName, RenderGraph(explain.Of(p.folded)), time.Time{}),
 		p.writeStats(now, current),
 		f.write(statusName, encoded.Bytes(), time.Time{}),
 	)
@@ -88,5 +85,5 @@ func (p *Projection) writeStats(now time.Time, current status.Status) error {
 	if err != nil || current.Executions == 0 || current.Corpus == 0 {
 		return err
 	}
-	return p.files.write(statsName, p.tally.RenderStats(current, now, os.Getpid()), time.Time{})
+	return p.files.write(statsName, p.folded.RenderStats(current, now, os.Getpid()), time.Time{})
 }

@@ -21,14 +21,14 @@ func TestStatusCountsEachEventOnce(t *testing.T) {
 		Inference: 1, TracedShare: 0.05, TruncatedTraces: 1, Crashes: 1, Hangs: 1, CrashingExecutions: 5, Timeouts: 2,
 		Faults: 1, TimeoutMS: 1000, Address: "tcp://127.0.0.1/21", Reset: "fork",
 	}
-	if got := p.tally.Status(true, nil); got != want {
+	if got := p.folded.Status(true, nil); got != want {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 
 	check(t, p.Apply(schemas.Record{Position: 100, Time: time.Now(), Event: &schemas.Campaign{Inference: 2}}))
 	want.Sessions, want.Inference, want.Stability = 3, 2, 1
 	want.Edges, want.SeedEdges, want.States, want.Transitions, want.Epsilon = 0, 0, 0, 0, 0
-	if got := p.tally.Status(true, nil); got != want {
+	if got := p.folded.Status(true, nil); got != want {
 		t.Errorf("after a rebuild: got %+v\nwant %+v", got, want)
 	}
 }

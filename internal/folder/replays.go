@@ -17,10 +17,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"statewalk/internal/explain"
+	"statewalk/internal/log/fold"
 	"statewalk/schemas"
 )
 
-// A replay's folder holds these and ipsm.dot.
+// A stored replay is a short log of its own, of Paths events and then one Replay, and is archived like the campaign's.
+// Its folder holds these files and ipsm.dot.
 const (
 	// pathsName is Paths events, each after its length in 4 bytes, little-endian.
 	pathsName  = "paths.events"
@@ -102,7 +105,8 @@ func (r Replays) Read(name string, id uint64, from schemas.Position, visit func(
 	for event, more := (schemas.Stored{Position: 1, Time: time.Unix(0, int64(id))}), true; more; event.Position++ {
 		data, err := readFramed(file, event.Position < from)
 		if errors.Is(err, io.EOF) {
-			data, err, more = last, nil, false
+			data, err = last, nil
+			more = false
 		}
 		if err == nil && event.Position >= from {
 			event.Payload, err = schemas.Open(data)
@@ -119,6 +123,7 @@ func (r Replays) Read(name string, id uint64, from schemas.Position, visit func(
 	return nil
 }
 
+// readFramed returns the next event of a pathsName file, or skips it. It gives io.EOF after the last.
 func readFramed(file *os.File, skip bool) ([]byte, error) {
 	var size uint32
 	switch err := binary.Read(file, binary.LittleEndian, &size); {
@@ -135,6 +140,17 @@ func readFramed(file *os.File, skip bool) ([]byte, error) {
 		return nil, fmt.Errorf("%w: it is cut short", schemas.ErrDamaged)
 	}
 	return data, nil
+}
+
+// Machine returns the state machine of a campaign's corpus under the named replay.
+func (r Replays) Machine(name string, folded *fold.Campaign) (*explain.Machine, error) {
+	replay, err := r.Load(name)
+	if err != nil {
+		return nil, err
+	}
+	return explain.OfReplay(folded.Scheduler.Model().Corpus(), replay, func(visit func(schemas.Stored) error) error {
+		return r.Read(name, replay.ID, 1, visit)
+	})
 }
 
 // A Draft is a replay that is being written. Nothing else sees it before Finish.
@@ -211,9 +227,9 @@ func (d *Draft) Finish(replay schemas.Replay, graph []byte, now time.Time) error
 	}
 	if err == nil {
 		err = os.RemoveAll(final)
-		if err == nil {
-			err = os.Rename(draft, final)
-		}
+	}
+	if err == nil {
+		err = os.Rename(draft, final)
 	}
 	if err != nil {
 		return cannotStore(err)
@@ -229,7 +245,7 @@ func (d *Draft) Close() (err error) {
 	return errors.Join(err, d.file.Close(), d.dir.Close())
 }
 
-// sum is that of what can be read of a file.
+// sum hashes as much of a file as can be read.
 func sum(path string) []byte {
 	hash := sha256.New()
 	if file, err := openFile(path); err == nil {

@@ -14,12 +14,12 @@ import (
 // maxShownMessage keeps a report readable. The input's file has every byte.
 const maxShownMessage = 200
 
-// report takes the absolute path of the campaign's folder.
+// report returns report.txt. dir is the absolute path of the campaign's folder.
 func (s Saved) report(dir string) []byte {
 	out := fmt.Appendf(nil, "%s\n\n", shown(s.Title))
 	out = fmt.Appendf(out, "ID:         %s\n", shown(s.Signature))
 	out = fmt.Appendf(out, "Outcome:    %s\n", s.outcome())
-	out = fmt.Appendf(out, "Found:      %s, in execution %s\n", s.found.UTC().Format(time.RFC3339), s.Execution)
+	out = fmt.Appendf(out, "Found:      %s, in execution %s\n", s.Bug.Found.UTC().Format(time.RFC3339), s.Execution)
 	out = fmt.Appendf(out, "Reproduced: %d of %d reruns\n", s.Reproduced, s.Reruns)
 	if s.Verdict != "" {
 		out = fmt.Appendf(out, "Rechecked:  %s, on the build %s\n", shown(string(s.Verdict)), shown(s.Build))

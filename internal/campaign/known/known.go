@@ -17,7 +17,8 @@ import (
 )
 
 var (
-	// An ID may be written as its folder's name, and be followed by anything, as in the table of findings.
+	// An ID has the form of today or, in a stored campaign, 16 digits. It may be written as its
+	// folder's name, and be followed by anything, as in the table of findings.
 	idPattern = regexp.MustCompile(`(?i)^(?:crash-|hang-)?([0-9a-f]{16}|[0-9a-f]{12}(?:-[0-9]+)?)(?:[\s,;"]|$)`)
 	comment   = regexp.MustCompile(`(^|\s)#.*`)
 	lineOf    = regexp.MustCompile(`:[0-9]+\)`)
@@ -112,6 +113,7 @@ func (e Entry) matches(f *folder.Listed) bool {
 		e.pattern.MatchString)
 }
 
+// matchesMoved is matches without regard to line numbers.
 func (e Entry) matchesMoved(f *folder.Listed) bool {
 	if e.id != "" {
 		return bug.Stem(e.id) == bug.Stem(f.ID)

@@ -16,84 +16,87 @@ import (
 
 // Scheduler is active or a standby. The active one also ends a session that has reached a limit.
 func Scheduler(ctx context.Context, o Options) error {
-	return run(ctx, bus.RoleScheduler, o, func(ctx, lasting context.Context, s *service) error {
-		w := &warden{Scheduler: stage.NewScheduler(s.Env, s.name, false), gauges: map[string]prometheus.Gauge{}}
-		w.Applied, w.Tick = w.applied, w.tick
-		s.setUnready(func() error { return errors.New("it is loading the campaign") })
-		if err := w.Load(ctx); err != nil {
+	return run(ctx, bus.RoleScheduler, o, func(ctx, lasting context.Context, process *service) error {
+		s := &supervisor{Scheduler: stage.NewScheduler(process.Env, process.name, false), gauges: map[string]prometheus.Gauge{}}
+		s.Applied, s.Tick = s.applied, s.tick
+		process.setUnready(func() error { return errors.New("it is loading the campaign") })
+		if err := s.Load(ctx); err != nil {
 			return err
 		}
-		s.setUnready(s.Log.Trouble)
-		if err := w.Run(ctx, lasting); !errors.Is(err, context.Canceled) {
+		process.setUnready(s.Log.Trouble)
+		if err := s.Run(ctx, lasting); !errors.Is(err, context.Canceled) {
 			return err
 		}
-		return w.Finish(lasting)
+		return s.Finish(lasting)
 	})
 }
 
-// A warden watches a campaign for its scheduler.
-type warden struct {
+// A supervisor does on a cluster what a session does for `statewalk fuzz`: it reports the campaign's metrics, and
+// enforces its time limit and its disk budget.
+type supervisor struct {
 	*stage.Scheduler
 	gauges map[string]prometheus.Gauge
 	// awaited is the position of its last event. It decides nothing until the fold has that.
 	awaited schemas.Position
 }
 
-func (w *warden) applied(record schemas.Record, novelty fold.Novelty) error {
-	if stopped, ok := record.Event.(*schemas.Stopped); ok && stopped == w.Fold.Compacted.Stopped {
-		w.Logger.Info("the session has ended", "reason", stopped.Reason)
-	} else if novelty.Finding != nil && w.Active() {
-		w.Logger.Info("found", "kind", novelty.Finding.Outcome, "title", novelty.Finding.Title)
+func (s *supervisor) applied(record schemas.Record, novelty fold.Novelty) error {
+	if stopped, ok := record.Event.(*schemas.Stopped); ok && stopped == s.Fold.Compacted.Stopped {
+		s.Logger.Info("the session has ended", "reason", stopped.Reason)
+	} else if novelty.Finding != nil && s.Active() {
+		s.Logger.Info("found", "kind", novelty.Finding.Outcome, "title", novelty.Finding.Title)
 	}
 	return nil
 }
 
-func (w *warden) tick(ctx context.Context) error {
-	for _, metric := range w.Fold.Status(w.Fold.Compacted.Running(), w.Present).Metrics() {
+func (s *supervisor) tick(ctx context.Context) error {
+	for _, metric := range s.Fold.Status(s.Fold.Compacted.Running(), s.Present).Metrics() {
 		if !metric.Numeric {
 			continue
 		}
-		if w.gauges[metric.Key] == nil {
-			w.gauges[metric.Key] = promauto.With(w.Metrics).NewGauge(prometheus.GaugeOpts{Namespace: "statewalk_campaign", Name: metric.Key, Help: metric.Description})
+		if s.gauges[metric.Key] == nil {
+			s.gauges[metric.Key] = promauto.With(s.Metrics).NewGauge(prometheus.GaugeOpts{Namespace: "statewalk_campaign", Name: metric.Key, Help: metric.Description})
 		}
-		w.gauges[metric.Key].Set(metric.Number)
+		s.gauges[metric.Key].Set(metric.Number)
 	}
-	if !w.Active() || !w.Fold.Compacted.Running() || w.Fold.Position() < w.awaited {
+	if !s.Active() || !s.Fold.Compacted.Running() || s.Fold.Position() < s.awaited {
 		return nil
 	}
-	event, err := w.decide(ctx)
+	event, err := s.decide(ctx)
 	if event != nil && err == nil {
-		w.awaited, err = w.Log.Publish(ctx, event)
+		s.awaited, err = s.Log.Publish(ctx, event)
 	}
 	return err
 }
 
-func (w *warden) decide(ctx context.Context) (schemas.Event, error) {
-	t, settings, session := w.Fold, w.Fold.Compacted.Campaign.Settings, w.Fold.Compacted.Session
+// decide returns the Stopped or Sampling event that is due, or nil.
+func (s *supervisor) decide(ctx context.Context) (schemas.Event, error) {
+	folded := s.Fold
+	settings, session := s.Fold.Compacted.Campaign.Settings, s.Fold.Compacted.Session
 	stop := func(reason string) (schemas.Event, error) {
 		return &schemas.Stopped{Reason: reason, Session: session}, nil
 	}
-	over := t.Latest.Sub(t.Begun) - settings.Duration
-	if settings.Duration > 0 && !t.Begun.IsZero() && over >= 0 && (!w.Fold.Remapping() || over >= stage.RemapTime) {
+	over := folded.Latest.Sub(folded.Begun) - settings.Duration
+	if settings.Duration > 0 && !folded.Begun.IsZero() && over >= 0 && (!folded.Remapping() || over >= stage.RemapTime) {
 		return stop("its time was up")
 	}
-	if err := w.Barren(); err != nil {
+	if err := s.Barren(); err != nil {
 		return stop(err.Error())
 	}
-	used, err := usage(ctx, w.Log, settings)
+	used, err := usage(ctx, s.Log, settings)
 	if err != nil {
 		return nil, err
 	}
 	reason := fmt.Sprintf("its streams take %v of its budget of %v; run an archiver, or submit it with a larger --disk-budget", used.Folder, used.Budget)
-	switch sparing := used.StopsSampling(t.SamplingStopped); {
+	switch stopSampling := used.StopsSampling(folded.SamplingStopped); {
 	case used.Check() != nil:
 		return stop(reason)
-	case sparing == t.SamplingStopped:
+	case stopSampling == folded.SamplingStopped:
 		return nil, nil
-	case sparing:
-		w.Logger.Warn("sampling has stopped", "reason", reason)
+	case stopSampling:
+		s.Logger.Warn("sampling has stopped", "reason", reason)
 		return &schemas.Sampling{Stopped: true, Reason: reason, Session: session}, nil
 	}
-	w.Logger.Info("sampling goes on")
+	s.Logger.Info("sampling goes on")
 	return &schemas.Sampling{Session: session}, nil
 }

@@ -1,4 +1,6 @@
-// Package service runs one stage as a process of its own, on a NATS cluster.
+// Package service runs one stage as a process of its own, on a NATS cluster. Start with run in service.go, which waits
+// for the cluster and the campaign, serves the metrics (http.go), and drains the stage when it is told to stop.
+// stages.go and scheduler.go give it the four stages.
 package service
 
 import (
@@ -10,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +22,7 @@ import (
 
 	"statewalk/internal/campaign/stage"
 	"statewalk/internal/log/bus"
+	"statewalk/internal/wait"
 )
 
 const (
@@ -41,7 +45,7 @@ type Options struct {
 	Tool string
 }
 
-// A service is what the stage at its heart can use.
+// A service is what run provides to its stage.
 type service struct {
 	*stage.Env
 	name string
@@ -51,7 +55,7 @@ type service struct {
 
 func (s *service) setUnready(why func() error) { s.unready.Store(&why) }
 
-// ErrLogged ends a service whose log has the cause.
+// ErrLogged is the error of a service that has failed, and has written the cause to its Logger.
 var ErrLogged = errors.New("the service has failed")
 
 // run waits for the cluster and the campaign, and runs work until ctx ends, which is success.
@@ -111,7 +115,7 @@ func (s *service) serve(ctx context.Context, role bus.Role, o Options, work func
 	if err != nil {
 		return err
 	}
-	s.setUnready(cluster.Trouble)
+	s.setUnready(cluster.Trouble) // await may have replaced it.
 
 	group, running := errgroup.WithContext(ctx)
 	lasting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
@@ -132,26 +136,23 @@ func (s *service) serve(ctx context.Context, role bus.Role, o Options, work func
 	return group.Wait()
 }
 
-// await repeats get while it fails for a cause that can pass, and says so once.
-func await[T any](ctx context.Context, s *service, passing error, get func() (T, error)) (T, error) {
-	for told := false; ; told = true {
-		value, err := get()
-		if !errors.Is(err, passing) {
-			return value, err
+// await repeats get while it fails with the transient error, and logs that once.
+func await[T any](ctx context.Context, s *service, transient error, get func() (T, error)) (value T, err error) {
+	var logged sync.Once
+	err = wait.Until(ctx, retryInterval, func() (bool, error) {
+		var err error
+		value, err = get()
+		if !errors.Is(err, transient) {
+			return true, err
 		}
 		s.setUnready(func() error { return err })
-		if !told {
-			s.Logger.Info("waiting", "reason", err)
-		}
-		select {
-		case <-ctx.Done():
-			return value, ctx.Err()
-		case <-time.After(retryInterval):
-		}
-	}
+		logged.Do(func() { s.Logger.Info("waiting", "reason", err) })
+		return false, nil
+	})
+	return value, err
 }
 
-// watch ends the service when all that it knows has become void.
+// watch ends the service if the connection has ended for good, or the campaign was deleted and submitted anew.
 func (s *service) watch(ctx context.Context, cluster *bus.Cluster) error {
 	for ctx.Err() == nil {
 		if err := s.Log.CheckSame(ctx); err != nil && ctx.Err() == nil {

@@ -24,18 +24,19 @@ import (
 
 // Executor runs copies of the given server, and never the command that the campaign records.
 func Executor(ctx context.Context, o Options, server executor.Options, workers int) error {
-	// A wrong path is not to wait for the first session.
+	// A wrong path is reported now, and not only when the first session begins.
 	if err := server.Find(); err != nil {
 		return err
 	}
 	return run(ctx, bus.RoleExecutor, o, func(ctx, lasting context.Context, s *service) error {
-		server.Notify, server.Hidden = s.Notify, slices.Concat(server.Hidden, o.NATS.Secrets(), folder.Near(server.Dir))
+		server.Notify = s.Notify
+		server.Hidden = slices.Concat(server.Hidden, o.NATS.Secrets())
 		open := func(ctx context.Context, campaign *schemas.Campaign, ready *schemas.Ready) (*executor.Server, error) {
 			if !server.Resembles(campaign.RunFlags) {
 				s.Logger.Warn("the campaign was submitted with other flags for the server, so this executor may see other states",
 					"submitted", text.ShellQuote(campaign.RunFlags...), "here", text.ShellQuote(server.Flags()...))
 			}
-			return executor.Open(ctx, server.Following(ready))
+			return folder.OpenServer(ctx, server.Following(ready))
 		}
 		executors := stage.NewExecutors(s.Env, workers)
 		group, ctx := errgroup.WithContext(ctx)
@@ -46,27 +47,27 @@ func Executor(ctx context.Context, o Options, server executor.Options, workers i
 	})
 }
 
-// Analyzer is one of any number.
+// Analyzer gives executions their states. A campaign may have any number of them.
 func Analyzer(ctx context.Context, o Options) error {
 	return run(ctx, bus.RoleAnalyzer, o, func(ctx, lasting context.Context, s *service) error {
 		return stage.NewAnalyzer(s.Env, s.name).Run(ctx, lasting)
 	})
 }
 
-// Archiver is not ready while ClickHouse is away, and catches up afterwards.
+// Archiver copies the log into ClickHouse. It is not ready while ClickHouse is away, and catches up afterwards.
 func Archiver(ctx context.Context, o Options, clickHouse *archiver.Address) error {
 	return run(ctx, bus.RoleArchiver, o, func(ctx, lasting context.Context, s *service) error {
-		brief, err := fold.LoadCompacted(ctx, s.Log)
+		compacted, err := fold.LoadCompacted(ctx, s.Log)
 		if err != nil {
 			return err
 		}
 		h := &history.History{Name: o.Campaign, Log: s.Log, ClickHouse: clickHouse}
 		defer h.Disconnect()
 		copier := stage.NewArchiver(s.Env, s.name, h, func(ctx context.Context) (disk.Usage, error) {
-			if err := brief.CatchUp(ctx, s.Log); err != nil {
+			if err := compacted.CatchUp(ctx, s.Log); err != nil {
 				return disk.Usage{}, err
 			}
-			settings := cmp.Or(brief.Campaign, new(schemas.Campaign)).Settings
+			settings := cmp.Or(compacted.Campaign, new(schemas.Campaign)).Settings
 			s.Log.SetLease(settings.Lease)
 			return usage(ctx, s.Log, settings)
 		})
@@ -78,7 +79,7 @@ func Archiver(ctx context.Context, o Options, clickHouse *archiver.Address) erro
 	})
 }
 
-// usage leaves the disks to the cluster's operator.
+// usage measures one copy of the campaign's streams. Free space counts as endless, since the disks are the operator's.
 func usage(ctx context.Context, log *bus.Log, settings schemas.Settings) (disk.Usage, error) {
 	all, bulk, err := log.Size(ctx)
 	return disk.Usage{Budget: cmp.Or(disk.Size(settings.DiskBudget), disk.DefaultBudget), Folder: disk.Size(all), Bulk: disk.Size(bulk), Free: math.MaxInt64 / 2}, err

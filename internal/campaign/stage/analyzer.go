@@ -27,7 +27,7 @@ type Analyzer struct {
 	// EndsWithin, if set, reports whether the session has less than that time left.
 	EndsWithin func(time.Duration) bool
 
-	study
+	learning
 	name     string
 	replica  *replica
 	observer *analyzer.Observer
@@ -91,7 +91,7 @@ func (a *Analyzer) handle(ctx, lasting context.Context, delivery *bus.Delivery, 
 	}
 	execution, ok := record.Event.(*schemas.Execution)
 	if !ok {
-		// Only what has been analysed is evicted.
+		// The event is damaged or evicted. An evicted one has had its sequence, and so is not counted as lost.
 		if aside := record.Damaged(); aside != nil && !errors.Is(delivery.Err, schemas.ErrEvicted) {
 			err = a.setAside(lasting, aside)
 		}
@@ -127,6 +127,7 @@ func (a *Analyzer) handle(ctx, lasting context.Context, delivery *bus.Delivery, 
 	return nil
 }
 
+// answer publishes an execution's sequence, and then acknowledges the execution.
 func (a *Analyzer) answer(ctx context.Context, sequence *schemas.StateSequence, delivery *bus.Delivery) error {
 	position, err := a.Log.Publish(ctx, sequence)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"statewalk/internal/folder"
 	"statewalk/internal/log/bus"
 	"statewalk/internal/log/history"
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -37,10 +38,10 @@ type Archiver struct {
 	// trouble is why the archive is not keeping up, if it is not.
 	trouble  atomic.Pointer[error]
 	archived atomic.Uint64
-	// secured is the position through which the archive has been checked.
+	// secured is the position through which this archiver has checked the archive and evicted, or 0.
 	secured schemas.Position
-	evicted bool
-	synced  time.Time
+	// synced is when a private archive was last written to its disk.
+	synced time.Time
 
 	position prometheus.Gauge
 	failures prometheus.Counter
@@ -96,25 +97,25 @@ func (a *Archiver) Run(ctx, lasting context.Context) error {
 		if isLast || lasting.Err() != nil {
 			return err
 		}
-		least, rest := soonestRound-time.Since(start), min(archiveInterval-soonestRound, archiveInterval-time.Since(start))
 		if err != nil {
-			least, rest, retry = retry, 0, min(2*retry, latestRound)
+			isLast = wait.Sleep(ctx, retry) != nil
+			retry = min(2*retry, latestRound)
 		} else {
+			isLast = a.awaitRound(ctx, start) != nil
 			retry = soonestRound
 		}
-		isLast = sleep(least, nil, ctx.Done()) || sleep(rest, a.pressed, ctx.Done()) || ctx.Err() != nil
 	}
 }
 
-// sleep reports whether it was ending that cut it short.
-func sleep(d time.Duration, wake, ending <-chan struct{}) bool {
+// awaitRound waits until the round after the one at start is due, or until ctx ends. Press makes it due sooner.
+func (a *Archiver) awaitRound(ctx context.Context, start time.Time) error {
+	_ = wait.Sleep(ctx, soonestRound-time.Since(start))
 	select {
-	case <-ending:
-		return true
-	case <-wake:
-	case <-time.After(d):
+	case <-ctx.Done():
+	case <-a.pressed:
+	case <-time.After(archiveInterval - time.Since(start)):
 	}
-	return false
+	return ctx.Err()
 }
 
 // report tells the user when archiving stops or starts to work.
@@ -160,7 +161,8 @@ func (a *Archiver) Round(ctx context.Context) error {
 	return err
 }
 
-// advance takes executions out of the log if room is wanted, and they are both archived and analysed.
+// advance takes executions out of the log if room is wanted, and they are both archived and analysed. Before that, the
+// archive is checked for each of them, and a private one is written to its disk.
 func (a *Archiver) advance(ctx context.Context, archived schemas.Position) error {
 	a.archived.Store(uint64(archived))
 	a.position.Set(float64(archived))
@@ -180,7 +182,7 @@ func (a *Archiver) advance(ctx context.Context, archived schemas.Position) error
 		return err
 	}
 	if now := time.Now(); a.History.ClickHouse == nil {
-		// Files are stamped by a coarser clock.
+		// The second allows for the coarser clock that stamps files.
 		if err := disk.SyncSince(folder.ArchiveDir(a.History.Dir), a.synced.Add(-time.Second)); err != nil {
 			return err
 		}
@@ -190,9 +192,9 @@ func (a *Archiver) advance(ctx context.Context, archived schemas.Position) error
 	if !evicted || err != nil {
 		return err
 	}
-	if !a.evicted {
+	if a.secured == 0 {
 		a.Notify("to save space, older executions now move from the log to the archive in " + archive.String() + "; replay reads them there")
 	}
-	a.secured, a.evicted = through, true
+	a.secured = through
 	return nil
 }

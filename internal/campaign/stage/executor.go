@@ -16,6 +16,7 @@ import (
 	"statewalk/schemas"
 )
 
+// ownProcessors is GOMAXPROCS as the process started with it.
 var ownProcessors = runtime.GOMAXPROCS(0)
 
 // An Opener starts the operator's own server for a session. The end of ctx must interrupt it.
@@ -58,31 +59,31 @@ func (all *Executors) Add(name string, open Opener) *Executor { return &Executor
 
 // Run returns ctx's error, or why it cannot go on.
 func (x *Executor) Run(ctx, lasting context.Context) error {
-	brief, err := fold.LoadCompacted(ctx, x.Log)
+	compacted, err := fold.LoadCompacted(ctx, x.Log)
 	for err == nil {
-		if brief.Running() {
-			err = x.serve(ctx, lasting, brief)
+		if compacted.Running() {
+			err = x.serve(ctx, lasting, compacted)
 		} else {
 			x.Logger.Info("waiting for a session")
-			err = x.followUntil(ctx, brief.Position+1, fold.CompactedKinds(), func(record schemas.Record) bool {
-				brief.Apply(record)
-				return brief.Running()
+			err = x.followUntil(ctx, compacted.Position+1, fold.CompactedKinds(), func(record schemas.Record) bool {
+				compacted.Apply(record)
+				return compacted.Running()
 			})
 		}
 		if err == nil {
-			err = brief.CatchUp(ctx, x.Log)
+			err = compacted.CatchUp(ctx, x.Log)
 		}
 	}
 	return err
 }
 
 // serve returns nil when the session is over.
-func (x *Executor) serve(ctx, lasting context.Context, brief *fold.Compacted) error {
+func (x *Executor) serve(ctx, lasting context.Context, compacted *fold.Compacted) error {
 	during, end := context.WithCancel(ctx)
 	defer end()
-	campaign, session := brief.Campaign, brief.Session
+	campaign, session := compacted.Campaign, compacted.Session
 	x.Log.SetLease(campaign.Settings.Lease)
-	server, err := x.open(during, campaign, brief.Ready)
+	server, err := x.open(during, campaign, compacted.Ready)
 	if err != nil {
 		return err
 	}
@@ -92,14 +93,14 @@ func (x *Executor) serve(ctx, lasting context.Context, brief *fold.Compacted) er
 			"give every executor a copy of the same programs and libraries, or submit the campaign again with this build", server.Build(), campaign.Build)
 	}
 	runner := executor.New(server, func(event schemas.Event) error { return x.publish(lasting, event) })
-	for _, record := range brief.Records {
+	for _, record := range compacted.Records {
 		runner.Apply(record)
 	}
 	var following sync.WaitGroup
 	var lost error
 	following.Go(func() {
 		defer end()
-		lost = x.followUntil(during, brief.Position+1, append(executor.Kinds(), schemas.KindStopped), func(record schemas.Record) bool {
+		lost = x.followUntil(during, compacted.Position+1, append(executor.Kinds(), schemas.KindStopped), func(record schemas.Record) bool {
 			if schemas.Outdated(record.Event, session) {
 				return false
 			}
@@ -119,6 +120,8 @@ func (x *Executor) serve(ctx, lasting context.Context, brief *fold.Compacted) er
 	return err
 }
 
+// work runs jobs from the queue. No job is run twice: one that is delivered again is reported as lost, and the
+// scheduler repeats it under a new ID and counts the tries.
 func (x *Executor) work(ctx, lasting context.Context, runner *executor.Executor, session schemas.Position) error {
 	jobs, err := x.Log.Queue(ctx, schemas.KindJob, 1)
 	if err != nil {

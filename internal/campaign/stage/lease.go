@@ -18,13 +18,15 @@ import (
 type lease struct {
 	env  *Env
 	name string
+	// sole says that no other scheduler can exist, as in `statewalk fuzz`.
 	sole bool
 
 	// last is this scheduler's latest write while it has the lease, and else 0.
 	last schemas.Position
 	// heard is when it last saw an event on the subject, and wrote when it wrote one.
 	heard, wrote time.Time
-	// outrun is one more than the position at which another was first to take the lease.
+	// outrun is set when another scheduler was first to take the lease: to one more than the position that both named.
+	// There is no further attempt until the fold has got that far.
 	outrun schemas.Position
 
 	held prometheus.Gauge
@@ -37,8 +39,9 @@ func newLease(env *Env, name string, sole bool) lease {
 // Active reports whether this scheduler has the lease, as far as it knows.
 func (l *lease) Active() bool { return l.last != 0 }
 
-func (l *lease) hear(record schemas.Record, t *fold.Campaign) {
-	if t.LastOnJobs != record.Position {
+// hear follows each record. A write to the jobs' subject after this scheduler's last is that of a new holder.
+func (l *lease) hear(record schemas.Record, folded *fold.Campaign) {
+	if folded.LastOnJobs != record.Position {
 		return
 	}
 	l.heard = time.Now()
@@ -53,21 +56,22 @@ func (l *lease) lose() {
 	l.env.Logger.Warn("another scheduler has taken the lease")
 }
 
-func (l *lease) takeIfFree(ctx context.Context, t *fold.Campaign) error {
-	free := l.sole || t.Holder == "" || time.Since(l.heard) > l.env.Log.Lease()
-	if l.Active() || !free || l.outrun > t.LastOnJobs {
+func (l *lease) takeIfFree(ctx context.Context, folded *fold.Campaign) error {
+	free := l.sole || folded.Holder == "" || time.Since(l.heard) > l.env.Log.Lease()
+	if l.Active() || !free || l.outrun > folded.LastOnJobs {
 		return nil
 	}
-	position, err := l.env.Log.PublishAfter(ctx, &schemas.Lease{Holder: l.name, Idle: true}, t.LastOnJobs)
+	position, err := l.env.Log.PublishAfter(ctx, &schemas.Lease{Holder: l.name, Idle: true}, folded.LastOnJobs)
 	if errors.Is(err, bus.ErrConflict) {
-		l.outrun = t.LastOnJobs + 1
+		l.outrun = folded.LastOnJobs + 1
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	l.last, l.wrote = position, time.Now()
 	l.held.Set(1)
-	l.env.Logger.Info("took the lease", "position", position, "from", t.Holder)
+	l.env.Logger.Info("took the lease", "position", position, "from", folded.Holder)
 	return nil
 }
 
@@ -103,6 +107,7 @@ func (l *lease) release(ctx context.Context) error {
 	return unlessLost(err)
 }
 
+// unlessLost drops the error of a compare-and-set that another writer has won.
 func unlessLost(err error) error {
 	if errors.Is(err, bus.ErrConflict) {
 		return nil

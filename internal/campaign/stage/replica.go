@@ -18,7 +18,7 @@ type replica struct {
 	states *analyzer.Replica
 	// changed is closed and replaced at each record.
 	changed chan struct{}
-	// applied is the position of the last one.
+	// applied is the position of the last record.
 	applied schemas.Position
 
 	position, size, checksum prometheus.Gauge
@@ -35,16 +35,16 @@ func newReplica(env *Env) *replica {
 
 // load returns the position to follow the log from.
 func (r *replica) load(ctx context.Context) (schemas.Position, error) {
-	brief, err := fold.LoadCompacted(ctx, r.Log)
+	compacted, err := fold.LoadCompacted(ctx, r.Log)
 	if err != nil {
 		return 0, err
 	}
-	for _, record := range brief.Records {
+	for _, record := range compacted.Records {
 		if err := r.apply(record); err != nil {
 			return 0, err
 		}
 	}
-	return brief.Position + 1, nil
+	return compacted.Position + 1, nil
 }
 
 func (r *replica) apply(record schemas.Record) error {
@@ -68,7 +68,8 @@ func (r *replica) apply(record schemas.Record) error {
 	return nil
 }
 
-// reach reads ahead if the event that opened an inference has not come yet. It precedes the inference's executions.
+// reach makes sure that the replica knows of an inference. The event that opened it precedes its executions in the
+// log, but the queue may deliver one of those first.
 func (r *replica) reach(ctx context.Context, id schemas.InferenceID) error {
 	r.mu.Lock()
 	known, from := id <= r.states.Standing().Inference || r.states.Calibrated(id), r.applied+1
@@ -80,7 +81,7 @@ func (r *replica) reach(ctx context.Context, id schemas.InferenceID) error {
 	return err
 }
 
-// standing is that as of the ordered event at last.
+// standing returns the replica's standing, and the position of its last ordered event, which a proposal must follow.
 func (r *replica) standing() (standing analyzer.Standing, last schemas.Position) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -27,7 +27,7 @@ const (
 // RemapTime is how long a session whose time is up goes on while its fold is Remapping.
 const RemapTime = 20 * time.Second
 
-// A Scheduler folds the log into its fold. While it has the lease, it emits jobs and saves checkpoints.
+// A Scheduler applies the log to its Fold. While it has the lease, it emits jobs and saves checkpoints.
 type Scheduler struct {
 	*Env
 	// Fold is replaced if a job that it has counted cannot be published. Only the hooks may use it during Run.
@@ -38,10 +38,10 @@ type Scheduler struct {
 	Tick    func(lasting context.Context) error
 
 	lease
-	saver  saver
-	behind atomic.Int64
-	// spoilt says that the fold has a job that the log may lack.
-	spoilt bool
+	checkpointer checkpointer
+	behind       atomic.Int64
+	// unpublished says that the fold has a job that the log may lack, so that it must not be saved as a checkpoint.
+	unpublished bool
 	// writing is a running mean of the time that a job takes to publish.
 	writing time.Duration
 
@@ -51,8 +51,9 @@ type Scheduler struct {
 // NewScheduler takes a name that no other stage of the campaign has. A sole one waits for no other's lease.
 func NewScheduler(env *Env, name string, sole bool) *Scheduler {
 	s := &Scheduler{
-		Env: env, lease: newLease(env, name, sole), saver: saver{Env: env, saved: env.counter("checkpoints_total", "Checkpoints that this scheduler has saved.")},
-		applied: env.counter("records_total", "Records that it has followed."), emitted: env.counter("jobs_emitted_total", "Jobs that it has published."),
+		Env: env, lease: newLease(env, name, sole),
+		checkpointer: checkpointer{Env: env, saved: env.counter("checkpoints_total", "Checkpoints that this scheduler has saved.")},
+		applied:      env.counter("records_total", "Records that it has followed."), emitted: env.counter("jobs_emitted_total", "Jobs that it has published."),
 	}
 	env.watchLag(func(context.Context) (int, error) { return int(s.behind.Load()), nil })
 	return s
@@ -65,7 +66,8 @@ func (s *Scheduler) Load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.Fold, s.spoilt, s.heard = loaded, false, time.Now()
+	s.Fold, s.unpublished = loaded, false
+	s.heard = time.Now()
 	for _, record := range loaded.Compacted.Records {
 		s.notice(record)
 	}
@@ -94,7 +96,7 @@ func (s *Scheduler) Run(ctx, lasting context.Context) error {
 		return err
 	}
 	defer leave()
-	defer s.saver.wait()
+	defer s.checkpointer.saving.Wait()
 	for {
 		group, during := errgroup.WithContext(ctx)
 		records, from := make(chan schemas.Record, readAhead), s.Fold.Position()+1
@@ -125,10 +127,10 @@ func (s *Scheduler) loop(ctx, lasting context.Context, records <-chan schemas.Re
 	beats, seconds := time.NewTicker(beat), time.NewTicker(time.Second)
 	defer beats.Stop()
 	defer seconds.Stop()
-	for s.Present = roster.Count(); err == nil; {
-		err = s.act(lasting)
-		if err != nil {
-			break
+	s.Present = roster.Count()
+	for err == nil {
+		if err := s.act(lasting); err != nil {
+			return err
 		}
 		select {
 		case <-ctx.Done():
@@ -152,7 +154,7 @@ func (s *Scheduler) apply(record schemas.Record) error {
 	s.applied.Inc()
 	s.notice(record)
 	s.hear(record, s.Fold)
-	s.saver.note(record)
+	s.checkpointer.note(record)
 	if s.Applied == nil {
 		return nil
 	}
@@ -175,7 +177,7 @@ func (s *Scheduler) act(ctx context.Context) error {
 	for job := next(); job != nil; job = next() {
 		start := time.Now()
 		if err := s.write(ctx, job); err != nil {
-			s.spoilt = true
+			s.unpublished = true
 			return err
 		}
 		s.writing += (time.Since(start) - s.writing) / writingSmoothing
@@ -198,11 +200,13 @@ func (s *Scheduler) Barren() error {
 	return errors.New("nothing to fuzz: every seed crashed or hung the server when it was run again; look at one with `statewalk run`")
 }
 
-// isIdle keeps a campaign's clock and its time limit from running before it has an executor.
+// isIdle reports that no job is to be emitted. On a cluster that is so without an executor, which keeps the campaign's
+// clock and its time limit from running.
 func (s *Scheduler) isIdle() bool {
 	return !s.Fold.Compacted.Running() || !s.sole && s.Present[bus.RoleExecutor] == 0
 }
 
+// keepUp saves a checkpoint and renews the lease when those are due, and gives the lease up after the session.
 func (s *Scheduler) keepUp(ctx context.Context) error {
 	switch {
 	case !s.Active():
@@ -211,7 +215,7 @@ func (s *Scheduler) keepUp(ctx context.Context) error {
 		// The last results have had their time, and a stopped campaign's log is to stay as it is.
 		return s.Finish(ctx)
 	}
-	if err := s.saver.saveIfDue(ctx, s.Fold); err != nil || !s.Fold.Compacted.Running() {
+	if err := s.checkpointer.saveIfDue(ctx, s.Fold); err != nil || !s.Fold.Compacted.Running() {
 		return err
 	}
 	return s.renew(ctx, s.isIdle())
@@ -225,8 +229,8 @@ func (s *Scheduler) CatchUp(ctx context.Context) error {
 
 // Finish saves a checkpoint and hands over to a standby, if this scheduler is active.
 func (s *Scheduler) Finish(ctx context.Context) error {
-	if !s.Active() || s.spoilt {
+	if !s.Active() || s.unpublished {
 		return nil
 	}
-	return errors.Join(s.saver.save(ctx, s.Fold), s.release(ctx))
+	return errors.Join(s.checkpointer.save(ctx, s.Fold), s.release(ctx))
 }

@@ -1,5 +1,7 @@
 // Package stage connects each stage's logic to the log. `statewalk fuzz` runs
-// these loops in one process, and the services run one each.
+// these loops in one process, and the services run one each. Each stage has
+// a file, and executor.go is the simplest. The scheduler also has lease.go and
+// checkpointer.go, and the analyzer replica.go and learning.go.
 //
 // A loop takes two contexts. The end of the first asks it to stop. The second,
 // lasting, is for what it then still has to publish, so that it is never cut off
@@ -52,7 +54,7 @@ func (e *Env) NoteDamage(aside *schemas.SetAside) bool {
 	return true
 }
 
-// setAside has a damaged event counted, if the status does not know of it.
+// setAside publishes the note of a damaged event, unless the log has one, so that the status counts it.
 func (e *Env) setAside(ctx context.Context, aside *schemas.SetAside) error {
 	if !e.NoteDamage(aside) {
 		return nil
@@ -73,7 +75,7 @@ func (e *Env) gauge(name, help string) prometheus.Gauge {
 	return promauto.With(e.Metrics).NewGauge(prometheus.GaugeOpts{Namespace: "statewalk", Name: name, Help: help})
 }
 
-// watchLag has lag asked at each scrape. A failure shows as NaN.
+// watchLag registers a gauge that calls lag at each scrape. A failure shows as NaN.
 func (e *Env) watchLag(lag func(context.Context) (int, error)) {
 	const patience = 2 * time.Second
 	promauto.With(e.Metrics).NewGaugeFunc(prometheus.GaugeOpts{

@@ -6,6 +6,8 @@ import (
 	"runtime/metrics"
 	"sync"
 	"time"
+
+	"statewalk/internal/wait"
 )
 
 // The store drops each 8 MB block that it has read or filled through a cleanup
@@ -29,14 +31,8 @@ func reclaim(ctx context.Context, pause sync.Locker) {
 		metrics.Read(sample)
 		return sample[0].Value.Uint64()
 	}
-	ticker := time.NewTicker(reclaimInterval)
-	defer ticker.Stop()
-	for live := heap(); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	live := heap()
+	for wait.Sleep(ctx, reclaimInterval) == nil {
 		size := heap()
 		live = min(live, size)
 		if size > 2*live+reclaimSlack {

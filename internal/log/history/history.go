@@ -31,7 +31,7 @@ type History struct {
 
 	external, private *archiver.Archive
 	// visit is nil for the campaign itself, which keeps its archive in Dir.
-	visit *folder.Visit
+	visit *folder.Reader
 	// privateDir is where the private server has its files. If it is temporary, they last for one command.
 	privateDir string
 	temporary  bool

@@ -33,7 +33,7 @@ type Place struct {
 // Use opens the campaign for as long as work takes.
 func Use(ctx context.Context, place Place, notify func(string), work func(*History) error) (err error) {
 	h := &History{Name: place.Campaign, Dir: place.Dir, ClickHouse: place.ClickHouse}
-	visit := &folder.Visit{Log: place.Log}
+	visit := &folder.Reader{Log: place.Log}
 	if place.Dir != "" {
 		visit, err = folder.Open(ctx, place.Dir, notify)
 		if err != nil {
@@ -61,7 +61,7 @@ func Use(ctx context.Context, place Place, notify func(string), work func(*Histo
 	return err
 }
 
-func (h *History) identify(ctx context.Context, visit *folder.Visit, notify func(string)) error {
+func (h *History) identify(ctx context.Context, visit *folder.Reader, notify func(string)) error {
 	h.Log, h.Attached = visit.Log, visit.Left != nil
 	if h.Log != nil {
 		sessions, err := h.Sessions(ctx)

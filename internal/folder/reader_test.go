@@ -11,28 +11,28 @@ import (
 func TestReadersWaitOnlyForTheArchiveAndNotForEver(t *testing.T) {
 	f := mustClaim(t, t.TempDir())
 	check(t, f.Close())
-	var visits [2]*Visit
-	for i := range visits {
-		visit, err := Open(t.Context(), f.Path(), func(string) {})
+	var readers [2]*Reader
+	for i := range readers {
+		reader, err := Open(t.Context(), f.Path(), func(string) {})
 		check(t, err)
-		defer visit.Close()
-		visits[i] = visit
+		defer reader.Close()
+		readers[i] = reader
 	}
-	enter := func(v *Visit) error {
-		dir, temporary, err := v.ArchiveDir(t.Context(), nil)
+	enter := func(r *Reader) error {
+		dir, temporary, err := r.ArchiveDir(t.Context(), nil)
 		if err == nil && (temporary || dir != ArchiveDir(f.Path())) {
 			t.Errorf("the archive is in %s", dir)
 		}
 		return err
 	}
-	check(t, errors.Join(enter(visits[0]), enter(visits[0])))
-	visits[1].patience = lockRetry
-	if err := enter(visits[1]); !errors.Is(err, ErrInUse) {
+	check(t, errors.Join(enter(readers[0]), enter(readers[0])))
+	readers[1].patience = lockRetry
+	if err := enter(readers[1]); !errors.Is(err, ErrInUse) {
 		t.Errorf("beside another reader: %v", err)
 	}
-	check(t, visits[0].Close())
-	visits[1].patience = turnPatience
-	check(t, enter(visits[1]))
+	check(t, readers[0].Close())
+	readers[1].patience = turnPatience
+	check(t, enter(readers[1]))
 }
 
 func TestFIFOsHoldNoReaderUp(t *testing.T) {

@@ -43,10 +43,10 @@ func TestStatusOfRunningAndFinishedCampaignsNeedsNoLog(t *testing.T) {
 	f := mustClaim(t, t.TempDir())
 	p := project(t, f, history())
 	check(t, p.Flush(time.Now(), true))
-	checkStatus(t, f.Path(), p.tally.Status(true, nil))
+	checkStatus(t, f.Path(), p.folded.Status(true, nil))
 	check(t, p.Flush(time.Now(), false))
 	check(t, f.Close())
-	checkStatus(t, f.Path(), p.tally.Status(false, nil))
+	checkStatus(t, f.Path(), p.folded.Status(false, nil))
 }
 
 func TestStatusAfterAnUncleanEndComesFromTheLog(t *testing.T) {
@@ -57,7 +57,7 @@ func TestStatusAfterAnUncleanEndComesFromTheLog(t *testing.T) {
 
 	// The second session dies before its first Flush, and a third fails to start.
 	f = mustClaim(t, dir)
-	want := session(t, f, history()[6:]).tally.Status(false, nil)
+	want := session(t, f, history()[6:]).folded.Status(false, nil)
 	check(t, f.lock.Close())
 	f.lock = nil
 	check(t, mustClaim(t, dir).Discard())

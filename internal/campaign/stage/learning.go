@@ -11,15 +11,15 @@ import (
 )
 
 const (
-	// learningShare is the inverse of the most of its time that an analyzer spends learning.
+	// An analyzer spends at most one part in learningShare of its time learning.
 	learningShare = 20
-	// aheadBytes bounds study.ahead.
+	// aheadBytes bounds learning.ahead.
 	aheadBytes = 64 << 20
 )
 
-// A study is what an Analyzer keeps in order to learn and to name.
-type study struct {
-	// reviser and calibrator are of the inference base.
+// learning is what an Analyzer keeps in order to learn which places hold state, and to name them.
+type learning struct {
+	// base is the inference whose calibration runs the calibrator has read, and from which the reviser starts.
 	base       schemas.InferenceID
 	calibrator *analyzer.Calibrator
 	reviser    *analyzer.Reviser
@@ -31,8 +31,8 @@ type study struct {
 	names *analyzer.Names
 }
 
-// rest puts off the next lesson, after one that began at start.
-func (s *study) rest(start time.Time) { s.notBefore = start.Add(learningShare * time.Since(start)) }
+// rest follows a round of learning that began at start. It puts off the next, so that learningShare holds.
+func (l *learning) rest(start time.Time) { l.notBefore = start.Add(learningShare * time.Since(start)) }
 
 // namesOf reads a build's symbols when they are first needed.
 func (a *Analyzer) namesOf(ctx context.Context, build string) (*analyzer.Names, error) {
@@ -52,7 +52,8 @@ func (a *Analyzer) namesOf(ctx context.Context, build string) (*analyzer.Names, 
 	return a.names, err
 }
 
-// calibrationRuns reads them from the log, since other analyzers hold some of them.
+// calibrationRuns returns a calibrator that has seen all of an inference's calibration runs. It reads them from the
+// log, since the queue gives some of them to other analyzers.
 func (a *Analyzer) calibrationRuns(ctx context.Context, id schemas.InferenceID) (*analyzer.Calibrator, error) {
 	if a.calibrator != nil && a.base == id {
 		return a.calibrator, nil
@@ -82,19 +83,20 @@ func (a *Analyzer) calibrationRuns(ctx context.Context, id schemas.InferenceID) 
 		return calibrator.See(record.Event)
 	})
 	if err == nil {
-		a.base, a.calibrator, a.reviser = id, calibrator, analyzer.NewReviser(calibrator)
+		a.base, a.calibrator = id, calibrator
+		a.reviser = analyzer.NewReviser(calibrator)
 	}
 	return calibrator, err
 }
 
-// observe does not repeat the calibrator's work, which fuzzing would wait for.
+// observe reuses what the calibrator has observed of the execution, since fuzzing waits for the calibration runs.
 func (a *Analyzer) observe(execution *schemas.Execution, at schemas.Position) *analyzer.Observation {
 	if observation := a.ahead[at]; observation != nil {
 		delete(a.ahead, at)
 		return observation
 	}
 	if execution.Run.Task != schemas.TaskCalibrate {
-		// Other analyzers have had the rest.
+		// The calibration runs are over, so those that are left went to other analyzers.
 		a.ahead = nil
 	}
 	return a.observer.Observe(execution, at)
@@ -137,10 +139,10 @@ func (a *Analyzer) learn(ctx, lasting context.Context, observation *analyzer.Obs
 	return nil
 }
 
-// isEnding reports that the corpus could not be run again in time.
+// isEnding reports that the session would end before the corpus had been run again for a new inference.
 func (a *Analyzer) isEnding() bool { return a.EndsWithin != nil && a.EndsWithin(a.reviser.Remapping()) }
 
-// namesIn has no symbols for an inference of an earlier build.
+// namesIn returns the names for an inference. One of an earlier build gets no symbols.
 func (a *Analyzer) namesIn(ctx context.Context, id schemas.InferenceID) (*analyzer.Names, error) {
 	standing, _ := a.replica.standing()
 	if id < standing.Base {

@@ -14,6 +14,7 @@ import (
 
 	"statewalk/internal/log/fold"
 	"statewalk/internal/log/status"
+	"statewalk/internal/wait"
 )
 
 // startPatience covers the checks that a campaign makes before its first Flush.
@@ -23,21 +24,19 @@ var errStarting = errors.New("the campaign is starting and has not reported yet;
 
 // ReadStatus returns the status of the campaign in dir, running or not. It
 // folds the log only if the last session did not end cleanly.
-func ReadStatus(ctx context.Context, dir string) (status.Status, error) {
+func ReadStatus(ctx context.Context, dir string) (s status.Status, err error) {
 	deadline := time.Now().Add(startPatience)
-	for {
-		s, err := readStatus(ctx, dir)
+	err = wait.Until(ctx, lockRetry, func() (bool, error) {
+		s, err = readStatus(ctx, dir)
 		if errors.Is(err, errStarting) && time.Now().Before(deadline) {
-			err = pause(ctx)
-			if err == nil {
-				continue
-			}
+			return false, nil
 		}
-		if err != nil {
-			return status.Status{}, fmt.Errorf("cannot read the status of %s: %w", shown(dir), err)
-		}
-		return s, nil
+		return true, err
+	})
+	if err != nil {
+		return status.Status{}, fmt.Errorf("cannot read the status of %s: %w", shown(dir), err)
 	}
+	return s, nil
 }
 
 func readStatus(ctx context.Context, path string) (status.Status, error) {
@@ -62,26 +61,7 @@ func readStatus(ctx context.Context, path string) (status.Status, error) {
 	if err == nil && !saved.Running && errors.Is(ownerErr, fs.ErrNotExist) {
 		return saved, nil
 	}
-	return foldLog(ctx, filepath.Join(path, logName))
-}
-
-func openCampaign(path string) (*os.File, error) {
-	dir, err := openDir(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%w: it does not exist", ErrNoCampaign)
-	}
-	if err == nil {
-		err = checkMarker(path)
-		if err != nil {
-			dir.Close()
-		}
-	}
-	if _, missing := os.Stat(filepath.Join(path, exportName)); missing == nil && err != nil {
-		err = fmt.Errorf("%w, but an export, which has no log; read its files, or give --nats and --campaign in its place", ErrNoCampaign)
-	} else if errors.Is(err, ErrNoCampaign) {
-		err = fmt.Errorf("%w; name the folder that statewalk fuzz was given with -o", err)
-	}
-	return dir, err
+	return foldStatus(ctx, path)
 }
 
 func savedStatus(dir string) (s status.Status, err error) {
@@ -95,25 +75,25 @@ func savedStatus(dir string) (s status.Status, err error) {
 	return s, nil
 }
 
-// foldLog needs the folder's shared lock.
-func foldLog(ctx context.Context, logDir string) (status.Status, error) {
-	t, v := fold.New(), new(Visit)
-	err := v.openIdle(logDir)
-	if err == nil && v.Log != nil { // There is none if the folder's creation was interrupted.
-		t, err = fold.Load(ctx, v.Log)
+// foldStatus needs the folder's shared lock.
+func foldStatus(ctx context.Context, dir string) (status.Status, error) {
+	folded, r := fold.New(), &Reader{dir: dir}
+	err := r.openIdle()
+	if err == nil && r.Log != nil { // There is none if the folder's creation was interrupted.
+		folded, err = fold.Load(ctx, r.Log)
 	}
-	err = errors.Join(err, v.Close())
-	if err != nil {
+	if err := errors.Join(err, r.Close()); err != nil {
 		return status.Status{}, err
 	}
-	return t.Status(false, nil), nil
+	return folded.Status(false, nil), nil
 }
 
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(lockRetry):
-		return nil
+// Stamp changes when a session in dir begins, reports or ends. It takes no lock.
+func Stamp(dir string) (stamp string) {
+	for _, name := range []string{ownerName, statusName} {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			stamp += fmt.Sprintln(name, info.ModTime().UnixNano(), info.Size())
+		}
 	}
+	return stamp
 }

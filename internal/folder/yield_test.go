@@ -16,7 +16,7 @@ func TestReaderGivesWayToACampaign(t *testing.T) {
 	}
 
 	ctx, gone := GiveWay(t.Context(), dir)
-	visit, err := Open(ctx, dir, func(string) {})
+	reader, err := Open(ctx, dir, func(string) {})
 	check(t, err)
 	if ctx.Err() != nil {
 		t.Fatal("the reader is told to leave though nobody wants the folder")
@@ -24,7 +24,7 @@ func TestReaderGivesWayToACampaign(t *testing.T) {
 	left := make(chan error)
 	go func() {
 		<-ctx.Done()
-		err := visit.Close()
+		err := reader.Close()
 		gone()
 		left <- err
 	}()

@@ -73,13 +73,13 @@ func history() []schemas.Record {
 type projected struct{ *Projection }
 
 func (p projected) Apply(record schemas.Record) error {
-	p.tally.Apply(record)
+	p.folded.Apply(record)
 	_, err := p.Update()
 	return err
 }
 
 func (p projected) Flush(now time.Time, running bool) error {
-	return p.Projection.Flush(now, p.tally.Status(running, nil))
+	return p.Projection.Flush(now, p.folded.Status(running, nil))
 }
 
 func project(t *testing.T, f *Folder, records []schemas.Record) projected {
