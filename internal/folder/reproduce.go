@@ -28,21 +28,27 @@ func (s Saved) program() string {
 	return s.Campaign.CommandLine[0]
 }
 
-// runFlags returns the flags that `statewalk run` needs to show the finding.
+// runFlags returns the flags that `statewalk run` needs to show the finding. They are those of the session that last
+// worked on it. That session may only have rechecked it, with flags that hide it, so what the finding needs wins.
 func (s Saved) runFlags(nameCampaign bool) []string {
 	flags := []string{"--no-config"}
-	add := func(needed bool, flag ...string) {
-		if needed && !slices.Contains(flags, flag[0]) {
-			flags = append(flags, flag...)
+	// set replaces the session's flag of that name. A value is a word of its own there, except in --name=false.
+	set := func(needed bool, flag ...string) {
+		if !needed {
+			return
 		}
+		if i := slices.IndexFunc(flags, func(arg string) bool { return strings.HasPrefix(arg+"=", flag[0]+"=") }); i >= 0 {
+			flags = slices.Delete(flags, i, min(i+len(flag), len(flags)))
+		}
+		flags = append(flags, flag...)
 	}
-	add(nameCampaign && s.Campaign.Folder != "", "--found-in", s.Campaign.Folder)
-	add(s.Campaign.Dir != "", "--dir", s.Campaign.Dir)
-	add(s.Ready.Address != "", "-N", s.Ready.Address)
+	set(nameCampaign && s.Campaign.Folder != "", "--found-in", s.Campaign.Folder)
+	set(s.Campaign.Dir != "", "--dir", s.Campaign.Dir)
+	set(s.Ready.Address != "", "-N", s.Ready.Address)
 	flags = append(flags, s.Campaign.RunFlags...)
-	add(s.Unzeroed, "--unzeroed")
-	add(s.Fault == bug.FaultLeak, "--leaks")
-	add(s.Fault == bug.FaultExit, "--on-exit", "report")
+	set(s.Unzeroed, "--unzeroed")
+	set(s.Fault == bug.FaultLeak, "--leaks")
+	set(s.Fault == bug.FaultExit, "--on-exit", "report")
 	return flags
 }
 
