@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"statewalk/internal/text"
-	"statewalk/internal/text/transcript"
 	"statewalk/schemas"
 )
 
@@ -98,15 +97,15 @@ func (s Saved) states() []byte {
 // conversation has each message as it went out, its reply and the state after it.
 func (s Saved) conversation() (out []byte) {
 	if len(s.Replies) > 0 {
-		out = transcript.Reply(out, s.Replies[0])
+		out = text.AppendReply(out, s.Replies[0])
 	}
 	for i, message := range s.Input {
 		if i < len(s.Sent) {
 			message = s.Sent[i]
 		}
-		out = transcript.Message(out, message)
+		out = text.AppendMessage(out, message)
 		if i+1 < len(s.Replies) {
-			out = transcript.Reply(out, s.Replies[i+1])
+			out = text.AppendReply(out, s.Replies[i+1])
 		}
 		if i+1 < len(s.path.States) {
 			out = fmt.Appendf(out, "    state %d\n", s.path.States[i+1])

@@ -53,7 +53,7 @@ func Load(path string) (List, error) {
 
 // Parse takes lines, or what `statewalk findings --json` prints.
 func Parse(data []byte) (list List, err error) {
-	all := strings.TrimPrefix(text.Decode(data), "\ufeff")
+	all := text.ToUTF8(data)
 	if strings.HasPrefix(strings.TrimSpace(all), "[") {
 		return parseJSON(all)
 	}

@@ -85,7 +85,7 @@ func (a Address) options() (options []nats.Option, err error) {
 			return nil, fmt.Errorf("read a file for NATS: %w", err)
 		}
 		if password, _ := filepath.Abs(a.Password); path == password {
-			secret := strings.TrimSpace(strings.TrimPrefix(text.Decode(data), "\ufeff"))
+			secret := strings.TrimSpace(text.ToUTF8(data))
 			if secret == "" {
 				return nil, fmt.Errorf("the password file %s is empty", path)
 			}

@@ -16,7 +16,7 @@ import (
 )
 
 func execution(n, size int) *schemas.Execution {
-	return &schemas.Execution{Run: schemas.Run{Entry: n}, Replies: [][]byte{bulky(n, size).Output}}
+	return &schemas.Execution{Run: schemas.Run{Entry: n}, Method: schemas.MethodLearned, Replies: [][]byte{bulky(n, size).Output}}
 }
 
 func TestEvictionFreesTheDiskAndKeepsTheRest(t *testing.T) {
