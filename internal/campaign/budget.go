@@ -10,7 +10,6 @@ import (
 	"statewalk/archiver"
 	"statewalk/internal/campaign/stage"
 	"statewalk/internal/disk"
-	"statewalk/internal/folder"
 	"statewalk/internal/log/bus"
 	"statewalk/internal/log/history"
 	"statewalk/internal/wait"
@@ -45,12 +44,10 @@ type diskBudget struct {
 }
 
 func newDiskBudget(o Options, env *stage.Env, dir, firstName string) *diskBudget {
-	b := &diskBudget{
-		log: env.Log, notify: o.Notify, off: o.NoArchive,
-		history: &history.History{
-			Name: o.Name, FirstName: firstName, Dir: dir, Log: env.Log, ClickHouse: o.ClickHouse, Budget: disk.Size(o.Settings.DiskBudget),
-		},
-	}
+	b := &diskBudget{log: env.Log, notify: o.Notify, off: o.NoArchive}
+	b.history = Location{Dir: dir, ClickHouse: o.ClickHouse, Campaign: o.Name, Log: env.Log}.history()
+	b.history.FirstName = firstName
+	b.history.Budget = disk.Size(o.Settings.DiskBudget)
 	b.archiver = stage.NewArchiver(env, "local", b.history, func(ctx context.Context) (disk.Usage, error) {
 		usage := *b.latest.Load()
 		bulk, err := b.log.BulkSize(ctx)
@@ -103,10 +100,10 @@ func (b *diskBudget) checkArchive(ctx context.Context, newName bool) error {
 }
 
 func (b *diskBudget) measure(ctx context.Context) (disk.Usage, error) {
-	dir := b.history.Dir
-	log := disk.Size(disk.Used(folder.LogDir(dir)))
+	dir, logDir := b.history.Dir, b.history.LogDir
+	log := disk.Size(disk.Used(logDir))
 	if start := time.Now(); start.After(b.nextWalk) {
-		b.others = disk.Size(disk.Used(dir, folder.LogDir(dir)))
+		b.others = disk.Size(disk.Used(dir, logDir))
 		b.nextWalk = start.Add(time.Duration(float64(time.Since(start)) / walkShare))
 	}
 	free, err := disk.Free(dir)

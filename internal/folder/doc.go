@@ -18,6 +18,6 @@
 //
 // # Running a campaign's server again
 //
-// Relocate gives a logged session with the paths that it has today, if the project was moved (session.go, moved.go).
+// Relocate gives a logged session with the paths that it has today, if the project was moved (relocate.go).
 // OpenServer starts any server so that it cannot see the campaigns nearby (server.go).
 package folder

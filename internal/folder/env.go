@@ -17,8 +17,8 @@ import (
 // envName is the one file that has the values of --env. Only its owner can read it. Each NAME=VALUE entry ends in a NUL.
 const envName = "env"
 
-// Env returns the NAME=VALUE entries that the campaign in dir has been given, the latest for each name.
-func Env(dir string) ([]string, error) {
+// readEnv returns the NAME=VALUE entries that the campaign in dir has been given, the latest for each name.
+func readEnv(dir string) ([]string, error) {
 	data, err := os.ReadFile(filepath.Join(dir, envName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the campaign's values of --env: %w; give each as --env NAME=VALUE", err)
@@ -26,7 +26,7 @@ func Env(dir string) ([]string, error) {
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), nil
 }
 
-// KeepEnv adds entries to those of Env.
+// KeepEnv adds NAME=VALUE entries to the campaign's file of them.
 func (f *Folder) KeepEnv(entries []string) error { return f.mergeEnv(nil, entries) }
 
 // keepLoggedEnv copies into the file the values that a stored campaign has in its log. A finding's commands
@@ -45,7 +45,7 @@ func (f *files) mergeEnv(older, newer []string) error {
 	if len(older)+len(newer) == 0 {
 		return nil
 	}
-	kept, err := Env(f.path)
+	kept, err := readEnv(f.path)
 	if err != nil {
 		return err
 	}

@@ -128,9 +128,6 @@ func Corpus(dir string) (string, bool) { return filepath.Join(dir, queueName), c
 // ArchiveDir is where the private ClickHouse server of the campaign in dir has its files.
 func ArchiveDir(dir string) string { return filepath.Join(dir, archiveName) }
 
-// Created reports whether Claim made a new campaign rather than reopening one.
-func (f *Folder) Created() bool { return f.created }
-
 // Unsettle must precede a change to the log. Readers then do not trust status.json until a Projection has flushed the
 // end of the session.
 func (f *Folder) Unsettle() { f.settled.Store(false) }

@@ -88,7 +88,7 @@ func TestOneOwnerAtATime(t *testing.T) {
 	check(t, err)
 	check(t, child.Start())
 	check(t, f.Close())
-	if mustClaim(t, dir).Created() {
+	if mustClaim(t, dir).created {
 		t.Error("the campaign was made again")
 	}
 	check(t, errors.Join(stdin.Close(), child.Wait()))
@@ -151,7 +151,7 @@ func TestNothingIsWrittenToAnotherUsersCampaign(t *testing.T) {
 		check(t, errors.Join(os.Remove(LogDir(dir)), os.Symlink("/", LogDir(dir))))
 	}
 	_, claimErr := Claim(dir)
-	_, replayErr := ReplaysOf(dir).Begin("mine")
+	_, replayErr := ReplaysFor(dir, "").Begin("mine")
 	for _, err := range []error{claimErr, replayErr} {
 		if err == nil || !strings.Contains(err.Error(), "belongs to the user with ID") {
 			t.Errorf("got %v", err)

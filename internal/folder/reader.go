@@ -147,11 +147,6 @@ func (r *Reader) fold(ctx context.Context) (*fold.Campaign, error) {
 	return fold.Load(ctx, r.Log)
 }
 
-// ReadTally is ReadFold.
-func ReadTally(ctx context.Context, dir string, notify func(string)) (*fold.Campaign, error) {
-	return ReadFold(ctx, dir, notify)
-}
-
 // ReadFold folds the log of the campaign in dir, running or not.
 func ReadFold(ctx context.Context, dir string, notify func(string)) (folded *fold.Campaign, err error) {
 	running := false

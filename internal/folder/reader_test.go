@@ -44,7 +44,7 @@ func TestFIFOsHoldNoReaderUp(t *testing.T) {
 	}
 	_, err := ReadStatus(t.Context(), f.Path())
 	check(t, err)
-	if _, err := ReplaysOf(f.Path()).Load("piped"); err == nil {
+	if _, err := ReplaysFor(f.Path(), "").Load("piped"); err == nil {
 		t.Error("a FIFO passes for a replay")
 	}
 }

@@ -42,12 +42,6 @@ func ReplaysFor(dir, campaign string) Replays {
 	return Replays(filepath.Join(dir, replaysName))
 }
 
-// ReplaysOf returns those of the campaign in dir.
-func ReplaysOf(dir string) Replays { return Replays(filepath.Join(dir, replaysName)) }
-
-// ReplaysNamed returns those of a campaign that has no folder. They are in the working folder.
-func ReplaysNamed(campaign string) Replays { return Replays(campaign + "-" + replaysName) }
-
 // Graph is the path of a replay's state machine.
 func (r Replays) Graph(name string) string { return filepath.Join(string(r), name, graphName) }
 

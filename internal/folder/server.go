@@ -24,7 +24,7 @@ func OpenServer(ctx context.Context, options executor.Options, files ...string) 
 func Near(dir string, files ...string) (found []string) {
 	dir, _ = filepath.Abs(dir)
 	for _, file := range files {
-		if path := Holding(file); path != "" {
+		if path := holding(file); path != "" {
 			found = append(found, path)
 			found = append(found, slices.DeleteFunc(subfolders(filepath.Dir(path)), func(other string) bool { return !isMarked(other) })...)
 		}
@@ -42,8 +42,8 @@ func Near(dir string, files ...string) (found []string) {
 	return slices.DeleteFunc(slices.Compact(found), func(path string) bool { return within(dir, path) })
 }
 
-// Holding returns the folder of the campaign that a file lies in, or "".
-func Holding(file string) string {
+// holding returns the folder of the campaign that a file lies in, or "".
+func holding(file string) string {
 	for path, _ := filepath.Abs(file); path != filepath.Dir(path); path = filepath.Dir(path) {
 		if isMarked(path) {
 			return path

@@ -10,7 +10,6 @@ import (
 
 	"statewalk/archiver"
 	"statewalk/internal/disk"
-	"statewalk/internal/folder"
 	"statewalk/internal/log/bus"
 	"statewalk/internal/log/history"
 	"statewalk/internal/wait"
@@ -183,7 +182,7 @@ func (a *Archiver) advance(ctx context.Context, archived schemas.Position) error
 	}
 	if now := time.Now(); a.History.ClickHouse == nil {
 		// The second allows for the coarser clock that stamps files.
-		if err := disk.SyncSince(folder.ArchiveDir(a.History.Dir), a.synced.Add(-time.Second)); err != nil {
+		if err := disk.SyncSince(a.History.ArchiveDir, a.synced.Add(-time.Second)); err != nil {
 			return err
 		}
 		a.synced = now

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"statewalk/archiver"
-	"statewalk/internal/folder"
 	"statewalk/schemas"
 )
 
@@ -19,10 +18,11 @@ type evictedReader struct {
 	reader  *archiver.Reader
 }
 
-// get returns the execution of which stub is what the log has left. If that is lost, it is stub with an Err.
+// get returns an evicted execution, given the stub that the log has left of it. If the archive has lost the
+// execution, it returns the stub with an Err.
 func (r *evictedReader) get(ctx context.Context, h *History, stub schemas.Stored) (schemas.Stored, error) {
 	if stub.Position > r.through {
-		// The note precedes the removal, so it is there even if that happened a moment ago.
+		// The Evicted event precedes the removal, so it is there even if that happened a moment ago.
 		evicted, err := h.Log.Evicted(ctx)
 		if err != nil || evicted.Through < stub.Position {
 			return stub, err
@@ -45,8 +45,8 @@ func (r *evictedReader) get(ctx context.Context, h *History, stub schemas.Stored
 	return stub, err
 }
 
-// holder returns an archive that has the evicted events; each has a whole prefix
-// of the log, so one is enough. Failing that, it returns the one that should have them.
+// holder returns an archive that has the evicted events. Every archive has the log
+// from its start, so one is enough. Failing that, it returns the one that should have them.
 func (h *History) holder(ctx context.Context, evicted *schemas.Evicted) (*archiver.Archive, error) {
 	advice := fmt.Sprintf("they are in %s; name that with --clickhouse", evicted.Archive)
 	var cause error
@@ -66,7 +66,7 @@ func (h *History) holder(ctx context.Context, evicted *schemas.Evicted) (*archiv
 		if err == nil {
 			return archive, archive.Migrate(ctx)
 		}
-		advice, cause = "they belong in "+folder.ArchiveDir(h.Dir), err
+		advice, cause = "they belong in "+h.ArchiveDir, err
 	}
 	return nil, errors.Join(fmt.Errorf("%w: %s", ErrElsewhere, advice), cause)
 }

@@ -1,5 +1,6 @@
-// Package history is a campaign's whole log behind one reader: JetStream, and
-// the archive for the executions that have left it.
+// Package history is a campaign's whole log behind one reader: JetStream, and the archive for the executions that
+// have left it. history.go reads, evicted.go fetches what only the archive has, and archive.go copies the log there.
+// Commands get a History from campaign.Read.
 package history
 
 import (
@@ -9,35 +10,45 @@ import (
 
 	"statewalk/archiver"
 	"statewalk/internal/disk"
-	"statewalk/internal/folder"
 	"statewalk/internal/log/bus"
 	"statewalk/schemas"
 )
 
-// A History is not safe for concurrent use.
+// Why there is no History to read, or no longer.
+var (
+	// ErrNotBegun is for a folder whose log has no session yet.
+	ErrNotBegun = errors.New("has not begun to fuzz")
+	// ErrCampaignEnded means that the work should be done again, from the log as the campaign has left it.
+	ErrCampaignEnded = errors.New("the campaign ended while it was being read; run the command again")
+)
+
+// A History reads one campaign. It is not safe for concurrent use.
 type History struct {
-	// Name is the campaign's. It is empty only for an archive as a whole.
-	Name string
-	// FirstName is the one that it began with.
-	FirstName string
-	// Dir is the campaign's folder, and Log its log. On a cluster there is no Dir, and without either only the archive.
-	Dir string
+	// Name is the campaign's, and FirstName the one that it began with. Name is empty only for an archive as a whole.
+	Name, FirstName string
+	// Log is nil if there is only the archive.
 	Log *bus.Log
 	// Attached says that Log is read through the campaign that is running in Dir.
 	Attached bool
-	// ClickHouse is the archive. If it is nil, the one in Dir is.
+	// ClickHouse is the archive. If it is nil, the archive is a private server, within the campaign's Budget.
 	ClickHouse *archiver.Address
 	Budget     disk.Size
 
+	// Dir is the campaign's folder, which holds LogDir and the private server's ArchiveDir. A cluster has none of them.
+	Dir, LogDir, ArchiveDir string
+	// BorrowArchive says where a command that does not own the folder may run the private server: in ArchiveDir, or in
+	// a temporary copy that links to the files that sealed accepts. It is nil for the campaign itself.
+	BorrowArchive func(ctx context.Context, sealed func(path string) bool) (dir string, temporary bool, err error)
+	// Replays are archived by Update along with the log.
+	Replays Replays
+
 	external, private *archiver.Archive
-	// visit is nil for the campaign itself, which keeps its archive in Dir.
-	visit *folder.Reader
 	// privateDir is where the private server has its files. If it is temporary, they last for one command.
 	privateDir string
 	temporary  bool
 }
 
-// Archive connects if need be. A private server is started, or joined if it runs.
+// Archive returns the archive, and connects to it if need be. A private server is started, or joined if it runs.
 func (h *History) Archive(ctx context.Context) (archive *archiver.Archive, err error) {
 	if h.ClickHouse == nil {
 		return h.privateArchive(ctx)
@@ -65,9 +76,9 @@ func (h *History) privateArchive(ctx context.Context) (archive *archiver.Archive
 	if h.private != nil {
 		return h.private, nil
 	}
-	h.privateDir = folder.ArchiveDir(h.Dir)
-	if h.visit != nil {
-		h.privateDir, h.temporary, err = h.visit.ArchiveDir(ctx, archiver.IsSealed)
+	h.privateDir = h.ArchiveDir
+	if h.BorrowArchive != nil {
+		h.privateDir, h.temporary, err = h.BorrowArchive(ctx, archiver.IsSealed)
 		if err != nil {
 			return nil, err
 		}
@@ -80,7 +91,7 @@ func (h *History) privateArchive(ctx context.Context) (archive *archiver.Archive
 	return h.private, err
 }
 
-// Fork returns a History for another goroutine, which must Disconnect it before this one is.
+// Fork returns a History for another goroutine. It must be Disconnected before this one is.
 func (h *History) Fork() *History {
 	fork := *h
 	fork.external, fork.private = nil, nil
@@ -97,14 +108,6 @@ func (h *History) Disconnect() {
 	h.external, h.private = nil, nil
 }
 
-// Replays is where the campaign's replays are stored.
-func (h *History) Replays() folder.Replays {
-	if h.Dir == "" {
-		return folder.ReplaysNamed(h.Name)
-	}
-	return folder.ReplaysOf(h.Dir)
-}
-
 // End is the log's last position.
 func (h *History) End(ctx context.Context) (schemas.Position, error) {
 	if h.Log != nil {
@@ -117,13 +120,7 @@ func (h *History) End(ctx context.Context) (schemas.Position, error) {
 	return archive.End(ctx, archiver.Stream{Campaign: h.Name})
 }
 
-// Sessions returns the Campaign events that are not damaged.
-func (h *History) Sessions(ctx context.Context) (sessions []*schemas.Campaign, err error) {
-	err = h.Events(ctx, schemas.KindCampaign, func(event schemas.Event) { sessions = append(sessions, event.(*schemas.Campaign)) })
-	return sessions, err
-}
-
-// Events visits, in order, those of a kind that is never evicted and that are not damaged.
+// Events visits the events of one kind in order, except damaged ones. The kind must not be Execution, which is evicted.
 func (h *History) Events(ctx context.Context, kind schemas.Kind, see func(schemas.Event)) (err error) {
 	visit := func(stored schemas.Stored) error {
 		record, err := stored.Record()
@@ -174,4 +171,24 @@ func (h *History) Read(ctx context.Context, from, through schemas.Position, visi
 		return nil
 	}
 	return err
+}
+
+// Campaigns lists the names in the archive.
+func (h *History) Campaigns(ctx context.Context) ([]string, error) {
+	archive, err := h.Archive(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := migrateIfAllowed(ctx, archive); err != nil {
+		return nil, err
+	}
+	return archive.Campaigns(ctx)
+}
+
+// migrateIfAllowed is for reading the raw tables, which needs no others.
+func migrateIfAllowed(ctx context.Context, archive *archiver.Archive) error {
+	if err := archive.Migrate(ctx); !errors.Is(err, archiver.ErrReadOnly) {
+		return err
+	}
+	return nil
 }

@@ -7,10 +7,78 @@ import (
 
 	"statewalk/archiver"
 	"statewalk/internal/disk"
-	"statewalk/internal/folder"
 	"statewalk/internal/log/bus"
 	"statewalk/schemas"
 )
+
+// Update gives the archive all that the log and the folder's replays hold as of
+// the call, and fills typed tables that were dropped. A user who may only read
+// is told, and gets the archive as it is.
+func (h *History) Update(ctx context.Context, notify func(string), progress func(done, total schemas.Position)) (*archiver.Archive, error) {
+	err := h.update(ctx, notify, progress)
+	if errors.Is(err, errNoRoom) && !h.temporary {
+		// The folder is now seen to be full, and the rest goes into a working copy.
+		h.Disconnect()
+		err = h.update(ctx, notify, progress)
+	}
+	switch {
+	case errors.Is(err, archiver.ErrReadOnly):
+		notify("warning: the archive may be behind, since " + err.Error())
+	case errors.Is(err, archiver.ErrOtherLog):
+		return nil, fmt.Errorf("%w\nTo query those, leave out the folder. To archive this one beside them, resume it with another --name", err)
+	case err != nil:
+		return nil, err
+	}
+	return h.Archive(ctx)
+}
+
+func (h *History) update(ctx context.Context, notify func(string), progress func(done, total schemas.Position)) (err error) {
+	var end schemas.Position
+	if h.Log != nil {
+		end, err = h.Log.End(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	warn := WarnDamaged(notify)
+	stored := func(receipt archiver.Receipt) {
+		for _, aside := range receipt.Damaged {
+			warn(aside)
+		}
+		progress(receipt.Through, max(end, receipt.Through))
+	}
+	if _, err := h.CatchUp(ctx, stored); err != nil {
+		return err
+	}
+	if h.Dir != "" || h.Log != nil {
+		if err := h.CatchUpReplays(ctx, h.Replays, notify); err != nil {
+			return err
+		}
+	}
+	archive, err := h.Archive(ctx)
+	if err != nil {
+		return err
+	}
+	return archive.Refill(ctx, stored)
+}
+
+// WarnDamaged returns a function that tells of the first few events that are set aside. It is not for concurrent use.
+func WarnDamaged(notify func(string)) func(*schemas.SetAside) {
+	const most = 10
+	told := 0
+	return func(aside *schemas.SetAside) {
+		what := "the event"
+		if aside.Of != "" && !aside.Of.Ordered() {
+			what = fmt.Sprintf("the %s event", aside.Of)
+		}
+		told++
+		if told <= most {
+			notify(fmt.Sprintf("warning: %s at position %d of the log is set aside: %s", what, aside.Position, aside.Reason))
+		} else if told == most+1 {
+			notify("warning: further damaged events are only counted")
+		}
+	}
+}
 
 // CatchUp stores in the archive what it lacks of the log, and returns the position up to which it has all.
 func (h *History) CatchUp(ctx context.Context, stored func(archiver.Receipt)) (schemas.Position, error) {
@@ -23,9 +91,9 @@ func (h *History) CatchUp(ctx context.Context, stored func(archiver.Receipt)) (s
 	}
 	source := func(ctx context.Context, from schemas.Position, visit func(schemas.Stored) error) error {
 		end, err := h.Log.End(ctx)
-		if err == nil && end > from && h.Dir != "" && (h.ClickHouse != nil || !h.temporary) {
+		if err == nil && end > from && h.LogDir != "" && (h.ClickHouse != nil || !h.temporary) {
 			// After a power cut, the archive must not have events that the log lacks.
-			err = bus.Sync(folder.LogDir(h.Dir))
+			err = bus.Sync(h.LogDir)
 		}
 		if err != nil {
 			return err
@@ -51,8 +119,15 @@ func (h *History) Secure(ctx context.Context, through schemas.Position) error {
 		})
 }
 
+// Replays are the stored replays of a campaign, each of which is a short log of its own.
+type Replays interface {
+	Names() []string
+	Load(name string) (*schemas.Replay, error)
+	Read(name string, id uint64, from schemas.Position, visit func(schemas.Stored) error) error
+}
+
 // CatchUpReplays is CatchUp for the results of replays. It tells of one that it cannot read, and goes on.
-func (h *History) CatchUpReplays(ctx context.Context, replays folder.Replays, notify func(string)) error {
+func (h *History) CatchUpReplays(ctx context.Context, replays Replays, notify func(string)) error {
 	archive, err := h.Archive(ctx)
 	if err != nil {
 		return err
@@ -94,7 +169,8 @@ func (h *History) lackOfRoom(free disk.Size) error {
 	return fmt.Errorf("%w: the disk of %s has only %v left; %s", errNoRoom, h.privateDir, free, remedy)
 }
 
-// whileRoom keeps a private archive from filling the disk with the events after a position.
+// whileRoom wraps visit so that a private archive does not fill the disk. It checks once in a megabyte of the events
+// after the position up to which the archive has them already.
 func (h *History) whileRoom(archived schemas.Position, visit func(schemas.Stored) error) func(schemas.Stored) error {
 	const checkEvery = 1 << 20
 	unchecked := checkEvery
