@@ -34,8 +34,9 @@ static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *argument)
     return _URC_NO_REASON;
   if (!swk_in_runtime(pc))
     return swk_own_module(pc) ? _URC_END_OF_STACK : _URC_NO_REASON;
-  if (!search->count++)
+  if (!search->count)
     search->innermost = pc;
+  search->count++;
   return search->count < SWK_MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 

@@ -87,7 +87,7 @@ extern __thread struct swk_thread_state __statewalk_thread __attribute__((tls_mo
 extern struct swk_real { SWK_FUNCTIONS(SWK_POINTER) } swk_real;
 extern bool swk_resolved;
 void swk_resolve(void);
-// Is the definition that an interposer hides: a sanitizer's interceptor if there is one, else the next
+// REAL(name) is the definition that an interposer hides: a sanitizer's interceptor, or else the next
 // library's. It resolves on demand, since a sanitizer that starts calls interposers before start.c has run.
 #define REAL(name) (__builtin_expect(swk_resolved, 1) ? (void)0 : swk_resolve(), swk_real.name)
 
@@ -102,8 +102,7 @@ void swk_resolve(void);
 // Marks a function that stub.c calls.
 #define FOR_STUB __attribute__((visibility("default")))
 
-// first.c and last.c are linked around the other files, so these are the bounds of the runtime's variables
-// and code.
+// The bounds of the runtime's variables and code, from first.c and last.c, which are linked around the rest.
 extern char swk_data_start, swk_bss_start, __statewalk_bss_end;
 void swk_text_start(void);
 void swk_text_end(void);
@@ -115,8 +114,7 @@ static inline bool swk_in_runtime(uintptr_t pc) {
 
 // Maps zeroed memory, or returns null.
 void *swk_pages(size_t size);
-// Stand for memcpy and memcmp, out of a sanitizer's sight. It would report the red zones in a frame or among
-// globals.
+// Use these in place of memcpy and memcmp, in which a sanitizer would report the server's red zones.
 void swk_copy(void *to, const void *from, size_t size);
 bool swk_differ(const void *left, const void *right, size_t size);
 extern const uint8_t swk_zeros[PAGE];
@@ -178,7 +176,7 @@ uintptr_t swk_dynamic_entry(const struct dl_phdr_info *module, ElfW(Sxword) tag)
 
 // coverage.c
 
-// Is the edge function of each module's link.
+// The edge function of each module's link.
 void swk_edge(uintptr_t pc, uintptr_t place);
 // Lets the program count its edges itself, unless the executor wants the steps between them too.
 void swk_coverage_refresh(void);
@@ -213,8 +211,7 @@ _Noreturn void swk_give_up(uint32_t own);
 _Noreturn void swk_freeze(void);
 // Leads standard error to the executor, since a daemon's leads nowhere and a sanitizer is about to report.
 void swk_expect_report(void);
-// Takes a wait status. It catches the crashes that no handler saw: in another program, or with the signal
-// blocked.
+// Takes a wait status, to catch a crash that no handler saw: in another program, or with the signal blocked.
 void swk_child_ended(int status);
 
 // exit.c

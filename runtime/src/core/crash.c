@@ -1,5 +1,4 @@
-// Records the first crash of any thread or process. The sanitizers are told to abort, so theirs come here
-// too.
+// Records the first crash of any thread or process. Sanitizers are told to abort, so theirs come here too.
 #include "private.h"
 
 #include <unwind.h>
@@ -104,8 +103,7 @@ void swk_expect_report(void) { dup2(SWK_REPORT_DESCRIPTOR, STDERR_FILENO); }
 
 const char *__asan_get_report_description(void) __attribute__((weak));
 
-// A sanitizer calls this before its report. That can take longer than the time-out, and must not be taken for
-// a hang.
+// A sanitizer calls this before its report, which can outlast the time-out and must not be taken for a hang.
 INTERPOSE void __asan_on_error(void) {
   if (swk_looping)
     swk_loop_crash(__asan_get_report_description ? (uintptr_t)__asan_get_report_description() : 0);

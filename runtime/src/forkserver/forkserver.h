@@ -5,8 +5,7 @@
 // After each execution the template puts back what a fork shares: file offsets and flags, queued connections
 // and data, eventfds, timers, a UDP socket's peer, shared mappings, and temporary files that have no name.
 // Each copy gets new epoll sets. Of System V IPC, only shared memory that was attached while the server
-// started is restored. A template that cannot be put back is spoiled, and the executor starts the server
-// anew.
+// started is restored. A template that cannot be put back is spoiled, and the server is started anew.
 #pragma once
 
 #include "core/core.h"

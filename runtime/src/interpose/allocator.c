@@ -17,8 +17,7 @@ static bool is_programs(char *volatile function, const char *interposer) {
   return function != interposer && function >= __executable_start && function < &swk_data_start;
 }
 
-// This is hidden, for heap.c alone. If the program exported the name, --as-needed could drop a shared
-// allocator.
+// Hidden, for heap.c alone. If the program exported the name, --as-needed could drop a shared allocator.
 __attribute__((visibility("hidden"))) size_t malloc_usable_size(void *block) {
   return REAL(malloc_usable_size)(block);
 }

@@ -27,8 +27,7 @@ int64_t swk_real_now(clockid_t clock) {
   return swk_nanoseconds(&now);
 }
 
-// Under --real clock, the time moves on by skipped sleeps too, or a loop that sleeps until a deadline would
-// spin.
+// Skipped sleeps count under --real clock too, or a loop that sleeps until a deadline would spin.
 int64_t swk_clock_now(clockid_t clock) {
   int64_t skipped = is_cpu_clock(clock) ? 0 : LOAD(swk->live.skipped);
   if (!swk_has(SWK_FEATURE_CLOCK))

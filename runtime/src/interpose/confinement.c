@@ -32,8 +32,7 @@ INTERPOSE int prctl(int option, ...) {
   return swk_confines(SYS_prctl, a) ? 0 : REAL(prctl)(option, a[1], a[2], a[3], a[4]);
 }
 
-// Reports whether a limit must be ignored. A sanitizer reserves terabytes, and starts a process to look for
-// leaks.
+// Reports whether a limit must be ignored. A sanitizer reserves terabytes, and forks to look for leaks.
 static bool starves(__rlimit_resource_t resource, const struct rlimit *limit) {
   extern void __lsan_do_leak_check(void) __attribute__((weak));
   if (resource == RLIMIT_AS || resource == RLIMIT_DATA || resource == RLIMIT_NPROC)

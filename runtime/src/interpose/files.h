@@ -1,7 +1,6 @@
 // What ids.c, owners.c, permissions.c, paths.c and misses.c share. The sandbox has one real user, who may do
 // anything to the private files: the server's writable copies. These make it look as if there were many
-// users, by the kernel's rules, so that a server that gives up root gets the answers that it would get
-// outside.
+// users, by the kernel's rules, so that a server that gives up root is treated as it would be outside.
 //
 // The checks are in libc's functions that take a path. They do not bind raw system calls, exec, Unix sockets,
 // what libc opens for itself (as in glob and realpath), or programs without the runtime. ACLs are ignored.
@@ -29,8 +28,7 @@ static inline bool swk_capable(struct swk_user user, int capability) {
   return !user.id || (user.capabilities >> capability & 1);
 }
 
-// owners.c. swk_status is fstatat with the emulated owner. It returns an error number, and leaves errno
-// alone.
+// owners.c. swk_status is fstatat with the emulated owner. It returns the error, and keeps errno.
 int swk_status(int folder, const char *path, struct stat *status, int flags);
 bool swk_is_private(const struct stat *status);
 bool swk_leads_to_working_folder(const struct stat *status);
@@ -71,8 +69,7 @@ static inline size_t swk_folder_size(const char *path, size_t size) {
 static inline bool swk_unprivileged(void) { return EMULATED && swk_file_user().id; }
 
 // SWK_CHECKED makes a call on a path, unless `check` gives an error for the emulated user. It then notes a
-// failure, or the owner of a new file. `failure` is what the call returns if it fails, and `effect` one of
-// these.
+// failure, or the owner of a new file. The call returns `failure` if it fails, and `effect` is one of these.
 enum { SWK_READS, SWK_WRITES, SWK_MAKES };
 #define SWK_CHECKED(check, folder, path, effect, failure, call)                                              \
   ({                                                                                                         \

@@ -45,7 +45,7 @@ bool swk_own_descriptor(int fd);
 uint16_t swk_port(const struct sockaddr *address);
 // Returns an integer option at the level SOL_SOCKET, or 0.
 int swk_socket_option(int fd, int name);
-// Is the interposer of accept4.
+// Does what the interposer of accept4 does.
 int swk_accept(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags);
 
 // Replaces epoll sets with new ones that hold the same. A fork would share them, changes and all.
@@ -56,7 +56,7 @@ const struct epoll_event *swk_epoll_interest(int set, int fd, ino_t inode);
 // Starts a cache of permission checks, in memory that the in-place loop does not restore.
 void swk_permissions_prepare(void *(*lasting_pages)(size_t));
 
-// Is the compare function of each module's link.
+// The compare function of each module's link.
 void swk_compare_integers(uintptr_t pc, uint64_t left, uint64_t right, unsigned size, int constant);
 
 // Has LeakSanitizer look for leaks, if this execution asks for that. A leak is recorded as a crash.

@@ -1,7 +1,6 @@
 // The owners of files. In the sandbox all that the server may change belongs to one user, so owners are
-// emulated: servers check that their files are their own, and permissions depend on it. The owners that the
-// server gives are remembered for SWK_MAX_OWNERS files, and SWK_MAX_ALIASES deleted files come back with
-// theirs.
+// emulated: servers check that their files are their own, and permissions depend on it. New owners are
+// remembered for SWK_MAX_OWNERS files, and SWK_MAX_ALIASES deleted files come back with theirs.
 #include "files.h"
 
 #include <linux/capability.h>

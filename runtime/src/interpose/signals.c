@@ -106,8 +106,7 @@ INTERPOSE int siginterrupt(int number, int interrupts) {
   return sigaction(number, &action, NULL);
 }
 
-// Gives the thread a stack on which a stack overflow can be recorded, unless a sanitizer or the in-place loop
-// has.
+// Gives the thread a stack on which to record a stack overflow, unless a sanitizer or the in-place loop has.
 void swk_signal_stack_start(void) {
   stack_t stack;
   if (swk_looping || sigaltstack(NULL, &stack) || !(stack.ss_flags & SS_DISABLE))

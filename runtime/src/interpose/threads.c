@@ -19,8 +19,7 @@ void swk_threads_after_fork(void) {
   thread_count = 0;
 }
 
-// Called for a thread that is joined, cancelled or signalled, and for one that ends: another may be joining
-// it.
+// Called for a thread that is joined, cancelled or signalled, and for one that ends, which another may join.
 void swk_thread_needed(pthread_t thread) {
   if (!dropped)
     return;

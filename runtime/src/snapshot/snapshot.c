@@ -4,8 +4,7 @@
 // With less memory than this, comparing all of it is cheaper than the faults that tell which is written to.
 #define WORTH_ASKING (1 << 20)
 
-// The process that made the layout. A child inherits the layout but not the kernel's notes of writes, and so
-// starts anew.
+// The process that made the layout. A child does not inherit the kernel's notes of writes, and starts anew.
 static pid_t owner;
 // For each image, the pages that have been written to since it was brought up to date.
 static struct swk_marks stale[COUNT(swk->snapshots)];
