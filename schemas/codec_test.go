@@ -110,6 +110,8 @@ func TestBadEventsAreRefusedCheaply(t *testing.T) {
 		{wrap(KindJob, 0, []byte("\x81\xa2id\xa1x")), ErrDamaged, "no job"},
 		{wrap(KindJob, 0, []byte("\x81\xa6inputs\xdd\xff\xff\xff\xff")), ErrDamaged, "4294967295 values"},
 		{wrap(KindFinding, 0, []byte("\x81\xa6output\xc6\xff\xff\xff\xff")), ErrDamaged, "cut short"},
+		// Where it expects a map, the library reads on inside an extension: here 8 million elements that are not there.
+		{wrap(KindJobDone, 0, []byte("\x82\xa4hits\xc7\x0f\x00\x80\xa8unstable\xdd\x00\x80\x00\x00\xc0\xc0")), ErrDamaged, "code 0xc7"},
 		{wrap(KindJob, 0, bytes.Repeat([]byte{0x91}, 1000)), ErrDamaged, "nests"},
 		{wrap(KindSymbols, 0, manyNils), ErrTooLarge, "elements"},
 		{wrap(KindJob, MaxEventSize+1, bomb), ErrTooLarge, "limit"},

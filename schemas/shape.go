@@ -15,7 +15,10 @@ const (
 )
 
 // checkShape verifies that data is one msgpack value whose lengths are all
-// backed by bytes. The decoder needs that: it allocates what a header asks for.
+// backed by bytes. The library's decoder needs that: it allocates what a header asks for.
+//
+// Extensions are refused. No event has one, and where the library expects a map it
+// reads on inside an extension, so lengths could hide there from this check.
 func checkShape(data []byte) error {
 	s := shape{rest: data}
 	if err := s.skipValue(0); err != nil {
@@ -58,8 +61,6 @@ func (s *shape) skipValue(depth int) error {
 		return s.skipValues(length, depth+1)
 	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
 		return s.skipValues(2*length, depth+1)
-	case msgpcode.IsExt(code):
-		length++ // The extension's type.
 	}
 	_, err = s.take(length)
 	return err
@@ -103,21 +104,19 @@ func header(code byte) (width, length uint64, known bool) {
 	switch code {
 	case msgpcode.Nil, msgpcode.False, msgpcode.True:
 		return 0, 0, true
-	case msgpcode.Uint8, msgpcode.Int8, msgpcode.FixExt1:
+	case msgpcode.Uint8, msgpcode.Int8:
 		return 0, 1, true
-	case msgpcode.Uint16, msgpcode.Int16, msgpcode.FixExt2:
+	case msgpcode.Uint16, msgpcode.Int16:
 		return 0, 2, true
-	case msgpcode.Uint32, msgpcode.Int32, msgpcode.Float, msgpcode.FixExt4:
+	case msgpcode.Uint32, msgpcode.Int32, msgpcode.Float:
 		return 0, 4, true
-	case msgpcode.Uint64, msgpcode.Int64, msgpcode.Double, msgpcode.FixExt8:
+	case msgpcode.Uint64, msgpcode.Int64, msgpcode.Double:
 		return 0, 8, true
-	case msgpcode.FixExt16:
-		return 0, 16, true
-	case msgpcode.Str8, msgpcode.Bin8, msgpcode.Ext8:
+	case msgpcode.Str8, msgpcode.Bin8:
 		return 1, 0, true
-	case msgpcode.Str16, msgpcode.Bin16, msgpcode.Ext16, msgpcode.Array16, msgpcode.Map16:
+	case msgpcode.Str16, msgpcode.Bin16, msgpcode.Array16, msgpcode.Map16:
 		return 2, 0, true
-	case msgpcode.Str32, msgpcode.Bin32, msgpcode.Ext32, msgpcode.Array32, msgpcode.Map32:
+	case msgpcode.Str32, msgpcode.Bin32, msgpcode.Array32, msgpcode.Map32:
 		return 4, 0, true
 	}
 	return 0, 0, false
