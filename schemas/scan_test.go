@@ -63,3 +63,46 @@ func TestScannerAgreesWithTheGeneralDecoder(t *testing.T) {
 		}
 	}
 }
+
+// typicalExecution has the proportions of a median execution of a campaign on dnsmasq.
+func typicalExecution() *Execution {
+	const regions, snapshots, patchesEach, patchSize, edges = 262, 8, 54, 52, 760
+	random := rand.New(rand.NewPCG(1, 0))
+	e := &Execution{Method: MethodLearned, Run: Run{Task: TaskStacked, Reason: ReasonCoverage, Outcome: OutcomeOK}}
+	for range edges {
+		e.Run.Coverage = append(e.Run.Coverage, NewHit(random.Uint32N(PlainMapSize), 1))
+	}
+	for i := range uint64(regions) {
+		e.Trace.Regions = append(e.Trace.Regions, Region{
+			Object: i, Storage: StorageHeap, Address: random.Uint64N(1 << 47), Size: random.Uint64N(1024), Site: random.Uint64N(1 << 47), End: snapshots,
+		})
+	}
+	for message := range snapshots {
+		snapshot := Snapshot{Message: message, Moment: MomentWait}
+		for range patchesEach {
+			snapshot.Patches = append(snapshot.Patches, Patch{Region: random.IntN(regions), Offset: random.Uint64N(1024), Data: make([]byte, patchSize)})
+		}
+		e.Trace.Snapshots = append(e.Trace.Snapshots, snapshot)
+		e.Run.Input, e.Replies = append(e.Run.Input, make([]byte, 40)), append(e.Replies, make([]byte, 80))
+	}
+	return e
+}
+
+// BenchmarkDecode shows what the scanner saves.
+func BenchmarkDecode(b *testing.B) {
+	body := must(marshal(typicalExecution()))
+	b.Run("scanner", func(b *testing.B) {
+		for b.Loop() {
+			if scanEvent(KindExecution, body) == nil {
+				b.Fatal("the scanner gave up")
+			}
+		}
+	})
+	b.Run("library", func(b *testing.B) {
+		for b.Loop() {
+			if checkShape(body) != nil || msgpack.Unmarshal(body, new(Execution)) != nil {
+				b.Fatal("the library refused the event")
+			}
+		}
+	})
+}
