@@ -7,8 +7,8 @@ import (
 	"statewalk/schemas"
 )
 
-// An Analyzer is the only one of a short log that is not stored: every proposal
-// of its wins. It is not safe for concurrent use.
+// An Analyzer joins the parts of this package for a short log that is not stored, as that of
+// `statewalk run`. It has no rivals, so each of its proposals wins. It is not safe for concurrent use.
 type Analyzer struct {
 	observer   *Observer
 	replica    *Replica
@@ -71,11 +71,15 @@ func (a *Analyzer) accept(o *Observation) {
 	a.open(o.run.Inference)
 	if a.replica.Calibrated(o.run.Inference) {
 		a.assign(o)
-	} else if a.held = append(a.held, o); a.calibrator.Observe(o) {
+		return
+	}
+	a.held = append(a.held, o)
+	if a.calibrator.Observe(o) {
 		a.release()
 	}
 }
 
+// release ends the calibration, and assigns the executions that waited for it.
 func (a *Analyzer) release() {
 	a.commit(a.calibrator.ResultIn(NewNames(a.symbols)))
 	for _, o := range a.held {
@@ -85,7 +89,8 @@ func (a *Analyzer) release() {
 }
 
 func (a *Analyzer) commit(event schemas.Event) {
-	a.events, a.err = append(a.events, event), errors.Join(a.err, a.replica.change(event))
+	a.events = append(a.events, event)
+	a.err = errors.Join(a.err, a.replica.change(event))
 }
 
 func (a *Analyzer) assign(o *Observation) {
@@ -97,7 +102,8 @@ func (a *Analyzer) assign(o *Observation) {
 	if change, _ := a.replica.Raise(assignment).Decide(a.nextMutated); change != nil {
 		a.commit(change)
 	}
-	a.events, a.err = append(a.events, assignment.Sequence()), errors.Join(a.err, o.err)
+	a.events = append(a.events, assignment.Sequence())
+	a.err = errors.Join(a.err, o.err)
 }
 
 func (a *Analyzer) nextMutated(after schemas.Position) (schemas.Position, error) {

@@ -22,6 +22,7 @@ type Auditor struct {
 	damaged bool
 }
 
+// An awaited is an execution whose sequence has not come yet.
 type awaited struct {
 	*Observation
 	// rank counts the mutated executions up to this one.
@@ -30,11 +31,11 @@ type awaited struct {
 	needless bool
 }
 
-// An audit is an inference with its past.
+// An audit is an inference that can also assign states as it did at any earlier order.
 type audit struct {
 	*inference
-	// past[i] is what held at order i+1.
-	past []Figures
+	// history[i] is what held at order i+1.
+	history []Figures
 	// ranks are those of the mutated executions that have added states under this ε.
 	ranks map[int]bool
 }
@@ -49,11 +50,11 @@ func NewAuditor() *Auditor {
 	}
 }
 
-func (a *Auditor) calibrator(id schemas.InferenceID) *Calibrator {
-	if a.calibrators[id] == nil {
+// await starts to gather the calibration runs of an inference, unless it is calibrated.
+func (a *Auditor) await(id schemas.InferenceID) {
+	if a.audits[id] == nil && a.calibrators[id] == nil {
 		a.calibrators[id] = NewCalibrator(id)
 	}
-	return a.calibrators[id]
 }
 
 // Observe takes an execution in its place in the log.
@@ -62,9 +63,7 @@ func (a *Auditor) Observe(o *Observation) {
 		a.mutated++
 	}
 	a.waiting[o.source] = &awaited{Observation: o, rank: a.mutated}
-	if a.audits[o.run.Inference] == nil {
-		a.calibrator(o.run.Inference)
-	}
+	a.await(o.run.Inference)
 	for _, calibrator := range a.calibrators {
 		calibrator.Observe(o)
 	}
@@ -72,16 +71,15 @@ func (a *Auditor) Observe(o *Observation) {
 
 // See takes every other event in log order, except the sequences.
 func (a *Auditor) See(event schemas.Event) error {
+	before := a.latest
+	a.latest = before.After(event)
 	switch e := event.(type) {
 	case *schemas.Campaign:
-		a.latest = max(a.latest, e.Inference)
-		if a.audits[e.Inference] == nil {
-			a.calibrator(e.Inference)
-		}
+		a.await(e.Inference)
 	case *schemas.SetAside:
 		a.damaged = true
 	case *schemas.Calibration:
-		return a.calibrate(e)
+		return a.calibrate(e, a.latest != before)
 	case *schemas.StateAdded:
 		a.add(e)
 	case *schemas.EpsilonChanged:
@@ -93,7 +91,8 @@ func (a *Auditor) See(event schemas.Event) error {
 	return nil
 }
 
-func (a *Auditor) calibrate(logged *schemas.Calibration) error {
+// calibrate opens an audit. revised says that the event has made its inference the current one.
+func (a *Auditor) calibrate(logged *schemas.Calibration, revised bool) error {
 	if !knownMethod(logged.Method) {
 		return fmt.Errorf("the campaign infers states by the unknown method %.40q; upgrade statewalk", logged.Method)
 	}
@@ -101,18 +100,23 @@ func (a *Auditor) calibrate(logged *schemas.Calibration) error {
 	switch {
 	case a.audits[logged.Inference] != nil:
 		return nil
-	case logged.Succeeds(a.latest) || logged.Revises != 0 && a.damaged:
+	case revised:
+		// A revision comes from one analyzer's sample, and cannot be computed again.
+	case logged.Revises != 0 && a.damaged:
+		// The event that opened the inference before it may be among those that are lost.
 		a.latest = max(a.latest, logged.Inference)
 	case logged.Revises != 0:
 		return nil
 	default:
-		own := a.calibrator(logged.Inference).resultWith(logged.Learned)
+		a.await(logged.Inference)
+		own := a.calibrators[logged.Inference].resultWith(logged.Learned)
+		// With calibration runs lost, its own ε would be another.
 		if !a.damaged || own.Samples == logged.Samples && own.Method == logged.Method && logged.Adopted == nil {
 			opening = own
 		}
 	}
-	in, _ := newInference(opening) // The campaign had the same states, if one of the adopted is malformed.
-	a.audits[in.id] = &audit{inference: in, past: []Figures{{in.epsilon, in.tree.Len()}}, ranks: map[int]bool{}}
+	in, _ := newInference(opening) // If an adopted digest is malformed, the campaign too had only those before it.
+	a.audits[in.id] = &audit{inference: in, history: []Figures{{in.epsilon, in.tree.Len()}}, ranks: map[int]bool{}}
 	delete(a.calibrators, in.id)
 	return nil
 }
@@ -133,7 +137,7 @@ func (a *Auditor) add(logged *schemas.StateAdded) {
 	// Only the digest of an execution that is lost must be taken on trust.
 	digest, _ := tlsh.Parse(logged.Digest)
 	if source != nil {
-		if at := logged.Message - 1; at < 0 || at >= len(source.through(in.lens)) || source.digests[at] == nil {
+		if at := logged.Message - 1; at < 0 || at >= len(source.digestsBy(in.reader)) || source.digests[at] == nil {
 			source.needless = true
 		} else {
 			digest = *source.digests[at]
@@ -149,7 +153,7 @@ func (a *Auditor) add(logged *schemas.StateAdded) {
 
 func (in *audit) grow(digest tlsh.Digest) {
 	in.add(&schemas.StateAdded{State: schemas.StateID(in.tree.Len() + 1)}, digest)
-	in.past = append(in.past, Figures{in.epsilon, in.tree.Len()})
+	in.history = append(in.history, Figures{in.epsilon, in.tree.Len()})
 }
 
 // recover adds the states whose events are lost, where a sequence shows that its execution added them.
@@ -162,6 +166,7 @@ func (in *audit) recover(digests []*tlsh.Digest, logged *schemas.StateSequence) 
 	}
 }
 
+// raise changes ε as the rules say, which need not be as the event does.
 func (a *Auditor) raise(logged *schemas.EpsilonChanged) {
 	in := a.awaiting(logged.Inference, logged.Order)
 	if in == nil {
@@ -176,12 +181,12 @@ func (a *Auditor) raise(logged *schemas.EpsilonChanged) {
 		due = due || row >= rowToRaise
 	}
 	epsilon := in.epsilon
-	if due && !in.fixed && in.lens == nil {
+	if due && !in.fixed && in.reader == nil {
 		epsilon = raised(epsilon)
 	}
 	in.setEpsilon(epsilon)
 	clear(in.ranks)
-	in.past = append(in.past, Figures{epsilon, in.tree.Len()})
+	in.history = append(in.history, Figures{epsilon, in.tree.Len()})
 }
 
 // Check computes the states of a logged sequence, and reports whether they
@@ -192,7 +197,7 @@ func (a *Auditor) Check(logged *schemas.StateSequence) (states []schemas.StateID
 	if source == nil || in == nil {
 		return nil, false
 	}
-	source.through(in.lens)
+	source.digestsBy(in.reader)
 	if a.damaged {
 		in.recover(source.digests, logged)
 	}
@@ -215,18 +220,19 @@ func (a *Auditor) Check(logged *schemas.StateSequence) (states []schemas.StateID
 	return states, agree && slices.Equal(states, logged.States)
 }
 
+// nearestAt is nearest with the states and the ε that held at an order.
 func (in *audit) nearestAt(digest *tlsh.Digest, order uint64) (schemas.StateID, bool) {
 	if order == 0 || order >= in.order {
 		return in.nearest(digest)
 	}
-	then := in.past[order-1]
+	then := in.history[order-1]
 	return in.tree.NearestUpTo(digest, radius(then.Epsilon, then.States), schemas.StateID(then.States))
 }
 
 // Figures are an inference's latest.
 func (a *Auditor) Figures(id schemas.InferenceID) Figures {
 	if in := a.audits[id]; in != nil {
-		return in.past[len(in.past)-1]
+		return in.history[len(in.history)-1]
 	}
 	return Figures{}
 }

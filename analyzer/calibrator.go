@@ -2,11 +2,11 @@ package analyzer
 
 import (
 	"statewalk/analyzer/internal/learn"
-	"statewalk/analyzer/internal/lens"
+	"statewalk/analyzer/internal/places"
 	"statewalk/schemas"
 )
 
-// repeatedSeeds is of how many the repeats are held, under MethodLearned.
+// Under MethodLearned, only the repeats of the first repeatedSeeds are held, which bounds the memory for a large corpus.
 const repeatedSeeds = 32
 
 // A Calibrator finds the first ε of an inference, and what to hash. Its result
@@ -61,21 +61,21 @@ func (c *Calibrator) Observe(o *Observation) bool {
 	return c.done
 }
 
+// take keeps a run for finding ε, for learning, or for both.
 func (c *Calibrator) take(o *Observation) {
-	id, probe := o.run.ID, o.run.Reason == schemas.ReasonVariant
 	c.method = o.method
-	if o.story == nil || !probe && id.Step < repeatedSeeds {
+	variant := o.run.Reason == schemas.ReasonVariant
+	repeated := !variant && o.run.ID.Step < repeatedSeeds
+	if o.diff == nil || repeated {
 		c.observations = append(c.observations, o)
 	}
-	if o.story != nil && (probe || id.Repeat == 0 || id.Repeat == 1 && id.Step < repeatedSeeds) {
-		c.sample.Add(o.story, learn.Basic)
+	// One repeat is enough to show what differs between runs.
+	if o.diff != nil && (variant || o.run.ID.Repeat == 0 || o.run.ID.Repeat == 1 && repeated) {
+		c.sample.Add(o.diff, learn.Basic)
 	}
 }
 
-// Result is ResultIn for a server without symbols.
-func (c *Calibrator) Result() *schemas.Calibration { return c.ResultIn(NewNames(nil)) }
-
-// ResultIn opens the inference, with the places named in the words of the server's source.
+// ResultIn returns the event that opens the inference, with the places named in the words of the server's source.
 func (c *Calibrator) ResultIn(names *Names) *schemas.Calibration {
 	var learned *schemas.Learned
 	switch {
@@ -83,7 +83,6 @@ func (c *Calibrator) ResultIn(names *Names) *schemas.Calibration {
 		learned = c.adopted.Learned
 	case c.method == schemas.MethodLearned:
 		learned = names.learn(&c.sample).Learned
-		names.Name(learned)
 	}
 	return c.resultWith(learned)
 }
@@ -94,8 +93,8 @@ func (c *Calibrator) resultWith(learned *schemas.Learned) *schemas.Calibration {
 		result.Epsilon = c.adopted.Epsilon
 		return result
 	}
-	l, _ := lens.New(learned) // The paper's method has none.
-	distances := repeatDistances(c.observations, l)
+	reader, _ := places.NewReader(learned) // The paper's method has none.
+	distances := repeatDistances(c.observations, reader)
 	result.Epsilon, result.Samples = threshold(distances), len(distances)
 	return result
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"statewalk/analyzer/internal/learn"
-	"statewalk/analyzer/internal/lens"
+	"statewalk/analyzer/internal/places"
 	"statewalk/schemas"
 )
 
@@ -12,22 +12,18 @@ import (
 // It is not safe for concurrent use.
 type Classifier struct{ inference inference }
 
-// NewClassifier returns one with no states, for the paper's method.
-func NewClassifier(epsilon int) *Classifier {
-	return &Classifier{inference{epsilon: epsilon, fixed: true}}
-}
-
-// NewClassifiers returns one for each radius. They hash what was learned, once for all, or by the paper's method if that is nil.
+// NewClassifiers returns one for each radius. They share the hashing of the learned places, or use
+// the paper's method if learned is nil.
 func NewClassifiers(learned *schemas.Learned, epsilons ...int) (classifiers []*Classifier, err error) {
-	var shared *lens.Lens
+	var shared *places.Reader
 	if learned != nil {
-		shared, err = lens.New(learned)
+		shared, err = places.NewReader(learned)
 		if err != nil {
 			return nil, fmt.Errorf("what the campaign has learned is unusable: %w", err)
 		}
 	}
 	for _, epsilon := range epsilons {
-		classifiers = append(classifiers, &Classifier{inference{epsilon: epsilon, fixed: true, lens: shared}})
+		classifiers = append(classifiers, &Classifier{inference{epsilon: epsilon, fixed: true, reader: shared}})
 	}
 	return classifiers, nil
 }
@@ -50,18 +46,15 @@ type Learner struct{ sample learn.Sample }
 
 // Observe takes an execution that was observed for MethodLearned.
 func (l *Learner) Observe(o *Observation) {
-	if o.story != nil && o.run.ID.Repeat <= 1 {
-		l.sample.Add(o.story, o.rank())
+	if o.diff != nil && o.run.ID.Repeat <= 1 {
+		l.sample.Add(o.diff, o.rank())
 	}
 }
 
-// Result is what they have taught.
-func (l *Learner) Result(names *Names) *schemas.Learned {
-	learned := names.learn(&l.sample).Learned
-	names.Name(learned)
-	return learned
-}
+// Result is what those executions show to hold state.
+func (l *Learner) Result(names *Names) *schemas.Learned { return names.learn(&l.sample).Learned }
 
+// rank says which executions this one competes with for room in a sample.
 func (o *Observation) rank() learn.Rank {
 	switch {
 	case o.run.Task == schemas.TaskCalibrate:

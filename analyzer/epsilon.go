@@ -3,18 +3,17 @@ package analyzer
 import (
 	"slices"
 
-	"statewalk/analyzer/internal/lens"
+	"statewalk/analyzer/internal/places"
 	"statewalk/analyzer/internal/tlsh"
 	"statewalk/schemas"
 )
 
-// LeastEpsilon is the radius of a server whose runs repeat.
-const LeastEpsilon = minEpsilon
-
 // The paper's rules for ε (section 3.2 and Algorithm 9).
 const (
-	minEpsilon = 5
-	maxEpsilon = 100
+	// LeastEpsilon is the radius of a server whose runs repeat.
+	LeastEpsilon = 5
+	maxEpsilon   = 100
+	// The first ε is this percentile of the distances between each seed's reference run and its repeats.
 	percentile = 90
 	// ε rises by epsilonStep when rowToRaise mutated inputs in a row add states.
 	epsilonStep = 10
@@ -25,6 +24,7 @@ func raised(epsilon int) int { return min(epsilon+epsilonStep, maxEpsilon) }
 
 // A Raise is a change of ε that is due if enough of the executions that have added states are neighbours in the log.
 type Raise struct {
+	// around has the positions of those executions, near the one that was just assigned.
 	around []schemas.Position
 	change schemas.EpsilonChanged
 }
@@ -52,10 +52,10 @@ func (r *Raise) Decide(next func(after schemas.Position) (schemas.Position, erro
 }
 
 // repeatDistances compares, message by message, each calibration run with the reference run of the same input.
-func repeatDistances(observations []*Observation, l *lens.Lens) []int {
+func repeatDistances(observations []*Observation, reader *places.Reader) []int {
 	runs := map[schemas.ExecutionID][]*tlsh.Digest{}
 	for _, o := range observations {
-		runs[o.run.ID] = o.through(l)
+		runs[o.run.ID] = o.digestsBy(reader)
 	}
 	var distances []int
 	for run, digests := range runs {
@@ -75,9 +75,9 @@ func repeatDistances(observations []*Observation, l *lens.Lens) []int {
 // threshold takes the percentile by nearest rank. It sorts distances.
 func threshold(distances []int) int {
 	if len(distances) == 0 {
-		return minEpsilon
+		return LeastEpsilon
 	}
 	slices.Sort(distances)
 	rank := (len(distances)*percentile + 99) / 100
-	return min(max(distances[rank-1], minEpsilon), maxEpsilon)
+	return min(max(distances[rank-1], LeastEpsilon), maxEpsilon)
 }

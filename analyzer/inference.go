@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"statewalk/analyzer/internal/lens"
 	"statewalk/analyzer/internal/mvp"
+	"statewalk/analyzer/internal/places"
 	"statewalk/analyzer/internal/tlsh"
 	"statewalk/schemas"
 )
@@ -26,9 +26,9 @@ type inference struct {
 	epsilon int
 	// fixed says that the user chose epsilon, so it never rises.
 	fixed bool
-	// lens is nil for the paper's method.
-	lens *lens.Lens
-	tree mvp.Tree
+	// reader is nil for the paper's method.
+	reader *places.Reader
+	tree   mvp.Tree
 	// remembered holds what searches have found since the last change.
 	remembered map[tlsh.Digest]schemas.StateID
 	// grown has the positions of the mutated executions that have added states under this epsilon, in order.
@@ -40,7 +40,7 @@ func newInference(c *schemas.Calibration) (*inference, error) {
 	in := &inference{id: c.Inference, order: c.Order, epsilon: c.Epsilon, fixed: c.Adopted != nil}
 	if c.Method == schemas.MethodLearned {
 		var err error
-		in.lens, err = lens.New(c.Learned)
+		in.reader, err = places.NewReader(c.Learned)
 		if err != nil {
 			return in, err
 		}
@@ -83,7 +83,7 @@ func NewAssignment(o *Observation) *Assignment { return &Assignment{observation:
 // advance assigns states until a message needs a new one, which it returns without adding it.
 func (in *inference) advance(a *Assignment) *schemas.StateAdded {
 	o := a.observation
-	o.through(in.lens)
+	o.digestsBy(in.reader)
 	if a.states == nil {
 		a.states = append(make([]schemas.StateID, 0, len(o.digests)+1), schemas.StartState)
 		a.orders = append(make([]uint64, 0, len(o.digests)+1), in.order)

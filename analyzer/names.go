@@ -12,22 +12,19 @@ type Names struct{ names *naming.Names }
 // NewNames takes the symbols of each module. Places in other modules are named by their offsets.
 func NewNames(modules []*schemas.Symbols) *Names { return &Names{naming.New(modules)} }
 
-// Name fills in what the places have for people. learned may be nil.
-func (n *Names) Name(learned *schemas.Learned) {
-	for i := 0; learned != nil && i < len(learned.Places); i++ {
-		n.names.Name(&learned.Places[i])
-	}
-}
-
 // Explain fills in the meaning of a state that the observation adds.
 func (n *Names) Explain(added *schemas.StateAdded, o *Observation) {
-	if o.lens != nil {
-		added.Meaning = n.names.Meaning(o.lens, o.readings[added.Message-1])
+	if o.reader != nil {
+		added.Meaning = n.names.Meaning(o.reader, o.readings[added.Message-1])
 	}
 }
 
-// learn takes hints from the source, and leaves the places to be named.
-func (n *Names) learn(sample *learn.Sample) *learn.Lesson {
+// learn finds the places that hold state, with hints from the source, and names them.
+func (n *Names) learn(sample *learn.Sample) *learn.Result {
 	sample.Hint = n.names.Hint
-	return sample.Learn()
+	result := sample.Learn()
+	for i := range result.Learned.Places {
+		n.names.Name(&result.Learned.Places[i])
+	}
+	return result
 }

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"unsafe"
 
-	"statewalk/analyzer/internal/lens"
+	"statewalk/analyzer/internal/memdiff"
 	"statewalk/analyzer/internal/paper"
-	"statewalk/analyzer/internal/story"
+	"statewalk/analyzer/internal/places"
 	"statewalk/analyzer/internal/tlsh"
 	"statewalk/schemas"
 )
 
-// An Observer reduces executions, which is most of the work and needs no order.
+// An Observer reduces executions to Observations. That is most of the work, and can be done in any order.
 // It is fastest on executions that follow each other, and is not safe for concurrent use.
 type Observer struct {
 	// Method, if set, replaces the one that each execution names.
@@ -23,7 +23,8 @@ type Observer struct {
 // NewObserver returns an Observer.
 func NewObserver() *Observer { return &Observer{paper: paper.New()} }
 
-// An Observation is an execution reduced to its digests, or to the story from which any lens gets them.
+// An Observation is an execution without its bulky trace. Under the paper's method it holds the digests.
+// Under MethodLearned it holds the memory diff, which gives the digests for any list of places.
 type Observation struct {
 	run       schemas.Run
 	source    schemas.Position
@@ -33,10 +34,10 @@ type Observation struct {
 	digests []*tlsh.Digest
 	err     error
 
-	story *story.Story
-	// readings and digests are those of the last lens that was put on the story.
-	lens     *lens.Lens
-	readings []*lens.Reading
+	diff *memdiff.Diff
+	// reader is the last one that has read diff. Its results are in readings and digests.
+	reader   *places.Reader
+	readings []*places.Reading
 }
 
 // Observe reduces the execution that is at source in the log.
@@ -50,11 +51,11 @@ func (h *Observer) Observe(e *schemas.Execution, source schemas.Position) *Obser
 	case o.run.Delivered != e.Run.Delivered:
 		o.err = fmt.Errorf("it claims %d delivered messages", e.Run.Delivered)
 	case o.method == schemas.MethodLearned:
-		o.story, o.err = story.Tell(e, o.run.Delivered)
+		o.diff, o.err = memdiff.Of(e, o.run.Delivered)
 	default:
 		o.digests, o.err = h.paper.Digests(&e.Trace, o.run.Delivered)
 	}
-	if o.err != nil || o.story != nil {
+	if o.err != nil || o.diff != nil {
 		o.digests = make([]*tlsh.Digest, o.run.Delivered)
 	}
 	if o.err != nil {
@@ -70,21 +71,22 @@ func (o *Observation) Err() error { return o.err }
 func (o *Observation) Size() int {
 	const digestBytes = 48
 	size := int(unsafe.Sizeof(*o)) + o.run.Input.Size() + 4*len(o.run.Coverage) + digestBytes*len(o.digests)
-	if o.story != nil {
-		size += len(o.story.Objects) * int(unsafe.Sizeof(schemas.Object{}))
-		for _, step := range o.story.Steps {
+	if o.diff != nil {
+		size += len(o.diff.Objects) * int(unsafe.Sizeof(schemas.Object{}))
+		for _, step := range o.diff.Steps {
 			size += step.Size()
 		}
 	}
 	return size
 }
 
-// through returns the digests under an inference's lens, which is nil for the paper's method.
-func (o *Observation) through(l *lens.Lens) []*tlsh.Digest {
-	if o.story == nil || l == nil || l == o.lens {
+// digestsBy returns the digests under an inference's reader, which is nil for the paper's method.
+func (o *Observation) digestsBy(reader *places.Reader) []*tlsh.Digest {
+	if o.diff == nil || reader == nil || reader == o.reader {
 		return o.digests
 	}
-	o.lens, o.readings = l, l.Read(o.story)
+	o.reader = reader
+	o.readings = reader.Read(o.diff)
 	for i, reading := range o.readings {
 		if reading != nil {
 			o.digests[i] = reading.Digest

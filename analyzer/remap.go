@@ -13,8 +13,10 @@ const leastRunsToRemap, mostRunsToRemap = 4, 16
 // remapCost estimates how long the corpus of one inference takes to run again, from how long that took when the
 // inference opened.
 type remapCost struct {
-	// corpus is the time of a plain run of every input. It was imported when the inference had lasted for took.
-	corpus, imported, took time.Duration
+	// corpus is the time of a plain run of every input.
+	corpus time.Duration
+	// When the last input was imported, corpus stood at imported, and the inference had lasted for took.
+	imported, took time.Duration
 }
 
 // note takes an execution that was stored when the inference had lasted for age.

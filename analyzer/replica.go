@@ -1,9 +1,3 @@
-// Package analyzer turns the snapshots of executions into sequences of state IDs.
-//
-// Any number of analyzers may work on one log. Each holds a Replica, which only
-// the log changes. An analyzer that needs a new state or a larger ε proposes
-// that event by compare-and-set, and goes on once its Replica has seen the
-// winner. So a state ID is a function of the digest and of a point in one order.
 package analyzer
 
 import (
@@ -22,8 +16,9 @@ type Replica struct {
 	// latest is the inference that was opened last. Those up to abandoned have
 	// lost an event that their state IDs depend on, and get no more sequences.
 	latest, abandoned schemas.InferenceID
-	last              schemas.Position
-	checksum          uint32
+	// last is the position of the last ordered event.
+	last     schemas.Position
+	checksum uint32
 	// campaign is the last session's, at the position session.
 	campaign *schemas.Campaign
 	session  schemas.Position
@@ -65,16 +60,15 @@ func (r *Replica) Apply(record schemas.Record) error {
 }
 
 func (r *Replica) change(event schemas.Event) (err error) {
+	before := r.latest
+	r.latest = before.After(event)
 	switch e := event.(type) {
-	case *schemas.Campaign:
-		r.latest = max(r.latest, e.Inference)
 	case *schemas.Calibration:
 		if !knownMethod(e.Method) {
 			return fmt.Errorf("it uses the unknown method %.40q", e.Method)
 		}
-		if e.Succeeds(r.latest) {
-			r.latest = e.Inference
-		} else if e.Revises != 0 {
+		if e.Revises != 0 && r.latest == before {
+			// The revision is void, or follows an event that is lost.
 			r.passOver(e.Inference)
 			return nil
 		}
@@ -112,11 +106,13 @@ func (r *Replica) passOver(id schemas.InferenceID) {
 	}
 }
 
+// sum takes a change into the checksum.
 func (r *Replica) sum(in *inference, change string) {
 	r.checksum = crc32.Update(r.checksum, crc32.IEEETable, fmt.Appendln(nil, in.id, in.order, in.epsilon, in.tree.Len(), change))
 }
 
-// awaiting returns the inference if the change with that order is its next.
+// awaiting returns the inference if the change with that order is its next. It returns nil for a
+// repeat and for an abandoned inference, and an error for a gap.
 func (r *Replica) awaiting(id schemas.InferenceID, order uint64) (*inference, error) {
 	switch in := r.inferences[id]; {
 	case r.Abandoned(id):
@@ -151,8 +147,8 @@ func (r *Replica) Standing() Standing {
 		return s
 	}
 	s.Base, s.Build = r.campaign.Base(), r.campaign.Build
-	if in := r.inferences[r.latest]; in != nil && in.lens != nil && !in.fixed && !r.stopped && !r.Abandoned(r.latest) {
-		s.learned, s.states, s.epsilon = in.lens.Learned, in.tree.Len(), in.epsilon
+	if in := r.inferences[r.latest]; in != nil && in.reader != nil && !in.fixed && !r.stopped && !r.Abandoned(r.latest) {
+		s.learned, s.states, s.epsilon = in.reader.Learned, in.tree.Len(), in.epsilon
 	}
 	return s
 }
@@ -175,7 +171,7 @@ func (r *Replica) Raise(a *Assignment) *Raise {
 	o := a.observation
 	in := r.inferences[o.run.Inference]
 	at, grew := slices.BinarySearch(in.grown, o.source)
-	if !grew || in.fixed || in.lens != nil || in.epsilon >= maxEpsilon || len(in.grown) < rowToRaise {
+	if !grew || in.fixed || in.reader != nil || in.epsilon >= maxEpsilon || len(in.grown) < rowToRaise {
 		return nil
 	}
 	return &Raise{

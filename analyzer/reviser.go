@@ -7,7 +7,7 @@ import (
 	"statewalk/schemas"
 )
 
-// A Standing is the latest inference of a Replica.
+// A Standing describes the latest inference of a Replica. It is a copy, so a Reviser can work while the Replica moves on.
 type Standing struct {
 	// Base is the inference with which the server's coverage began.
 	Inference, Base schemas.InferenceID
@@ -24,9 +24,10 @@ func (s Standing) Revisable() bool { return s.learned != nil }
 // were; once that is in the log, every digest follows from the log again. It is not safe for concurrent use.
 type Reviser struct {
 	sample *learn.Sample
-	// seen counts the executions, and fresh those since the last lesson. surprised says that one of these changed a new word.
+	// seen counts the executions, and fresh those since it last learned.
 	seen, fresh int
-	surprised   bool
+	// surprised says that a fresh one changed a word of memory that none had before.
+	surprised bool
 
 	// The inference has had executions from opened to now.
 	inference   schemas.InferenceID
@@ -40,14 +41,16 @@ func NewReviser(c *Calibrator) *Reviser { return &Reviser{sample: &c.sample} }
 // Observe takes an execution, and the time at which the log stored it.
 func (r *Reviser) Observe(o *Observation, at time.Time) {
 	if o.run.Inference > r.inference {
-		r.inference, r.opened, r.remap = o.run.Inference, at, remapCost{}
+		r.inference, r.opened = o.run.Inference, at
+		r.remap = remapCost{}
 	}
 	r.now = at
 	r.remap.note(&o.run, at.Sub(r.opened))
 	// The Calibrator has had its own runs.
-	if o.story != nil && o.run.Task != schemas.TaskCalibrate {
-		r.surprised = r.sample.Add(o.story, o.rank()) || r.surprised
-		r.seen, r.fresh = r.seen+1, r.fresh+1
+	if o.diff != nil && o.run.Task != schemas.TaskCalibrate {
+		r.surprised = r.sample.Add(o.diff, o.rank()) || r.surprised
+		r.seen++
+		r.fresh++
 	}
 }
 
@@ -57,20 +60,22 @@ func (r *Reviser) Remapping() time.Duration { return r.remap.estimate() }
 // Due reports whether there is enough that is new, and whether the campaign can afford to run its corpus again.
 func (r *Reviser) Due(s Standing) bool {
 	const (
-		// An analyzer that has joined late must know about as much as the last lesson did.
-		enoughStories = 200
+		// An analyzer that has joined late must know about as much as the one that learned last.
+		enoughExecutions = 200
 		// Remapping may take one part in patience of the time, and less with each revision, unless states have
 		// overgrown or it takes under a second.
 		patience, urgentPatience = 8, 3
 		// Up to fewStates do no harm, however many were expected.
 		fewStates = 32
 	)
-	if !s.Revisable() || r.inference != s.Inference || 4*r.sample.Len() < 3*min(s.learned.Executions, enoughStories) {
+	if !s.Revisable() || r.inference != s.Inference || 4*r.sample.Len() < 3*min(s.learned.Executions, enoughExecutions) {
 		return false
 	}
-	needed, wait := min(max(r.seen/3, 48), 2000), patience+2*int(s.Inference-s.Base)
-	switch {
-	case 4*s.states > 5*s.learned.States+16:
+	// It learns again each time the sample has grown by a share, which is smaller if there are signs of something new.
+	needed := min(max(r.seen/3, 48), 2000)
+	wait := patience + 2*int(s.Inference-s.Base)
+	switch overgrown := 4*s.states > 5*s.learned.States+16; {
+	case overgrown:
 		needed = min(max(r.seen/32, 16), 200)
 		if s.states > fewStates {
 			wait = urgentPatience
@@ -88,16 +93,17 @@ func (r *Reviser) Due(s Standing) bool {
 func (r *Reviser) Revise(s Standing, names *Names) *schemas.Calibration {
 	// A small machine is worth getting exactly right. A large one never is, and must change by a share.
 	const smallMachine, share = 16, 5
-	lesson := names.learn(r.sample)
+	result := names.learn(r.sample)
 	r.fresh, r.surprised = 0, false
-	earlier, together := lesson.Compare(s.learned)
-	larger, change := max(earlier, lesson.Learned.States), 2*together-earlier-lesson.Learned.States
+	earlier, together := result.Compare(s.learned)
+	larger := max(earlier, result.Learned.States)
+	// change counts the splits that each of the two machines would need to agree with the other.
+	change := (together - earlier) + (together - result.Learned.States)
 	if change == 0 || larger > smallMachine && change*share < larger {
 		return nil
 	}
-	names.Name(lesson.Learned)
 	return &schemas.Calibration{
 		Inference: s.Inference + 1, Order: 1, Method: schemas.MethodLearned, Epsilon: s.epsilon,
-		Learned: lesson.Learned, Revises: s.Inference, Since: s.Base,
+		Learned: result.Learned, Revises: s.Inference, Since: s.Base,
 	}
 }

@@ -3,7 +3,7 @@ package analyzer
 import (
 	"slices"
 
-	"statewalk/analyzer/internal/lens"
+	"statewalk/analyzer/internal/places"
 	"statewalk/schemas"
 )
 
@@ -11,31 +11,31 @@ import (
 // it is that of one execution, and the state also takes in those within ε. It is not safe for concurrent use.
 type ValueReader struct {
 	names    *Names
-	lens     *lens.Lens
+	reader   *places.Reader
 	observer *Observer
 }
 
 // NewValueReader fails if what was learned is malformed.
 func NewValueReader(learned *schemas.Learned, names *Names) (*ValueReader, error) {
-	// A state takes a guarded place for reset while it does not count, though the server has not changed it.
+	// A digest takes a guarded place to have its initial value while the guard is unset. Here its true value is wanted.
 	unguarded := schemas.Learned{Places: slices.Clone(learned.Places)}
 	for i := range unguarded.Places {
 		unguarded.Places[i].Guard = 0
 	}
-	l, err := lens.New(&unguarded)
+	reader, err := places.NewReader(&unguarded)
 	if err != nil {
 		return nil, err
 	}
 	observer := NewObserver()
 	observer.Method = schemas.MethodLearned
-	return &ValueReader{names, l, observer}, nil
+	return &ValueReader{names, reader, observer}, nil
 }
 
 // Read returns the Meaning after each delivered message, which is zero where there is no snapshot.
 // It returns nil for a malformed trace.
 func (r *ValueReader) Read(e *schemas.Execution) []schemas.Meaning {
 	o := r.observer.Observe(e, 0)
-	o.through(r.lens)
+	o.digestsBy(r.reader)
 	var meanings []schemas.Meaning
 	for i, reading := range o.readings {
 		var meaning schemas.Meaning
@@ -43,7 +43,7 @@ func (r *ValueReader) Read(e *schemas.Execution) []schemas.Meaning {
 		case i > 0 && reading == o.readings[i-1]:
 			meaning = meanings[i-1]
 		case reading != nil:
-			meaning = r.names.names.Meaning(r.lens, reading)
+			meaning = r.names.names.Meaning(r.reader, reading)
 		}
 		meanings = append(meanings, meaning)
 	}

@@ -1,4 +1,5 @@
-// Package dump has what every method needs in order to read a trace.
+// Package dump has what both methods need in order to read a trace: which snapshot shows the state
+// after a message (trace.go), and which words are pointers and so differ between processes (space.go).
 package dump
 
 import (

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"statewalk/analyzer/internal/dump"
-	"statewalk/analyzer/internal/lens"
+	"statewalk/analyzer/internal/memdiff"
 	"statewalk/analyzer/internal/naming"
-	"statewalk/analyzer/internal/story"
+	"statewalk/analyzer/internal/places"
 	"statewalk/schemas"
 )
 
@@ -53,19 +53,19 @@ type looks struct {
 
 func (w *word) looks() (l looks) {
 	const smallNumber = 32
-	var written, texts, bulks [story.WordSize]int
+	var written, texts, bulks [memdiff.WordSize]int
 	var large uint8
 	l.pointer = dump.IsPointer(w.initial)
 	l.plain = w.initial != 0 && !l.pointer
 	for _, e := range w.events {
-		changed := story.NonZero(e.Old ^ e.New)
+		changed := memdiff.NonZero(e.Old ^ e.New)
 		l.changed, l.io = l.changed|changed, l.io|e.IO
 		if dump.IsPointer(e.New) {
 			l.pointer = true
 			continue
 		}
 		l.plain = l.plain || e.New != 0
-		for i := range story.WordSize {
+		for i := range memdiff.WordSize {
 			if value := byte(e.New >> (8 * i)); value != 0 {
 				written[i], texts[i] = written[i]+1, texts[i]+int(e.Text>>i&1)
 				if e.Bulk {
@@ -95,13 +95,13 @@ func (v *survey) run() {
 		v.pools.note(v.sample.objects, w, all[i])
 	}
 	for i, w := range v.words {
-		l, place := all[i], schemas.Place{Object: v.sample.objects[w.object], Offset: uint64(max(w.word, 0)) * story.WordSize, Width: story.WordSize}
+		l, place := all[i], schemas.Place{Object: v.sample.objects[w.object], Offset: uint64(max(w.word, 0)) * memdiff.WordSize, Width: memdiff.WordSize}
 		switch {
 		case len(w.events) == 0:
 			v.ignored[unrepeatable]++
 		case v.pools.isSizedByData(place.Object):
 			v.ignored[manyValued]++
-		case w.word == story.CountWord:
+		case w.word == memdiff.CountWord:
 			place.View = schemas.ViewCount
 			listed[kindOf(place.Object)] = v.consider(v.follow(place, w), w) == counting
 		case l.changed&^l.io == 0:
@@ -153,7 +153,7 @@ func (v *survey) dismiss(w *word, why reason) {
 func (v *survey) takeApart(whole schemas.Place, w *word, l looks) {
 	before := wordKey{w.object, w.word - 1}
 	// A string that is mostly short has its end in bytes that hold text too seldom to look like it.
-	continues := l.text<<1 | v.textual[before]>>(story.WordSize-1)
+	continues := l.text<<1 | v.textual[before]>>(memdiff.WordSize-1)
 	if v.sample.known[before] == text {
 		continues |= 1
 	}
@@ -168,7 +168,7 @@ func (v *survey) takeApart(whole schemas.Place, w *word, l looks) {
 	}
 	skip := l.io | w.clockBytes()
 	v.ignored[clock] += bits.OnesCount8(w.clockBytes()&l.changed) / 4
-	for i := 0; i < story.WordSize; i++ {
+	for i := 0; i < memdiff.WordSize; i++ {
 		bit, place := uint8(1)<<i, whole
 		place.Offset, place.Width, place.View = whole.Offset+uint64(i), 1, schemas.ViewByte
 		switch {
@@ -186,7 +186,7 @@ func (v *survey) takeApart(whole schemas.Place, w *word, l looks) {
 			known := len(v.candidates)
 			if why := v.consider(v.follow(place, w), w); why != "" || len(v.candidates) > known && v.candidates[known].grade == doubtful {
 				// The bytes above it may be the rest of the same number.
-				for i+1 < story.WordSize && w.follows(i+1, why) {
+				for i+1 < memdiff.WordSize && w.follows(i+1, why) {
 					i, place.Width = i+1, place.Width+1
 				}
 				if why == manyValued {
@@ -268,7 +268,7 @@ func (v *survey) considerPointer(place schemas.Place, w *word) {
 
 // considerSet keeps of some data only whether it is set. Data that has a default always is.
 func (v *survey) considerSet(place schemas.Place, w *word) {
-	if start := lens.Bytes(&place, w.initial); start == 0 || start == lens.Bytes(&place, ^uint64(0)) {
+	if start := places.Bytes(&place, w.initial); start == 0 || start == places.Bytes(&place, ^uint64(0)) {
 		data, known := v.follow(place, w), len(v.candidates)
 		place.View = schemas.ViewSet
 		if v.consider(v.follow(place, w), w); len(v.candidates) > known && data.isShared() {
@@ -281,11 +281,11 @@ func (v *survey) considerSet(place schemas.Place, w *word) {
 func (v *survey) considerText(place schemas.Place, w *word) {
 	const fewStrings = 16
 	head := place
-	head.View, head.Width = schemas.ViewText, story.WordSize-place.Offset%story.WordSize
+	head.View, head.Width = schemas.ViewText, memdiff.WordSize-place.Offset%memdiff.WordSize
 	s := v.follow(head, w)
 	copied, written, garbled := 0, 0, false
 	for _, e := range w.events {
-		if now := lens.Text(&head, []uint64{e.New}); len(now) > 0 && !bytes.Equal(now, lens.Text(&head, []uint64{e.Old})) {
+		if now := places.Text(&head, []uint64{e.New}); len(now) > 0 && !bytes.Equal(now, places.Text(&head, []uint64{e.Old})) {
 			// Some bytes of a random number are printable by chance.
 			garbled = garbled || slices.ContainsFunc(now, func(b byte) bool { return b > '~' || b < '\t' })
 			if written++; v.wasArgument(now, e.node) {
@@ -294,15 +294,15 @@ func (v *survey) considerText(place schemas.Place, w *word) {
 		}
 	}
 	if !garbled && len(s.values) <= fewStrings && 4*copied < 3*written && s.unrepeated == 0 && !v.pools.covers(place.Object, w) {
-		head.Width = min(lens.MaxText, max(place.Object.Skew+place.Object.Size-place.Offset, 1))
+		head.Width = min(places.MaxText, max(place.Object.Skew+place.Object.Size-place.Offset, 1))
 		// What it would say beyond a word that is dismissed is not known here.
-		for next, words := int32(1), int32(lens.MaxText/story.WordSize); next <= words; next++ {
+		for next, words := int32(1), int32(places.MaxText/memdiff.WordSize); next <= words; next++ {
 			if v.sample.known[wordKey{w.object, w.word + next}] != "" {
-				head.Width = min(head.Width, uint64(w.word+next)*story.WordSize-place.Offset)
+				head.Width = min(head.Width, uint64(w.word+next)*memdiff.WordSize-place.Offset)
 			}
 		}
 		why := v.consider(v.followText(head, w), w)
-		for _, words := lens.Words(&head); why == "" && words > 0; words-- {
+		for _, words := places.Words(&head); why == "" && words > 0; words-- {
 			v.spanned[wordKey{w.object, w.word + int32(words) - 1}] = true
 		}
 		if why != manyValued {

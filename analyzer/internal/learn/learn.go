@@ -4,15 +4,15 @@ import (
 	"maps"
 	"slices"
 
-	"statewalk/analyzer/internal/lens"
+	"statewalk/analyzer/internal/places"
 	"statewalk/schemas"
 )
 
 // maxWitnesses is more than anyone reads.
 const maxWitnesses = 48
 
-// A Lesson is what a Sample teaches.
-type Lesson struct {
+// A Result is what a Sample teaches.
+type Result struct {
 	Learned *schemas.Learned
 
 	sample *Sample
@@ -20,12 +20,12 @@ type Lesson struct {
 	states partition
 }
 
-// Learn gives the same Lesson for the same stories, added in the same order.
-func (s *Sample) Learn() *Lesson {
+// Learn gives the same Result for the same stories, added in the same order.
+func (s *Sample) Learn() *Result {
 	v := s.survey()
 	chosen := v.choose(v.candidates)
 	learned := &schemas.Learned{Executions: s.Len(), States: chosen.classes}
-	for _, c := range chosen.chosen[:min(len(chosen.chosen), lens.MaxPlaces-maxWitnesses)] {
+	for _, c := range chosen.chosen[:min(len(chosen.chosen), places.MaxPlaces-maxWitnesses)] {
 		place := c.place
 		place.Guard = slices.Index(chosen.chosen, chosen.guards[c]) + 1
 		learned.Places = append(learned.Places, place)
@@ -50,7 +50,7 @@ func (s *Sample) Learn() *Lesson {
 			learned.Ignored = append(learned.Ignored, schemas.Ignored{Reason: string(why), Places: v.ignored[why]})
 		}
 	}
-	return &Lesson{Learned: learned, sample: s, tree: v.tree, states: chosen.partition}
+	return &Result{Learned: learned, sample: s, tree: v.tree, states: chosen.partition}
 }
 
 // survey finds the candidates, and ranks them.
@@ -68,10 +68,10 @@ func (s *Sample) survey() *survey {
 
 // Compare returns how many states what was learned before tells apart in the sample, and how many both do together.
 // The sample must not have changed since.
-func (l *Lesson) Compare(before *schemas.Learned) (earlier, together int) {
+func (l *Result) Compare(before *schemas.Learned) (earlier, together int) {
 	states, values := l.tree.noChoice().partition, make([][]int32, len(before.Places))
 	for i, place := range before.Places {
-		first, _ := lens.Words(&place)
+		first, _ := places.Words(&place)
 		id, known := l.sample.ids[place.Object]
 		w := l.tree.byKey[wordKey{id, first}]
 		switch {

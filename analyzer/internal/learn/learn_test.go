@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"statewalk/analyzer/internal/lens"
+	"statewalk/analyzer/internal/memdiff"
 	"statewalk/analyzer/internal/naming"
-	"statewalk/analyzer/internal/story"
+	"statewalk/analyzer/internal/places"
 	"statewalk/schemas"
 )
 
@@ -104,8 +104,8 @@ func conversation(random *rand.Rand) (input schemas.Input) {
 	return input
 }
 
-func tell(t testing.TB, e *schemas.Execution) *story.Story {
-	told, err := story.Tell(e, e.Run.Delivered)
+func tell(t testing.TB, e *schemas.Execution) *memdiff.Diff {
+	told, err := memdiff.Of(e, e.Run.Delivered)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -126,7 +126,7 @@ func sampleOf(t testing.TB, noise func(turn), inputs int) *Sample {
 
 // statesOf counts the digests in conversations that were not learned from, and the pairs of digest and true state.
 func statesOf(t *testing.T, learned *schemas.Learned, noise func(turn)) (digests, pairs int) {
-	l, err := lens.New(learned)
+	l, err := places.NewReader(learned)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -323,11 +323,11 @@ func TestADeclaredStateNeedsLittleEvidence(t *testing.T) {
 func TestATableCellForEachMessageTakesBoundedRoom(t *testing.T) {
 	var s Sample
 	for i := range 400 {
-		told := &story.Story{Objects: []schemas.Object{{Storage: schemas.StorageGlobal, Size: 1 << 20}}}
+		told := &memdiff.Diff{Objects: []schemas.Object{{Storage: schemas.StorageGlobal, Size: 1 << 20}}}
 		for j := range 16 {
 			cell := int32(16*i + j)
-			told.Steps = append(told.Steps, story.Step{
-				Message: fmt.Append(nil, "SET ", cell), Reply: 1, Moment: schemas.MomentWait, Changes: []story.Change{{Word: cell, New: 5}},
+			told.Steps = append(told.Steps, memdiff.Step{
+				Message: fmt.Append(nil, "SET ", cell), Reply: 1, Moment: schemas.MomentWait, Changes: []memdiff.Change{{Word: cell, New: 5}},
 			})
 		}
 		s.Add(told, Ordinary)

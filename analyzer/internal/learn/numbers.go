@@ -3,7 +3,7 @@ package learn
 import (
 	"slices"
 
-	"statewalk/analyzer/internal/story"
+	"statewalk/analyzer/internal/memdiff"
 )
 
 // follows reports whether a byte only ever changes as the upper part of the number below it would, which is noise for a reason.
@@ -82,7 +82,7 @@ func (w *word) clockBytes() (mask uint8) {
 	for bytes, times := range looks {
 		changes := 0
 		for _, e := range w.events {
-			if story.NonZero(e.Old^e.New)&story.NonZero(e.New)&bytes != 0 {
+			if memdiff.NonZero(e.Old^e.New)&memdiff.NonZero(e.New)&bytes != 0 {
 				changes++
 			}
 		}

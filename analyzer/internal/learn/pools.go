@@ -1,7 +1,7 @@
 package learn
 
 import (
-	"statewalk/analyzer/internal/story"
+	"statewalk/analyzer/internal/memdiff"
 	"statewalk/schemas"
 )
 
@@ -49,7 +49,7 @@ func (p *pools) note(objects []schemas.Object, w *word, l looks) {
 		}
 	}
 	switch {
-	case w.word == story.CountWord && object.Storage == schemas.StorageHeap:
+	case w.word == memdiff.CountWord && object.Storage == schemas.StorageHeap:
 		if p.sizes[site] == nil {
 			p.sizes[site] = map[uint64]bool{}
 		}
@@ -70,7 +70,7 @@ func (p *pools) note(objects []schemas.Object, w *word, l looks) {
 func (p *pools) covers(object schemas.Object, w *word) bool {
 	// A wrapper around malloc is the site of all kinds of struct, and of a few sizes that several types share.
 	e, site := p.mixed[kindOf(object)], siteOf(object)
-	return p.pooled[site] >= 2 && 2*p.pooled[site] >= p.busy[site] || e != nil && e.words >= enoughMixed && (w.word >= e.first || w.word == story.CountWord)
+	return p.pooled[site] >= 2 && 2*p.pooled[site] >= p.busy[site] || e != nil && e.words >= enoughMixed && (w.word >= e.first || w.word == memdiff.CountWord)
 }
 
 // isSizedByData reports whether a block's site also makes blocks of nearly its size, as structs never are.

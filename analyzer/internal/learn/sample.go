@@ -8,8 +8,8 @@ package learn
 import (
 	"slices"
 
+	"statewalk/analyzer/internal/memdiff"
 	"statewalk/analyzer/internal/naming"
-	"statewalk/analyzer/internal/story"
 	"statewalk/schemas"
 )
 
@@ -56,12 +56,12 @@ type Sample struct {
 }
 
 type shelf struct {
-	stories [][]story.Step
+	stories [][]memdiff.Step
 	// load is the sum of the stories' shares of the bounds.
 	load float64
 }
 
-func load(steps []story.Step) float64 {
+func load(steps []memdiff.Step) float64 {
 	size := 0
 	for _, step := range steps {
 		size += step.Size()
@@ -75,7 +75,7 @@ func (s *Sample) Len() int {
 }
 
 // Add takes a story in, and reports whether it changes a word that none has before.
-func (s *Sample) Add(told *story.Story, rank Rank) (surprising bool) {
+func (s *Sample) Add(told *memdiff.Diff, rank Rank) (surprising bool) {
 	// The largest share that one story may take. Its first messages are kept.
 	const largest = 1.0 / 16
 	if s.ids == nil {
@@ -85,10 +85,10 @@ func (s *Sample) Add(told *story.Story, rank Rank) (surprising bool) {
 	for i, object := range told.Objects {
 		ids[i] = s.idOf(object)
 	}
-	var steps []story.Step
+	var steps []memdiff.Step
 	var taken float64
 	for _, step := range told.Steps {
-		var changes []story.Change
+		var changes []memdiff.Change
 		for _, c := range step.Changes {
 			if c.Object = ids[c.Object]; c.Object < 0 || step.Moment != schemas.MomentWait {
 				continue
@@ -130,7 +130,7 @@ func (s *Sample) idOf(object schemas.Object) int32 {
 }
 
 // shelve makes room on the fullest shelf. A story that goes is chosen at random, so that some old ones stay.
-func (s *Sample) shelve(steps []story.Step, rank Rank) {
+func (s *Sample) shelve(steps []memdiff.Step, rank Rank) {
 	s.shelves[rank].stories = append(s.shelves[rank].stories, steps)
 	s.shelves[rank].load += load(steps)
 	// A large server fills it with few stories, and nearly all of their changes are plainly noise.
@@ -165,7 +165,7 @@ func (s *Sample) forget() {
 		for _, steps := range shelf.stories {
 			for j := range steps {
 				held := len(steps[j].Changes)
-				steps[j].Changes = slices.DeleteFunc(steps[j].Changes, func(c story.Change) bool { return s.known[wordKey{c.Object, c.Word}] != "" })
+				steps[j].Changes = slices.DeleteFunc(steps[j].Changes, func(c memdiff.Change) bool { return s.known[wordKey{c.Object, c.Word}] != "" })
 				if len(steps[j].Changes) < held {
 					steps[j].Changes = slices.Clone(steps[j].Changes)
 				}

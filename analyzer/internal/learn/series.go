@@ -3,7 +3,7 @@ package learn
 import (
 	"slices"
 
-	"statewalk/analyzer/internal/lens"
+	"statewalk/analyzer/internal/places"
 	"statewalk/schemas"
 )
 
@@ -24,14 +24,14 @@ type move struct{ node, from, to int32 }
 // follow returns the series of a place within one word.
 func (t *tree) follow(place schemas.Place, w *word) *series {
 	place.Initial = []uint64{w.initial}
-	value := func(word uint64) uint64 { return lens.Value(&place, []uint64{word}) }
+	value := func(word uint64) uint64 { return places.Value(&place, []uint64{word}) }
 	s, number := t.newSeries(place, value(w.initial))
 	for _, e := range w.events {
 		if from, to := value(e.Old), value(e.New); from != to {
 			s.moves = append(s.moves, move{e.node, number(from), number(to)})
 		}
 	}
-	if lens.Bytes(&place, w.unsteady) != 0 {
+	if places.Bytes(&place, w.unsteady) != 0 {
 		s.unrepeated = len(s.moves)
 	}
 	for _, e := range w.again {
@@ -47,13 +47,13 @@ func (t *tree) follow(place schemas.Place, w *word) *series {
 
 // followText returns the series of a string that starts in w.
 func (t *tree) followText(place schemas.Place, w *word) *series {
-	_, count := lens.Words(&place)
+	_, count := places.Words(&place)
 	histories, row := make([][]uint64, count), make([]uint64, count)
 	for i := range histories {
 		histories[i] = t.history(t.byKey[wordKey{w.object, w.word + int32(i)}])
 		place.Initial = append(place.Initial, histories[i][0])
 	}
-	s, number := t.newSeries(place, lens.Value(&place, place.Initial))
+	s, number := t.newSeries(place, places.Value(&place, place.Initial))
 	s.dense = make([]int32, len(t.nodes))
 	for n := 1; n < len(t.nodes); n++ {
 		parent, changed := t.nodes[n].parent, false
@@ -61,7 +61,7 @@ func (t *tree) followText(place schemas.Place, w *word) *series {
 			row[i], changed = history[n], changed || history[n] != history[parent]
 		}
 		if s.dense[n] = s.dense[parent]; changed {
-			s.dense[n] = number(lens.Value(&place, row))
+			s.dense[n] = number(places.Value(&place, row))
 		}
 		if s.dense[n] != s.dense[parent] {
 			s.moves = append(s.moves, move{int32(n), s.dense[parent], s.dense[n]})

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"statewalk/analyzer/internal/story"
+	"statewalk/analyzer/internal/memdiff"
 	"statewalk/schemas"
 )
 
@@ -77,7 +77,7 @@ type word struct {
 }
 
 type event struct {
-	*story.Change
+	*memdiff.Change
 	node int32
 }
 

@@ -126,14 +126,13 @@ func (n *node) split() {
 // Nearest finds the state at the least TLSH distance, if that is at most
 // radius. Among equals it takes the lowest ID.
 func (t *Tree) Nearest(digest *tlsh.Digest, radius int) (schemas.StateID, bool) {
-	s := t.search(digest, radius)
+	s := t.search(digest, radius, math.MaxUint32)
 	return s.state, s.found
 }
 
 // NearestUpTo is Nearest among the states whose ID is at most last.
 func (t *Tree) NearestUpTo(digest *tlsh.Digest, radius int, last schemas.StateID) (schemas.StateID, bool) {
-	s := search{digest: digest, radius: radius, last: last}
-	s.visit(&t.root, make([]int, 0, 16*vantagePoints))
+	s := t.search(digest, radius, last)
 	return s.state, s.found
 }
 
@@ -147,8 +146,8 @@ type search struct {
 	compared int
 }
 
-func (t *Tree) search(digest *tlsh.Digest, radius int) search {
-	s := search{digest: digest, radius: radius, last: math.MaxUint32}
+func (t *Tree) search(digest *tlsh.Digest, radius int, last schemas.StateID) search {
+	s := search{digest: digest, radius: radius, last: last}
 	s.visit(&t.root, make([]int, 0, 16*vantagePoints))
 	return s
 }

@@ -83,7 +83,7 @@ func TestSearchPrunes(t *testing.T) {
 	tree, queries := filled(t, 4096)
 	compared := 0
 	for i := range queries {
-		compared += tree.search(&queries[i], 5).compared
+		compared += tree.search(&queries[i], 5, math.MaxUint32).compared
 	}
 	if mean := compared / len(queries); mean > tree.Len()/20 {
 		t.Errorf("a search compares %d of %d digests", mean, tree.Len())
@@ -97,7 +97,7 @@ func BenchmarkNearest(b *testing.B) {
 			b.Run(fmt.Sprintf("%d states, radius %d", states, radius), func(b *testing.B) {
 				compared := 0
 				for i := 0; b.Loop(); i++ {
-					compared += tree.search(&queries[i%len(queries)], radius).compared
+					compared += tree.search(&queries[i%len(queries)], radius, math.MaxUint32).compared
 				}
 				b.ReportMetric(float64(compared)/float64(b.N), "comparisons/op")
 			})

@@ -15,12 +15,13 @@ type Hint int
 const (
 	// Filler is one of many numbers or strings in a buffer or a table, or is named as an allocator's.
 	Filler Hint = iota - 1
+	// Silent is a place of which the source says nothing.
 	Silent
 	// Named is a place in a field that has a name.
 	Named
-	// Discrete is an enum or a bool, which does not count.
+	// Discrete is an enum or a bool, which cannot be a counter.
 	Discrete
-	// Apt is a place with a name that says so.
+	// Apt is a place whose name says that it holds state.
 	Apt
 	// Declared is an enum with such a name.
 	Declared
@@ -30,8 +31,8 @@ var (
 	// aptWords are how programmers name the state of a conversation, in any protocol.
 	aptWords   = regexp.MustCompile(`(?i)(state|phase|stage|(^|_)step|log(ged)?_?in|auth(ed|enticated|ori[sz]ed)|established)_?$`)
 	spareWords = regexp.MustCompile(`(?i)(^|_)(free(list)?|spare|pool|arena)($|_)`)
-	// pastWords mark a copy.
-	pastWords = regexp.MustCompile(`(?i)(^|[^a-z])(last|prev(ious)?|old|saved)`)
+	// copyWords mark an earlier value that is kept, as in last_state.
+	copyWords = regexp.MustCompile(`(?i)(^|[^a-z])(last|prev(ious)?|old|saved)`)
 )
 
 type meaning struct{ apt, spare bool }
@@ -46,7 +47,7 @@ func (n *Names) meaningOf(path string) meaning {
 	}, lastField(path))
 	m, known := n.meanings[name]
 	if !known {
-		m = (meaning{aptWords.MatchString(name) && !pastWords.MatchString(name), spareWords.MatchString(name)})
+		m = meaning{apt: aptWords.MatchString(name) && !copyWords.MatchString(name), spare: spareWords.MatchString(name)}
 		if len(n.meanings) < maxRoots {
 			n.meanings[name] = m
 		}

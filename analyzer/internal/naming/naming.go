@@ -1,4 +1,5 @@
-// Package naming puts places and their values into the words of the server's source.
+// Package naming puts places and their values into the words of the server's source, and tells
+// package learn what those words suggest (hint.go). Without debug information, names are offsets.
 package naming
 
 import (

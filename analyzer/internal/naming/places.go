@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"statewalk/analyzer/internal/dump"
-	"statewalk/analyzer/internal/lens"
-	"statewalk/analyzer/internal/story"
+	"statewalk/analyzer/internal/memdiff"
+	"statewalk/analyzer/internal/places"
 	"statewalk/schemas"
 )
 
@@ -37,7 +37,7 @@ func (n *Names) Show(p *schemas.Place, words []uint64) string {
 	case schemas.ViewCount:
 		return strconv.FormatInt(int64(words[0]), 10)
 	case schemas.ViewText:
-		text := lens.Text(p, words)
+		text := places.Text(p, words)
 		if uint64(len(text)) == p.Width {
 			return strconv.QuoteToASCII(string(text)) + "..."
 		}
@@ -45,7 +45,7 @@ func (n *Names) Show(p *schemas.Place, words []uint64) string {
 	case schemas.ViewPointer:
 		return n.showPointer(words[0])
 	case schemas.ViewSet:
-		if lens.Value(p, words) == 0 {
+		if places.Value(p, words) == 0 {
 			return "unset"
 		}
 		return "set"
@@ -54,9 +54,9 @@ func (n *Names) Show(p *schemas.Place, words []uint64) string {
 	var values []string
 	for _, f := range r.fields(p) {
 		// Of a field that is not all in this word, only the byte is known.
-		shift := f.bit + 8*(p.Object.Skew-r.offset) - p.Offset/story.WordSize*64
+		shift := f.bit + 8*(p.Object.Skew-r.offset) - p.Offset/memdiff.WordSize*64
 		if shift >= 64 || f.bits > 64-shift {
-			f, shift = field{typ: &schemas.Type{}, bits: 8}, p.Offset%story.WordSize*8
+			f, shift = field{typ: &schemas.Type{}, bits: 8}, p.Offset%memdiff.WordSize*8
 		}
 		values = append(values, f.show(words[0]>>shift))
 	}
@@ -87,13 +87,13 @@ func (n *Names) showPointer(word uint64) string {
 	return "set"
 }
 
-// Meaning describes a reading of a lens whose places have their names.
-func (n *Names) Meaning(l *lens.Lens, r *lens.Reading) (m schemas.Meaning) {
+// Meaning describes a reading, once the places have been given their names.
+func (n *Names) Meaning(reader *places.Reader, reading *places.Reading) (m schemas.Meaning) {
 	const mostParts = 3
 	var parts []string
-	for i := range l.Learned.Places {
-		p := &l.Learned.Places[i]
-		m.Values = append(m.Values, n.Show(p, l.Place(r, i)))
+	for i := range reader.Learned.Places {
+		p := &reader.Learned.Places[i]
+		m.Values = append(m.Values, n.Show(p, reader.Place(reading, i)))
 		for _, part := range labelParts(p, m.Values[i]) {
 			if !slices.Contains(parts, part) {
 				parts = append(parts, part)

@@ -1,5 +1,10 @@
 // Package tlsh computes Trend Micro's locality-sensitive hash (Oliver, Cheng
 // and Chen, 2013) in its usual form: 128 buckets and a one-byte checksum.
+//
+// Its digests and distances are those of Trend Micro's library and of github.com/glaslos/tlsh. It
+// exists because snapshots are mostly zeros and mostly like the one before: a Hasher skips runs of
+// zeros, and an Incremental counts again only what has changed. BenchmarkSnapshots compares that
+// with hashing byte by byte, which takes over 20 times as long.
 package tlsh
 
 import (
@@ -24,12 +29,12 @@ var ErrUndefined = errors.New("TLSH needs at least 50 bytes, varied enough to fi
 
 // A Hasher digests the bytes added to it. Runs of zeros cost almost nothing.
 type Hasher struct {
-	tally
+	hashState
 	cycles zeroCycles
 }
 
-// A tally is all that depends on the data.
-type tally struct {
+// A hashState is the part of a Hasher that depends on the data.
+type hashState struct {
 	// counts has a place for every hash value, of which the digest uses the first half.
 	counts [256]uint64
 	length uint64
@@ -46,7 +51,7 @@ func New() *Hasher {
 }
 
 // Reset forgets the data.
-func (h *Hasher) Reset() { h.tally = tally{} }
+func (h *Hasher) Reset() { h.hashState = hashState{} }
 
 // Add appends to the data.
 func (h *Hasher) Add(data []byte) {
@@ -117,7 +122,7 @@ func leadingZeros(data []byte) int {
 }
 
 // Digest is that of the data so far. More data never makes a defined digest undefined.
-func (t *tally) Digest() (Digest, error) {
+func (t *hashState) Digest() (Digest, error) {
 	sorted := [buckets]uint64(t.counts[:buckets])
 	slices.Sort(sorted[:])
 	q1, q2, q3 := sorted[buckets/4-1], sorted[buckets/2-1], sorted[3*buckets/4-1]

@@ -58,8 +58,8 @@ func TestVectors(t *testing.T) {
 }
 
 // plain counts byte by byte, as TLSH is defined.
-func plain(data []byte) tally {
-	t := tally{length: uint64(len(data))}
+func plain(data []byte) hashState {
+	t := hashState{length: uint64(len(data))}
 	for i, a := range data {
 		t.recent = t.recent<<8 | uint32(a)
 		if i < history {
@@ -99,8 +99,8 @@ func TestSkippingZerosChangesNothing(t *testing.T) {
 			h.Add(rest[:n])
 			rest = rest[n:]
 		}
-		if h.tally != plain(data) {
-			t.Fatalf("round %d: tallies differ for %x", round, data)
+		if h.hashState != plain(data) {
+			t.Fatalf("round %d: states differ for %x", round, data)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package story
+package memdiff
 
 import (
 	"encoding/binary"
@@ -15,12 +15,12 @@ const (
 	bulkBytes = 7
 )
 
-// report adds the changes among some words of a seat to the step.
-func (t *teller) report(s *seat, words stretch) {
+// report adds the changes among some words of a slot to the step.
+func (d *differ) report(s *slot, words stretch) {
 	var now []byte
 	var buffers []stretch
 	if s.region != vacant {
-		now, buffers = t.regions[s.region].contents, t.buffersIn(&t.Regions[s.region])
+		now, buffers = d.regions[s.region].contents, d.buffersIn(&d.Regions[s.region])
 	}
 	if len(s.shown) < len(now) {
 		s.shown = append(s.shown, make([]byte, len(now)-len(s.shown))...)
@@ -36,7 +36,7 @@ func (t *teller) report(s *seat, words stretch) {
 			continue
 		}
 		binary.LittleEndian.PutUint64(s.shown[at:], after)
-		c := Change{Word: int32(word), Old: t.space.Portable(before), New: t.space.Portable(after)}
+		c := Change{Word: int32(word), Old: d.space.Portable(before), New: d.space.Portable(after)}
 		if c.Old == c.New {
 			continue
 		}
@@ -52,22 +52,22 @@ func (t *teller) report(s *seat, words stretch) {
 				c.IO |= 1 << (i - at)
 			}
 		}
-		c.Object = t.idOf(s)
-		t.step.Changes = append(t.step.Changes, c)
+		c.Object = d.idOf(s)
+		d.step.Changes = append(d.step.Changes, c)
 	}
 }
 
 // buffersIn returns the bytes of a region's contents that were used for I/O while it lived.
-func (t *teller) buffersIn(r *schemas.Region) (found []stretch) {
+func (d *differ) buffersIn(r *schemas.Region) (found []stretch) {
 	skew := r.Address % WordSize
-	for _, b := range t.Buffers {
+	for _, b := range d.Buffers {
 		offset := b.Address - r.Address
 		if offset >= r.Size {
 			continue
 		}
 		// Something else may have had these addresses before or after.
-		if r.Storage != schemas.StorageGlobal && (b.Message < t.Snapshots[r.First].Message ||
-			b.Sent && b.Message == t.Snapshots[r.First].Message || r.End < len(t.Snapshots) && b.Message >= t.Snapshots[r.End].Message) {
+		if r.Storage != schemas.StorageGlobal && (b.Message < d.Snapshots[r.First].Message ||
+			b.Sent && b.Message == d.Snapshots[r.First].Message || r.End < len(d.Snapshots) && b.Message >= d.Snapshots[r.End].Message) {
 			continue
 		}
 		size := r.Size - offset

@@ -1,9 +1,9 @@
-package lens
+package places
 
 import (
 	"testing"
 
-	"statewalk/analyzer/internal/story"
+	"statewalk/analyzer/internal/memdiff"
 	"statewalk/analyzer/internal/tlsh"
 	"statewalk/schemas"
 )
@@ -15,12 +15,12 @@ func byteAt(word int) schemas.Place {
 func TestOneChangedBitIsFarBeyondTheLeastEpsilon(t *testing.T) {
 	for _, places := range []int{1, 5, 30, 80} {
 		learned := &schemas.Learned{}
-		s := &story.Story{Objects: make([]schemas.Object, 1), Steps: []story.Step{{Moment: schemas.MomentWait}}}
+		s := &memdiff.Diff{Objects: make([]schemas.Object, 1), Steps: []memdiff.Step{{Moment: schemas.MomentWait}}}
 		for i := range places {
 			learned.Places = append(learned.Places, byteAt(i))
-			s.Steps = append(s.Steps, story.Step{Moment: schemas.MomentWait, Changes: []story.Change{{Word: int32(i), New: 1}}})
+			s.Steps = append(s.Steps, memdiff.Step{Moment: schemas.MomentWait, Changes: []memdiff.Change{{Word: int32(i), New: 1}}})
 		}
-		l, err := New(learned)
+		l, err := NewReader(learned)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -36,13 +36,13 @@ func TestOneChangedBitIsFarBeyondTheLeastEpsilon(t *testing.T) {
 func TestOnlyWhatIsHashedCounts(t *testing.T) {
 	witness, set := byteAt(1), byteAt(2)
 	witness.Witness, set.View = true, schemas.ViewSet
-	l, err := New(&schemas.Learned{Places: []schemas.Place{byteAt(0), witness, set}})
+	l, err := NewReader(&schemas.Learned{Places: []schemas.Place{byteAt(0), witness, set}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &story.Story{Objects: make([]schemas.Object, 1)}
-	for _, c := range []story.Change{{Word: 2, New: 4}, {Word: 0, New: 0x100}, {Word: 1, New: 1}, {Word: 2, New: 9}, {Word: 3, New: 1}} {
-		s.Steps = append(s.Steps, story.Step{Moment: schemas.MomentWait, Changes: []story.Change{c}})
+	s := &memdiff.Diff{Objects: make([]schemas.Object, 1)}
+	for _, c := range []memdiff.Change{{Word: 2, New: 4}, {Word: 0, New: 0x100}, {Word: 1, New: 1}, {Word: 2, New: 9}, {Word: 3, New: 1}} {
+		s.Steps = append(s.Steps, memdiff.Step{Moment: schemas.MomentWait, Changes: []memdiff.Change{c}})
 	}
 	readings := l.Read(s)
 	for i, r := range readings {
@@ -59,7 +59,7 @@ func TestMalformedPlacesAreRefused(t *testing.T) {
 	} {
 		place := byteAt(0)
 		spoil(&place)
-		if _, err := New(&schemas.Learned{Places: []schemas.Place{place}}); err == nil {
+		if _, err := NewReader(&schemas.Learned{Places: []schemas.Place{place}}); err == nil {
 			t.Errorf("case %d is accepted", i)
 		}
 	}

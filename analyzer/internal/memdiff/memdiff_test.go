@@ -1,4 +1,4 @@
-package story
+package memdiff
 
 import (
 	"encoding/binary"
@@ -47,16 +47,16 @@ func (s *script) snapshot(moment schemas.Moment) {
 	s.patches = nil
 }
 
-// told has a line for each step, of site/size#slot[word]=value.
-func (s *script) told(t *testing.T) (lines []string) {
-	told, err := Tell(&s.Execution, len(s.Trace.Snapshots)-1)
+// lines has a line for each step, of site/size#slot[word]=value.
+func (s *script) lines(t *testing.T) (lines []string) {
+	diff, err := Of(&s.Execution, len(s.Trace.Snapshots)-1)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, step := range told.Steps {
+	for _, step := range diff.Steps {
 		var parts []string
 		for _, c := range step.Changes {
-			o := told.Objects[c.Object]
+			o := diff.Objects[c.Object]
 			parts = append(parts, fmt.Sprintf("%x/%d#%d[%d]=%x", o.Site, o.Size, o.Slot, c.Word, c.New))
 		}
 		lines = append(lines, strings.Join(parts, " "))
@@ -64,7 +64,7 @@ func (s *script) told(t *testing.T) (lines []string) {
 	return lines
 }
 
-func TestStoriesNameMemoryAlikeInEveryProcess(t *testing.T) {
+func TestDiffsNameMemoryAlikeInEveryProcess(t *testing.T) {
 	want := []string{
 		"10/32#1[1]=5",
 		"10/32#0[0]=fff7000000000000",
@@ -97,7 +97,7 @@ func TestStoriesNameMemoryAlikeInEveryProcess(t *testing.T) {
 		s.free(first)
 		s.write(3, 8, 9)
 		s.snapshot(schemas.MomentSend)
-		if got := s.told(t); !slices.Equal(got, want) {
+		if got := s.lines(t); !slices.Equal(got, want) {
 			t.Errorf("at %#x, got\n%s\nwant\n%s", base, strings.Join(got, "\n"), strings.Join(want, "\n"))
 		}
 	}
@@ -121,7 +121,7 @@ func TestReplyKinds(t *testing.T) {
 }
 
 func TestArbitraryTracesDoNotPanic(t *testing.T) {
-	random, told := rand.New(rand.NewPCG(1, 0)), 0
+	random, accepted := rand.New(rand.NewPCG(1, 0)), 0
 	for range 20000 {
 		var e schemas.Execution
 		for range 1 + random.IntN(4) {
@@ -138,12 +138,12 @@ func TestArbitraryTracesDoNotPanic(t *testing.T) {
 			e.Trace.Snapshots = append(e.Trace.Snapshots, s)
 		}
 		e.Trace.Buffers = []schemas.Buffer{{Address: random.Uint64N(64), Size: random.Uint64N(32), Message: random.IntN(3)}}
-		if _, err := Tell(&e, random.IntN(4)); err == nil {
-			told++
+		if _, err := Of(&e, random.IntN(4)); err == nil {
+			accepted++
 		}
 	}
-	if told < 1000 || told == 20000 {
-		t.Errorf("%d of 20000 traces were accepted", told)
+	if accepted < 1000 || accepted == 20000 {
+		t.Errorf("%d of 20000 traces were accepted", accepted)
 	}
 }
 
@@ -160,7 +160,7 @@ func TestAResizedBlockKeepsItsName(t *testing.T) {
 		s.write(block, size-8, size)
 		s.snapshot(schemas.MomentWait)
 	}
-	if got, want := s.told(t), []string{"10/16#0[3]=20", "10/16#0[0]=8 10/16#0[3]=0"}; !slices.Equal(got, want) {
+	if got, want := s.lines(t), []string{"10/16#0[3]=20", "10/16#0[0]=8 10/16#0[3]=0"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -175,17 +175,17 @@ func TestBlocksThatAreGoneHoldNoMemory(t *testing.T) {
 		s.snapshot(schemas.MomentWait)
 		s.free(block)
 	}
-	teller := newTeller(&s.Execution, steps)
-	if err := teller.tell(); err != nil {
+	differ := newDiffer(&s.Execution, steps)
+	if err := differ.run(); err != nil {
 		t.Fatal(err)
 	}
 	held := 0
-	for _, k := range teller.kinds {
-		for _, seat := range k.seats {
-			held += len(seat.shown)
+	for _, k := range differ.kinds {
+		for _, slot := range k.slots {
+			held += len(slot.shown)
 		}
 	}
 	if held < size || held > 2*size {
-		t.Errorf("the seats hold %d bytes, with one block of about %d left", held, size)
+		t.Errorf("the slots hold %d bytes, with one block of about %d left", held, size)
 	}
 }

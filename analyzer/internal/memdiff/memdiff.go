@@ -1,6 +1,8 @@
-// Package story reduces a trace to the words of memory that each message
-// changed, named so that they are the same in every process.
-package story
+// Package memdiff reduces a trace to the words of memory that each message changed, named so that
+// they are the same in every process. A Diff is far smaller than its trace, and is all that
+// packages learn and places need. differ.go walks the snapshots, slots.go says which object a
+// region is, and changes.go compares and classifies words.
+package memdiff
 
 import (
 	"hash/fnv"
@@ -15,8 +17,8 @@ const WordSize = 8
 // CountWord stands, in place of a word's index, for how many objects of a kind there are.
 const CountWord = -1
 
-// A Story is what the messages of one execution did.
-type Story struct {
+// A Diff is what the messages of one execution did to memory.
+type Diff struct {
 	Objects []schemas.Object
 	// Steps has one for each delivered message.
 	Steps []Step
@@ -37,7 +39,7 @@ func (s Step) Size() int {
 	return int(unsafe.Sizeof(s)) + len(s.Message) + len(s.Changes)*int(unsafe.Sizeof(Change{}))
 }
 
-// A Change is of one word of Story.Objects[Object], with pointers made portable.
+// A Change is of one word of Diff.Objects[Object], with pointers made portable.
 // An object that does not exist is all zeros.
 type Change struct {
 	Object, Word int32
@@ -48,7 +50,8 @@ type Change struct {
 	Bulk bool
 }
 
-// replyKind goes by a reply's first bytes, or by all up to a status code near its start.
+// replyKind hashes a reply's first bytes, or all up to a status code near its start, so that replies
+// which differ only in their details are of one kind.
 func replyKind(reply []byte) uint32 {
 	const plainLength, codeWithin, codeDigits = 8, 16, 3
 	if len(reply) == 0 {

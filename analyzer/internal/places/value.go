@@ -1,11 +1,11 @@
-package lens
+package places
 
 import (
 	"bytes"
 	"encoding/binary"
 	"hash/fnv"
 
-	"statewalk/analyzer/internal/story"
+	"statewalk/analyzer/internal/memdiff"
 	"statewalk/schemas"
 )
 
@@ -27,7 +27,7 @@ func Value(p *schemas.Place, words []uint64) uint64 {
 
 // Bytes cuts a place out of its word.
 func Bytes(p *schemas.Place, word uint64) uint64 {
-	return word >> (p.Offset % story.WordSize * 8) & (1<<(p.Width*8) - 1)
+	return word >> (p.Offset % memdiff.WordSize * 8) & (1<<(p.Width*8) - 1)
 }
 
 // Text returns the string at a place.
@@ -36,7 +36,7 @@ func Text(p *schemas.Place, words []uint64) []byte {
 	for _, word := range words {
 		data = binary.LittleEndian.AppendUint64(data, word)
 	}
-	data = data[p.Offset%story.WordSize:]
+	data = data[p.Offset%memdiff.WordSize:]
 	text, _, _ := bytes.Cut(data[:min(len(data), int(p.Width))], []byte{0})
 	return text
 }
