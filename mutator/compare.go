@@ -20,7 +20,7 @@ type edit struct {
 	rank int
 }
 
-// The ranks. A block of the first two is worth a place in a dictionary.
+// The ranks, best first. The block of an edit with one of the first two is worth a place in a dictionary.
 const (
 	rankString = iota
 	rankConstant
@@ -34,7 +34,7 @@ type Subject struct{ message, folded []byte }
 // NewSubject keeps the message.
 func NewSubject(message []byte) Subject { return Subject{message, fold(message)} }
 
-// fold is for servers that change a command's case before they compare it.
+// fold puts ASCII letters in lower case. It is for servers that change a command's case before they compare it.
 func fold(data []byte) []byte {
 	folded := bytes.Clone(data)
 	for i, b := range folded {
@@ -48,6 +48,7 @@ func fold(data []byte) []byte {
 // Concerns reports whether one side of a comparison is in the message.
 func (s Subject) Concerns(c schemas.Comparison) bool { return len(s.edits(nil, c)) > 0 }
 
+// edits appends those that put one side of a comparison where the other stands.
 func (s Subject) edits(edits []edit, c schemas.Comparison) []edit {
 	switch {
 	case c.Search:
@@ -107,7 +108,7 @@ func (s Subject) integerEdits(edits []edit, c schemas.Comparison, had, wanted []
 		if len(had) == 1 || base == 16 && width == 1 {
 			break
 		}
-		// The comparison may be one of order.
+		// The comparison may be < or >, so the neighbours are tried too.
 		for _, value := range []uint64{to, to + 1, to - 1} {
 			e.block, e.rank = strconv.AppendUint(nil, value, base), rankNumber
 			edits = s.appendNumbers(edits, strconv.AppendUint(nil, from, base), e)
@@ -170,7 +171,8 @@ func (m *Mutator) Compared(comparisons []schemas.Comparison) (tokens [][]byte) {
 	made, listed := map[key]bool{}, map[string]bool{}
 	m.edits = slices.DeleteFunc(m.edits, func(e edit) bool {
 		if e.rank <= rankConstant && len(e.block) > 1 && !listed[string(e.block)] {
-			tokens, listed[string(e.block)] = append(tokens, e.block), true
+			tokens = append(tokens, e.block)
+			listed[string(e.block)] = true
 		}
 		k := key{e.message, e.from, e.to, string(e.block)}
 		again := made[k]

@@ -11,7 +11,7 @@ const (
 	longestDelimiter = 4
 	// A length field is looked for in the first headerSize bytes, and counts all of a message but up to that many.
 	headerSize = 48
-	// maxStudied distinct messages of a job are enough.
+	// maxStudied bounds the distinct messages of a job from which its framing is inferred.
 	maxStudied = 48
 )
 
@@ -74,7 +74,8 @@ func lengthFields(messages [][]byte) (fields []lengthField) {
 	return fields
 }
 
-// lengthAt finds a field's excess.
+// lengthAt reports whether a field follows the size of its message, with one excess, in messages of
+// two different sizes, or of three if it is a single byte. It returns the field with that excess.
 func lengthAt(messages [][]byte, field lengthField) (lengthField, bool) {
 	// One byte is often right by chance.
 	needed := 2 + 1/field.width

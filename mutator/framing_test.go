@@ -81,14 +81,16 @@ func TestTextOperators(t *testing.T) {
 		job := &schemas.Job{Task: schemas.TaskStacked, Parent: input(c.before), Donors: []schemas.Input{input("MKD x/y\nTo: z\n")}}
 		random := &script{t, c.draws}
 		d := New(job, input("GET")).startDraft(new(draft), random)
-		op := textOperators()[slices.IndexFunc(textOperators(), func(op operator) bool { return op.name == c.name })]
+		op := stackedOperator(t, c.name)
 		if ok := op.apply(d); ok != (c.want != c.before) || string(d.messages[0]) != c.want || len(random.draws) > 0 {
 			t.Errorf("%s: %q became %q (applied: %v, draws left: %v), want %q", c.name, c.before, d.messages, ok, random.draws, c.want)
 		}
 		tested[c.name] = true
 	}
-	if len(tested) != len(textOperators()) {
-		t.Errorf("only %v have cases", tested)
+	for _, op := range stackedOperators() {
+		if op.framedOnly != tested[op.name] {
+			t.Errorf("%s is for text and has no case, or the reverse", op.name)
+		}
 	}
 }
 

@@ -1,6 +1,3 @@
-// Package mutator expands a job into inputs, with the operators of the
-// StateAFL paper's Table 1 and a few more. It is pure: a job, a dictionary and
-// a step give the same input on every machine.
 package mutator
 
 import (
@@ -11,22 +8,26 @@ import (
 	"statewalk/schemas"
 )
 
-// A Mutator yields the inputs of one job. It is safe for concurrent use.
+// A Mutator yields the inputs of one job. Its methods, other than Compared, are safe for concurrent use.
 type Mutator struct {
 	job    *schemas.Job
 	tokens [][]byte
 	// donors is the job's donors and then its parent, less empty messages and inputs.
 	donors []schemas.Input
 
-	passes    []pass
+	framing framing
+
+	// The job's task decides which of these three is set.
 	operators []operator
+	passes    []pass
 	edits     []edit
-	framing   framing
-	// weight is that of all operators, and donation the size of the donors' largest message.
-	weight, donation int
+	// weight is that of all operators.
+	weight int
+	// donation is the size of the donors' largest message. A stack may add that much beyond maxGrowth.
+	donation int
 }
 
-// A Scratch is the memory that inputs are made in. Its zero value is ready.
+// A Scratch is the memory that inputs are made in. Its zero value is ready. Each goroutine needs its own.
 type Scratch struct {
 	draft  draft
 	random splitMix

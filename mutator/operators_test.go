@@ -113,7 +113,7 @@ func TestStackedOperators(t *testing.T) {
 		})
 	}
 	for _, op := range stackedOperators() {
-		if !tested[op.name] {
+		if !tested[op.name] && !op.framedOnly {
 			t.Errorf("%s has no case", op.name)
 		}
 	}

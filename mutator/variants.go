@@ -16,20 +16,21 @@ const (
 	maxBases, baseLength = 8, 24
 	// stutterLength takes a counter beyond where a state would have come to rest.
 	stutterLength = 13
-	// longestVariant bounds the messages of one.
+	// longestVariant bounds the messages of a variant.
 	longestVariant = 100
 )
 
-// A variantMaker makes one variant of a base.
+// A variantMaker makes one variant of a base, which is an input or the start of one.
 type variantMaker struct {
 	*rand.Rand
 	base schemas.Input
-	// round is how many of this kind the base has had.
+	// round is how many variants of this kind the base has had before.
 	round int
 }
 
-// Variants returns variants of some inputs that show what a message does to memory: when it is repeated,
-// left out, out of order, followed by junk, or has other arguments. Equal inputs get equal variants.
+// Variants returns a few dozen inputs, made from the given ones, that show what a message does to the
+// server's memory when it is repeated, left out, out of order, followed by junk, or has other arguments.
+// They are run to learn what holds state. Equal inputs get equal variants.
 func Variants(inputs []schemas.Input) []schemas.Input {
 	kinds := []func(variantMaker) schemas.Input{
 		variantMaker.stutter, variantMaker.junk, variantMaker.vary, variantMaker.drop, variantMaker.reverse, variantMaker.shuffle, variantMaker.loop,

@@ -167,17 +167,17 @@ func applyOnce(edits []wordEdit, message []byte, offset, variant int) []byte {
 		return nil
 	}
 	first, last := changedSpan(before, after)
-	trial := bytes.Clone(before)
+	other := bytes.Clone(before)
 	for i, edit := range edits {
 		for at := max(0, last-edit.width+1); at <= first; at++ {
 			for v := range edit.variants {
-				if !edit.apply(trial[at:], v) {
+				if !edit.apply(other[at:], v) {
 					continue
 				}
-				if bytes.Equal(trial, after) && (i < len(edits)-1 || at < offset || at == offset && v < variant) {
+				if bytes.Equal(other, after) && (i < len(edits)-1 || at < offset || at == offset && v < variant) {
 					return nil
 				}
-				copy(trial, before)
+				copy(other, before)
 			}
 		}
 	}

@@ -5,16 +5,7 @@ import (
 	"strconv"
 )
 
-// textOperators work on the numbers, arguments and lines of a message. They decline where there is none.
-func textOperators() []operator {
-	return []operator{
-		{"set-number", 4, setNumber},
-		{"copy-word", 5, copyWord},
-		{"replace-argument", 6, replaceArgument},
-		{"insert-line", 4, insertLine},
-		{"delete-line", 2, deleteLine},
-	}
-}
+// The operators here work on the numbers, arguments and lines of a message. They decline where there is none.
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
