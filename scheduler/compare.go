@@ -11,17 +11,15 @@ import (
 const (
 	// maxToCompare entries wait for their comparisons. The oldest make way.
 	maxToCompare = 512
-	// A job traces up to compareSpan messages, and takes up to the steps of compareLength stacked ones.
-	compareSpan, compareLength = 8, 2
-	// leastCompared steps get a slow server through a table of commands.
-	leastCompared = 128
+	// A job traces the comparisons of up to compareSpan messages.
+	compareSpan = 8
 	// maxTokens are kept, and a job gets up to tokensPerJob of them.
 	maxTokens, tokensPerJob, longestToken = 1024, 24, 32
 )
 
 // comparisons is what is left to trace, and what tracing has found. It outlives an inference.
 type comparisons struct {
-	// Waiting has the next job's last.
+	// Waiting is a stack: the next job takes the last.
 	Waiting []stretch
 	// Due is set by a stacked job, so that the two kinds take turns.
 	Due    bool
@@ -57,27 +55,11 @@ func (c *comparisons) learn(tokens [][]byte) {
 	}
 }
 
-// someTokens returns a run of them, since neighbours come from the same code.
+// someTokens returns tokens that were found one after the other, since neighbours come from the same code.
 func (c *comparisons) someTokens(random *rand.Rand) [][]byte {
 	if len(c.Tokens) <= tokensPerJob {
 		return slices.Clip(c.Tokens)
 	}
 	start := min(max(random.IntN(len(c.Tokens))-tokensPerJob/2, 0), len(c.Tokens)-tokensPerJob)
 	return slices.Clip(c.Tokens[start : start+tokensPerJob])
-}
-
-// compareJob returns the newest stretch that has states, if it is the turn of one. Only a guided job takes an entry
-// that was kept for its states.
-func (s *Scheduler) compareJob(guided bool, random *rand.Rand) *schemas.Job {
-	if !s.settings.Uses(schemas.TechniqueComparisons) || !s.comparisons.Due {
-		return nil
-	}
-	for _, next := range slices.Backward(s.comparisons.Waiting) {
-		if at := s.targets.site(next.Entry, next.First); at != nil && (guided || !at.entry.keptForStates()) {
-			job := s.mutatingJob(schemas.TaskCompare, at, random)
-			job.Span, job.Count = next.End-next.First, max(compareLength*s.pace.steps(at.entry, job.Time), leastCompared)
-			return job
-		}
-	}
-	return nil
 }

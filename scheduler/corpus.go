@@ -128,7 +128,8 @@ func (c *corpus) append(entry *Entry) {
 	if c.entry(entry.Parent) != nil {
 		entry.firstOwn, entry.endOwn = changedMessages(c.entry(entry.Parent).Input, entry.Input)
 	}
-	c.entries, c.byContent[entry.key] = append(c.entries, entry), entry
+	c.entries = append(c.entries, entry)
+	c.byContent[entry.key] = entry
 }
 
 // changedMessages returns the bounds of what child has between the start and the end that it shares with parent.
@@ -165,6 +166,7 @@ func (c *corpus) unplace() {
 	c.due, c.favoured = 0, 0
 }
 
+// contest gives a feature to the challenger if that is the cheapest entry to have it.
 func (c *corpus) contest(f feature, challenger champion) {
 	holder, held := c.cheapest[f]
 	if held && holder.cost <= challenger.cost {
@@ -198,7 +200,8 @@ func (c *corpus) markFuzzed(id int) {
 	if entry.Favoured && entry.nextCycle <= c.cycles {
 		c.due--
 	}
-	entry.Fuzzed, entry.nextCycle, c.current = true, c.cycles+1, id
+	entry.Fuzzed, entry.nextCycle = true, c.cycles+1
+	c.current = id
 	if c.due == 0 {
 		c.cycles++
 		c.due = c.favoured

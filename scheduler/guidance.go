@@ -1,13 +1,13 @@
 package scheduler
 
 const (
-	// fading is what is left of a discovery's weight after a stacked job: half of it after some ten seconds.
+	// fading is what is left of a discovery's weight after a stacked job. That halves it in about ten seconds.
 	fading = 0.985
 	// leastGuidance keeps the search for states going, so that it can show its worth again.
 	leastGuidance = 1.0 / 16
 	// idleGuidance is the most that it gets while neither edges nor states are found.
 	idleGuidance = 0.25
-	// credibleStates is about what a protocol has. Those of a flood are mostly data, which a later lesson merges.
+	// credibleStates is about what a protocol has. Those of a flood are mostly data, which a later inference merges.
 	credibleStates = 32
 )
 
@@ -27,9 +27,11 @@ type guidance struct {
 func (g *guidance) note(entry, parent *Entry) {
 	switch {
 	case entry.Kept == KeptState:
-		g.States, g.AllStates = g.States+1, g.AllStates+1
+		g.States++
+		g.AllStates++
 	case entry.newEdge:
-		g.Edges, g.Dry = g.Edges+1, 0
+		g.Edges++
+		g.Dry = 0
 		if parent != nil && parent.keptForStates() {
 			g.Led++
 		}
@@ -38,11 +40,16 @@ func (g *guidance) note(entry, parent *Entry) {
 
 func (g *guidance) noteStacked() {
 	g.Edges, g.Led, g.States = g.Edges*fading, g.Led*fading, g.States*fading
-	g.Jobs, g.Dry = g.Jobs+1, g.Dry+1
+	g.Jobs++
+	g.Dry++
 }
 
-// share is what states have earned by leading to edges, or else what coverage has no use for. A drought is
-// measured against the campaign's age, since a minute without an edge means little after an hour.
+// share is the part of the jobs that is chosen by states. It is the largest of:
+//
+//   - leastGuidance;
+//   - the part of the latest new edges that came from entries kept for a state or a transition;
+//   - the part of the campaign that has gone by since the last new edge, since a minute without one means
+//     little after an hour. It counts in full while credible states are found, and else for idleGuidance.
 func (g *guidance) share() float64 {
 	earned := g.Led / (g.Edges + 1)
 	drought := float64(g.Dry) / float64(g.Jobs+1)

@@ -14,8 +14,10 @@ type ledger struct {
 	// last is the highest job ID in the log. Jobs first appear in order of ID.
 	last     schemas.JobID
 	accounts map[schemas.JobID]*account
-	// owed is the sum over the accounts. excused of those executions are damaged, of whichever job.
-	owed, excused int
+	// owed is the sum of Owed over the accounts.
+	owed int
+	// excused counts the executions that are damaged, and so get no sequence. Their jobs are unknown.
+	excused int
 }
 
 type account struct {

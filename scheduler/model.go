@@ -1,7 +1,3 @@
-// Package scheduler decides what to fuzz next. A Model is the corpus and the
-// state machine, folded from the log; a Scheduler turns a Model into jobs.
-// Neither reads a clock or has randomness of its own, and neither is safe for
-// concurrent use.
 package scheduler
 
 import (
@@ -105,12 +101,16 @@ func (m *Model) Apply(record schemas.Record) *Entry {
 
 // Place is Apply, and also returns the entry that the record gave states, be it new or run again.
 func (m *Model) Place(record schemas.Record) (added, placed *Entry) {
+	inference := m.inference.After(record.Event)
 	switch event := record.Event.(type) {
 	case *schemas.Campaign:
+		if inference != m.inference {
+			m.restart(inference)
+		}
 		m.openSession(event)
 	case *schemas.Calibration:
-		if event.Succeeds(m.inference) {
-			m.remap(event.Inference)
+		if inference != m.inference {
+			m.remap(inference)
 		}
 	case *schemas.Job:
 		m.openJob(event)
@@ -133,9 +133,6 @@ func (m *Model) Place(record schemas.Record) (added, placed *Entry) {
 }
 
 func (m *Model) openSession(campaign *schemas.Campaign) {
-	if campaign.Inference > m.inference {
-		m.restart(campaign.Inference)
-	}
 	// What an earlier session finished without a result gets another try.
 	m.jobs.writeOff()
 	m.imports.release(m.jobs.settled)
@@ -186,7 +183,7 @@ func (m *Model) openJob(job *schemas.Job) {
 		}
 	}
 	if job.Inference > m.inference && m.inference != 0 && job.Task == schemas.TaskImport {
-		// So is the Calibration that opened it.
+		// The Calibration that opened this inference is damaged.
 		m.remap(job.Inference)
 	}
 	current := job.Inference == m.inference

@@ -23,7 +23,8 @@ type pace struct {
 	typical time.Duration
 	// byEntry is from each entry's last job.
 	byEntry map[int]time.Duration
-	// inPlace says that the last job was. Then one input takes a hundred times as long as the next, and the executor goes by the clock.
+	// inPlace says that the last job was run in place. There one input can take a hundred times as long
+	// as the next, so a job gets more steps than it can take, and the executor stops by the clock.
 	inPlace bool
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"statewalk/schemas"
 )
@@ -11,6 +12,9 @@ import (
 const (
 	// stackedPerWalk gives deterministic walks at most one mutating job in five.
 	stackedPerWalk = 4
+	// A comparing job takes up to the steps of compareLength stacked ones, and at least
+	// leastCompared, which get a slow server through a table of commands.
+	compareLength, leastCompared = 2, 128
 
 	// Favoured selection starts with StateAFL's round-robin passes, which give
 	// the scores something to go by. With many states they are cut short, after
@@ -18,13 +22,10 @@ const (
 	openingPasses = 5
 	openingTurns  = 64
 
-	// sampleSize is how many of a state's sites compete for a job, so that
-	// choosing costs the same in a corpus of any size.
-	sampleSize = 32
 	// favouredWeight and unfuzzedWeight multiply the chance of an entry's sites.
 	favouredWeight = 8
 	unfuzzedWeight = 2
-	// coveringWeight does so, in a job that is not guided, for an entry that added coverage.
+	// In a job that is not guided, an entry that added coverage is coveringWeight times as likely as one that did not.
 	coveringWeight = 32
 	// halfWeightPosition halves a site's chance, as each execution must first send its prefix.
 	halfWeightPosition = 4
@@ -35,7 +36,8 @@ const (
 // session's Campaign event, and publish the jobs in the order given.
 func (s *Scheduler) Next() *schemas.Job {
 	var job *schemas.Job
-	id, backlog := s.lastJob+1, s.model.Backlog()
+	id := s.lastJob + 1
+	backlog := s.model.Backlog()
 	switch {
 	case s.stopped:
 	case len(s.retries) > 0:
@@ -49,7 +51,8 @@ func (s *Scheduler) Next() *schemas.Job {
 	}
 	job.ID, job.Inference, job.Session = id, s.model.inference, s.session
 	if job.Task.Mutates() && !s.settings.TraceAll {
-		job.Thinning, job.Unguided = s.load.thinning(backlog), int(100*(1-s.guided()))
+		job.Thinning = s.load.thinning(backlog)
+		job.Unguided = int(100 * (1 - s.guided()))
 	}
 	s.note(job)
 	return job
@@ -86,20 +89,41 @@ func (s *Scheduler) choose(random *rand.Rand) *schemas.Job {
 	if job := s.walkJob(random); job != nil {
 		return job
 	}
-	at := s.chooseSite(guided, random)
-	job := s.mutatingJob(schemas.TaskStacked, at, random)
-	job.RandomSeed, job.Count = random.Uint64(), s.pace.steps(at.entry, job.Time)
-	if s.settings.Uses(schemas.TechniqueComparisons) {
-		job.Tokens = s.comparisons.someTokens(random)
-	}
-	return job
+	return s.stackedJob(guided, random)
 }
 
-func (s *Scheduler) mutatingJob(task schemas.Task, at *site, random *rand.Rand) *schemas.Job {
-	return &schemas.Job{
-		Task: task, Parent: at.entry.Input, Entry: at.entry.ID, Target: at.state.id, Position: at.position,
-		Donors: s.targets.donors(at.entry, random), Time: s.load.jobTime(), Framed: s.settings.Uses(schemas.TechniqueFraming),
+// guided is the share of jobs that are chosen by states. If the user has asked for a way of selecting, all are.
+func (s *Scheduler) guided() float64 {
+	switch {
+	case !s.settings.Uses(schemas.TechniqueStates):
+		return 0
+	case !s.favoursBoth():
+		return 1
 	}
+	return s.guidance.share()
+}
+
+// favoursBoth reports whether states and inputs are both selected in the default way.
+func (s *Scheduler) favoursBoth() bool {
+	return cmp.Or(s.settings.StateSelection, schemas.SelectFavoured) == schemas.SelectFavoured &&
+		cmp.Or(s.settings.InputSelection, schemas.SelectFavoured) == schemas.SelectFavoured
+}
+
+// compareJob takes turns with stacked jobs, and traces the newest stretch whose entry has its states.
+// Only a guided job takes an entry that added no coverage.
+func (s *Scheduler) compareJob(guided bool, random *rand.Rand) *schemas.Job {
+	if !s.settings.Uses(schemas.TechniqueComparisons) || !s.comparisons.Due {
+		return nil
+	}
+	for _, next := range slices.Backward(s.comparisons.Waiting) {
+		if at := s.targets.site(next.Entry, next.First); at != nil && (guided || !at.entry.keptForStates()) {
+			job := s.mutatingJob(schemas.TaskCompare, at, random)
+			job.Span = next.End - next.First
+			job.Count = max(compareLength*s.pace.steps(at.entry, job.Time), leastCompared)
+			return job
+		}
+	}
+	return nil
 }
 
 // walkJob returns a slice of a deterministic walk if one is due, which none is
@@ -121,35 +145,37 @@ func (s *Scheduler) walkJob(random *rand.Rand) *schemas.Job {
 	return nil
 }
 
-// follow lists the sites at which a new entry is likeliest to lead further.
-// A bug that takes several messages is found one message at a time, and the
-// scores alone would leave each step waiting behind states with more paths.
-func (s *Scheduler) follow(entry *Entry) {
-	if !s.followsLeads() {
-		return
+// stackedJob is the work that is always there.
+func (s *Scheduler) stackedJob(guided bool, random *rand.Rand) *schemas.Job {
+	at := s.chooseSite(guided, random)
+	job := s.mutatingJob(schemas.TaskStacked, at, random)
+	job.RandomSeed = random.Uint64()
+	job.Count = s.pace.steps(at.entry, job.Time)
+	if s.settings.Uses(schemas.TechniqueComparisons) {
+		job.Tokens = s.comparisons.someTokens(random)
 	}
-	if entry.Parent >= 0 && entry.newEdge {
-		// The new code ran in a changed message. That may be half right, or the next may now be accepted.
-		s.targets.addLead(&s.targets.edgeLeads, entry, entry.firstOwn)
-		s.targets.addLead(&s.targets.edgeLeads, entry, entry.endOwn)
-	}
-	if entry.newState >= 0 && s.settings.Uses(schemas.TechniqueStates) {
-		s.targets.addLead(&s.targets.stateLeads, entry, entry.newState)
+	return job
+}
+
+func (s *Scheduler) mutatingJob(task schemas.Task, at *site, random *rand.Rand) *schemas.Job {
+	return &schemas.Job{
+		Task: task, Parent: at.entry.Input, Entry: at.entry.ID, Target: at.state.id, Position: at.position,
+		Donors: s.targets.donors(at.entry, random), Time: s.load.jobTime(), Framed: s.settings.Uses(schemas.TechniqueFraming),
 	}
 }
 
 // chooseSite picks a state and then an input that reaches it, as in the paper.
-// Where both are favoured, up to half of the turns go to the newest leads instead.
+// Where both are favoured, up to half of the turns go to the newest follow-ups instead.
 func (s *Scheduler) chooseSite(guided bool, random *rand.Rand) *site {
 	t := &s.targets
-	if s.followsLeads() && !t.followedLead {
-		// Neither kind of lead can crowd out the other, however noisy it is.
-		leads := t.stateLeads
-		if !guided || len(leads) == 0 || len(t.edgeLeads) > 0 && random.IntN(3) == 0 {
-			leads = t.edgeLeads
+	if s.favoursBoth() && !t.followedUp {
+		// Neither kind of follow-up can crowd out the other, however noisy it is.
+		followUps := t.stateFollowUps
+		if !guided || len(followUps) == 0 || len(t.edgeFollowUps) > 0 && random.IntN(3) == 0 {
+			followUps = t.edgeFollowUps
 		}
-		if len(leads) > 0 {
-			return leads[len(leads)-1]
+		if len(followUps) > 0 {
+			return followUps[len(followUps)-1]
 		}
 	}
 	if !guided {
@@ -158,15 +184,21 @@ func (s *Scheduler) chooseSite(guided bool, random *rand.Rand) *site {
 	return s.chooseInput(s.chooseState(random), random)
 }
 
-// guided is the share of selection that goes by states. A way of selecting that the user has chosen has it all.
-func (s *Scheduler) guided() float64 {
-	switch {
-	case !s.settings.Uses(schemas.TechniqueStates):
-		return 0
-	case !s.followsLeads():
-		return 1
+// listFollowUps lists the sites at which a new entry is likeliest to lead further.
+// A bug that takes several messages is found one message at a time, and the
+// scores alone would leave each step waiting behind states with more paths.
+func (s *Scheduler) listFollowUps(entry *Entry) {
+	if !s.favoursBoth() {
+		return
 	}
-	return s.guidance.share()
+	if entry.Parent >= 0 && entry.newEdge {
+		// The new code ran in a changed message. That may be half right, or the next may now be accepted.
+		s.targets.addFollowUp(&s.targets.edgeFollowUps, entry, entry.firstOwn)
+		s.targets.addFollowUp(&s.targets.edgeFollowUps, entry, entry.endOwn)
+	}
+	if entry.newState >= 0 && s.settings.Uses(schemas.TechniqueStates) {
+		s.targets.addFollowUp(&s.targets.stateFollowUps, entry, entry.newState)
+	}
 }
 
 // chooseAnywhere pays no heed to states, and little to the entries that were kept for them.
@@ -185,12 +217,7 @@ func (s *Scheduler) chooseAnywhere(random *rand.Rand) *site {
 	})
 }
 
-// followsLeads treats an empty setting as favoured, as the choices below do.
-func (s *Scheduler) followsLeads() bool {
-	return cmp.Or(s.settings.StateSelection, schemas.SelectFavoured) == schemas.SelectFavoured &&
-		cmp.Or(s.settings.InputSelection, schemas.SelectFavoured) == schemas.SelectFavoured
-}
-
+// chooseState goes by the user's setting. The default weighs each state by its score, after an opening of round robin.
 func (s *Scheduler) chooseState(random *rand.Rand) *target {
 	t := &s.targets
 	opening := t.passes < openingPasses && t.turns < openingTurns
@@ -234,28 +261,4 @@ func (s *Scheduler) siteWeight(at *site) float64 {
 		weight *= unfuzzedWeight
 	}
 	return weight
-}
-
-func sample[T any](random *rand.Rand, items []T) []T {
-	if len(items) <= sampleSize {
-		return items
-	}
-	chosen := make([]T, sampleSize)
-	for i := range chosen {
-		chosen[i] = items[random.IntN(len(items))]
-	}
-	return chosen
-}
-
-// draw picks an item with a chance in proportion to its weight, which is positive.
-func draw[T any](random *rand.Rand, items []T, weight func(T) float64) T {
-	chosen, total := items[0], 0.0
-	for _, item := range items {
-		w := weight(item)
-		total += w
-		if random.Float64()*total < w {
-			chosen = item
-		}
-	}
-	return chosen
 }

@@ -147,7 +147,7 @@ func TestDiscoveriesAreFollowedUpAtOnce(t *testing.T) {
 	equal(t, "positions of the new entry", positions, []int{2, 4})
 }
 
-func TestLeadsLeaveHalfOfTheTurns(t *testing.T) {
+func TestFollowUpsLeaveHalfOfTheTurns(t *testing.T) {
 	settings := defaults()
 	settings.SkipDeterministic = true
 	r := started(t, settings, "s1 s2 s3")

@@ -19,8 +19,8 @@ func (s *Scheduler) retryLater(id schemas.JobID, lost bool) {
 	}
 }
 
-// land takes a job out of flight.
-func (s *Scheduler) land(id schemas.JobID) {
+// retire forgets a job that is done, or has been repeated.
+func (s *Scheduler) retire(id schemas.JobID) {
 	delete(s.inFlight, id)
 	s.retries = slices.DeleteFunc(s.retries, func(r retry) bool { return r.Job == id })
 }

@@ -12,6 +12,7 @@ import (
 )
 
 // SavedVersion changes whenever what MarshalBinary writes does, or what a fold of the log gives.
+// A checkpoint of another version is made again from the log.
 const SavedVersion = 5
 
 // saved is a Scheduler with indexes in place of its pointers.
@@ -44,6 +45,7 @@ type savedWalk struct {
 	PerStep   time.Duration
 }
 
+// Checkpoints store the names of these fields. StateLeads, EdgeLeads and FollowedLead are of the follow-ups.
 type savedTargets struct {
 	Entries                        []int
 	Sites                          map[int]int
@@ -118,11 +120,12 @@ func saveSites(sites []*site) (out []savedSite) {
 
 func (t *targets) save() savedTargets {
 	out := savedTargets{
-		Sites: map[int]int{}, Next: t.next, Turns: t.turns, Passes: t.passes, SinceWalk: t.sinceWalk, FollowedLead: t.followedLead,
-		StateLeads: saveSites(t.stateLeads), EdgeLeads: saveSites(t.edgeLeads), Recent: saveSites(t.recent),
+		Sites: map[int]int{}, Next: t.next, Turns: t.turns, Passes: t.passes, SinceWalk: t.sinceWalk, FollowedLead: t.followedUp,
+		StateLeads: saveSites(t.stateFollowUps), EdgeLeads: saveSites(t.edgeFollowUps), Recent: saveSites(t.recent),
 	}
 	for _, entry := range t.entries {
-		out.Entries, out.Sites[entry.ID] = append(out.Entries, entry.ID), len(t.sites[entry.ID])
+		out.Entries = append(out.Entries, entry.ID)
+		out.Sites[entry.ID] = len(t.sites[entry.ID])
 	}
 	for _, state := range t.states {
 		out.States = append(out.States, savedTarget{state.id, saveSites(state.sites), state.next})
@@ -133,7 +136,7 @@ func (t *targets) save() savedTargets {
 var errSite = errors.New("a site belongs to no entry or state")
 
 func (t *targets) restore(in savedTargets, m *Model) error {
-	t.next, t.turns, t.passes, t.sinceWalk, t.followedLead = in.Next, in.Turns, in.Passes, in.SinceWalk, in.FollowedLead
+	t.next, t.turns, t.passes, t.sinceWalk, t.followedUp = in.Next, in.Turns, in.Passes, in.SinceWalk, in.FollowedLead
 	if len(in.Entries) > 0 {
 		t.sites, t.byState = map[int][]*site{}, map[schemas.StateID]*target{}
 	}
@@ -142,7 +145,8 @@ func (t *targets) restore(in savedTargets, m *Model) error {
 		if entry == nil || in.Sites[id] < 0 || in.Sites[id] > len(entry.Input)+1 {
 			return errSite
 		}
-		t.entries, t.sites[id] = append(t.entries, entry), make([]*site, in.Sites[id])
+		t.entries = append(t.entries, entry)
+		t.sites[id] = make([]*site, in.Sites[id])
 		if entry.Kept == KeptSeed {
 			t.seeds = append(t.seeds, entry)
 		}
@@ -159,9 +163,10 @@ func (t *targets) restore(in savedTargets, m *Model) error {
 		if len(state.sites) == 0 || m.machine.states[state.id] == nil || min(state.next, t.next) < 0 {
 			return errSite
 		}
-		t.byState[state.id], t.states = state, append(t.states, state)
+		t.byState[state.id] = state
+		t.states = append(t.states, state)
 	}
-	t.stateLeads, t.edgeLeads, t.recent = t.findSites(in.StateLeads), t.findSites(in.EdgeLeads), t.findSites(in.Recent)
+	t.stateFollowUps, t.edgeFollowUps, t.recent = t.findSites(in.StateLeads), t.findSites(in.EdgeLeads), t.findSites(in.Recent)
 	return nil
 }
 

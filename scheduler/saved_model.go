@@ -70,7 +70,8 @@ func (m *Model) restore(in savedModel) error {
 	m.coverage.Add(in.Coverage)
 	m.seedCoverage.Add(in.SeedCoverage)
 	for _, seed := range in.Seeds {
-		m.seeds, m.seedNames[keyOf(seed.Input)] = append(m.seeds, seed.Input), seed.Name
+		m.seeds = append(m.seeds, seed.Input)
+		m.seedNames[keyOf(seed.Input)] = seed.Name
 	}
 	for _, state := range in.States {
 		m.machine.states[state.ID] = &state
@@ -87,7 +88,7 @@ func (m *Model) restore(in savedModel) error {
 		c.append(e)
 	}
 	for f, holder := range in.Champions {
-		c.cheapest[f] = (champion{c.entry(holder.Entry), holder.Cost})
+		c.cheapest[f] = champion{c.entry(holder.Entry), holder.Cost}
 		if c.cheapest[f].entry == nil {
 			return errEntry
 		}

@@ -51,32 +51,25 @@ func (s *Scheduler) InFlight() int { return len(s.inFlight) }
 // Apply takes in the next record of the log, and returns the entry that it added
 // to the corpus, if any. The log includes the jobs that Next returned.
 func (s *Scheduler) Apply(record schemas.Record) *Entry {
-	inference := s.model.inference
+	before := s.model.inference
 	added, placed := s.model.Place(record)
+	newInference := s.model.inference != before
+	if newInference {
+		s.forgetStates()
+	}
 	if placed != nil {
 		s.targets.add(placed)
-		if placed == added && placed.Kept != KeptSeed {
-			s.follow(placed)
-			s.guidance.note(placed, s.model.corpus.entry(placed.Parent))
-		}
-		if placed == added {
-			s.comparisons.list(placed)
-		}
+	}
+	if placed != nil && placed == added {
+		s.discover(added)
 	}
 	switch event := record.Event.(type) {
 	case *schemas.Campaign:
 		s.session = record.Position
-		s.openSession(event, s.model.inference != inference)
+		s.openSession(event, newInference)
 	case *schemas.Stopped:
 		s.stopped = s.stopped || !schemas.Outdated(event, s.session)
-	case *schemas.Calibration:
-		if s.model.inference != inference {
-			s.forgetStates()
-		}
 	case *schemas.Job:
-		if s.model.inference != inference {
-			s.forgetStates()
-		}
 		s.note(event)
 	case *schemas.JobDone:
 		s.finish(event)
@@ -84,9 +77,17 @@ func (s *Scheduler) Apply(record schemas.Record) *Entry {
 	return added
 }
 
+// discover takes up an entry that has just joined the corpus.
+func (s *Scheduler) discover(entry *Entry) {
+	s.comparisons.list(entry)
+	if entry.Kept != KeptSeed {
+		s.listFollowUps(entry)
+		s.guidance.note(entry, s.model.corpus.entry(entry.Parent))
+	}
+}
+
 func (s *Scheduler) openSession(campaign *schemas.Campaign, newInference bool) {
 	if newInference {
-		s.forgetStates()
 		s.calibration, s.pace = 0, pace{}
 	}
 	// The steps of a walk are numbered by the dictionary.
@@ -117,7 +118,7 @@ func (s *Scheduler) note(job *schemas.Job) {
 	if job.Inference != s.model.inference {
 		return
 	}
-	s.land(job.Origin)
+	s.retire(job.Origin)
 	s.inFlight[job.ID] = job
 	if job.Session != 0 && job.Session < s.session {
 		s.retryLater(job.ID, false)
@@ -150,11 +151,11 @@ func (s *Scheduler) finish(done *schemas.JobDone) {
 		s.retryLater(job.ID, done.Fate == schemas.FateLost)
 		return
 	}
-	s.land(job.ID)
+	s.retire(job.ID)
 	switch job.Task {
 	case schemas.TaskStacked:
 		s.pace.measure(job, done)
-		if leadsNowhere(job, done) {
+		if isDeadEnd(job, done) {
 			s.targets.close(job)
 		}
 	case schemas.TaskDeterministic:
@@ -173,12 +174,12 @@ func (s *Scheduler) running(task schemas.Task) bool {
 	return false
 }
 
-// leadsNowhere reports whether a job that appends showed that nothing can
+// isDeadEnd reports whether a job that appends showed that nothing can
 // follow its parent: the server hangs up there, or the input may grow no longer.
 // Only a whole job is evidence, as an interrupted one may have run nothing.
-func leadsNowhere(job *schemas.Job, done *schemas.JobDone) bool {
-	const enoughTrials = 64
-	return job.Position == len(job.Parent) && (done.Steps >= job.Count || done.InPlace >= enoughTrials) && done.Faults == 0 &&
+func isDeadEnd(job *schemas.Job, done *schemas.JobDone) bool {
+	const enoughInPlace = 64
+	return job.Position == len(job.Parent) && (done.Steps >= job.Count || done.InPlace >= enoughInPlace) && done.Faults == 0 &&
 		done.Messages == done.Executions*job.Position
 }
 

@@ -6,8 +6,8 @@ import (
 	"statewalk/schemas"
 )
 
-// maxLeads bounds each list of leads. An older lead is left to ordinary selection.
-const maxLeads = 64
+// maxFollowUps bounds each list of follow-ups. An older one is left to ordinary selection.
+const maxFollowUps = 64
 
 // A site is a place to mutate: the message that an entry sends from a state,
 // or the end of the entry.
@@ -41,9 +41,10 @@ type targets struct {
 	// selection has placed, and passes how often the cursor went round.
 	next, turns, passes int
 
-	// Leads are sites of new entries that have had no job, newest last.
-	stateLeads, edgeLeads []*site
-	followedLead          bool
+	// Follow-ups are the sites of new entries that have had no job yet, newest last.
+	stateFollowUps, edgeFollowUps []*site
+	// followedUp says that the last stacked job went to one.
+	followedUp bool
 
 	// recent holds the sites of the last stacked jobs, and sinceWalk counts
 	// those jobs since the last deterministic one.
@@ -69,10 +70,12 @@ func (t *targets) add(entry *Entry) {
 		state := t.byState[id]
 		if state == nil {
 			state = &target{id: id}
-			t.byState[id], t.states = state, append(t.states, state)
+			t.byState[id] = state
+			t.states = append(t.states, state)
 		}
 		at := &site{entry: entry, position: position, state: state}
-		state.sites, t.sites[entry.ID] = append(state.sites, at), append(t.sites[entry.ID], at)
+		state.sites = append(state.sites, at)
+		t.sites[entry.ID] = append(t.sites[entry.ID], at)
 	}
 }
 
@@ -84,16 +87,16 @@ func (t *targets) site(entry, position int) *site {
 	return nil
 }
 
-func (t *targets) addLead(leads *[]*site, entry *Entry, position int) {
+func (t *targets) addFollowUp(followUps *[]*site, entry *Entry, position int) {
 	if at := t.site(entry.ID, position); at != nil {
-		remove(leads, at)
-		*leads = appendBounded(*leads, at, maxLeads)
+		remove(followUps, at)
+		*followUps = appendBounded(*followUps, at, maxFollowUps)
 	}
 }
 
-// takeLead reports whether the site was a lead.
-func (t *targets) takeLead(at *site) bool {
-	state, edge := remove(&t.stateLeads, at), remove(&t.edgeLeads, at)
+// takeFollowUp reports whether the site was a follow-up.
+func (t *targets) takeFollowUp(at *site) bool {
+	state, edge := remove(&t.stateFollowUps, at), remove(&t.edgeFollowUps, at)
 	return state >= 0 || edge >= 0
 }
 
@@ -106,9 +109,9 @@ func (t *targets) noteStacked(job *schemas.Job) {
 	at.jobs++
 	t.sinceWalk++
 	t.recent = appendBounded(t.recent, at, stackedPerWalk)
-	// Selection may hit on a lead too, but never follows one right after another.
-	t.followedLead = t.takeLead(at) && !t.followedLead
-	if t.followedLead {
+	// Ordinary selection may hit on a follow-up too. Right after another, that counts as an ordinary turn.
+	t.followedUp = t.takeFollowUp(at) && !t.followedUp
+	if t.followedUp {
 		return
 	}
 	t.turns++
@@ -127,7 +130,7 @@ func (t *targets) close(job *schemas.Job) {
 		return
 	}
 	t.sites[job.Entry][job.Position] = nil
-	t.takeLead(at)
+	t.takeFollowUp(at)
 	t.recent = slices.DeleteFunc(t.recent, func(other *site) bool { return other == at })
 	state := at.state
 	if remove(&state.sites, at) < state.next {
@@ -142,7 +145,7 @@ func (t *targets) close(job *schemas.Job) {
 	}
 }
 
-// after returns the cursor that follows item. Round robin finds item at the old cursor.
+// after returns the cursor that follows item. Under round robin, item is at the old cursor, which saves the search.
 func after[T comparable](items []T, cursor int, item T) int {
 	if cursor < len(items) && items[cursor] == item {
 		return cursor + 1
