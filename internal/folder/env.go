@@ -11,15 +11,14 @@ import (
 	"strings"
 	"time"
 
-	"statewalk/internal/log/fold"
 	"statewalk/schemas"
 )
 
 // envName is the one file that has the values of --env. Only its owner can read it. Each NAME=VALUE entry ends in a NUL.
 const envName = "env"
 
-// Env returns the NAME=VALUE entries that the campaign in dir has been given, the latest for each name.
-func Env(dir string) ([]string, error) {
+// readEnv returns the NAME=VALUE entries that the campaign in dir has been given, the latest for each name.
+func readEnv(dir string) ([]string, error) {
 	data, err := os.ReadFile(filepath.Join(dir, envName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the campaign's values of --env: %w; give each as --env NAME=VALUE", err)
@@ -27,17 +26,16 @@ func Env(dir string) ([]string, error) {
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), nil
 }
 
-// KeepEnv adds entries to those of Env.
+// KeepEnv adds NAME=VALUE entries to the campaign's file of them.
 func (f *Folder) KeepEnv(entries []string) error { return f.mergeEnv(nil, entries) }
 
-// keepLoggedEnv takes over the values that stored sessions have in the log, since no other file is made with them.
-func (f *files) keepLoggedEnv(brief *fold.Compacted) error {
+// keepLoggedEnv copies into the file the values that a stored campaign has in its log. A finding's commands
+// name the variables only, and take the values from the file.
+func (f *files) keepLoggedEnv(sessions []*schemas.Campaign) error {
 	var logged []string
-	for _, record := range brief.Records {
-		if campaign, ok := record.Event.(*schemas.Campaign); ok {
-			_, entries := schemas.HideEnv(campaign.RunFlags)
-			logged = append(logged, entries...)
-		}
+	for _, session := range sessions {
+		_, entries := schemas.HideEnv(session.RunFlags)
+		logged = append(logged, entries...)
 	}
 	return f.mergeEnv(logged, nil)
 }
@@ -47,7 +45,7 @@ func (f *files) mergeEnv(older, newer []string) error {
 	if len(older)+len(newer) == 0 {
 		return nil
 	}
-	kept, err := Env(f.path)
+	kept, err := readEnv(f.path)
 	if err != nil {
 		return err
 	}

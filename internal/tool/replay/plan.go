@@ -1,0 +1,109 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"statewalk/analyzer"
+	"statewalk/schemas"
+)
+
+// errNothing is the error of a log that gives a new inference nothing to go by.
+var errNothing = errors.New("the campaign has no analysed executions of its current server build yet")
+
+// A plan says what a new inference hashes. It is of the server's latest build,
+// since the memory of other builds has nothing in common with that.
+type plan struct {
+	Source
+	build string
+	// first is the build's first inference.
+	first   schemas.InferenceID
+	learned *schemas.Learned
+	names   *analyzer.Names
+}
+
+// plan takes the campaign's own method and what that has learned last, unless the Source names a method.
+func (s Source) plan(ctx context.Context) (*plan, error) {
+	p := &plan{Source: s}
+	own := schemas.MethodPaper
+	var symbols []*schemas.Symbols
+	var learned *schemas.Learned
+	for _, kind := range []schemas.Kind{schemas.KindCampaign, schemas.KindCalibration, schemas.KindSymbols} {
+		if kind == schemas.KindSymbols && cmp.Or(s.Method, own) == schemas.MethodPaper {
+			break
+		}
+		err := s.Log.Events(ctx, kind, func(event schemas.Event) {
+			switch e := event.(type) {
+			case *schemas.Campaign:
+				own = e.Settings.Method
+				if e.Build != p.build {
+					p.build, p.first = e.Build, e.Inference
+				}
+			case *schemas.Calibration:
+				if cmp.Or(e.Since, e.Inference) >= p.first {
+					learned = e.Learned
+				}
+			case *schemas.Symbols:
+				if e.Build == p.build {
+					symbols = append(symbols, e)
+				}
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	p.names = analyzer.NewNames(symbols)
+	p.Method = cmp.Or(s.Method, own)
+	if p.Method == schemas.MethodPaper {
+		return p, nil
+	}
+	p.learned = learned
+	if s.Method == "" && learned != nil {
+		return p, nil
+	}
+	var learner analyzer.Learner
+	_, err := p.observe(ctx, func(_ analysis, o *analyzer.Observation) error {
+		learner.Observe(o)
+		return nil
+	})
+	p.learned = learner.Result(p.names)
+	return p, err
+}
+
+// observe calls take for each analysed execution of the build, with its snapshots hashed.
+func (p *plan) observe(ctx context.Context, take func(analysis, *analyzer.Observation) error) (damaged int, err error) {
+	// This stays small, since the scheduler lets only a few executions wait for their states.
+	waiting := map[schemas.Position]*analyzer.Observation{}
+	taken := false
+	damaged, err = p.walk(ctx, func(it item) error {
+		if it.observation != nil {
+			waiting[it.Position] = it.observation
+		}
+		return nil
+	}, func(a analysis) error {
+		observation := waiting[a.live.Source]
+		delete(waiting, a.live.Source)
+		if observation == nil || a.live.Run.Inference < p.first {
+			return nil
+		}
+		taken = true
+		return take(a, observation)
+	})
+	if err == nil && !taken {
+		err = errNothing
+	}
+	return damaged, err
+}
+
+// classify gives an execution its states, and adds them to the machine.
+func (p *plan) classify(c *analyzer.Classifier, m *machine, a analysis, o *analyzer.Observation) (states []schemas.StateID, added []*schemas.StateAdded) {
+	states, added = c.Classify(o)
+	for _, state := range added {
+		p.names.Explain(state, o)
+		m.meanings = append(m.meanings, state.Meaning)
+	}
+	m.learn(a.entry, states)
+	return states, added
+}
