@@ -36,7 +36,11 @@ static uint64_t classify_threads(struct turn *turn, uint64_t facts) {
   turn->earliest = NULL;
   struct swk_coroutine *t;
   for (size_t i = 0; (t = swk_coroutine(i)); i++) {
-    uint64_t conclusions = swk_classify_thread(facts | observe_thread(t));
+    uint64_t own = facts | observe_thread(t);
+    // Most waits have no time limit. For those, this lets the compiler leave out the rules that need one.
+    uint64_t conclusions = own & SWK_FACT_TIMED
+                               ? swk_classify_thread(own)
+                               : swk_classify_thread(own & ~(SWK_FACT_TIMED | SWK_FACT_SHORT));
     t->facts |= conclusions & SWK_FACT_PERIODIC;
     if (conclusions & SWK_FACT_DUE)
       turn->due |= 1 << i;
@@ -130,8 +134,9 @@ void swk_play(struct swk_execution *execution) {
       size_t size = start[1] - start[0];
       sent += swk->settings.socket_type == SOCK_STREAM ? size : 1;
       swk->live.replied = 0;
-      for (size_t i = 0; swk_coroutine(i); i++)
-        swk_coroutine(i)->facts &= ~SWK_FACT_NEW;
+      struct swk_coroutine *t;
+      for (size_t i = 0; (t = swk_coroutine(i)); i++)
+        t->facts &= ~SWK_FACT_NEW;
       swk_client_send(loop->data + *start++, size);
     } else {
       sent++;
