@@ -61,7 +61,7 @@ func memory(content, cleared int) []byte {
 
 // execution has three messages, and an edge of its own. Its memory is off by up to noise bytes.
 func (r *recording) execution(task schemas.Task, step, repeat, contents, noise int) *schemas.Execution {
-	e := &schemas.Execution{Run: schemas.Run{
+	e := &schemas.Execution{Method: schemas.MethodPaper, Run: schemas.Run{
 		ID: schemas.ExecutionID{Job: r.job, Step: step, Repeat: repeat}, Inference: r.session.Inference, Task: task, Reason: schemas.ReasonCoverage,
 		Input: schemas.Input{fmt.Append(nil, r.job), fmt.Append(nil, step), nil}, Delivered: 3, Outcome: schemas.OutcomeOK,
 		Coverage: schemas.Coverage{schemas.NewHit(uint32(len(r.events)), 1)},
@@ -75,7 +75,9 @@ func (r *recording) execution(task schemas.Task, step, repeat, contents, noise i
 }
 
 func (r *recording) open(session *schemas.Campaign) {
-	r.session, r.job = session, r.job+1
+	session.Settings.Method = schemas.MethodPaper
+	r.session = session
+	r.job++
 	r.publish(session)
 	for repeat := range schemas.CalibrationRuns {
 		r.publish(r.execution(schemas.TaskCalibrate, 0, repeat, 3, r.noise*min(repeat, 1)))
