@@ -78,3 +78,14 @@ listen = 9100
 		}
 	}
 }
+
+func TestAVariableTurnsOffTheCheckForLeaks(t *testing.T) {
+	t.Setenv("STATEWALK_LEAKS", "false")
+	cmd, server := serverOnly()
+	Variable.putAll(cmd.Flags())
+	err := cmp.Or(setServer(cmd, []string{"./server"}), secrets{}.fill(cmd.Flags()))
+	options, refusal := server.alone(cmd)
+	if err := cmp.Or(err, refusal); err != nil || !options.NoLeaks {
+		t.Errorf("NoLeaks is %v (%v)", options.NoLeaks, err)
+	}
+}

@@ -53,6 +53,7 @@ func (s secrets) fill(flags *pflag.FlagSet) (err error) {
 		if value == "" || isTyped(flag) {
 			return
 		}
+		fromVariable.put(flags, flag.Name)
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			_ = list.Replace(nil) // An empty list has nothing to be wrong.
 		}

@@ -26,8 +26,9 @@ const (
 	Variable Mark = "statewalk_variable"
 	// choices has the values that the shell is offered.
 	choices Mark = "statewalk_choices"
-	// fromFile says that the flag has got its value from statewalk.toml.
-	fromFile Mark = "statewalk_from_file"
+	// fromFile and fromVariable say that the flag has got a value from statewalk.toml, or from its variable.
+	fromFile     Mark = "statewalk_from_file"
+	fromVariable Mark = "statewalk_from_variable"
 )
 
 // On reports whether a flag has the mark.

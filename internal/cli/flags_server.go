@@ -89,7 +89,8 @@ func (s *serverFlags) split(cmd *cobra.Command) ([]string, executor.Options, err
 		return nil, options, errors.New("no server command: put it after --")
 	}
 	options.Command = args[dash:]
-	options.NoLeaks = cmd.Flags().Changed("leaks") && !options.Leaks
+	leaks := cmd.Flags().Lookup("leaks")
+	options.NoLeaks = (leaks.Changed || fromVariable.On(leaks)) && !options.Leaks
 	if s.onExit != "auto" {
 		options.OnExit = executor.OnExit(s.onExit)
 	}
