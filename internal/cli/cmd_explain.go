@@ -34,7 +34,7 @@ func (a *app) explainCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(3),
 	}
 	f := &explainFlags{app: a, inference: archiver.LiveInference}
-	cmd.Flags().Var(nameFlag{&f.inference}, "inference", "explain the states of the stored replay `NAME`")
+	cmd.Flags().Var(nameFlag(&f.inference), "inference", "explain the states of the stored replay `NAME`")
 	f.asJSON = addJSONFlag(cmd)
 	f.cluster = a.addClusterFlags(cmd)
 	cmd.RunE = f.run

@@ -43,7 +43,7 @@ func (a *app) replayCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.IntVar(&r.epsilon, "epsilon", 0, "infer with the fixed radius `N`, and store the result")
 	defineMethodFlag(flags, &r.method, "infer by the `METHOD` paper, or learned afresh from the whole log (default: as the campaign does)")
-	flags.Var(nameFlag{&r.name}, "name", "the stored inference's `NAME` (default: epsilon-N, or METHOD-N)")
+	flags.Var(nameFlag(&r.name), "name", "the stored inference's `NAME` (default: epsilon-N, or METHOD-N)")
 	sweep := flags.String("sweep", "", "compare the radii `FROM:TO:STEP`, and recommend one")
 	r.asJSON = addJSONFlag(cmd)
 	where := a.addLocationFlags(cmd)

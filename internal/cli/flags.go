@@ -78,36 +78,45 @@ func addVerboseFlag(cmd *cobra.Command) *bool {
 	return verbose
 }
 
-// A nameFlag takes the name of a campaign or of a stored inference.
-type nameFlag struct{ value *string }
-
-func (f nameFlag) String() string { return *f.value }
-
-func (nameFlag) Type() string { return "NAME" }
-
-func (f nameFlag) Set(text string) error {
-	*f.value = text
-	return folder.CheckName(text)
+// A parsedFlag is a flag whose text a function turns into its value.
+type parsedFlag[T comparable] struct {
+	value *T
+	// placeholder stands for the value in the help, unless the help has a word in backquotes.
+	placeholder string
+	parse       func(string) (T, error)
 }
 
-// A methodFlag names a method of inference.
-type methodFlag struct{ value *string }
+// String is empty for the zero value, which the help then does not show as a default.
+func (f parsedFlag[T]) String() string {
+	if *f.value == *new(T) {
+		return ""
+	}
+	return fmt.Sprint(*f.value)
+}
 
+func (f parsedFlag[T]) Type() string { return f.placeholder }
+
+func (f parsedFlag[T]) Set(text string) (err error) {
+	*f.value, err = f.parse(text)
+	return err
+}
+
+// nameFlag takes the name of a campaign or of a stored inference.
+func nameFlag(name *string) pflag.Value {
+	return parsedFlag[string]{name, "NAME", func(text string) (string, error) { return text, folder.CheckName(text) }}
+}
+
+// defineMethodFlag defines an --inference that names a method.
 func defineMethodFlag(flags *pflag.FlagSet, method *string, usage string) {
-	flags.Var(methodFlag{method}, "inference", usage)
+	flags.Var(parsedFlag[string]{method, "METHOD", parseMethod}, "inference", usage)
 	choices.put(flags, "inference", schemas.MethodLearned, schemas.MethodPaper)
 }
 
-func (f methodFlag) String() string { return *f.value }
-
-func (methodFlag) Type() string { return "METHOD" }
-
-func (f methodFlag) Set(text string) error {
+func parseMethod(text string) (string, error) {
 	if text != schemas.MethodLearned && text != schemas.MethodPaper {
-		return errors.New("use learned or paper")
+		return "", errors.New("use learned or paper")
 	}
-	*f.value = text
-	return nil
+	return text, nil
 }
 
 // suggestFlag adds the nearest flag to the error about an unknown one.

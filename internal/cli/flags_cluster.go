@@ -23,7 +23,7 @@ func (a *app) addClusterFlags(cmd *cobra.Command) *clusterFlags {
 	flags := new(pflag.FlagSet)
 	f := &clusterFlags{set: flags, notify: a.screen.Notify}
 	flags.StringVar(&f.address.URLs, "nats", "", "the NATS cluster's `URL`s, with commas between them; give one that has a password in "+variableOf("nats"))
-	flags.Var(nameFlag{&f.campaign}, "campaign", "the campaign's `NAME` (default: "+variableOf("campaign")+")")
+	flags.Var(nameFlag(&f.campaign), "campaign", "the campaign's `NAME` (default: "+variableOf("campaign")+")")
 	flags.StringVar(&f.address.User, "nats-user", "", "log in to NATS as `USER`")
 	flags.StringVar(&f.address.Password, "nats-password-file", "", "`FILE` with that user's password")
 	flags.StringVar(&f.address.Credentials, "nats-creds", "", "log in with the JWT and key in `FILE`")

@@ -10,15 +10,12 @@ import (
 	"statewalk/internal/seeds/pcap"
 )
 
-// protocolNames are those that -P takes.
-const protocolNames = "DHCP, DICOM, DNS, DTLS12, FTP, HTTP, IPP, MQTT, NTP, RTSP, SIP, SMTP, SNMP, SNTP, SSH, TFTP, TLS"
-
 // addInputFlags adds those of every command that reads inputs.
 func addInputFlags(cmd *cobra.Command, o *seeds.Options) {
 	flags := new(pflag.FlagSet)
 	flags.Var(&o.Delimiter, "delimiter", "split bare files after `BYTES`, as in '\\r\\n\\r\\n'; none splits nothing, lines splits text")
-	flags.VarP(&o.Protocol, "protocol", "P", "without --delimiter, split bare files as AFLNet does for the protocol `NAME`: "+protocolNames)
-	flags.Var(portFlag{&o.Capture.Only}, "capture-port", "the server's port `P` in captures (default: that of -N, or the one that a capture shows)")
+	flags.VarP(&o.Protocol, "protocol", "P", "without --delimiter, split bare files as AFLNet does for the protocol `NAME`: "+strings.Join(seeds.Protocols(), ", "))
+	flags.Var(portFlag(&o.Capture.Only), "capture-port", "the server's port `P` in captures (default: that of -N, or the one that a capture shows)")
 	share(cmd, "Input flags", flags, Setting)
 	before(cmd, func() error {
 		// A delimiter goes before a protocol, unless only the protocol was typed.
@@ -39,14 +36,7 @@ func serviceAt(address string) pcap.Service {
 	return service
 }
 
-// A portFlag is a server's port in a capture, as in 21 or udp/53.
-type portFlag struct{ value *pcap.Service }
-
-func (f portFlag) String() string { return f.value.String() }
-
-func (portFlag) Type() string { return "P" }
-
-func (f portFlag) Set(text string) (err error) {
-	*f.value, err = pcap.ParseService(text)
-	return err
+// portFlag takes a server's port in a capture, as in 21 or udp/53.
+func portFlag(port *pcap.Service) pflag.Value {
+	return parsedFlag[pcap.Service]{port, "P", pcap.ParseService}
 }

@@ -43,7 +43,7 @@ func (a *app) addServerFlags(cmd *cobra.Command, timeoutDefault, resetDefault st
 	flags.StringArrayVar(&s.options.Readable, "readable", nil, "let the server read `PATH`, which the sandbox would hide (repeatable)")
 	flags.StringArrayVar(&s.options.Helpers, "helper", nil, "run the shell `COMMAND` beside the server, in its sandbox (repeatable)")
 	flags.StringVar(&s.options.Hook, "hook", "", "let the shell `COMMAND` fix up each message before it is sent")
-	flags.VarP(memoryFlag{&s.options.MemoryLimit}, "memory-limit", "m",
+	flags.VarP(parsedFlag[int64]{&s.options.MemoryLimit, "SIZE", parseMemoryLimit}, "memory-limit", "m",
 		"count a process with more than `SIZE` of memory and new files as crashed: a number of MiB, a size as in 2GiB, or none (default "+disk.Size(executor.DefaultMemoryLimit).String()+")")
 	flags.BoolVar(&s.options.Leaks, "leaks", false, "count memory leaks as crashes (default: if the build has LeakSanitizer; --leaks=false turns it off)")
 	flags.StringVar(&s.onExit, "on-exit", "auto", "`WHAT` to do if an input ends the server: report, ignore, or auto to report unless it exits after each client")
@@ -124,17 +124,10 @@ func (s *serverFlags) alone(cmd *cobra.Command) (executor.Options, error) {
 	return options, err
 }
 
-// A memoryFlag is a size, or as in AFL a number of MiB or none.
-type memoryFlag struct{ value *int64 }
-
-func (memoryFlag) String() string { return "" }
-
-func (memoryFlag) Type() string { return "SIZE" }
-
-func (f memoryFlag) Set(text string) error {
+// parseMemoryLimit takes a size, or as in AFL a number of MiB or none.
+func parseMemoryLimit(text string) (int64, error) {
 	if text == "none" || text == "0" {
-		*f.value = -1
-		return nil
+		return -1, nil
 	}
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "MiB"
@@ -143,8 +136,7 @@ func (f memoryFlag) Set(text string) error {
 	if err == nil && size < 1<<20 {
 		err = errors.New("the least is 1MiB")
 	}
-	*f.value = int64(size)
-	return err
+	return int64(size), err
 }
 
 // maxWorkers bounds the sandboxes of one process.

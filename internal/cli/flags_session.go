@@ -27,7 +27,7 @@ func addSessionFlags(cmd *cobra.Command) *campaign.Options {
 	flags := new(pflag.FlagSet)
 	flags.DurationVar(&o.Duration, "time", 0, "stop after this long, as in 90s or 10m; minimising may take 20s more (default: at Ctrl-C, or at statewalk stop)")
 	flags.Uint64Var(&o.Settings.RandomSeed, "seed", 0, "seed `N` for the fuzzer's own choices; two runs still drift apart (default: a random one)")
-	flags.Var(budgetFlag{&o.Settings.DiskBudget}, "disk-budget",
+	flags.Var(parsedFlag[int64]{&o.Settings.DiskBudget, "SIZE", parseBudget}, "disk-budget",
 		"`SIZE` that the campaign's folder may take, or one copy of its streams on a cluster (default: the last session's, or "+disk.DefaultBudget.String()+")")
 	share(cmd, "Session flags", flags, Setting)
 	before(cmd, func() error {
@@ -49,7 +49,7 @@ func (a *app) addLocalFlags(cmd *cobra.Command) *campaign.Options {
 	flags := new(pflag.FlagSet)
 	archive := a.defineArchiveFlag(flags, "archive in the ClickHouse at `URL`, or off (default: "+archiveVariable+", or a private one if a server is installed)")
 	choices.put(flags, "clickhouse", "off")
-	flags.Var(nameFlag{&o.Name}, "name", "the campaign's `NAME` in SQL (default: the folder's, and a random suffix)")
+	flags.Var(nameFlag(&o.Name), "name", "the campaign's `NAME` in SQL (default: the folder's, and a random suffix)")
 	share(cmd, "Archive flags", flags, Setting)
 	before(cmd, func() (err error) {
 		o.Workers, err = workers.count(cmd)
@@ -68,19 +68,17 @@ func (a *app) addFuzzingFlags(cmd *cobra.Command, o *campaign.Options) (*serverF
 	flags := new(pflag.FlagSet)
 	flags.StringVarP(&o.Seeds, "input", "i", "", "folder of `SEEDS` or captures, or one such file; optional when resuming, which adds the new ones")
 	flags.StringVarP(&o.Dictionary, "dictionary", "x", "", "AFL dictionary: `FILE`[@level], or a folder of tokens")
-	flags.VarP(selectionFlag{&o.Settings.StateSelection}, "state-selection", "q", "choose states by random, round-robin or favoured")
-	flags.VarP(selectionFlag{&o.Settings.InputSelection}, "input-selection", "s", "choose inputs by random, round-robin or favoured")
+	defineSelectionFlag(flags, &o.Settings.StateSelection, "state-selection", "q", "choose states by random, round-robin or favoured")
+	defineSelectionFlag(flags, &o.Settings.InputSelection, "input-selection", "s", "choose inputs by random, round-robin or favoured")
 	flags.BoolVarP(&o.Settings.SkipDeterministic, "skip-deterministic", "d", false, "use only stacked mutations")
 	flags.StringSliceVar(&without, "without", nil, "turn off `TECHNIQUES`: "+strings.Join(schemas.TechniqueNames(), ", "))
 	flags.StringVar(&trace, "trace", "sample", "`WHICH` executions get snapshots: sample, or all, which is much slower and logs megabytes a second")
 	defineMethodFlag(flags, &o.Settings.Method, "infer states by the `METHOD` learned or paper (default: the campaign's, or learned)")
-	choices.put(flags, "state-selection", selections()...)
-	choices.put(flags, "input-selection", selections()...)
 	choices.put(flags, "without", schemas.TechniqueNames()...)
 	choices.put(flags, "trace", "sample", "all")
 	Setting.putAll(flags)
 	// Adopting is done once, and so is no setting.
-	flags.Var(nameFlag{&o.Adopt}, "adopt", "resume with the states and the ε of the replay `NAME`")
+	flags.Var(nameFlag(&o.Adopt), "adopt", "resume with the states and the ε of the replay `NAME`")
 	share(cmd, "Fuzzing flags", flags)
 	addInputFlags(cmd, &o.Reading)
 	server := a.addServerFlags(cmd, calibratedTimeout, "auto")
@@ -108,40 +106,25 @@ func (a *app) addFuzzingFlags(cmd *cobra.Command, o *campaign.Options) (*serverF
 	}
 }
 
-// selections are in the order of AFLNet's numbers for them, from 1.
-func selections() []string {
-	return []string{string(schemas.SelectRandom), string(schemas.SelectRoundRobin), string(schemas.SelectFavoured)}
-}
-
-// A selectionFlag takes a name, or AFLNet's number for it.
-type selectionFlag struct{ value *schemas.Selection }
-
-func (f selectionFlag) String() string { return string(*f.value) }
-
-func (selectionFlag) Type() string { return "HOW" }
-
-func (f selectionFlag) Set(text string) error {
-	for i, selection := range selections() {
-		if strings.Replace(text, "favored", "favoured", 1) == selection || text == strconv.Itoa(i+1) {
-			*f.value = schemas.Selection(selection)
-			return nil
+// defineSelectionFlag defines a flag that takes the name of a way to choose, or AFLNet's number for it.
+func defineSelectionFlag(flags *pflag.FlagSet, value *schemas.Selection, name, shorthand, usage string) {
+	// AFLNet numbers them in this order, from 1.
+	names := []string{string(schemas.SelectRandom), string(schemas.SelectRoundRobin), string(schemas.SelectFavoured)}
+	flags.VarP(parsedFlag[schemas.Selection]{value, "HOW", func(text string) (schemas.Selection, error) {
+		for i, name := range names {
+			if strings.Replace(text, "favored", "favoured", 1) == name || text == strconv.Itoa(i+1) {
+				return schemas.Selection(name), nil
+			}
 		}
-	}
-	return errors.New("use random, round-robin or favoured")
+		return "", errors.New("use random, round-robin or favoured")
+	}}, name, shorthand, usage)
+	choices.put(flags, name, names...)
 }
 
-// A budgetFlag is a size that the disk budget may have.
-type budgetFlag struct{ value *int64 }
-
-func (budgetFlag) String() string { return "" }
-
-func (budgetFlag) Type() string { return "SIZE" }
-
-func (f budgetFlag) Set(text string) error {
+func parseBudget(text string) (int64, error) {
 	size, err := disk.ParseSize(text)
 	if err == nil && size < disk.MinBudget {
 		err = fmt.Errorf("the least is %v", disk.MinBudget)
 	}
-	*f.value = int64(size)
-	return err
+	return int64(size), err
 }
