@@ -7,19 +7,18 @@ import (
 	"time"
 
 	"statewalk/internal/text"
-	"statewalk/internal/text/transcript"
 	"statewalk/schemas"
 )
 
 // maxShownMessage keeps a report readable. The input's file has every byte.
 const maxShownMessage = 200
 
-// report takes the absolute path of the campaign's folder.
+// report returns report.txt. dir is the absolute path of the campaign's folder.
 func (s Saved) report(dir string) []byte {
 	out := fmt.Appendf(nil, "%s\n\n", shown(s.Title))
 	out = fmt.Appendf(out, "ID:         %s\n", shown(s.Signature))
 	out = fmt.Appendf(out, "Outcome:    %s\n", s.outcome())
-	out = fmt.Appendf(out, "Found:      %s, in execution %s\n", s.found.UTC().Format(time.RFC3339), s.Execution)
+	out = fmt.Appendf(out, "Found:      %s, in execution %s\n", s.Bug.Found.UTC().Format(time.RFC3339), s.Execution)
 	out = fmt.Appendf(out, "Reproduced: %d of %d reruns\n", s.Reproduced, s.Reruns)
 	if s.Verdict != "" {
 		out = fmt.Appendf(out, "Rechecked:  %s, on the build %s\n", shown(string(s.Verdict)), shown(s.Build))
@@ -98,15 +97,15 @@ func (s Saved) states() []byte {
 // conversation has each message as it went out, its reply and the state after it.
 func (s Saved) conversation() (out []byte) {
 	if len(s.Replies) > 0 {
-		out = transcript.Reply(out, s.Replies[0])
+		out = text.AppendReply(out, s.Replies[0])
 	}
 	for i, message := range s.Input {
 		if i < len(s.Sent) {
 			message = s.Sent[i]
 		}
-		out = transcript.Message(out, message)
+		out = text.AppendMessage(out, message)
 		if i+1 < len(s.Replies) {
-			out = transcript.Reply(out, s.Replies[i+1])
+			out = text.AppendReply(out, s.Replies[i+1])
 		}
 		if i+1 < len(s.path.States) {
 			out = fmt.Appendf(out, "    state %d\n", s.path.States[i+1])
