@@ -7,10 +7,6 @@ import (
 	"time"
 )
 
-// An InferenceID names one assignment of state IDs. State IDs of different
-// inferences have nothing to do with each other. The first is 1.
-type InferenceID uint32
-
 // Campaign opens a session: the first run of a campaign, and each resumed one.
 type Campaign struct {
 	// Name tells the campaign from others in a shared archive. The last session's counts.
@@ -20,7 +16,7 @@ type Campaign struct {
 	Command []string `msgpack:"command"`
 	// RunFlags make `statewalk run` treat the server as the campaign does.
 	RunFlags []string `msgpack:"run_flags,omitempty"`
-	// FuzzFlags are the others that a session keeps if it is resumed with no command.
+	// FuzzFlags are the other flags that a later session takes over if it is given no command.
 	FuzzFlags []string `msgpack:"fuzz_flags,omitempty"`
 	// Dir is the server's working folder, and Folder the campaign's, unless it is on a cluster. Both are absolute.
 	Dir    string `msgpack:"dir"`
@@ -34,7 +30,8 @@ type Campaign struct {
 	Inference InferenceID `msgpack:"inference"`
 	// Since is the first inference whose coverage still holds, if that is an earlier one.
 	Since InferenceID `msgpack:"since,omitempty"`
-	// Follows is the inference before a new one, if a number is left out between them.
+	// Follows is the inference before a new one, if a number is left out between them. A session on a
+	// cluster leaves one out, since an analyzer may be opening that inference at the same moment.
 	Follows InferenceID `msgpack:"follows,omitempty"`
 	// Adopted is set if Inference is new, and takes over the result of a replay.
 	Adopted  *Adoption `msgpack:"adopted,omitempty"`
@@ -54,8 +51,10 @@ func HideEnv(args []string) (hidden, entries []string) {
 	hidden = slices.Clone(args)
 	for i, arg := range args {
 		entry, joined := strings.CutPrefix(arg, "--env=")
-		if name, value, found := strings.Cut(entry, "="); found && name != "" && (joined || i > 0 && args[i-1] == "--env") {
-			hidden[i], entries = strings.TrimSuffix(arg, "="+value), append(entries, entry)
+		name, value, found := strings.Cut(entry, "=")
+		if found && name != "" && (joined || i > 0 && args[i-1] == "--env") {
+			hidden[i] = strings.TrimSuffix(arg, "="+value)
+			entries = append(entries, entry)
 		}
 	}
 	return hidden, entries
@@ -142,7 +141,7 @@ const (
 	ResetPrefix Reset = "prefix"
 )
 
-// Loops reports whether mutated inputs are run in place. All others are still forked.
+// Loops reports whether mutated inputs are run in place. Other inputs are forked even then.
 func (r Reset) Loops() bool { return r == ResetInPlace || r == ResetPrefix }
 
 // Ready says how an executor runs the server. A session has another if it has to take a slower reset.
@@ -158,60 +157,4 @@ type Ready struct {
 	MapSize int `msgpack:"map_size,omitempty"`
 	// OneClient says that the server exits after each client, so that an exit is no finding.
 	OneClient bool `msgpack:"one_client,omitempty"`
-}
-
-// Symbols names the places of one module of a build, so that a log can be read
-// without the server's binary. Offsets are addresses as linked.
-type Symbols struct {
-	Build string `msgpack:"build"`
-	// Module is the Name of the module's Mapping, and Path its file.
-	Module string `msgpack:"module"`
-	Path   string `msgpack:"path"`
-	// Functions resolves allocation sites and stack frames.
-	Functions    []Symbol `msgpack:"functions"`
-	Globals      []Symbol `msgpack:"globals"`
-	ThreadLocals []Symbol `msgpack:"thread_locals"`
-	// Types holds the layouts that Symbol.Type and Field.Type refer to.
-	Types []Type `msgpack:"types"`
-}
-
-// A Symbol is a function or a variable.
-type Symbol struct {
-	Name   string `msgpack:"name"`
-	Offset uint64 `msgpack:"offset"`
-	Size   uint64 `msgpack:"size"`
-	Type   TypeID `msgpack:"type,omitempty"`
-	// Locals lists a function's stack objects. Their Offset is the distance below the top of the frame, or 0 if unknown.
-	Locals []Symbol `msgpack:"locals,omitempty"`
-	// Pointers lists its variables that point to structs, which names the blocks that it allocates.
-	Pointers []Symbol `msgpack:"pointers,omitempty"`
-}
-
-// A TypeID is an index into Symbols.Types plus one; 0 means unknown.
-type TypeID uint32
-
-// A Type is the layout of a C or C++ type.
-type Type struct {
-	// Kind is struct, union, array, pointer, enum or scalar.
-	Kind string `msgpack:"kind"`
-	Name string `msgpack:"name,omitempty"`
-	Size uint64 `msgpack:"size"`
-	// Elem is what an array holds or a pointer points to.
-	Elem        TypeID       `msgpack:"elem,omitempty"`
-	Fields      []Field      `msgpack:"fields,omitempty"`
-	Enumerators []Enumerator `msgpack:"enumerators,omitempty"`
-}
-
-// A Field is a member of a struct or union. Bits is 0 unless it is a bit field.
-type Field struct {
-	Name      string `msgpack:"name"`
-	BitOffset uint64 `msgpack:"bit_offset"`
-	Bits      uint32 `msgpack:"bits,omitempty"`
-	Type      TypeID `msgpack:"type"`
-}
-
-// An Enumerator is one named value of an enum.
-type Enumerator struct {
-	Name  string `msgpack:"name"`
-	Value int64  `msgpack:"value"`
 }

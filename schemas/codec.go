@@ -103,14 +103,17 @@ type Payload struct {
 	Body []byte
 }
 
-// Open is the first half of Decode.
+// Open is the first half of Decode: it checks the envelope, and unpacks the body.
 func Open(data []byte) (Payload, error) {
 	env, err := openEnvelope(data)
 	if err != nil {
 		return Payload{}, err
 	}
-	body, err := env.unpack()
-	return Payload{Version: env.Version, Kind: env.Kind, Body: body}, err
+	payload := Payload{Version: env.Version, Kind: env.Kind, Body: env.Body}
+	if env.Size != 0 {
+		payload.Body, err = Decompress(env.Body, env.Size)
+	}
+	return payload, err
 }
 
 // Decode is the second half of the function Decode. The event may share memory with Body.
@@ -174,56 +177,4 @@ func openEnvelope(data []byte) (*envelope, error) {
 		return nil, fmt.Errorf("%w: its checksum is wrong", ErrDamaged)
 	}
 	return &env, nil
-}
-
-func (env *envelope) unpack() ([]byte, error) {
-	if env.Size == 0 {
-		return env.Body, nil
-	}
-	return Decompress(env.Body, env.Size)
-}
-
-// newEvent returns nil for an unknown kind.
-func newEvent(kind Kind) Event {
-	switch kind {
-	case KindCampaign:
-		return new(Campaign)
-	case KindReady:
-		return new(Ready)
-	case KindSymbols:
-		return new(Symbols)
-	case KindJob:
-		return new(Job)
-	case KindJobDone:
-		return new(JobDone)
-	case KindExecution:
-		return new(Execution)
-	case KindFinding:
-		return new(Finding)
-	case KindCalibration:
-		return new(Calibration)
-	case KindStateAdded:
-		return new(StateAdded)
-	case KindEpsilonChanged:
-		return new(EpsilonChanged)
-	case KindStateSequence:
-		return new(StateSequence)
-	case KindSampling:
-		return new(Sampling)
-	case KindEvicted:
-		return new(Evicted)
-	case KindSetAside:
-		return new(SetAside)
-	case KindPaths:
-		return new(Paths)
-	case KindReplay:
-		return new(Replay)
-	case KindLease:
-		return new(Lease)
-	case KindStopped:
-		return new(Stopped)
-	case KindCovered:
-		return new(Covered)
-	}
-	return nil
 }

@@ -1,6 +1,10 @@
 package schemas
 
-import "time"
+import (
+	"reflect"
+	"slices"
+	"time"
+)
 
 // Version is the format of the events that this build writes.
 const Version = 1
@@ -30,6 +34,33 @@ const (
 	KindStopped        Kind = "stopped"
 	KindCovered        Kind = "covered"
 )
+
+// eventTypes has a nil pointer of each type of event.
+var eventTypes = []Event{
+	(*Campaign)(nil), (*Ready)(nil), (*Symbols)(nil),
+	(*Job)(nil), (*JobDone)(nil), (*Execution)(nil), (*Finding)(nil),
+	(*Calibration)(nil), (*StateAdded)(nil), (*EpsilonChanged)(nil), (*StateSequence)(nil),
+	(*Sampling)(nil), (*Evicted)(nil), (*SetAside)(nil),
+	(*Paths)(nil), (*Replay)(nil),
+	(*Lease)(nil), (*Stopped)(nil), (*Covered)(nil),
+}
+
+// Kinds lists every kind of event.
+func Kinds() (kinds []Kind) {
+	for _, event := range eventTypes {
+		kinds = append(kinds, event.Kind())
+	}
+	return kinds
+}
+
+// newEvent returns an empty event of a kind, or nil if that is unknown.
+func newEvent(kind Kind) Event {
+	i := slices.IndexFunc(eventTypes, func(event Event) bool { return event.Kind() == kind })
+	if i < 0 {
+		return nil
+	}
+	return reflect.New(reflect.TypeOf(eventTypes[i]).Elem()).Interface().(Event)
+}
 
 // An Event is a pointer to one of the event types. It is not changed once published.
 type Event interface{ Kind() Kind }
@@ -102,8 +133,8 @@ type Record struct {
 	Event Event
 }
 
-// Damaged returns the SetAside that stands in for the record's own event, or nil.
-// One that was published speaks of another position.
+// Damaged returns the SetAside that stands in for the record's event if that could not be decoded,
+// and otherwise nil. A SetAside that is itself in the log is about another position, and gives nil too.
 func (r Record) Damaged() *SetAside {
 	if aside, ok := r.Event.(*SetAside); ok && aside.Position == r.Position {
 		return aside

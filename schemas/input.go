@@ -1,8 +1,3 @@
-// Package schemas defines every event of a campaign's log, its subject and its
-// encoding. The stages share these types and nothing else.
-//
-// Events are stored, so a field may be added but never renamed, renumbered or
-// given another meaning without raising Version.
 package schemas
 
 import (

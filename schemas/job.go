@@ -15,7 +15,8 @@ type Task string
 // The tasks. The first three run Job.Inputs as they are and publish every
 // execution; the others mutate Job.Parent.
 const (
-	// TaskCalibrate runs each input CalibrationRuns times and then, for MethodLearned, their probes. It opens an inference.
+	// TaskCalibrate runs each input CalibrationRuns times and then, for MethodLearned, variants of
+	// them. It opens an inference.
 	TaskCalibrate Task = "calibrate"
 	// TaskImport runs each input once: later seeds, or the corpus in a new inference.
 	TaskImport Task = "import"
@@ -73,7 +74,8 @@ type Job struct {
 	Time time.Duration `msgpack:"time,omitempty"`
 	// Thinning is by how many percent the executor is to sample less.
 	Thinning int `msgpack:"thinning,omitempty"`
-	// Unguided is by how many percent it is to look less for states, since edges are the better bet.
+	// Unguided is by how many percent it is to spend less time on looking for states. The scheduler
+	// raises it while coverage finds more than states do.
 	Unguided int `msgpack:"unguided,omitempty"`
 }
 
@@ -148,7 +150,7 @@ type JobDone struct {
 	// InPlace counts the executions that were run in place, and Resumed those of Messages that a snapshot stood in for.
 	InPlace int `msgpack:"in_place,omitempty"`
 	Resumed int `msgpack:"resumed,omitempty"`
-	// Differed counts those that went another way when they were forked.
+	// Differed counts the executions in place that went another way when they were run again in a fork.
 	Differed int `msgpack:"differed,omitempty"`
 	// Tokens are values that the server compared a part of a message with.
 	Tokens [][]byte `msgpack:"tokens,omitempty"`

@@ -1,5 +1,24 @@
 package schemas
 
+// An InferenceID names one assignment of state IDs. State IDs of different
+// inferences have nothing to do with each other. The first is 1.
+type InferenceID uint32
+
+// After returns the current inference once event has been logged, if id was current before it. It is the one
+// rule by which every reader of the log finds the current inference: a session opens a later one, or an analyzer
+// revises the current one. A revision of any other has lost a race, and changes nothing.
+func (id InferenceID) After(event Event) InferenceID {
+	switch event := event.(type) {
+	case *Campaign:
+		return max(id, event.Inference)
+	case *Calibration:
+		if event.Succeeds(id) {
+			return event.Inference
+		}
+	}
+	return id
+}
+
 // A StateID numbers the states of one inference.
 type StateID uint32
 
@@ -31,21 +50,6 @@ type Calibration struct {
 // Succeeds reports whether the event makes its inference the latest, in place of the given one.
 func (c *Calibration) Succeeds(latest InferenceID) bool {
 	return c.Revises != 0 && c.Revises == latest && c.Inference > latest
-}
-
-// After returns the current inference once event has been logged, if id was current before it. It is the one
-// rule by which every reader of the log finds the current inference: a session opens a later one, or an analyzer
-// revises the current one. A revision of any other has lost a race, and changes nothing.
-func (id InferenceID) After(event Event) InferenceID {
-	switch event := event.(type) {
-	case *Campaign:
-		return max(id, event.Inference)
-	case *Calibration:
-		if event.Succeeds(id) {
-			return event.Inference
-		}
-	}
-	return id
 }
 
 // StateAdded gives a digest a new state ID.

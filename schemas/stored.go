@@ -21,7 +21,8 @@ type Stored struct {
 // Record decodes the event, and gives a SetAside in place of a damaged one.
 // The only error is ErrNewerVersion: passing over such events would misread the log.
 func (s Stored) Record() (Record, error) {
-	record, err := Record{Position: s.Position, Time: s.Time}, s.Err
+	record := Record{Position: s.Position, Time: s.Time}
+	err := s.Err
 	if err == nil {
 		record.Event, err = s.Decode()
 	}
@@ -53,7 +54,7 @@ func (c *Clock) Advance(record Record) {
 	lease, _ := record.Event.(*Lease)
 	c.Stopped = kind == KindStopped || c.Stopped && kind != KindCampaign
 	switch {
-	// These can come at any time, and that of an event that is lost altogether is unknown.
+	// These can come at any time, so they do not show that fuzzing went on. An event that is lost altogether has no time.
 	case kind == KindEvicted, kind == KindStopped, kind == KindSetAside, kind == "":
 		return
 	case !c.Last.IsZero() && !c.Stopped && kind != KindCampaign && kind != KindSymbols && (lease == nil || !lease.Idle):

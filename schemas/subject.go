@@ -5,15 +5,6 @@ import (
 	"strings"
 )
 
-// Kinds lists every kind of event.
-func Kinds() []Kind {
-	return []Kind{
-		KindCampaign, KindReady, KindSymbols, KindJob, KindJobDone, KindExecution, KindFinding,
-		KindCalibration, KindStateAdded, KindEpsilonChanged, KindStateSequence,
-		KindSampling, KindEvicted, KindSetAside, KindPaths, KindReplay, KindLease, KindStopped, KindCovered,
-	}
-}
-
 // Ordered reports whether later state IDs depend on events of this kind. Such
 // events share a subject, so that one compare-and-set puts them in one order.
 func (k Kind) Ordered() bool {

@@ -1,0 +1,57 @@
+package schemas
+
+// Symbols names the places of one module of a build, so that a log can be read
+// without the server's binary. Offsets are addresses as linked.
+type Symbols struct {
+	Build string `msgpack:"build"`
+	// Module is the Name of the module's Mapping, and Path its file.
+	Module string `msgpack:"module"`
+	Path   string `msgpack:"path"`
+	// Functions resolves allocation sites and stack frames.
+	Functions    []Symbol `msgpack:"functions"`
+	Globals      []Symbol `msgpack:"globals"`
+	ThreadLocals []Symbol `msgpack:"thread_locals"`
+	// Types holds the layouts that Symbol.Type and Field.Type refer to.
+	Types []Type `msgpack:"types"`
+}
+
+// A Symbol is a function or a variable.
+type Symbol struct {
+	Name   string `msgpack:"name"`
+	Offset uint64 `msgpack:"offset"`
+	Size   uint64 `msgpack:"size"`
+	Type   TypeID `msgpack:"type,omitempty"`
+	// Locals lists a function's stack objects. Their Offset is the distance below the top of the frame, or 0 if unknown.
+	Locals []Symbol `msgpack:"locals,omitempty"`
+	// Pointers lists its variables that point to structs, which names the blocks that it allocates.
+	Pointers []Symbol `msgpack:"pointers,omitempty"`
+}
+
+// A TypeID is an index into Symbols.Types plus one; 0 means unknown.
+type TypeID uint32
+
+// A Type is the layout of a C or C++ type.
+type Type struct {
+	// Kind is struct, union, array, pointer, enum or scalar.
+	Kind string `msgpack:"kind"`
+	Name string `msgpack:"name,omitempty"`
+	Size uint64 `msgpack:"size"`
+	// Elem is what an array holds or a pointer points to.
+	Elem        TypeID       `msgpack:"elem,omitempty"`
+	Fields      []Field      `msgpack:"fields,omitempty"`
+	Enumerators []Enumerator `msgpack:"enumerators,omitempty"`
+}
+
+// A Field is a member of a struct or union. Bits is 0 unless it is a bit field.
+type Field struct {
+	Name      string `msgpack:"name"`
+	BitOffset uint64 `msgpack:"bit_offset"`
+	Bits      uint32 `msgpack:"bits,omitempty"`
+	Type      TypeID `msgpack:"type"`
+}
+
+// An Enumerator is one named value of an enum.
+type Enumerator struct {
+	Name  string `msgpack:"name"`
+	Value int64  `msgpack:"value"`
+}
