@@ -1,8 +1,3 @@
-// Package archiver copies a campaign's log into ClickHouse, reads it back, and queries it.
-//
-// The archive holds a prefix of each log, and says how long that is only once
-// all of it is stored. So whoever copies needs no memory of its own, may die at
-// any time, and may work beside another that copies the same log.
 package archiver
 
 import (
@@ -138,6 +133,15 @@ func (a *Archive) define(ctx context.Context, statement string) error {
 func selectRows[T any](ctx context.Context, a *Archive, query string, args ...any) (rows []T, err error) {
 	err = limited(ctx, func(ctx context.Context) error { return a.conn.Select(ctx, &rows, query, args...) })
 	return rows, err
+}
+
+// selectColumn is selectRows for a query with one column, which it names "value".
+func selectColumn[T any](ctx context.Context, a *Archive, query string, args ...any) ([]T, error) {
+	type row struct {
+		Value T `ch:"value"`
+	}
+	rows, err := selectRows[row](ctx, a, query, args...)
+	return each(rows, func(r row) T { return r.Value }), err
 }
 
 func codeOf(err error) int32 {

@@ -73,7 +73,7 @@ func TestPrivateServerIsSharedAndGuarded(t *testing.T) {
 	check(t, err)
 	defer owner.Close()
 	check(t, owner.Migrate(t.Context()))
-	rig{t, owner}.copy(ftp, story(t))
+	rig{t, owner}.copy(ftp, sampleLog(t))
 	guest, err := archiver.OpenPrivate(t.Context(), dir, 0)
 	check(t, err)
 	check(t, guest.Close())
@@ -98,7 +98,7 @@ func TestPrivateServerIsSharedAndGuarded(t *testing.T) {
 	again, err := archiver.OpenPrivate(t.Context(), moved, 0)
 	check(t, err)
 	defer again.Close()
-	rig{t, again}.expectStory()
+	rig{t, again}.expectSampleLog()
 }
 
 func TestBrokenServerIsQuoted(t *testing.T) {

@@ -147,7 +147,8 @@ func (c *copier) add(ctx context.Context, event schemas.Stored) error {
 	}
 	row := cutDumps(event, record.Event)
 	if aside := record.Damaged(); aside != nil {
-		row.problem, c.damaged = aside.Reason, append(c.damaged, aside)
+		row.problem = aside.Reason
+		c.damaged = append(c.damaged, aside)
 	}
 	if event.Position > c.raw {
 		for skipped := max(c.last.Position, c.raw) + 1; skipped < event.Position; skipped++ {
@@ -159,14 +160,16 @@ func (c *copier) add(ctx context.Context, event schemas.Stored) error {
 		c.clock.Advance(record)
 		projection{c.batch, c.attempt, c.stream, record, c.clock.Elapsed}.add(row.hashes)
 	}
-	c.last, c.events, c.bytes = event, c.events+1, c.bytes+len(event.Body)
+	c.last = event
+	c.events++
+	c.bytes += len(event.Body)
 	if c.events < batchEvents && c.bytes < batchBytes {
 		return nil
 	}
 	return c.flush(ctx)
 }
 
-// flush stores the marks last.
+// flush stores the batch, and only then the marks that vouch for it.
 func (c *copier) flush(ctx context.Context) error {
 	if c.events == 0 {
 		return nil
@@ -197,7 +200,8 @@ func (c *copier) flush(ctx context.Context) error {
 	if err := c.archive.insert(ctx, marks); err != nil {
 		return c.archive.explain(ctx, storing, err)
 	}
-	c.raw, c.typed, c.events, c.bytes = max(c.raw, through), max(c.typed, through), 0, 0
+	c.raw, c.typed = max(c.raw, through), max(c.typed, through)
+	c.events, c.bytes = 0, 0
 	c.stored(Receipt{through, c.damaged})
 	return nil
 }

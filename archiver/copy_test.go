@@ -17,7 +17,7 @@ import (
 )
 
 func TestEventsComeBackByteForByte(t *testing.T) {
-	r, l := newRig(t), story(t)
+	r, l := newRig(t), sampleLog(t)
 	for seed := range byte(5) { // These fill several batches and pages.
 		l.add(t, &schemas.Execution{Trace: schemas.Trace{Snapshots: []schemas.Snapshot{{Patches: []schemas.Patch{{Data: noise(seed%3, 5<<20)}}}}}})
 	}
@@ -29,7 +29,7 @@ func TestEventsComeBackByteForByte(t *testing.T) {
 }
 
 func TestRedeliveryChangesNoAnswer(t *testing.T) {
-	r, l := newRig(t), story(t)
+	r, l := newRig(t), sampleLog(t)
 	check(t, r.Exec(t.Context(), "SYSTEM STOP MERGES"))
 	defer func() { check(t, r.Exec(t.Context(), "SYSTEM START MERGES")) }()
 	// Each time, the archiver dies before it can note what it has stored.
@@ -49,7 +49,7 @@ func TestRedeliveryChangesNoAnswer(t *testing.T) {
 		})
 	}
 	check(t, copiers.Wait())
-	r.expectStory()
+	r.expectSampleLog()
 	if !reflect.DeepEqual(r.read(ftp), l) {
 		t.Error("the events have changed")
 	}
@@ -87,7 +87,7 @@ func TestOverlappingBatchesGiveEachPathOnce(t *testing.T) {
 }
 
 func TestTablesDroppedUnderACopierLeaveNoHole(t *testing.T) {
-	r, l := newRig(t), story(t)
+	r, l := newRig(t), sampleLog(t)
 	r.copy(ftp, l[:9])
 	_, err := r.Copy(t.Context(), ftp, func(ctx context.Context, from schemas.Position, visit func(schemas.Stored) error) error {
 		return errors.Join(r.Exec(ctx, "DROP TABLE typed_jobs"), r.Migrate(ctx), l.source(ctx, from, visit))
@@ -96,11 +96,11 @@ func TestTablesDroppedUnderACopierLeaveNoHole(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	r.copy(ftp, l)
-	r.expectStory()
+	r.expectSampleLog()
 }
 
 func TestOnlyWhatIsStoredIsAcknowledged(t *testing.T) {
-	r, l := newRig(t), story(t)
+	r, l := newRig(t), sampleLog(t)
 	r.copy(ftp, l[:5])
 	check(t, r.Exec(t.Context(), "RENAME TABLE typed_paths TO away"))
 	_, err := r.Copy(t.Context(), ftp, l.source, func(archiver.Receipt) { t.Error("a batch was acknowledged") })
@@ -109,11 +109,11 @@ func TestOnlyWhatIsStoredIsAcknowledged(t *testing.T) {
 	}
 	check(t, r.Exec(t.Context(), "RENAME TABLE away TO typed_paths"))
 	r.copy(ftp, l)
-	r.expectStory()
+	r.expectSampleLog()
 }
 
 func TestDroppedTablesAreFilledAgain(t *testing.T) {
-	r, l := newRig(t), story(t)
+	r, l := newRig(t), sampleLog(t)
 	r.copy(ftp, l)
 	all := strings.Split(r.ask("SELECT name FROM system.tables WHERE database = currentDatabase() AND name LIKE 'typed%'"), "|")
 	for _, tables := range [][]string{{"typed_paths", "transitions"}, all} {
@@ -123,16 +123,16 @@ func TestDroppedTablesAreFilledAgain(t *testing.T) {
 		check(t, r.Migrate(t.Context()))
 		r.expect("SELECT count() FROM transitions", "0")
 		check(t, r.Refill(t.Context(), func(archiver.Receipt) {}))
-		r.expectStory()
+		r.expectSampleLog()
 	}
 	check(t, r.Exec(t.Context(), "DROP TABLE raw_dumps"))
 	check(t, r.Migrate(t.Context()))
 	r.copy(ftp, l)
-	r.expectStory()
+	r.expectSampleLog()
 }
 
 func TestDamagedEventIsKeptAndBlocksNothing(t *testing.T) {
-	r, l := newRig(t), story(t)
+	r, l := newRig(t), sampleLog(t)
 	l[1].Body = []byte("\xc1 is no msgpack")
 	var damaged []*schemas.SetAside
 	_, err := r.Copy(t.Context(), ftp, l.source, func(receipt archiver.Receipt) { damaged = append(damaged, receipt.Damaged...) })
@@ -152,7 +152,7 @@ func TestDamagedEventIsKeptAndBlocksNothing(t *testing.T) {
 }
 
 func TestLostRowsAreNoticedAndStoredAgain(t *testing.T) {
-	r, l := newRig(t), story(t)
+	r, l := newRig(t), sampleLog(t)
 	l = slices.Delete(l, 13, 14) // A chunk's position is no loss.
 	end := l[len(l)-1].Position
 	source := func(_ context.Context, from schemas.Position, visit func(schemas.Stored) error) (err error) {
@@ -196,7 +196,7 @@ func TestLostRowsAreNoticedAndStoredAgain(t *testing.T) {
 }
 
 func TestCopyThatComesSecondIsRefused(t *testing.T) {
-	r, one := newRig(t), story(t)
+	r, one := newRig(t), sampleLog(t)
 	other := slices.Clone(one)
 	other[15].Time = one[0].Time
 	_, err := r.Copy(t.Context(), ftp, func(ctx context.Context, from schemas.Position, visit func(schemas.Stored) error) error {
@@ -209,7 +209,7 @@ func TestCopyThatComesSecondIsRefused(t *testing.T) {
 }
 
 func TestCampaignsShareADatabaseButNoName(t *testing.T) {
-	r, l := newRig(t), story(t)
+	r, l := newRig(t), sampleLog(t)
 	other := archiver.Stream{Campaign: `it's \ "other"`}
 	r.copy(ftp, l)
 	r.copy(other, l[:8])
@@ -230,7 +230,7 @@ func TestCampaignsShareADatabaseButNoName(t *testing.T) {
 }
 
 func TestInferencesHaveNames(t *testing.T) {
-	r, l := newRig(t), story(t)
+	r, l := newRig(t), sampleLog(t)
 	l.add(t, &schemas.Campaign{Inference: 2},
 		&schemas.Calibration{Inference: 2, Order: 1, Epsilon: 30, Adopted: &schemas.Adoption{Digests: []string{"aa"}}})
 	r.copy(ftp, l)
@@ -247,7 +247,7 @@ func TestInferencesHaveNames(t *testing.T) {
 
 func TestMigrations(t *testing.T) {
 	r := newRig(t)
-	r.copy(ftp, story(t))
+	r.copy(ftp, sampleLog(t))
 	migrations, err := schemas.Migrations()
 	check(t, err)
 	later := append(slices.Clone(migrations), schemas.Migration{
@@ -270,8 +270,25 @@ func TestMigrations(t *testing.T) {
 	foreign.expect("SHOW TABLES", "events")
 }
 
+// This is how the package's doc says to add a column.
+func TestAMigrationCanHaveATypedTableFilledAgain(t *testing.T) {
+	r := newRig(t)
+	r.copy(ftp, sampleLog(t))
+	migrations, err := schemas.Migrations()
+	check(t, err)
+	var again schemas.Migration
+	for _, table := range []string{"typed_progress", "typed_findings"} {
+		create := slices.IndexFunc(migrations[0], func(s string) bool { return strings.HasPrefix(s, "CREATE TABLE IF NOT EXISTS "+table) })
+		again = append(again, "DROP TABLE IF EXISTS "+table, strings.Replace(migrations[0][create], "(", "(novel UInt8,", 1))
+	}
+	check(t, r.MigrateTo(t.Context(), append(migrations, again)))
+	check(t, r.Refill(t.Context(), func(archiver.Receipt) {}))
+	r.expect("SELECT title, novel FROM typed_findings FINAL", "first 0")
+	r.expectSampleLog()
+}
+
 func TestNewerEventIsNotArchived(t *testing.T) {
-	r, l := newRig(t), story(t)
+	r, l := newRig(t), sampleLog(t)
 	l[3].Version = schemas.Version + 1
 	if _, err := r.Copy(context.Background(), ftp, l.source, nil); !errors.Is(err, schemas.ErrNewerVersion) {
 		t.Errorf("got %v", err)

@@ -17,6 +17,8 @@ const (
 // A guard keeps a user's query to reading the server's own tables. The setting readonly
 // cannot do that alone: what it allows depends on the server's version, and a
 // profile may have fixed it at 2, which allows table functions and settings.
+//
+// It protects a user from a query that someone gave them. Only grants restrain whoever has the password.
 type guard struct {
 	// tableFunctions are in lower case. The value says that an ordinary function has the name too.
 	tableFunctions map[string]bool

@@ -71,7 +71,7 @@ func TestQueriesReachNothingOutside(t *testing.T) {
 
 func TestReadOnlyUsersCanQuery(t *testing.T) {
 	r := newRig(t)
-	r.copy(ftp, story(t))
+	r.copy(ftp, sampleLog(t))
 	r.forEachProfile(func(r rig) {
 		r.expect("SELECT count() FROM transitions WHERE campaign = {campaign:String}", "3")
 		r.expect("SELECT 'url(é$#' AS url, 2 AS settings, settings AS `é` /* url( */ FROM system.one -- file(", "url(é$# 2 2")

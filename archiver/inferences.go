@@ -19,19 +19,23 @@ func (p projection) name(name string, inference uint64) {
 	p.row("typed_inferences (campaign, inference, inference_id, is_replay)", name, inference, p.stream.Replay != 0)
 }
 
-// succeed makes an inference live. The table keeps the highest with that name, so a revision that came too late changes nothing.
-func (p projection) succeed(inference, before schemas.InferenceID) {
-	p.name(LiveInference, uint64(inference))
-	if before > 0 && before < inference {
+// makeLive names the inference that the event opens, if any. A projection sees no other event, so before is the
+// inference that the event claims to follow. Of the rows with one name the table keeps the highest inference,
+// so a revision that came too late changes nothing.
+func (p projection) makeLive(before schemas.InferenceID) {
+	live := before.After(p.record.Event)
+	if live == before {
+		return
+	}
+	p.name(LiveInference, uint64(live))
+	if before > 0 {
 		p.name(fmt.Sprint(EarlierPrefix, before), uint64(before))
 	}
 }
 
 func (p projection) calibration(e *schemas.Calibration, now schemas.Sighting) {
 	id, adopted := uint64(e.Inference), cmp.Or(e.Adopted, &schemas.Adoption{})
-	if e.Revises != 0 {
-		p.succeed(e.Inference, e.Revises)
-	}
+	p.makeLive(e.Revises)
 	p.epsilon(id, e.Order, e.Epsilon)
 	p.method(id, e.Method, e.Since)
 	p.places(id, cmp.Or(e.Learned, adopted.Learned))

@@ -8,9 +8,9 @@ import (
 	"statewalk/schemas"
 )
 
-// revised is the story, and then an inference that has learned more.
+// revised is the sample log, and then an inference that has learned more.
 func revised(t *testing.T) log {
-	l := story(t)
+	l := sampleLog(t)
 	learned := &schemas.Learned{Places: []schemas.Place{
 		{Name: "ctx.Access", Where: "heap", Start: "0"}, {Name: "home", Where: "global", Start: "NULL", Witness: true}, {Name: "ctx.Access", Where: "heap", Start: "0"},
 	}}
@@ -23,9 +23,9 @@ func revised(t *testing.T) log {
 		&schemas.StateAdded{Inference: 2, Order: 3, State: 2, Meaning: schemas.Meaning{Label: "'\xff", Values: []string{"3", "set", "2"}}},
 		sequence(30, 7, []schemas.StateID{0, 1, 2, 2, 2}, "U\n", "\xff", "", "long"), sequence(31, 11, []schemas.StateID{0, 1, 2}, "USER", "PASS word\r\n"),
 		sequence(32, 11, []schemas.StateID{0, 1, 2}, "U", "PASS x\r\n"))
-	// A probe is part of the seeds' job, but its messages are no seed's, and so no better examples.
-	probe := schemas.Run{ID: schemas.ExecutionID{Job: 1, Step: 1, Repeat: 1}, Inference: 1, Task: schemas.TaskCalibrate, Reason: schemas.ReasonVariant, Input: input("U"), Delivered: 1}
-	l.add(t, &schemas.Execution{Run: probe, Replies: input("220", "500")})
+	// A variant is part of the seeds' job, but its messages are no seed's, and so no better examples.
+	variant := schemas.Run{ID: schemas.ExecutionID{Job: 1, Step: 1, Repeat: 1}, Inference: 1, Task: schemas.TaskCalibrate, Reason: schemas.ReasonVariant, Input: input("U"), Delivered: 1}
+	l.add(t, &schemas.Execution{Run: variant, Replies: input("220", "500")})
 	return l
 }
 
@@ -82,13 +82,13 @@ func TestArchiveOfSchemaOneIsMigrated(t *testing.T) {
 	migrations, err := schemas.Migrations()
 	check(t, err)
 	filled, r := newRig(t), connect(t)
-	filled.copy(ftp, story(t))
+	filled.copy(ftp, sampleLog(t))
 	check(t, r.MigrateTo(t.Context(), migrations[:1]))
 	from := filled.ask("SELECT currentDatabase()")
 	for table := range strings.SplitSeq(r.ask("SELECT name FROM system.tables WHERE database = currentDatabase() AND match(name, '^(raw|typed)_')"), "|") {
 		check(t, r.Exec(t.Context(), "INSERT INTO "+table+" SELECT * FROM `"+from+"`."+table))
 	}
-	r.expectStory()
+	r.expectSampleLog()
 
 	// The first attempt is cut off just after it has dropped a view.
 	for _, statement := range migrations[1] {
@@ -98,7 +98,7 @@ func TestArchiveOfSchemaOneIsMigrated(t *testing.T) {
 		}
 	}
 	check(t, r.Migrate(t.Context()))
-	r.expectStory()
+	r.expectSampleLog()
 	r.copy(ftp, revised(t))
 	r.expectRevised()
 }

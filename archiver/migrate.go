@@ -51,24 +51,18 @@ func (a *Archive) migrate(ctx context.Context, migrations []schemas.Migration) e
 	return nil
 }
 
+// survey returns the tables and views that the database has, and the version of its schema.
 func (a *Archive) survey(ctx context.Context) (tables map[string]bool, version int, err error) {
-	names, err := selectRows[struct {
-		Name string `ch:"name"`
-	}](ctx, a, "SELECT name FROM system.tables WHERE database = currentDatabase()")
+	names, err := selectColumn[string](ctx, a, "SELECT name AS value FROM system.tables WHERE database = currentDatabase()")
 	tables = map[string]bool{}
-	for _, row := range names {
-		tables[row.Name] = true
+	for _, name := range names {
+		tables[name] = true
 	}
 	if err != nil || !tables["schema_versions"] {
 		return tables, 0, err
 	}
-	versions, err := selectRows[struct {
-		Version uint32 `ch:"version"`
-	}](ctx, a, "SELECT version FROM schema_versions")
-	for _, row := range versions {
-		version = max(version, int(row.Version))
-	}
-	return tables, version, err
+	versions, err := selectColumn[uint32](ctx, a, "SELECT version AS value FROM schema_versions")
+	return tables, int(slices.Max(append(versions, 0))), err
 }
 
 // A definition is how a table or view is made.
@@ -89,8 +83,8 @@ func definitions(migrations []schemas.Migration) []definition {
 	return list
 }
 
-// repairs makes the missing tables, after it has dropped what speaks for their
-// contents, so that every campaign fills them again. The typed tables go all together.
+// repairs returns the statements that make the missing tables. They first drop the progress table
+// of that tier, so that every campaign fills it again. The typed tables go all together.
 func repairs(applied []schemas.Migration, tables map[string]bool) (statements []string) {
 	all := definitions(applied)
 	lacks := func(prefix string) bool {
@@ -99,7 +93,8 @@ func repairs(applied []schemas.Migration, tables map[string]bool) (statements []
 	raw, typed := lacks("raw_"), lacks("typed_")
 	for _, d := range all {
 		if tables[d.name] && (raw && d.name == "raw_progress" || typed && strings.HasPrefix(d.name, "typed_")) {
-			statements, tables[d.name] = append(statements, "DROP TABLE IF EXISTS "+d.name), false
+			statements = append(statements, "DROP TABLE IF EXISTS "+d.name)
+			tables[d.name] = false
 		}
 	}
 	for _, d := range all {

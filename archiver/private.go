@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"statewalk/internal/wait"
 )
 
 // ServerVariable names the environment variable that chooses the server's program.
@@ -87,13 +89,19 @@ func OpenPrivate(ctx context.Context, dir string, size int64) (*Archive, error) 
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("the campaign's ClickHouse server did not answer within %v", startTimeout))
 	defer cancel()
-	for unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
-		if a, err := connectPrivate(ctx, dir); err == nil {
-			return a, folder.Close()
+	var joined *Archive
+	err = wait.Until(ctx, startPoll, func() (bool, error) {
+		if unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+			return true, nil
 		}
-		if !pause(ctx) {
-			return nil, errors.Join(context.Cause(ctx), folder.Close())
-		}
+		joined, _ = connectPrivate(ctx, dir) // The holder of the lock may still be starting its server.
+		return joined != nil, nil
+	})
+	switch {
+	case err != nil:
+		return nil, errors.Join(context.Cause(ctx), folder.Close())
+	case joined != nil:
+		return joined, folder.Close()
 	}
 	p := &private{dir: folder}
 	err = cmp.Or(missing, context.Cause(ctx))
@@ -113,15 +121,6 @@ var partFolder = regexp.MustCompile(`_\d+_\d+_\d+$`)
 // IsSealed reports whether a file of a private server belongs to a part of a table, and so is never written again.
 func IsSealed(path string) bool { return partFolder.MatchString(filepath.Dir(path)) }
 
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(startPoll):
-		return true
-	}
-}
-
 func connectPrivate(ctx context.Context, dir string) (*Archive, error) {
 	text, err := os.ReadFile(filepath.Join(dir, urlName))
 	if err != nil {
@@ -136,12 +135,12 @@ func connectPrivate(ctx context.Context, dir string) (*Archive, error) {
 
 func (p *private) start(ctx context.Context, command []string, size int64) (*Archive, error) {
 	dir := p.dir.Name()
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("find a port on loopback for ClickHouse: %w", err)
 	}
-	port, password := probe.Addr().(*net.TCPAddr).Port, rand.Text()
-	probe.Close()
+	port, password := listener.Addr().(*net.TCPAddr).Port, rand.Text()
+	listener.Close()
 	files := configuration(port, password, size)
 	files[urlName] = fmt.Sprintf("clickhouse://default:%s@127.0.0.1:%d/%s\n", password, port, defaultDatabase)
 	for name, text := range files {
@@ -152,26 +151,33 @@ func (p *private) start(ctx context.Context, command []string, size int64) (*Arc
 	if err := p.spawn(command); err != nil {
 		return nil, fmt.Errorf("start %s: %w", command[0], err)
 	}
-	for {
-		a, err := connectPrivate(ctx, dir)
-		if err == nil {
-			a.owned = p
-			if err := p.distrustIfBroken(ctx, a); err != nil {
-				a.conn.Close()
-				p.end()
-				return nil, err
-			}
-			return a, nil
-		}
-		select {
-		case <-p.exited:
-			return nil, fmt.Errorf("%s ended as it started (%v), and said:\n%s", command[0], p.cmd.ProcessState, p.lastWords())
-		default:
-		}
-		if !pause(ctx) {
-			p.end()
-			return nil, context.Cause(ctx)
-		}
+	var a *Archive
+	err = wait.Until(ctx, startPoll, func() (bool, error) {
+		a, _ = connectPrivate(ctx, dir) // It refuses until it has loaded its tables.
+		return a != nil || p.hasExited(), nil
+	})
+	switch {
+	case err != nil:
+		p.end()
+		return nil, context.Cause(ctx)
+	case a == nil:
+		return nil, fmt.Errorf("%s ended as it started (%v), and said:\n%s", command[0], p.cmd.ProcessState, p.lastWords())
+	}
+	if err := p.distrustIfBroken(ctx, a); err != nil {
+		a.conn.Close()
+		p.end()
+		return nil, err
+	}
+	a.owned = p
+	return a, nil
+}
+
+func (p *private) hasExited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -195,7 +201,8 @@ func (p *private) spawn(command []string) error {
 		return err
 	}
 	defer output.Close()
-	cmd, exited, started := exec.Command(command[0], append(command[1:], "--config-file="+configName)...), make(chan struct{}), make(chan error)
+	cmd := exec.Command(command[0], append(command[1:], "--config-file="+configName)...)
+	exited, started := make(chan struct{}), make(chan error)
 	// A current server would otherwise fork, and its child outlive us.
 	cmd.Env = append(os.Environ(), "CLICKHOUSE_WATCHDOG_ENABLE=0")
 	cmd.Dir, cmd.Stdout, cmd.Stderr = p.dir.Name(), output, output

@@ -76,9 +76,7 @@ func (a *Archive) Query(ctx context.Context, query, campaign string, result Resu
 
 // readOnlySettings are none for a user whose profile is read-only already, since that may not change readonly.
 func (a *Archive) readOnlySettings(ctx context.Context) (clickhouse.Settings, error) {
-	set, err := selectRows[struct {
-		Value string `ch:"value"`
-	}](ctx, a, "SELECT value FROM system.settings WHERE name = 'readonly' AND value != '0'")
+	set, err := selectColumn[string](ctx, a, "SELECT value FROM system.settings WHERE name = 'readonly' AND value != '0'")
 	if len(set) > 0 {
 		return nil, nil
 	}

@@ -10,7 +10,7 @@ import (
 
 func TestQueriesChangeNothing(t *testing.T) {
 	r := newRig(t)
-	r.copy(ftp, story(t))
+	r.copy(ftp, sampleLog(t))
 	for _, query := range []string{
 		"DROP TABLE typed_paths", "TRUNCATE TABLE raw_events", "INSERT INTO schema_versions SELECT 9", "INSERT INTO schema_versions VALUES (9)",
 		"CREATE TABLE t (x UInt8) ENGINE = Memory", "ALTER TABLE typed_paths DELETE WHERE 1", "SET readonly = 0", "SYSTEM SHUTDOWN",
@@ -20,7 +20,7 @@ func TestQueriesChangeNothing(t *testing.T) {
 			t.Errorf("%s: got %v", query, err)
 		}
 	}
-	r.expectStory()
+	r.expectSampleLog()
 	check(t, r.Exec(t.Context(), "CREATE TABLE the_archiver_still_writes (x UInt8) ENGINE = Memory"))
 }
 

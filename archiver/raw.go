@@ -38,6 +38,7 @@ type rawRow struct {
 	problem string
 }
 
+// cutDumps finds and hashes the dumps that are stored apart.
 func cutDumps(event schemas.Stored, decoded schemas.Event) rawRow {
 	row := rawRow{event: event}
 	if execution, ok := decoded.(*schemas.Execution); ok {
@@ -119,7 +120,8 @@ func (r rawRow) addTo(b batch, stream Stream) error {
 	done := 0
 	for i, span := range r.spans {
 		if hash := r.hashes[i]; hash != "" {
-			rest, done = append(rest, body[done:span.Start]...), span.End
+			rest = append(rest, body[done:span.Start]...)
+			done = span.End
 			offsets, hashes = append(offsets, uint32(len(rest))), append(hashes, hash)
 		}
 	}

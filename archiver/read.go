@@ -137,7 +137,8 @@ func (c *dumpCache) load(ctx context.Context, a *Archive, events []eventRow) err
 	rows, err := a.selectDumps(ctx, "hash, packed_size, body", slices.Compact(wanted))
 	for _, row := range rows {
 		if data, err := unpack(row.Body, row.Size); err == nil {
-			c.data[row.Hash], c.bytes = data, c.bytes+len(data)
+			c.data[row.Hash] = data
+			c.bytes += len(data)
 		}
 	}
 	return err
@@ -153,6 +154,7 @@ func (r *eventRow) stored(dumps map[string][]byte) schemas.Stored {
 	return event
 }
 
+// join puts the dumps back into the event's body, and checks the whole.
 func (r *eventRow) join(dumps map[string][]byte) ([]byte, error) {
 	rest, err := unpack(r.Body, r.PackedSize)
 	if err != nil {
@@ -169,7 +171,8 @@ func (r *eventRow) join(dumps map[string][]byte) ([]byte, error) {
 			if dumps[hash] == nil {
 				return nil, fmt.Errorf("%w: the archive lacks its dump %.32q", schemas.ErrDamaged, hash)
 			}
-			body, done = append(append(body, rest[done:r.Offsets[i]]...), dumps[hash]...), int(r.Offsets[i])
+			body = append(append(body, rest[done:r.Offsets[i]]...), dumps[hash]...)
+			done = int(r.Offsets[i])
 		}
 		body = append(body, rest[done:]...)
 	}
@@ -182,11 +185,7 @@ func (r *eventRow) join(dumps map[string][]byte) ([]byte, error) {
 // Find lists the positions of one kind of event in a campaign's log.
 func (a *Archive) Find(ctx context.Context, campaign string, kind schemas.Kind) ([]schemas.Position, error) {
 	rows, err := selectRows[eventRow](ctx, a, "SELECT DISTINCT position"+inStream+" AND kind = ? ORDER BY position", campaign, 0, string(kind))
-	positions := make([]schemas.Position, len(rows))
-	for i, row := range rows {
-		positions[i] = schemas.Position(row.Position)
-	}
-	return positions, a.explain(ctx, reading, err)
+	return each(rows, func(row eventRow) schemas.Position { return schemas.Position(row.Position) }), a.explain(ctx, reading, err)
 }
 
 // Holds reports whether the archive has the very events that were evicted.
@@ -201,6 +200,6 @@ func (a *Archive) Holds(ctx context.Context, evicted *schemas.Evicted) (bool, er
 
 // Campaigns lists the names in the archive, in order.
 func (a *Archive) Campaigns(ctx context.Context) ([]string, error) {
-	rows, err := selectRows[Stream](ctx, a, "SELECT DISTINCT campaign AS Campaign FROM raw_progress ORDER BY Campaign")
-	return each(rows, func(row Stream) string { return row.Campaign }), a.explain(ctx, "listing the campaigns", err)
+	names, err := selectColumn[string](ctx, a, "SELECT DISTINCT campaign AS value FROM raw_progress ORDER BY value")
+	return names, a.explain(ctx, "listing the campaigns", err)
 }

@@ -158,8 +158,8 @@ func input(messages ...string) (in schemas.Input) {
 	return in
 }
 
-// story is a seed, a mutant that crashes, and a job that ran twice.
-func story(t *testing.T) (l log) {
+// sampleLog is a seed, a mutant that crashes, and a job that ran twice.
+func sampleLog(t *testing.T) (l log) {
 	seed := schemas.Run{
 		ID: schemas.ExecutionID{Job: 1}, Inference: 1, Task: schemas.TaskCalibrate, Reason: schemas.ReasonRequested, Input: input("USER", "PASS", "unsent"),
 		Delivered: 2, Outcome: schemas.OutcomeOK, Coverage: schemas.Coverage{schemas.NewHit(7, 1), schemas.NewHit(9, 4)},
@@ -190,8 +190,8 @@ func story(t *testing.T) (l log) {
 	return l
 }
 
-// expectStory checks every view.
-func (r rig) expectStory() {
+// expectSampleLog checks every view.
+func (r rig) expectSampleLog() {
 	r.Helper()
 	for query, want := range map[string]string{
 		"SELECT sessions, executions, messages, seconds, command FROM campaigns":                                  "2 100 100 15 [./server -v]",

@@ -25,16 +25,17 @@ func (a *Archive) Secure(ctx context.Context, stream Stream, from, through schem
 		}
 		return c.add(ctx, event)
 	})
-	if err == nil {
-		err = c.flush(ctx)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		whole, err = a.isWhole(ctx, stream, from, through)
-		if err == nil && !whole {
-			err = fmt.Errorf("the archive in %s does not keep the events from %d to %d", a, from, through)
-		}
+	if err := c.flush(ctx); err != nil {
+		return err
 	}
-	return err
+	whole, err = a.isWhole(ctx, stream, from, through)
+	if err != nil || whole {
+		return err
+	}
+	return fmt.Errorf("the archive in %s does not keep the events from %d to %d", a, from, through)
 }
 
 // isWhole reports whether every position has a row, and every row its dumps.
@@ -46,19 +47,15 @@ func (a *Archive) isWhole(ctx context.Context, stream Stream, from, through sche
 		last := min(from+step-1, through)
 		var counts [3]uint64
 		for i, query := range [...]string{
-			"SELECT uniqExact(position) AS n" + inRange,
-			"SELECT count() AS n FROM (" + wanted + ")",
-			"SELECT uniqExact(hash) AS n FROM raw_dumps WHERE hash IN (" + wanted + ")",
+			"SELECT uniqExact(position) AS value" + inRange,
+			"SELECT count() AS value FROM (" + wanted + ")",
+			"SELECT uniqExact(hash) AS value FROM raw_dumps WHERE hash IN (" + wanted + ")",
 		} {
-			rows, err := selectRows[struct {
-				N uint64 `ch:"n"`
-			}](ctx, a, query, stream.Campaign, stream.Replay, uint64(from), uint64(last))
+			count, err := selectColumn[uint64](ctx, a, query, stream.Campaign, stream.Replay, uint64(from), uint64(last))
 			if err != nil {
 				return false, a.explain(ctx, "checking the archive", err)
 			}
-			for _, row := range rows {
-				counts[i] = row.N
-			}
+			copy(counts[i:i+1], count) // ClickHouse may answer with no row where there is nothing to count.
 		}
 		if counts[0] != uint64(last-from+1) || counts[1] != counts[2] {
 			return false, nil

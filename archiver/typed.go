@@ -16,7 +16,7 @@ type projection struct {
 	elapsed time.Duration
 }
 
-// add takes the hashes of an execution's dumps.
+// add projects the event. hashes are those of its dumps, if it is an execution.
 func (p projection) add(hashes []string) {
 	now := schemas.Sighting{Unix: p.record.Time.Unix(), Elapsed: p.elapsed}
 	switch e := p.record.Event.(type) {
@@ -54,11 +54,12 @@ func (p projection) add(hashes []string) {
 	}
 }
 
+// row takes a table as "name (columns)", and the values of all columns after campaign.
 func (p projection) row(table string, values ...any) {
 	p.batch.add(table, append([]any{p.stream.Campaign}, values...)...)
 }
 
-// rank makes the first of two rows with one key win.
+// rank falls as the position rises. A table keeps the highest of the rows with one key, so the first event wins.
 func (p projection) rank() uint64 { return ^uint64(p.record.Position) }
 
 func (p projection) clock() float64 { return seconds(p.elapsed) }
@@ -85,7 +86,7 @@ func texts(list [][]byte) []string { return each(list, func(b []byte) string { r
 func (p projection) campaign(e *schemas.Campaign) {
 	p.row("typed_sessions (campaign, position, at, command, dir, tool, build, random_seed, trace_all)",
 		uint64(p.record.Position), p.record.Time, e.Command, e.Dir, e.Tool, e.Build, e.Settings.RandomSeed, e.Settings.TraceAll)
-	p.succeed(e.Inference, cmp.Or(e.Follows, e.Inference-1))
+	p.makeLive(cmp.Or(e.Follows, e.Inference-1))
 	p.method(uint64(e.Inference), e.Settings.Method, e.Since)
 }
 
@@ -112,7 +113,9 @@ func (p projection) execution(e *schemas.Execution, hashes []string) {
 
 // fit gives a list the length that its view relies on. Arrays of unequal length would fail every query.
 func fit(list [][]byte, n int) [][]byte {
-	return append(list[:min(len(list), n):min(len(list), n)], make([][]byte, max(n-len(list), 0))...)
+	fitted := make([][]byte, n)
+	copy(fitted, list)
+	return fitted
 }
 
 func changedBytes(s schemas.Snapshot) (n uint32) {

@@ -1,0 +1,34 @@
+// Package archiver copies a campaign's log into ClickHouse, reads it back, and queries it. Read
+// copy.go first. private.go runs a server of the campaign's own, and guard.go keeps a user's query
+// to reading.
+//
+// The archive holds a prefix of each log, and says how long that is only once all of it is stored.
+// So whoever copies needs no memory of its own, may die at any time, and may work beside another
+// that copies the same log. Nothing is ever deleted. Of two logs that differ under one name, as
+// copies of a folder do, the second is refused with [ErrOtherLog]. If both are copied at the same
+// moment, one or both are refused, but their rows may be mixed.
+//
+// The schema is the numbered migrations in schemas/sql, and has three tiers:
+//
+//   - The raw_ tables have each event's bytes (raw.go), with a large dump stored once per database.
+//     If dropped, they are filled again from the log, less the executions that it has evicted.
+//   - The typed_ tables have rows that are made from each event (typed.go). If dropped, they are
+//     filled again from the raw ones.
+//   - The views read the typed tables, and are all that is promised to users.
+//
+// All SQL must run on ClickHouse 18.16, which the tests use, and on a current engine, which
+// scripts/engine-test tries with chDB. A current server, TLS and HTTP are untested.
+//
+// # Adding a column to a view
+//
+// For a column of findings, say:
+//
+//  1. Add the field to schemas.Finding, unless the event has it.
+//  2. Add the next migration to schemas/sql; a released one never changes. In it, drop and create
+//     typed_findings and the view. Do the same to typed_progress, so that the rows of archived events
+//     are made again. Use no ALTER: [Archive.Migrate] makes a lost table again from its last CREATE.
+//  3. Add the column and its value to projection.finding in typed.go.
+//  4. Expect it in expectSampleLog in rig_test.go, and list it in docs/sql.md.
+//
+// A new kind of event takes the same steps, with a new table and a case in projection.add.
+package archiver
