@@ -50,6 +50,9 @@ func (b bench) costPerExecution(ctx context.Context, t rig.Target, clickhouse ri
 	}
 	archive := clickhouse.TreeSeconds() - before
 	s, err := b.Status(ctx, campaign)
+	if err == nil && s.Executions == 0 {
+		err = errTooShort
+	}
 	n := float64(s.Executions)
 	return cost{trace.total.executor / n, trace.total.stages / n, archive / n}, errors.Join(err, os.RemoveAll(campaign))
 }

@@ -103,6 +103,9 @@ func (m mode) run(ctx context.Context, runFolders []string) error {
 	})
 }
 
+// errTooShort is for a run whose time was up before the fuzzer had finished a job.
+var errTooShort = errors.New("a run was too short to measure; give a longer -time")
+
 // A bench is what each benchmark is given.
 type bench struct {
 	rig.Statewalk

@@ -48,6 +48,9 @@ func (b bench) replayRows(ctx context.Context, w io.Writer, campaign, archive st
 			if err != nil {
 				return err
 			}
+			if s.Executions == executions {
+				return errTooShort
+			}
 			executions = s.Executions
 		}
 		for _, mode := range [][]string{

@@ -77,7 +77,7 @@ func (b bench) resume(ctx context.Context, t rig.Target, campaign string, flags 
 	s, err := lastSession(ctx, campaign)
 	s.cpu = trace.between(s.opened, s.ended)
 	if err == nil && (s.executions == 0 || s.cpu.executor == 0) {
-		err = errors.New("a run was too short to measure; give a longer -time")
+		err = errTooShort
 	}
 	return s, err
 }
