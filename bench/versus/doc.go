@@ -54,8 +54,9 @@
 // statewalk confines the server itself. No system setting is changed.
 //
 // Each arm gets SIGTERM at -time from the start of its process. Rates are over that time, start-up included, and what
-// is found later is ignored. Executions come from status --json or fuzzer_stats. So do statewalk's messages; those of
-// AFLNet and StateAFL are their completed calls of send. "Resumed" is the share that a snapshot stood in for.
+// is found later is ignored. Executions come from status --json or fuzzer_stats. statewalk's messages come from its
+// status too, and "Resumed" is the share of them that a snapshot stood in for. Those of AFLNet and StateAFL are their
+// completed calls of send. The "better peer" is the arm of those two with the most branches.
 //
 // Branches are those taken in one gcc --coverage build, when the seeds and then the queue are played to it in order of
 // discovery, each input to a fresh server over a real socket (replay.go). Crashes and hangs are not played. "Gained"

@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
 	"statewalk/bench/internal/rig"
 )
 
@@ -90,9 +93,5 @@ func number(value float64) string {
 	if value < 100 {
 		return strconv.FormatFloat(value, 'g', 3, 64)
 	}
-	digits := strconv.FormatFloat(value, 'f', 0, 64)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
+	return message.NewPrinter(language.English).Sprintf("%.0f", value)
 }

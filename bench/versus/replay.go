@@ -76,7 +76,8 @@ func (j replayJob) advance(c *coverage, batch []schemas.Input, at time.Duration)
 
 	start = time.Now()
 	taken, all, err := readCoverage(j.command())
-	c.Curve, c.Branches = append(c.Curve, point{at.Seconds(), taken}), all
+	c.Curve = append(c.Curve, point{at.Seconds(), taken})
+	c.Branches = all
 	c.GcovSeconds += time.Since(start).Seconds()
 	return err
 }

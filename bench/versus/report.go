@@ -146,25 +146,23 @@ func compare(arms []armReport) (ratios []ratio) {
 
 func (r *report) addMean(name string, armOn func(subjectReport) string) {
 	m := mean{Arm: name}
-	var executions, messages, handled, branches, gained []float64
+	var all []factors
 	var pairs [][2][]result
 	for _, s := range r.Subjects {
 		for _, each := range s.Ratios {
 			if each.Arm == armOn(s) {
 				pairs = append(pairs, [2][]result{s.runsOf(string(statewalk)), s.runsOf(each.Arm)})
 				m.Subjects = append(m.Subjects, s.Name)
-				executions = append(executions, each.Executions)
-				messages = append(messages, each.Messages)
-				handled = append(handled, each.Handled)
-				branches = append(branches, each.Branches)
-				gained = append(gained, each.Gained)
+				all = append(all, each.factors)
 			}
 		}
 	}
 	if len(m.Subjects) > 0 {
-		m.factors = factors{
-			geometricMean(executions), geometricMean(messages), geometricMean(handled), geometricMean(branches), geometricMean(gained),
-		}
+		m.Executions = geometricMean(all, func(f factors) float64 { return f.Executions })
+		m.Messages = geometricMean(all, func(f factors) float64 { return f.Messages })
+		m.Handled = geometricMean(all, func(f factors) float64 { return f.Handled })
+		m.Branches = geometricMean(all, func(f factors) float64 { return f.Branches })
+		m.Gained = geometricMean(all, func(f factors) float64 { return f.Gained })
 		m.GainedInterval = gainedInterval(pairs)
 		r.Means = append(r.Means, m)
 	}

@@ -27,12 +27,12 @@ func (m *moment) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*float64)(m))
 }
 
-func geometricMean(values []float64) float64 {
+func geometricMean[T any](all []T, value func(T) float64) float64 {
 	var logs float64
-	for _, value := range values {
-		logs += math.Log(value)
+	for _, each := range all {
+		logs += math.Log(value(each))
 	}
-	return math.Exp(logs / float64(len(values)))
+	return math.Exp(logs / float64(len(all)))
 }
 
 // gainedInterval takes the runs of two arms on each subject. It draws them again with replacement, and returns
@@ -43,12 +43,9 @@ func gainedInterval(pairs [][2][]result) [2]float64 {
 	median := func(runs []result) float64 {
 		return max(1, rig.SpreadOf(runs, func(result) float64 { return runs[random.IntN(len(runs))].gained() }).Median)
 	}
-	means, ratios := make([]float64, draws), make([]float64, len(pairs))
+	means := make([]float64, draws)
 	for i := range means {
-		for j, pair := range pairs {
-			ratios[j] = median(pair[0]) / median(pair[1])
-		}
-		means[i] = geometricMean(ratios)
+		means[i] = geometricMean(pairs, func(pair [2][]result) float64 { return median(pair[0]) / median(pair[1]) })
 	}
 	slices.Sort(means)
 	return [2]float64{means[draws/20], means[draws-1-draws/20]}
