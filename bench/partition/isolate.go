@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -31,6 +32,8 @@ func isolate(ctx context.Context, dir string) error {
 		return strings.HasPrefix(variable, "STATEWALK_") && !strings.HasPrefix(variable, archiver.ServerVariable+"=")
 	})
 	rig.Isolate(cmd)
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("make a user namespace: %w", err)
 	}

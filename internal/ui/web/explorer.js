@@ -1,4 +1,5 @@
-// The drawing and its panel, and how the mouse and the keyboard choose in them.
+// The drawing and its panel, and how the mouse and the keyboard choose in them. A click or an arrow key chooses, and
+// with Shift compares two states. Escape goes back to the overview, / searches, + and - zoom, and 0 shows all.
 
 /** @type {Record<string, Point | undefined>} */
 const DIRECTIONS = { ArrowLeft: { x: -1, y: 0 }, ArrowRight: { x: 1, y: 0 }, ArrowUp: { x: 0, y: -1 }, ArrowDown: { x: 0, y: 1 } };

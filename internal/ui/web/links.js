@@ -1,4 +1,6 @@
-// The end of the page's address says what it shows, as in #/epsilon/30/state/5.
+// The end of the page's address says what it shows, as in #/state/5/with/4, #/transition/2-1, #/epsilon/30/state/5
+// or #/finding/ID. Any other text is searched for. That makes the more lasting link to a campaign that still runs,
+// since its states are numbered anew whenever it learns.
 
 /**
  * A link names a finding, or a choice in the machine of a radius. Without one, the machine is the campaign's own.
