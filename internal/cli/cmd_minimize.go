@@ -26,19 +26,20 @@ func (a *app) minimizeCommand() *cobra.Command {
 	addInputFlags(cmd, &m.Reading)
 	server := a.addServerFlags(cmd, "1000, or calibrated if the server survives", "auto")
 	server.addFoundIn(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		args, m.Server, err = server.split(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		paths, options, err := server.split(cmd)
 		switch {
 		case err != nil:
 			return err
-		case len(args) != 1:
+		case len(paths) != 1:
 			return errors.New("name one input, or one folder, before --")
 		case m.Output == "":
 			return errors.New("no place for the result: name one with -o")
 		case m.Budget <= 0:
 			return errors.New("--time must be positive")
 		}
-		m.Path = args[0]
+		m.Path = paths[0]
+		m.Server = options
 		return failed(m.Run(cmd.Context()))
 	}
 	return cmd

@@ -63,7 +63,8 @@ func openListener(network, address string, port int) (*listener, error) {
 		return nil, fmt.Errorf("listening for the client: %w", err)
 	}
 	_, own, _ = net.SplitHostPort(at.String())
-	l.env, l.shown = []string{"HOST=" + host, "PORT=" + own}, fmt.Sprintf("%s port %s of %s", strings.ToUpper(network), own, host)
+	l.env = []string{"HOST=" + host, "PORT=" + own}
+	l.shown = fmt.Sprintf("%s port %s of %s", strings.ToUpper(network), own, host)
 	return l, nil
 }
 

@@ -82,8 +82,10 @@ func (r *recorder) serveCommand(ctx context.Context, command string) error {
 	running, ended := context.WithCancel(ctx)
 	defer ended()
 	client := exec.CommandContext(running, "/bin/sh", "-c", command)
-	client.Env, client.Stdout, client.Stderr = append(os.Environ(), r.listener.env...), os.Stderr, os.Stderr
-	client.Dir, client.SysProcAttr = r.Server.Dir, &syscall.SysProcAttr{Setpgid: true}
+	client.Dir = r.Server.Dir
+	client.Env = append(os.Environ(), r.listener.env...)
+	client.Stdout, client.Stderr = os.Stderr, os.Stderr
+	client.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	client.Cancel = func() error { return syscall.Kill(-client.Process.Pid, syscall.SIGKILL) }
 	if err := client.Start(); err != nil {
 		return fmt.Errorf("starting the client: %w", err)

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"statewalk/internal/text"
+	"statewalk/internal/wait"
 	"statewalk/schemas"
 )
 
@@ -137,8 +138,8 @@ func (c Client) exchange(conn net.Conn, message []byte) ([]byte, error) {
 // receive takes silence for the end of a reply, and not for an error.
 func (c Client) receive(conn net.Conn) (reply []byte, err error) {
 	buffer, last := make([]byte, maxReply), time.Now().Add(c.Wait+ioTimeout)
-	for wait := c.Wait; len(reply) < maxReply && time.Now().Before(last) && err == nil; wait = c.Wait / quietShare {
-		err = conn.SetReadDeadline(time.Now().Add(wait))
+	for limit := c.Wait; len(reply) < maxReply && time.Now().Before(last) && err == nil; limit = c.Wait / quietShare {
+		err = conn.SetReadDeadline(time.Now().Add(limit))
 		if err == nil {
 			var n int
 			n, err = conn.Read(buffer)
@@ -153,10 +154,8 @@ func (c Client) receive(conn net.Conn) (reply []byte, err error) {
 
 // checkAlive connects again, or sends an empty datagram, once the server has had time to deal with the client's leaving.
 func (c Client) checkAlive(ctx context.Context, greeted bool) (Fate, error) {
-	select {
-	case <-ctx.Done():
-		return "", nil
-	case <-time.After(c.Wait):
+	if wait.Sleep(ctx, c.Wait) != nil {
+		return "", nil // Send reports the end of ctx.
 	}
 	conn, err := c.dial(ctx)
 	var greeting []byte
