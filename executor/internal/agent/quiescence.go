@@ -1,0 +1,234 @@
+package agent
+
+import (
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"statewalk/executor/internal/procfs"
+	"statewalk/runtime/contract"
+)
+
+// How long to wait for the bell before asking the kernel. A thread that blocks
+// where the runtime cannot see it, as on a mutex, never rings.
+const (
+	shortestPause = 50 * time.Microsecond
+	firstPause    = time.Millisecond
+	longestPause  = 4 * time.Millisecond
+	// yields is how often to give way to a parked thread that is not yet asleep, before pausing.
+	yields = 16
+	// How long a sanitizer may take to print its report, and the runtime to record the stack.
+	reportTime = 5 * time.Second
+	unwindTime = 500 * time.Millisecond
+)
+
+// A quiescence is a moment at which no thread of the server has anything to do.
+type quiescence struct {
+	tasks []task
+	// unseen are the threads that sleep where the runtime cannot see them.
+	unseen []procfs.Thread
+}
+
+func (q quiescence) empty() bool { return len(q.tasks) == 0 && len(q.unseen) == 0 }
+
+func (q quiescence) has(fits func(task) bool) bool { return slices.ContainsFunc(q.tasks, fits) }
+
+func (q quiescence) waitsFor(bits uint32) bool {
+	return q.has(func(t task) bool { return t.waitsFor(bits) })
+}
+
+// A verdict is how a wait for quiescence ended.
+type verdict int
+
+const (
+	quiescent verdict = iota
+	crashed
+	timedOut
+)
+
+// awaitQuiescence waits until all of the server's threads are blocked. client is nil outside a turn. Within one, it
+// takes what the server sends meanwhile, so that a full socket does not block the server.
+//
+// Each thread marks itself as parked before it blocks, and rings the bell if it was the last to run.
+// A task that the runtime calls parked may have been woken since, so the kernel
+// has the last word. That cannot miss work passed from one thread to another
+// during the check, because the one that passed it raised Activity first.
+func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quiescence, verdict) {
+	pause, gaveWay, silent := firstPause, 0, false
+	if s.hasUnseen {
+		pause = shortestPause
+	}
+	var memory memoryLimit
+	for {
+		bell, activity := atomic.LoadUint32(&s.shared.Bell), atomic.LoadUint32(&s.shared.Live.Activity)
+		if atomic.LoadUint32(&s.shared.Crash.State) >= contract.CrashUnwinding {
+			s.awaitStack()
+			return quiescence{}, crashed
+		}
+		if s.copyEnded() {
+			return s.unlessCrashed(quiescence{})
+		}
+		// silent says that the last wait for the bell ran out, so that the slower checks are worth their time.
+		if (silent || atomic.LoadUint32(&s.shared.Live.Held) != 0) && s.tooMany() {
+			return quiescence{}, crashed
+		}
+		taken := client != nil && client.served()
+		tasks, stopping := s.listTasks()
+		// A lone thread that waits for the client, having read all, checked for itself. That is not enough if the rules
+		// may end its wait: an order is lost unless the thread is asleep, and it stays marked as parked until it runs.
+		if taken && stopping && len(tasks) == 1 && tasks[0].waitsFor(contract.WaitClient) &&
+			!tasks[0].short() && !tasks[0].waitsFor(contract.WaitSleep) &&
+			!s.mayAwaitHelper(tasks) && atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone {
+			return quiescence{tasks: tasks}, quiescent
+		}
+		if silent {
+			if client != nil {
+				client.exchange()
+			}
+			s.output.drain()
+			if memory.exceeded(s, tasks) {
+				return quiescence{}, crashed
+			}
+		}
+		if stopping || silent {
+			q, still := s.confirmWithHelpers(tasks, !stopping)
+			if still && atomic.LoadUint32(&s.shared.Live.Activity) == activity && atomic.LoadUint32(&s.shared.Live.Checking) == 0 &&
+				atomic.LoadUint32(&s.shared.Live.Held) == 0 {
+				// They may all have started since the last look.
+				if len(q.unseen) > contract.MaxLiving && s.tooMany() {
+					return quiescence{}, crashed
+				}
+				s.hasUnseen = len(q.unseen) > 0
+				return s.unlessCrashed(q)
+			}
+		}
+
+		if time.Since(deadline) > memory.grace {
+			if grace := s.birthGrace(); grace > 0 {
+				deadline = time.Now().Add(grace)
+			}
+		}
+		late := time.Since(deadline) - memory.grace
+		reporting := atomic.LoadUint32(&s.shared.Crash.State) != contract.CrashNone || atomic.LoadUint32(&s.shared.Live.Checking) > 0
+		if late > 0 && (!reporting || late > reportTime) {
+			return quiescence{}, timedOut
+		}
+		switch {
+		case stopping && gaveWay < yields:
+			gaveWay++
+			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+		case stopping:
+			silent = !awaitBell(s.shared, bell, shortestPause)
+		default:
+			silent = !awaitBell(s.shared, bell, pause)
+			if silent {
+				pause = min(2*pause, longestPause)
+			}
+		}
+	}
+}
+
+// awaitStack gives a thread that has crashed the time to record its stack, unless it blocks on the way.
+func (s *server) awaitStack() {
+	s.await(unwindTime, firstPause, func() bool {
+		if atomic.LoadUint32(&s.shared.Crash.State) != contract.CrashUnwinding {
+			return true
+		}
+		_, asleep := s.scan()
+		return asleep
+	})
+}
+
+// unlessCrashed returns q, unless one of the server's processes has ended in a crash.
+func (s *server) unlessCrashed(q quiescence) (quiescence, verdict) {
+	if s.template == nil {
+		s.reap()
+	} else if q.empty() {
+		s.awaitTemplate(unwindTime)
+	}
+	crash := &s.shared.Crash
+	// A sanitizer whose options were lost in an exec reports without aborting.
+	if atomic.CompareAndSwapUint32(&crash.State, contract.CrashReporting, contract.CrashRecorded) {
+		crash.Signal = uint32(unix.SIGABRT)
+	}
+	if atomic.LoadUint32(&crash.State) != contract.CrashNone {
+		return quiescence{}, crashed
+	}
+	return q, quiescent
+}
+
+// confirm asks the kernel whether the tasks sleep, and frees those that are gone. If thorough, it also
+// looks for threads that block where the runtime cannot see them, as on a mutex or in another program.
+// Those are asleep for good if two scans of the process tree find the same counts of context switches.
+func (s *server) confirm(tasks []task, thorough bool) (q quiescence, still bool) {
+	// Ending wakes the parent, so those that end are looked at first.
+	for _, parked := range []bool{false, true} {
+		for _, t := range tasks {
+			if (t.State == contract.TaskParked) != parked || t.TID == 0 {
+				continue
+			}
+			switch s.procfs.State(t.thread()) {
+			case procfs.Busy:
+				return quiescence{}, false
+			case procfs.Gone:
+				slot := &s.shared.Tasks[t.index]
+				slot.PID, slot.TID = 0, 0
+				slot.Order = contract.OrderNone
+				atomic.StoreUint32(&slot.State, contract.TaskFree)
+				// What its end set off may not have been seen yet.
+				return quiescence{}, false
+			case procfs.Asleep:
+				q.tasks = append(q.tasks, t)
+				thorough = thorough || !parked
+			}
+		}
+	}
+	if !thorough && len(q.tasks) > 0 {
+		return q, true
+	}
+	first, still := s.scan()
+	if !still {
+		return quiescence{}, false
+	}
+	if second, still := s.scan(); !still || !maps.Equal(first, second) {
+		return quiescence{}, false
+	}
+	for _, t := range q.tasks {
+		if t.State == contract.TaskParked {
+			delete(first, t.thread())
+		}
+	}
+	q.unseen = slices.Collect(maps.Keys(first))
+	return q, true
+}
+
+// scan returns every thread of the execution with its count of context
+// switches, unless one is busy.
+func (s *server) scan() (map[procfs.Thread]uint64, bool) {
+	// A busy template may be about to fork the copy.
+	if s.template != nil && s.procfs.State(s.template.thread) == procfs.Busy {
+		return nil, false
+	}
+	return s.switches(s.procfs.Descendants(s.root()))
+}
+
+func (s *server) switches(of []procfs.Thread) (map[procfs.Thread]uint64, bool) {
+	threads := map[procfs.Thread]uint64{}
+	for _, t := range of {
+		switch state, switches := s.procfs.Switches(t); state {
+		case procfs.Busy:
+			return nil, false
+		case procfs.Asleep:
+			threads[t] = switches
+		}
+	}
+	return threads, true
+}
+
+// mayAwaitInput reports whether a thread waits for input out of the runtime's sight.
+func (s *server) mayAwaitInput(q quiescence) bool {
+	return slices.ContainsFunc(q.unseen, s.procfs.MayAwaitInput)
+}
