@@ -39,9 +39,6 @@ func Main() { driver.Main() }
 // CheckSandbox builds a sandbox around the folder dir, and leaves it with no server started.
 func CheckSandbox(dir string) error { return driver.CheckSandbox(dir) }
 
-// ProbeSandbox is CheckSandbox.
-func ProbeSandbox(dir string) error { return CheckSandbox(dir) }
-
 // DescribeReset says how the server is reset, and why not in a faster way.
 func DescribeReset(ready *schemas.Ready) string { return driver.DescribeReset(ready) }
 

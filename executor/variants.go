@@ -17,11 +17,6 @@ func (s *Server) RunVariants(inputs []schemas.Input, budget time.Duration, take 
 	return runVariants(s, schemas.Run{}, inputs, budget, take)
 }
 
-// Probe is RunVariants.
-func (s *Server) Probe(inputs []schemas.Input, budget time.Duration, take func(*schemas.Execution, int) error) error {
-	return s.RunVariants(inputs, budget, take)
-}
-
 // runVariants hands take each variant's execution, with snapshots and with the fields of run. It begins none once
 // the time is used up, or after some that crash or hang: fuzzing will find those again, and triage them.
 func runVariants(runner triage.Runner, run schemas.Run, inputs []schemas.Input, budget time.Duration, take func(*schemas.Execution, int) error) error {
