@@ -14,7 +14,7 @@
 // each such read goes through all of it, until a session has ended well.
 //
 // If the folder is the user's own, can be written and has room, a reader uses the private archive where it is, so that
-// what it adds stays (reader_archive.go), and writes the findings that a killed session missed.
+// what it adds stays, and writes the findings that a killed session missed.
 //
 // # Running a campaign's server again
 //

@@ -29,5 +29,5 @@
 //
 // Three kinds of event need more. One that state IDs depend on must be schemas.Kind.Ordered, and be written with
 // bus.Log.PublishAfter. One that counts only in the session that it was meant for belongs in schemas.Outdated. One
-// that is work for a pool of services needs a queue: see queueKinds in bus/consumers.go.
+// that is work for a pool of services needs a queue: see queueKinds in bus/queue.go.
 package log

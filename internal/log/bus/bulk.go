@@ -247,10 +247,10 @@ func (r *bodyReader) fetch(ctx context.Context, from uint64) error {
 		return err
 	}
 	defer func() { _ = inbox.Unsubscribe() }() // It fails only with the connection.
-	request := fmt.Appendf(nil, `{"seq":%d,"next_by_subj":%q,"batch":%d,"max_bytes":%d}`,
+	batch := fmt.Appendf(nil, `{"seq":%d,"next_by_subj":%q,"batch":%d,"max_bytes":%d}`,
 		from, schemas.BulkSubject(r.log.campaign), r.batch, prefetchBytes)
 	r.log.pulling.Lock()
-	err = conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+bulkName(r.log.campaign), inbox.Subject, request)
+	err = conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+bulkName(r.log.campaign), inbox.Subject, batch)
 	r.log.pulling.Unlock()
 	for r.ahead = map[uint64][]byte{}; err == nil; {
 		var msg *nats.Msg

@@ -108,7 +108,7 @@ func (c *cursor) attach(ctx context.Context) error {
 func (c *cursor) close() {
 	_ = c.inbox.Unsubscribe()
 	conn := c.log.js.Conn()
-	_ = conn.PublishRequest(jetstream.DefaultAPIPrefix+"CONSUMER.DELETE."+streamName(c.log.campaign)+"."+c.consumer, conn.NewInbox(), nil)
+	_ = conn.PublishRequest(c.log.consumerAPI("DELETE", c.consumer), conn.NewInbox(), nil)
 }
 
 // advance waits for the next message.
@@ -242,10 +242,9 @@ func (c *cursor) endRequest(header nats.Header) error {
 }
 
 func (c *cursor) pull() error {
-	subject := jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + streamName(c.log.campaign) + "." + c.consumer
-	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, prefetchMessages, prefetchBytes, c.expiry())
+	next := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, prefetchMessages, prefetchBytes, c.expiry())
 	c.credit = prefetchBytes
 	c.log.pulling.Lock()
 	defer c.log.pulling.Unlock()
-	return c.log.js.Conn().PublishRequest(subject, c.inbox.Subject, request)
+	return c.log.js.Conn().PublishRequest(c.log.consumerAPI("MSG.NEXT", c.consumer), c.inbox.Subject, next)
 }

@@ -78,6 +78,15 @@ func (l *link) retry(ctx context.Context, do func(context.Context) error) error 
 	}
 }
 
+// request is retry for a request that has a result.
+func request[T any](ctx context.Context, l *link, get func(context.Context) (T, error)) (result T, err error) {
+	err = l.retry(ctx, func(ctx context.Context) (err error) {
+		result, err = get(ctx)
+		return err
+	})
+	return result, err
+}
+
 func (l *link) attempt(ctx context.Context, timeout time.Duration, do func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -152,12 +161,8 @@ func (l *link) Trouble() error {
 	return nil
 }
 
-func (l *link) lookUp(ctx context.Context, name string) (stream jetstream.Stream, err error) {
-	err = l.retry(ctx, func(ctx context.Context) error {
-		stream, err = l.js.Stream(ctx, name)
-		return err
-	})
-	return stream, err
+func (l *link) lookUp(ctx context.Context, name string) (jetstream.Stream, error) {
+	return request(ctx, l, func(ctx context.Context) (jetstream.Stream, error) { return l.js.Stream(ctx, name) })
 }
 
 // message asks a stream's leader for the message at a sequence or, given a
@@ -179,11 +184,8 @@ func (l *link) last(ctx context.Context, stream jetstream.Stream, subject string
 }
 
 // found retries get, and returns nil without an error for a message that does not exist.
-func (l *link) found(ctx context.Context, get func(context.Context) (*jetstream.RawStreamMsg, error)) (msg *jetstream.RawStreamMsg, err error) {
-	err = l.retry(ctx, func(ctx context.Context) error {
-		msg, err = get(ctx)
-		return err
-	})
+func (l *link) found(ctx context.Context, get func(context.Context) (*jetstream.RawStreamMsg, error)) (*jetstream.RawStreamMsg, error) {
+	msg, err := request(ctx, l, get)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil, nil
 	}

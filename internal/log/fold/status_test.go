@@ -8,7 +8,7 @@ import (
 )
 
 func TestCampaignStallsWhenDiscoveriesStop(t *testing.T) {
-	tally := New()
+	folded := New()
 	found := func(signature string) schemas.Event {
 		return &schemas.Finding{Outcome: schemas.OutcomeCrash, Signature: signature}
 	}
@@ -28,15 +28,15 @@ func TestCampaignStallsWhenDiscoveriesStop(t *testing.T) {
 		{9000, &schemas.Campaign{Inference: 1}, 0, false},
 		{9601, &schemas.JobDone{}, 601, true},
 	} {
-		tally.Apply(schemas.Record{Position: tally.Position() + 1, Time: time.Unix(c.second, 0), Event: c.event})
-		if got := tally.Status(true, nil); got.SinceDiscovery != c.since || got.Stalled != c.stalled {
+		folded.Apply(schemas.Record{Position: folded.Position() + 1, Time: time.Unix(c.second, 0), Event: c.event})
+		if got := folded.Status(true, nil); got.SinceDiscovery != c.since || got.Stalled != c.stalled {
 			t.Errorf("at %d s: %v s since a discovery, and stalled is %v", c.second, got.SinceDiscovery, got.Stalled)
 		}
 	}
 }
 
 func TestOnlyARevisionMakesACampaignRemap(t *testing.T) {
-	tally, seed := New(), schemas.Input{[]byte("USER a\r\n")}
+	folded, seed := New(), schemas.Input{[]byte("USER a\r\n")}
 	ran := func(job schemas.JobID, inference schemas.InferenceID, task schemas.Task) []schemas.Event {
 		run := schemas.Run{
 			ID: schemas.ExecutionID{Job: job}, Inference: inference, Task: task, Reason: schemas.ReasonRequested,
@@ -61,9 +61,9 @@ func TestOnlyARevisionMakesACampaignRemap(t *testing.T) {
 		{[]schemas.Event{&schemas.Campaign{Inference: 3}}, 0, false},
 	} {
 		for _, event := range c.events {
-			tally.Apply(schemas.Record{Position: tally.Position() + 1, Event: event})
+			folded.Apply(schemas.Record{Position: folded.Position() + 1, Event: event})
 		}
-		if got := tally.Status(true, nil); got.States != c.states || got.Remapping != c.remapping {
+		if got := folded.Status(true, nil); got.States != c.states || got.Remapping != c.remapping {
 			t.Errorf("after step %d there are %d states, and remapping is %v", i, got.States, got.Remapping)
 		}
 	}
