@@ -15,13 +15,13 @@ const maxSearched = 1000
 // OpenServer starts a server in a sandbox that hides the campaign folders near it and near the given files,
 // such as the inputs that it is about to be sent. Those folders hold secrets and the results of other runs.
 func OpenServer(ctx context.Context, options executor.Options, files ...string) (*executor.Server, error) {
-	options.Hidden = slices.Concat(options.Hidden, Near(options.Dir, files...))
+	options.Hidden = slices.Concat(options.Hidden, near(options.Dir, files...))
 	return executor.Open(ctx, options)
 }
 
-// Near lists the campaign folders that lie below dir, hold one of the files or lie beside one that does,
+// near lists the campaign folders that lie below dir, hold one of the files or lie beside one that does,
 // unless they hold dir too. A server in dir has no business seeing them.
-func Near(dir string, files ...string) (found []string) {
+func near(dir string, files ...string) (found []string) {
 	dir, _ = filepath.Abs(dir)
 	for _, file := range files {
 		if path := holding(file); path != "" {

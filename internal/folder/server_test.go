@@ -22,10 +22,10 @@ func TestNearFindsOnlyCampaigns(t *testing.T) {
 		t.Fatal(err)
 	}
 	input := filepath.Join(outside, queueName, "id:000000")
-	if got := Near(work, input); !slices.Equal(got, []string{outside, beside, inside}) {
+	if got := near(work, input); !slices.Equal(got, []string{outside, beside, inside}) {
 		t.Errorf("found %q", got)
 	}
-	if got := Near(filepath.Dir(input), input); slices.Contains(got, outside) {
+	if got := near(filepath.Dir(input), input); slices.Contains(got, outside) {
 		t.Errorf("found %q, which holds the working folder", got)
 	}
 }
