@@ -33,9 +33,7 @@ const (
 	codeUnknownDatabase = 81
 	codeDatabaseExists  = 82
 	codeReadOnly        = 164
-	codeUnknownUser     = 192
-	codeWrongPassword   = 193
-	codeNeedsPassword   = 194
+	codeUnknownUser     = 192 // The two after it are for a wrong and a missing password.
 	codeWrongClient     = 195
 	codeAccessDenied    = 497
 	codeLoginFailed     = 516

@@ -69,16 +69,20 @@ func copyWord(d *draft) bool {
 	return start < end && from < to && d.setBytes(from, to, other[start:end])
 }
 
+// asLine splits a text message at the end of its first line. It reports false for a binary one.
+func asLine(message []byte) (line, rest []byte, isText bool) {
+	end := 0
+	for end < len(message) && (isPrinted(message[end]) || message[end] == ' ') {
+		end++
+	}
+	return message[:end], message[end:], end > 0 && (end == len(message) || message[end] == '\r' || message[end] == '\n')
+}
+
 // argumentOf returns the bounds of what follows the first word in the first line, with the space before it.
 func argumentOf(message []byte) (from, to int, isText bool) {
-	for to < len(message) && (isPrinted(message[to]) || message[to] == ' ') {
-		to++
-	}
-	from = bytes.IndexByte(message[:to], ' ')
-	if from < 0 {
-		from = to
-	}
-	return from, to, from > 0 && (to == len(message) || message[to] == '\r' || message[to] == '\n')
+	line, _, isText := asLine(message)
+	command, _, _ := bytes.Cut(line, []byte(" "))
+	return len(command), len(line), isText && len(command) > 0
 }
 
 // replaceArgument gives a command another's argument, or a token, or none.

@@ -173,15 +173,6 @@ func (v variantMaker) letters(count int, first byte) []byte {
 	return word
 }
 
-// asLine splits a text message at the end of its first line. It reports false for a binary one.
-func asLine(message []byte) (line, rest []byte, ok bool) {
-	end := bytes.IndexFunc(message, func(r rune) bool { return r < ' ' || r > '~' })
-	if end < 0 {
-		return message, nil, len(message) > 0
-	}
-	return message[:end], message[end:], end > 0 && (message[end] == '\r' || message[end] == '\n')
-}
-
 // nonsense returns what is framed like a message, but is none.
 func (v variantMaker) nonsense(like []byte) []byte {
 	if _, rest, ok := asLine(like); ok {
@@ -210,11 +201,8 @@ func (v variantMaker) otherArgument(message []byte) []byte {
 	}
 	verb, argument, _ := bytes.Cut(line, []byte(" "))
 	other := v.letters(3+v.IntN(22), 'a')
-	if len(argument) > 0 && argument[0] >= '0' && argument[0] <= '9' {
+	if len(argument) > 0 && isDigit(argument[0]) {
 		other = strconv.AppendInt(nil, int64(17+v.IntN(230)), 10)
 	}
 	return slices.Concat(verb, []byte(" "), other, rest)
 }
-
-// Probes is Variants.
-func Probes(inputs []schemas.Input) []schemas.Input { return Variants(inputs) }

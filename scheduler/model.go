@@ -81,14 +81,14 @@ func (m *Model) Backlog() int { return m.jobs.backlog() }
 func (m *Model) SeedsDone() bool {
 	return m.inference != 0 && !slices.ContainsFunc(m.imports.items, func(w *waiting) bool {
 		_, isSeed := m.seedNames[w.key]
-		return isSeed && (w.job == 0 || !m.jobs.settled(w.job))
+		return isSeed && (w.Job == 0 || !m.jobs.settled(w.Job))
 	})
 }
 
 // Remapping reports whether some entries have yet to be run for their states.
 func (m *Model) Remapping() bool {
 	return slices.ContainsFunc(m.imports.items, func(w *waiting) bool {
-		return m.corpus.byContent[w.key] != nil && (w.job == 0 || !m.jobs.settled(w.job))
+		return m.corpus.byContent[w.key] != nil && (w.Job == 0 || !m.jobs.settled(w.Job))
 	})
 }
 
@@ -147,7 +147,7 @@ func (m *Model) addSeed(seed schemas.Seed) {
 		m.seedNames[key] = seed.Name
 		m.seeds = append(m.seeds, seed.Input)
 		m.imports.take(key)
-		m.imports.add(&waiting{key: key, input: seed.Input})
+		m.imports.add(&waiting{key: key, Input: seed.Input})
 	}
 }
 
@@ -165,11 +165,11 @@ func (m *Model) remap(inference schemas.InferenceID) {
 	m.jobs.abandon()
 	m.corpus.unplace()
 	for _, seed := range m.seeds {
-		m.imports.add(&waiting{key: keyOf(seed), input: seed})
+		m.imports.add(&waiting{key: keyOf(seed), Input: seed})
 	}
 	for _, entry := range m.corpus.entries {
 		if _, isSeed := m.seedNames[entry.key]; !isSeed {
-			m.imports.add(&waiting{key: entry.key, input: entry.Input})
+			m.imports.add(&waiting{key: entry.key, Input: entry.Input})
 		}
 	}
 }
@@ -226,7 +226,7 @@ func (m *Model) judge(sequence *schemas.StateSequence, now time.Time) *Entry {
 		return nil
 	case run.Task == schemas.TaskConfirm:
 		first := m.candidates.take(keyOf(run.Input))
-		if !usable || first == nil || !slices.Equal(first.sequence.States, sequence.States) {
+		if !usable || first == nil || !slices.Equal(first.Sequence.States, sequence.States) {
 			return nil
 		}
 		return m.keepConfirmed(first, sequence, now)
@@ -252,7 +252,7 @@ func (m *Model) keepLate(run *schemas.Run, now time.Time) {
 	key := keyOf(run.Input)
 	if _, isSeed := m.seedNames[key]; !isSeed && m.corpus.byContent[key] == nil {
 		m.corpus.add(key, run, KeptCoverage, now)
-		m.imports.add(&waiting{key: key, input: run.Input})
+		m.imports.add(&waiting{key: key, Input: run.Input})
 	}
 }
 
@@ -280,23 +280,23 @@ func (m *Model) nominate(sequence *schemas.StateSequence) {
 	size := sequence.Run.Input.Size()
 	key := keyOf(sequence.Run.Input)
 	for _, other := range m.candidates.items {
-		size += other.input.Size()
-		novel = slices.DeleteFunc(novel, func(a arc) bool { return a.within(other.sequence.States) })
+		size += other.Input.Size()
+		novel = slices.DeleteFunc(novel, func(a arc) bool { return a.within(other.Sequence.States) })
 		if len(novel) == 0 || other.key == key {
 			return
 		}
 	}
 	if size <= maxCandidateBytes && m.corpus.byContent[key] == nil {
-		m.candidates.add(&waiting{key: key, input: sequence.Run.Input, sequence: sequence})
+		m.candidates.add(&waiting{key: key, Input: sequence.Run.Input, Sequence: sequence})
 	}
 }
 
 func (m *Model) keepConfirmed(first *waiting, second *schemas.StateSequence, now time.Time) *Entry {
 	switch {
 	case m.machine.lastUnknownState(second.States) >= 0:
-		return m.keepMutant(first.key, &first.sequence.Run, second, KeptState, now)
+		return m.keepMutant(first.key, &first.Sequence.Run, second, KeptState, now)
 	case len(m.machine.unknownArcs(second.States)) > 0:
-		return m.keepMutant(first.key, &first.sequence.Run, second, KeptTransition, now)
+		return m.keepMutant(first.key, &first.Sequence.Run, second, KeptTransition, now)
 	default:
 		return nil
 	}

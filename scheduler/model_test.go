@@ -198,7 +198,7 @@ func TestBookkeepingIsBounded(t *testing.T) {
 		mostCandidates = max(mostCandidates, len(r.model.candidates.items))
 	}
 	equal(t, "most candidates", mostCandidates, maxCandidates)
-	if oldest := r.model.candidates.items[0].sequence.Run.ID.Job; oldest < 3*rememberedJobs {
+	if oldest := r.model.candidates.items[0].Sequence.Run.ID.Job; oldest < 3*rememberedJobs {
 		t.Errorf("a candidate of job %d still waits", oldest)
 	}
 	if n := len(r.model.jobs.accounts); n > 2*rememberedJobs+1 {

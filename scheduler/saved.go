@@ -15,7 +15,8 @@ import (
 // A checkpoint of another version is made again from the log.
 const SavedVersion = 5
 
-// saved is a Scheduler with indexes in place of its pointers.
+// saved is a Scheduler with indexes in place of its pointers. It is stored with gob, which goes by the
+// names of fields: here, and in the other types of this package that have exported ones.
 type saved struct {
 	Model savedModel
 

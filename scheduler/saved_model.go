@@ -21,7 +21,7 @@ type savedModel struct {
 	LastJob                schemas.JobID
 	Accounts               map[schemas.JobID]*account
 	Excused                int
-	Imports, Candidates    []savedWaiting
+	Imports, Candidates    []*waiting
 }
 
 type savedEntry struct {
@@ -35,19 +35,12 @@ type savedChampion struct {
 	Cost  float64
 }
 
-type savedWaiting struct {
-	Input    schemas.Input
-	Job      schemas.JobID
-	Alone    bool
-	Sequence *schemas.StateSequence
-}
-
 func (m *Model) save() savedModel {
 	c := &m.corpus
 	out := savedModel{
 		Inference: m.inference, Champions: map[feature]savedChampion{}, Current: c.current, Cycles: c.cycles, Due: c.due, Favoured: c.favoured,
 		States: m.States(), Transitions: m.Transitions(), Coverage: m.coverage.Hits(), SeedCoverage: m.seedCoverage.Hits(),
-		LastJob: m.jobs.last, Accounts: m.jobs.accounts, Excused: m.jobs.excused, Imports: m.imports.save(), Candidates: m.candidates.save(),
+		LastJob: m.jobs.last, Accounts: m.jobs.accounts, Excused: m.jobs.excused, Imports: m.imports.items, Candidates: m.candidates.items,
 	}
 	for _, seed := range m.seeds {
 		out.Seeds = append(out.Seeds, schemas.Seed{Name: m.seedNames[keyOf(seed)], Input: seed})
@@ -98,23 +91,12 @@ func (m *Model) restore(in savedModel) error {
 	for _, a := range in.Accounts {
 		m.jobs.owed += a.Owed
 	}
-	m.imports.restore(in.Imports)
-	m.candidates.restore(in.Candidates)
-	if slices.ContainsFunc(in.Candidates, func(w savedWaiting) bool { return w.Sequence == nil }) {
+	m.imports.items, m.candidates.items = in.Imports, in.Candidates
+	for _, w := range slices.Concat(in.Imports, in.Candidates) {
+		w.key = keyOf(w.Input)
+	}
+	if slices.ContainsFunc(in.Candidates, func(w *waiting) bool { return w.Sequence == nil }) {
 		return errEntry
 	}
 	return nil
-}
-
-func (l *waitlist) save() (out []savedWaiting) {
-	for _, w := range l.items {
-		out = append(out, savedWaiting{w.input, w.job, w.alone, w.sequence})
-	}
-	return out
-}
-
-func (l *waitlist) restore(in []savedWaiting) {
-	for _, w := range in {
-		l.add(&waiting{key: keyOf(w.Input), input: w.Input, job: w.Job, alone: w.Alone, sequence: w.Sequence})
-	}
 }

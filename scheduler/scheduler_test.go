@@ -169,10 +169,10 @@ func TestEntryThatCrashesAfterARebuildIsNoParent(t *testing.T) {
 func TestBatchesAreBoundedInBytes(t *testing.T) {
 	var list waitlist
 	for _, size := range []int{2 * maxBatchBytes, maxBatchBytes / 2, maxBatchBytes / 2, 1} {
-		list.add(&waiting{input: schemas.Input{make([]byte, size)}})
+		list.add(&waiting{Input: schemas.Input{make([]byte, size)}})
 	}
 	equal(t, "batch with a large input", len(list.batch()), 1)
-	list.items[0].job = 1
+	list.items[0].Job = 1
 	equal(t, "next batch", len(list.batch()), 2)
 }
 

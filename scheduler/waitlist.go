@@ -18,13 +18,13 @@ type waitlist struct{ items []*waiting }
 
 type waiting struct {
 	key   contentKey
-	input schemas.Input
-	// job is the one that runs the input, or 0 if none does yet.
-	job schemas.JobID
-	// alone says that it was in a job that was set aside, and needs one of its own.
-	alone bool
-	// sequence is what a candidate has to repeat.
-	sequence *schemas.StateSequence
+	Input schemas.Input
+	// Job is the one that runs the input, or 0 if none does yet.
+	Job schemas.JobID
+	// Alone says that it was in a job that was set aside, and needs one of its own.
+	Alone bool
+	// Sequence is what a candidate has to repeat.
+	Sequence *schemas.StateSequence
 }
 
 func (l *waitlist) add(item *waiting) { l.items = append(l.items, item) }
@@ -49,15 +49,15 @@ func (l *waitlist) batch() []schemas.Input {
 	var inputs []schemas.Input
 	size := 0
 	for _, item := range l.items {
-		if item.job != 0 {
+		if item.Job != 0 {
 			continue
 		}
-		size += item.input.Size()
-		if len(inputs) == maxBatchInputs || len(inputs) > 0 && (size > maxBatchBytes || item.alone) {
+		size += item.Input.Size()
+		if len(inputs) == maxBatchInputs || len(inputs) > 0 && (size > maxBatchBytes || item.Alone) {
 			break
 		}
-		inputs = append(inputs, item.input)
-		if item.alone {
+		inputs = append(inputs, item.Input)
+		if item.Alone {
 			break
 		}
 	}
@@ -67,7 +67,7 @@ func (l *waitlist) batch() []schemas.Input {
 func (l *waitlist) assign(job *schemas.Job) {
 	for _, in := range job.Inputs {
 		if i := l.index(keyOf(in)); i >= 0 {
-			l.items[i].job = job.ID
+			l.items[i].Job = job.ID
 		}
 	}
 }
@@ -75,8 +75,8 @@ func (l *waitlist) assign(job *schemas.Job) {
 // separate gives each item of a job another try by itself.
 func (l *waitlist) separate(job schemas.JobID) {
 	for _, item := range l.items {
-		if item.job == job {
-			item.job, item.alone = 0, true
+		if item.Job == job {
+			item.Job, item.Alone = 0, true
 		}
 	}
 }
@@ -84,13 +84,13 @@ func (l *waitlist) separate(job schemas.JobID) {
 // release lets another job run the items whose job is over.
 func (l *waitlist) release(over func(schemas.JobID) bool) {
 	for _, item := range l.items {
-		if over(item.job) {
-			item.job = 0
+		if over(item.Job) {
+			item.Job = 0
 		}
 	}
 }
 
 // drop removes the items whose job is over.
 func (l *waitlist) drop(over func(schemas.JobID) bool) {
-	l.items = slices.DeleteFunc(l.items, func(w *waiting) bool { return w.job != 0 && over(w.job) })
+	l.items = slices.DeleteFunc(l.items, func(w *waiting) bool { return w.Job != 0 && over(w.Job) })
 }

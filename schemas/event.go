@@ -65,62 +65,29 @@ func newEvent(kind Kind) Event {
 // An Event is a pointer to one of the event types. It is not changed once published.
 type Event interface{ Kind() Kind }
 
-// Kind implements Event.
-func (*Campaign) Kind() Kind { return KindCampaign }
+//revive:disable:exported The methods implement Event.
 
-// Kind implements Event.
-func (*Ready) Kind() Kind { return KindReady }
-
-// Kind implements Event.
-func (*Symbols) Kind() Kind { return KindSymbols }
-
-// Kind implements Event.
-func (*Job) Kind() Kind { return KindJob }
-
-// Kind implements Event.
-func (*JobDone) Kind() Kind { return KindJobDone }
-
-// Kind implements Event.
-func (*Execution) Kind() Kind { return KindExecution }
-
-// Kind implements Event.
-func (*Finding) Kind() Kind { return KindFinding }
-
-// Kind implements Event.
-func (*Calibration) Kind() Kind { return KindCalibration }
-
-// Kind implements Event.
-func (*StateAdded) Kind() Kind { return KindStateAdded }
-
-// Kind implements Event.
+func (*Campaign) Kind() Kind       { return KindCampaign }
+func (*Ready) Kind() Kind          { return KindReady }
+func (*Symbols) Kind() Kind        { return KindSymbols }
+func (*Job) Kind() Kind            { return KindJob }
+func (*JobDone) Kind() Kind        { return KindJobDone }
+func (*Execution) Kind() Kind      { return KindExecution }
+func (*Finding) Kind() Kind        { return KindFinding }
+func (*Calibration) Kind() Kind    { return KindCalibration }
+func (*StateAdded) Kind() Kind     { return KindStateAdded }
 func (*EpsilonChanged) Kind() Kind { return KindEpsilonChanged }
+func (*StateSequence) Kind() Kind  { return KindStateSequence }
+func (*Sampling) Kind() Kind       { return KindSampling }
+func (*Evicted) Kind() Kind        { return KindEvicted }
+func (*SetAside) Kind() Kind       { return KindSetAside }
+func (*Paths) Kind() Kind          { return KindPaths }
+func (*Replay) Kind() Kind         { return KindReplay }
+func (*Lease) Kind() Kind          { return KindLease }
+func (*Stopped) Kind() Kind        { return KindStopped }
+func (*Covered) Kind() Kind        { return KindCovered }
 
-// Kind implements Event.
-func (*StateSequence) Kind() Kind { return KindStateSequence }
-
-// Kind implements Event.
-func (*Sampling) Kind() Kind { return KindSampling }
-
-// Kind implements Event.
-func (*Evicted) Kind() Kind { return KindEvicted }
-
-// Kind implements Event.
-func (*SetAside) Kind() Kind { return KindSetAside }
-
-// Kind implements Event.
-func (*Paths) Kind() Kind { return KindPaths }
-
-// Kind implements Event.
-func (*Replay) Kind() Kind { return KindReplay }
-
-// Kind implements Event.
-func (*Lease) Kind() Kind { return KindLease }
-
-// Kind implements Event.
-func (*Stopped) Kind() Kind { return KindStopped }
-
-// Kind implements Event.
-func (*Covered) Kind() Kind { return KindCovered }
+//revive:enable:exported
 
 // A Position is an event's place in the log. Positions start at 1 and rise, with gaps where a large event has its chunks.
 type Position uint64

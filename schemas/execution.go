@@ -41,8 +41,6 @@ const (
 	// ReasonVariant marks a variant of the seeds (see mutator.Variants), which is run only to learn
 	// what holds state. Logs and SQL spell it "probe".
 	ReasonVariant Reason = "probe"
-	// ReasonProbe is ReasonVariant.
-	ReasonProbe = ReasonVariant
 	// ReasonMinimised marks the smaller input of a finding, which is run for its states.
 	ReasonMinimised Reason = "minimised"
 )

@@ -1,7 +1,5 @@
 package schemas
 
-import "cmp"
-
 // The methods of inference, which differ in what they hash.
 const (
 	// MethodPaper hashes all long-lived memory.
@@ -9,9 +7,6 @@ const (
 	// MethodLearned hashes the places that it has learned to hold state.
 	MethodLearned = "learned"
 )
-
-// MethodOf returns the method that an event's field stands for.
-func MethodOf(field string) string { return cmp.Or(field, MethodPaper) }
 
 // Learned is all that MethodLearned needs, besides a trace, to compute its digests.
 type Learned struct {

@@ -20,55 +20,43 @@ const (
 // Extensions are refused. No event has one, and where the library expects a map it
 // reads on inside an extension, so lengths could hide there from this check.
 func checkShape(data []byte) error {
-	s := shape{rest: data}
+	s := scanner{data: data}
 	if err := s.skipValue(0); err != nil {
 		return err
 	}
-	if len(s.rest) > 0 {
-		return fmt.Errorf("%w: %d bytes follow its end", ErrDamaged, len(s.rest))
+	if s.at < len(data) {
+		return fmt.Errorf("%w: %d bytes follow its end", ErrDamaged, len(data)-s.at)
 	}
 	return nil
 }
 
-type shape struct {
-	rest     []byte
-	elements uint64
-}
-
-func (s *shape) skipValue(depth int) error {
+func (s *scanner) skipValue(depth int) error {
 	if depth > maxDepth {
 		return fmt.Errorf("%w: it nests more than %d deep", ErrDamaged, maxDepth)
 	}
-	head, err := s.take(1)
-	if err != nil {
-		return err
-	}
-	code := head[0]
+	code := s.code()
 	width, length, known := header(code)
-	if !known {
-		return fmt.Errorf("%w: it holds the msgpack code %#x", ErrDamaged, code)
-	}
-	digits, err := s.take(width)
-	if err != nil {
-		return err
-	}
-	for _, digit := range digits {
-		length = length<<8 | uint64(digit)
-	}
+	length += s.number(width)
 	switch {
+	case !known:
+		return fmt.Errorf("%w: it holds the msgpack code %#x", ErrDamaged, code)
+	case s.failed:
 	case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
 		s.elements += length
 		return s.skipValues(length, depth+1)
 	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
 		return s.skipValues(2*length, depth+1)
 	}
-	_, err = s.take(length)
-	return err
+	s.take(length)
+	if s.failed {
+		return fmt.Errorf("%w: it is cut short", ErrDamaged)
+	}
+	return nil
 }
 
-func (s *shape) skipValues(n uint64, depth int) error {
-	if n > uint64(len(s.rest)) {
-		return fmt.Errorf("%w: it announces %d values in %d bytes", ErrDamaged, n, len(s.rest))
+func (s *scanner) skipValues(n uint64, depth int) error {
+	if rest := len(s.data) - s.at; n > uint64(rest) {
+		return fmt.Errorf("%w: it announces %d values in %d bytes", ErrDamaged, n, rest)
 	}
 	if s.elements > maxElements {
 		return fmt.Errorf("%w: its lists have more than %d elements", ErrTooLarge, maxElements)
@@ -81,18 +69,9 @@ func (s *shape) skipValues(n uint64, depth int) error {
 	return nil
 }
 
-func (s *shape) take(n uint64) ([]byte, error) {
-	if n > uint64(len(s.rest)) {
-		return nil, fmt.Errorf("%w: it is cut short", ErrDamaged)
-	}
-	taken := s.rest[:n]
-	s.rest = s.rest[n:]
-	return taken, nil
-}
-
 // header gives either the width of the length field that follows a code, or the
 // length that the code implies.
-func header(code byte) (width, length uint64, known bool) {
+func header(code byte) (width int, length uint64, known bool) {
 	switch {
 	case msgpcode.IsFixedNum(code):
 		return 0, 0, true
