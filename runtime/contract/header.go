@@ -37,25 +37,15 @@ type constant struct {
 func declarations() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "#define SWK_MARKER %q\n#define SWK_UPLOAD %q\n", Marker, Upload)
-	for _, c := range slices.Concat(ruleConstants(), loopConstants(), comparedConstants(), snapshotConstants(), sharedConstants()) {
-		fmt.Fprintf(&out, "#define SWK_%s %d\n", c.name, c.value)
-	}
-	for bit, call := range Calls() {
-		fmt.Fprintf(&out, "#define SWK_CALL_%s %d\n", strings.ToUpper(strings.ReplaceAll(call, " ", "_")), 1<<bit)
-	}
-	declare(&out, reflect.TypeFor[Shared](), map[reflect.Type]bool{})
-	writeRules(&out)
-	return out.String()
-}
-
-func sharedConstants() []constant {
-	return []constant{
+	for _, c := range slices.Concat(ruleConstants(), loopConstants(), snapshotConstants(), []constant{
 		{"REVISION", revision}, {"DESCRIPTOR", Descriptor}, {"REPORT_DESCRIPTOR", ReportDescriptor},
 		{"WATCH_DESCRIPTOR", WatchDescriptor}, {"LAST_DESCRIPTOR", LastDescriptor}, {"ORDER_SIGNAL", OrderSignal}, {"FIRST_PID", FirstPID},
 		{"MAX_REGION", MaxRegion}, {"MAX_LIVING", MaxLiving}, {"REFUSED", Refused}, {"MAX_TASKS", MaxTasks}, {"MAX_PIDS", MaxPIDs}, {"MAX_MODULES", MaxModules},
 		{"MAX_FRAMES", MaxFrames}, {"MAX_FREED", MaxFreed}, {"MAX_BUFFERS", MaxBuffers},
 		{"MAX_PLACES", MaxPlaces}, {"MAX_REGISTERS", MaxRegisters}, {"MAX_OPENED", MaxOpened}, {"MAX_STEPS", MaxSteps},
 		{"MAX_OWNERS", MaxOwners}, {"MAX_ALIASES", MaxAliases}, {"MAX_MISSES", MaxMisses},
+		{"MAX_COMPARISONS", MaxComparisons}, {"MAX_OPERAND", MaxOperand},
+		{"COMPARED_INTEGER", ComparedInteger}, {"COMPARED_CONSTANT", ComparedConstant}, {"COMPARED_SEARCH", ComparedSearch},
 		{"HANDOVER_MARK", HandoverMark},
 		{"MIN_STACK_OBJECT", schemas.MinStackObject},
 		{"FEATURE_RANDOM", FeatureRandom}, {"FEATURE_CLOCK", FeatureClock}, {"FEATURE_PID", FeaturePID},
@@ -72,7 +62,15 @@ func sharedConstants() []constant {
 		{"MOMENT_SEND", uint64(schemas.MomentSend)}, {"MOMENT_WAIT", uint64(schemas.MomentWait)},
 		{"STORAGE_GLOBAL", uint64(schemas.StorageGlobal)}, {"STORAGE_THREAD_LOCAL", uint64(schemas.StorageThreadLocal)},
 		{"STORAGE_HEAP", uint64(schemas.StorageHeap)}, {"STORAGE_STACK", uint64(schemas.StorageStack)},
+	}) {
+		fmt.Fprintf(&out, "#define SWK_%s %d\n", c.name, c.value)
 	}
+	for bit, call := range Calls() {
+		fmt.Fprintf(&out, "#define SWK_CALL_%s %d\n", strings.ToUpper(strings.ReplaceAll(call, " ", "_")), 1<<bit)
+	}
+	declare(&out, reflect.TypeFor[Shared](), map[reflect.Type]bool{})
+	writeRules(&out)
+	return out.String()
 }
 
 // declare writes what t needs and returns its name in C.

@@ -42,6 +42,7 @@ func (f Facts) When(condition bool) Facts {
 	return 0
 }
 
+// The facts, in groups by who finds them.
 const (
 	// Observations of one thread.
 

@@ -120,8 +120,6 @@ func isFree(a Address) bool {
 	return syscall.Bind(fd, at) == nil
 }
 
-func (s *server) listensAt(wanted Address) bool { return s.isAmong(wanted, s.listening(os.Getpid())) }
-
 // isAmong goes by path or port alone. Any port will do for the zero Address.
 func (s *server) isAmong(wanted Address, sockets []Address) bool {
 	return slices.ContainsFunc(sockets, func(a Address) bool {

@@ -29,7 +29,7 @@ type Agent struct {
 // Start starts an agent, which enters the sandbox. The running program must
 // call Main first thing.
 func Start(config Config) (*Agent, error) {
-	a := &Agent{process: &exec.Cmd{
+	a := &Agent{sandbox: config.Sandbox, process: &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{processName}, Stderr: os.Stderr,
 		Env:         ownEnvironment(),
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
@@ -42,6 +42,7 @@ func Start(config Config) (*Agent, error) {
 		a.process.SysProcAttr, explain = sandbox.Attr(), sandbox.Explain
 	}
 	if err := a.spawn(); err != nil {
+		closeAll(a.pipes)
 		return nil, explain(err)
 	}
 	if err := a.enter(&config); err != nil {
@@ -61,30 +62,24 @@ func ownEnvironment() []string {
 	return env
 }
 
+// spawn starts the process with its three pipes. They block, since a round trip through Go's poller costs a thread switch more.
 func (a *Agent) spawn() error {
-	err := func() error {
-		for fd := requestFD; fd <= lifelineFD; fd++ {
-			// Blocking pipes: a round trip through Go's poller costs a thread switch more.
-			var ends [2]int
-			if err := syscall.Pipe2(ends[:], syscall.O_CLOEXEC); err != nil {
-				return err
-			}
-			theirs, ours := os.NewFile(uintptr(ends[0]), "agent"), os.NewFile(uintptr(ends[1]), "agent")
-			if fd == responseFD {
-				theirs, ours = ours, theirs
-			}
-			a.process.ExtraFiles, a.pipes = append(a.process.ExtraFiles, theirs), append(a.pipes, ours)
+	defer func() { closeAll(a.process.ExtraFiles) }()
+	for fd := requestFD; fd <= lifelineFD; fd++ {
+		var ends [2]int
+		if err := syscall.Pipe2(ends[:], syscall.O_CLOEXEC); err != nil {
+			return err
 		}
-		return a.process.Start()
-	}()
-	closeAll(a.process.ExtraFiles)
-	if err != nil {
-		closeAll(a.pipes)
-		return err
+		theirs, ours := os.NewFile(uintptr(ends[0]), "agent"), os.NewFile(uintptr(ends[1]), "agent")
+		if fd == responseFD {
+			theirs, ours = ours, theirs
+		}
+		a.process.ExtraFiles = append(a.process.ExtraFiles, theirs)
+		a.pipes = append(a.pipes, ours)
 	}
 	a.requests = gob.NewEncoder(a.pipes[0])
 	a.responses = gob.NewDecoder(bufio.NewReaderSize(a.pipes[responseFD-requestFD], 64<<10))
-	return nil
+	return a.process.Start()
 }
 
 func closeAll(files []*os.File) {
@@ -125,7 +120,7 @@ func (a *Agent) call(req request) (response, error) {
 // Survey starts the server once to see what it is and where it listens. It
 // must come before the first Run. wanted may be the zero Address.
 func (a *Agent) Survey(wanted Address) (*Survey, error) {
-	resp, err := a.call(request{Survey: &surveyRequest{wanted}})
+	resp, err := a.call(request{Survey: &wanted})
 	return resp.Survey, err
 }
 
@@ -141,10 +136,10 @@ func (a *Agent) Converse(order Order, player func(Turn) ([]byte, error)) (*Resul
 	order.Stepwise, order.Input = true, nil
 	resp, err := a.call(request{Order: &order})
 	for err == nil && resp.Turn != nil {
-		var move Move
-		move.Message, err = player(*resp.Turn)
+		var req request
+		req.Message, err = player(*resp.Turn)
 		if err == nil {
-			resp, err = a.call(request{Move: &move})
+			resp, err = a.call(req)
 		}
 	}
 	return resp.Result, err
@@ -174,7 +169,6 @@ func (a *Agent) Describe() ([]*schemas.Symbols, error) {
 
 // enter sends the agent its configuration, and then the owners that it cannot see from inside the sandbox.
 func (a *Agent) enter(config *Config) error {
-	a.sandbox = config.Sandbox
 	resp, err := a.call(request{Config: config})
 	if err == nil && len(resp.Owned) > 0 {
 		sandbox.FindOwners(resp.Owned)

@@ -83,17 +83,12 @@ func (b *Batch) send(w io.Writer) error {
 // receive lays out in the loop what send has written. It keeps the shapes in buffer, and returns that for the next time.
 func (b *Batch) receive(r io.Reader, loop *contract.Loop, buffer []byte) ([]byte, error) {
 	buffer = slices.Grow(buffer[:0], b.ShapesSize)[:b.ShapesSize]
-	_, err := io.ReadFull(r, buffer)
-	if err == nil {
-		_, err = io.ReadFull(r, loop.Data[:b.DataSize])
+	for _, part := range [][]byte{buffer, loop.Data[:b.DataSize]} {
+		if _, err := io.ReadFull(r, part); err != nil {
+			return buffer, err
+		}
 	}
-	if err == nil {
-		b.unpack(buffer, loop)
-	}
-	return buffer, err
-}
-
-func (b *Batch) unpack(shapes []byte, loop *contract.Loop) {
+	shapes := buffer
 	count, message := uint32(0), uint32(0)
 	next := func() (word uint32) {
 		word, shapes = binary.LittleEndian.Uint32(shapes), shapes[4:]
@@ -115,6 +110,7 @@ func (b *Batch) unpack(shapes []byte, loop *contract.Loop) {
 	}
 	loop.Count, loop.Done, loop.Stop = count, 0, 0
 	loop.Learn = flag(b.Learn)
+	return buffer, nil
 }
 
 // A BatchResult is what came of the first Done inputs of a Batch.

@@ -1,10 +1,13 @@
 package agent
 
 import (
+	"bytes"
+	"net/netip"
 	"sync/atomic"
 	"time"
 
 	"statewalk/executor/internal/capture"
+	"statewalk/mutator"
 	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
@@ -135,4 +138,79 @@ func (c *conversation) send(message []byte) {
 	c.receivedBefore = atomic.LoadUint64(&c.shared.Live.Received)
 	c.beforeMessage, _ = c.listTasks()
 	c.socket.send(message)
+}
+
+// maxComparisons of one message are kept.
+const maxComparisons = 512
+
+// A Span is the messages from First to before End.
+type Span struct{ First, End int }
+
+// compareDuring turns the comparison probes on or off for a message.
+func (s *server) compareDuring(message int, span Span) {
+	s.shared.Live.Comparing = flag(message >= span.First && message < span.End)
+	if s.shared.Live.Comparing != 0 {
+		compared := &s.shared.Compared
+		compared.Count = 0
+		clear(compared.Seen[:])
+		clear(compared.Turns[:])
+	}
+}
+
+// takeComparisons appends those that have to do with the message, which the server is done with.
+func (s *server) takeComparisons(all []schemas.Comparison, index int, message []byte) []schemas.Comparison {
+	if s.shared.Live.Comparing == 0 {
+		return all
+	}
+	s.shared.Live.Comparing = 0
+	compared, room := &s.shared.Compared, len(all)+maxComparisons
+	subject := mutator.NewSubject(message)
+	for i := range min(compared.Count, contract.MaxComparisons) {
+		raw := &compared.List[i]
+		c := schemas.Comparison{
+			Message: index, Left: raw.Left[:min(raw.LeftSize, contract.MaxOperand)], Right: raw.Right[:min(raw.RightSize, contract.MaxOperand)],
+			Integer: raw.Traits&contract.ComparedInteger != 0, Constant: raw.Traits&contract.ComparedConstant != 0,
+			Search: raw.Traits&contract.ComparedSearch != 0,
+		}
+		if len(all) < room && subject.Concerns(c) {
+			c.Left, c.Right = bytes.Clone(c.Left), bytes.Clone(c.Right)
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+// connectDataPorts connects to each port that the server has opened since the last
+// call, as a passive FTP client does for a transfer. It uploads contract.Upload, closes its side and discards what
+// comes. That holds for the first contract.MaxOpened ports of a conversation. It reports whether there was one.
+func (c *conversation) connectDataPorts() (visited bool) {
+	live := &c.shared.Live
+	for i := live.Visited; i < min(atomic.LoadUint32(&live.OpenedCount), contract.MaxOpened); i++ {
+		atomic.StoreUint32(&live.Visited, i+1)
+		opened := live.Opened[i]
+		ip := Reachable(netip.AddrFrom16(opened.Address).Unmap())
+		if !ip.IsLoopback() {
+			continue
+		}
+		var from uint16
+		if c.box != nil {
+			from = clientPort + 2 + uint16(i)
+		}
+		// The server may have closed it again, or have a full queue.
+		if conn, err := c.dial(Address{At: netip.AddrPortFrom(ip, uint16(opened.Port))}, from, longestPause); err == nil {
+			conn.room = 0
+			conn.send([]byte(contract.Upload))
+			conn.hangUp()
+			c.dataConns = append(c.dataConns, conn)
+			visited = true
+		}
+	}
+	return visited
+}
+
+// close ends all of the client's connections.
+func (c *conversation) close() {
+	for _, socket := range append(c.dataConns, c.socket) {
+		socket.close()
+	}
 }

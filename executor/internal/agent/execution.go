@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"os"
 	"time"
 
 	"statewalk/runtime/contract"
@@ -106,7 +107,7 @@ func (s *server) startFor(order *Order) (noFork string, err error) {
 	live := contract.Live{Tracing: flag(order.Trace || forks), Stepping: flag(order.Steps), Unzeroed: flag(order.Unzeroed && !forks)}
 	err = s.start(order.Address, live, func(q quiescence) bool {
 		ready = q
-		return q.waitsFor(contract.WaitClient|contract.WaitListener) || order.Address.Transport != Stdin && s.listensAt(order.Address)
+		return q.waitsFor(contract.WaitClient|contract.WaitListener) || order.Address.Transport != Stdin && s.isAmong(order.Address, s.listening(os.Getpid()))
 	})
 	if err != nil || !forks {
 		return "", err

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -82,7 +83,7 @@ func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 		case req.Owners != nil:
 			s.noteOwners(req.Owners)
 		case req.Survey != nil:
-			resp.Survey, err = s.survey(req.Survey.Wanted)
+			resp.Survey, err = s.survey(*req.Survey)
 		case req.Order != nil:
 			resp.Result, err = s.execute(req.Order)
 		case req.Opening != nil:
@@ -113,10 +114,7 @@ func ask(requests *gob.Decoder, responses *gob.Encoder, turn Turn) []byte {
 	if responses.Encode(response{Turn: &turn}) != nil || requests.Decode(&req) != nil {
 		exit()
 	}
-	if req.Move == nil {
-		return nil
-	}
-	return req.Move.Message
+	return req.Message
 }
 
 // enter prepares this process and thread to be the server's parent.
@@ -160,4 +158,23 @@ func enter(config Config) (*server, error) {
 		_ = unix.SchedSetaffinity(0, &one)
 	}
 	return newServer(config, box, lastPID)
+}
+
+// refuseIOUring makes io_uring_setup fail as on a kernel without it, for all that the calling thread
+// starts from now on. A ring moves bytes unseen by the interposers, cannot be copied by a fork, and keeps
+// its sockets open for a while after its process has ended. liburing makes its system calls without
+// libc, so only the kernel can refuse them.
+func refuseIOUring() {
+	filter := []unix.SockFilter{
+		// The call's number comes first in the data, and is the same in 32-bit programs.
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_IO_URING_SETUP, Jf: 1},
+		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
+		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
+	}
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	// Where filters cannot be had, every server without io_uring still works.
+	_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+	// Without the flag, kernels before 5.16 would slow a filtered process by switching speculation off.
+	_, _, _ = unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program)))
 }

@@ -73,7 +73,7 @@ type Order struct {
 	// Advise asks which flags would bring in the paths that the server missed. A mutated input is no reason to.
 	Advise bool
 
-	// Stepwise leaves the choice of each message to the executor. Converse sets it.
+	// Stepwise leaves the choice of each message to the executor, as for a hook, a recording or a debugger. Converse sets it.
 	Stepwise bool
 	// recordsOnly leaves the snapshots out of a trace, until further notice.
 	recordsOnly bool
@@ -154,9 +154,6 @@ type Turn struct {
 	Last, Crashed bool
 }
 
-// A Move answers a Turn with the next message, or with none to hang up.
-type Move struct{ Message []byte }
-
 // Limits on what is kept of the server's words.
 const (
 	MaxReply         = 64 << 10
@@ -177,21 +174,17 @@ type StartError struct {
 
 func (e *StartError) Error() string { return e.Problem }
 
-// A request has exactly one field set.
+// A request has one field set. Survey is an address that is worth waiting for if the server first listens
+// elsewhere, or the zero Address. Message answers a Turn, and is empty to hang up.
 type request struct {
 	Config   *Config
 	Owners   []sandbox.Owned
-	Survey   *surveyRequest
+	Survey   *Address
 	Order    *Order
-	Move     *Move
+	Message  []byte
 	Opening  *Opening
 	Batch    *Batch
 	Describe bool
-}
-
-type surveyRequest struct {
-	// Wanted, if set, is worth waiting for when the server first listens elsewhere.
-	Wanted Address
 }
 
 type response struct {

@@ -1,8 +1,11 @@
 package agent
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -28,6 +31,7 @@ type server struct {
 
 	shared        *contract.Shared
 	sharedFD      int
+	sharedFile    procfs.File
 	holes, custom contract.Places
 	library       *capture.Library
 	// counts is the part of the shared coverage map that this server uses.
@@ -62,10 +66,9 @@ type server struct {
 
 func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, error) {
 	s := &server{config: config, box: box, lastPID: lastPID, buffer: make([]byte, 64<<10)}
-	var err error
-	s.shared, s.sharedFD, err = mapShared()
+	err := s.mapShared()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("creating the memory shared with the server: %w", err)
 	}
 	s.library, s.counts = capture.NewLibrary(s.shared), s.shared.Coverage[:contract.MinMapSize]
 	s.output, err = newOutput()
@@ -93,4 +96,128 @@ func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, erro
 		s.pristine, err = box.Mark()
 	}
 	return s, err
+}
+
+// rewindPIDs makes the kernel's own IDs repeat too. They get into memory past
+// the runtime, for instance as the owner of a mutex.
+func (s *server) rewindPIDs(last string) {
+	if s.lastPID != nil {
+		_, _ = s.lastPID.WriteAt([]byte(last), 0)
+	}
+}
+
+// stop ends all of the server's processes.
+func (s *server) stop() {
+	killDescendants(&s.procfs)
+	s.procfs.Forget()
+	s.forgetSocketFile()
+	s.template = nil
+}
+
+// killDescendants kills and reaps all processes below the agent, apart from those that proc spares.
+func killDescendants(proc *procfs.Reader) {
+	for {
+		kill(proc.Descendants(os.Getpid()))
+		pid, err := unix.Wait4(-1, nil, unix.WALL|unix.WNOHANG, nil)
+		for pid > 0 {
+			pid, err = unix.Wait4(-1, nil, unix.WALL|unix.WNOHANG, nil)
+		}
+		if errors.Is(err, unix.ECHILD) || len(proc.Spared) > 0 && len(proc.Descendants(os.Getpid())) == 0 {
+			return
+		}
+		pause := unix.NsecToTimespec(int64(4 * shortestPause))
+		_ = unix.Nanosleep(&pause, nil)
+	}
+}
+
+func kill(threads []procfs.Thread) {
+	for _, t := range threads {
+		if t.TID == t.PID {
+			_ = unix.Kill(t.PID, unix.SIGKILL)
+		}
+	}
+}
+
+// reap collects the agent's own children, and notes a crash that the runtime could not.
+func (s *server) reap() {
+	for {
+		var status unix.WaitStatus
+		pid, _ := unix.Wait4(-1, &status, unix.WALL|unix.WNOHANG, nil)
+		if pid <= 0 {
+			return
+		}
+		if pid == s.pid {
+			s.status = &status
+		}
+		fatal := []unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGFPE, unix.SIGABRT, unix.SIGTRAP, unix.SIGSYS}
+		if crash := &s.shared.Crash; status.Signaled() && slices.Contains(fatal, status.Signal()) && crash.State < contract.CrashUnwinding {
+			crash.Signal = uint32(status.Signal())
+			crash.State = contract.CrashRecorded
+		}
+	}
+}
+
+// root is the process that all of the execution's descend from.
+func (s *server) root() int {
+	if s.template != nil {
+		return s.template.thread.PID
+	}
+	return os.Getpid()
+}
+
+// signalAll reaches all of the sandbox at once, so that no fork escapes it. On the host, it reaches the
+// groups of the execution's topmost processes.
+func (s *server) signalAll(signal unix.Signal) {
+	if s.box != nil {
+		_ = unix.Kill(-1, signal)
+		return
+	}
+	for _, t := range s.procfs.Threads(s.root()) {
+		for _, child := range s.procfs.Children(t) {
+			if group, err := unix.Getpgid(child); err == nil && group > 1 && group != unix.Getpgrp() {
+				_ = unix.Kill(-group, signal)
+			}
+		}
+	}
+}
+
+// output collects the end of what the server writes to stdout and stderr.
+type output struct {
+	read, write int
+	tail        []byte
+	buffer      [64 << 10]byte
+}
+
+func newOutput() (*output, error) {
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return nil, fmt.Errorf("creating a pipe for the server's output: %w", err)
+	}
+	// A larger pipe only spares a talkative server some waiting.
+	_, _ = unix.FcntlInt(uintptr(ends[0]), unix.F_SETPIPE_SZ, 256<<10)
+	return &output{read: ends[0], write: ends[1]}, unix.SetNonblock(ends[0], true)
+}
+
+// drain reads a pipeful at most, so that endless output cannot hold the agent.
+func (o *output) drain() {
+	for range 4 {
+		n, _ := unix.Read(o.read, o.buffer[:])
+		if n <= 0 {
+			return
+		}
+		o.tail = append(o.tail, o.buffer[:n]...)
+		if extra := len(o.tail) - maxOutput; extra > 0 {
+			o.tail = append(o.tail[:0], o.tail[extra:]...)
+		}
+	}
+}
+
+func (o *output) text() []byte {
+	o.drain()
+	return bytes.Clone(o.tail)
+}
+
+func (o *output) discard() {
+	o.drain()
+	o.tail = o.tail[:0]
 }

@@ -1,39 +1,41 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/binary"
-	"fmt"
+	"errors"
 	"math"
+	"os"
+	"strconv"
 	"sync/atomic"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"statewalk/executor/internal/procfs"
 	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 
 const sharedName = "statewalk"
 
-// mapShared creates the memory that the runtime maps, and returns its descriptor too.
-func mapShared() (*contract.Shared, int, error) {
+// mapShared creates the memory that the runtime maps.
+func (s *server) mapShared() error {
 	const size = int(unsafe.Sizeof(contract.Shared{}))
 	fd, err := unix.MemfdCreate(sharedName, unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
-	if err == nil {
-		err = unix.Ftruncate(fd, int64(size))
-	}
-	if err == nil {
-		_, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK|unix.F_SEAL_GROW)
-	}
-	var memory []byte
-	if err == nil {
-		memory, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	}
 	if err != nil {
-		return nil, -1, fmt.Errorf("creating the memory shared with the server: %w", err)
+		return err
 	}
-	return (*contract.Shared)(unsafe.Pointer(&memory[0])), fd, nil
+	var status unix.Stat_t
+	sizing := unix.Ftruncate(fd, int64(size))
+	_, sealing := unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK|unix.F_SEAL_GROW)
+	memory, mapping := unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	s.shared = (*contract.Shared)(unsafe.Pointer(unsafe.SliceData(memory)))
+	s.sharedFD = fd
+	err = cmp.Or(sizing, sealing, mapping, unix.Fstat(fd, &status))
+	s.sharedFile = procfs.File{Device: status.Dev, Inode: status.Ino}
+	return err
 }
 
 const futexWait, futexWake = 0, 1
@@ -89,4 +91,53 @@ func flag(set bool) uint32 {
 		return 1
 	}
 	return 0
+}
+
+// offerDescriptors hands the runtime's descriptors to a server whose launcher has closed them, as
+// systemd-socket-activate and Python's subprocess do. Programs that start from now on know where to ask.
+func (s *server) offerDescriptors() error {
+	listener, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	// Without a name, the kernel picks an abstract one of five hexadecimal digits.
+	if err := errors.Join(unix.Bind(listener, &unix.SockaddrUnix{}), unix.Listen(listener, unix.SOMAXCONN)); err != nil {
+		return err
+	}
+	bound, err := unix.Getsockname(listener)
+	if err != nil {
+		return err
+	}
+	name, err := strconv.ParseUint(bound.(*unix.SockaddrUnix).Name[1:], 16, 32)
+	if err != nil {
+		return err
+	}
+	go handOver(listener, unix.UnixRights(s.sharedFD, s.output.write), s.box != nil)
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_LOCKS, &limit); err != nil {
+		return err
+	}
+	// A lower hard limit leaves a number that the runtime ignores.
+	limit.Cur = min(contract.HandoverMark+name, limit.Max)
+	return unix.Setrlimit(unix.RLIMIT_LOCKS, &limit)
+}
+
+// handOver serves for as long as the agent runs. Without a private network, other users can connect too.
+func handOver(listener int, rights []byte, private bool) {
+	for {
+		fd, _, err := unix.Accept4(listener, unix.SOCK_CLOEXEC)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if err != nil {
+			// Those who ask are then refused, and don't wait.
+			unix.Close(listener)
+			return
+		}
+		peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+		if private || err == nil && int(peer.Uid) == os.Geteuid() {
+			_ = unix.Sendmsg(fd, []byte{0}, rights, nil, unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT)
+		}
+		unix.Close(fd)
+	}
 }

@@ -158,9 +158,6 @@ func (s *socket) takeReply() (whole []byte, parts [][]byte) {
 	return whole, parts
 }
 
-// acknowledge releases bytes that the server's kernel holds back for want of an acknowledgement.
-func (s *socket) acknowledge() { _ = unix.SetsockoptInt(s.fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) }
-
 // hangUp tells the server that no more will come.
 func (s *socket) hangUp() {
 	_ = unix.Shutdown(s.fd, unix.SHUT_WR)

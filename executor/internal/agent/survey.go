@@ -149,3 +149,10 @@ func (s *server) mentions(words ...string) bool {
 		})
 	})
 }
+
+// hasIOUring reports whether one of the server's processes has a ring.
+func (s *server) hasIOUring() bool {
+	return slices.ContainsFunc(s.procfs.Descendants(os.Getpid()), func(t procfs.Thread) bool {
+		return t.TID == t.PID && slices.ContainsFunc(procfs.Maps(t), func(m procfs.Mapping) bool { return m.Name == "anon_inode:[io_uring]" })
+	})
+}

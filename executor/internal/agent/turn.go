@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"statewalk/runtime/contract"
 )
 
@@ -87,8 +89,7 @@ func (t *turn) observe() contract.Facts {
 	return facts | contract.Disconnected.When(t.socket.closed) | contract.HungUp.When(t.socket.hungUp) |
 		contract.Consumed.When(atomic.LoadUint64(&live.Received) != t.receivedBefore) |
 		contract.Fruitless.When(t.fruitlessRounds > 0) | contract.Silent.When(t.fruitlessRounds >= contract.SilentRounds) |
-		contract.RoundsSpent.When(t.rounds >= contract.MaxRounds) | contract.SkipsSpent.When(t.skips >= contract.MaxSkips) |
-		contract.BlockedSkipsSpent.When(t.skips >= contract.MaxBlockedSkips)
+		contract.RoundsSpent.When(t.rounds >= contract.MaxRounds) | contract.SkipsSpent.When(t.skips >= contract.MaxSkips)
 }
 
 // classifyThreads adds what the rules conclude about each thread to the facts.
@@ -140,8 +141,14 @@ func (c *conversation) served() bool {
 func (c *conversation) exchange() bool {
 	drained := c.socket.drain()
 	if !c.socket.framed && c.socket.received < atomic.LoadUint64(&c.shared.Live.Sent) {
-		c.socket.acknowledge()
+		// The server's kernel is holding bytes back for want of an acknowledgement.
+		_ = unix.SetsockoptInt(c.socket.fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1)
 		drained += c.socket.drain()
 	}
-	return c.socket.flush() || drained+c.drainDataConns() >= contract.FloodSize
+	for _, conn := range c.dataConns {
+		if !conn.closed {
+			drained += conn.drain()
+		}
+	}
+	return c.socket.flush() || drained >= contract.FloodSize
 }

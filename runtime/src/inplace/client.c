@@ -138,8 +138,7 @@ uint64_t swk_client_digest(void) {
   return hash;
 }
 
-// Fills in the address by which a client reaches an endpoint. Returns its size, or 0 if it is not on
-// loopback.
+// Fills in the address that reaches an endpoint. Returns its size, or 0 if it is not on loopback.
 static socklen_t address_of(const struct swk_endpoint *at, uint16_t port, struct sockaddr_in6 *six) {
   *six = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
   swk_copy(&six->sin6_addr, at->address, sizeof at->address);

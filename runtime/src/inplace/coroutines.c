@@ -1,6 +1,5 @@
 // The threads that an execution starts are coroutines: they share the loop's one real thread, and switch
-// where they block. glibc sets each up as usual, with a stack and thread-locals, and only the clone is left
-// out.
+// where they block. glibc sets each up as usual, with a stack and thread-locals, but for the clone.
 #ifdef __x86_64__
 #include "private.h"
 

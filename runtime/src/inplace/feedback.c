@@ -1,5 +1,4 @@
-// Finds what an execution shows for the first time: edges, hit counts, and values of the places that hold
-// state.
+// Finds what an execution shows for the first time: edges, hit counts, and states.
 #ifdef __x86_64__
 #include "private.h"
 
@@ -29,8 +28,7 @@ uint32_t swk_edges_count(void) {
 #define LOW_CLASSES 0, 1, 2, 4, 8, 8, 8, 8, 16, 16, 16, 16, 16, 16, 16, 16
 #define HIGH_CLASSES 0, 32, 64, 64, 64, 64, 64, 64, -128, -128, -128, -128, -128, -128, -128, -128
 
-// Appends the hits from edge to before end that are not known to the count that hits has. Returns the new
-// count.
+// Appends the unknown hits from edge to before end to the count that hits has. Returns the new count.
 static uint32_t list(uint32_t edge, uint32_t end, uint32_t *hits, uint32_t count) {
   static const int8_t low[] = {LOW_CLASSES}, high[] = {HIGH_CLASSES};
   for (; edge < end; edge++) {
@@ -110,8 +108,7 @@ static uint64_t value_of(const struct swk_watch *watch) {
   return module ? value - module->bias : value != 0;
 }
 
-// Returns a fingerprint of the state. It only picks the executions whose snapshots are worth an analyzer's
-// time.
+// Returns a fingerprint of the state. It only picks the executions that are worth an analyzer's time.
 uint64_t swk_watches_read(void) {
   const struct swk_watch *watches = swk->loop.watches;
   uint64_t sum = 0;

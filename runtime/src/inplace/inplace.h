@@ -14,15 +14,13 @@
 //   signals.c      only writes down what the server asks of signals and alarms
 //
 // An execution that would do anything else is abandoned before that takes effect, and the executor runs its
-// input in a fork. Each call of swk_abandon gives one such reason. A loop that cannot go on at all is
-// spoiled.
+// input in a fork. The calls of swk_abandon list the reasons.
 //
 // The loop differs from a fork in these ways, which is why only a run over the socket counts:
 // - Other processes and older threads are stopped, and do not react.
 // - Threads switch at the same points each time, so races do not show.
 // - Heap that was there when the loop began, or that a thread's arena has once grown to, stays accessible.
-// - It clears less of the unused stack, so a server that sends uninitialised bytes of a large array may
-// differ.
+// - It clears less of the unused stack, which shows if a server sends uninitialised bytes from there.
 // - File times and inode numbers are the real ones, so a server that shows those of changed files may differ.
 //
 // The loop's own code has a stack of its own, makes raw system calls, and keeps out of thread-locals.

@@ -134,8 +134,7 @@ static _Noreturn void control(void) {
   }
 }
 
-// The kernel writes to a thread's rseq area whenever it likes, and kills the process if that page is
-// read-only.
+// The kernel writes to a thread's rseq area whenever it likes, and kills the process if it cannot.
 static void stop_restartable_sequences(void) {
   extern const ptrdiff_t __rseq_offset __attribute__((weak));
   extern const unsigned __rseq_size __attribute__((weak));

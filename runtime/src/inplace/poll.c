@@ -138,8 +138,7 @@ static long watch(const long a[6]) {
   if (set->kind == KIND_EPOLL && d->kind == KIND_CLIENT)
     return watch_client(a[0], a[1], a[2], (const struct epoll_event *)a[3]);
   if (set->old) {
-    // A file stays in a set for as long as it is open under any number, so a duplicate could not be taken
-    // out.
+    // A file stays in a set for as long as it is open under any number, so a duplicate would stay in it.
     if (watching->change_count == COUNT(watching->changes) || (d->old && d->origin != (int)a[2]))
       swk_abandon(NULL);
     watching->changes[watching->change_count++] = (struct change){set->origin, a[2]};

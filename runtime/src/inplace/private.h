@@ -25,7 +25,6 @@
 #define P(pointer) ((long)(pointer))
 
 // loop.c
-
 // This outlives each execution. Ordinary variables do not: they are put back with the rest of memory.
 struct swk_inplace {
   // over is set once the execution has a verdict, late once the agent has asked for its end, and unwinding
@@ -62,7 +61,6 @@ _Noreturn void swk_spoil(const char *why);
 void swk_play(struct swk_execution *execution);
 
 // syscalls.c
-
 // registers are those of a call that came as a signal, and null for one that came through swk_real.
 long swk_dispatch(long number, const long a[6], const greg_t *registers);
 void swk_syscalls_bypass(void);
@@ -90,7 +88,6 @@ void swk_maps_store(size_t size);
 void swk_maps_restore(void);
 
 // coroutines.c
-
 // A coroutine is one of the server's threads. The first is the real one that became the loop.
 struct swk_coroutine {
   enum { COROUTINE_FREE, COROUTINE_READY, COROUTINE_POLLING, COROUTINE_FUTEX } state;
@@ -132,7 +129,6 @@ long swk_signals_call(long number, const long a[6]);
 bool swk_signal_ignored(int signal);
 
 // descriptors.c
-
 // The order matters: those from KIND_PIPE on can have something queued, and sockets start at KIND_STREAM.
 enum swk_kind {
   KIND_NONE,
@@ -185,7 +181,6 @@ void swk_sockets_restore(void);
 long swk_transfer_call(long number, const long a[6]);
 
 // client.c
-
 // The server's end of the connection to the client.
 struct swk_inbox {
   // The unread bytes are from next to end. With datagrams or packets, they are one message.

@@ -183,8 +183,7 @@ UNCHECKED(DIRECT)
 CHECKED(DIRECT)
 
 // Points the interposers' commonest calls straight at swk_dispatch. One that goes through libc comes as a
-// signal, which costs ten times as much. AddressSanitizer must still see the CHECKED ones, which have
-// buffers.
+// signal, which costs ten times as much. ASan must still see the CHECKED ones, which have buffers.
 void swk_syscalls_bypass(void) {
   extern void __asan_init(void) __attribute__((weak));
 #define REPLACE(name, number) swk_real.name = (void *)direct_##name;
