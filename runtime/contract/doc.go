@@ -4,7 +4,7 @@
 // here but one to a comment, servers have to be linked again.
 //
 // Read Shared in contract.go first for the memory, and rules.go for the conversation. A constant that C needs
-// must also be listed in declarations, or in one of the lists that it joins.
+// must also be listed in header.go.
 //
 // The server can overwrite all of the shared memory, so Go checks every count and size that it reads from it.
 package contract

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -29,41 +30,63 @@ func Header() string {
 		Version(), declarations())
 }
 
-type constant struct {
-	name  string
-	value uint64
+// constants are those that the runtime uses. In C, each name has SWK_ before it.
+var constants = map[string]uint64{
+	"REVISION": revision, "DESCRIPTOR": Descriptor, "REPORT_DESCRIPTOR": ReportDescriptor,
+	"WATCH_DESCRIPTOR": WatchDescriptor, "LAST_DESCRIPTOR": LastDescriptor, "ORDER_SIGNAL": OrderSignal, "FIRST_PID": FirstPID,
+	"MAX_REGION": MaxRegion, "MAX_LIVING": MaxLiving, "REFUSED": Refused, "MAX_TASKS": MaxTasks, "MAX_PIDS": MaxPIDs, "MAX_MODULES": MaxModules,
+	"MAX_FRAMES": MaxFrames, "MAX_FREED": MaxFreed, "MAX_BUFFERS": MaxBuffers,
+	"MAX_PLACES": MaxPlaces, "MAX_REGISTERS": MaxRegisters, "MAX_OPENED": MaxOpened, "MAX_STEPS": MaxSteps,
+	"MAX_OWNERS": MaxOwners, "MAX_ALIASES": MaxAliases, "MAX_MISSES": MaxMisses,
+	"MAX_COMPARISONS": MaxComparisons, "MAX_OPERAND": MaxOperand,
+	"COMPARED_INTEGER": ComparedInteger, "COMPARED_CONSTANT": ComparedConstant, "COMPARED_SEARCH": ComparedSearch,
+	"HANDOVER_MARK":    HandoverMark,
+	"MIN_STACK_OBJECT": schemas.MinStackObject,
+	"FEATURE_RANDOM":   FeatureRandom, "FEATURE_CLOCK": FeatureClock, "FEATURE_PID": FeaturePID,
+	"FEATURE_SLEEP": FeatureSleep, "FEATURE_SANDBOX": FeatureSandbox, "FEATURE_LEAKS": FeatureLeaks, "FEATURE_STACK": FeatureStack,
+	"TASK_FREE": TaskFree, "TASK_RUNNING": TaskRunning, "TASK_PARKED": TaskParked, "TASK_EXITING": TaskExiting,
+	"WAIT_CLIENT": WaitClient, "WAIT_LISTENER": WaitListener, "WAIT_PEER": WaitPeer, "WAIT_IO": WaitIO,
+	"WAIT_SLEEP": WaitSleep, "WAIT_ORDERS": WaitOrders, "WAIT_END": WaitEnd, "WAIT_JOIN": WaitJoin,
+	"ORDER_NONE": OrderNone, "ORDER_EXPIRE": OrderExpire, "ORDER_TEMPLATE": OrderTemplate,
+	"ORDER_LEAKS": OrderLeaks, "ORDER_STACK": OrderStack, "ORDER_LOOP": OrderLoop, "ORDER_FREEZE": OrderFreeze,
+	"TEMPLATE_IDLE": TemplateIdle, "TEMPLATE_BUSY": TemplateBusy, "TEMPLATE_SPOILED": TemplateSpoiled,
+	"CRASH_NONE": CrashNone, "CRASH_REPORTING": CrashReporting,
+	"CRASH_UNWINDING": CrashUnwinding, "CRASH_RECORDED": CrashRecorded,
+	"OWN_FAULT": OwnFault, "OWN_HIDDEN": OwnHidden,
+	"MOMENT_SEND": uint64(schemas.MomentSend), "MOMENT_WAIT": uint64(schemas.MomentWait),
+	"STORAGE_GLOBAL": uint64(schemas.StorageGlobal), "STORAGE_THREAD_LOCAL": uint64(schemas.StorageThreadLocal),
+	"STORAGE_HEAP": uint64(schemas.StorageHeap), "STORAGE_STACK": uint64(schemas.StorageStack),
+	"SHORT_WAIT": ShortWait, "MAX_ROUNDS": MaxRounds, "SILENT_ROUNDS": SilentRounds, "MAX_SKIPS": MaxSkips,
+	"MAX_BLOCKED_SKIPS": MaxBlockedSkips, "FLOOD_SIZE": FloodSize,
+	"FACT_TIMED": uint64(Timed), "FACT_SHORT": uint64(Short), "FACT_READER": uint64(Reader),
+	"FACT_NEW": uint64(New), "FACT_PERIODIC": uint64(Periodic),
+	"FACT_DUE": uint64(Due), "FACT_SKIPPABLE": uint64(Skippable), "FACT_HALTED": uint64(Halted),
+	"FACT_TIMED_OUT": uint64(TimedOut), "FACT_WOKEN": uint64(Woken), "FACT_GONE": uint64(Gone),
+	"FACT_DISCONNECTED": uint64(Disconnected), "FACT_ACCEPTED": uint64(Accepted), "FACT_CONSUMED": uint64(Consumed),
+	"FACT_SERVED": uint64(Served), "FACT_REPLIED": uint64(Replied), "FACT_IN_ROUND": uint64(InRound),
+	"FACT_FRUITLESS": uint64(Fruitless), "FACT_SILENT": uint64(Silent), "FACT_ROUNDS_SPENT": uint64(RoundsSpent),
+	"FACT_SKIPS_SPENT": uint64(SkipsSpent), "FACT_BLOCKED_SKIPS_SPENT": uint64(BlockedSkipsSpent), "FACT_DATAGRAMS": uint64(Datagrams),
+	"FACT_MORE_MESSAGES": uint64(MoreMessages), "FACT_HUNG_UP": uint64(HungUp), "FACT_WAITING": uint64(Waiting),
+	"FACT_UNREAD": uint64(Unread), "FACT_HUNG": uint64(Hung), "FACT_RESUME": uint64(Resume),
+	"FACT_BEGIN_ROUND": uint64(BeginRound), "FACT_CONTINUE_ROUND": uint64(ContinueRound), "FACT_SKIP_TIMEOUT": uint64(SkipTimeout),
+	"FACT_SEND": uint64(Send), "FACT_FINISH": uint64(Finish),
+	"MAX_REGIONS": MaxRegions, "MAX_WATCHES": MaxWatches, "MAX_BATCH_INPUTS": MaxBatchInputs, "MAX_DIGESTED": MaxDigested,
+	"MAX_DATAGRAM": MaxDatagram, "MAX_SIGHTINGS": MaxSightings,
+	"LOOP_BUSY": LoopBusy, "LOOP_IDLE": LoopIdle, "LOOP_DIRTY": LoopDirty, "LOOP_SPOILED": LoopSpoiled,
+	"VERDICT_FINISHED": VerdictFinished, "VERDICT_CRASHED": VerdictCrashed, "VERDICT_LATE": VerdictLate,
+	"VERDICT_ABANDONED": VerdictAbandoned, "WISH_DIGEST": WishDigest,
+	"TRAIT_STACK": TraitStack, "TRAIT_RESERVED": TraitReserved, "TRAIT_EXECUTABLE": TraitExecutable,
+	"TRAIT_ANONYMOUS": TraitAnonymous, "TRAIT_FILE": TraitFile, "TRAIT_SHARED": TraitShared,
+	"VIEW_BYTE": ViewByte, "VIEW_POINTER": ViewPointer, "VIEW_TEXT": ViewText, "VIEW_SET": ViewSet,
+	"MAX_BLOCKS": MaxBlocks, "MAX_DUMPS": MaxDumps, "MAX_SNAPSHOT": schemas.MaxSnapshotSize,
+	"FRAMES_OFFSET": FramesOffset, "STRETCH": Stretch,
 }
 
 func declarations() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "#define SWK_MARKER %q\n#define SWK_UPLOAD %q\n", Marker, Upload)
-	for _, c := range slices.Concat(ruleConstants(), loopConstants(), snapshotConstants(), []constant{
-		{"REVISION", revision}, {"DESCRIPTOR", Descriptor}, {"REPORT_DESCRIPTOR", ReportDescriptor},
-		{"WATCH_DESCRIPTOR", WatchDescriptor}, {"LAST_DESCRIPTOR", LastDescriptor}, {"ORDER_SIGNAL", OrderSignal}, {"FIRST_PID", FirstPID},
-		{"MAX_REGION", MaxRegion}, {"MAX_LIVING", MaxLiving}, {"REFUSED", Refused}, {"MAX_TASKS", MaxTasks}, {"MAX_PIDS", MaxPIDs}, {"MAX_MODULES", MaxModules},
-		{"MAX_FRAMES", MaxFrames}, {"MAX_FREED", MaxFreed}, {"MAX_BUFFERS", MaxBuffers},
-		{"MAX_PLACES", MaxPlaces}, {"MAX_REGISTERS", MaxRegisters}, {"MAX_OPENED", MaxOpened}, {"MAX_STEPS", MaxSteps},
-		{"MAX_OWNERS", MaxOwners}, {"MAX_ALIASES", MaxAliases}, {"MAX_MISSES", MaxMisses},
-		{"MAX_COMPARISONS", MaxComparisons}, {"MAX_OPERAND", MaxOperand},
-		{"COMPARED_INTEGER", ComparedInteger}, {"COMPARED_CONSTANT", ComparedConstant}, {"COMPARED_SEARCH", ComparedSearch},
-		{"HANDOVER_MARK", HandoverMark},
-		{"MIN_STACK_OBJECT", schemas.MinStackObject},
-		{"FEATURE_RANDOM", FeatureRandom}, {"FEATURE_CLOCK", FeatureClock}, {"FEATURE_PID", FeaturePID},
-		{"FEATURE_SLEEP", FeatureSleep}, {"FEATURE_SANDBOX", FeatureSandbox}, {"FEATURE_LEAKS", FeatureLeaks}, {"FEATURE_STACK", FeatureStack},
-		{"TASK_FREE", TaskFree}, {"TASK_RUNNING", TaskRunning}, {"TASK_PARKED", TaskParked}, {"TASK_EXITING", TaskExiting},
-		{"WAIT_CLIENT", WaitClient}, {"WAIT_LISTENER", WaitListener}, {"WAIT_PEER", WaitPeer}, {"WAIT_IO", WaitIO},
-		{"WAIT_SLEEP", WaitSleep}, {"WAIT_ORDERS", WaitOrders}, {"WAIT_END", WaitEnd}, {"WAIT_JOIN", WaitJoin},
-		{"ORDER_NONE", OrderNone}, {"ORDER_EXPIRE", OrderExpire}, {"ORDER_TEMPLATE", OrderTemplate},
-		{"ORDER_LEAKS", OrderLeaks}, {"ORDER_STACK", OrderStack}, {"ORDER_LOOP", OrderLoop}, {"ORDER_FREEZE", OrderFreeze},
-		{"TEMPLATE_IDLE", TemplateIdle}, {"TEMPLATE_BUSY", TemplateBusy}, {"TEMPLATE_SPOILED", TemplateSpoiled},
-		{"CRASH_NONE", CrashNone}, {"CRASH_REPORTING", CrashReporting},
-		{"CRASH_UNWINDING", CrashUnwinding}, {"CRASH_RECORDED", CrashRecorded},
-		{"OWN_FAULT", OwnFault}, {"OWN_HIDDEN", OwnHidden},
-		{"MOMENT_SEND", uint64(schemas.MomentSend)}, {"MOMENT_WAIT", uint64(schemas.MomentWait)},
-		{"STORAGE_GLOBAL", uint64(schemas.StorageGlobal)}, {"STORAGE_THREAD_LOCAL", uint64(schemas.StorageThreadLocal)},
-		{"STORAGE_HEAP", uint64(schemas.StorageHeap)}, {"STORAGE_STACK", uint64(schemas.StorageStack)},
-	}) {
-		fmt.Fprintf(&out, "#define SWK_%s %d\n", c.name, c.value)
+	for _, name := range slices.Sorted(maps.Keys(constants)) {
+		fmt.Fprintf(&out, "#define SWK_%s %d\n", name, constants[name])
 	}
 	for bit, call := range Calls() {
 		fmt.Fprintf(&out, "#define SWK_CALL_%s %d\n", strings.ToUpper(strings.ReplaceAll(call, " ", "_")), 1<<bit)

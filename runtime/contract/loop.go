@@ -147,16 +147,3 @@ type Execution struct {
 	// Digest is the FNV-1a of the replies, or tells apart the stacks of crashes.
 	Digest uint64
 }
-
-func loopConstants() []constant {
-	return []constant{
-		{"MAX_REGIONS", MaxRegions}, {"MAX_WATCHES", MaxWatches}, {"MAX_BATCH_INPUTS", MaxBatchInputs}, {"MAX_DIGESTED", MaxDigested},
-		{"MAX_DATAGRAM", MaxDatagram}, {"MAX_SIGHTINGS", MaxSightings},
-		{"LOOP_BUSY", LoopBusy}, {"LOOP_IDLE", LoopIdle}, {"LOOP_DIRTY", LoopDirty}, {"LOOP_SPOILED", LoopSpoiled},
-		{"VERDICT_FINISHED", VerdictFinished}, {"VERDICT_CRASHED", VerdictCrashed}, {"VERDICT_LATE", VerdictLate},
-		{"VERDICT_ABANDONED", VerdictAbandoned}, {"WISH_DIGEST", WishDigest},
-		{"TRAIT_STACK", TraitStack}, {"TRAIT_RESERVED", TraitReserved}, {"TRAIT_EXECUTABLE", TraitExecutable},
-		{"TRAIT_ANONYMOUS", TraitAnonymous}, {"TRAIT_FILE", TraitFile}, {"TRAIT_SHARED", TraitShared},
-		{"VIEW_BYTE", ViewByte}, {"VIEW_POINTER", ViewPointer}, {"VIEW_TEXT", ViewText}, {"VIEW_SET", ViewSet},
-	}
-}

@@ -217,22 +217,3 @@ func writeRules(out *strings.Builder) {
 	function("decide_turn", "    %s :\n", turnRules)
 	function("decide_conversation", "    %s :\n", conversationRules)
 }
-
-func ruleConstants() []constant {
-	return []constant{
-		{"SHORT_WAIT", ShortWait}, {"MAX_ROUNDS", MaxRounds}, {"SILENT_ROUNDS", SilentRounds}, {"MAX_SKIPS", MaxSkips},
-		{"MAX_BLOCKED_SKIPS", MaxBlockedSkips}, {"FLOOD_SIZE", FloodSize},
-		{"FACT_TIMED", uint64(Timed)}, {"FACT_SHORT", uint64(Short)}, {"FACT_READER", uint64(Reader)},
-		{"FACT_NEW", uint64(New)}, {"FACT_PERIODIC", uint64(Periodic)},
-		{"FACT_DUE", uint64(Due)}, {"FACT_SKIPPABLE", uint64(Skippable)}, {"FACT_HALTED", uint64(Halted)},
-		{"FACT_TIMED_OUT", uint64(TimedOut)}, {"FACT_WOKEN", uint64(Woken)}, {"FACT_GONE", uint64(Gone)},
-		{"FACT_DISCONNECTED", uint64(Disconnected)}, {"FACT_ACCEPTED", uint64(Accepted)}, {"FACT_CONSUMED", uint64(Consumed)},
-		{"FACT_SERVED", uint64(Served)}, {"FACT_REPLIED", uint64(Replied)}, {"FACT_IN_ROUND", uint64(InRound)},
-		{"FACT_FRUITLESS", uint64(Fruitless)}, {"FACT_SILENT", uint64(Silent)}, {"FACT_ROUNDS_SPENT", uint64(RoundsSpent)},
-		{"FACT_SKIPS_SPENT", uint64(SkipsSpent)}, {"FACT_BLOCKED_SKIPS_SPENT", uint64(BlockedSkipsSpent)}, {"FACT_DATAGRAMS", uint64(Datagrams)},
-		{"FACT_MORE_MESSAGES", uint64(MoreMessages)}, {"FACT_HUNG_UP", uint64(HungUp)}, {"FACT_WAITING", uint64(Waiting)},
-		{"FACT_UNREAD", uint64(Unread)}, {"FACT_HUNG", uint64(Hung)}, {"FACT_RESUME", uint64(Resume)},
-		{"FACT_BEGIN_ROUND", uint64(BeginRound)}, {"FACT_CONTINUE_ROUND", uint64(ContinueRound)}, {"FACT_SKIP_TIMEOUT", uint64(SkipTimeout)},
-		{"FACT_SEND", uint64(Send)}, {"FACT_FINISH", uint64(Finish)},
-	}
-}

@@ -49,10 +49,3 @@ type Dump struct {
 	// Replied is Live.Replied at the time when a block was freed.
 	Replied uint16
 }
-
-func snapshotConstants() []constant {
-	return []constant{
-		{"MAX_BLOCKS", MaxBlocks}, {"MAX_DUMPS", MaxDumps}, {"MAX_SNAPSHOT", schemas.MaxSnapshotSize},
-		{"FRAMES_OFFSET", FramesOffset}, {"STRETCH", Stretch},
-	}
-}

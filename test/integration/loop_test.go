@@ -83,7 +83,7 @@ func TestWhatALoopCannotFinishIsForked(t *testing.T) {
 	}
 }
 
-func TestARungThatDiffersIsNotChosenOrIsDropped(t *testing.T) {
+func TestAResetThatDiffersIsNotChosenOrIsDropped(t *testing.T) {
 	t.Parallel()
 	o := options(t, gcc.build(t, "undone.c"), "main")
 	calibrated := func(seed string) *worker {

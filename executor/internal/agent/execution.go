@@ -2,9 +2,11 @@ package agent
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"time"
 
+	"statewalk/executor/internal/procfs"
 	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
@@ -16,8 +18,10 @@ func (s *server) begin(order *Order) (c *conversation, noFork string, err error)
 	if err != nil {
 		return nil, "", err
 	}
-	if err := s.checkHelpers(); err != nil {
-		return nil, "", err
+	for _, helper := range s.procfs.Spared {
+		if s.procfs.State(procfs.Thread{PID: helper, TID: helper}) == procfs.Gone {
+			return nil, "", errors.New("a helper has ended")
+		}
 	}
 	if s.template != nil && (order.Reset != schemas.ResetFork || order.Address != s.template.address) {
 		s.stop()
@@ -96,7 +100,10 @@ func (s *server) beginExecution(order *Order) {
 	live.Tracing, live.Unzeroed, live.Leaks, live.Stepping = flag(order.Trace), flag(order.Unzeroed), flag(order.Leaks), flag(order.Steps)
 	live.RecordsOnly, live.Exits = flag(order.recordsOnly), flag(order.Exits)
 	s.noteNewestFile()
-	s.processes = s.newProcessLimit()
+	s.processes = processLimit{preexisting: int(live.TaskCount), lastPID: beforeCopies}
+	if s.template == nil || s.lastPID == nil {
+		s.processes.lastPID = s.procfs.LastPID()
+	}
 	live.Talking = 1
 }
 

@@ -102,16 +102,6 @@ func (s *server) awaitHelper(subreaper int) (runs bool, problem string) {
 	return true, fmt.Sprintf("neither listened nor became idle within %v", s.config.StartTimeout)
 }
 
-// checkHelpers reports a helper that has ended since it was ready.
-func (s *server) checkHelpers() error {
-	for _, subreaper := range s.procfs.Spared {
-		if s.procfs.State(procfs.Thread{PID: subreaper, TID: subreaper}) == procfs.Gone {
-			return errors.New("a helper has ended")
-		}
-	}
-	return nil
-}
-
 func (s *server) mayAwaitHelper(tasks []task) bool {
 	return len(s.procfs.Spared) > 0 && quiescence{tasks: tasks}.waitsFor(contract.WaitPeer)
 }

@@ -141,15 +141,6 @@ type processLimit struct {
 	born, ended int
 }
 
-// newProcessLimit is called as the client comes.
-func (s *server) newProcessLimit() processLimit {
-	p := processLimit{preexisting: int(s.shared.Live.TaskCount), lastPID: beforeCopies}
-	if s.template == nil || s.lastPID == nil {
-		p.lastPID = s.procfs.LastPID()
-	}
-	return p
-}
-
 // living counts the threads and processes that the server has gained, zombies included.
 func (s *server) living() int {
 	return max(len(s.procfs.Descendants(s.root()))-s.processes.preexisting, 0)

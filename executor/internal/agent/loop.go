@@ -45,9 +45,9 @@ func (l *loop) reason() string {
 }
 
 func (s *server) closeLoop() {
-	if l := s.loop; l != nil {
+	if s.loop != nil {
+		s.endCopy(s.loop.conversation)
 		s.loop = nil
-		s.endCopy(l.conversation)
 	}
 }
 

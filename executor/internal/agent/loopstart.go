@@ -103,17 +103,6 @@ func (c *conversation) freeze(t task) bool {
 	})
 }
 
-// backing returns the trait that says where a mapping's contents come from.
-func backing(m procfs.Mapping) uint32 {
-	switch {
-	case m.Shared():
-		return contract.TraitShared
-	case m.Inode != 0:
-		return contract.TraitFile
-	}
-	return contract.TraitAnonymous
-}
-
 // listRegions tells the loop which memory it has to restore, and reports whether there was room for the list.
 func (c *conversation) listRegions(t task) bool {
 	loop := &c.shared.Loop
@@ -131,7 +120,14 @@ func (c *conversation) listRegions(t task) bool {
 		if strings.Contains(m.Access, "x") {
 			region.Traits |= contract.TraitExecutable
 		}
-		region.Traits |= backing(m)
+		switch {
+		case m.Shared():
+			region.Traits |= contract.TraitShared
+		case m.Inode != 0:
+			region.Traits |= contract.TraitFile
+		default:
+			region.Traits |= contract.TraitAnonymous
+		}
 		regions = append(regions, region)
 	}
 	loop.RegionCount = uint32(len(regions))

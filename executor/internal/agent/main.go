@@ -66,6 +66,14 @@ func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 	var s *server
 	var shapes []byte
 	requests := gob.NewDecoder(pipe)
+	// ask pauses a stepwise conversation until the executor sends the next message.
+	ask := func(turn Turn) []byte {
+		var req request
+		if responses.Encode(response{Turn: &turn}) != nil || requests.Decode(&req) != nil {
+			exit()
+		}
+		return req.Message
+	}
 	for {
 		var req request
 		if requests.Decode(&req) != nil {
@@ -77,7 +85,7 @@ func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 		case req.Config != nil:
 			s, err = enter(*req.Config)
 			if err == nil {
-				s.ask = func(turn Turn) []byte { return ask(requests, responses, turn) }
+				s.ask = ask
 				resp.Owned = s.describeCopies()
 			}
 		case req.Owners != nil:
@@ -106,15 +114,6 @@ func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 			return
 		}
 	}
-}
-
-// ask pauses a stepwise conversation until the executor makes its move.
-func ask(requests *gob.Decoder, responses *gob.Encoder, turn Turn) []byte {
-	var req request
-	if responses.Encode(response{Turn: &turn}) != nil || requests.Decode(&req) != nil {
-		exit()
-	}
-	return req.Message
 }
 
 // enter prepares this process and thread to be the server's parent.

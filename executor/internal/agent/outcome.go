@@ -25,18 +25,6 @@ func (s *server) crashRecorded() bool {
 	return atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashRecorded
 }
 
-// suspect returns the task that a hang is most likely in: one that is at work, or else the one that took the message.
-func (c *conversation) suspect() (task, bool) {
-	tasks, _ := c.listTasks()
-	works := func(t task) bool { return t.State == contract.TaskRunning && t.TID != 0 }
-	for _, fits := range []func(task) bool{func(t task) bool { return works(t) && c.isReader(t) }, works, c.isReader} {
-		if i := slices.IndexFunc(tasks, fits); i >= 0 {
-			return tasks[i], true
-		}
-	}
-	return task{}, false
-}
-
 // leaks has the process that served the client look for leaks, and reports whether that stopped it. One that has ended did so as it exited.
 func (c *conversation) leaks() bool {
 	tasks, _ := c.listTasks()
@@ -49,16 +37,22 @@ func (c *conversation) leaks() bool {
 		return t.waitsFor(contract.WaitOrders) && t.waitsFor(contract.WaitIO|contract.WaitSleep)
 	})
 	c.order(tasks[max(i, 0)], contract.OrderLeaks)
-	_, verdict := c.awaitQuiescence(time.Now().Add(reportTime), nil)
-	return verdict == crashed
+	_, failure := c.awaitQuiescence(time.Now().Add(reportTime), nil)
+	return failure == contract.Halted
 }
 
 // reportHang and the other reports fill in the result while the server's processes are still there.
 func (c *conversation) reportHang(result *Result) {
 	result.Outcome = schemas.OutcomeHang
-	if t, found := c.suspect(); found {
-		c.recordStack(t)
-		result.Stack, result.OwnFrame = c.library.CrashStack()
+	// The hang is most likely in a task that is at work, or else in the one that took the message.
+	tasks, _ := c.listTasks()
+	works := func(t task) bool { return t.State == contract.TaskRunning && t.TID != 0 }
+	for _, fits := range []func(task) bool{func(t task) bool { return works(t) && c.isReader(t) }, works, c.isReader} {
+		if i := slices.IndexFunc(tasks, fits); i >= 0 {
+			c.recordStack(tasks[i])
+			result.Stack, result.OwnFrame = c.library.CrashStack()
+			return
+		}
 	}
 }
 

@@ -41,23 +41,14 @@ func (q quiescence) waitsFor(bits uint32) bool {
 	return q.has(func(t task) bool { return t.waitsFor(bits) })
 }
 
-// A verdict is how a wait for quiescence ended.
-type verdict int
-
-const (
-	quiescent verdict = iota
-	crashed
-	timedOut
-)
-
-// awaitQuiescence waits until all of the server's threads are blocked. client is nil outside a turn. Within one, it
-// takes what the server sends meanwhile, so that a full socket does not block the server.
+// awaitQuiescence waits until all of the server's threads are blocked, or else returns contract.Halted or
+// contract.TimedOut. client is nil outside a turn. Within one, it takes what the server sends meanwhile.
 //
 // Each thread marks itself as parked before it blocks, and rings the bell if it was the last to run.
 // A task that the runtime calls parked may have been woken since, so the kernel
 // has the last word. That cannot miss work passed from one thread to another
 // during the check, because the one that passed it raised Activity first.
-func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quiescence, verdict) {
+func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quiescence, contract.Facts) {
 	pause, gaveWay, silent := firstPause, 0, false
 	if s.hasUnseen {
 		pause = shortestPause
@@ -67,14 +58,14 @@ func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quie
 		bell, activity := atomic.LoadUint32(&s.shared.Bell), atomic.LoadUint32(&s.shared.Live.Activity)
 		if atomic.LoadUint32(&s.shared.Crash.State) >= contract.CrashUnwinding {
 			s.awaitStack()
-			return quiescence{}, crashed
+			return quiescence{}, contract.Halted
 		}
 		if s.copyEnded() {
 			return s.unlessCrashed(quiescence{})
 		}
 		// silent says that the last wait for the bell ran out, so that the slower checks are worth their time.
 		if (silent || atomic.LoadUint32(&s.shared.Live.Held) != 0) && s.tooMany() {
-			return quiescence{}, crashed
+			return quiescence{}, contract.Halted
 		}
 		taken := client != nil && client.served()
 		tasks, stopping := s.listTasks()
@@ -83,7 +74,7 @@ func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quie
 		if taken && stopping && len(tasks) == 1 && tasks[0].waitsFor(contract.WaitClient) &&
 			!tasks[0].short() && !tasks[0].waitsFor(contract.WaitSleep) &&
 			!s.mayAwaitHelper(tasks) && atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone {
-			return quiescence{tasks: tasks}, quiescent
+			return quiescence{tasks: tasks}, 0
 		}
 		if silent {
 			if client != nil {
@@ -91,7 +82,7 @@ func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quie
 			}
 			s.output.drain()
 			if memory.exceeded(s, tasks) {
-				return quiescence{}, crashed
+				return quiescence{}, contract.Halted
 			}
 		}
 		if stopping || silent {
@@ -100,7 +91,7 @@ func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quie
 				atomic.LoadUint32(&s.shared.Live.Held) == 0 {
 				// They may all have started since the last look.
 				if len(q.unseen) > contract.MaxLiving && s.tooMany() {
-					return quiescence{}, crashed
+					return quiescence{}, contract.Halted
 				}
 				s.hasUnseen = len(q.unseen) > 0
 				return s.unlessCrashed(q)
@@ -115,7 +106,7 @@ func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quie
 		late := time.Since(deadline) - memory.grace
 		reporting := atomic.LoadUint32(&s.shared.Crash.State) != contract.CrashNone || atomic.LoadUint32(&s.shared.Live.Checking) > 0
 		if late > 0 && (!reporting || late > reportTime) {
-			return quiescence{}, timedOut
+			return quiescence{}, contract.TimedOut
 		}
 		switch {
 		case stopping && gaveWay < yields:
@@ -144,7 +135,7 @@ func (s *server) awaitStack() {
 }
 
 // unlessCrashed returns q, unless one of the server's processes has ended in a crash.
-func (s *server) unlessCrashed(q quiescence) (quiescence, verdict) {
+func (s *server) unlessCrashed(q quiescence) (quiescence, contract.Facts) {
 	if s.template == nil {
 		s.reap()
 	} else if q.empty() {
@@ -156,9 +147,9 @@ func (s *server) unlessCrashed(q quiescence) (quiescence, verdict) {
 		crash.Signal = uint32(unix.SIGABRT)
 	}
 	if atomic.LoadUint32(&crash.State) != contract.CrashNone {
-		return quiescence{}, crashed
+		return quiescence{}, contract.Halted
 	}
-	return q, quiescent
+	return q, 0
 }
 
 // confirm asks the kernel whether the tasks sleep, and frees those that are gone. If thorough, it also

@@ -63,9 +63,9 @@ func (s *server) start(address Address, live contract.Live, ready func(quiescenc
 	for {
 		// A handshake that comes after the quiescence belongs to a server that is still at work.
 		shookHands := s.shookHands()
-		q, verdict := s.awaitQuiescence(deadline, nil)
-		if verdict != quiescent || q.empty() {
-			return s.startError(verdict, q.empty())
+		q, failure := s.awaitQuiescence(deadline, nil)
+		if failure != 0 || q.empty() {
+			return s.startError(failure, q.empty())
 		}
 		shookHands = shookHands || len(q.tasks) > 0
 		awaitsClient := q.waitsFor(contract.WaitClient|contract.WaitListener) || s.mayAwaitInput(q)
@@ -86,7 +86,7 @@ func (s *server) start(address Address, live contract.Live, ready func(quiescenc
 		hopeless := (listens || shookHands && idle && s.config.StartTimeout <= DefaultStartTimeout) && time.Since(quietSince) > idleLimit
 		switch {
 		case hopeless || time.Now().After(deadline):
-			return s.startError(verdict, false)
+			return s.startError(failure, false)
 		case skips:
 			waits.count(t)
 			s.expire(t, deadline)
@@ -165,14 +165,14 @@ func (s *server) shookHands() bool { return s.shared.Found == s.shared.Wanted }
 func (s *server) skipsSleeps() bool { return s.config.Features&contract.FeatureSleep != 0 }
 
 // startError explains why the server did not come to wait for a client.
-func (s *server) startError(verdict verdict, exited bool) *StartError {
+func (s *server) startError(failure contract.Facts, exited bool) *StartError {
 	const rebuild = `rebuild it from clean with CC="statewalk cc" (and CXX="statewalk c++")`
 	e := &StartError{Output: s.output.text()}
-	exited = exited && verdict == quiescent
+	exited = exited && failure == 0
 	const exitCannotRun, exitNotFound = 126, 127
 	unloadable := exited && s.status != nil && (s.status.ExitStatus() == exitCannotRun || s.status.ExitStatus() == exitNotFound)
 	switch found := bytes.TrimRight(s.shared.Found[:], "\x00"); {
-	case len(found) == 0 && (unloadable || verdict == crashed):
+	case len(found) == 0 && (unloadable || failure == contract.Halted):
 		e.Problem = "the server could not be loaded: it " + ending(s.status)
 		e.Advice = "check that it runs by hand, and that its libraries are found (LD_LIBRARY_PATH)"
 	case len(found) == 0:
@@ -181,24 +181,24 @@ func (s *server) startError(verdict verdict, exited bool) *StartError {
 		e.Problem, e.Advice = "the server was built by another version of statewalk", rebuild
 	case s.shared.Crash.Own != 0:
 		e.Problem, e.Advice = s.ownFault()
-	case verdict == crashed:
+	case failure == contract.Halted:
 		e.Problem = fmt.Sprintf("the server crashed while starting (%s)", unix.SignalName(unix.Signal(s.shared.Crash.Signal)))
 		e.Advice = "run the same command by hand, under a debugger"
 	case exited:
 		e.Problem = "the server " + ending(s.status) + " at start, before it waited for a client"
 		e.Advice = "run the same command by hand, and check its arguments and configuration"
-	case verdict == timedOut:
+	case failure == contract.TimedOut:
 		e.Problem = fmt.Sprintf("the server was still busy after %v, and had not waited for a client", s.config.StartTimeout)
 		e.Advice = "if it is slow to start, raise --start-timeout"
 	default:
 		e.Problem = "the server started but never listened on a TCP or UDP port or a Unix socket"
 		e.Advice = "configure it to listen on loopback; if it expects inetd, give -N stdin; if it is slow to start, raise --start-timeout"
 	}
-	e.Deaf, e.Crashed = s.shookHands() && verdict == quiescent, s.shookHands() && verdict == crashed
+	e.Deaf, e.Crashed = s.shookHands() && failure == 0, s.shookHands() && failure == contract.Halted
 	if e.Deaf && s.mentions("sd_listen_fds", "LISTEN_FDS") {
 		e.Advice = "if it expects its socket from systemd, put `systemd-socket-activate -l 127.0.0.1:PORT` before its command; otherwise " + e.Advice
 	}
-	if s.box != nil && s.shookHands() && verdict == quiescent && exited {
+	if s.box != nil && s.shookHands() && failure == 0 && exited {
 		e.Advice += ". In the sandbox it has only loopback, is root unless --unprivileged is given, " +
 			"and can write only to its working folder, /tmp, /run and --writable paths"
 	}

@@ -103,10 +103,10 @@ func (s *server) withLateSockets(sockets []Address) []Address {
 	waits := startWaits{limit: maxLateSleeps}
 	var paused time.Duration
 	for turn := uint(0); time.Since(began) < s.config.StartTimeout; turn++ {
-		q, verdict := s.awaitQuiescence(began.Add(s.config.StartTimeout), nil)
+		q, failure := s.awaitQuiescence(began.Add(s.config.StartTimeout), nil)
 		t, timed := waits.next(q)
 		skips := timed && t.Deadline <= horizon && (s.skipsSleeps() || time.Since(began)+time.Duration(t.Timeout) < idleLimit)
-		done := verdict != quiescent || !skips && (!s.sleepsUnseen(q) || paused > idleLimit)
+		done := failure != 0 || !skips && (!s.sleepsUnseen(q) || paused > idleLimit)
 		// Looking is slow, so it is done ever more rarely. Once at the end would miss a server that gives up when idle.
 		if done || bits.OnesCount(turn) == 1 {
 			look()

@@ -59,10 +59,10 @@ func (c *conversation) playTurn() contract.Facts {
 
 // observe waits until all of the server's threads are blocked, and returns what holds then.
 func (t *turn) observe() contract.Facts {
-	var verdict verdict
-	t.blocked, verdict = t.awaitQuiescence(t.deadline, t.conversation)
-	if verdict != quiescent {
-		return contract.Halted.When(verdict == crashed) | contract.TimedOut.When(verdict == timedOut)
+	var failure contract.Facts
+	t.blocked, failure = t.awaitQuiescence(t.deadline, t.conversation)
+	if failure != 0 {
+		return failure
 	}
 	woken := t.exchange() || t.connectDataPorts()
 	facts := contract.RealClock | contract.Late.When(time.Now().After(t.deadline))
