@@ -36,7 +36,7 @@ func TestProtocolsSplitAsInAFLNet(t *testing.T) {
 		must(t, o.Protocol.Set(strings.ToLower(name)))
 		want := sessions()[name]
 		r, err := o.parse([]byte(strings.Join(want, "")))
-		if err != nil || !reflect.DeepEqual(r.inputs[0], input(want...)) || !strings.Contains(r.how, "as AFLNet splits "+string(name)) {
+		if err != nil || !reflect.DeepEqual(r.inputs[0], input(want...)) || !strings.Contains(r.how, "as AFLNet splits "+name) {
 			t.Errorf("%s: got %q and error %v, want %q", name, r.inputs, err, want)
 		}
 	}
