@@ -1,6 +1,10 @@
 package schemas
 
-import "time"
+import (
+	"reflect"
+	"slices"
+	"time"
+)
 
 // Version is the format of the events that this build writes.
 const Version = 1
@@ -31,65 +35,59 @@ const (
 	KindCovered        Kind = "covered"
 )
 
+// eventTypes has a nil pointer of each type of event.
+var eventTypes = []Event{
+	(*Campaign)(nil), (*Ready)(nil), (*Symbols)(nil),
+	(*Job)(nil), (*JobDone)(nil), (*Execution)(nil), (*Finding)(nil),
+	(*Calibration)(nil), (*StateAdded)(nil), (*EpsilonChanged)(nil), (*StateSequence)(nil),
+	(*Sampling)(nil), (*Evicted)(nil), (*SetAside)(nil),
+	(*Paths)(nil), (*Replay)(nil),
+	(*Lease)(nil), (*Stopped)(nil), (*Covered)(nil),
+}
+
+// Kinds lists every kind of event.
+func Kinds() (kinds []Kind) {
+	for _, event := range eventTypes {
+		kinds = append(kinds, event.Kind())
+	}
+	return kinds
+}
+
+// newEvent returns an empty event of a kind, or nil if that is unknown.
+func newEvent(kind Kind) Event {
+	i := slices.IndexFunc(eventTypes, func(event Event) bool { return event.Kind() == kind })
+	if i < 0 {
+		return nil
+	}
+	return reflect.New(reflect.TypeOf(eventTypes[i]).Elem()).Interface().(Event)
+}
+
 // An Event is a pointer to one of the event types. It is not changed once published.
 type Event interface{ Kind() Kind }
 
-// Kind implements Event.
-func (*Campaign) Kind() Kind { return KindCampaign }
+//revive:disable:exported The methods implement Event.
 
-// Kind implements Event.
-func (*Ready) Kind() Kind { return KindReady }
-
-// Kind implements Event.
-func (*Symbols) Kind() Kind { return KindSymbols }
-
-// Kind implements Event.
-func (*Job) Kind() Kind { return KindJob }
-
-// Kind implements Event.
-func (*JobDone) Kind() Kind { return KindJobDone }
-
-// Kind implements Event.
-func (*Execution) Kind() Kind { return KindExecution }
-
-// Kind implements Event.
-func (*Finding) Kind() Kind { return KindFinding }
-
-// Kind implements Event.
-func (*Calibration) Kind() Kind { return KindCalibration }
-
-// Kind implements Event.
-func (*StateAdded) Kind() Kind { return KindStateAdded }
-
-// Kind implements Event.
+func (*Campaign) Kind() Kind       { return KindCampaign }
+func (*Ready) Kind() Kind          { return KindReady }
+func (*Symbols) Kind() Kind        { return KindSymbols }
+func (*Job) Kind() Kind            { return KindJob }
+func (*JobDone) Kind() Kind        { return KindJobDone }
+func (*Execution) Kind() Kind      { return KindExecution }
+func (*Finding) Kind() Kind        { return KindFinding }
+func (*Calibration) Kind() Kind    { return KindCalibration }
+func (*StateAdded) Kind() Kind     { return KindStateAdded }
 func (*EpsilonChanged) Kind() Kind { return KindEpsilonChanged }
+func (*StateSequence) Kind() Kind  { return KindStateSequence }
+func (*Sampling) Kind() Kind       { return KindSampling }
+func (*Evicted) Kind() Kind        { return KindEvicted }
+func (*SetAside) Kind() Kind       { return KindSetAside }
+func (*Paths) Kind() Kind          { return KindPaths }
+func (*Replay) Kind() Kind         { return KindReplay }
+func (*Lease) Kind() Kind          { return KindLease }
+func (*Stopped) Kind() Kind        { return KindStopped }
+func (*Covered) Kind() Kind        { return KindCovered }
 
-// Kind implements Event.
-func (*StateSequence) Kind() Kind { return KindStateSequence }
-
-// Kind implements Event.
-func (*Sampling) Kind() Kind { return KindSampling }
-
-// Kind implements Event.
-func (*Evicted) Kind() Kind { return KindEvicted }
-
-// Kind implements Event.
-func (*SetAside) Kind() Kind { return KindSetAside }
-
-// Kind implements Event.
-func (*Paths) Kind() Kind { return KindPaths }
-
-// Kind implements Event.
-func (*Replay) Kind() Kind { return KindReplay }
-
-// Kind implements Event.
-func (*Lease) Kind() Kind { return KindLease }
-
-// Kind implements Event.
-func (*Stopped) Kind() Kind { return KindStopped }
-
-// Kind implements Event.
-func (*Covered) Kind() Kind { return KindCovered }
+//revive:enable:exported
 
 // A Position is an event's place in the log. Positions start at 1 and rise, with gaps where a large event has its chunks.
 type Position uint64
@@ -102,8 +100,8 @@ type Record struct {
 	Event Event
 }
 
-// Damaged returns the SetAside that stands in for the record's own event, or nil.
-// One that was published speaks of another position.
+// Damaged returns the SetAside that stands in for the record's event if that could not be decoded,
+// and otherwise nil. A SetAside that is itself in the log is about another position, and gives nil too.
 func (r Record) Damaged() *SetAside {
 	if aside, ok := r.Event.(*SetAside); ok && aside.Position == r.Position {
 		return aside
