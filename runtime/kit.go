@@ -149,11 +149,15 @@ func linkOrder() []string {
 
 // objects returns a folder in which each of the runtime's files, such as src/core/real.c, has its object, src/core/real.c.o.
 func (k *kit) objects(strong bool) (string, error) {
-	name, args := "objects", []string{"-c", "-x", "c"}
+	name, define := "objects", "-USWK_STATIC_SANITIZER"
 	if strong {
-		name, args = "strong-"+name, append(args, "-DSWK_STATIC_SANITIZER")
+		name, define = "strong-objects", "-DSWK_STATIC_SANITIZER"
 	}
 	return k.ensure(name, func(scratch, out string) error {
+		// Precompiled, the system's headers are parsed only once. -include finds the .gch under gcc and clang alike.
+		if err := k.compile(scratch, "src/libc.h.gch", define, "-c", "-x", "c-header", "src/libc.h"); err != nil {
+			return err
+		}
 		var compilers errgroup.Group
 		compilers.SetLimit(goruntime.GOMAXPROCS(0))
 		for _, file := range append(linkOrder(), lastFile) {
@@ -162,7 +166,7 @@ func (k *kit) objects(strong bool) (string, error) {
 				if err := os.MkdirAll(filepath.Dir(object), 0o755); err != nil {
 					return err
 				}
-				return k.compile(scratch, object, slices.Concat(args, []string{file})...)
+				return k.compile(scratch, object, define, "-include", "src/libc.h", "-c", "-x", "c", file)
 			})
 		}
 		return compilers.Wait()

@@ -1,12 +1,13 @@
 // The system's headers, and the list of the functions of libc that REAL can call.
-#pragma once
+// It has a guard, since gcc warns of #pragma once in a header that it precompiles.
+#ifndef SWK_LIBC_H
+#define SWK_LIBC_H
 
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <link.h>
 #include <malloc.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -114,3 +115,5 @@ int __open64_2(const char *path, int flags), __openat64_2(int folder, const char
   X(setfsuid) X(setfsgid) SWK_PATHS(X) \
   SWK_SINCE_2_33(X) SWK_SINCE_2_34(X) SWK_SINCE_2_35(X) SWK_SINCE_2_36(X)
 // clang-format on
+
+#endif

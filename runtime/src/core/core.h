@@ -172,7 +172,8 @@ const struct swk_own_module *swk_own_module(uintptr_t address);
 // The loader counts as part of libc.
 bool swk_in_libc(uintptr_t address);
 // Returns a value from a module's dynamic section, or 0.
-uintptr_t swk_dynamic_entry(const struct dl_phdr_info *module, ElfW(Sxword) tag);
+struct dl_phdr_info;
+uintptr_t swk_dynamic_entry(const struct dl_phdr_info *module, int64_t tag);
 
 // coverage.c
 

@@ -2,6 +2,7 @@
 #include "private.h"
 
 #include <gnu/libc-version.h>
+#include <link.h>
 #include <sys/auxv.h>
 
 struct swk_own_module swk_own_modules[SWK_MAX_MODULES];
@@ -132,7 +133,7 @@ void swk_module_remove(const struct swk_link *link) {
   swk_unlock(&swk_memory_lock);
 }
 
-uintptr_t swk_dynamic_entry(const struct dl_phdr_info *module, ElfW(Sxword) tag) {
+uintptr_t swk_dynamic_entry(const struct dl_phdr_info *module, int64_t tag) {
   EACH_HEADER (p, module)
     for (const ElfW(Dyn) *entry = (void *)(module->dlpi_addr + p->p_vaddr);
          p->p_type == PT_DYNAMIC && entry->d_tag; entry++)

@@ -4,6 +4,8 @@
 // that does not call malloc.
 #include "private.h"
 
+#include <link.h>
+
 // __real_NAME is whatever the link has given the name to: the allocator, the interposer or a library.
 #define DECLARE(name) extern char __real_##name[] __attribute__((weak));
 SWK_ALLOCATOR(DECLARE)

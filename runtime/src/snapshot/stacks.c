@@ -2,6 +2,7 @@
 // whenever it parks, for the thread that takes the snapshot. The executor cuts the objects out of the frames.
 #include "private.h"
 
+#include <link.h>
 #include <unwind.h>
 
 #if defined(__x86_64__)
