@@ -6,17 +6,16 @@ static bool is_program(const struct swk_link *link) {
   return swk_own_module((uintptr_t)link) == swk_own_module((uintptr_t)swk_edge);
 }
 
-static void attach(struct swk_link *link, bool whole) {
-  struct swk_own_module own = {.link = link, .whole = whole};
+// The number in the name is that of struct swk_link's layout, which a library has built in.
+FOR_STUB void __statewalk_attach_2(struct swk_link *link) {
+  struct swk_own_module own = {.link = link};
   if (!swk || !swk_module_add(&own))
     return;
   link->bias = own.bias;
   link->key = own.key;
-  if (whole) {
-    link->shift = own.key - own.bias;
-    link->compare = swk_compare_integers;
-    link->comparing = &swk->live.comparing;
-  }
+  link->shift = own.key - own.bias;
+  link->compare = swk_compare_integers;
+  link->comparing = &swk->live.comparing;
   link->edge = swk_edge;
   swk_coverage_refresh();
   swk_modules_publish();
@@ -27,11 +26,6 @@ static void attach(struct swk_link *link, bool whole) {
     swk_unused_stack_spoiled();
   }
 }
-
-// Libraries that an earlier version has built call this.
-FOR_STUB void __statewalk_attach(struct swk_link *link) { attach(link, false); }
-
-FOR_STUB void __statewalk_attach_2(struct swk_link *link) { attach(link, true); }
 
 FOR_STUB void __statewalk_detach(struct swk_link *link) {
   if (!swk)

@@ -10,8 +10,6 @@ struct swk_link {
   uintptr_t bias, key;
   // The module's own variables start at these two.
   const char *data, *bss;
-  // A module that calls __statewalk_attach has only the fields above.
-
   // While this is set, the program counts its edges itself. shift turns a pc into its place.
   uint8_t *coverage;
   uintptr_t shift;
@@ -38,7 +36,6 @@ static inline void swk_count_edge(uint8_t *coverage, struct swk_last *last, uint
   last->pc = pc;
 }
 
-void __statewalk_attach(struct swk_link *link);
 void __statewalk_attach_2(struct swk_link *link);
 void __statewalk_detach(struct swk_link *link);
 // Reports a call to a function named in TRACE_CUSTOM_SEND or TRACE_CUSTOM_RECEIVE. buffer may be null.

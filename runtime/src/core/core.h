@@ -153,8 +153,6 @@ static inline long swk_raw(long number, const long a[6]) {
 // An instrumented program or library: the server's own code.
 struct swk_own_module {
   struct swk_link *link;
-  // Whether the link has all of its fields.
-  bool whole;
   uintptr_t start, end, bias, data_end, bss_end;
   uint64_t key;
 };

@@ -55,6 +55,5 @@ void swk_edge(uintptr_t pc, uintptr_t place) {
 
 void swk_coverage_refresh(void) {
   for (size_t i = 0; i < swk_own_module_count; i++)
-    if (swk_own_modules[i].whole)
-      swk_own_modules[i].link->coverage = swk->live.stepping ? NULL : swk->coverage;
+    swk_own_modules[i].link->coverage = swk->live.stepping ? NULL : swk->coverage;
 }

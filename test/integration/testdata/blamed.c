@@ -9,14 +9,14 @@ ssize_t sendto(int fd, const void *data, size_t size, int flags, const struct so
   return send(fd, data, size, flags);
 }
 #else
-void __statewalk_attach(const void *link);
+void __statewalk_attach_2(const void *link);
 
 static char *volatile nowhere = (char *)4096;
 
 // The runtime writes to a module's link, as it would to a wrong place of its own.
 static void trip_runtime(void) {
   static const char read_only[256] = {1};
-  __statewalk_attach(read_only);
+  __statewalk_attach_2(read_only);
 }
 
 // The interposer needs more stack than this function does.
