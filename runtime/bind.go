@@ -4,8 +4,8 @@ import (
 	"crypto/sha256"
 	"debug/elf"
 	"fmt"
-	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -54,18 +54,14 @@ func (c compiler) libcFunctions() (map[string]string, error) {
 
 // importsSource returns the C that imports what the runtime calls, and what REAL would find in the server's libraries.
 func importsSource(unbound *object, libc map[string]string, taken []string) string {
-	imports := map[string]bool{}
+	var list string
 	for _, s := range unbound.symbols {
 		name, optional := strings.CutPrefix(s.Name, importPrefix)
 		// dlvsym is how the others are found, and names with two underscores are not a server's to define.
-		if !isDefined(s) && libc[name] != "" && name != "dlvsym" && !strings.HasPrefix(name, "__") {
-			imports[name] = imports[name] || !optional || slices.Contains(taken, name)
-		}
-	}
-	var list string
-	for _, name := range slices.Sorted(maps.Keys(imports)) {
-		if imports[name] {
-			list += fmt.Sprintf(" X(%s, %q)", name, libc[name])
+		importable := !isDefined(s) && libc[name] != "" && name != "dlvsym" && !strings.HasPrefix(name, "__")
+		entry := fmt.Sprintf(" X(%s, %q)", name, libc[name])
+		if importable && (!optional || slices.Contains(taken, name)) && !strings.Contains(list, entry) {
+			list += entry
 		}
 	}
 	return "#define SWK_IMPORTS(X)" + list + "\n#include \"core/imports.h\"\n"
@@ -136,6 +132,31 @@ func (b binding) exports(unbound *object) string {
 	return list + " };\n"
 }
 
+// takenNames returns what the server's own shared libraries define. An interposer in the program would
+// hide such a definition, although it may be a variable, or a function that does something else.
+func takenNames(args []string) []string {
+	var names []string
+	onPaths := listedNames("libc.h", "SWK_PATHS")
+	for _, path := range sharedLibraries(args) {
+		// What is no shared library defines nothing here, and is for the linker to judge.
+		symbols, _ := dynamicSymbols(path)
+		has := func(prefix string) bool {
+			return slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return strings.HasPrefix(s.Name, prefix) })
+		}
+		// Every name of an instrumented library counts.
+		// Another library's read or malloc is libc's with something added, and the interposers call it. But its link or remove
+		// is more likely a function on lists, so only names on paths count there. Those of a sanitizer and of libc never do.
+		own, system := has("__statewalk_attach"), has("__interceptor_") || has("__libc_start_main")
+		for _, s := range symbols {
+			if isDefined(s) && (own || !system && slices.Contains(onPaths, s.Name)) {
+				names = append(names, s.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // clashes returns those of the libraries' names that the runtime must leave to them. An allocator is
 // no clash, as the heap's interposers pass each call on to it.
 func clashes(unbound *object, defined []string) []string {
@@ -159,10 +180,7 @@ func (k *kit) runtime(b binding) (object, exports string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	path, err := k.unbound(objects)
-	if err != nil {
-		return "", "", err
-	}
+	path := filepath.Join(objects, unboundObject)
 	unbound, err := readObject(path)
 	if err != nil {
 		return "", "", err

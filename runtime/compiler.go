@@ -149,7 +149,3 @@ func (c compiler) find(library string) (string, error) {
 	}
 	return filepath.Abs(path)
 }
-
-func (c compiler) accepts(dir string, flags ...string) bool {
-	return c.run(dir, slices.Concat(flags, []string{"-Werror", "-fsyntax-only", "-x", "c", os.DevNull})...) == nil
-}

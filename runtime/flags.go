@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 )
@@ -38,7 +39,9 @@ func wantedFlags() [][]string {
 func (c compiler) instrumentation(dir string) ([]string, error) {
 	var flags []string
 	for _, spellings := range wantedFlags() {
-		i := slices.IndexFunc(spellings, func(s string) bool { return c.accepts(dir, strings.Fields(s)...) })
+		i := slices.IndexFunc(spellings, func(spelling string) bool {
+			return c.run(dir, append(strings.Fields(spelling), "-Werror", "-fsyntax-only", "-x", "c", os.DevNull)...) == nil
+		})
 		if i >= 0 {
 			flags = append(flags, strings.Fields(spellings[i])...)
 		} else if len(flags) == 0 {

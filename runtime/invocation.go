@@ -114,3 +114,38 @@ func expandResponseFiles(args []string) []string {
 	expand(args)
 	return out
 }
+
+// sharedLibraries returns the paths at which a link may find the server's own shared libraries:
+// those that it names, and those in the folders of -L, of LIBRARY_PATH and of local installations.
+func sharedLibraries(args []string) []string {
+	var paths, folders, names []string
+	args = expandResponseFiles(args)
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		if takesValue(arg) && i+1 < len(args) {
+			i++
+			arg += args[i]
+		}
+		switch {
+		case strings.HasPrefix(arg, "-L"):
+			folders = append(folders, arg[len("-L"):])
+		case strings.HasPrefix(arg, "-l:"):
+			names = append(names, arg[len("-l:"):])
+		case strings.HasPrefix(arg, "-l"):
+			names = append(names, "lib"+arg[len("-l"):]+".so")
+		case !strings.HasPrefix(arg, "-") && filepath.Ext(arg) != ".o":
+			paths = append(paths, arg)
+		}
+	}
+	folders = slices.Concat(folders, filepath.SplitList(os.Getenv("LIBRARY_PATH")), []string{"/usr/local/lib"})
+	for _, name := range names {
+		for _, folder := range folders {
+			path := filepath.Join(folder, name)
+			if _, err := os.Stat(path); err == nil {
+				paths = append(paths, path)
+				break
+			}
+		}
+	}
+	return paths
+}

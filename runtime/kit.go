@@ -3,6 +3,7 @@ package runtime
 import (
 	"crypto/sha256"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,6 +12,7 @@ import (
 	goruntime "runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -63,6 +65,68 @@ func openKit(cc compiler) (*kit, error) {
 	return k, err
 }
 
+// CacheFolder returns where the compiled runtime is kept, and makes it if need be. For builds without a home,
+// that is a private folder under /tmp.
+func CacheFolder() (string, error) {
+	if cache, err := os.UserCacheDir(); err == nil {
+		root := filepath.Join(cache, "statewalk")
+		const writable = 2
+		if os.MkdirAll(root, 0o755) == nil && syscall.Access(root, writable) == nil {
+			return root, nil
+		}
+	}
+	root := filepath.Join(os.TempDir(), fmt.Sprintf("statewalk-cache-%d", os.Getuid()))
+	if err := os.Mkdir(root, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", fmt.Errorf("no folder for the compiled runtime (set XDG_CACHE_HOME): %w", err)
+	}
+	var status syscall.Stat_t
+	if err := syscall.Lstat(root, &status); err != nil || int(status.Uid) != os.Getuid() || status.Mode != syscall.S_IFDIR|0o700 {
+		return "", fmt.Errorf("%s is not a private folder of yours: set XDG_CACHE_HOME to one", root)
+	}
+	return root, nil
+}
+
+// ensure returns the path of a file or folder in the kit, and builds it first if no one has. build gets a
+// scratch folder with the sources, and the path in it to write to. Under make -j, the others wait for the first.
+func (k *kit) ensure(name string, build func(scratch, out string) error) (string, error) {
+	path := filepath.Join(k.dir, name)
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	if err := os.MkdirAll(k.dir, 0o755); err != nil {
+		return "", err
+	}
+	lock, err := os.Open(k.dir)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	// Where locks are not supported the work is done twice, which the rename makes safe.
+	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	scratch, err := os.MkdirTemp(k.dir, "build")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	if err := os.CopyFS(scratch, sources); err != nil {
+		return "", err
+	}
+	if err := os.WriteFile(filepath.Join(scratch, "src/contract.h"), []byte(contract.Header()), 0o644); err != nil {
+		return "", err
+	}
+	out := filepath.Join(scratch, name)
+	if err := build(scratch, out); err != nil {
+		return "", fmt.Errorf("building statewalk's runtime: %w", err)
+	}
+	if err := os.Rename(out, path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	return path, nil
+}
+
 // embedded returns the names in sources that match any of the patterns.
 func embedded(patterns ...string) (names []string) {
 	for _, pattern := range patterns {
@@ -85,21 +149,12 @@ func listedNames(header, macro string) (names []string) {
 	return names
 }
 
-// unpack writes src into dir, together with the header that is generated from the contract.
-func unpack(dir string) error {
-	src, _ := fs.Sub(sources, "src")
-	if err := os.CopyFS(filepath.Join(dir, "src"), src); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, "src/contract.h"), []byte(contract.Header()), 0o644)
-}
-
 // compile runs the compiler in dir, with the flags for the runtime itself, which is neither instrumented nor sanitized.
 // A C file needs "-x c" before it, or g++ takes it for C++.
 func (k *kit) compile(dir, out string, args ...string) error {
 	command := []string{
-		"-std=gnu11", "-iquote", "src", "-O2", "-fPIC", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fno-builtin", "-fno-common",
-		"-fno-stack-protector", "-fno-omit-frame-pointer", "-fasynchronous-unwind-tables", "-o", out,
+		"-std=gnu11", "-iquote", "src", "-O2", "-fPIC", "-fvisibility=hidden", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE",
+		"-fno-builtin", "-fno-common", "-fno-stack-protector", "-fno-omit-frame-pointer", "-fasynchronous-unwind-tables", "-o", out,
 	}
 	if !k.clang() {
 		// All code must stay between first.c and last.c.
@@ -147,7 +202,10 @@ func linkOrder() []string {
 	return files
 }
 
-// objects returns a folder in which each of the runtime's files, such as src/core/real.c, has its object, src/core/real.c.o.
+// unboundObject is all of linkOrder in one object, which bind.go then works on.
+const unboundObject = "unbound.o"
+
+// objects returns a folder with unboundObject, and with an object for each C file.
 func (k *kit) objects(strong bool) (string, error) {
 	name, define := "objects", "-USWK_STATIC_SANITIZER"
 	if strong {
@@ -169,18 +227,12 @@ func (k *kit) objects(strong bool) (string, error) {
 				return k.compile(scratch, object, define, "-include", "src/libc.h", "-c", "-x", "c", file)
 			})
 		}
-		return compilers.Wait()
-	})
-}
-
-func objectIn(objects, file string) string { return filepath.Join(objects, file+".o") }
-
-// unbound links a folder of objects into one, which has yet to be bound, and returns its path.
-func (k *kit) unbound(objects string) (string, error) {
-	return k.ensure(filepath.Base(objects)+".o", func(scratch, out string) error {
+		if err := compilers.Wait(); err != nil {
+			return err
+		}
 		args := []string{"-r", "-nostdlib"}
 		for _, file := range linkOrder() {
-			args = append(args, objectIn(objects, file))
+			args = append(args, objectIn(out, file))
 		}
 		// The shared unwinder would call the server's memset and strlen. A few functions, such as
 		// pthread_atfork, are only in the static part of libc.
@@ -191,6 +243,8 @@ func (k *kit) unbound(objects string) (string, error) {
 			}
 			args = append(args, path)
 		}
-		return k.compile(scratch, out, args...)
+		return k.compile(scratch, filepath.Join(out, unboundObject), args...)
 	})
 }
+
+func objectIn(objects, file string) string { return filepath.Join(objects, file+".o") }

@@ -104,3 +104,16 @@ func (o *object) withSymbols(symbols []elf.Symbol, moved []int) ([]byte, error) 
 	_, err := binary.Encode(data[header.Shoff:], order, sections)
 	return data, err
 }
+
+func dynamicSymbols(path string) ([]elf.Symbol, error) {
+	// Opening anything else, such as a pipe, could block.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, os.ErrInvalid
+	}
+	file, err := elf.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return file.DynamicSymbols()
+}

@@ -1,9 +1,20 @@
 // Connects each instrumented module to the runtime. Its stub calls these as it is loaded and unloaded.
-#include "forkserver/forkserver.h"
 #include "interpose/interpose.h"
 
 static bool is_program(const struct swk_link *link) {
   return swk_own_module((uintptr_t)link) == swk_own_module((uintptr_t)swk_edge);
+}
+
+// Accepts the client for a server that expects it on standard input. Doing that inside the server's process
+// lets it be forked from here, like any other at its first wait for a client.
+static void play_inetd(void) {
+  // After an exec, the client is there already.
+  if (!swk->settings.inetd || swk_role(STDIN_FILENO) != SWK_LISTENER)
+    return;
+  int client = accept4(STDIN_FILENO, NULL, NULL, 0);
+  if (client < 0 || dup2(client, STDIN_FILENO) < 0 || dup2(client, STDOUT_FILENO) < 0)
+    REAL(_exit)(1);
+  REAL(close)(client);
 }
 
 // The number in the name is that of struct swk_link's layout, which a library has built in.
@@ -22,7 +33,7 @@ FOR_STUB void __statewalk_attach_2(struct swk_link *link) {
   // The libraries are ready by now, and none of the program's own code has run.
   if (is_program(link)) {
     swk_crypto_start();
-    swk_inetd_start();
+    play_inetd();
     swk_unused_stack_spoiled();
   }
 }

@@ -4,8 +4,6 @@
 
 #include "core/core.h"
 
-#pragma GCC visibility push(hidden)
-
 // What a descriptor leads to. Waits can only be for those from SWK_PIPE on, and sockets start at SWK_SOCKET.
 enum swk_role { SWK_FILE, SWK_RANDOM, SWK_PIPE, SWK_SOCKET, SWK_LISTENER, SWK_CLIENT };
 
@@ -27,5 +25,3 @@ enum swk_role swk_loop_role(int fd);
 bool swk_files_untouched(void);
 // Makes whole pages read as zeros, and returns whether it could.
 bool swk_loop_give_back(void *start, size_t size);
-
-#pragma GCC visibility pop

@@ -8,9 +8,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <link.h>
+#include <linux/capability.h>
+#include <linux/futex.h>
 #include <malloc.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -35,15 +39,19 @@
 #include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
 #include <sys/times.h>
 #include <sys/uio.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
+#include <unwind.h>
 #include <utime.h>
 
 // glibc exports these without declaring them.
@@ -80,7 +88,7 @@ int __open64_2(const char *path, int flags), __openat64_2(int folder, const char
 #define SWK_TWINS(X, bits) \
   X(open##bits) X(openat##bits) X(__open##bits##_2) X(__openat##bits##_2) X(creat##bits) X(truncate##bits) \
   X(freopen##bits) X(scandir##bits) X(mkstemp##bits) X(mkstemps##bits) X(mkostemp##bits) X(mkostemps##bits)
-// These take a path. libraries.go reads the names.
+// These take a path. bind.go reads the names.
 #define SWK_PATHS(X) SWK_TWINS(X, ) SWK_TWINS(X, 64) \
   X(access) X(eaccess) X(euidaccess) X(faccessat) X(statx) X(readlink) X(readlinkat) \
   X(opendir) X(chdir) X(fchdir) X(chroot) X(mkdir) X(mkdirat) X(mkdtemp) X(mkfifo) X(mkfifoat) \

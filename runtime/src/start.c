@@ -2,8 +2,6 @@
 #include "forkserver/forkserver.h"
 #include "interpose/interpose.h"
 
-#include <sys/un.h>
-
 // The limit on the main thread's stack may be none.
 #define MAIN_STACK (8 << 20)
 #define NAME_DIGITS 5

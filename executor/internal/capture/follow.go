@@ -171,13 +171,6 @@ func (f *follower) continued(p *piece, number int) *openRegion {
 	return r
 }
 
-// finish ends the regions that are left.
-func (f *follower) finish() {
-	for _, r := range f.open {
-		f.trace.Regions[r.index].End = len(f.trace.Snapshots)
-	}
-}
-
 // A rank orders a snapshot's objects: frames and thread-locals, globals, and heap blocks in order of allocation.
 type rank struct {
 	group  uint8

@@ -1,12 +1,21 @@
+// Package capture reads what the runtime leaves in shared memory, and gives it meaning with the symbols of the
+// server's modules. A [Library] (this file) holds those, and everything else starts from it.
+//
+// A [Recorder] turns an execution's snapshots into a trace; read recorder.go first. The runtime keeps an image of the
+// server's memory for each moment, and lists its dumps: heap blocks, segments of globals, frames and thread-locals.
+// cut.go divides each dump into objects. follow.go tracks these from one snapshot to the next as the trace's regions,
+// and mirror.go finds the bytes that have changed, so that a snapshot is stored as patches to the one before.
+//
+// stack.go names the frames of crashes, exits and sanitizers' reports. survey.go has what the modules' files tell about
+// a server that has started, and watches.go finds the addresses of the places that hold state.
+//
+// The server can overwrite the shared memory, so every count, size and offset from there is checked.
 package capture
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"fmt"
-	"io"
-	"os"
 	"path/filepath"
+	"slices"
 
 	"statewalk/executor/internal/symbols"
 	"statewalk/runtime/contract"
@@ -57,13 +66,7 @@ func (l *Library) modules() []module {
 }
 
 func (l *Library) instrumented() []module {
-	var own []module
-	for _, m := range l.modules() {
-		if m.key != 0 {
-			own = append(own, m)
-		}
-	}
-	return own
+	return slices.DeleteFunc(l.modules(), func(m module) bool { return m.key == 0 })
 }
 
 func moduleAt(modules []module, address uint64) *module {
@@ -85,46 +88,4 @@ func (l *Library) file(m *module) *file {
 		l.files[m.path] = f
 	}
 	return f
-}
-
-// Files lists the instrumented modules that are loaded.
-func (l *Library) Files() (paths []string) {
-	for _, m := range l.instrumented() {
-		paths = append(paths, m.path)
-	}
-	return paths
-}
-
-// Build identifies the instrumented modules that are loaded, by their contents.
-func (l *Library) Build() (string, error) {
-	hash := sha256.New()
-	for _, m := range l.instrumented() {
-		f, err := os.Open(m.path)
-		if err != nil {
-			return "", err
-		}
-		_, err = io.Copy(hash, f)
-		f.Close()
-		if err != nil {
-			return "", err
-		}
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:16]), nil
-}
-
-// Describe returns the symbols of each instrumented module that is loaded.
-func (l *Library) Describe() []*schemas.Symbols {
-	var all []*schemas.Symbols
-	for _, m := range l.instrumented() {
-		// Describing reads all debug information, which is not worth keeping.
-		opened, err := symbols.Open(m.path)
-		if err != nil {
-			continue
-		}
-		described := opened.Describe()
-		opened.Close()
-		described.Module, described.Path = m.Name, m.path
-		all = append(all, described)
-	}
-	return all
 }

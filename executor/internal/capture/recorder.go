@@ -81,7 +81,9 @@ func (r *Recorder) Finish() *schemas.Trace {
 		schemas.Mapping{Name: schemas.MapHeap, Start: listed.HeapStart, End: listed.HeapEnd},
 		schemas.Mapping{Name: schemas.MapStack, Start: listed.Stack - stackBelow, End: listed.Stack + stackAbove})
 	r.trace.Canary = listed.Canary
-	r.finish()
+	for _, region := range r.open {
+		r.trace.Regions[region.index].End = len(r.trace.Snapshots)
+	}
 	return r.trace
 }
 

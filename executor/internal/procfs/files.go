@@ -151,3 +151,15 @@ func parseAddress(field string) (netip.AddrPort, error) {
 	}
 	return netip.AddrPortFrom(ip.Unmap(), uint16(number)), nil
 }
+
+// OpenOn returns how many bytes are stored in each file of a device that a process has open.
+func (r *Reader) OpenOn(pid int, device uint64) map[File]int64 {
+	const blockSize = 512
+	sizes := map[File]int64{}
+	for _, status := range r.descriptors(pid) {
+		if status.Dev == device {
+			sizes[File{device, status.Ino}] = status.Blocks * blockSize
+		}
+	}
+	return sizes
+}

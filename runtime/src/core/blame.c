@@ -6,8 +6,6 @@
 // and for any fault once its globals have overflowed into the runtime's.
 #include "private.h"
 
-#include <unwind.h>
-
 // How far from the stack pointer an access can be that overflows the stack.
 #define LARGEST_FRAME (1 << 20)
 

@@ -9,6 +9,7 @@
 #include "libc.h"
 #include "stub.h"
 
+// With this the compiler reaches these variables directly, as it would those of the same file.
 #pragma GCC visibility push(hidden)
 
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
@@ -30,8 +31,7 @@
 #define MILLISECOND 1000000LL
 #define FOREVER (-1LL)
 
-// state.c
-
+// support.c
 // The shared memory. It is null when the server runs by hand, and then every interposer passes its call on.
 extern struct swk_shared *swk;
 static inline bool swk_has(uint32_t feature) { return swk && (swk->settings.features & feature); }
@@ -81,37 +81,6 @@ struct swk_thread_state {
 extern __thread struct swk_thread_state __statewalk_thread __attribute__((tls_model("initial-exec")));
 #define swk_thread __statewalk_thread
 
-// real.c
-
-#define SWK_POINTER(name) __typeof__(name) *name;
-extern struct swk_real { SWK_FUNCTIONS(SWK_POINTER) } swk_real;
-extern bool swk_resolved;
-void swk_resolve(void);
-// REAL(name) is the definition that an interposer hides: a sanitizer's interceptor, or else the next
-// library's. It resolves on demand, since a sanitizer that starts calls interposers before start.c has run.
-#define REAL(name) (__builtin_expect(swk_resolved, 1) ? (void)0 : swk_resolve(), swk_real.name)
-
-// Marks an interposer. It is weak, so that a server may have a function of the same name. The runtime's own
-// calls never go to that: see bind.go. A sanitizer that is linked statically comes first with weak
-// definitions of its own, which only strong ones override.
-#ifdef SWK_STATIC_SANITIZER
-#define INTERPOSE __attribute__((visibility("default")))
-#else
-#define INTERPOSE __attribute__((visibility("default"), weak))
-#endif
-// Marks a function that stub.c calls.
-#define FOR_STUB __attribute__((visibility("default")))
-
-// The bounds of the runtime's variables and code, from first.c and last.c, which are linked around the rest.
-extern char swk_data_start, swk_bss_start, __statewalk_bss_end;
-void swk_text_start(void);
-void swk_text_end(void);
-static inline bool swk_in_runtime(uintptr_t pc) {
-  return pc >= (uintptr_t)swk_text_start && pc < (uintptr_t)swk_text_end;
-}
-
-// support.c
-
 // Maps zeroed memory, or returns null.
 void *swk_pages(size_t size);
 // Use these in place of memcpy and memcmp, in which a sanitizer would report the server's red zones.
@@ -148,8 +117,37 @@ static inline long swk_raw(long number, const long a[6]) {
 #define RAW(name, ...) swk_raw(SYS_##name, (const long[6]){__VA_ARGS__})
 #endif
 
-// modules.c
+// real.c
+#define SWK_POINTER(name) __typeof__(name) *name;
+extern struct swk_real { SWK_FUNCTIONS(SWK_POINTER) } swk_real;
+extern bool swk_resolved;
+void swk_resolve(void);
+// REAL(name) is the definition that an interposer hides: a sanitizer's interceptor, or else the next
+// library's. It resolves on demand, since a sanitizer that starts calls interposers before start.c has run.
+#define REAL(name) (__builtin_expect(swk_resolved, 1) ? (void)0 : swk_resolve(), swk_real.name)
 
+// Marks an interposer. It is weak, so that a server may have a function of the same name. The runtime's own
+// calls never go to that: see bind.go. A sanitizer that is linked statically comes first with weak
+// definitions of its own, which only strong ones override.
+#ifdef SWK_STATIC_SANITIZER
+#define INTERPOSE __attribute__((visibility("default")))
+#else
+#define INTERPOSE __attribute__((visibility("default"), weak))
+#endif
+// Gives an interposer a second name that means the same in a 64-bit program, as stat64 does for stat.
+#define SYNONYM(synonym, name) INTERPOSE __typeof__(synonym) synonym __attribute__((alias(#name)))
+// Marks a function that stub.c calls.
+#define FOR_STUB __attribute__((visibility("default")))
+
+// The bounds of the runtime's variables and code, from first.c and last.c, which are linked around the rest.
+extern char swk_data_start, swk_bss_start, __statewalk_bss_end;
+void swk_text_start(void);
+void swk_text_end(void);
+static inline bool swk_in_runtime(uintptr_t pc) {
+  return pc >= (uintptr_t)swk_text_start && pc < (uintptr_t)swk_text_end;
+}
+
+// modules.c
 // An instrumented program or library: the server's own code.
 struct swk_own_module {
   struct swk_link *link;
@@ -170,20 +168,17 @@ const struct swk_own_module *swk_own_module(uintptr_t address);
 // The loader counts as part of libc.
 bool swk_in_libc(uintptr_t address);
 // Returns a value from a module's dynamic section, or 0.
-struct dl_phdr_info;
 uintptr_t swk_dynamic_entry(const struct dl_phdr_info *module, int64_t tag);
 
 // coverage.c
-
 // The edge function of each module's link.
 void swk_edge(uintptr_t pc, uintptr_t place);
 // Lets the program count its edges itself, unless the executor wants the steps between them too.
 void swk_coverage_refresh(void);
 
 // unused_stack.c
-
-// Fills new memory in the executions that look for uninitialised reads. No pointer that is made of this byte
-// is valid, and no number small.
+// GARBAGE fills new memory in the executions that look for uninitialised reads. No pointer that is made of
+// this byte is valid, and no number small.
 #define GARBAGE 0xbe
 // Until its client comes, a server that is started for such executions has the memory of a plain build.
 // Garbage might keep it from starting.
@@ -197,7 +192,6 @@ void swk_unused_stack_touched(void);
 void swk_unused_stack_spoiled(void);
 
 // crash.c. The functions that do not return record the crash and then freeze the thread.
-
 bool swk_is_fatal(int signal);
 // Returns a signal mask without the signals that the runtime must always get, using copy for room.
 const sigset_t *swk_without_reserved(const sigset_t *set, sigset_t *copy);
@@ -214,7 +208,6 @@ void swk_expect_report(void);
 void swk_child_ended(int status);
 
 // exit.c
-
 void swk_exit_start(void);
 void swk_exit_after_fork(void);
 // Records the stack of a process that is about to exit, if the executor wants to know.

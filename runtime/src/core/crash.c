@@ -1,8 +1,6 @@
 // Records the first crash of any thread or process. Sanitizers are told to abort, so theirs come here too.
 #include "private.h"
 
-#include <unwind.h>
-
 bool swk_is_fatal(int signal) {
   return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE || signal == SIGABRT ||
          signal == SIGTRAP || signal == SIGSYS;

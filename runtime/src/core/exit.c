@@ -1,8 +1,6 @@
 // Notes where the server exits. The executor decides whether that has left it down.
 #include "private.h"
 
-#include <unwind.h>
-
 // Set in a process that was started for a client, which may rightly end with the connection.
 static bool for_client;
 

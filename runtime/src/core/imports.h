@@ -7,12 +7,10 @@
 SWK_IMPORTS(DECLARE)
 
 #ifdef __x86_64__
-#pragma GCC visibility push(hidden)
 void swk_import_late(void);
 
 #define SLOT(name, version) void *swk_slot_##name = swk_import_late;
 SWK_IMPORTS(SLOT)
-#pragma GCC visibility pop
 
 // clang-format off
 #define FUNCTION(name, code) \

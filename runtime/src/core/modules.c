@@ -2,7 +2,6 @@
 #include "private.h"
 
 #include <gnu/libc-version.h>
-#include <link.h>
 #include <sys/auxv.h>
 
 struct swk_own_module swk_own_modules[SWK_MAX_MODULES];

@@ -4,8 +4,6 @@
 #include "core/core.h"
 #include "hooks.h"
 
-#pragma GCC visibility push(hidden)
-
 // middle.c. The code of the runtime's own work lies before this, and all other code after it.
 void swk_own_work_end(void);
 
@@ -14,5 +12,3 @@ uintptr_t swk_own_fault(const siginfo_t *fault);
 
 // imports.h
 void swk_imports_resolve(void);
-
-#pragma GCC visibility pop

@@ -1,7 +1,11 @@
-// Small tools that stay off the heap and out of a sanitizer's sight.
+// The variables that all of the runtime shares, and small tools that stay out of a sanitizer's sight.
 #include "private.h"
 
-#include <linux/futex.h>
+struct swk_shared *swk;
+pid_t swk_pid;
+bool swk_looping;
+uint32_t swk_memory_lock, __statewalk_mask;
+__thread struct swk_thread_state __statewalk_thread __attribute__((tls_model("initial-exec")));
 
 typedef uint64_t chunk __attribute__((vector_size(16), aligned(1), may_alias));
 

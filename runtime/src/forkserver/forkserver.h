@@ -10,15 +10,8 @@
 
 #include "core/core.h"
 
-#pragma GCC visibility push(hidden)
-
 // Empties the listening sockets that the server's first process has inherited. The executor wakes a launcher
 // with a client that says nothing, which still waits there, and which the server must not see.
 void swk_inherited_start(void);
 // Reports whether the server had the file open before its first client.
 bool swk_inherited_file(ino_t inode);
-
-// Accepts the client on standard input and output, for a server that expects inetd to have done so.
-void swk_inetd_start(void);
-
-#pragma GCC visibility pop

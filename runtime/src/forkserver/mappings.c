@@ -27,10 +27,7 @@ INTERPOSE void *mmap(void *hint, size_t size, int protection, int flags, int fd,
   add(address, size);
   return address;
 }
-
-INTERPOSE void *mmap64(void *hint, size_t size, int protection, int flags, int fd, off64_t offset) {
-  return mmap(hint, size, protection, flags, fd, offset);
-}
+SYNONYM(mmap64, mmap);
 
 INTERPOSE void *shmat(int id, const void *hint, int flags) {
   void *address = REAL(shmat)(id, hint, flags);

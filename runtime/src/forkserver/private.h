@@ -4,8 +4,6 @@
 #include "forkserver/forkserver.h"
 #include "interpose/interpose.h"
 
-#pragma GCC visibility push(hidden)
-
 // The template saves once and restores after each execution. Those that return a string say why no clean copy
 // can be made, or return null.
 const char *swk_inherited_save(void);
@@ -15,5 +13,3 @@ void swk_mappings_restore(void);
 
 // Gives a new copy epoll sets and timers of its own.
 void swk_inherited_renew(void);
-
-#pragma GCC visibility pop

@@ -1,8 +1,6 @@
 // The template: it forks a copy for each execution, which goes back to waiting for the client.
 #include "private.h"
 
-#include <linux/futex.h>
-
 // The server's fork handlers must not run: as far as it knows, nothing has forked.
 static pid_t quiet_fork(void) {
 #if __GLIBC_PREREQ(2, 34)

@@ -1,9 +1,6 @@
 // The addresses that the server binds and connects to.
 #include "private.h"
 
-#include <sys/statvfs.h>
-#include <sys/un.h>
-
 // Where the ports start that stand in for the kernel's random choice: below its range, above most servers'.
 #define FIRST_PORT 30000
 #define PORTS 1000

@@ -4,8 +4,6 @@
 // that does not call malloc.
 #include "private.h"
 
-#include <link.h>
-
 // __real_NAME is whatever the link has given the name to: the allocator, the interposer or a library.
 #define DECLARE(name) extern char __real_##name[] __attribute__((weak));
 SWK_ALLOCATOR(DECLARE)
@@ -39,7 +37,7 @@ void swk_allocator_resolve(void) {
 // A program without an allocator may still have its own version of one of these, on top of malloc.
 // clang-format off
 #define WRAP(type, name, parameters, arguments) \
-  __attribute__((visibility("hidden"), weak)) type __wrap_##name parameters { \
+  __attribute__((weak)) type __wrap_##name parameters { \
     return (has_allocator ? name : (__typeof__(name) *)(void *)__real_##name) arguments; }
 WRAP(void *, memalign, (size_t alignment, size_t size), (alignment, size))
 WRAP(void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size))

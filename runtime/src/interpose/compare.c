@@ -65,8 +65,7 @@ INTERPOSE int memcmp(const void *left, const void *right, size_t size) {
     blocks(CALLER, 0, left, size, right, size);
   return REAL(memcmp)(left, right, size);
 }
-
-INTERPOSE int bcmp(const void *left, const void *right, size_t size) { return memcmp(left, right, size); }
+SYNONYM(bcmp, memcmp);
 
 INTERPOSE void *memmem(const void *data, size_t size, const void *wanted, size_t wanted_size) {
   if (COMPARING)

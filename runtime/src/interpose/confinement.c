@@ -58,7 +58,4 @@ INTERPOSE int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit
   return REAL(setrlimit)(resource, &(struct rlimit){with_shared(limit->rlim_cur, now.rlim_max),
                                                     with_shared(limit->rlim_max, now.rlim_max)});
 }
-
-INTERPOSE int setrlimit64(__rlimit_resource_t resource, const struct rlimit64 *limit) {
-  return setrlimit(resource, (const struct rlimit *)limit);
-}
+SYNONYM(setrlimit64, setrlimit);

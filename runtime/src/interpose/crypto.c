@@ -5,8 +5,6 @@
 // allocator, and all of them if it is loaded with dlopen. The server's own rdrand is never repeatable.
 #include "private.h"
 
-#include <link.h>
-
 #define FILLS swk_has(SWK_FEATURE_RANDOM)
 
 // OpenSSL takes its generator from this table.

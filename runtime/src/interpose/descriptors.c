@@ -1,9 +1,6 @@
 // Tells the client's socket from other descriptors, and keeps the runtime's own descriptors open.
 #include "private.h"
 
-#include <sys/sysmacros.h>
-#include <sys/un.h>
-
 uint16_t swk_port(const struct sockaddr *address) {
   if (address->sa_family == AF_INET)
     return ntohs(((const struct sockaddr_in *)address)->sin_port);

@@ -1,4 +1,4 @@
-// What ids.c, owners.c, permissions.c, paths.c and misses.c share. The sandbox has one real user, who may do
+// What ids.c, owners.c, permissions.c and paths.c share. The sandbox has one real user, who may do
 // anything to the private files: the server's writable copies. These make it look as if there were many
 // users, by the kernel's rules, so that a server that gives up root is treated as it would be outside.
 //
@@ -7,8 +7,6 @@
 #pragma once
 
 #include "private.h"
-
-#pragma GCC visibility push(hidden)
 
 #define EMULATED swk_has(SWK_FEATURE_SANDBOX)
 // As an ID in an argument, this asks for no change.
@@ -45,11 +43,11 @@ int swk_may_remove(int folder, const char *path);
 int swk_may_rename(int from_folder, const char *from, int to_folder, const char *to);
 int swk_may_change(int folder, const char *path, int flags, bool writing_suffices);
 
-// misses.c. swk_refuse fails a call with an error from above, and swk_note_failure follows one that the
+// paths.c. swk_refuse fails a call with an error from above, and swk_note_failure follows one that the
 // kernel has failed.
 int swk_refuse(int error, int folder, const char *path, bool writes);
 void swk_note_failure(int folder, const char *path, bool writes);
-extern bool swk_rerooted;
+int swk_stream_flags(const char *mode);
 
 // Returns the size of a path without its last name.
 static inline size_t swk_folder_size(const char *path, size_t size) {
@@ -86,11 +84,6 @@ static inline int swk_open_effect(int flags) {
   return flags & O_CREAT ? SWK_MAKES : (flags & O_ACCMODE) != O_RDONLY ? SWK_WRITES : SWK_READS;
 }
 
-// paths.c
-int swk_stream_flags(const char *mode);
-
 #define SWK_CHECKED_STREAM(path, mode, call)                                                                 \
   SWK_CHECKED(swk_may_open(AT_FDCWD, path, swk_stream_flags(mode)), AT_FDCWD, path,                          \
               swk_open_effect(swk_stream_flags(mode)), NULL, call)
-
-#pragma GCC visibility pop

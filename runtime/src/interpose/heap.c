@@ -131,19 +131,15 @@ INTERPOSE void free(void *block) {
     swk_thread.inside = false;
 }
 
-INTERPOSE void *memalign(size_t alignment, size_t size) {
-  return enter() ? leave(REAL(memalign)(alignment, size), size, 0, CALLER, NULL)
-                 : REAL(memalign)(alignment, size);
+#define ALLOCATE(call, size) (enter() ? leave(call, size, 0, CALLER, NULL) : call)
+
+INTERPOSE void *memalign(size_t align, size_t size) { return ALLOCATE(REAL(memalign)(align, size), size); }
+
+INTERPOSE void *aligned_alloc(size_t align, size_t size) {
+  return ALLOCATE(REAL(aligned_alloc)(align, size), size);
 }
 
-INTERPOSE void *aligned_alloc(size_t alignment, size_t size) {
-  return enter() ? leave(REAL(aligned_alloc)(alignment, size), size, 0, CALLER, NULL)
-                 : REAL(aligned_alloc)(alignment, size);
-}
-
-INTERPOSE void *valloc(size_t size) {
-  return enter() ? leave(REAL(valloc)(size), size, 0, CALLER, NULL) : REAL(valloc)(size);
-}
+INTERPOSE void *valloc(size_t size) { return ALLOCATE(REAL(valloc)(size), size); }
 
 INTERPOSE int posix_memalign(void **block, size_t alignment, size_t size) {
   bool entered = enter();

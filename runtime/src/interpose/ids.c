@@ -2,8 +2,6 @@
 // servers check that they cannot get root back.
 #include "files.h"
 
-#include <linux/capability.h>
-
 struct ids {
   uint32_t real, effective, saved, files;
 };

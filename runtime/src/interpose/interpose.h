@@ -6,16 +6,12 @@
 // - They see I/O with the client and the heap, and take the snapshots: receive.c, send.c, client.c, heap.c.
 // - They make executions repeatable: clock.c, timers.c, random.c, crypto.c, pids.c, addresses.c.
 // - They let an unpatched server run in the sandbox: confinement.c, and the files that files.h names.
-//
-// I/O through io_uring would bypass all this, which is why the executor refuses a server its rings.
 #pragma once
 
 #include "core/core.h"
 #include "hooks.h"
 
-#pragma GCC visibility push(hidden)
-
-// start.c calls these once in each program, in this order.
+// start.c and attach.c call these once in each program, in this order.
 void swk_tasks_start(void);
 void swk_process_start(void);
 void swk_pid_translate_environment(char **environment);
@@ -45,8 +41,6 @@ bool swk_own_descriptor(int fd);
 uint16_t swk_port(const struct sockaddr *address);
 // Returns an integer option at the level SOL_SOCKET, or 0.
 int swk_socket_option(int fd, int name);
-// Does what the interposer of accept4 does.
-int swk_accept(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags);
 
 // Replaces epoll sets with new ones that hold the same. A fork would share them, changes and all.
 void swk_epoll_renew(const int *sets, size_t count);
@@ -61,5 +55,3 @@ void swk_compare_integers(uintptr_t pc, uint64_t left, uint64_t right, unsigned 
 
 // Has LeakSanitizer look for leaks, if this execution asks for that. A leak is recorded as a crash.
 void swk_leaks_check(void);
-
-#pragma GCC visibility pop

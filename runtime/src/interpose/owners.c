@@ -3,9 +3,6 @@
 // remembered for SWK_MAX_OWNERS files, and SWK_MAX_ALIASES deleted files come back with theirs.
 #include "files.h"
 
-#include <linux/capability.h>
-#include <sys/sysmacros.h>
-
 // A file keeps its owner when the executor has had to create it anew.
 static ino_t identity(const struct stat *status) {
   for (uint64_t i = MIN(swk->aliases.count, SWK_MAX_ALIASES); i-- > 0;)
@@ -131,15 +128,10 @@ INTERPOSE int fstatat(int folder, const char *path, struct stat *status, int fla
   return disguise(LOOK(folder, path, flags, REAL(fstatat)(folder, path, status, flags)), status);
 }
 
-INTERPOSE int stat64(const char *path, struct stat64 *status) { return stat(path, (struct stat *)status); }
-
-INTERPOSE int lstat64(const char *path, struct stat64 *status) { return lstat(path, (struct stat *)status); }
-
-INTERPOSE int fstat64(int fd, struct stat64 *status) { return fstat(fd, (struct stat *)status); }
-
-INTERPOSE int fstatat64(int folder, const char *path, struct stat64 *status, int flags) {
-  return fstatat(folder, path, (struct stat *)status, flags);
-}
+SYNONYM(stat64, stat);
+SYNONYM(lstat64, lstat);
+SYNONYM(fstat64, fstat);
+SYNONYM(fstatat64, fstatat);
 #endif
 
 INTERPOSE int statx(int folder, const char *path, int flags, unsigned mask, struct statx *extended) {

@@ -3,10 +3,8 @@
 #include "files.h"
 
 #include <limits.h>
-#include <linux/capability.h>
 #include <linux/magic.h>
 #include <sys/statfs.h>
-#include <sys/statvfs.h>
 
 // Links that lead to further links are followed this far. Each takes two paths' room on the stack.
 #define MAX_LINKS 4

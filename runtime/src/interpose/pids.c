@@ -76,19 +76,17 @@ void swk_translate_signals(int fd, void *records, size_t size) {
       info->ssi_pid = swk_to_repeatable(info->ssi_pid);
 }
 
-// A process outside the server counts as its parent.
-static pid_t or_outsider(pid_t real) {
-  pid_t pid = swk_to_repeatable(real);
-  return swk_has(SWK_FEATURE_PID) && pid == real && real >= 0 ? SWK_FIRST_PID : pid;
-}
-
 INTERPOSE pid_t getpid(void) { return swk_has(SWK_FEATURE_PID) && own_pid ? own_pid : REAL(getpid)(); }
 
 INTERPOSE pid_t gettid(void) {
   return swk_has(SWK_FEATURE_PID) && swk_thread.tid ? swk_thread.tid : REAL(gettid)();
 }
 
-INTERPOSE pid_t getppid(void) { return or_outsider(REAL(getppid)()); }
+// A parent that is not the server's own has the ID SWK_FIRST_PID.
+INTERPOSE pid_t getppid(void) {
+  pid_t real = REAL(getppid)(), pid = swk_to_repeatable(real);
+  return swk_has(SWK_FEATURE_PID) && pid == real ? SWK_FIRST_PID : pid;
+}
 
 INTERPOSE pid_t getpgid(pid_t pid) { return swk_to_repeatable(REAL(getpgid)(swk_to_real(pid))); }
 
@@ -131,5 +129,4 @@ INTERPOSE int fcntl(int fd, int command, ...) {
   int result = REAL(fcntl)(fd, command, command == F_SETOWN ? swk_to_real(argument) : argument);
   return command == F_GETOWN ? swk_to_repeatable(result) : result;
 }
-
-INTERPOSE int fcntl64(int fd, int command, ...) __attribute__((alias("fcntl")));
+SYNONYM(fcntl64, fcntl);

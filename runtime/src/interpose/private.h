@@ -5,8 +5,6 @@
 #include "interpose/interpose.h"
 #include "snapshot/snapshot.h"
 
-#pragma GCC visibility push(hidden)
-
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
 // tasks.c and threads.c
@@ -57,22 +55,16 @@ void swk_after_receive(uint32_t call, uint64_t amount);
 ssize_t swk_read(uint32_t call, int fd, void *buffer, size_t size);
 ssize_t swk_write(uint32_t call, int fd, const void *buffer, size_t size);
 
-// addresses.c
+// addresses.c, confinement.c and ids.c
 void swk_note_awaited(const struct pollfd *fds, nfds_t count);
 bool swk_host_socket(const struct sockaddr *address, socklen_t length);
-
-// ids.c
+bool swk_confines(long number, const long arguments[6]);
 void swk_ids_start(const struct swk_task *before_exec);
 void swk_ids_publish(void);
 int swk_set_capabilities(const void *data);
 
-// confinement.c
-bool swk_confines(long number, const long arguments[6]);
-
-// leaks.c
+// leaks.c and signals.c
 void swk_leaks_excuse(const void *block);
-
-// signals.c
 void swk_signal_stack_start(void);
 void swk_signal_stack_end(void);
 
@@ -96,7 +88,6 @@ void swk_timer_forget(int fd);
 // random.c and crypto.c
 void swk_random_reseed(uint64_t seed);
 void swk_random_fill(void *buffer, size_t size);
+bool swk_random_answer(void *buffer, size_t size, uintptr_t caller);
 void swk_crypto_seeding(uintptr_t caller);
 void swk_crypto_replace(void);
-
-#pragma GCC visibility pop

@@ -113,19 +113,14 @@ static void untracked(void) {
     STORE(swk->live.untracked, 1);
 }
 
-INTERPOSE int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
-                          const posix_spawnattr_t *attributes, char *const argv[],
-                          char *const environment[]) {
-  untracked();
-  return REAL(posix_spawn)(pid, path, actions, attributes, argv, environment);
-}
-
-INTERPOSE int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
-                           const posix_spawnattr_t *attributes, char *const argv[],
-                           char *const environment[]) {
-  untracked();
-  return REAL(posix_spawnp)(pid, file, actions, attributes, argv, environment);
-}
+#define SPAWNER(name)                                                                                        \
+  INTERPOSE int name(pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,             \
+                     const posix_spawnattr_t *attributes, char *const argv[], char *const environment[]) {   \
+    untracked();                                                                                             \
+    return REAL(name)(pid, program, actions, attributes, argv, environment);                                 \
+  }
+SPAWNER(posix_spawn)
+SPAWNER(posix_spawnp)
 
 INTERPOSE FILE *popen(const char *command, const char *mode) {
   untracked();

@@ -17,20 +17,21 @@ void swk_random_fill(void *buffer, size_t size) {
   }
 }
 
-INTERPOSE ssize_t getrandom(void *buffer, size_t size, unsigned flags) {
+// Answers a request to the kernel, and returns whether it has. If not, the real call is to be made.
+bool swk_random_answer(void *buffer, size_t size, uintptr_t caller) {
   if (!swk_has(SWK_FEATURE_RANDOM))
-    return REAL(getrandom)(buffer, size, flags);
-  swk_crypto_seeding(CALLER);
+    return false;
+  swk_crypto_seeding(caller);
   swk_random_fill(buffer, size);
-  return size;
+  return true;
+}
+
+INTERPOSE ssize_t getrandom(void *buffer, size_t size, unsigned flags) {
+  return swk_random_answer(buffer, size, CALLER) ? (ssize_t)size : REAL(getrandom)(buffer, size, flags);
 }
 
 INTERPOSE int getentropy(void *buffer, size_t size) {
-  if (!swk_has(SWK_FEATURE_RANDOM) || size > 256)
-    return REAL(getentropy)(buffer, size);
-  swk_crypto_seeding(CALLER);
-  swk_random_fill(buffer, size);
-  return 0;
+  return size <= 256 && swk_random_answer(buffer, size, CALLER) ? 0 : REAL(getentropy)(buffer, size);
 }
 
 #if __GLIBC_PREREQ(2, 36)

@@ -2,8 +2,6 @@
 // when that will return at once.
 #include "private.h"
 
-#include <netinet/tcp.h>
-
 static bool readable(int fd) {
   struct pollfd wanted = {fd, POLLIN, 0};
   return REAL(poll)(&wanted, 1, 0) != 0;
@@ -186,7 +184,7 @@ INTERPOSE ssize_t __recv_chk(int fd, void *buffer, size_t size, size_t room, int
   return __recvfrom_chk(fd, buffer, size, room, flags, NULL, NULL);
 }
 
-int swk_accept(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags) {
+INTERPOSE int accept4(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags) {
   enum swk_role role = swk ? swk_role(fd) : SWK_FILE;
   if (role != SWK_LISTENER && role != SWK_SOCKET)
     return REAL(accept4)(fd, peer, peer_size, flags);
@@ -212,10 +210,6 @@ int swk_accept(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags) {
     STORE(swk->live.accepted, 1);
   }
   return accepted;
-}
-
-INTERPOSE int accept4(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags) {
-  return swk_accept(fd, peer, peer_size, flags);
 }
 
 INTERPOSE int accept(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size) {

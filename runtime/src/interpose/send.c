@@ -1,8 +1,6 @@
 // Calls that may send to the client.
 #include "private.h"
 
-#include <netinet/tcp.h>
-
 // Takes the snapshot if these bytes start a reply, and returns whether they go to the client.
 static bool sending(uint32_t call, int fd, const struct sockaddr *to, const struct iovec *parts,
                     size_t count) {
@@ -88,7 +86,4 @@ INTERPOSE ssize_t sendfile(int fd, int from, off_t *offset, size_t size) {
   bool to_client = sending(SWK_CALL_SENDFILE, fd, NULL, NULL, 0);
   return sent(to_client, REAL(sendfile)(fd, from, offset, size));
 }
-
-INTERPOSE ssize_t sendfile64(int fd, int from, off64_t *offset, size_t size) {
-  return sendfile(fd, from, offset, size);
-}
+SYNONYM(sendfile64, sendfile);

@@ -45,8 +45,7 @@ INTERPOSE FILE *fopen(const char *path, const char *mode) {
   int fd = open(path, O_RDWR);
   return fd < 0 ? NULL : open_stream(fd, mode);
 }
-
-INTERPOSE FILE *fopen64(const char *path, const char *mode) { return fopen(path, mode); }
+SYNONYM(fopen64, fopen);
 
 // The server may move the client onto its standard input and output. They are replaced before anything, such
 // as std::cout, can keep a pointer to the old ones.

@@ -3,8 +3,6 @@
 // function of that name could go round in a circle.
 #include "private.h"
 
-#include <linux/futex.h>
-
 // libstdc++ waits on futexes itself, until times that are on the server's clock.
 static long futex(long a[6]) {
   int operation = a[1] & FUTEX_CMD_MASK;
@@ -45,11 +43,9 @@ INTERPOSE long syscall(long number, ...) {
     a[0] = swk_to_real(a[0]);
     break;
   case SYS_getrandom:
-    if (!swk_has(SWK_FEATURE_RANDOM))
-      break;
-    swk_crypto_seeding(CALLER);
-    swk_random_fill((void *)a[0], a[1]);
-    return a[1];
+    if (swk_random_answer((void *)a[0], a[1], CALLER))
+      return a[1];
+    break;
   case SYS_capset:
     if (swk_has(SWK_FEATURE_SANDBOX))
       return swk_set_capabilities((void *)a[1]);

@@ -1,8 +1,6 @@
 // Threads that start, and threads that a forked copy has lost.
 #include "private.h"
 
-#include <linux/futex.h>
-
 // A copy may be forked from a server whose other threads are idle, and then dropped is set. If an execution
 // comes to need one of them after all, a crash with signal 0 tells the executor to run it from a cold start.
 static pthread_t threads[SWK_MAX_TASKS], forker;

@@ -3,8 +3,6 @@
 
 #include "snapshot/snapshot.h"
 
-#pragma GCC visibility push(hidden)
-
 // layout.c
 // A record is a heap block or a segment of globals.
 struct swk_record {
@@ -57,9 +55,3 @@ void swk_written_collect(struct swk_marks *marks, size_t count, bool ask);
 void swk_stack_record(void);
 void swk_stacks_dump(struct swk_snapshot *snapshot);
 void swk_dump(struct swk_snapshot *snapshot, struct swk_dump dump, const void *extra, size_t extra_size);
-
-// image.c. Only the marked pages are read, or all if marks is null. Returns whether all could be read.
-bool swk_image_write(struct swk_snapshot *image, size_t at, uintptr_t from, size_t size,
-                     const struct swk_marks *marks);
-
-#pragma GCC visibility pop

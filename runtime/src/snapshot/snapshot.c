@@ -9,6 +9,45 @@ static pid_t owner;
 // For each image, the pages that have been written to since it was brought up to date.
 static struct swk_marks stale[COUNT(swk->snapshots)];
 
+_Static_assert(SWK_STRETCH <= sizeof swk_zeros, "a stretch is compared with swk_zeros");
+
+// Writes within one stretch of an image, and marks it if that changes it: the executor looks at no others.
+// A stretch that is all zeros is not even read, so that it takes no memory.
+static void put(struct swk_snapshot *image, size_t at, const uint8_t *from, size_t size) {
+  uint8_t *filled = &image->filled[at / SWK_STRETCH], *to = image->data + at;
+  if (!swk_differ(from, *filled ? to : swk_zeros, size))
+    return;
+  image->changed[at / SWK_STRETCH] = 1;
+  STORE(*filled, 1);
+  swk_copy(to, from, size);
+  if (size == SWK_STRETCH && !swk_differ(to, swk_zeros, size))
+    STORE(*filled, 0);
+}
+
+// Copies the marked pages to an image, or all if marks is null, and returns whether all could be read. A
+// block may hold a guard page, as a coroutine's stack does. What cannot be read counts as zeros.
+static bool write_image(struct swk_snapshot *image, size_t at, uintptr_t from, size_t size,
+                        const struct swk_marks *marks) {
+  sigjmp_buf recovery;
+  volatile size_t done = 0;
+  volatile bool faulted = false, whole = true;
+  if (sigsetjmp(recovery, 0)) {
+    faulted = true;
+    whole = false;
+    swk_signals_unblock();
+  }
+  swk_thread.recovery = &recovery;
+  for (; done < size; faulted = false) {
+    uintptr_t next = from + done;
+    size_t part = MIN(size - done, MIN(SWK_STRETCH - (at + done) % SWK_STRETCH, PAGE - next % PAGE));
+    if (!marks || swk_marked(marks, next))
+      put(image, at + done, faulted ? swk_zeros : (const uint8_t *)next, part);
+    done += part;
+  }
+  swk_thread.recovery = NULL;
+  return whole;
+}
+
 // Adds a frame or a thread's locals, which have no lasting place.
 void swk_dump(struct swk_snapshot *snapshot, struct swk_dump dump, const void *extra, size_t extra_size) {
   if (snapshot->count >= SWK_MAX_DUMPS || snapshot->used + dump.size + extra_size > SWK_MAX_SNAPSHOT) {
@@ -16,8 +55,8 @@ void swk_dump(struct swk_snapshot *snapshot, struct swk_dump dump, const void *e
     return;
   }
   dump.offset = SWK_FRAMES_OFFSET + snapshot->used;
-  swk_image_write(snapshot, dump.offset, dump.address, dump.size, NULL);
-  swk_image_write(snapshot, dump.offset + dump.size, (uintptr_t)extra, extra_size, NULL);
+  write_image(snapshot, dump.offset, dump.address, dump.size, NULL);
+  write_image(snapshot, dump.offset + dump.size, (uintptr_t)extra, extra_size, NULL);
   snapshot->used += dump.size + extra_size;
   snapshot->dumps[snapshot->count++] = dump;
 }
@@ -33,8 +72,8 @@ static void refresh(int image, bool trusted, struct swk_record *records, size_t 
     if (!record->placed || (known && in_one_page && !swk_marked(&stale[image], dump->address)))
       continue;
     // What cannot be read now may be later, with no write.
-    if (swk_image_write(&swk->snapshots[image], dump->offset, dump->address, dump->size,
-                        known ? &stale[image] : NULL))
+    if (write_image(&swk->snapshots[image], dump->offset, dump->address, dump->size,
+                    known ? &stale[image] : NULL))
       record->copied |= 1 << image;
     else
       record->copied = 0;

@@ -10,8 +10,6 @@
 
 #include "core/core.h"
 
-#pragma GCC visibility push(hidden)
-
 // Takes a snapshot, if this execution is traced. moment is SWK_MOMENT_SEND before the first byte of a reply,
 // and SWK_MOMENT_WAIT when a thread stops working. The executor takes the last of each for a message.
 void swk_snapshot(int moment);
@@ -30,5 +28,3 @@ void swk_stacks_after_fork(void);
 
 // Stops the kernel's tracking of writes, which a snapshot starts again if it needs it.
 void swk_written_stop(void);
-
-#pragma GCC visibility pop

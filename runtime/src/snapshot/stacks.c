@@ -2,9 +2,6 @@
 // whenever it parks, for the thread that takes the snapshot. The executor cuts the objects out of the frames.
 #include "private.h"
 
-#include <link.h>
-#include <unwind.h>
-
 #if defined(__x86_64__)
 // The DWARF numbers of the registers that survive a call. A variable's place may be given relative to them.
 static const int callee_saved[] = {3, 6, 12, 13, 14, 15};

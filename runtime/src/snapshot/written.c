@@ -42,16 +42,11 @@ bool swk_written_watch(uintptr_t address, size_t size) {
   size_t end = first;
   for (; end < area_count && areas[end].start <= joined.end + GAP; end++)
     joined = (struct area){MIN(joined.start, areas[end].start), MAX(joined.end, areas[end].end)};
-  if (end == first) {
-    if (area_count == COUNT(areas))
-      return false;
-    for (size_t i = area_count++; i > first; i--)
-      areas[i] = areas[i - 1];
-  } else if (end > first + 1) {
-    for (size_t i = end; i < area_count; i++)
-      areas[first + 1 + i - end] = areas[i];
-    area_count -= end - first - 1;
-  }
+  if (end == first && area_count == COUNT(areas))
+    return false;
+  // The areas from first to end, which may be none, become one.
+  memmove(areas + first + 1, areas + end, (area_count - end) * sizeof *areas);
+  area_count = area_count + 1 - (end - first);
   areas[first] = joined;
   return true;
 }
