@@ -2,7 +2,7 @@
 // are plain calls that the linker resolves, so they cost no more than any other.
 #pragma once
 
-#include "core/core.h"
+#include "libc.h"
 
 // What a descriptor leads to. Waits can only be for those from SWK_PIPE on, and sockets start at SWK_SOCKET.
 enum swk_role { SWK_FILE, SWK_RANDOM, SWK_PIPE, SWK_SOCKET, SWK_LISTENER, SWK_CLIENT };
