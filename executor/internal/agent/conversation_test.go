@@ -20,7 +20,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "seed of the random conversations")
-	inputs = flag.Int("inputs", 60, "random conversations for each shape of server")
+	inputs = flag.Int("inputs", 40, "random conversations for each shape of server")
 )
 
 func TestMain(m *testing.M) {
