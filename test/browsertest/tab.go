@@ -45,7 +45,7 @@ type Tab struct {
 // Open loads a URL, or the file at a path, in a window of 1440 by 900.
 func Open(t *testing.T, url string) *Tab {
 	t.Helper()
-	program, err := exec.LookPath("chromium")
+	program, err := exec.LookPath("chromium-headless-shell")
 	if err != nil {
 		t.Fatalf("%v; scripts/test installs it", err)
 	}
