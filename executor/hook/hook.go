@@ -7,10 +7,12 @@ package hook
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"syscall"
@@ -24,77 +26,58 @@ const patience = 10 * time.Second
 
 // A Hook is the running program. It is not safe for concurrent use.
 type Hook struct {
-	command  string
-	process  *exec.Cmd
-	stop     context.CancelFunc
-	to, from *os.File
-	answers  *bufio.Scanner
-	// surplus is set once more has come than the line that was asked for.
-	surplus bool
+	command string
+	process *exec.Cmd
+	to      io.WriteCloser
+	from    io.ReadCloser
+	answers *bufio.Reader
 }
 
 // Start runs a shell command in dir, until ctx ends or the Hook is closed. Its stderr is ours.
 func Start(ctx context.Context, command, dir string) (*Hook, error) {
-	stdin, to, err := os.Pipe()
-	if err != nil {
+	process := exec.CommandContext(ctx, "/bin/sh", "-c", command)
+	process.Dir, process.Stderr = dir, os.Stderr
+	// In a group of its own, it is spared the Ctrl-C that is meant for us, and can be ended whole.
+	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	process.Cancel = func() error { return syscall.Kill(-process.Process.Pid, syscall.SIGKILL) }
+	to, toErr := process.StdinPipe()
+	from, fromErr := process.StdoutPipe()
+	if err := cmp.Or(toErr, fromErr); err != nil {
 		return nil, err
 	}
-	defer stdin.Close()
-	from, stdout, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, to.Close())
-	}
-	defer stdout.Close()
-	ctx, stop := context.WithCancel(ctx)
-	h := &Hook{command: command, process: exec.CommandContext(ctx, "/bin/sh", "-c", command), stop: stop, to: to, from: from}
-	h.answers = bufio.NewScanner(from)
-	h.answers.Buffer(nil, 2*schemas.MaxMessageSize+len("\r\n"))
-	h.answers.Split(h.splitAnswer)
-	h.process.Dir, h.process.Stdin, h.process.Stdout, h.process.Stderr = dir, stdin, stdout, os.Stderr
-	// In a group of its own, it is spared the Ctrl-C that is meant for us, and can be ended whole.
-	h.process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	h.process.Cancel = func() error { return syscall.Kill(-h.process.Process.Pid, syscall.SIGKILL) }
-	if err := h.process.Start(); err != nil {
-		h.Close()
+	if err := process.Start(); err != nil {
 		return nil, fmt.Errorf("starting the hook %q: %w", command, err)
 	}
-	return h, nil
-}
-
-func (h *Hook) splitAnswer(data []byte, atEOF bool) (used int, line []byte, err error) {
-	used, line, err = bufio.ScanLines(data, atEOF)
-	h.surplus = used > 0 && used < len(data)
-	return used, line, err
+	answers := bufio.NewReaderSize(from, 2*schemas.MaxMessageSize+len("\r\n"))
+	return &Hook{command: command, process: process, to: to, from: from, answers: answers}, nil
 }
 
 // Fix returns what to send for a message. index counts from 1 in each conversation,
 // and reply is what the server said before. After an error, the Hook is of no more use.
 func (h *Hook) Fix(index int, reply, message []byte) ([]byte, error) {
-	deadline := time.Now().Add(patience)
-	err := errors.Join(h.to.SetWriteDeadline(deadline), h.from.SetReadDeadline(deadline))
+	timer := time.AfterFunc(patience, h.closePipes)
+	_, err := fmt.Fprintf(h.to, `{"index":%d,"reply":"%x","message":"%x"}`+"\n", index, reply, message)
+	var line []byte
 	if err == nil {
-		_, err = fmt.Fprintf(h.to, `{"index":%d,"reply":"%x","message":"%x"}`+"\n", index, reply, message)
+		line, err = h.answers.ReadSlice('\n')
 	}
-	if err == nil && h.answers.Scan() && h.answers.Err() == nil {
-		message, err = parseAnswer(h.answers.Bytes(), message)
-		if err != nil {
-			return nil, fmt.Errorf("the hook %q %w", h.command, err)
-		}
-		// Each later answer would go to the wrong message.
-		if h.surplus {
-			return nil, fmt.Errorf("the hook %q printed more lines than it read; it must answer each with one", h.command)
-		}
-		return message, nil
+	switch inTime := timer.Stop(); {
+	case !inTime:
+		return nil, fmt.Errorf("the hook %q gave no answer within %v; it must print one line for each that it reads, and flush it", h.command, patience)
+	case errors.Is(err, bufio.ErrBufferFull):
+		return nil, fmt.Errorf("the hook %q answered with more than the %d bytes that a message may have", h.command, schemas.MaxMessageSize)
+	case len(line) == 0:
+		return nil, fmt.Errorf("the hook %q ended without an answer; it must go on reading lines until its input ends", h.command)
 	}
-	problem := "ended without an answer; it must go on reading lines until its input ends"
-	err = errors.Join(err, h.answers.Err())
-	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		problem = fmt.Sprintf("gave no answer within %v; it must print one line for each that it reads, and flush it", patience)
-	case errors.Is(err, bufio.ErrTooLong):
-		problem = fmt.Sprintf("answered with more than the %d bytes that a message may have", schemas.MaxMessageSize)
+	message, err = parseAnswer(line, message)
+	if err != nil {
+		return nil, fmt.Errorf("the hook %q %w", h.command, err)
 	}
-	return nil, fmt.Errorf("the hook %q %s", h.command, problem)
+	// Each later answer would go to the wrong message.
+	if h.answers.Buffered() > 0 {
+		return nil, fmt.Errorf("the hook %q printed more lines than it read; it must answer each with one", h.command)
+	}
+	return message, nil
 }
 
 func parseAnswer(line, unchanged []byte) ([]byte, error) {
@@ -109,13 +92,15 @@ func parseAnswer(line, unchanged []byte) ([]byte, error) {
 	return message, nil
 }
 
-// Close ends the program, and waits for that.
-func (h *Hook) Close() {
+// closePipes also ends a read or a write that is waiting.
+func (h *Hook) closePipes() {
 	h.to.Close()
 	h.from.Close()
-	if h.process.Process != nil {
-		_ = h.process.Cancel()
-		_ = h.process.Wait()
-	}
-	h.stop()
+}
+
+// Close ends the program, and waits for that.
+func (h *Hook) Close() {
+	h.closePipes()
+	_ = h.process.Cancel()
+	_ = h.process.Wait()
 }

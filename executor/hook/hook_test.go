@@ -3,8 +3,11 @@ package hook
 import (
 	"bytes"
 	"encoding/hex"
+	"fmt"
 	"strings"
 	"testing"
+
+	"statewalk/schemas"
 )
 
 func FuzzParseAnswer(f *testing.F) {
@@ -21,4 +24,23 @@ func FuzzParseAnswer(f *testing.F) {
 			t.Errorf("%q gave %q", line, message)
 		}
 	})
+}
+
+func TestTheLongestAnswerAndOneWithoutALineEndAreTaken(t *testing.T) {
+	digits := func(n int) string { return fmt.Sprintf(`head -c %d /dev/zero | tr '\0' 4; printf '\r\n'`, n) }
+	for answer, want := range map[string]string{
+		"printf 4f4b":                        "2 bytes, <nil>",
+		digits(2 * schemas.MaxMessageSize):   fmt.Sprint(schemas.MaxMessageSize, " bytes, <nil>"),
+		digits(2*schemas.MaxMessageSize + 2): "that a message may have",
+	} {
+		h, err := Start(t.Context(), "read line; "+answer, t.TempDir())
+		if err != nil {
+			t.Fatal(err)
+		}
+		message, err := h.Fix(1, nil, []byte("a"))
+		h.Close()
+		if got := fmt.Sprint(len(message), " bytes, ", err); !strings.HasSuffix(got, want) {
+			t.Errorf("%s gives %s", answer, got)
+		}
+	}
 }
