@@ -115,7 +115,7 @@ func Blamed(f *schemas.Finding) schemas.Frame {
 	return f.Stack[f.Blamed]
 }
 
-// Upgraded returns f, or, if an earlier statewalk stored it, a copy that has a Fault, Blamed and Keys.
+// Upgraded returns f, or a copy that has a Fault, Blamed and Keys if f was stored without them, as in the oldest campaigns.
 func Upgraded(f *schemas.Finding) *schemas.Finding {
 	if len(f.Keys) > 0 {
 		return f

@@ -12,7 +12,7 @@
 //	hang, memory or process limit     the innermost function that is on the stack in every run
 //
 // The callers do not count, unless the line is in a helper that different bugs may share: then the bug is at the call.
-// stack.go recognises helpers by name and place, and buffer.go a function that overruns its caller's buffer.
+// stack.go recognises helpers by name and place, and sanitizer.go a function that overruns its caller's buffer.
 //
 // A finding's ID is its first key. That hashes the function and the file's name, and has the line after a dash,
 // so it is the same in every campaign on the same source, and its [Stem] outlasts edits.

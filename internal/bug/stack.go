@@ -33,24 +33,6 @@ func blame(stack []schemas.Frame, own int, c class) int {
 	return at
 }
 
-var (
-	freedBy = regexp.MustCompile(`freed by thread .*\n((?: +#\d+ .*\n)+)`)
-	// sourceFrame leaves out the folder and the address, which differ between builds.
-	sourceFrame = regexp.MustCompile(`([^/ ]+:\d+) \(`)
-)
-
-// freeing returns the source lines of the calls that freed the block in a sanitizer's report.
-// It takes many, since the innermost are those through which everything is freed.
-func freeing(output []byte) (lines []string) {
-	const depth = 12
-	if stack := freedBy.FindSubmatch(output); stack != nil {
-		for _, frame := range sourceFrame.FindAllSubmatch(stack[1], depth) {
-			lines = append(lines, string(frame[1]))
-		}
-	}
-	return lines
-}
-
 func inHeader(frame schemas.Frame) bool { return strings.HasSuffix(frame.File, ".h") }
 
 // cycle returns, in order of name, a frame for each function of a recursion that goes on beyond the stack's end.

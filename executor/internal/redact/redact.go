@@ -14,11 +14,10 @@ import (
 )
 
 const (
-	// window is how many bytes of a secret give it away. Parts count too, since a buffer that is
-	// used again keeps the end of one. Shorter values, such as 1 or UTC, turn up everywhere by chance.
-	window = 6
-	// filler takes the place of each byte, so that lengths and offsets stay.
-	filler = '*'
+	// filler takes the place of as many bytes of a secret as give it away, so that lengths and offsets stay. Parts count too,
+	// since a buffer that is used again keeps the end of one. Shorter values, such as 1 or UTC, turn up everywhere by chance.
+	filler = "******"
+	window = len(filler)
 )
 
 // Secrets is a set of values to mask. A nil one is empty.
@@ -67,9 +66,7 @@ func (s *Secrets) Mask(data []byte) []byte {
 		if masked == nil {
 			masked = bytes.Clone(data)
 		}
-		for i := range window {
-			masked[at+i] = filler
-		}
+		copy(masked[at:], filler)
 	}
 	if masked == nil {
 		return data
