@@ -17,7 +17,7 @@ type Executor struct {
 	publish func(schemas.Event) error
 
 	coverage   feedback.Coverage
-	bugs       feedback.Bugs
+	bugs       *feedback.Bugs
 	selector   feedback.Selector
 	sampler    feedback.Sampler
 	checks     feedback.Checks
@@ -49,12 +49,11 @@ type Executor struct {
 
 // New returns an Executor that hands its events to publish, with the values of Options.Env masked.
 func New(server *Server, publish func(schemas.Event) error) *Executor {
-	e := &Executor{
+	bugs := feedback.NewBugs()
+	return &Executor{
 		server: server.Server, publish: func(event schemas.Event) error { return publish(server.Masked(event)) },
-		learned: map[schemas.InferenceID]*schemas.Learned{}, tokens: map[string]bool{},
+		bugs: bugs, minimising: triage.NewSchedule(bugs.Known()), learned: map[schemas.InferenceID]*schemas.Learned{}, tokens: map[string]bool{},
 	}
-	e.minimising = triage.NewSchedule(e.bugs.Known())
-	return e
 }
 
 // Kinds lists the kinds of event that Apply needs.

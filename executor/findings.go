@@ -115,7 +115,7 @@ func (j *job) trace(run schemas.Run) error {
 	if err != nil {
 		return err
 	}
-	return j.emit(result.Execution(run))
+	return j.emit(run, result)
 }
 
 // tendFindings comes before a mutating job. It brings the findings' states up to date, and does a round of minimising if one is due.

@@ -37,10 +37,11 @@ type batch struct {
 // is believed of an execution in place, except that it showed nothing new.
 type filter struct {
 	*job
-	loop       *driver.Loop
-	candidates []candidate
-	// mustFork counts the candidates that are sure to be forked, for which the job has to leave time.
-	mustFork int
+	loop *driver.Loop
+	// crashes are the candidates that crashed in a batch, and candidates the others.
+	crashes, candidates []candidate
+	// unfinished counts the candidates that came to no known end.
+	unfinished int
 	// resetChecked says that an input has been picked to check the reset.
 	resetChecked bool
 	// stacks has the hashes of the crashes among the candidates.
@@ -77,7 +78,8 @@ func (j *job) watchedPlaces() []schemas.Place {
 func (f *filter) run(deadline time.Time) (finished bool, err error) {
 	for size := leastBatch; f.nextStep() < f.endStep(); {
 		start := time.Now()
-		if f.done.InPlace+len(f.candidates) > 0 && start.Add(time.Duration(f.mustFork)*f.forkCost).After(deadline) {
+		// The job has to leave time for the forks that are sure to come.
+		if f.done.InPlace+len(f.candidates) > 0 && start.Add(time.Duration(f.unfinished+len(f.stacks))*f.forkCost).After(deadline) {
 			break
 		}
 		refusal, err := f.loop.Begin()
@@ -141,7 +143,7 @@ func (f *filter) count(ran driver.Batch) {
 		if !result.Finished() && !result.Crashed() && result.Hang == 0 {
 			executions--
 			messages -= result.Delivered
-			f.mustFork++
+			f.unfinished++
 		}
 	}
 	f.countInPlace(executions, messages, ran.Position)
@@ -159,34 +161,20 @@ func (f *filter) countInPlace(executions, messages, position int) {
 // pick makes candidates of the notable results, but only counts the crashes and hangs that are known.
 func (f *filter) pick(notable []driver.LoopResult) {
 	for _, result := range notable {
-		if result.Hang > 0 {
+		switch {
+		case result.Hang > 0:
 			f.done.Timeouts++
 			f.countHit(f.hangs[result.Hang-1].Signature)
-			continue
+		case !result.Crashed():
+			f.candidates = append(f.candidates, f.candidateOf(result))
+		case !f.countKnownCrash(f.bugs.Recognise(result.Digest)):
+			f.crashes = append(f.crashes, f.candidateOf(result))
+			f.stacks[result.Digest] = true
 		}
-		if result.Crashed() {
-			if signature := f.bugs.Recognise(result.Digest); signature != "" {
-				f.done.Crashes++
-				f.countHit(signature)
-				continue
-			}
-			if !f.stacks[result.Digest] {
-				f.stacks[result.Digest] = true
-				f.mustFork++
-			}
-		}
-		run, _ := f.mutant(f.batch.steps[result.Index])
-		f.candidates = append(f.candidates, candidate{result, run, f.loop.Unzeroed()})
 	}
 }
 
-// takeCrashes removes the candidates that crashed, and returns them.
-func (f *filter) takeCrashes() (crashes []candidate) {
-	f.candidates = slices.DeleteFunc(f.candidates, func(c candidate) bool {
-		if c.Crashed() {
-			crashes = append(crashes, c)
-		}
-		return c.Crashed()
-	})
-	return crashes
+func (f *filter) candidateOf(result driver.LoopResult) candidate {
+	run, _ := f.mutant(f.batch.steps[result.Index])
+	return candidate{result, run, f.loop.Unzeroed()}
 }

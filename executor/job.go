@@ -43,7 +43,7 @@ func (e *Executor) Run(given *schemas.Job) error {
 		return e.Decline(given, schemas.FateSetAside)
 	}
 	e.readInbox()
-	j := &job{Executor: e, Job: given, done: schemas.JobDone{Job: given.ID, Inference: given.Inference, Task: given.Task}}
+	j := &job{Executor: e, Job: given, done: schemas.JobDone{Job: given.ID, Inference: given.Inference, Task: given.Task, Hits: map[string]int{}}}
 	if j.Task.Mutates() {
 		err = j.tendFindings()
 	}
@@ -96,10 +96,7 @@ func (j *job) runInputs() error {
 	}
 	// The variants of the seeds get as long as the seeds have taken, and are numbered after them.
 	const leastForVariants = 5 * time.Second
-	return j.tolerate(runVariants(j, j.runOf(0, nil), survivors, max(time.Since(start), leastForVariants), func(execution *schemas.Execution, number int) error {
-		execution.Run.ID.Step = len(j.Inputs) + number
-		return j.emit(execution)
-	}))
+	return j.tolerate(runVariants(j, j.runOf(len(j.Inputs), nil), survivors, max(time.Since(start), leastForVariants), j.emit))
 }
 
 // runInput runs one of them plainly, for its time and its outcome, and then with snapshots.
@@ -133,7 +130,7 @@ func (j *job) runInput(run schemas.Run) (survived bool, err error) {
 	run.Reason, run.Elapsed = schemas.ReasonRequested, plain.Elapsed
 	for i, result := range traced {
 		run.ID.Repeat = i
-		if err := j.emit(result.Execution(run)); err != nil {
+		if err := j.emit(run, result); err != nil {
 			return false, err
 		}
 		if plain.Survived() && result.Survived() {
@@ -177,15 +174,15 @@ func (j *job) mutate() error {
 func (j *job) compare() error {
 	const maxPerJob, maxTokens = 128, 4096
 	end := j.Position + min(max(j.Span, 0), len(j.Parent)-j.Position)
-	result, err := j.Execute(j.Order(j.Parent[:end]).Patient().Comparing(j.Position))
+	order := j.Order(j.Parent[:end]).Patient()
+	order.Compare.First, order.Compare.End = j.Position, end
+	result, err := j.Execute(order)
 	if err != nil {
 		return err
 	}
 	// The parent is cut short here, and the server may not survive a client that hangs up at that point.
-	if !result.Survived() {
-		if _, err := j.triage(j.runOf(schemas.MaxSteps, j.Parent[:end]), result); err != nil {
-			return err
-		}
+	if _, err := j.triage(j.runOf(schemas.MaxSteps, order.Input), result); err != nil {
+		return err
 	}
 	for _, token := range j.mutants.Compared(j.server.WithoutSecrets(result.Comparisons)) {
 		if !j.tokens[string(token)] && len(j.done.Tokens) < maxPerJob && len(j.tokens) < maxTokens {
@@ -206,7 +203,7 @@ func (j *job) filterSteps(deadline time.Time) (finished bool, err error) {
 	err = j.tolerate(err)
 	// Crashes are too precious to wait for trimming, which a stop may interrupt.
 	if err == nil {
-		err = j.forkCandidates(f.takeCrashes())
+		err = j.forkCandidates(f.crashes)
 	}
 	if err == nil {
 		err = j.tolerate(f.trimAll())
@@ -263,9 +260,7 @@ func (j *job) forkCandidate(c candidate) error {
 }
 
 func (j *job) forkCrash(c candidate) error {
-	if signature := j.bugs.ForkedIn(j.ID, c.Digest); signature != "" {
-		j.done.Crashes++
-		j.countHit(signature)
+	if j.countKnownCrash(j.bugs.ForkedIn(j.ID, c.Digest)) {
 		return nil
 	}
 	forked, err := j.forkAlike(c)
@@ -391,9 +386,9 @@ func (j *job) evaluate(run schemas.Run, first *driver.Result) (schemas.Reason, e
 	case err != nil || j.done.Published > published:
 		return schemas.ReasonFinding, err
 	case !result.Survived():
-		return schemas.ReasonFinding, j.emitIfTraced(run, first)
+		return schemas.ReasonFinding, j.emit(run, first)
 	case !j.coverage.IsNew(result.Coverage):
-		return schemas.ReasonSample, j.emitIfTraced(run, result)
+		return schemas.ReasonSample, j.emit(run, result)
 	}
 
 	// Run it again before believing it. One of the two runs has snapshots, and the other gives the time.
@@ -424,7 +419,7 @@ func (j *job) evaluate(run schemas.Run, first *driver.Result) (schemas.Reason, e
 	if run.Reason != schemas.ReasonCoverage && traced == again {
 		return run.Reason, nil
 	}
-	return run.Reason, j.emit(traced.Execution(run))
+	return run.Reason, j.emit(run, traced)
 }
 
 // repeated returns the hits that two runs of an input share, and counts the edges of the others as unstable.
@@ -453,29 +448,25 @@ func (j *job) checkMemory(run schemas.Run) error {
 	return err
 }
 
-// emit publishes an execution, and for the other executors what it adds to the coverage of the corpus.
-func (j *job) emit(execution *schemas.Execution) error {
+// emit publishes a run if its result has snapshots, and for the other executors what it adds to the coverage of the corpus.
+func (j *job) emit(run schemas.Run, result *driver.Result) error {
+	if result.Trace == nil {
+		return nil
+	}
+	execution := result.Execution(run)
 	execution.Method = j.settings.Method
 	if err := j.publish(execution); err != nil {
 		return err
 	}
 	j.done.Published++
-	run := execution.Run
 	kept := run.Reason == schemas.ReasonCoverage || run.Task == schemas.TaskCalibrate || run.Task == schemas.TaskImport
-	if !kept || run.Inference < j.base || run.Outcome != schemas.OutcomeOK || run.ID.Repeat > 0 {
+	if !kept || run.Inference < j.base || !result.Survived() || run.ID.Repeat > 0 {
 		return nil
 	}
-	if fresh := j.coverage.Add(run.Coverage); len(fresh) > 0 {
+	if fresh := j.coverage.Add(result.Coverage); len(fresh) > 0 {
 		return j.publish(&schemas.Covered{Inference: j.base, Coverage: fresh})
 	}
 	return nil
-}
-
-func (j *job) emitIfTraced(run schemas.Run, result *driver.Result) error {
-	if result.Trace == nil {
-		return nil
-	}
-	return j.emit(result.Execution(run))
 }
 
 // Order returns the usual way to run an input.
@@ -554,11 +545,16 @@ func (j *job) countOperators(operators []string) {
 
 // countHit counts an input that ran into a finding. With no signature, it ran into none.
 func (j *job) countHit(signature string) {
-	if signature == "" {
-		return
+	if signature != "" {
+		j.done.Hits[signature]++
 	}
-	if j.done.Hits == nil {
-		j.done.Hits = map[string]int{}
+}
+
+// countKnownCrash counts a crash in place if it has a finding's signature, and reports whether it has.
+func (j *job) countKnownCrash(signature string) bool {
+	if signature != "" {
+		j.done.Crashes++
+		j.done.Hits[signature]++
 	}
-	j.done.Hits[signature]++
+	return signature != ""
 }

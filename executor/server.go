@@ -11,6 +11,7 @@ import (
 	"statewalk/executor/internal/driver"
 	"statewalk/executor/internal/triage"
 	"statewalk/internal/bug"
+	"statewalk/mutator"
 	"statewalk/schemas"
 )
 
@@ -40,7 +41,16 @@ func Main() { driver.Main() }
 func CheckSandbox(dir string) error { return driver.CheckSandbox(dir) }
 
 // DescribeReset says how the server is reset, and why not in a faster way.
-func DescribeReset(ready *schemas.Ready) string { return driver.DescribeReset(ready) }
+func DescribeReset(ready *schemas.Ready) string {
+	how := map[schemas.Reset]string{
+		schemas.ResetCold: "starting it cold for each execution", schemas.ResetFork: "forking it for each execution",
+		schemas.ResetInPlace: "resetting it in place", schemas.ResetPrefix: "resetting it in place, to snapshots in mid-conversation",
+	}[ready.Reset]
+	if ready.ResetReason != "" {
+		how += ", which is slower: " + ready.ResetReason
+	}
+	return how
+}
 
 // Unfinished reports whether a finding is worth another round of minimising.
 func Unfinished(f *schemas.Finding) bool { return triage.Unfinished(f) }
@@ -92,12 +102,44 @@ func (s *Server) Shrink(finding *schemas.Finding, budget time.Duration) (*schema
 
 // Recheck runs the smallest and the original input of each bug from cold starts.
 func (s *Server) Recheck(bugs []*bug.Bug) ([]Recheck, error) {
-	rechecks, err := s.triager().Recheck(bugs, s)
-	for i, recheck := range rechecks {
-		// Only such a revision has new output of the server's.
-		if recheck.Verdict == schemas.VerdictStillThere {
-			rechecks[i].Revision = s.Masked(recheck.Revision).(*schemas.Finding)
+	return s.triager().Recheck(bugs, s)
+}
+
+// RunVariants runs variants of inputs that the server survives, for about as long as given, so that an analyzer can
+// learn what holds state. Without a sandbox it runs none, since the user has agreed only to those inputs.
+func (s *Server) RunVariants(inputs []schemas.Input, budget time.Duration, take func(execution *schemas.Execution, number int) error) error {
+	if !s.Sandboxed() {
+		return nil
+	}
+	return runVariants(s, schemas.Run{}, inputs, budget, func(run schemas.Run, result *driver.Result) error {
+		return take(result.Execution(run), run.ID.Step)
+	})
+}
+
+// runVariants hands take the result of each variant, with snapshots, and its run, whose steps count on from first. It begins
+// none once the time is used up, or after some that crash or hang: fuzzing will find those again, and triage them.
+func runVariants(runner triage.Runner, first schemas.Run, inputs []schemas.Input, budget time.Duration, take func(schemas.Run, *driver.Result) error) error {
+	const mostFailures = 3
+	run := first
+	run.Reason, run.ID.Repeat = schemas.ReasonVariant, 1
+	start, failures := time.Now(), 0
+	for number, variant := range mutator.Variants(inputs) {
+		if time.Since(start) > budget || failures == mostFailures {
+			break
+		}
+		result, err := runner.Execute(runner.Order(variant).Traced())
+		if err != nil {
+			return err
+		}
+		if !result.Survived() {
+			failures++
+			continue
+		}
+		result.Coverage = nil
+		run.ID.Step = first.ID.Step + number
+		if err := take(run, result); err != nil {
+			return err
 		}
 	}
-	return rechecks, err
+	return nil
 }

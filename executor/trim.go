@@ -18,13 +18,12 @@ const (
 // trimAll puts the candidates with the most new edges first, and trims them. Those beyond
 // the quota for new hit counts lose their news, and so are forked only if they have a new state.
 func (f *filter) trimAll() error {
-	slices.SortStableFunc(f.candidates, func(x, y candidate) int {
-		return cmp.Compare(f.coverage.CountNewEdges(y.News), f.coverage.CountNewEdges(x.News))
-	})
+	newEdges := func(c candidate) int { return len(f.coverage.NewEdges(c.News)) }
+	slices.SortStableFunc(f.candidates, func(x, y candidate) int { return cmp.Compare(newEdges(y), newEdges(x)) })
 	counts, states := f.selector.Quotas()
 	for i := range f.candidates {
 		c := &f.candidates[i]
-		if len(c.News) > 0 && f.coverage.CountNewEdges(c.News) == 0 {
+		if len(c.News) > 0 && newEdges(*c) == 0 {
 			counts--
 			if counts < 0 {
 				c.News, c.Digest = nil, 0
@@ -99,13 +98,11 @@ func (f *filter) keepFailure(c candidate) {
 	f.trimFailures = append(f.trimFailures, c)
 }
 
-// includes reports whether hits has each wanted edge, and if exact, with the same count. Both lists are in order of edge.
+// includes reports whether hits has each wanted edge, and if exact, with the same count.
 func includes(hits, wanted schemas.Coverage, exact bool) bool {
 	for _, want := range wanted {
-		for len(hits) > 0 && hits[0].Edge() < want.Edge() {
-			hits = hits[1:]
-		}
-		if len(hits) == 0 || hits[0].Edge() != want.Edge() || exact && hits[0] != want {
+		at, found := slices.BinarySearchFunc(hits, want, func(a, b schemas.Hit) int { return cmp.Compare(a.Edge(), b.Edge()) })
+		if !found || exact && hits[at] != want {
 			return false
 		}
 	}

@@ -186,3 +186,20 @@ func (s *Server) hopeless(crashes, hangs, untried int, last *Result) error {
 	}
 	return failed(step, problem, last.Output, "check that its configuration lets in a client from loopback, and make it log to stderr")
 }
+
+// decideOnExit settles what an exit means, where no seed has shown that the server outlives a client. It is no
+// finding if a client that has nothing to say ends the server too. That client gets the address and reset of like.
+func (s *Server) decideOnExit(like Order) error {
+	s.onExit = ReportExit
+	control := s.Order(nil)
+	control.Address, control.Reset = like.Address, like.Reset
+	if like.Address.Transport == agent.UDP {
+		control.Input = schemas.Input{[]byte("\n")}
+	}
+	result, err := s.executeWith(control, nil)
+	if err == nil && result.Cause == agent.CauseExit {
+		s.onExit = IgnoreExit
+		s.Notify("the server exits after any client, so an exit is no finding (--on-exit report makes it one)")
+	}
+	return err
+}

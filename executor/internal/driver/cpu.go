@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"sync"
 
@@ -40,12 +41,9 @@ func claimCPU() (cpu int, release func()) {
 // pinnedCPUs lists the processors to which a user process is confined.
 func pinnedCPUs() map[int]bool {
 	taken := map[int]bool{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if _, err := strconv.Atoi(entry.Name()); err != nil {
-			continue
-		}
-		status, _ := os.ReadFile("/proc/" + entry.Name() + "/status")
+	paths, _ := filepath.Glob("/proc/[0-9]*/status")
+	for _, path := range paths {
+		status, _ := os.ReadFile(path)
 		_, list, _ := bytes.Cut(status, []byte("\nCpus_allowed_list:\t"))
 		list, _, _ = bytes.Cut(list, []byte("\n"))
 		if cpu, err := strconv.Atoi(string(list)); err == nil && bytes.Contains(status, []byte("\nVmSize:")) {

@@ -3,9 +3,10 @@ package driver
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
+
+	"statewalk/schemas"
 )
 
 // Entries returns Env with a value for each name.
@@ -47,24 +48,28 @@ func (o *Options) environment(entries []string) (env []string, leaks bool) {
 	return env, leaks
 }
 
-var leaksOff = regexp.MustCompile(`\bdetect_leaks=(0|false|no)\b`)
+// Masked returns the event as it may be published: the values of Options.Env
+// are masked in all that came from the server. Inputs stay as they are, or they would not reproduce.
+func (s *Server) Masked(event schemas.Event) schemas.Event {
+	if s.secrets == nil {
+		return event
+	}
+	switch e := event.(type) {
+	case *schemas.Execution:
+		masked := *e
+		masked.Replies, masked.Trace = s.secrets.MaskAll(e.Replies), s.secrets.MaskTrace(e.Trace)
+		return &masked
+	case *schemas.Finding:
+		masked := *e
+		masked.Replies, masked.Sent, masked.Output = s.secrets.MaskAll(e.Replies), s.secrets.MaskAll(e.Sent), s.secrets.Mask(e.Output)
+		return &masked
+	}
+	return event
+}
 
-// addSanitizerOptions lets the user's own options override the defaults, but not what crash detection
-// depends on: every report must end in abort, and the signal must reach the runtime.
-func addSanitizerOptions(values map[string]string, leaks bool) {
-	const required = "abort_on_error=1:halt_on_error=1:handle_abort=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:handle_sigill=0"
-	// The runtime chooses when to look for leaks, and the start of the report has to fit in what is kept of the output.
-	lsan := "leak_check_at_exit=0:max_leaks=8"
-	if leaks {
-		lsan += ":detect_leaks=1"
-	}
-	for _, sanitizer := range []struct{ variable, defaults, required string }{
-		// Fake stacks would take objects out of their frames.
-		{"ASAN_OPTIONS", "symbolize=0:allocator_may_return_null=1", required + ":detect_stack_use_after_return=0"},
-		{"UBSAN_OPTIONS", "symbolize=0", required},
-		{"LSAN_OPTIONS", "symbolize=0", required + ":" + lsan},
-	} {
-		options := []string{sanitizer.defaults, values[sanitizer.variable], sanitizer.required}
-		values[sanitizer.variable] = strings.Join(slices.DeleteFunc(options, func(part string) bool { return part == "" }), ":")
-	}
+// WithoutSecrets drops the comparisons from which mutation would copy a secret into inputs.
+func (s *Server) WithoutSecrets(comparisons []schemas.Comparison) []schemas.Comparison {
+	return slices.DeleteFunc(comparisons, func(c schemas.Comparison) bool {
+		return !c.Constant && (s.secrets.In(c.Left) || s.secrets.In(c.Right))
+	})
 }

@@ -2,11 +2,11 @@ package driver
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"statewalk/executor/hook"
 	"statewalk/executor/internal/agent"
 	"statewalk/internal/bug"
 	"statewalk/schemas"
@@ -45,12 +45,6 @@ func (o Order) Traced() Order {
 // Patient lengthens the time-out so much that exceeding it is no accident of scheduling.
 func (o Order) Patient() Order {
 	o.Timeout = max(defaultTimeout, 2*o.Timeout)
-	return o
-}
-
-// Comparing asks for the values that the server compares while it handles the messages from first to the last.
-func (o Order) Comparing(first int) Order {
-	o.Compare = agent.Span{First: first, End: len(o.Input)}
 	return o
 }
 
@@ -102,12 +96,39 @@ func (s *Server) Execute(order Order) (*Result, error) {
 	if s.options.Hook == "" {
 		return s.executeWith(order, nil)
 	}
-	script := &script{server: s, input: order.Input}
-	result, err := s.executeWith(order, script.next)
+	var sent schemas.Input
+	result, err := s.executeWith(order, func(turn agent.Turn) ([]byte, error) {
+		message, err := s.nextMessage(order.Input, turn)
+		if !turn.Last && turn.Delivered < len(order.Input) {
+			sent = append(sent[:turn.Delivered], message)
+		}
+		return message, err
+	})
 	if err == nil {
-		result.Sent = script.sent
+		result.Sent = sent
 	}
 	return result, err
+}
+
+// nextMessage returns the message of an input whose turn it is, through the user's hook if there is one, or nil to hang up.
+func (s *Server) nextMessage(input schemas.Input, turn agent.Turn) (message []byte, err error) {
+	if turn.Last || turn.Delivered >= len(input) {
+		return nil, nil
+	}
+	if s.options.Hook == "" {
+		return input[turn.Delivered], nil
+	}
+	if s.hook == nil {
+		s.hook, err = hook.Start(s.ctx, s.options.Hook, s.config.Dir)
+		if err != nil {
+			return nil, err
+		}
+	}
+	message, err = s.hook.Fix(turn.Delivered+1, bytes.Join(turn.Reply, nil), input[turn.Delivered])
+	if err != nil {
+		s.stopHook()
+	}
+	return message, err
 }
 
 // executeWith lets player choose each message, unless it is nil.
@@ -137,18 +158,12 @@ func (s *Server) executeWith(order Order, player func(agent.Turn) ([]byte, error
 	if result.NoLeakCheck {
 		err = s.giveUpLeaks()
 	} else if result.Cause == agent.CauseExit && s.onExit == "" && !order.exitsSettled {
-		err = s.judgeExit(result)
+		// This is the first exit, and no seeds have shown what that means.
+		err = s.decideOnExit(order)
+		if s.onExit == IgnoreExit {
+			result.Outcome, result.Cause, result.Signal, result.Stack = schemas.OutcomeOK, "", 0, nil
+		}
 	}
 	result.Elapsed = time.Since(start)
 	return result, err
-}
-
-func (s *Server) giveUpLeaks() error {
-	const problem = "LeakSanitizer could not stop the server's threads, for which it needs ptrace"
-	if s.options.Leaks {
-		return errors.New(problem + "; allow that, or drop --leaks")
-	}
-	s.leaks = false
-	s.Notify("warning: leaks are not looked for, since " + problem)
-	return nil
 }

@@ -12,20 +12,10 @@ import (
 // MaxBatch is the most inputs that one batch can have.
 const MaxBatch = contract.MaxBatchInputs
 
-// LoopConfig says where a loop's inputs start, and what it need not report.
-type LoopConfig struct {
-	// Prefix is the messages that all inputs begin with.
-	Prefix schemas.Input
-	// Unzeroed asks for garbage in new memory. The loop goes without it if that stops the server before its first message.
-	Unzeroed bool
-	// Known has the known hit-count classes of each edge, in MapSize bytes.
-	Known []byte
-	// Places are read after each message. Seen marks the hashes of their values, and of changes to those, that are known.
-	Places []schemas.Place
-	Seen   []byte
-	// Hangs has the edges of each known endless loop. An input that is caught in one is ended within about 2 ms.
-	Hangs []schemas.Coverage
-}
+// LoopConfig says where a loop's inputs start, and what it need not report. NewLoop fills in Address, Timeout and Exits.
+// Known has MapSize bytes. An input that is caught in one of the Hangs is ended within about 2 ms. The loop goes without
+// Unzeroed if the garbage stops the server before its first message.
+type LoopConfig = agent.Opening
 
 // A Loop runs inputs in place: in one forked server, which is put back after each. Any other execution ends that
 // server, and Begin then makes another.
@@ -45,16 +35,16 @@ func (s *Server) NewLoop(config LoopConfig) *Loop {
 	if s.loopReset != schemas.ResetPrefix {
 		config.Prefix = nil
 	}
-	s.looping = false
-	s.loop.batch.Forget = nil
-	s.loop.opening = agent.Opening{
-		Address: s.address, Prefix: config.Prefix, Timeout: s.timeout, Exits: s.onExit != IgnoreExit, Unzeroed: config.Unzeroed || s.options.Unzeroed,
-		Known: config.Known, Places: config.Places, Seen: config.Seen, Hangs: config.Hangs,
-	}
+	config.Address, config.Timeout, config.Exits = s.address, s.timeout, s.onExit != IgnoreExit
 	// Garbage would pass for new states. Where the user asks for it, it is in the learned values too.
-	if s.loop.opening.Unzeroed != s.options.Unzeroed {
-		s.loop.opening.Places = nil
+	if s.options.Unzeroed {
+		config.Unzeroed = true
+	} else if config.Unzeroed {
+		config.Places = nil
 	}
+	s.looping = false
+	s.loop.opening = config
+	s.loop.batch.Forget = nil
 	return &s.loop
 }
 

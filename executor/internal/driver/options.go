@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -63,6 +62,15 @@ type Options struct {
 	reason     string
 }
 
+// OnExit says what it means if the server ends, and leaves nobody listening.
+type OnExit string
+
+// An exit is a finding, unless the server is one that exits after each client.
+const (
+	ReportExit OnExit = "report"
+	IgnoreExit OnExit = "ignore"
+)
+
 // Check reports a malformed option. It looks at no file.
 func (o *Options) Check() error {
 	if len(o.Command) == 0 {
@@ -74,8 +82,10 @@ func (o *Options) Check() error {
 	if why := o.unloopable(); why != "" && o.Reset.Loops() {
 		return fmt.Errorf("--reset %s is not possible, since %s: use fork", o.Reset, why)
 	}
-	if _, err := features(o.Real); err != nil {
-		return err
+	for _, name := range o.Real {
+		if _, known := repeatable[name]; !known {
+			return fmt.Errorf("--real does not know %q: use random, clock, pid, sleep, addresses or stack", name)
+		}
 	}
 	if o.NoSandbox && (o.Unprivileged || len(o.Writable)+len(o.Readable) > 0) {
 		return errors.New("--unprivileged, --readable and --writable need the sandbox: drop --no-sandbox")
@@ -110,24 +120,26 @@ func (o *Options) Find() error {
 }
 
 // Flags returns the command-line flags for the options that change how the server behaves. They have no value of Env.
-func (o *Options) Flags() []string {
-	var flags []string
-	if o.Timeout > 0 {
-		flags = append(flags, "-t", strconv.FormatInt(o.Timeout.Milliseconds(), 10))
+func (o *Options) Flags() (flags []string) {
+	add := func(given bool, words ...string) {
+		if given {
+			flags = append(flags, words...)
+		}
 	}
-	if o.StartTimeout > agent.DefaultStartTimeout {
-		flags = append(flags, "--start-timeout", o.StartTimeout.String())
+	// Each path is given in full, since the flags are used from other folders too.
+	addPaths := func(flag string, paths []string) {
+		for _, path := range paths {
+			full, _ := filepath.Abs(path)
+			flags = append(flags, flag, cmp.Or(full, path))
+		}
 	}
-	if len(o.Real) > 0 {
-		flags = append(flags, "--real", strings.Join(o.Real, ","))
-	}
-	if o.NoSandbox {
-		flags = append(flags, "--no-sandbox")
-	}
-	if o.Unprivileged {
-		flags = append(flags, "--unprivileged")
-	}
-	flags = slices.Concat(flags, pathFlags("--writable", o.Writable), pathFlags("--readable", o.Readable))
+	add(o.Timeout > 0, "-t", fmt.Sprint(o.Timeout.Milliseconds()))
+	add(o.StartTimeout > agent.DefaultStartTimeout, "--start-timeout", o.StartTimeout.String())
+	add(len(o.Real) > 0, "--real", strings.Join(o.Real, ","))
+	add(o.NoSandbox, "--no-sandbox")
+	add(o.Unprivileged, "--unprivileged")
+	addPaths("--writable", o.Writable)
+	addPaths("--readable", o.Readable)
 	for _, entry := range o.Env {
 		name, _, _ := strings.Cut(entry, "=")
 		flags = append(flags, "--env", name)
@@ -135,37 +147,13 @@ func (o *Options) Flags() []string {
 	for _, helper := range o.Helpers {
 		flags = append(flags, "--helper", helper)
 	}
-	if o.Hook != "" {
-		flags = append(flags, "--hook", o.Hook)
-	}
-	if o.MemoryLimit < 0 {
-		flags = append(flags, "--memory-limit", "none")
-	} else if o.MemoryLimit > 0 {
-		flags = append(flags, "--memory-limit", fmt.Sprint(o.MemoryLimit>>10, "KiB"))
-	}
-	if o.Leaks {
-		flags = append(flags, "--leaks")
-	} else if o.NoLeaks {
-		flags = append(flags, "--leaks=false")
-	}
-	if o.OnExit != "" {
-		flags = append(flags, "--on-exit", string(o.OnExit))
-	}
-	if o.Unzeroed {
-		flags = append(flags, "--unzeroed")
-	}
-	return flags
-}
-
-// pathFlags gives each path in full, since the flags are used from other folders too.
-func pathFlags(name string, paths []string) []string {
-	var flags []string
-	for _, path := range paths {
-		if full, err := filepath.Abs(path); err == nil {
-			path = full
-		}
-		flags = append(flags, name, path)
-	}
+	add(o.Hook != "", "--hook", o.Hook)
+	add(o.MemoryLimit < 0, "--memory-limit", "none")
+	add(o.MemoryLimit > 0, "--memory-limit", fmt.Sprint(o.MemoryLimit>>10, "KiB"))
+	add(o.Leaks, "--leaks")
+	add(o.NoLeaks && !o.Leaks, "--leaks=false")
+	add(o.OnExit != "", "--on-exit", string(o.OnExit))
+	add(o.Unzeroed, "--unzeroed")
 	return flags
 }
 
@@ -173,7 +161,10 @@ func pathFlags(name string, paths []string) []string {
 // can only be one of the server's own ports, a time-out, a reset and what an exit means.
 func (o Options) Following(ready *schemas.Ready) Options {
 	o.Address, o.Timeout = cmp.Or(o.Address, ready.Address), cmp.Or(o.Timeout, min(max(ready.Timeout, 0), time.Hour))
-	o.OnExit = cmp.Or(o.OnExit, onExitOf(ready.OneClient))
+	if o.OnExit == "" && ready.OneClient {
+		o.OnExit = IgnoreExit
+	}
+	o.OnExit = cmp.Or(o.OnExit, ReportExit)
 	if o.Reset == "" && (ready.Reset == schemas.ResetCold || ready.Reset.Loops() && o.unloopable() == "") {
 		o.Reset, o.calibrated, o.reason = ready.Reset, true, ready.ResetReason
 	}
@@ -191,22 +182,10 @@ func (o *Options) Resembles(flags []string) bool {
 	return slices.Equal(untimed(o.Flags()), untimed(flags))
 }
 
-const realAddresses = "addresses"
-
-func features(switchedOff []string) (uint32, error) {
-	bits := map[string]uint32{
-		"random": contract.FeatureRandom, "clock": contract.FeatureClock, "pid": contract.FeaturePID,
-		"sleep": contract.FeatureSleep, realAddresses: 0, "stack": contract.FeatureStack,
-	}
-	var on uint32 = contract.FeatureRandom | contract.FeatureClock | contract.FeaturePID | contract.FeatureSleep | contract.FeatureStack
-	for _, name := range switchedOff {
-		bit, known := bits[name]
-		if !known {
-			return 0, fmt.Errorf("--real does not know %q: use random, clock, pid, sleep, addresses or stack", name)
-		}
-		on &^= bit
-	}
-	return on, nil
+// repeatable has what Options.Real can name, each with the feature of the runtime that it turns off. The agent fixes the addresses.
+var repeatable = map[string]uint32{
+	"random": contract.FeatureRandom, "clock": contract.FeatureClock, "pid": contract.FeaturePID,
+	"sleep": contract.FeatureSleep, "addresses": 0, "stack": contract.FeatureStack,
 }
 
 func (o *Options) config() (agent.Config, error) {
@@ -229,14 +208,15 @@ func (o *Options) config() (agent.Config, error) {
 	config := agent.Config{
 		Path: path, Args: o.Command, Dir: dir, Env: env, CPU: -1,
 		Helpers: o.Helpers, MemoryLimit: max(cmp.Or(o.MemoryLimit, DefaultMemoryLimit), 0),
-		FixedAddresses: !slices.Contains(o.Real, realAddresses), StartTimeout: o.StartTimeout,
+		FixedAddresses: !slices.Contains(o.Real, "addresses"), StartTimeout: cmp.Or(o.StartTimeout, agent.DefaultStartTimeout),
 	}
-	config.Features, _ = features(o.Real)
+	for name, feature := range repeatable {
+		if !slices.Contains(o.Real, name) {
+			config.Features |= feature
+		}
+	}
 	if leaks {
 		config.Features |= contract.FeatureLeaks
-	}
-	if config.StartTimeout == 0 {
-		config.StartTimeout = agent.DefaultStartTimeout
 	}
 	// nobody is who servers become in order to own nothing.
 	const nobody = 65534

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"statewalk/executor/internal/agent"
 )
@@ -71,5 +72,18 @@ func TestSanitizerOptionsKeepTheUsersButEndInAbort(t *testing.T) {
 	}
 	if !slices.Contains(env, "HOME=/") || last["detect_leaks"] != "1" || last["abort_on_error"] != "1" {
 		t.Errorf("the environment is %q", env)
+	}
+}
+
+func TestFlagsKeepTheOrderThatCampaignsHaveStored(t *testing.T) {
+	o := Options{
+		Timeout: time.Second, StartTimeout: time.Hour, Real: []string{"pid", "clock"}, NoSandbox: true, Unprivileged: true,
+		Writable: []string{"/a/../w"}, Readable: []string{"/r"}, Env: []string{"KEY=secret"}, Helpers: []string{"db"}, Hook: "fix",
+		MemoryLimit: 2048, NoLeaks: true, OnExit: IgnoreExit, Unzeroed: true,
+	}
+	const want = "-t 1000 --start-timeout 1h0m0s --real pid,clock --no-sandbox --unprivileged --writable /w --readable /r --env KEY " +
+		"--helper db --hook fix --memory-limit 2KiB --leaks=false --on-exit ignore --unzeroed"
+	if got := strings.Join(o.Flags(), " "); got != want || new(Options).Flags() != nil {
+		t.Errorf("the flags are %s", got)
 	}
 }

@@ -18,18 +18,6 @@ func (s *Server) Reset() schemas.Reset {
 	return s.reset
 }
 
-// DescribeReset says how the server is reset, and why not in a faster way.
-func DescribeReset(ready *schemas.Ready) string {
-	how := map[schemas.Reset]string{
-		schemas.ResetCold: "starting it cold for each execution", schemas.ResetFork: "forking it for each execution",
-		schemas.ResetInPlace: "resetting it in place", schemas.ResetPrefix: "resetting it in place, to snapshots in mid-conversation",
-	}[ready.Reset]
-	if ready.ResetReason != "" {
-		how += ", which is slower: " + ready.ResetReason
-	}
-	return how
-}
-
 // loopedServer names, for a message, a server that has the present in-place reset.
 func (s *Server) loopedServer() string {
 	if s.loopReset == schemas.ResetPrefix {

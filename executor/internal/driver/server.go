@@ -2,6 +2,7 @@ package driver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,23 +82,18 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 	if options.Notify == nil {
 		options.Notify = func(string) {}
 	}
-	s := &Server{ctx: ctx, options: options, config: config, reset: options.Reset, timeout: options.Timeout, onExit: options.OnExit}
+	s := &Server{ctx: ctx, options: options, config: config, timeout: cmp.Or(options.Timeout, defaultTimeout), onExit: options.OnExit}
 	s.loop.server = s
 	entries, _ := options.Entries() // config has checked them.
 	s.secrets = redact.New(entries)
 	s.config.CPU, s.releaseCPU = claimCPU()
+	s.reset = cmp.Or(options.Reset, schemas.ResetFork)
 	if s.reset.Loops() {
-		s.loopReset = s.reset
-	}
-	if s.reset != schemas.ResetCold {
-		s.reset = schemas.ResetFork
+		s.loopReset, s.reset = s.reset, schemas.ResetFork
 	}
 	s.resetReason = options.reason
 	if !options.calibrated && options.Reset != "" && options.Reset != schemas.ResetPrefix {
 		s.resetReason = fmt.Sprintf("--reset %s was given", options.Reset)
-	}
-	if s.timeout == 0 {
-		s.timeout = defaultTimeout
 	}
 	s.address, _ = parseAddress(options.Address)
 	survey, err := s.firstStart()
@@ -189,6 +185,13 @@ func (s *Server) stopAgent() {
 	}
 }
 
+func (s *Server) stopHook() {
+	if s.hook != nil {
+		s.hook.Close()
+		s.hook = nil
+	}
+}
+
 // abandonAgent ends an agent that has failed with err, and returns that error as the user should see it.
 func (s *Server) abandonAgent(err error) error {
 	s.stopAgent()
@@ -269,11 +272,10 @@ func (s *Server) notifyOnce(notices []string) {
 
 // explain turns a failure to start into an error that says what the server printed, and what to try.
 func (s *Server) explain(err error) error {
-	var failure *agent.StartError
-	switch {
-	case err != nil && s.ctx.Err() != nil:
+	if err != nil && s.Interrupted() {
 		return s.ctx.Err()
-	case errors.As(err, &failure):
+	}
+	if failure, found := errors.AsType[*agent.StartError](err); found {
 		return failed("starting the server", failure.Problem, s.secrets.Mask(failure.Output), failure.Advice)
 	}
 	return err

@@ -33,12 +33,9 @@ type crashStack struct {
 	job schemas.JobID
 }
 
-// put makes the map if there is none yet.
-func put[K comparable, V any](m *map[K]V, key K, value V) {
-	if *m == nil {
-		*m = map[K]V{}
-	}
-	(*m)[key] = value
+// NewBugs returns one that knows none.
+func NewBugs() *Bugs {
+	return &Bugs{saved: map[schemas.Outcome]int{}, ignored: map[string]bool{}, suspected: map[string]bool{}, stacks: map[uint64]*crashStack{}}
 }
 
 // Known returns the findings, for reading only.
@@ -56,12 +53,12 @@ func (b *Bugs) Add(finding *schemas.Finding, at time.Time) {
 		b.hung.Add(finding.Marks)
 	}
 	if added := b.set.Add(finding, at); added != nil && added.First == finding {
-		put(&b.saved, finding.Outcome, b.saved[finding.Outcome]+1)
+		b.saved[finding.Outcome]++
 	}
 }
 
 // Ignore keeps a crash from being new again.
-func (b *Bugs) Ignore(finding *schemas.Finding) { put(&b.ignored, finding.Signature, true) }
+func (b *Bugs) Ignore(finding *schemas.Finding) { b.ignored[finding.Signature] = true }
 
 // Full reports whether no further finding with that outcome is saved.
 func (b *Bugs) Full(outcome schemas.Outcome) bool { return b.saved[outcome] >= MaxFindings }
@@ -93,7 +90,7 @@ func (b *Bugs) Suspect(timeout *schemas.Finding) bool {
 	if b.hung.Covers(timeout.Marks) && (len(timeout.Marks) > 0 || b.saved[schemas.OutcomeHang] > 0 && b.suspected[timeout.Signature]) {
 		return false
 	}
-	put(&b.suspected, timeout.Signature, true)
+	b.suspected[timeout.Signature] = true
 	return true
 }
 
@@ -102,10 +99,7 @@ func (b *Bugs) AddSlow(marks schemas.Coverage) { b.hung.Add(marks) }
 
 // HangWith returns the build's first hang that has one of the marks, or nil.
 func (b *Bugs) HangWith(marks schemas.Coverage) *schemas.Finding {
-	isMark := func(hit schemas.Hit) bool {
-		_, found := slices.BinarySearch(marks, hit)
-		return found
-	}
+	isMark := func(hit schemas.Hit) bool { return has(marks, hit) }
 	for _, each := range b.set.All() {
 		if each.First.Inference >= b.base && slices.ContainsFunc(each.First.Marks, isMark) {
 			return each.First
@@ -133,7 +127,7 @@ func (b *Bugs) AddStack(stack uint64, finding *schemas.Finding, job schemas.JobI
 		return
 	}
 	if known := b.stacks[stack]; known == nil || known.signature != signature {
-		put(&b.stacks, stack, &crashStack{signature: signature})
+		b.stacks[stack] = &crashStack{signature: signature}
 	}
 	b.stacks[stack].job = job
 }

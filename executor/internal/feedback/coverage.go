@@ -38,20 +38,16 @@ func (c *Coverage) NewEdges(hits schemas.Coverage) schemas.Coverage {
 	return slices.DeleteFunc(c.known.Lacks(hits), func(hit schemas.Hit) bool { return c.known.HasEdge(hit.Edge()) })
 }
 
-// CountNewEdges is the length of NewEdges, without the allocation.
-func (c *Coverage) CountNewEdges(hits schemas.Coverage) (count int) {
-	for _, hit := range hits {
-		if !c.known.HasEdge(hit.Edge()) {
-			count++
-		}
-	}
-	return count
-}
-
 // Repeated takes two runs of one input. It returns the hits that both have, and the known edges that differ
 // between two runs for the first time. A hit that fails to repeat twice is noise, and counts as known from then on.
 func (c *Coverage) Repeated(first, second schemas.Coverage) (both schemas.Coverage, unstable []uint32) {
-	differ := func(hit schemas.Hit) {
+	either := slices.Concat(first, second)
+	slices.Sort(either)
+	for _, hit := range slices.Compact(either) {
+		if has(first, hit) && has(second, hit) {
+			both = append(both, hit)
+			continue
+		}
 		one := schemas.Coverage{hit}
 		if c.known.HasEdge(hit.Edge()) && !c.unstable.HasEdge(hit.Edge()) {
 			c.unstable.Add(one)
@@ -61,20 +57,12 @@ func (c *Coverage) Repeated(first, second schemas.Coverage) (both schemas.Covera
 			c.known.Add(one)
 		}
 	}
-	for len(first) > 0 || len(second) > 0 {
-		switch {
-		case len(second) == 0 || len(first) > 0 && first[0] < second[0]:
-			differ(first[0])
-			first = first[1:]
-		case len(first) == 0 || second[0] < first[0]:
-			differ(second[0])
-			second = second[1:]
-		default:
-			both = append(both, first[0])
-			first, second = first[1:], second[1:]
-		}
-	}
 	return both, unstable
+}
+
+func has(hits schemas.Coverage, hit schemas.Hit) bool {
+	_, found := slices.BinarySearch(hits, hit)
+	return found
 }
 
 // Forked takes the hits that were new in place, once their input has been forked and judged. A hit that

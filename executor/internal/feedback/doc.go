@@ -7,5 +7,5 @@
 //   - [Sampler] picks the inputs that get snapshots without having shown anything.
 //   - [Checks] rations the runs that look for leaks and uninitialised reads.
 //
-// The zero value of each is ready to use.
+// The zero value of each but Bugs is ready to use.
 package feedback

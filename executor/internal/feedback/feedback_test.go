@@ -66,7 +66,7 @@ func TestLoopsStopReportingAHitThatForksNeverHave(t *testing.T) {
 
 func TestAKnownCrashIsForkedEverMoreSeldom(t *testing.T) {
 	const stack = 7
-	var b Bugs
+	b := NewBugs()
 	finding := &schemas.Finding{Outcome: schemas.OutcomeCrash, Signature: "a", Keys: []string{"a"}}
 	b.Add(finding, time.Time{})
 	b.AddStack(stack, finding, 1)

@@ -36,19 +36,19 @@ type Selector struct {
 	// seen marks the hashes that have had their fork in inference.
 	seen      []byte
 	inference schemas.InferenceID
-	// The time that is left for each novelty, and what the last fork for new hit counts took.
-	forCounts, forStates, forTransitions, countsCost time.Duration
+	// left is the time that each novelty may still take, and last what its last fork took. New edges have no limit.
+	left, last [NewTransition + 1]time.Duration
 }
 
 // Begin must come before the other calls for a job. It returns the hashes that the job's loop need not report, and keeps
 // those up to date. A new inference has other places, so it starts with none.
 func (s *Selector) Begin(job *schemas.Job) (seen []byte) {
 	if s.seen == nil {
-		s.forCounts = advance
+		s.left[NewCounts] = advance
 	}
 	if s.seen == nil || s.inference != job.Inference {
 		s.seen, s.inference = make([]byte, contract.MaxSightings), job.Inference
-		s.forStates = less(advance, job.Unguided)
+		s.left[NewState] = less(advance, job.Unguided)
 	}
 	return s.seen
 }
@@ -56,21 +56,21 @@ func (s *Selector) Begin(job *schemas.Job) (seen []byte) {
 // Earn takes the time that a job has spent in place. States and transitions earn less the less it is guided.
 func (s *Selector) Earn(spent time.Duration, job *schemas.Job) {
 	guided := less(spent, job.Unguided)
-	s.forCounts = min(s.forCounts+spent/countsShare, savings)
-	s.forStates = min(s.forStates+guided/statesShare, savings)
-	s.forTransitions = min(s.forTransitions+guided/transitionsShare, savings)
+	s.left[NewCounts] = min(s.left[NewCounts]+spent/countsShare, savings)
+	s.left[NewState] = min(s.left[NewState]+guided/statesShare, savings)
+	s.left[NewTransition] = min(s.left[NewTransition]+guided/transitionsShare, savings)
 }
 
 // Watches reports whether there is time to follow up a state or a transition, so that a loop should look for them.
-func (s *Selector) Watches() bool { return max(s.forStates, s.forTransitions) > 0 }
+func (s *Selector) Watches() bool { return max(s.left[NewState], s.left[NewTransition]) > 0 }
 
 // Quotas returns how many inputs of a job may be forked for new hit counts alone, and how many trimmed for a new state alone.
 func (s *Selector) Quotas() (counts, states int) {
 	const mostStates = 4
-	if s.forCounts > 0 {
-		counts = 1 + int(s.forCounts/max(s.countsCost, time.Millisecond))
+	if s.left[NewCounts] > 0 {
+		counts = 1 + int(s.left[NewCounts]/max(s.last[NewCounts], time.Millisecond))
 	}
-	if s.forStates > 0 {
+	if s.left[NewState] > 0 {
 		states = mostStates
 	}
 	return counts, states
@@ -80,13 +80,13 @@ func (s *Selector) Quotas() (counts, states int) {
 // affordable. If that is a state or a transition, both hashes count as seen from now on.
 func (s *Selector) Select(coverage *Coverage, news schemas.Coverage, state, transition uint16) (novelty Novelty) {
 	switch {
-	case coverage.CountNewEdges(news) > 0:
+	case len(coverage.NewEdges(news)) > 0:
 		return NewEdges
 	case coverage.IsNew(news):
 		return NewCounts
-	case state != 0 && s.seen[state] == 0 && s.forStates > 0:
+	case state != 0 && s.seen[state] == 0 && s.left[NewState] > 0:
 		novelty = NewState
-	case transition != 0 && s.seen[transition] == 0 && s.forTransitions > 0:
+	case transition != 0 && s.seen[transition] == 0 && s.left[NewTransition] > 0:
 		novelty = NewTransition
 	default:
 		return NothingNew
@@ -97,13 +97,6 @@ func (s *Selector) Select(coverage *Coverage, news schemas.Coverage, state, tran
 
 // Charge takes the time that was spent on an input that Select has picked.
 func (s *Selector) Charge(novelty Novelty, spent time.Duration) {
-	switch novelty {
-	case NewCounts:
-		s.forCounts -= spent
-		s.countsCost = spent
-	case NewState:
-		s.forStates -= spent
-	case NewTransition:
-		s.forTransitions -= spent
-	}
+	s.left[novelty] -= spent
+	s.last[novelty] = spent
 }

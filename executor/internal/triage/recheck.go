@@ -22,6 +22,7 @@ type Recheck struct {
 type Build interface {
 	Build() string
 	BlindTo(sanitizer string) (why string)
+	Masked(schemas.Event) schemas.Event
 }
 
 // Recheck runs the smallest and the original input of each bug from cold starts.
@@ -85,17 +86,17 @@ func (t Triager) replay(finding *schemas.Finding, input schemas.Input) (r replay
 
 func verdict(finding *schemas.Finding, now replay, build Build) Recheck {
 	switch {
-	case now.again != nil && bug.Resembles(finding, now.again):
+	case bug.Resembles(finding, now.again):
 		return Recheck{Verdict: schemas.VerdictStillThere, Title: now.again.Title}
 	case now.again != nil:
 		return Recheck{Verdict: schemas.VerdictDifferent, Title: now.again.Title}
 	case !now.read:
 		return Recheck{Verdict: schemas.VerdictUnknown, Why: "the server did not read the input"}
 	}
-	switch why := build.BlindTo(bug.Sanitizer(finding)); {
-	case why != "":
+	if why := build.BlindTo(bug.Sanitizer(finding)); why != "" {
 		return Recheck{Verdict: schemas.VerdictUnknown, Why: why}
-	case finding.Reproduced == 0:
+	}
+	if finding.Reproduced == 0 {
 		return Recheck{Verdict: schemas.VerdictUnproven}
 	}
 	return Recheck{Verdict: schemas.VerdictFixed}
@@ -119,5 +120,5 @@ func revise(finding, again *schemas.Finding, verdict schemas.Verdict, build Buil
 		revision.Keys = again.Keys
 	}
 	takeOver(&revision, again)
-	return &revision
+	return build.Masked(&revision).(*schemas.Finding)
 }
