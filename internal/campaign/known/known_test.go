@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"statewalk/internal/folder"
+	"statewalk/schemas"
 )
 
 func listing() folder.Listing {
@@ -44,6 +45,24 @@ func TestMark(t *testing.T) {
 		}
 		if err != nil || got != want {
 			t.Errorf("%q marks %s (%v), want %s", file, got, err, want)
+		}
+	}
+}
+
+func TestTheFolderOfAnyKindOfFindingNamesIt(t *testing.T) {
+	for _, finding := range []schemas.Finding{
+		{Outcome: schemas.OutcomeCrash}, {Outcome: schemas.OutcomeHang}, {Outcome: schemas.OutcomeCrash, Fault: schemas.FaultExit},
+	} {
+		for _, id := range []string{"0123456789ab-20", "ffffffffffff-7"} {
+			name := finding.Label() + "-" + id
+			list, err := Parse([]byte(name))
+			findings := listing()
+			list.Mark(findings)
+			for _, f := range findings {
+				if err != nil || f.Known != (f.ID == id) {
+					t.Errorf("%s marks %s as known: %v (%v)", name, f.ID, f.Known, err)
+				}
+			}
 		}
 	}
 }
