@@ -34,6 +34,7 @@ type State = restore.State
 // Enter turns the namespaces of a process started with [Attr] into the sandbox
 // for c, which has been through [Config.Prepare], and changes to c.Dir.
 // Descriptors opened earlier still lead to the host, so the server should inherit none.
+// After an error the process may be half way into the sandbox, and should exit.
 func Enter(c Config) (*Box, error) {
 	if err := checkNamespaces(); err != nil {
 		return nil, err
@@ -48,19 +49,15 @@ func Enter(c Config) (*Box, error) {
 				"sandbox; run as its owner, or let others search the folders above it", path)
 		}
 	}
-	plan, err := layout.New(layout.Request{
-		Dir: c.Dir, Command: c.Command, Env: c.Env,
-		Writable: c.Writable, Readable: c.Readable, Hidden: c.Hidden, Homes: c.Homes, Secrets: c.Secrets,
-	})
+	plan, err := layout.New(layout.Request(c))
 	if err != nil {
 		return nil, err
 	}
 	b := &Box{dir: c.Dir, capacity: capacityFor(plan), plan: plan}
-	if err := b.enterView(plan, c.Sockets); err != nil {
+	if err := b.enterView(c.Sockets); err != nil {
 		return nil, err
 	}
 	if err := os.Chdir(c.Dir); err != nil {
-		b.tree.Close()
 		return nil, fmt.Errorf("enter the working folder: %w", err)
 	}
 	return b, nil

@@ -191,6 +191,3 @@ func (d descriptor) Write(p []byte) (int, error) {
 	n, err := unix.Write(int(d), p)
 	return max(n, 0), err
 }
-
-// closed reports whether a file outside /dev stands for a [layout.Closed] item.
-func closed(info os.FileInfo) bool { return info.Mode()&os.ModeCharDevice != 0 }

@@ -74,10 +74,29 @@ func resize(c capacity) error {
 	return nil
 }
 
+// MakeRoom lets a server add this many more bytes to the private files. It is for a caller that keeps
+// a limit of its own, by watching Added.
+func (b *Box) MakeRoom(size int64) error {
+	b.capacity.pages += uint64(size) / uint64(os.Getpagesize())
+	used, err := usage()
+	if err != nil {
+		return err
+	}
+	b.firstPages = used.pages
+	return resize(b.capacity)
+}
+
+// Added returns by how many bytes the private files have grown since MakeRoom, the deleted ones that are still
+// open included.
+func (b *Box) Added() int64 {
+	used, _ := usage() // MakeRoom has shown that it works.
+	return max(int64(used.pages)-int64(b.firstPages), 0) * int64(os.Getpagesize())
+}
+
 // HelperFolder is the one place that the sandbox never restores. It is for the files of helpers.
 const HelperFolder = "/run/helpers"
 
-// MountHelperFolder must come before the first Mark.
+// MountHelperFolder gives HelperFolder a tmpfs of its own. It must come before the first Mark.
 func MountHelperFolder() error {
 	err := os.MkdirAll(HelperFolder, 0o755)
 	if err == nil {

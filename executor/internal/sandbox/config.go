@@ -12,31 +12,21 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"statewalk/executor/internal/sandbox/layout"
 )
 
 // Config describes what the server needs to see. It can be sent with encoding/gob.
-type Config struct {
-	// Dir is the server's working folder.
-	Dir string
-	// Command is the server's absolute path, then its arguments.
-	Command []string
-	Env     []string
-	// Writable are further files and folders to make private.
-	Writable []string
-	// Readable are files and folders to show as the host has them, though they would be left out.
-	Readable []string
-	// Hidden paths are left out of the view. They need not exist yet.
-	Hidden []string
-	// Prepare finds these: the host's Unix sockets, its home folders, and the mounts that lead round hiding those.
-	Sockets, Homes, Secrets []string
-}
+// The caller leaves Sockets, Homes and Secrets to Prepare.
+type Config layout.Request
 
 // Prepare checks the paths, makes them absolute, and notes what can be learned
 // only outside the namespaces. Call it before each start of an agent. Its
@@ -49,16 +39,7 @@ func (c *Config) Prepare() error {
 	if err != nil {
 		return fmt.Errorf("find the working folder: %w", err)
 	}
-	writable, err := absolute(c.Writable)
-	if err != nil {
-		return err
-	}
-	readable, err := absolute(c.Readable)
-	if err != nil {
-		return err
-	}
-	hidden, err := absolute(c.Hidden)
-	if err != nil {
+	if err := cmp.Or(makeAbsolute(&c.Writable), makeAbsolute(&c.Readable), makeAbsolute(&c.Hidden)); err != nil {
 		return err
 	}
 	mounts, err := readMounts()
@@ -69,26 +50,27 @@ func (c *Config) Prepare() error {
 	if err != nil {
 		return err
 	}
-	c.Dir, c.Writable, c.Readable = dir, writable, readable
-	c.Hidden, c.Sockets = withAliases(hidden, mounts), withAliases(sockets, mounts)
+	c.Dir = dir
+	c.Hidden, c.Sockets = withAliases(c.Hidden, mounts), withAliases(sockets, mounts)
 	c.Homes = withAliases(slices.DeleteFunc(homeFolders(), layout.HoldsSystem), mounts)
 	c.Secrets = append(mountedParts(c.Homes, mounts), otherProcs(mounts)...)
 	return c.check()
 }
 
-func absolute(paths []string) ([]string, error) {
-	paths = slices.Clone(paths)
+// makeAbsolute replaces the list by a new one, since the caller may share the old.
+func makeAbsolute(list *[]string) (err error) {
+	paths := slices.Clone(*list)
 	for i, path := range paths {
 		if path == "" {
-			return nil, errors.New("a writable, readable or hidden path is empty; name a file or folder")
+			return errors.New("a writable, readable or hidden path is empty; name a file or folder")
 		}
-		var err error
 		paths[i], err = filepath.Abs(path)
 		if err != nil {
-			return nil, fmt.Errorf("find %q: %w", path, err)
+			return fmt.Errorf("find %q: %w", path, err)
 		}
 	}
-	return paths, nil
+	*list = paths
+	return nil
 }
 
 func (c *Config) check() error {
@@ -114,6 +96,7 @@ func (c *Config) check() error {
 	return nil
 }
 
+// checkNamed says why a path that the user names cannot be brought into the sandbox.
 func (c *Config) checkNamed(path string) error {
 	info, err := os.Stat(path)
 	switch {
@@ -136,4 +119,32 @@ func (c *Config) checkVisible(path string) error {
 		}
 	}
 	return nil
+}
+
+// homeFolders returns where people keep their files: the usual places, this
+// user's own wherever they are, and the home of each person's account.
+func homeFolders() []string {
+	homes := []string{"/home", "/root", "/run/user"}
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"} {
+		homes = append(homes, os.Getenv(name))
+	}
+	accounts, _ := os.ReadFile("/etc/passwd") // a container may have none
+	homes = append(homes, accountHomes(string(accounts), os.Geteuid())...)
+	return slices.DeleteFunc(homes, func(path string) bool { return !filepath.IsAbs(path) })
+}
+
+// accountHomes leaves out the accounts of services, whose homes are their data, unless the user is one.
+func accountHomes(passwd string, user int) []string {
+	const firstPerson, nobody = 1000, 65534
+	var homes []string
+	for line := range strings.Lines(passwd) {
+		fields := strings.Split(line, ":")
+		if len(fields) < 7 {
+			continue
+		}
+		if id, err := strconv.Atoi(fields[2]); err == nil && (id == 0 || id == user || id >= firstPerson && id != nobody) {
+			homes = append(homes, fields[5])
+		}
+	}
+	return homes
 }

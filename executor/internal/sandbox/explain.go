@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"statewalk/executor/internal/sandbox/layout"
 	"statewalk/internal/text"
 )
 
@@ -58,7 +60,7 @@ func diagnose(failure string, proc fs.FS, root bool) string {
 		return "parts of /proc are masked, as in a container; start that with --security-opt systempaths=unconfined"
 	case !root && read("sys/kernel/unprivileged_userns_clone") == "0":
 		return "sysctl kernel.unprivileged_userns_clone is 0; have it set to 1"
-	// Under a profile, the label ends in its mode, and that profile decides.
+	// The label of a program with a profile ends in its mode, as in "name (enforce)". That profile overrides the sysctl.
 	case !root && read("sys/kernel/apparmor_restrict_unprivileged_userns") == "1" && !strings.HasSuffix(read("self/attr/current"), ")"):
 		return "AppArmor restricts user namespaces (sysctl kernel.apparmor_restrict_unprivileged_userns is 1); " +
 			"allow them to this program with `" + installProfile() + "`"
@@ -82,4 +84,61 @@ func maskedProc(mountinfo string) bool {
 	return slices.ContainsFunc(parseMounts(mountinfo), func(m mount) bool {
 		return strings.HasPrefix(m.point, "/proc/") && m.point != "/proc/sys/fs/binfmt_misc"
 	})
+}
+
+// A Miss is a path that the server asked for, and that the sandbox may have kept from it.
+type Miss struct {
+	Path string
+	// Writes says that the server meant to make or change the file.
+	Writes bool
+	// NoFolder says that the file's folder is hidden too, and ReadOnly that neither is.
+	NoFolder, ReadOnly bool
+}
+
+// Missed reports whether the sandbox hides what the host may have at an absolute path.
+func (b *Box) Missed(path string, writes bool) (Miss, bool) {
+	path = layout.Resolve(path)
+	return Miss{Path: path, Writes: writes, NoFolder: b.plan.Hides(filepath.Dir(path))}, b.plan.Hides(path)
+}
+
+// Mentioned returns the misses among the words of a text, such as a shell's or the loader's complaint.
+func (b *Box) Mentioned(text string) []Miss {
+	var misses []Miss
+	for _, path := range layout.Words(text) {
+		if !filepath.IsAbs(path) {
+			path = b.dir + "/" + path
+		}
+		if miss, missed := b.Missed(path, false); missed {
+			misses = append(misses, miss)
+		}
+	}
+	return misses
+}
+
+// Advise names the flag that brings in each missed path that the host has. It is called outside the sandbox.
+func (c *Config) Advise(misses []Miss) []string {
+	const few = 5
+	var advice, named []string
+	// The last are the likeliest to be why the server failed.
+	for _, miss := range slices.Backward(misses) {
+		path, flag := miss.Path, "--readable"
+		if miss.Writes {
+			flag = "--writable"
+			if unix.Access(path, unix.F_OK) != nil && (miss.NoFolder || miss.ReadOnly) {
+				path = filepath.Dir(path)
+			}
+		}
+		// To bring in a whole home is no good advice.
+		if len(advice) == few || slices.Contains(named, path) || slices.Contains(c.Homes, path) ||
+			c.checkNamed(path) != nil || unix.Access(path, unix.R_OK) != nil {
+			continue
+		}
+		named = append(named, path)
+		if miss.ReadOnly {
+			advice = append(advice, fmt.Sprintf("the server wanted to write to %q, which is read-only in the sandbox; %s %q gives it a copy", miss.Path, flag, path))
+		} else {
+			advice = append(advice, fmt.Sprintf("the server asked for %q, which the sandbox hides; %s %q brings it in", miss.Path, flag, path))
+		}
+	}
+	return advice
 }

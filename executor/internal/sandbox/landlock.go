@@ -67,7 +67,8 @@ func (r ruleset) enforce() error {
 	return nil
 }
 
-// mountFromOtherThread is for the thread that the ruleset binds, to which Landlock allows no mount.
+// mountFromOtherThread mounts on behalf of the thread that the ruleset binds, which Landlock allows no mount.
+// The caller is locked to that thread, so a new goroutine runs on another.
 func mountFromOtherThread(source, point, kind string, flags uintptr, options string) error {
 	done := make(chan error)
 	go func() { done <- unix.Mount(source, point, kind, flags, options) }()

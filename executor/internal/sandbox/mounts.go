@@ -91,3 +91,14 @@ func samePlace(a, b string) bool {
 	second, errSecond := os.Lstat(b)
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
+
+// otherProcs returns the further mounts of the host's /proc, which show every process's command line.
+func otherProcs(mounts []mount) []string {
+	var points []string
+	for _, m := range mounts {
+		if m.kind == "proc" {
+			points = append(points, m.point)
+		}
+	}
+	return points
+}

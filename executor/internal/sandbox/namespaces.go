@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -90,7 +91,7 @@ func (b *Box) Confine() error {
 	return nil
 }
 
-// OpenLastPID opens the file that sets where this PID namespace's IDs go on, or
+// OpenLastPID opens the file that sets which ID this PID namespace gives out next, or
 // returns nil. It must be called before Enter, which leaves /proc read-only,
 // and uses a mount of its own that no path leads to.
 func OpenLastPID() *os.File {
@@ -115,8 +116,8 @@ func OpenLastPID() *os.File {
 	return os.NewFile(uintptr(fd), name)
 }
 
-// RenewIPC leaves behind the System V objects of a server that has ended, if it
-// made any. The caller must be locked to the thread that starts the next one.
+// RenewIPC moves to a new IPC namespace if a server that has ended left System V
+// objects in this one. The caller must be locked to the thread that starts the next one.
 func RenewIPC() error {
 	for _, table := range []string{"shm", "sem", "msg"} {
 		// The first line is a heading.
@@ -125,4 +126,32 @@ func RenewIPC() error {
 		}
 	}
 	return nil
+}
+
+// MaxPID is the most threads and processes that a sandbox can hold, where the kernel can see to that.
+const MaxPID = 4096
+
+// limitProcesses is the last resort against a fork bomb, which may leave its supervisor no time to run.
+// A container may not let either limit be set.
+func limitProcesses() {
+	// This limit does not bind root. Older kernels count the user's processes outside the sandbox too.
+	if kernelAtLeast(5, 14) {
+		_ = unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: MaxPID, Max: MaxPID})
+	}
+	// On older kernels this is one setting for the whole machine, which root would change.
+	if kernelAtLeast(6, 14) {
+		_ = os.WriteFile("/proc/sys/kernel/pid_max", []byte(strconv.Itoa(MaxPID)), 0)
+	}
+}
+
+func kernelAtLeast(major, minor int) bool {
+	var name unix.Utsname
+	_ = unix.Uname(&name) // It fails only for a bad pointer.
+	return releaseAtLeast(unix.ByteSliceToString(name.Release[:]), major, minor)
+}
+
+func releaseAtLeast(release string, major, minor int) bool {
+	var first, second int
+	_, err := fmt.Sscanf(release, "%d.%d", &first, &second)
+	return err == nil && (first > major || first == major && second >= minor)
 }

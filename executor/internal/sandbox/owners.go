@@ -16,7 +16,7 @@ type Owned struct {
 	User, Group uint32
 }
 
-// Owned returns such copies, without their owners. Inside the sandbox all other users look alike.
+// Owned returns such copies. It leaves User and Group to FindOwners, since inside the sandbox all other users look alike.
 func (b *Box) Owned() []Owned {
 	var owned []Owned
 	for _, it := range b.plan.Items {
@@ -28,7 +28,8 @@ func (b *Box) Owned() []Owned {
 	return owned
 }
 
-// FindOwners fills in the owners. It is called outside. The caller's own IDs become root's, as they do in the sandbox.
+// FindOwners fills in the owners. It is called outside the sandbox.
+// The caller's own IDs become root's, as they do in the sandbox.
 func FindOwners(files []Owned) {
 	for i, file := range files {
 		var status unix.Stat_t

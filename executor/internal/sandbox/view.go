@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -17,7 +18,7 @@ const (
 	viewRoot   = "/view"
 	storeRoot  = "/store"  // the private files
 	framesRoot = "/frames" // the read-only folders that the host does not have
-	blankFile  = "/blank"
+	blankFile  = "/blank"  // an empty file, which covers the host's sockets
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 )
 
 // enterView makes the planned view the process's root.
-func (b *Box) enterView(plan *layout.Plan, sockets []string) error {
+func (b *Box) enterView(sockets []string) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("detach from the host's mounts: %w", err)
 	}
@@ -40,7 +41,7 @@ func (b *Box) enterView(plan *layout.Plan, sockets []string) error {
 	if err := mountStore(b.capacity); err != nil {
 		return fmt.Errorf("mount a tmpfs for the private files: %w", err)
 	}
-	writable, err := build(plan)
+	writable, err := build(b.plan)
 	if err != nil {
 		return err
 	}
@@ -64,7 +65,6 @@ func (b *Box) enterView(plan *layout.Plan, sockets []string) error {
 		return err
 	}
 	if err := leaveTemporaryRoot(); err != nil {
-		b.tree.Close()
 		return fmt.Errorf("change to the sandbox's root: %w", err)
 	}
 	return nil
@@ -173,8 +173,37 @@ func mountKernel(it *layout.Item) error {
 		}
 	}
 	if it.Target == "sysfs" {
-		// A container masks parts of it. The host's only lists more network devices.
+		// The kernel refuses a new one if a container masks parts of it. The host's will do: it differs only
+		// in listing more network devices.
 		return bind(hostRoot+it.Path, point)
 	}
 	return fmt.Errorf("%s: %w", mountProcStep, err)
+}
+
+const shadowPath = "/etc/shadow"
+
+// provideShadow stands in for a password file that is withheld or out of reach. A server
+// that believes itself root would take every account for locked. Here none has a password.
+func provideShadow() error {
+	const standIn = "/shadow"
+	info, err := os.Lstat(viewRoot + shadowPath)
+	if err != nil {
+		return nil
+	}
+	withheld := info.Mode()&os.ModeCharDevice != 0 // a layout.Closed item is the null device
+	unreadable := info.Mode().IsRegular() && errors.Is(unix.Access(viewRoot+shadowPath, unix.R_OK), unix.EACCES)
+	if !withheld && !unreadable {
+		return nil
+	}
+	accounts, _ := os.ReadFile(viewRoot + "/etc/passwd")
+	var entries []byte
+	for line := range strings.Lines(string(accounts)) {
+		if name, _, found := strings.Cut(line, ":"); found {
+			entries = fmt.Appendf(entries, "%s:*:::::::\n", name)
+		}
+	}
+	if err := os.WriteFile(standIn, entries, 0o400); err != nil {
+		return err
+	}
+	return bindReadOnly(standIn, viewRoot+shadowPath)
 }

@@ -68,7 +68,7 @@ func (p *planner) addWays() {
 		p.addAlone(filepath.Dir(it.Path))
 	}
 	for _, path := range p.ways {
-		if it, err := inspect(path); err == nil && it != nil && (it.IsFolder() || it.Kind == Link) {
+		if it, err := inspect(path); err == nil && (it.IsFolder() || it.Kind == Link) {
 			p.addAlone(path)
 		}
 	}
@@ -82,7 +82,7 @@ func (s *search) admitCode(r route) {
 	}
 	it, err := inspect(r.reached)
 	switch {
-	case err != nil || it == nil || s.loaded[it.Path]:
+	case err != nil || s.loaded[it.Path]:
 	case it.IsFolder() && s.withheld(it.Path):
 		s.loaded[it.Path] = true
 		names, _ := readNames(it.Path, workingEntries) // as many as can be had
@@ -94,7 +94,7 @@ func (s *search) admitCode(r route) {
 	case isCode(it.Path):
 		s.admit(r)
 		s.loaded[it.Path] = true
-		for _, path := range loaderPaths(it.Path) {
+		for _, path := range searchProgram(it.Path, loaderPaths) {
 			s.reach(path)
 		}
 	}
@@ -123,7 +123,7 @@ func (s *search) admitPlugins() {
 
 func isCode(path string) bool {
 	it, err := inspect(path)
-	return err == nil && it != nil && it.Kind == Host && !it.IsFolder() && isProgram(it)
+	return err == nil && it.Kind == Host && !it.IsFolder() && isProgram(it)
 }
 
 // systemLibraryFolders returns the folders that the machine's configuration adds to the loader's.

@@ -97,9 +97,6 @@ func (p *planner) item(path string) (*Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	if it == nil {
-		return nil, errors.New("it is a socket or a device")
-	}
 	p.items[path] = it
 	return it, nil
 }
@@ -119,15 +116,14 @@ func (p *planner) copyWorking() error {
 	if err != nil {
 		return fmt.Errorf("working folder %q: %w", p.Dir, err)
 	}
-	found := p.findNeeds()
-	p.mentioned = found.named
+	p.findNeeds()
 	left := budget{workingBytes, workingEntries, workingMounts, workingLooks}
-	roots := append([]*Item{dir}, p.itemsAt(found.tops)...)
+	roots := append([]*Item{dir}, p.itemsAt(p.tops)...)
 	p.copyFolder(dir, &left)
 
 	// What is named gets half at most, lest a large tree crowd out the working folder.
 	half := budget{left.bytes / 2, left.entries / 2, left.mounts / 2, left.looks / 2}
-	named := p.itemsAt(found.named)
+	named := p.itemsAt(p.named)
 	rest := p.copyTrees(named, half)
 	left = budget{rest.bytes + half.bytes, rest.entries + half.entries, rest.mounts + half.mounts, rest.looks + half.looks}
 	left = p.copyTrees(append(roots, named...), left)

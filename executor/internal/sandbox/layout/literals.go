@@ -84,23 +84,22 @@ func split(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(pathEnds, r) })
 }
 
-// openProgram returns nil unless path is an ELF file.
-func openProgram(path string) *elf.File {
+// searchProgram returns what find finds in the ELF file at path, and nothing for another file.
+func searchProgram(path string, find func(f *elf.File, path string) []string) []string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	f, _ := elf.Open(path)
-	return f
+	f, err := elf.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	return find(f, path)
 }
 
 // loaderPaths returns where an ELF program or library looks for libraries, those
 // that it names by a path, and its loader.
-func loaderPaths(path string) (paths []string) {
-	f := openProgram(path)
-	if f == nil {
-		return nil
-	}
-	defer f.Close()
+func loaderPaths(f *elf.File, path string) (paths []string) {
 	origin := strings.NewReplacer("${ORIGIN}", filepath.Dir(path), "$ORIGIN", filepath.Dir(path))
 	for _, tag := range []elf.DynTag{elf.DT_RUNPATH, elf.DT_RPATH, elf.DT_NEEDED} {
 		lists, _ := f.DynString(tag) // a static program has none
@@ -121,12 +120,7 @@ func loaderPaths(path string) (paths []string) {
 
 // programLiterals returns the scratch paths among an ELF program's strings. Debug
 // information is not searched: it names the build folder, which the program does not need.
-func programLiterals(path string) (literals []string) {
-	f := openProgram(path)
-	if f == nil {
-		return nil
-	}
-	defer f.Close()
+func programLiterals(f *elf.File, _ string) (literals []string) {
 	left := int64(maxProgramBytes)
 	for _, segment := range f.Progs {
 		if segment.Type == elf.PT_LOAD {

@@ -33,7 +33,7 @@ func TestProgramPaths(t *testing.T) {
 	if output, err := cc.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	libraries, literals := loaderPaths(dir+"/server"), programLiterals(dir+"/server")
+	libraries, literals := searchProgram(dir+"/server", loaderPaths), searchProgram(dir+"/server", programLiterals)
 	if want := []string{dir + "/../lib", "/opt/lib"}; len(libraries) != 3 || !slices.Equal(libraries[:2], want) || !isCode(Resolve(libraries[2])) {
 		t.Errorf("got libraries %q, want %q and the loader", libraries, want)
 	}

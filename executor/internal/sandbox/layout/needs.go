@@ -19,18 +19,9 @@ const (
 	maxNamed = 500
 )
 
-// needs are the existing paths that the server evidently uses.
-type needs struct {
-	// tops are the entries of scratch folders that it uses something in.
-	tops []string
-	// named lie in the working folder or a scratch folder, the most evident first.
-	named []string
-}
-
 // A search follows paths from the command through the files that it names.
 type search struct {
 	*planner
-	needs
 	tried map[string]bool
 	read  map[string]bool
 	// loaded are the programs, libraries and folders of libraries that admitCode has been through.
@@ -46,7 +37,8 @@ type text struct {
 	named bool
 }
 
-func (p *planner) findNeeds() needs {
+// findNeeds fills in named and tops, and admits what the command names and the code that it may load.
+func (p *planner) findNeeds() {
 	s := &search{planner: p, tried: map[string]bool{}, read: map[string]bool{}, loaded: map[string]bool{}}
 	for _, path := range p.spelled {
 		s.ways = append(s.ways, follow(path).passed...)
@@ -70,7 +62,7 @@ func (p *planner) findNeeds() needs {
 		}
 	}
 	if len(p.Command) > 0 {
-		for _, path := range programLiterals(Resolve(p.Command[0])) {
+		for _, path := range searchProgram(Resolve(p.Command[0]), programLiterals) {
 			s.name(path, 1, true)
 		}
 	}
@@ -84,7 +76,6 @@ func (p *planner) findNeeds() needs {
 	}
 	s.readTexts()
 	s.admitPlugins()
-	return s.needs
 }
 
 // reach notes the scratch entries that a path leads through, and admits the code that
@@ -105,7 +96,8 @@ func (s *search) reach(path string) (route, bool) {
 	return r, r.missing == "" && !s.hidden(r.reached) && !s.withheld(r.reached) && !System(r.reached)
 }
 
-// name notes a path that was found after reading hops files.
+// name notes a path that was found after reading hops files, and queues its file to be searched in turn.
+// evident is false for a path from a file that nothing names.
 func (s *search) name(path string, hops int, evident bool) {
 	r, ok := s.reach(path)
 	if !ok {

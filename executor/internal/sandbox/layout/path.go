@@ -3,6 +3,7 @@ package layout
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +14,10 @@ const maxLinks = 40
 func Within(path, folder string) bool {
 	rest, ok := strings.CutPrefix(path, folder)
 	return ok && (rest == "" || rest[0] == '/' || folder == "/")
+}
+
+func withinAny(path string, folders []string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return Within(path, folder) })
 }
 
 // System reports whether path belongs to the kernel, and so cannot be copied.
@@ -33,6 +38,7 @@ type route struct {
 	passed  []string // the symbolic links on the way, and the folders that it leaves by ".."
 }
 
+// follow walks an absolute path name by name, as the kernel would.
 func follow(path string) route {
 	r := route{reached: "/"}
 	for rest, links := path, 0; rest != ""; {

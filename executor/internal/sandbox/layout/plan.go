@@ -15,19 +15,26 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Request describes the server. Its paths are absolute, and the last three lists are as Resolve returns them.
+// A Request describes the server. New needs its paths absolute, and those from Hidden on as Resolve returns them.
 type Request struct {
-	Dir      string
-	Command  []string
-	Env      []string
+	// Dir is the server's working folder.
+	Dir string
+	// Command is the server's absolute path, then its arguments.
+	Command []string
+	Env     []string
+	// Writable are further files and folders to make private.
 	Writable []string
+	// Readable are files and folders to show as the host has them, though they would be left out.
 	Readable []string
-	// Hidden paths are absent, whatever names them.
+	// Hidden paths are absent, whatever names them. They need not exist yet.
 	Hidden []string
 	// Homes hold only what the server evidently needs, unless they are Writable or Readable.
 	Homes []string
-	// Secrets are like Homes, but are shown if they lie in the working folder or in another path that the user names.
+	// Secrets are mounts that show a part of a home, or the host's /proc. They are treated like Homes,
+	// but are shown if they lie in the working folder or in another path that the user names.
 	Secrets []string
+	// Sockets are the host's Unix sockets. Whoever carries out the plan covers those that it still shows.
+	Sockets []string
 }
 
 // A Kind says what stands at a path.
@@ -101,8 +108,11 @@ type planner struct {
 	arguments []string
 	// ways are the folders and links that the paths to admitted files lead through.
 	ways []string
-	// mentioned are the paths that the command and its files name.
-	mentioned []string
+	// named are the existing paths in the working folder or a scratch folder that the command and its
+	// files name, the most evident first.
+	named []string
+	// tops are the entries of scratch folders that the server evidently uses something in.
+	tops []string
 }
 
 // New plans the view for a server.
@@ -147,11 +157,7 @@ func resolveAll(paths []string) []string {
 }
 
 func (p *planner) sorted() []*Item {
-	items := make([]*Item, 0, len(p.items))
-	for _, path := range slices.Sorted(maps.Keys(p.items)) {
-		items = append(items, p.items[path])
-	}
-	return items
+	return slices.SortedFunc(maps.Values(p.items), func(a, b *Item) int { return strings.Compare(a.Path, b.Path) })
 }
 
 // nearest returns the item at path, or else the closest above it.
@@ -162,22 +168,21 @@ func (p *planner) nearest(path string) *Item {
 	return p.items[path]
 }
 
-func (p *planner) hidden(path string) bool {
-	return slices.ContainsFunc(p.Hidden, func(h string) bool { return Within(path, h) })
-}
+func (p *planner) hidden(path string) bool { return withinAny(path, p.Hidden) }
 
+// readOnly returns Plan.ReadOnly. The paths in the working folder matter most and come first.
+// Mere neighbours in /tmp do not matter at all.
 func (p *planner) readOnly() []string {
-	var paths []string
+	var inside, outside []string
 	for _, it := range p.sorted() {
 		inPrivate := it.Path == p.Dir || p.nearest(filepath.Dir(it.Path)).Kind == Folder
-		if it.Kind == Host && !it.program && inPrivate && !slices.Contains(p.Readable, it.Path) {
-			paths = append(paths, it.Path)
+		switch {
+		case it.Kind != Host || it.program || !inPrivate || slices.Contains(p.Readable, it.Path):
+		case Within(it.Path, p.Dir):
+			inside = append(inside, it.Path)
+		case withinAny(it.Path, p.Writable) || withinAny(it.Path, p.named):
+			outside = append(outside, it.Path)
 		}
 	}
-	// Those in the working folder matter most, and mere neighbours in /tmp not at all.
-	outside := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return Within(path, p.Dir) || !slices.ContainsFunc(slices.Concat(p.Writable, p.mentioned), func(root string) bool { return Within(path, root) })
-	})
-	inside := slices.DeleteFunc(paths, func(path string) bool { return !Within(path, p.Dir) })
 	return append(inside, outside...)
 }

@@ -15,8 +15,10 @@ const madeUpTime = 1577836800
 
 const openFolder = unix.S_IFDIR | 0o755
 
+// scratchNames lists the scratch folders, in which the server finds only what it evidently needs.
 func scratchNames() []string { return []string{"/tmp", "/var/tmp", "/run", "/var/run", "/dev/shm"} }
 
+// makeUp plans an item that is no copy of a file of the host.
 func (p *planner) makeUp(path string, kind Kind, mode uint32) *Item {
 	when := unix.Timespec{Sec: madeUpTime}
 	it := &Item{Path: path, Kind: kind, Stat: unix.Stat_t{Mode: mode, Mtim: when}, sparse: kind == Folder}
@@ -101,7 +103,7 @@ func (p *planner) addAlone(path string) {
 	p.addAlone(filepath.Dir(path))
 	it, err := inspect(path)
 	switch {
-	case err != nil || it == nil:
+	case err != nil:
 	case it.IsFolder():
 		// It hides nothing, and a server that gives up root must still get through.
 		p.makeUp(path, Folder, it.Stat.Mode|unix.S_IXGRP|unix.S_IXOTH)

@@ -13,6 +13,7 @@ import (
 const (
 	// secretDepth reaches /var/lib/NAME/FILE. The configuration folders are searched to any depth.
 	secretDepth = 4
+	// These bound the entries seen: outside /usr and the configuration folders, in those folders, and by closePipes.
 	secretLooks = 5000
 	configLooks = 20_000
 	pipeLooks   = 20_000
@@ -42,29 +43,27 @@ func (p *planner) withholdHomes() {
 // withholdSecrets leaves out what the sandbox's user may read and others may not, unless the user has named it.
 func (p *planner) withholdSecrets() {
 	named := slices.DeleteFunc(slices.Concat([]string{p.Dir}, p.Writable, p.Readable, p.arguments), HoldsSystem)
-	isNamed := func(path string) bool {
-		return slices.ContainsFunc(named, func(root string) bool { return Within(path, root) })
-	}
 	for _, path := range p.Secrets {
-		if !isNamed(path) && !p.withheld(path) {
+		if !withinAny(path, named) && !p.withheld(path) {
 			p.withhold(path)
 		}
 	}
 
-	configuration, disks := []string{Resolve("/etc"), Resolve("/usr/local/etc")}, devicesOf("/", "/etc", "/var", "/opt", "/srv")
+	configuration := []string{Resolve("/etc"), Resolve("/usr/local/etc")}
+	disks := devicesOf("/", "/etc", "/var", "/opt", "/srv") // the search enters no other file system
 	enters := func(path string, kind fs.FileMode) bool {
-		if kind&fs.ModeSymlink != 0 || p.items[path] != nil || p.hidden(path) || isNamed(path) {
+		if kind&fs.ModeSymlink != 0 || p.items[path] != nil || p.hidden(path) || withinAny(path, named) {
 			return false
 		}
-		status, err := glance(path)
+		mode, device, err := glance(path)
 		needed := uint16(unix.S_IROTH)
 		if kind.IsDir() {
 			needed = unix.S_IXOTH
 		}
-		if err == nil && (kind&fs.ModeNamedPipe != 0 || status.Mode&needed == 0 && readable(path)) {
+		if err == nil && (kind&fs.ModeNamedPipe != 0 || mode&needed == 0 && readable(path)) {
 			p.withhold(path)
 		}
-		return err == nil && p.items[path] == nil && slices.Contains(disks, deviceOf(status))
+		return err == nil && p.items[path] == nil && slices.Contains(disks, device)
 	}
 	walk(configuration, configLooks, enters)
 	walk([]string{"/"}, secretLooks, func(path string, kind fs.FileMode) bool {
@@ -88,8 +87,8 @@ func (p *planner) withhold(path string) {
 // withheld reports whether path lies in a home or is a secret, and nothing has brought it in so far.
 func (p *planner) withheld(path string) bool { return p.nearest(path).Withheld }
 
-// closePipes closes the FIFOs in the host's trees that are mounted below a private folder. The kernel's rule
-// against writing to the host does not reach there, since it lets through all that is below a private folder.
+// closePipes closes the FIFOs in the host's trees that are mounted below a private folder. The sandbox's Landlock
+// rules do not guard those, since they allow writing to all that is below a private folder.
 func (p *planner) closePipes() {
 	var trees []string
 	for _, it := range p.sorted() {
@@ -105,8 +104,8 @@ func (p *planner) closePipes() {
 		if !kind.IsDir() || p.items[path] != nil {
 			return false
 		}
-		status, err := glance(path)
-		return err == nil && slices.Contains(disks, deviceOf(status))
+		_, device, err := glance(path)
+		return err == nil && slices.Contains(disks, device)
 	})
 }
 

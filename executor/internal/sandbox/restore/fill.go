@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// turnName is the name aside of an entry that is being made the newest of its folder.
+// turnName is what an entry is called in asideFolder while renew moves it out of its folder and back in.
 const turnName = "turn"
 
 // fill does the task of e, which is in its place, and the tasks below it.
@@ -164,8 +164,8 @@ func (r *repair) create(dir int, e entry) (err error) {
 	r.reborn[n.identity] = true
 	r.byInode[n.inode], r.byWatch[n.watch] = n, n
 
-	// A file with several links may be created at another than the one that a
-	// task hangs from, so it is completed here.
+	// The worklist reaches a file by its first hard link only, and this may be another. So a file
+	// is completed at once.
 	if n.kind() != unix.S_IFDIR {
 		complete := repair{Tree: r.Tree, work: worklist{n: {checks: checkAll}}}
 		return complete.fill(dir, e)

@@ -2,15 +2,19 @@ package restore
 
 import (
 	"fmt"
+	"os"
+	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"statewalk/executor/internal/procfs"
 )
 
 // Mark records the tree as it is. Files that some process could now write
 // through a shared mapping are compared by every Restore until the next Mark.
 func (t *Tree) Mark() (*State, error) {
 	m := marker{Tree: t, changed: t.changes(), trusted: !t.unsure, seen: map[uint64]*node{}}
-	t.unsure = true // the events are spent, should the walk fail
+	t.unsure = true // changes has used up the events, so they are lost if the walk fails
 
 	var stat unix.Stat_t
 	if err := unix.Fstatat(t.store, Files, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
@@ -68,6 +72,7 @@ func (m *marker) record(dir int, e dirent, parent *node) (*node, error) {
 	return n, nil
 }
 
+// describe fills in n, from the last State if no event was about the file, and else from the file itself.
 func (m *marker) describe(dir int, e dirent, n *node) (err error) {
 	old := m.byInode[e.inode]
 	if old == nil {
@@ -113,4 +118,42 @@ func (m *marker) recordEntries(parent int, name string, n *node) error {
 		n.byName[e.name] = child
 	}
 	return nil
+}
+
+// mappableInodes returns the files of a device that some process has mapped
+// shared, or has open for both reading and writing, which lets its children
+// map them. A write through such a mapping raises no event, and neither does
+// the child's exit, since the file stays open.
+func mappableInodes(device uint64) (map[uint64]bool, error) {
+	processes, err := os.ReadDir("/proc")
+	if err != nil {
+		return nil, err
+	}
+	inodes := map[uint64]bool{}
+	for _, p := range processes {
+		pid, err := strconv.Atoi(p.Name())
+		if err != nil {
+			continue
+		}
+		for _, m := range procfs.Maps(procfs.Thread{PID: pid, TID: pid}) {
+			if m.Shared() && m.Device == device {
+				inodes[m.Inode] = true
+			}
+		}
+		addOpen(inodes, "/proc/"+p.Name()+"/fd/", device)
+	}
+	return inodes, nil
+}
+
+func addOpen(inodes map[uint64]bool, fdFolder string, device uint64) {
+	// The mode of a descriptor's link tells how it was opened.
+	const readWrite = unix.S_IRUSR | unix.S_IWUSR
+	descriptors, _ := os.ReadDir(fdFolder) // a process that is gone holds nothing
+	for _, d := range descriptors {
+		var link, file unix.Stat_t
+		if unix.Lstat(fdFolder+d.Name(), &link) == nil && link.Mode&readWrite == readWrite &&
+			unix.Stat(fdFolder+d.Name(), &file) == nil && file.Dev == device {
+			inodes[file.Ino] = true
+		}
+	}
 }

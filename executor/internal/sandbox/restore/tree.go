@@ -1,5 +1,8 @@
 // Package restore records a tree of files on a tmpfs and returns it to a
-// recorded state, at a cost that follows what changed in between.
+// recorded state, at a cost that follows what changed in between. Read tree.go first.
+//
+// Mark records a State (mark.go). An inotify watch on every file (watcher.go) tells Restore where to
+// look (worklist.go), and it then takes out what is wrong (repair.go) and adds what is missing (fill.go).
 //
 // Nothing else may change the tree during a call. The caller needs
 // CAP_DAC_OVERRIDE and CAP_FOWNER over the files, and a mounted /proc.
@@ -23,7 +26,7 @@ const (
 	bufferSize = 64 << 10
 )
 
-// A Tree is the folder Files of a store. It is not safe for concurrent use.
+// A Tree is the folder Files of a store. It lasts as long as the process, and is not safe for concurrent use.
 type Tree struct {
 	store, aside int
 	device       uint64
@@ -49,9 +52,8 @@ type Tree struct {
 // A mount point in the tree cannot be moved, so it must be older than every
 // entry of its folder that is not one.
 func Open(store string) (*Tree, error) {
-	t := &Tree{aside: -1, buffer: make([]byte, bufferSize), watcher: newWatcher(), current: &State{}, reborn: map[*identity]bool{}}
+	t := &Tree{buffer: make([]byte, bufferSize), watcher: newWatcher(), current: &State{}, reborn: map[*identity]bool{}}
 	if err := t.open(store); err != nil {
-		t.Close()
 		return nil, fmt.Errorf("open the store %q: %w", store, err)
 	}
 	return t, nil
@@ -85,13 +87,6 @@ func (t *Tree) open(store string) (err error) {
 	return nil
 }
 
-// Close releases the Tree's descriptors and leaves the files as they are.
-func (t *Tree) Close() {
-	t.watcher.close()
-	unix.Close(t.store)
-	unix.Close(t.aside)
-}
-
 // Unwatched returns why changes are found by comparing every file, which is
 // slow, or nil while inotify reports them.
 func (t *Tree) Unwatched() error { return t.watcher.failure }
@@ -114,14 +109,14 @@ func (t *Tree) Restore(s *State) (replaced []uint64, err error) {
 		t.adopt(s)
 	}
 	if t.unsure {
-		work = everything(s)
+		work = work.towards(&State{}, s) // From an empty State, everything is checked.
 	}
 	if len(work) == 0 {
 		return nil, nil
 	}
 	r := repair{Tree: t, work: work}
 	err = r.run()
-	// What is queued now is the echo of the repair.
+	// The events that are queued now come from the repair itself.
 	drained := t.watcher.drain(t.buffer, func(event) {})
 	t.unsure = err != nil || !drained
 	return r.replaced, err

@@ -75,11 +75,7 @@ func (w *watcher) drain(buffer []byte, handle func(event)) bool {
 
 // giveUp also frees the watches, which count against the user's other programs.
 func (w *watcher) giveUp(err error) {
-	w.close()
-	w.failure = err
-}
-
-func (w *watcher) close() {
 	unix.Close(w.fd)
 	w.fd = -1
+	w.failure = err
 }

@@ -89,10 +89,3 @@ func (w worklist) towards(from, to *State) worklist {
 	return work
 }
 
-func everything(s *State) worklist {
-	var work worklist
-	for _, n := range s.nodes {
-		work.add(n, checkAll)
-	}
-	return work
-}
