@@ -26,6 +26,7 @@ func (m *Module) Calls(prefix string) bool {
 	})
 }
 
+// callsAny searches the code for a direct call to one of the targets. Where it cannot, it assumes that there is one.
 func callsAny(file *elf.File, targets map[uint64]bool) bool {
 	const call, callSize = 0xe8, 5
 	text := file.Section(".text")

@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"debug/elf"
 	"iter"
@@ -41,17 +42,7 @@ func (s spans) contain(pc uint64) bool {
 }
 
 func readDebugInfo(file *elf.File) *debugInfo {
-	section := func(name string) []byte {
-		s := file.Section(name)
-		if s == nil {
-			return nil
-		}
-		data, err := s.Data()
-		if err != nil {
-			return nil
-		}
-		return data
-	}
+	section := func(name string) []byte { return sectionData(file, name) }
 	info := section(".debug_info")
 	data, err := dwarf.New(section(".debug_abbrev"), nil, nil, info, section(".debug_line"), nil, section(".debug_ranges"), section(".debug_str"))
 	if err != nil {
@@ -195,10 +186,7 @@ func (d *debugInfo) completed(e *dwarf.Entry) *dwarf.Entry {
 	merged := *e
 	merged.Field = slices.Clip(e.Field)
 	for range maxDepth {
-		origin := attr[dwarf.Offset](e, dwarf.AttrAbstractOrigin)
-		if origin == 0 {
-			origin = attr[dwarf.Offset](e, dwarf.AttrSpecification)
-		}
+		origin := cmp.Or(attr[dwarf.Offset](e, dwarf.AttrAbstractOrigin), attr[dwarf.Offset](e, dwarf.AttrSpecification))
 		e = d.entry(origin)
 		if e == nil {
 			break

@@ -85,7 +85,8 @@ func depthOf(v *variable, f *function, machine elf.Machine) uint64 {
 	return 0
 }
 
-// pointers adds to a list one variable of each type that points to a struct.
+// pointers adds to a list one variable of each type that points to a struct. From these the analyzer
+// guesses the type of a heap block that the function allocates.
 func (d *debugInfo) pointers(s *scope, list []schemas.Symbol, graph *typeGraph) []schemas.Symbol {
 	for _, v := range s.words {
 		pointsToRecord := orZero(v.typ, func(typ dwarf.Offset) bool {

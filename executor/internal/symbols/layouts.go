@@ -28,6 +28,7 @@ type typeNode struct {
 	refs []schemas.TypeID
 }
 
+// A namedEntry is a type with the name that it goes by, which for an anonymous one is its typedef's.
 type namedEntry struct {
 	offset dwarf.Offset
 	name   string
@@ -81,6 +82,7 @@ func (g *typeGraph) newNode() schemas.TypeID {
 	return schemas.TypeID(len(g.nodes))
 }
 
+// define stores a layout as its shape and its references.
 func (g *typeGraph) define(id schemas.TypeID, t schemas.Type) {
 	refs := []schemas.TypeID{t.Elem}
 	t.Elem = 0
@@ -167,6 +169,7 @@ func (g *typeGraph) fields(record *dwarf.Entry) []schemas.Field {
 // their references are followed. final maps the IDs from add to those in types.
 func (g *typeGraph) merge() (types []schemas.Type, final []schemas.TypeID) {
 	final = make([]schemas.TypeID, len(g.nodes)+1)
+	// Split the classes by shape and by the classes of the references, until no class splits.
 	for count := -1; ; {
 		classes := map[string]schemas.TypeID{}
 		refined := make([]schemas.TypeID, len(final))

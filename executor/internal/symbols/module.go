@@ -1,12 +1,16 @@
 // Package symbols reads what an ELF file says about its own functions,
 // variables and stack frames. Every offset is an address as linked: the
-// address at run time minus the module's load bias.
+// address at run time minus the module's load bias. Read module.go first.
+//
+// table.go reads the symbol table, and debuginfo.go and unit.go read DWARF. The answers are in
+// describe.go (variables and types), frames.go (source lines) and stack.go (the objects in a frame).
 package symbols
 
 import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"statewalk/schemas"
@@ -18,12 +22,12 @@ type Module struct {
 	file  *elf.File
 	table *table
 	// debug is nil where the file has no usable DWARF.
-	debug   func() *debugInfo
+	debug func() *debugInfo
+	// entries are the starts of all functions, which even a stripped file has.
 	entries func() []uint64
 
-	// mu guards debug's state and the caches below.
+	// mu guards debug's state, the sizes of table's globals, and the caches below.
 	mu         sync.Mutex
-	globals    []schemas.Symbol
 	sites      map[uint64]*site
 	asanFrames map[uint64][]asanSlot
 }
@@ -86,13 +90,11 @@ func (m *Module) HasSymtab() bool { return m.table.full }
 func (m *Module) Globals() []schemas.Symbol {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.globals == nil {
-		m.globals = cloneSymbols(m.table.globals)
-		if m.table.redZones {
-			m.trimRedZones()
-		}
+	if m.table.redZones {
+		m.trimRedZones()
+		m.table.redZones = false
 	}
-	return cloneSymbols(m.globals)
+	return slices.Clone(m.table.globals)
 }
 
 // trimRedZones gives each global the size of its type, where DWARF has it.
@@ -105,33 +107,44 @@ func (m *Module) trimRedZones() {
 			}
 		}
 	}
-	for i := range m.globals {
-		if g := &m.globals[i]; sizes[g.Offset] > 0 {
+	for i := range m.table.globals {
+		if g := &m.table.globals[i]; sizes[g.Offset] > 0 {
 			g.Size = min(g.Size, sizes[g.Offset])
 		}
 	}
 }
 
 // ThreadLocals is like Globals, with offsets into the module's TLS block.
-func (m *Module) ThreadLocals() []schemas.Symbol { return cloneSymbols(m.table.threadLocals) }
-
-func cloneSymbols(symbols []schemas.Symbol) []schemas.Symbol {
-	return append([]schemas.Symbol{}, symbols...)
-}
+func (m *Module) ThreadLocals() []schemas.Symbol { return slices.Clone(m.table.threadLocals) }
 
 // FunctionsNamed lists the entry offsets of the functions so named, in order.
 // A C++ name may lack leading qualifiers and template arguments. The compiler's
 // specialised copies (.constprop, .isra, .part) are listed too, and may take
 // other arguments than the source shows.
 func (m *Module) FunctionsNamed(name string) []uint64 {
+	return m.functionOffsets(func(symbol string) bool { return !isCold(symbol) && answersTo(symbol, name) })
+}
+
+// Definitions lists the entry offsets of the functions whose symbol is exactly this.
+func (m *Module) Definitions(symbol string) []uint64 {
+	return m.functionOffsets(func(other string) bool { return other == symbol })
+}
+
+func (m *Module) functionOffsets(wanted func(symbol string) bool) []uint64 {
 	var offsets []uint64
 	for _, f := range m.table.functions {
-		if isCold(f.Name) || !answersTo(f.Name, name) {
-			continue
-		}
-		if n := len(offsets); n == 0 || offsets[n-1] != f.Offset {
+		if wanted(f.Name) {
 			offsets = append(offsets, f.Offset)
 		}
 	}
-	return offsets
+	return slices.Compact(offsets)
+}
+
+// CompiledTogether reports whether the code at two offsets comes from one compilation unit.
+func (m *Module) CompiledTogether(first, second uint64) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	firstUnit, _ := m.debug().functionAt(first)
+	secondUnit, _ := m.debug().functionAt(second)
+	return firstUnit != nil && firstUnit == secondUnit
 }

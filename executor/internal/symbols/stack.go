@@ -47,7 +47,7 @@ type site struct {
 	entry uint64
 	// function is nil where nothing describes its variables.
 	function *function
-	// variables are those in scope. The first outermost of them always are.
+	// variables are those in scope. The first outermost of them are in scope throughout the function.
 	variables []*variable
 	outermost int
 	// split says that some variable of the function, in scope or not, exists only in parts.
@@ -119,7 +119,7 @@ func (m *Module) entryAt(pc uint64) uint64 {
 	return pc
 }
 
-// objects fails where only the whole frame is sure to hold every large variable.
+// objects places the large variables. It reports false if some cannot be placed, so that the whole frame must stand in.
 func (s *site) objects(f *StackFrame, arch architecture, area asanArea) ([]StackObject, bool) {
 	var objects []StackObject
 	free := func(address, size uint64) bool {

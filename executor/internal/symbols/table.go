@@ -139,17 +139,25 @@ func (t *table) entryOf(f schemas.Symbol) uint64 {
 func readUnwindEntries(file *elf.File) []uint64 {
 	// Version 1 with 32-bit fields, the one layout that linkers write.
 	const header, headerSize, rowSize = "\x01\x1b\x03\x3b", 12, 8
-	section := file.Section(".eh_frame_hdr")
-	if section == nil {
+	const name = ".eh_frame_hdr"
+	data := sectionData(file, name)
+	if len(data) < headerSize || string(data[:len(header)]) != header {
 		return nil
 	}
-	data, err := section.Data()
-	if err != nil || len(data) < headerSize || string(data[:len(header)]) != header {
-		return nil
-	}
+	base := file.Section(name).Addr
 	var entries []uint64
 	for rows := data[headerSize:]; len(rows) >= rowSize; rows = rows[rowSize:] {
-		entries = append(entries, section.Addr+uint64(int32(binary.LittleEndian.Uint32(rows))))
+		entries = append(entries, base+uint64(int32(binary.LittleEndian.Uint32(rows))))
 	}
 	return entries
+}
+
+// sectionData is nil where the section is missing or cannot be read.
+func sectionData(file *elf.File, name string) []byte {
+	if section := file.Section(name); section != nil {
+		if data, err := section.Data(); err == nil {
+			return data
+		}
+	}
+	return nil
 }

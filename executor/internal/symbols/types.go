@@ -1,6 +1,9 @@
 package symbols
 
-import "debug/dwarf"
+import (
+	"cmp"
+	"debug/dwarf"
+)
 
 // A typeSize has 0 bytes where the size is unknown, or varies at run time.
 type typeSize struct {
@@ -16,9 +19,7 @@ func (d *debugInfo) underlying(offset dwarf.Offset) (e *dwarf.Entry, name string
 		if e == nil {
 			break
 		}
-		if own := attr[string](e, dwarf.AttrName); own != "" {
-			name = own
-		}
+		name = cmp.Or(attr[string](e, dwarf.AttrName), name)
 		switch e.Tag {
 		case dwarf.TagTypedef, dwarf.TagConstType, dwarf.TagVolatileType, dwarf.TagRestrictType, dwarf.TagAtomicType:
 			offset = attr[dwarf.Offset](e, dwarf.AttrType)
@@ -99,7 +100,7 @@ func (d *debugInfo) definition(declaration dwarf.Offset) dwarf.Offset {
 }
 
 // A recordIndex gathers structs, classes and unions by qualified name.
-type recordIndex map[string]*record
+type recordIndex map[string]record
 
 type record struct {
 	declarations []dwarf.Offset
@@ -127,10 +128,6 @@ func (index recordIndex) read(r *dwarf.Reader, prefix string, depth int) {
 
 func (index recordIndex) add(name string, e *dwarf.Entry) {
 	r := index[name]
-	if r == nil {
-		r = &record{}
-		index[name] = r
-	}
 	switch size := attr[int64](e, dwarf.AttrByteSize); {
 	case attr[bool](e, dwarf.AttrDeclaration):
 		r.declarations = append(r.declarations, e.Offset)
@@ -139,4 +136,5 @@ func (index recordIndex) add(name string, e *dwarf.Entry) {
 	case size != r.size:
 		r.ambiguous = true
 	}
+	index[name] = r
 }

@@ -31,7 +31,7 @@ type scope struct {
 	code   spans
 	// variables holds those that are, or may be, of MinStackObject bytes or more.
 	variables []*variable
-	// words has those of an address's size, without their locations.
+	// words holds the variables that have a pointer's size, without their locations.
 	words []*variable
 	inner []*scope
 }
@@ -72,7 +72,7 @@ func (s *scope) path(pc uint64) []*scope {
 }
 
 func (s *scope) allVariables() []*variable {
-	all := append([]*variable(nil), s.variables...)
+	all := slices.Clone(s.variables)
 	for _, inner := range s.inner {
 		all = append(all, inner.allVariables()...)
 	}
@@ -172,10 +172,7 @@ func (r *unitReader) addFunction(e *dwarf.Entry) *scope {
 }
 
 func (r *unitReader) addVariable(parent *scope, e *dwarf.Entry) {
-	if attr[bool](e, dwarf.AttrDeclaration) {
-		return
-	}
-	if parent == nil && e.Val(dwarf.AttrLocation) == nil {
+	if attr[bool](e, dwarf.AttrDeclaration) || parent == nil && e.Val(dwarf.AttrLocation) == nil {
 		return
 	}
 	e = r.completed(e)
