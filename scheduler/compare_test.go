@@ -16,7 +16,7 @@ func TestWhichMessagesAreCompared(t *testing.T) {
 		long[i] = []byte(strconv.Itoa(i))
 	}
 	changed := append(append(long[:3:3], []byte("new")), long[4:]...)
-	all := newCorpus()
+	all := NewModel().corpus
 	for _, entry := range []*Entry{
 		{ID: 0, Input: long, Delivered: 10, Parent: -1},
 		{ID: 1, Input: changed, Delivered: 11, newEdge: true, newState: -1},

@@ -94,13 +94,10 @@ type corpus struct {
 	due, favoured int
 }
 
+// A champion is the ID of the cheapest entry to have a feature, and its cost.
 type champion struct {
-	entry *Entry
-	cost  float64
-}
-
-func newCorpus() corpus {
-	return corpus{byContent: map[contentKey]*Entry{}, cheapest: map[feature]champion{}}
+	Entry int
+	Cost  float64
 }
 
 // entry returns nil for an ID that a damaged event made up.
@@ -148,7 +145,7 @@ func (c *corpus) place(entry *Entry, sequence *schemas.StateSequence) {
 	entry.States = sequence.States[:min(len(sequence.States), len(entry.Input)+1)]
 	entry.Delivered = len(entry.States) - 1
 	entry.Elapsed = sequence.Run.Elapsed
-	challenger := champion{entry, entry.cost()}
+	challenger := champion{entry.ID, entry.cost()}
 	for _, hit := range sequence.Run.Coverage {
 		c.contest(feature(hit.Edge()), challenger)
 	}
@@ -169,13 +166,13 @@ func (c *corpus) unplace() {
 // contest gives a feature to the challenger if that is the cheapest entry to have it.
 func (c *corpus) contest(f feature, challenger champion) {
 	holder, held := c.cheapest[f]
-	if held && holder.cost <= challenger.cost {
+	if held && holder.Cost <= challenger.Cost {
 		return
 	}
 	c.cheapest[f] = challenger
-	c.addWins(challenger.entry, 1)
+	c.addWins(c.entries[challenger.Entry], 1)
 	if held {
-		c.addWins(holder.entry, -1)
+		c.addWins(c.entries[holder.Entry], -1)
 	}
 }
 

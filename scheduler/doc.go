@@ -12,7 +12,7 @@
 // Giving more jobs to the sites that reach rare edges was measured, and gained nothing.
 //
 // load.go bounds the jobs in flight and the executions that wait for the analyzers. No job is run
-// twice: one that is lost is repeated under a new ID (retry.go).
+// twice: one that is lost is repeated under a new ID.
 //
 // A checkpoint (saved.go) grows with the corpus and the states, and not with the log.
 package scheduler

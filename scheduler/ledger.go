@@ -28,8 +28,6 @@ type account struct {
 	Owed int
 }
 
-func newLedger() ledger { return ledger{accounts: map[schemas.JobID]*account{}} }
-
 // open reports whether the job is new. Only a job that will be run is followed.
 func (l *ledger) open(job *schemas.Job, willRun bool) bool {
 	if job.ID <= l.last {

@@ -92,30 +92,20 @@ func (m *machine) creditFuzzs(prefix []schemas.StateID, executions int) {
 	}
 }
 
-func (m *machine) creditSelected(id schemas.StateID) {
-	if state := m.states[id]; state != nil {
-		state.Selected++
-	}
-}
-
-func (m *machine) creditPath(id schemas.StateID) {
-	if state := m.states[id]; state != nil {
-		state.Paths++
-	}
-}
-
-func (m *machine) sortedStates() []State {
-	states := make([]State, 0, len(m.states))
-	for _, state := range m.states {
+// States returns the states that the corpus reaches, in order of ID.
+func (m *Model) States() []State {
+	states := make([]State, 0, len(m.machine.states))
+	for _, state := range m.machine.states {
 		states = append(states, *state)
 	}
 	slices.SortFunc(states, func(a, b State) int { return cmp.Compare(a.ID, b.ID) })
 	return states
 }
 
-func (m *machine) sortedTransitions() []Transition {
-	transitions := make([]Transition, 0, len(m.arcs))
-	for a, fromSeed := range m.arcs {
+// Transitions returns the transitions that the corpus takes, in order of From and To.
+func (m *Model) Transitions() []Transition {
+	transitions := make([]Transition, 0, len(m.machine.arcs))
+	for a, fromSeed := range m.machine.arcs {
 		transitions = append(transitions, Transition{From: a.from, To: a.to, FromSeed: fromSeed})
 	}
 	slices.SortFunc(transitions, func(a, b Transition) int {

@@ -14,7 +14,7 @@ const (
 	maxCandidateBytes = 8 << 20
 )
 
-// Kinds lists the kinds of event that Model.Apply and Scheduler.Apply need.
+// Kinds lists the kinds of event that Model.Place and Scheduler.Apply need.
 func Kinds() []schemas.Kind {
 	return []schemas.Kind{
 		schemas.KindCampaign, schemas.KindCalibration, schemas.KindJob, schemas.KindJobDone, schemas.KindStateSequence, schemas.KindStopped, schemas.KindSetAside,
@@ -22,7 +22,7 @@ func Kinds() []schemas.Kind {
 }
 
 // A Model is a projection of the log: the same records give the same Model.
-// What its methods return is read-only, and Apply may change it.
+// What its methods return is read-only, and Place may change it.
 type Model struct {
 	inference schemas.InferenceID
 	// seeds holds the distinct seeds of all sessions, and seedNames the first name of each.
@@ -43,17 +43,16 @@ type Model struct {
 
 // NewModel returns the Model of an empty log.
 func NewModel() *Model {
-	return &Model{seedNames: map[contentKey]string{}, corpus: newCorpus(), machine: newMachine(), jobs: newLedger()}
+	return &Model{
+		seedNames: map[contentKey]string{},
+		corpus:    corpus{byContent: map[contentKey]*Entry{}, cheapest: map[feature]champion{}},
+		machine:   newMachine(),
+		jobs:      ledger{accounts: map[schemas.JobID]*account{}},
+	}
 }
 
 // Corpus returns the entries in order of ID.
 func (m *Model) Corpus() []*Entry { return slices.Clip(m.corpus.entries) }
-
-// States returns the states that the corpus reaches, in order of ID.
-func (m *Model) States() []State { return m.machine.sortedStates() }
-
-// Transitions returns the transitions that the corpus takes, in order of From and To.
-func (m *Model) Transitions() []Transition { return m.machine.sortedTransitions() }
 
 // Edges is the number of edges that the corpus covers.
 func (m *Model) Edges() int { return m.coverage.Edges() }
@@ -92,14 +91,8 @@ func (m *Model) Remapping() bool {
 	})
 }
 
-// Apply folds in the next record, and returns the entry that it added to the
-// corpus, if any. A repeated event changes nothing: the first one wins.
-func (m *Model) Apply(record schemas.Record) *Entry {
-	entry, _ := m.Place(record)
-	return entry
-}
-
-// Place is Apply, and also returns the entry that the record gave states, be it new or run again.
+// Place folds in the next record. It returns the entry that the record added to the corpus, and the one
+// that it gave states, be that new or run again. A repeated event changes nothing: the first one wins.
 func (m *Model) Place(record schemas.Record) (added, placed *Entry) {
 	inference := m.inference.After(record.Event)
 	switch event := record.Event.(type) {
@@ -198,7 +191,9 @@ func (m *Model) openJob(job *schemas.Job) {
 		m.candidates.assign(job)
 	default:
 		if job.Origin == 0 {
-			m.machine.creditSelected(job.Target)
+			if target := m.machine.states[job.Target]; target != nil {
+				target.Selected++
+			}
 			m.corpus.markFuzzed(job.Entry)
 		}
 	}
@@ -311,7 +306,9 @@ func (m *Model) keepMutant(key contentKey, origin *schemas.Run, sequence *schema
 		}
 		return nil
 	}
-	m.machine.creditPath(origin.Target)
+	if target := m.machine.states[origin.Target]; target != nil {
+		target.Paths++
+	}
 	return m.place(m.corpus.add(key, origin, why, now), sequence, false)
 }
 

@@ -163,8 +163,8 @@ func TestRepeatedEventsChangeNothing(t *testing.T) {
 
 	twice := NewModel()
 	for _, record := range r.log {
-		twice.Apply(record)
-		twice.Apply(record)
+		twice.Place(record)
+		twice.Place(record)
 	}
 	equal(t, "each event twice", summary(twice), want)
 
@@ -174,7 +174,7 @@ func TestRepeatedEventsChangeNothing(t *testing.T) {
 			other.Run.ID, other.Run.Inference, other.Run.Task = first.Run.ID, 1, schemas.TaskStacked
 			record.Event = other
 		}
-		twice.Apply(record)
+		twice.Place(record)
 	}
 	equal(t, "the last jobs again, with other results", summary(twice), want)
 }
@@ -227,7 +227,7 @@ func TestKindsSuffice(t *testing.T) {
 	m := NewModel()
 	for _, record := range r.log {
 		if slices.Contains(Kinds(), record.Event.Kind()) {
-			m.Apply(record)
+			m.Place(record)
 		}
 	}
 	equal(t, "model", summary(m), summary(r.model))

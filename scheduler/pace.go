@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"time"
 
 	"statewalk/schemas"
@@ -53,10 +54,8 @@ func (p *pace) steps(entry *Entry, jobTime time.Duration) int {
 	if perStep, ok := p.byEntry[entry.ID]; ok {
 		return stepsFor(perStep, jobTime)
 	}
-	if p.typical == 0 {
-		return stepsFor(max(unmeasuredStep, entry.Elapsed), jobTime)
-	}
-	return stepsFor(max(p.typical, entry.Elapsed), jobTime)
+	typical := cmp.Or(p.typical, unmeasuredStep)
+	return stepsFor(max(typical, entry.Elapsed), jobTime)
 }
 
 // timePerStep is 0 if the job measured nothing.

@@ -121,7 +121,8 @@ func (r *rig) store(event schemas.Event) *Entry {
 	record := schemas.Record{Position: schemas.Position(n), Time: time.Unix(int64(n), 0), Event: event}
 	r.log = append(r.log, record)
 	r.scheduler.Apply(record)
-	return r.model.Apply(record)
+	added, _ := r.model.Place(record)
+	return added
 }
 
 // publish stores events, and after each the jobs that the Scheduler then has.

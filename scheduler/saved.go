@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"statewalk/schemas"
@@ -138,19 +139,13 @@ var errSite = errors.New("a site belongs to no entry or state")
 
 func (t *targets) restore(in savedTargets, m *Model) error {
 	t.next, t.turns, t.passes, t.sinceWalk, t.followedUp = in.Next, in.Turns, in.Passes, in.SinceWalk, in.FollowedLead
-	if len(in.Entries) > 0 {
-		t.sites, t.byState = map[int][]*site{}, map[schemas.StateID]*target{}
-	}
 	for _, id := range in.Entries {
 		entry := m.corpus.entry(id)
 		if entry == nil || in.Sites[id] < 0 || in.Sites[id] > len(entry.Input)+1 {
 			return errSite
 		}
-		t.entries = append(t.entries, entry)
+		t.list(entry)
 		t.sites[id] = make([]*site, in.Sites[id])
-		if entry.Kept == KeptSeed {
-			t.seeds = append(t.seeds, entry)
-		}
 	}
 	for _, saved := range in.States {
 		state := &target{id: saved.ID, next: saved.Next}
@@ -178,4 +173,89 @@ func (t *targets) findSites(saved []savedSite) (sites []*site) {
 		}
 	}
 	return sites
+}
+
+type savedModel struct {
+	Inference              schemas.InferenceID
+	Seeds                  []schemas.Seed
+	Entries                []savedEntry
+	Champions              map[feature]champion
+	Current, Cycles        int
+	Due, Favoured          int
+	States                 []State
+	Transitions            []Transition
+	Coverage, SeedCoverage schemas.Coverage
+	LastJob                schemas.JobID
+	Accounts               map[schemas.JobID]*account
+	Excused                int
+	Imports, Candidates    []*waiting
+}
+
+type savedEntry struct {
+	Entry                     *Entry
+	NewEdge                   bool
+	NewState, Wins, NextCycle int
+}
+
+func (m *Model) save() savedModel {
+	c := &m.corpus
+	out := savedModel{
+		Inference: m.inference, Champions: c.cheapest, Current: c.current, Cycles: c.cycles, Due: c.due, Favoured: c.favoured,
+		States: m.States(), Transitions: m.Transitions(), Coverage: m.coverage.Hits(), SeedCoverage: m.seedCoverage.Hits(),
+		LastJob: m.jobs.last, Accounts: m.jobs.accounts, Excused: m.jobs.excused, Imports: m.imports.items, Candidates: m.candidates.items,
+	}
+	for _, seed := range m.seeds {
+		out.Seeds = append(out.Seeds, schemas.Seed{Name: m.seedNames[keyOf(seed)], Input: seed})
+	}
+	for _, e := range c.entries {
+		out.Entries = append(out.Entries, savedEntry{e, e.newEdge, e.newState, e.wins, e.nextCycle})
+	}
+	return out
+}
+
+var errEntry = errors.New("an entry of the corpus does not fit the rest")
+
+// restore needs an empty Model.
+func (m *Model) restore(in savedModel) error {
+	c := &m.corpus
+	m.inference, c.current, c.cycles, c.due, c.favoured = in.Inference, in.Current, in.Cycles, in.Due, in.Favoured
+	m.coverage.Add(in.Coverage)
+	m.seedCoverage.Add(in.SeedCoverage)
+	for _, seed := range in.Seeds {
+		m.seeds = append(m.seeds, seed.Input)
+		m.seedNames[keyOf(seed.Input)] = seed.Name
+	}
+	for _, state := range in.States {
+		m.machine.states[state.ID] = &state
+	}
+	for _, t := range in.Transitions {
+		m.machine.arcs[arc{t.From, t.To}] = t.FromSeed
+	}
+	for id, saved := range in.Entries {
+		e := saved.Entry
+		if e == nil || e.ID != id || slices.ContainsFunc(e.States, func(id schemas.StateID) bool { return m.machine.states[id] == nil }) {
+			return errEntry
+		}
+		e.key, e.newEdge, e.newState, e.wins, e.nextCycle = keyOf(e.Input), saved.NewEdge, saved.NewState, saved.Wins, saved.NextCycle
+		c.append(e)
+	}
+	for f, holder := range in.Champions {
+		if c.entry(holder.Entry) == nil {
+			return errEntry
+		}
+		c.cheapest[f] = holder
+	}
+	m.jobs.last, m.jobs.excused = in.LastJob, in.Excused
+	maps.Copy(m.jobs.accounts, in.Accounts)
+	for _, a := range in.Accounts {
+		m.jobs.owed += a.Owed
+	}
+	m.imports.items, m.candidates.items = in.Imports, in.Candidates
+	for _, w := range slices.Concat(in.Imports, in.Candidates) {
+		w.key = keyOf(w.Input)
+	}
+	if slices.ContainsFunc(in.Candidates, func(w *waiting) bool { return w.Sequence == nil }) {
+		return errEntry
+	}
+	return nil
 }

@@ -45,9 +45,6 @@ func (s *Scheduler) Model() *Model { return s.model }
 // SetLoad paces the jobs from now on.
 func (s *Scheduler) SetLoad(load Load) { s.load = load }
 
-// InFlight is how many jobs are not done.
-func (s *Scheduler) InFlight() int { return len(s.inFlight) }
-
 // Apply takes in the next record of the log, and returns the entry that it added
 // to the corpus, if any. The log includes the jobs that Next returned.
 func (s *Scheduler) Apply(record schemas.Record) *Entry {
@@ -187,4 +184,33 @@ func isDeadEnd(job *schemas.Job, done *schemas.JobDone) bool {
 func (s *Scheduler) Barren() bool {
 	return len(s.inFlight) == 0 && s.model.SeedsDone() && len(s.model.imports.batch()) == 0 &&
 		!slices.ContainsFunc(s.model.Corpus(), func(e *Entry) bool { return e.States != nil })
+}
+
+// A retry is a job in flight that nobody runs any more.
+type retry struct {
+	Job schemas.JobID
+	// Lost says that it may have killed its executor.
+	Lost bool
+}
+
+func (s *Scheduler) retryLater(id schemas.JobID, lost bool) {
+	if !slices.ContainsFunc(s.retries, func(r retry) bool { return r.Job == id }) {
+		s.retries = append(s.retries, retry{id, lost})
+	}
+}
+
+// retire forgets a job that is done, or has been repeated.
+func (s *Scheduler) retire(id schemas.JobID) {
+	delete(s.inFlight, id)
+	s.retries = slices.DeleteFunc(s.retries, func(r retry) bool { return r.Job == id })
+}
+
+// repeat returns the oldest retry as a job that still needs its ID.
+func (s *Scheduler) repeat() *schemas.Job {
+	job := *s.inFlight[s.retries[0].Job]
+	job.Origin = job.ID
+	if s.retries[0].Lost {
+		job.Tries++
+	}
+	return &job
 }

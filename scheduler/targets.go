@@ -52,9 +52,8 @@ type targets struct {
 	sinceWalk int
 }
 
-// add makes a site of each message that was delivered, and of the end if all
-// were. Beyond where the server hung up, a mutation would never be sent.
-func (t *targets) add(entry *Entry) {
+// list takes on an entry, as yet without sites.
+func (t *targets) list(entry *Entry) {
 	if t.sites == nil {
 		t.sites, t.byState = map[int][]*site{}, map[schemas.StateID]*target{}
 	}
@@ -62,6 +61,12 @@ func (t *targets) add(entry *Entry) {
 	if entry.Kept == KeptSeed {
 		t.seeds = append(t.seeds, entry)
 	}
+}
+
+// add makes a site of each message that was delivered, and of the end if all
+// were. Beyond where the server hung up, a mutation would never be sent.
+func (t *targets) add(entry *Entry) {
+	t.list(entry)
 	reached := entry.States
 	if entry.Delivered < len(entry.Input) {
 		reached = reached[:max(entry.Delivered, 1)]
