@@ -138,17 +138,11 @@ func replaceWord(d *draft) bool {
 	}
 	message := d.message()
 	// Commands come first, however long their arguments are.
-	from := 0
+	offset := 0
 	if d.below(2) == 1 {
-		from = d.below(len(message))
+		offset = d.below(len(message))
 	}
-	to := from
-	for from > 0 && isWordByte(message[from-1]) {
-		from--
-	}
-	for to < len(message) && isWordByte(message[to]) {
-		to++
-	}
+	from, to := runAround(message, offset, isWordByte)
 	return from < to && d.setBytes(from, to, pick(d, d.tokens))
 }
 

@@ -109,8 +109,3 @@ func withoutEmpty(messages [][]byte) [][]byte {
 	}
 	return slices.DeleteFunc(slices.Clone(messages), isEmpty)
 }
-
-// replaced returns a copy of message with block in place of message[from:to].
-func replaced(message []byte, from, to int, block []byte) []byte {
-	return slices.Concat(message[:from], block, message[to:])
-}

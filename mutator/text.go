@@ -13,25 +13,27 @@ func isPrinted(b byte) bool { return ' ' < b && b <= '~' }
 
 func isInLine(b byte) bool { return b != '\n' }
 
-// runFrom returns the bounds of the first run of fitting bytes that reaches offset or follows it, and else of the first of all.
-func runFrom(data []byte, offset int, fits func(byte) bool) (from, to int) {
+// runAround returns the bounds of the fitting bytes on both sides of an offset.
+func runAround(data []byte, offset int, fits func(byte) bool) (from, to int) {
+	from, to = offset, offset
+	for from > 0 && fits(data[from-1]) {
+		from--
+	}
+	for to < len(data) && fits(data[to]) {
+		to++
+	}
+	return from, to
+}
+
+// run returns the bounds of the first run of fitting bytes that reaches or follows a random offset, and else of the first of all.
+func (d *draft) run(data []byte, fits func(byte) bool) (from, to int) {
+	offset := d.below(len(data))
 	for i := range data {
-		from = (offset + i) % len(data)
-		if fits(data[from]) {
-			for to = from; to < len(data) && fits(data[to]); {
-				to++
-			}
-			for from > 0 && fits(data[from-1]) {
-				from--
-			}
-			return from, to
+		if at := (offset + i) % len(data); fits(data[at]) {
+			return runAround(data, at, fits)
 		}
 	}
 	return 0, 0
-}
-
-func (d *draft) run(data []byte, fits func(byte) bool) (from, to int) {
-	return runFrom(data, d.below(len(data)), fits)
 }
 
 // setNumber gives a decimal number a value nearby, a small one, or one at the edge of an integer type.

@@ -27,7 +27,11 @@ func (m *Mutator) walkPasses() []pass {
 	message := m.job.Parent[m.job.Position]
 	passes := []pass{
 		{"walk-overwrite-token", len(message), len(m.tokens), func(offset, variant int) []byte {
-			return overwritten(message, offset, m.tokens[variant])
+			token := m.tokens[variant]
+			if offset+len(token) > len(message) {
+				return nil
+			}
+			return replaced(message, offset, offset+len(token), token)
 		}},
 		{"walk-insert-token", len(message) + 1, len(m.tokens), func(offset, variant int) []byte {
 			return replaced(message, offset, offset, m.tokens[variant])
@@ -65,12 +69,9 @@ func (m *Mutator) walk(step int) (schemas.Input, []string) {
 	return nil, nil
 }
 
-// overwritten returns a copy of message with block at offset, or nil if it does not fit.
-func overwritten(message []byte, offset int, block []byte) []byte {
-	if offset+len(block) > len(message) {
-		return nil
-	}
-	return replaced(message, offset, offset+len(block), block)
+// replaced returns a copy of message with block in place of message[from:to].
+func replaced(message []byte, from, to int, block []byte) []byte {
+	return slices.Concat(message[:from], block, message[to:])
 }
 
 // spliced goes over from message to other at offset. It returns nil if other
