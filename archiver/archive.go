@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,27 +43,15 @@ const (
 
 // An Archive is one database. It is safe for concurrent use.
 type Archive struct {
-	conn  driver.Conn
-	name  string
-	owned *private
+	conn driver.Conn
+	name string
+	// stop ends the private server, if OpenPrivate started one.
+	stop func()
 }
 
 // Connect creates the address's database if it is missing.
 func Connect(ctx context.Context, address *Address) (*Archive, error) {
-	return connect(ctx, address, address.String())
-}
-
-// ConnectExisting is for a reader with nothing to add, to whom a missing database is a mistake.
-func ConnectExisting(ctx context.Context, address *Address) (*Archive, error) {
 	a := &Archive{name: address.String()}
-	if err := a.open(ctx, address.options); err != nil {
-		return nil, a.explain(ctx, "connecting", err)
-	}
-	return a, nil
-}
-
-func connect(ctx context.Context, address *Address, name string) (*Archive, error) {
-	a := &Archive{name: name}
 	err := a.open(ctx, address.options)
 	if codeOf(err) == codeUnknownDatabase {
 		server := address.options
@@ -76,6 +66,15 @@ func connect(ctx context.Context, address *Address, name string) (*Archive, erro
 		}
 	}
 	if err != nil {
+		return nil, a.explain(ctx, "connecting", err)
+	}
+	return a, nil
+}
+
+// ConnectExisting is Connect for a reader with nothing to add, to whom a missing database is a mistake.
+func ConnectExisting(ctx context.Context, address *Address) (*Archive, error) {
+	a := &Archive{name: address.String()}
+	if err := a.open(ctx, address.options); err != nil {
 		return nil, a.explain(ctx, "connecting", err)
 	}
 	return a, nil
@@ -99,8 +98,8 @@ func (a *Archive) String() string { return a.name }
 // Close also stops the private server, if OpenPrivate started it.
 func (a *Archive) Close() error {
 	err := a.conn.Close()
-	if a.owned != nil {
-		a.owned.stopping.Do(a.owned.stop)
+	if a.stop != nil {
+		a.stop()
 	}
 	return err
 }
@@ -174,4 +173,32 @@ func (a *Archive) explain(ctx context.Context, doing string, err error) error {
 
 func messageOf(exception *clickhouse.Exception) string {
 	return strings.TrimSpace(strings.TrimPrefix(exception.Message, "DB::Exception:"))
+}
+
+// A batch holds rows for the driver, by table. A key is "name (columns)".
+type batch map[string][][]any
+
+func (b batch) add(table string, row ...any) { b[table] = append(b[table], row) }
+
+// insert stores the tables in the order of their names, which puts raw_progress before typed_progress.
+func (a *Archive) insert(ctx context.Context, b batch) error {
+	for _, table := range slices.Sorted(maps.Keys(b)) {
+		if err := limited(ctx, func(ctx context.Context) error { return a.insertRows(ctx, table, b[table]) }); err != nil {
+			return a.explain(ctx, storing, err)
+		}
+	}
+	return nil
+}
+
+func (a *Archive) insertRows(ctx context.Context, table string, rows [][]any) error {
+	insert, err := a.conn.PrepareBatch(ctx, "INSERT INTO "+table)
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		if err := insert.Append(row...); err != nil {
+			return errors.Join(err, insert.Close())
+		}
+	}
+	return insert.Send()
 }

@@ -47,10 +47,9 @@ const (
 
 // A private server belongs to the process that holds the lock on its folder, and dies with it.
 type private struct {
-	dir      *os.File
-	cmd      *exec.Cmd
-	exited   chan struct{}
-	stopping sync.Once
+	dir    *os.File
+	cmd    *exec.Cmd
+	exited chan struct{}
 }
 
 // FindServer returns the command that starts a ClickHouse server.
@@ -130,7 +129,8 @@ func connectPrivate(ctx context.Context, dir string) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	return connect(ctx, address, PrivateName)
+	address.shown = PrivateName
+	return Connect(ctx, address)
 }
 
 func (p *private) start(ctx context.Context, command []string, size int64) (*Archive, error) {
@@ -168,7 +168,7 @@ func (p *private) start(ctx context.Context, command []string, size int64) (*Arc
 		p.end()
 		return nil, err
 	}
-	a.owned = p
+	a.stop = sync.OnceFunc(p.stop)
 	return a, nil
 }
 

@@ -79,14 +79,11 @@ func (a *Archive) storeRaw(ctx context.Context, stream Stream, rows []rawRow) er
 			}
 		}
 	}
-	fresh, err := a.newDumps(ctx, dumps)
-	for _, b := range []batch{fresh, events} {
-		if err == nil {
-			err = a.insert(ctx, b)
-		}
+	if err := a.storeDumps(ctx, dumps); err != nil {
+		return err
 	}
-	if err != nil {
-		return a.explain(ctx, storing, err)
+	if err := a.insert(ctx, events); err != nil {
+		return err
 	}
 	// Another log may have been stored under this name meanwhile.
 	_, err = a.present(ctx, stream, rows)
@@ -168,11 +165,11 @@ func (a *Archive) selectDumps(ctx context.Context, columns string, hashes []stri
 	return found, nil
 }
 
-// newDumps returns rows for the dumps that the archive lacks.
-func (a *Archive) newDumps(ctx context.Context, dumps map[string][]byte) (batch, error) {
+// storeDumps stores those that the archive lacks.
+func (a *Archive) storeDumps(ctx context.Context, dumps map[string][]byte) error {
 	known, err := a.selectDumps(ctx, "hash", slices.Collect(maps.Keys(dumps)))
 	if err != nil {
-		return nil, err
+		return a.explain(ctx, storing, err)
 	}
 	for _, row := range known {
 		delete(dumps, row.Hash)
@@ -181,9 +178,9 @@ func (a *Archive) newDumps(ctx context.Context, dumps map[string][]byte) (batch,
 	for hash, data := range dumps {
 		packed, err := pack(data)
 		if err != nil {
-			return nil, err
+			return a.explain(ctx, storing, err)
 		}
 		b.add("raw_dumps (hash, packed_size, body)", hash, uint32(len(data)), packed)
 	}
-	return b, nil
+	return a.insert(ctx, b)
 }

@@ -59,7 +59,9 @@ type Reader struct {
 	// last is where the page ends, and through where all do.
 	last, through schemas.Position
 	rows          []eventRow
-	dumps         dumpCache
+	// dumps is a cache by hash, and dumpBytes its size.
+	dumps     map[string][]byte
+	dumpBytes int
 	// time is that of the last event, which a lost one is given.
 	time time.Time
 }
@@ -74,7 +76,7 @@ func (r *Reader) Get(ctx context.Context, position schemas.Position) (event sche
 	if position > r.last {
 		r.rows, r.last, err = r.archive.page(ctx, r.stream, position, min(r.through, position+pagePositions-1))
 		if err == nil {
-			err = r.dumps.load(ctx, r.archive, r.rows)
+			err = r.loadDumps(ctx)
 		}
 		if err != nil {
 			r.last = 0
@@ -87,7 +89,7 @@ func (r *Reader) Get(ctx context.Context, position schemas.Position) (event sche
 	if len(r.rows) == 0 || r.rows[0].Position > uint64(position) {
 		return schemas.Stored{Position: position, Time: r.time, Err: fmt.Errorf("%w: the archive has lost it", schemas.ErrDamaged)}, nil
 	}
-	event = r.rows[0].stored(r.dumps.data)
+	event = r.rows[0].stored(r.dumps)
 	if event.Kind != kindChunk {
 		r.time = event.Time
 	}
@@ -115,30 +117,22 @@ func (a *Archive) page(ctx context.Context, stream Stream, from, through schemas
 	return rows, last, err
 }
 
-type dumpCache struct {
-	data  map[string][]byte
-	bytes int
-}
-
-// load leaves out a dump that is missing or damaged. Its events are then set aside.
-func (c *dumpCache) load(ctx context.Context, a *Archive, events []eventRow) error {
-	if c.data == nil || c.bytes > cachedDumpBytes {
-		*c = dumpCache{data: map[string][]byte{}}
+// loadDumps fetches those of the page. It leaves out one that is missing or damaged, whose events are then set aside.
+func (r *Reader) loadDumps(ctx context.Context) error {
+	if r.dumps == nil || r.dumpBytes > cachedDumpBytes {
+		r.dumps, r.dumpBytes = map[string][]byte{}, 0
 	}
 	var wanted []string
-	for _, event := range events {
-		for _, hash := range event.Hashes {
-			if c.data[hash] == nil {
-				wanted = append(wanted, hash)
-			}
-		}
+	for _, event := range r.rows {
+		wanted = append(wanted, event.Hashes...)
 	}
+	wanted = slices.DeleteFunc(wanted, func(hash string) bool { return r.dumps[hash] != nil })
 	slices.Sort(wanted)
-	rows, err := a.selectDumps(ctx, "hash, packed_size, body", slices.Compact(wanted))
+	rows, err := r.archive.selectDumps(ctx, "hash, packed_size, body", slices.Compact(wanted))
 	for _, row := range rows {
 		if data, err := unpack(row.Body, row.Size); err == nil {
-			c.data[row.Hash] = data
-			c.bytes += len(data)
+			r.dumps[row.Hash] = data
+			r.dumpBytes += len(data)
 		}
 	}
 	return err
