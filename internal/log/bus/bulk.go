@@ -9,7 +9,6 @@ import (
 	"hash/crc32"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -82,26 +81,24 @@ func (l *Log) findExecution(ctx context.Context, from schemas.Position, id strin
 
 // storeBody returns the message that refers to the stored data.
 func (l *Log) storeBody(ctx context.Context, data []byte) (*nats.Msg, error) {
-	header := fmt.Append(nil, crc32.ChecksumIEEE(data))
+	header := []uint64{uint64(crc32.ChecksumIEEE(data))}
 	for part := range slices.Chunk(data, chunkSize) {
-		msg := nats.NewMsg(schemas.BulkSubject(l.campaign))
-		msg.Data = part
-		sequence, err := l.send(ctx, msg)
+		sequence, err := l.send(ctx, newMsg(schemas.BulkSubject(l.campaign), part))
 		if err != nil {
 			return nil, err
 		}
-		header = fmt.Append(header, " ", sequence)
+		header = append(header, sequence)
 	}
 	msg := nats.NewMsg(schemas.Subject(l.campaign, schemas.KindExecution))
-	msg.Header.Set(bodyHeader, string(header))
+	msg.Header.Set(bodyHeader, formatNumbers(header))
 	return msg, nil
 }
 
 // walkExecutions visits the executions' messages without fetching their bodies.
 func (l *Log) walkExecutions(ctx context.Context, from schemas.Position, visit func(delivery)) error {
-	_, err := l.walk(ctx, from, []schemas.Kind{schemas.KindExecution}, func(_ *cursor, d delivery) (schemas.Position, error) {
+	_, err := l.walk(ctx, from, []schemas.Kind{schemas.KindExecution}, func(_ *cursor, d delivery) error {
 		visit(d)
-		return 0, nil
+		return nil
 	})
 	return err
 }
@@ -121,11 +118,7 @@ func (l *Log) NextMutated(ctx context.Context, after schemas.Position) (schemas.
 }
 
 func parseBodyHeader(header nats.Header) (checksum uint64, parts []uint64, err error) {
-	fields := strings.Fields(header.Get(bodyHeader))
-	numbers := make([]uint64, len(fields))
-	for i := 0; i < len(fields) && err == nil; i++ {
-		numbers[i], err = strconv.ParseUint(fields[i], 10, 64)
-	}
+	numbers, err := parseNumbers(header.Get(bodyHeader))
 	if err != nil || len(numbers) < 2 || len(numbers) > 2+schemas.MaxEncodedSize/chunkSize || slices.Contains(numbers[1:], 0) {
 		return 0, nil, fmt.Errorf("%w: it places its body at %.40q", schemas.ErrDamaged, header.Get(bodyHeader))
 	}
@@ -228,7 +221,8 @@ func (l *Log) fromLeader(ctx context.Context, sequence uint64) ([]byte, error) {
 		}
 		if err := json.Unmarshal(reply.Data, &answer); err != nil {
 			return nil, err
-		} else if answer.Error != nil {
+		}
+		if answer.Error != nil {
 			return nil, answer.Error
 		}
 		return &jetstream.RawStreamMsg{Data: answer.Message.Data}, nil

@@ -8,7 +8,6 @@ import (
 	"hash/crc32"
 	"slices"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"statewalk/schemas"
@@ -79,11 +78,11 @@ func (l *Log) saveCheckpoint(ctx context.Context, at schemas.Record, folds map[s
 			return err
 		}
 	}
-	msg := nats.NewMsg(schemas.CheckpointSubject(l.campaign, "head"))
-	msg.Data, err = json.Marshal(h)
+	data, err := json.Marshal(h)
 	if err != nil {
 		return err
 	}
+	msg := newMsg(schemas.CheckpointSubject(l.campaign, "head"), data)
 	if _, err := l.storeAfter(ctx, l.checkpoints, msg, previous); err != nil || previous == 0 {
 		return err
 	}
@@ -95,10 +94,10 @@ func (l *Log) storeParts(ctx context.Context, fold []byte) (parts []part, err er
 		return nil, fmt.Errorf("it has %d bytes, and the limit is %d", len(fold), maxParts*chunkSize)
 	}
 	for data := range slices.Chunk(fold, chunkSize) {
-		msg, p := nats.NewMsg(schemas.CheckpointSubject(l.campaign, "part")), part{Size: len(data), Checksum: crc32.ChecksumIEEE(data)}
-		msg.Data, err = schemas.Compress(data)
+		p := part{Size: len(data), Checksum: crc32.ChecksumIEEE(data)}
+		compressed, err := schemas.Compress(data)
 		if err == nil {
-			p.Sequence, err = l.store(ctx, msg)
+			p.Sequence, err = l.store(ctx, newMsg(schemas.CheckpointSubject(l.campaign, "part"), compressed))
 		}
 		if err != nil {
 			return nil, err

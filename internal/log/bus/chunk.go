@@ -3,8 +3,7 @@ package bus
 import (
 	"context"
 	"fmt"
-	"strconv"
-	"strings"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 
@@ -22,39 +21,34 @@ const (
 
 // split stores all chunks but the last, which it returns.
 func (l *Log) split(ctx context.Context, kind schemas.Kind, data []byte) (*nats.Msg, error) {
-	var positions []string
+	var positions []uint64
 	for ; len(data) > chunkSize; data = data[chunkSize:] {
-		chunk := nats.NewMsg(schemas.ChunkSubject(l.campaign, kind))
-		chunk.Data = data[:chunkSize]
-		sequence, err := l.store(ctx, chunk)
+		sequence, err := l.store(ctx, newMsg(schemas.ChunkSubject(l.campaign, kind), data[:chunkSize]))
 		if err != nil {
 			return nil, err
 		}
-		positions = append(positions, strconv.FormatUint(sequence, 10))
+		positions = append(positions, sequence)
 	}
-	last := nats.NewMsg(schemas.Subject(l.campaign, kind))
-	last.Data = data
+	last := newMsg(schemas.Subject(l.campaign, kind), data)
 	if len(positions) > 0 {
-		last.Header.Set(chunksHeader, strings.Join(positions, " "))
+		last.Header.Set(chunksHeader, formatNumbers(positions))
 	}
 	return last, nil
 }
 
 // join returns the encoded event that last completes.
 func (l *Log) join(ctx context.Context, last *nats.Msg) ([]byte, error) {
-	positions := strings.Fields(last.Header.Get(chunksHeader))
-	if len(positions) == 0 {
+	positions, err := parseNumbers(last.Header.Get(chunksHeader))
+	switch {
+	case err != nil || slices.Contains(positions, 0):
+		return nil, fmt.Errorf("%w: it lists the chunks %.40q", schemas.ErrDamaged, last.Header.Get(chunksHeader))
+	case len(positions) == 0:
 		return last.Data, nil
-	}
-	if len(positions) > schemas.MaxEncodedSize/chunkSize {
+	case len(positions) > schemas.MaxEncodedSize/chunkSize:
 		return nil, fmt.Errorf("%w: it lists %d chunks", schemas.ErrTooLarge, len(positions))
 	}
 	data := make([]byte, 0, len(positions)*chunkSize+len(last.Data))
-	for _, position := range positions {
-		sequence, err := strconv.ParseUint(position, 10, 64)
-		if err != nil || sequence == 0 {
-			return nil, fmt.Errorf("%w: it lists the chunk %.20q", schemas.ErrDamaged, position)
-		}
+	for _, sequence := range positions {
 		chunk, err := l.message(ctx, l.stream, sequence, "")
 		switch {
 		case err != nil:

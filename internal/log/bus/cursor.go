@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -114,13 +115,9 @@ func (c *cursor) close() {
 // advance waits for the next message.
 func (c *cursor) advance(ctx context.Context) (delivery, error) {
 	for {
-		msg, err := c.receive(ctx)
+		d, err := c.receive(ctx)
 		if err == nil {
-			var d delivery
-			d, err = c.accept(msg)
-			if err == nil {
-				return d, nil
-			}
+			return d, nil
 		}
 		if errors.Is(err, errLostPlace) || ctx.Err() == nil && c.log.isTransient(err) {
 			c.close()
@@ -140,6 +137,7 @@ func (c *cursor) failure(ctx context.Context, err error) error {
 }
 
 func (c *cursor) accept(msg *nats.Msg) (delivery, error) {
+	c.credit -= msg.Size()
 	meta, err := msg.Metadata()
 	if err != nil {
 		return delivery{}, err
@@ -156,42 +154,33 @@ func (c *cursor) accept(msg *nats.Msg) (delivery, error) {
 
 // receive keeps one request open. A request ends when its bytes are used up
 // exactly, or else with a status message.
-func (c *cursor) receive(ctx context.Context) (*nats.Msg, error) {
-	for ctx.Err() == nil {
+func (c *cursor) receive(ctx context.Context) (d delivery, err error) {
+	for err == nil && ctx.Err() == nil {
 		if c.credit <= 0 {
 			if err := c.pull(); err != nil {
-				return nil, err
+				return d, err
 			}
 		}
+		var msg *nats.Msg
 		patience, cancel := context.WithTimeout(ctx, c.silence())
-		msg, err := c.inbox.NextMsgWithContext(patience)
+		msg, err = c.inbox.NextMsgWithContext(patience)
 		cancel()
-		if errors.Is(err, context.DeadlineExceeded) {
-			c.silences++
-		} else if err == nil {
-			c.silences = 0
-		}
 		switch {
 		case ctx.Err() != nil:
-		case errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrNoResponders):
-			return nil, errLostPlace
-		case err != nil:
-			return nil, err
-		case msg.Reply != "":
-			c.credit -= msg.Size()
-			return msg, nil
-		default:
-			if err := c.endRequest(msg.Header); err != nil {
-				return nil, err
+		case errors.Is(err, context.DeadlineExceeded):
+			c.silences++
+			err = errLostPlace
+		case errors.Is(err, nats.ErrNoResponders):
+			err = errLostPlace
+		case err == nil:
+			c.silences = 0
+			if msg.Reply != "" {
+				return c.accept(msg)
 			}
-			if c.end > 0 && msg.Header.Get("Status") == "408" {
-				if err := c.expectMore(ctx); err != nil {
-					return nil, err
-				}
-			}
+			err = c.endRequest(ctx, msg.Header)
 		}
 	}
-	return nil, ctx.Err()
+	return d, cmp.Or(ctx.Err(), err)
 }
 
 // expectMore gives errExhausted unless the leader's store has a message for a bounded reader. The
@@ -226,7 +215,7 @@ func (c *cursor) silence() time.Duration {
 }
 
 // endRequest acts on the status message that ends a pull request. 408 means that the request has expired.
-func (c *cursor) endRequest(header nats.Header) error {
+func (c *cursor) endRequest(ctx context.Context, header nats.Header) error {
 	status, description := header.Get("Status"), header.Get("Description")
 	const exceedsCredit = "Message Size Exceeds MaxBytes"
 	switch {
@@ -234,6 +223,9 @@ func (c *cursor) endRequest(header nats.Header) error {
 		return fmt.Errorf("%w: a message has more than %d bytes", schemas.ErrTooLarge, prefetchBytes)
 	case description == exceedsCredit, description == "Batch Completed", status == "408":
 		c.credit = 0
+		if status == "408" && c.end > 0 {
+			return c.expectMore(ctx)
+		}
 		return nil
 	case status == "409", status == "503":
 		return errLostPlace

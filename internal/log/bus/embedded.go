@@ -35,14 +35,13 @@ var errDamagedStore = errors.New("its store is damaged")
 // no port and handles no signal. What it has acknowledged survives kill -9.
 type Bus struct {
 	*Log
-	dir    string
 	server *server.Server
 	conn   *nats.Conn
 
-	stopReclaim context.CancelFunc
-	reclaiming  sync.WaitGroup
-	// socket is nil unless the log is shared.
-	socket *socket
+	// background runs reclaim and the socket's relays, until Close ends lifetime by stop.
+	background sync.WaitGroup
+	lifetime   context.Context
+	stop       context.CancelFunc
 	// workingCopy is nil unless the log is only read.
 	workingCopy *disk.Scratch
 }
@@ -66,24 +65,25 @@ func Open(dir string) (*Bus, error) {
 
 // open starts a server on dir, and lets each stream grow by room bytes.
 func open(dir string, room int64) (*Bus, error) {
-	ctx, stop := context.WithCancel(context.Background())
-	b := &Bus{dir: dir, stopReclaim: stop}
-	if err := b.start(room); err != nil {
+	b := new(Bus)
+	b.lifetime, b.stop = context.WithCancel(context.Background())
+	if err := b.start(dir, room); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
-	b.reclaiming.Go(func() { reclaim(ctx, &b.pulling) })
+	b.dir = dir
+	b.background.Go(func() { reclaim(b.lifetime, &b.pulling) })
 	return b, nil
 }
 
-func (b *Bus) start(room int64) (err error) {
+func (b *Bus) start(dir string, room int64) (err error) {
 	streams := []string{streamName(localCampaign), bulkName(localCampaign)}
-	filled := slices.DeleteFunc(streams, func(stream string) bool { return !holdsEvents(b.dir, stream) })
+	filled := slices.DeleteFunc(streams, func(stream string) bool { return !holdsEvents(dir, stream) })
 	b.server, err = server.NewServer(&server.Options{
 		ServerName: "statewalk",
 		DontListen: true,
 		NoSigs:     true,
 		JetStream:  true,
-		StoreDir:   b.dir,
+		StoreDir:   dir,
 		// Each stream has its own limit. A limit on the store would keep it from loading once the disk has less room.
 		JetStreamMaxStore: math.MaxInt64 / 2,
 		// The only client is this process, which is slow only when it is suspended or starved.
@@ -120,9 +120,6 @@ func (b *Bus) start(room int64) (err error) {
 		}
 	}
 	b.Log, err = openLog(ctx, &link{js: js}, localCampaign)
-	if err == nil {
-		b.Log.dir = b.dir
-	}
 	return err
 }
 
@@ -136,8 +133,7 @@ func openStream(ctx context.Context, js jetstream.JetStream, config jetstream.St
 	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return fmt.Errorf("look up stream %s: %w", config.Name, err)
 	}
-	_, err = js.CreateOrUpdateStream(ctx, config)
-	if err != nil {
+	if _, err := js.CreateOrUpdateStream(ctx, config); err != nil {
 		return fmt.Errorf("set up stream %s: %w", config.Name, err)
 	}
 	return nil
@@ -145,9 +141,8 @@ func openStream(ctx context.Context, js jetstream.JetStream, config jetstream.St
 
 // Close stops the server. Calls still in progress fail.
 func (b *Bus) Close() error {
-	if b.socket != nil {
-		b.socket.close()
-	}
+	b.stop()
+	b.background.Wait()
 	if b.conn != nil {
 		b.conn.Close()
 	}
@@ -155,8 +150,6 @@ func (b *Bus) Close() error {
 		b.server.Shutdown()
 		b.server.WaitForShutdown()
 	}
-	b.stopReclaim()
-	b.reclaiming.Wait()
 	if scratch := b.workingCopy; scratch != nil {
 		b.workingCopy = nil
 		return scratch.Close()

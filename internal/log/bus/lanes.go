@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/nats-io/nats.go"
@@ -52,7 +50,7 @@ func (l *Log) storeOnce(ctx context.Context, msg *nats.Msg, source schemas.Posit
 		}
 		highest := slices.Sorted(slices.Values(append(slices.Clip(n.highest), uint64(source))))
 		highest = highest[max(len(highest)-highestKept, 0):]
-		msg.Header.Set(highestHeader, strings.Trim(fmt.Sprint(highest), "[]"))
+		msg.Header.Set(highestHeader, formatNumbers(highest))
 		sequence, err := l.storeAfter(ctx, l.stream, msg, n.last)
 		if err == nil {
 			n.alone, n.last, n.highest = n.last == known, sequence, highest
@@ -68,12 +66,8 @@ func (l *Log) refresh(ctx context.Context, n *lane, subject string) error {
 	if last == nil {
 		return err
 	}
-	n.last, n.highest = last.Sequence, nil
-	for field := range strings.FieldsSeq(last.Header.Get(highestHeader)) {
-		if source, err := strconv.ParseUint(field, 10, 64); err == nil && len(n.highest) < highestKept {
-			n.highest = append(n.highest, source)
-		}
-	}
+	highest, _ := parseNumbers(last.Header.Get(highestHeader)) // Of a damaged header, the rest counts.
+	n.last, n.highest = last.Sequence, highest[:min(len(highest), highestKept)]
 	return nil
 }
 

@@ -55,7 +55,7 @@ type Log struct {
 	lanes   [schemas.Lanes]lane
 
 	// lost has the unreadable messages that Scrub found, in order.
-	lost []loss
+	lost []schemas.Stored
 }
 
 func streamName(campaign string) string { return "statewalk_" + schemas.Token(campaign) }

@@ -80,6 +80,25 @@ func (l *Log) checkRoom() error {
 	return err
 }
 
+func newMsg(subject string, data []byte) *nats.Msg {
+	return &nats.Msg{Subject: subject, Header: nats.Header{}, Data: data}
+}
+
+// formatNumbers writes the value of a header.
+func formatNumbers(numbers []uint64) string { return strings.Trim(fmt.Sprint(numbers), "[]") }
+
+// parseNumbers reads it. With an error, it has left out what is no number.
+func parseNumbers(header string) (numbers []uint64, err error) {
+	for field := range strings.FieldsSeq(header) {
+		if number, malformed := strconv.ParseUint(field, 10, 64); malformed != nil {
+			err = malformed
+		} else {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers, err
+}
+
 // store sends a message under an ID, so that an attempt within the duplicate window adds no second one.
 func (l *Log) store(ctx context.Context, msg *nats.Msg) (uint64, error) {
 	msg.Header.Set(jetstream.MsgIDHeader, rand.Text())

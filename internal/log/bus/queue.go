@@ -32,8 +32,9 @@ type Queue struct {
 	bodies          bodyReader
 
 	// held has the reply subject of each message that has arrived and is not acknowledged.
-	held    sync.Map
-	closed  chan struct{}
+	held sync.Map
+	// stop ends keepAlive, and the wait for room in arrived.
+	stop    context.CancelFunc
 	keeping sync.WaitGroup
 }
 
@@ -48,40 +49,34 @@ type Delivery struct {
 }
 
 // Queue joins those who take the events of a kind, batch at a time.
-func (l *Log) Queue(ctx context.Context, kind schemas.Kind, batch int) (*Queue, error) {
-	q := &Queue{log: l, kind: kind, batch: batch, arrived: make(chan *nats.Msg, batch+1), closed: make(chan struct{})}
-	q.bodies.log = l
+func (l *Log) Queue(ctx context.Context, kind schemas.Kind, batch int) (q *Queue, err error) {
 	if _, err := l.consumer(ctx, kind); err != nil {
 		return nil, err
 	}
+	open, stop := context.WithCancel(context.Background())
+	q = &Queue{log: l, kind: kind, batch: batch, arrived: make(chan *nats.Msg, batch+1), bodies: bodyReader{log: l}, stop: stop}
 	conn := l.js.Conn()
-	var err error
 	q.inbox, err = conn.Subscribe(conn.NewInbox()+".*", func(msg *nats.Msg) {
 		if msg.Reply != "" {
 			q.held.Store(msg.Reply, nil)
 		}
 		select {
 		case q.arrived <- msg:
-		case <-q.closed:
+		case <-open.Done():
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	q.keeping.Go(q.keepAlive)
+	q.keeping.Go(func() { q.keepAlive(open) })
 	return q, nil
 }
 
 // keepAlive renews the claim on the held messages. +WPI is JetStream's "work in progress".
-func (q *Queue) keepAlive() {
-	for {
-		select {
-		case <-q.closed:
-			return
-		case <-time.After(min(q.log.Lease()/4, time.Second)):
-			if q.log.Lease() < endlessLease {
-				q.answerAll("+WPI")
-			}
+func (q *Queue) keepAlive(open context.Context) {
+	for wait.Sleep(open, min(q.log.Lease()/4, time.Second)) == nil {
+		if q.log.Lease() < endlessLease {
+			q.answerAll("+WPI")
 		}
 	}
 }
@@ -96,7 +91,7 @@ func (q *Queue) answerAll(answer string) {
 // Close hands back what is not acknowledged.
 func (q *Queue) Close() {
 	_ = q.inbox.Unsubscribe() // It fails only with the connection.
-	close(q.closed)
+	q.stop()
 	q.keeping.Wait()
 	q.answerAll("-NAK")
 }

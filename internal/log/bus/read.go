@@ -25,25 +25,31 @@ func (l *Log) Read(
 func (l *Log) ReadStored(
 	ctx context.Context, from schemas.Position, kinds []schemas.Kind, visit func(schemas.Stored) error,
 ) (next schemas.Position, err error) {
-	visited := max(from, 1)
-	next, err = l.walk(ctx, from, kinds, func(c *cursor, d delivery) (schemas.Position, error) {
-		visited = d.position + 1
-		return c.deliver(ctx, d, visit)
-	})
+	next = max(from, 1)
+	counted := func(stored schemas.Stored) error {
+		next = stored.Position
+		if err := visit(stored); err != nil {
+			return err
+		}
+		next++
+		return nil
+	}
+	end, err := l.walk(ctx, from, kinds, func(c *cursor, d delivery) error { return c.deliver(ctx, d, counted) })
 	if err == nil && len(kinds) > 0 {
 		// What is lost after the last event of these kinds may have been one too.
-		if failed, err := visitLost(l.lostBetween(visited, next), visit); err != nil {
-			return failed, err
-		}
+		err = visitAll(l.lostBetween(next, end), counted)
 	}
-	return next, err
+	if err != nil {
+		return next, err
+	}
+	return end, nil
 }
 
-// walk is Read for the messages as they are stored. If step fails, it returns the position to go on from.
+// walk is Read for the messages as they are stored. It returns the position after the last that it has covered.
 func (l *Log) walk(
-	ctx context.Context, from schemas.Position, kinds []schemas.Kind, step func(*cursor, delivery) (schemas.Position, error),
-) (next schemas.Position, err error) {
-	next = max(from, 1)
+	ctx context.Context, from schemas.Position, kinds []schemas.Kind, step func(*cursor, delivery) error,
+) (schemas.Position, error) {
+	next := max(from, 1)
 	end, err := l.End(ctx)
 	if err != nil || next > end {
 		return next, err
@@ -53,7 +59,7 @@ func (l *Log) walk(
 		return next, err
 	}
 	defer c.close()
-	for c.end = end; next <= end && (c.pending > 0 || l.remote); {
+	for c.end = end; c.next <= end && (c.pending > 0 || l.remote); {
 		var d delivery
 		if c.pending == 0 {
 			err = c.expectMore(ctx)
@@ -64,13 +70,12 @@ func (l *Log) walk(
 		if errors.Is(err, errExhausted) || err == nil && d.position > end {
 			break
 		}
+		if err == nil {
+			err = step(c, d)
+		}
 		if err != nil {
 			return next, err
 		}
-		if failed, err := step(c, d); err != nil {
-			return failed, err
-		}
-		next = d.position + 1
 	}
 	return end + 1, nil
 }
@@ -97,29 +102,26 @@ func (l *Log) Tail(
 		if err != nil {
 			return err
 		}
-		if _, err := c.deliver(ctx, d, decoded); err != nil {
+		if err := c.deliver(ctx, d, decoded); err != nil {
 			return err
 		}
 	}
 }
 
 // deliver visits the messages that were lost before d, and then its event, unless it is only a chunk of one.
-func (c *cursor) deliver(ctx context.Context, d delivery, visit func(schemas.Stored) error) (failed schemas.Position, err error) {
+func (c *cursor) deliver(ctx context.Context, d delivery, visit func(schemas.Stored) error) error {
 	lost := c.log.lostBetween(d.passed, d.position)
 	if len(c.subjects) == 0 {
 		lost = d.gap()
 	}
-	if failed, err := visitLost(lost, visit); err != nil {
-		return failed, err
-	}
-	if strings.HasSuffix(d.msg.Subject, schemas.ChunkSuffix) {
-		return 0, nil
+	if err := visitAll(lost, visit); err != nil || strings.HasSuffix(d.msg.Subject, schemas.ChunkSuffix) {
+		return err
 	}
 	stored, err := c.log.open(ctx, d, &c.bodies)
 	if err != nil {
-		return d.position, err
+		return err
 	}
-	return d.position, visit(stored)
+	return visit(stored)
 }
 
 // open fetches the parts of an event, and takes it out of its envelope.

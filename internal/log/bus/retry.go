@@ -35,11 +35,12 @@ type link struct {
 	// disruptions counts failures and new connections. During any of them, the streams may have been replaced.
 	disruptions atomic.Int64
 
-	mu sync.Mutex
 	// failing holds the last error of each request that is being repeated, by the time at which that began.
-	failing map[*time.Time]error
+	failing sync.Map
 	// waiting holds the cancel function of each attempt that is under way.
-	waiting     sync.Map
+	waiting sync.Map
+
+	mu          sync.Mutex
 	reconnected time.Time
 }
 
@@ -70,7 +71,7 @@ func (l *link) retry(ctx context.Context, do func(context.Context) error) error 
 		}
 		l.noteFailure(&start, err)
 		if !failed {
-			defer l.noteFailure(&start, nil)
+			defer l.failing.Delete(&start)
 		}
 		if err := wait.Sleep(ctx, retryPause); err != nil {
 			return err
@@ -129,19 +130,12 @@ func (l *link) isTransient(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || l.remote && errors.As(err, new(*net.OpError))
 }
 
-// noteFailure records why a request is being repeated, for Trouble, or with a nil error that it no longer is.
+// noteFailure records why a request is being repeated, for Trouble, and tries another server after reconnectAfter.
 func (l *link) noteFailure(since *time.Time, err error) {
+	l.failing.Store(since, err)
+	l.disruptions.Add(1)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err == nil {
-		delete(l.failing, since)
-		return
-	}
-	if l.failing == nil {
-		l.failing = map[*time.Time]error{}
-	}
-	l.failing[since] = err
-	l.disruptions.Add(1)
 	if conn := l.js.Conn(); l.remote && conn.IsConnected() && min(time.Since(*since), time.Since(l.reconnected)) > reconnectAfter {
 		l.reconnected = time.Now()
 		_ = conn.ForceReconnect() // It fails only for a closed connection.
@@ -150,13 +144,11 @@ func (l *link) noteFailure(since *time.Time, err error) {
 
 // Trouble says why the log cannot be used at the moment, or is nil.
 func (l *link) Trouble() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	if !l.js.Conn().IsConnected() {
 		return errors.New("there is no connection to NATS")
 	}
-	for since, err := range l.failing {
-		return fmt.Errorf("JetStream has not answered for %v: %w", time.Since(*since).Round(time.Second), err)
+	for since, err := range l.failing.Range {
+		return fmt.Errorf("JetStream has not answered for %v: %w", time.Since(*since.(*time.Time)).Round(time.Second), err.(error))
 	}
 	return nil
 }
@@ -169,9 +161,6 @@ func (l *link) lookUp(ctx context.Context, name string) (jetstream.Stream, error
 // subject, for the first one there from that sequence on. It returns nil if there is none.
 func (l *link) message(ctx context.Context, stream jetstream.Stream, sequence uint64, subject string) (*jetstream.RawStreamMsg, error) {
 	return l.found(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
-		if subject == "" {
-			return stream.GetMsg(ctx, sequence)
-		}
 		return stream.GetMsg(ctx, sequence, jetstream.WithGetMsgSubject(subject))
 	})
 }

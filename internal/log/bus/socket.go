@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"sync"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -19,14 +18,6 @@ const socketName = "socket"
 
 // socketPath names the socket through an open folder, since an address has room for only 108 bytes.
 func socketPath(dir *os.File) string { return fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketName) }
-
-// A socket relays the connections of other processes to the embedded server.
-type socket struct {
-	dir      *os.File
-	listener net.Listener
-	shut     context.CancelFunc
-	relays   sync.WaitGroup
-}
 
 // Share lets other processes of this user Attach to the log, until Close.
 func (b *Bus) Share() error {
@@ -42,9 +33,12 @@ func (b *Bus) Share() error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("make a socket in %s: %w", b.dir, err), dir.Close())
 	}
-	ctx, shut := context.WithCancel(context.Background())
-	s := &socket{dir: dir, listener: listener, shut: shut}
-	s.relays.Go(func() {
+	b.background.Go(func() {
+		<-b.lifetime.Done()
+		listener.Close() // This removes the socket, whose path needs dir.
+		dir.Close()
+	})
+	b.background.Go(func() {
 		for {
 			outer, err := listener.Accept()
 			if err != nil {
@@ -55,33 +49,25 @@ func (b *Bus) Share() error {
 				outer.Close()
 				continue
 			}
-			s.relay(ctx, outer, inner)
-			s.relay(ctx, inner, outer)
+			b.relay(outer, inner)
+			b.relay(inner, outer)
 		}
 	})
-	b.socket = s
 	return nil
 }
 
-func (s *socket) relay(ctx context.Context, to, from net.Conn) {
-	s.relays.Go(func() {
+// relay copies one direction of a connection between another process and the embedded server.
+func (b *Bus) relay(to, from net.Conn) {
+	b.background.Go(func() {
 		defer to.Close()
-		defer context.AfterFunc(ctx, func() { from.Close(); to.Close() })()
+		defer context.AfterFunc(b.lifetime, func() { from.Close(); to.Close() })()
 		_, _ = io.Copy(to, from) // The reader sees its connection end, whatever the cause.
 	})
-}
-
-func (s *socket) close() {
-	s.listener.Close()
-	s.shut()
-	s.relays.Wait()
-	s.dir.Close()
 }
 
 // A Guest is a Log on the server of another process.
 type Guest struct {
 	*Log
-	conn *nats.Conn
 	// Left is closed once the connection has ended.
 	Left <-chan struct{}
 }
@@ -105,7 +91,7 @@ func Attach(ctx context.Context, dir string) (*Guest, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to the log in %s: %w", dir, err)
 	}
-	guest := &Guest{conn: conn, Left: left}
+	guest := &Guest{Left: left}
 	js, err := jetstream.New(conn)
 	if err == nil {
 		guest.Log, err = openLog(ctx, &link{js: js}, localCampaign)
@@ -119,6 +105,6 @@ func Attach(ctx context.Context, dir string) (*Guest, error) {
 
 // Close ends the connection.
 func (g *Guest) Close() error {
-	g.conn.Close()
+	g.js.Conn().Close()
 	return nil
 }
