@@ -2,8 +2,11 @@ package agent
 
 import (
 	"cmp"
+	"errors"
+	"os"
 	"time"
 
+	"statewalk/executor/internal/procfs"
 	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
@@ -15,8 +18,10 @@ func (s *server) begin(order *Order) (c *conversation, noFork string, err error)
 	if err != nil {
 		return nil, "", err
 	}
-	if err := s.checkHelpers(); err != nil {
-		return nil, "", err
+	for _, helper := range s.procfs.Spared {
+		if s.procfs.State(procfs.Thread{PID: helper, TID: helper}) == procfs.Gone {
+			return nil, "", errors.New("a helper has ended")
+		}
 	}
 	if s.template != nil && (order.Reset != schemas.ResetFork || order.Address != s.template.address) {
 		s.stop()
@@ -95,7 +100,10 @@ func (s *server) beginExecution(order *Order) {
 	live.Tracing, live.Unzeroed, live.Leaks, live.Stepping = flag(order.Trace), flag(order.Unzeroed), flag(order.Leaks), flag(order.Steps)
 	live.RecordsOnly, live.Exits = flag(order.recordsOnly), flag(order.Exits)
 	s.noteNewestFile()
-	s.processes = s.newProcessLimit()
+	s.processes = processLimit{preexisting: int(live.TaskCount), lastPID: beforeCopies}
+	if s.template == nil || s.lastPID == nil {
+		s.processes.lastPID = s.procfs.LastPID()
+	}
 	live.Talking = 1
 }
 
@@ -106,7 +114,7 @@ func (s *server) startFor(order *Order) (noFork string, err error) {
 	live := contract.Live{Tracing: flag(order.Trace || forks), Stepping: flag(order.Steps), Unzeroed: flag(order.Unzeroed && !forks)}
 	err = s.start(order.Address, live, func(q quiescence) bool {
 		ready = q
-		return q.waitsFor(contract.WaitClient|contract.WaitListener) || order.Address.Transport != Stdin && s.listensAt(order.Address)
+		return q.waitsFor(contract.WaitClient|contract.WaitListener) || order.Address.Transport != Stdin && s.isAmong(order.Address, s.listening(os.Getpid()))
 	})
 	if err != nil || !forks {
 		return "", err

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -40,23 +41,14 @@ func (q quiescence) waitsFor(bits uint32) bool {
 	return q.has(func(t task) bool { return t.waitsFor(bits) })
 }
 
-// A verdict is how a wait for quiescence ended.
-type verdict int
-
-const (
-	quiescent verdict = iota
-	crashed
-	timedOut
-)
-
-// awaitQuiescence waits until all of the server's threads are blocked. client is nil outside a turn. Within one, it
-// takes what the server sends meanwhile, so that a full socket does not block the server.
+// awaitQuiescence waits until all of the server's threads are blocked, or else returns contract.Halted or
+// contract.TimedOut. client is nil outside a turn. Within one, it takes what the server sends meanwhile.
 //
 // Each thread marks itself as parked before it blocks, and rings the bell if it was the last to run.
 // A task that the runtime calls parked may have been woken since, so the kernel
 // has the last word. That cannot miss work passed from one thread to another
 // during the check, because the one that passed it raised Activity first.
-func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quiescence, verdict) {
+func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quiescence, contract.Facts) {
 	pause, gaveWay, silent := firstPause, 0, false
 	if s.hasUnseen {
 		pause = shortestPause
@@ -66,14 +58,14 @@ func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quie
 		bell, activity := atomic.LoadUint32(&s.shared.Bell), atomic.LoadUint32(&s.shared.Live.Activity)
 		if atomic.LoadUint32(&s.shared.Crash.State) >= contract.CrashUnwinding {
 			s.awaitStack()
-			return quiescence{}, crashed
+			return quiescence{}, contract.Halted
 		}
 		if s.copyEnded() {
 			return s.unlessCrashed(quiescence{})
 		}
 		// silent says that the last wait for the bell ran out, so that the slower checks are worth their time.
 		if (silent || atomic.LoadUint32(&s.shared.Live.Held) != 0) && s.tooMany() {
-			return quiescence{}, crashed
+			return quiescence{}, contract.Halted
 		}
 		taken := client != nil && client.served()
 		tasks, stopping := s.listTasks()
@@ -82,7 +74,7 @@ func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quie
 		if taken && stopping && len(tasks) == 1 && tasks[0].waitsFor(contract.WaitClient) &&
 			!tasks[0].short() && !tasks[0].waitsFor(contract.WaitSleep) &&
 			!s.mayAwaitHelper(tasks) && atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone {
-			return quiescence{tasks: tasks}, quiescent
+			return quiescence{tasks: tasks}, 0
 		}
 		if silent {
 			if client != nil {
@@ -90,7 +82,7 @@ func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quie
 			}
 			s.output.drain()
 			if memory.exceeded(s, tasks) {
-				return quiescence{}, crashed
+				return quiescence{}, contract.Halted
 			}
 		}
 		if stopping || silent {
@@ -99,7 +91,7 @@ func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quie
 				atomic.LoadUint32(&s.shared.Live.Held) == 0 {
 				// They may all have started since the last look.
 				if len(q.unseen) > contract.MaxLiving && s.tooMany() {
-					return quiescence{}, crashed
+					return quiescence{}, contract.Halted
 				}
 				s.hasUnseen = len(q.unseen) > 0
 				return s.unlessCrashed(q)
@@ -114,7 +106,7 @@ func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quie
 		late := time.Since(deadline) - memory.grace
 		reporting := atomic.LoadUint32(&s.shared.Crash.State) != contract.CrashNone || atomic.LoadUint32(&s.shared.Live.Checking) > 0
 		if late > 0 && (!reporting || late > reportTime) {
-			return quiescence{}, timedOut
+			return quiescence{}, contract.TimedOut
 		}
 		switch {
 		case stopping && gaveWay < yields:
@@ -143,7 +135,7 @@ func (s *server) awaitStack() {
 }
 
 // unlessCrashed returns q, unless one of the server's processes has ended in a crash.
-func (s *server) unlessCrashed(q quiescence) (quiescence, verdict) {
+func (s *server) unlessCrashed(q quiescence) (quiescence, contract.Facts) {
 	if s.template == nil {
 		s.reap()
 	} else if q.empty() {
@@ -155,9 +147,9 @@ func (s *server) unlessCrashed(q quiescence) (quiescence, verdict) {
 		crash.Signal = uint32(unix.SIGABRT)
 	}
 	if atomic.LoadUint32(&crash.State) != contract.CrashNone {
-		return quiescence{}, crashed
+		return quiescence{}, contract.Halted
 	}
-	return q, quiescent
+	return q, 0
 }
 
 // confirm asks the kernel whether the tasks sleep, and frees those that are gone. If thorough, it also
@@ -231,4 +223,65 @@ func (s *server) switches(of []procfs.Thread) (map[procfs.Thread]uint64, bool) {
 // mayAwaitInput reports whether a thread waits for input out of the runtime's sight.
 func (s *server) mayAwaitInput(q quiescence) bool {
 	return slices.ContainsFunc(q.unseen, s.procfs.MayAwaitInput)
+}
+
+// A task is a copy of a contract.Task that is in use.
+type task struct {
+	contract.Task
+	index int
+}
+
+func (t task) thread() procfs.Thread { return procfs.Thread{PID: int(t.PID), TID: int(t.TID)} }
+
+func (t task) waitsFor(bits uint32) bool { return t.State == contract.TaskParked && t.Waits&bits != 0 }
+
+func (t task) timed() bool { return t.waitsFor(contract.WaitOrders) && t.Timeout >= 0 }
+
+// short reports whether the task's wait is taken for a pause in its work, and not for a time-out.
+func (t task) short() bool {
+	return t.timed() && t.Timeout <= int64(contract.ShortWait*time.Millisecond)
+}
+
+func (t task) sameSlot(other task) bool { return t.index == other.index }
+
+// isReader reports whether the task was the last to read from the client.
+func (s *server) isReader(t task) bool { return t.index == int(s.shared.Live.Reader)-1 }
+
+// listTasks lists the tasks, and reports whether all of them have announced that they will stop.
+func (s *server) listTasks() (tasks []task, stopping bool) {
+	live := &s.shared.Live
+	count := min(atomic.LoadUint32(&live.TaskCount), contract.MaxTasks)
+	stopping = count > 0 && atomic.LoadUint32(&live.Untracked) == 0
+	for i := range int(count) {
+		state := atomic.LoadUint32(&s.shared.Tasks[i].State)
+		if state == contract.TaskFree {
+			continue
+		}
+		t := task{s.shared.Tasks[i], i}
+		t.State = state
+		tasks = append(tasks, t)
+		stopping = stopping && state != contract.TaskRunning
+	}
+	return tasks, stopping
+}
+
+// order interrupts a task that is asleep in a wait that takes orders.
+func (s *server) order(t task, order uint32) {
+	atomic.StoreUint32(&s.shared.Tasks[t.index].Order, order)
+	_ = unix.Tgkill(int(t.PID), int(t.TID), contract.OrderSignal)
+}
+
+// earliest returns the task whose timed wait would end first.
+func earliest(tasks []task) task {
+	return slices.MinFunc(tasks, func(a, b task) int { return cmp.Compare(a.Deadline, b.Deadline) })
+}
+
+// expire ends a task's timed wait, or sits it out if sleeps are real.
+func (s *server) expire(t task, deadline time.Time) {
+	if s.skipsSleeps() {
+		s.order(t, contract.OrderExpire)
+		return
+	}
+	activity := atomic.LoadUint32(&s.shared.Live.Activity)
+	s.await(time.Until(deadline), longestPause, func() bool { return atomic.LoadUint32(&s.shared.Live.Activity) != activity })
 }

@@ -103,10 +103,10 @@ func (s *server) withLateSockets(sockets []Address) []Address {
 	waits := startWaits{limit: maxLateSleeps}
 	var paused time.Duration
 	for turn := uint(0); time.Since(began) < s.config.StartTimeout; turn++ {
-		q, verdict := s.awaitQuiescence(began.Add(s.config.StartTimeout), nil)
+		q, failure := s.awaitQuiescence(began.Add(s.config.StartTimeout), nil)
 		t, timed := waits.next(q)
 		skips := timed && t.Deadline <= horizon && (s.skipsSleeps() || time.Since(began)+time.Duration(t.Timeout) < idleLimit)
-		done := verdict != quiescent || !skips && (!s.sleepsUnseen(q) || paused > idleLimit)
+		done := failure != 0 || !skips && (!s.sleepsUnseen(q) || paused > idleLimit)
 		// Looking is slow, so it is done ever more rarely. Once at the end would miss a server that gives up when idle.
 		if done || bits.OnesCount(turn) == 1 {
 			look()
@@ -147,5 +147,12 @@ func (s *server) mentions(words ...string) bool {
 			data, _ := section.Data() // What cannot be read mentions nothing.
 			return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(data, []byte(word)) })
 		})
+	})
+}
+
+// hasIOUring reports whether one of the server's processes has a ring.
+func (s *server) hasIOUring() bool {
+	return slices.ContainsFunc(s.procfs.Descendants(os.Getpid()), func(t procfs.Thread) bool {
+		return t.TID == t.PID && slices.ContainsFunc(procfs.Maps(t), func(m procfs.Mapping) bool { return m.Name == "anon_inode:[io_uring]" })
 	})
 }
