@@ -6,10 +6,14 @@ import (
 	"io"
 	"maps"
 	"slices"
+
+	"statewalk/bench/internal/rig"
 )
 
 // print keeps what was measured apart from what is derived from it.
-func (c *capacity) print(w io.Writer, name string) {
+func (c *capacity) print(name string) {
+	w := rig.NewTable()
+	defer w.Flush()
 	fmt.Fprintf(w, "== %s: measured\n", name)
 	for _, part := range []func(io.Writer){c.printExecutor, c.printBacklogs, c.printLoops, c.printRestarts} {
 		fmt.Fprintln(w)
@@ -111,8 +115,8 @@ func (c *capacity) printProjection(w io.Writer) {
 		spare := max(1-l.stage/l.wall/busy, 0)
 		row("a core of the scheduler, less its share in the first loop", spare*c.following.events/c.following.stage)
 	}
-	row("the archiver, which waits for ClickHouse", c.allPublished()/fresh.wall)
-	row("a core of the archiver", c.allPublished()/fresh.stage)
-	row("a core of ClickHouse", c.allPublished()/fresh.clickhouse)
+	row("the archiver, which waits for ClickHouse", c.allPublished/fresh.wall)
+	row("a core of the archiver", c.allPublished/fresh.stage)
+	row("a core of ClickHouse", c.allPublished/fresh.clickhouse)
 	row("a core of NATS, with one replica", 1/c.natsInAll())
 }

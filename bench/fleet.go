@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/executor"
 	"statewalk/internal/log/bus"
 	"statewalk/internal/wait"
@@ -85,126 +86,99 @@ func (f *fleet) look() fleetTotals { return f.update(func() {}) }
 func (f *fleet) warn() { f.update(func() { f.totals.warnings++ }) }
 
 // start returns once all have joined. They work in the group, until ctx ends.
-func (f *fleet) start(ctx context.Context) error {
+func (f *fleet) start(ctx context.Context) {
 	f.pending = make(chan pendingSequence, maxPending)
-	log, err := f.open(ctx, "analyzers")
-	if err != nil {
-		return err
-	}
+	log := f.open(ctx, "analyzers")
 	for range publishers {
-		f.group.Go(func() error { return f.answer(ctx, log) })
+		f.spawn(func() { f.answer(ctx, log) })
 	}
-	end, err := f.log.End(ctx)
-	if err != nil {
-		return err
-	}
+	end := rig.Must(f.log.End(ctx))
 	joining := make(chan struct{}, maxJoining)
 	for i := 0; i < f.size && ctx.Err() == nil; i++ {
 		joining <- struct{}{}
-		f.group.Go(func() error {
+		f.spawn(func() {
 			joined := sync.OnceFunc(func() { <-joining })
 			defer joined()
-			return f.execute(ctx, i, end, joined)
+			f.execute(ctx, i, end, joined)
 		})
 	}
 	for range maxJoining {
 		joining <- struct{}{}
 	}
-	return context.Cause(ctx)
+	rig.Check(context.Cause(ctx))
 }
 
+// spawn runs work in the group, which ends at the first failure.
+func (f *fleet) spawn(work func()) { f.group.Go(func() error { return rig.Try(work) }) }
+
 // open connects as a service does, until ctx ends.
-func (f *fleet) open(ctx context.Context, name string) (*bus.Log, error) {
-	cluster, err := f.connect(bus.Client{Name: name, Lasting: true, Notify: func(message string) {
+func (f *fleet) open(ctx context.Context, name string) *bus.Log {
+	cluster := f.connect(bus.Client{Name: name, Lasting: true, Notify: func(message string) {
 		if strings.HasPrefix(message, "warning: ") {
 			f.warn()
 		}
 	}})
-	if err != nil {
-		return nil, err
-	}
 	f.group.Go(func() error {
 		<-ctx.Done()
 		return cluster.Close()
 	})
-	log, err := cluster.Open(ctx, f.campaign)
-	if err == nil {
-		log.SetLease(f.opening.Settings.Lease)
-	}
-	return log, err
+	log := rig.Must(cluster.Open(ctx, f.campaign))
+	log.SetLease(f.opening.Settings.Lease)
+	return log
 }
 
 // answer publishes the pending sequences, as analyzers would.
-func (f *fleet) answer(ctx context.Context, log *bus.Log) error {
+func (f *fleet) answer(ctx context.Context, log *bus.Log) {
 	for {
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return
 		case d := <-f.pending:
-			if _, err := log.Publish(ctx, f.sequence(d.job, d.pool)); err != nil {
-				return err
-			}
+			rig.Must(log.Publish(ctx, f.sequence(d.job, d.pool)))
 			f.update(func() { f.totals.sequences++ })
 		}
 	}
 }
 
 // execute has a connection of its own, on which it also follows the log after a position, as a real executor does.
-func (f *fleet) execute(ctx context.Context, number int, after schemas.Position, joined func()) error {
+func (f *fleet) execute(ctx context.Context, number int, after schemas.Position, joined func()) {
 	name := fmt.Sprint("simulated-", number)
-	log, err := f.open(ctx, name)
-	if err != nil {
-		return err
-	}
+	log := f.open(ctx, name)
 	f.group.Go(func() error {
 		return log.Follow(ctx, after+1, append(executor.Kinds(), schemas.KindStopped), func(schemas.Record) error { return nil })
 	})
-	jobs, err := log.Queue(ctx, schemas.KindJob, 1)
-	if err != nil {
-		return err
-	}
+	jobs := rig.Must(log.Queue(ctx, schemas.KindJob, 1))
 	defer jobs.Close()
-	leave, err := log.Enrol(bus.RoleExecutor, name)
-	if err != nil {
-		return err
-	}
+	leave := rig.Must(log.Enrol(bus.RoleExecutor, name))
 	defer leave()
 	joined()
-	for err == nil {
+	for ctx.Err() == nil {
 		if f.behaviour.Load().instant && number >= instantExecutors {
-			err = wait.Sleep(ctx, time.Second)
+			rig.Check(wait.Sleep(ctx, time.Second))
 		} else {
-			err = f.takeJob(ctx, log, jobs)
+			f.takeJob(ctx, log, jobs)
 		}
 	}
-	return err
 }
 
-func (f *fleet) takeJob(ctx context.Context, log *bus.Log, jobs *bus.Queue) error {
+func (f *fleet) takeJob(ctx context.Context, log *bus.Log, jobs *bus.Queue) {
 	f.update(func() { f.waiting++ })
-	delivery, err := jobs.Next(ctx, ctx)
+	delivery := rig.Must(jobs.Next(ctx, ctx))
 	f.update(func() { f.waiting-- })
-	if err != nil {
-		return err
-	}
-	record, err := delivery.Record()
-	if err != nil {
-		return err
-	}
+	record := rig.Must(delivery.Record())
+	defer delivery.Ack()
 	switch job, _ := record.Event.(*schemas.Job); {
 	case job == nil:
 		// Leases share the subject.
 	case delivery.Again:
 		f.warn()
-		_, err = log.Publish(ctx, &schemas.JobDone{Job: job.ID, Inference: job.Inference, Task: job.Task, Fate: schemas.FateLost})
+		rig.Must(log.Publish(ctx, &schemas.JobDone{Job: job.ID, Inference: job.Inference, Task: job.Task, Fate: schemas.FateLost}))
 	default:
-		err = f.carryOut(ctx, log, job)
+		f.carryOut(ctx, log, job)
 	}
-	delivery.Ack()
-	return err
 }
 
-func (f *fleet) carryOut(ctx context.Context, log *bus.Log, job *schemas.Job) error {
+func (f *fleet) carryOut(ctx context.Context, log *bus.Log, job *schemas.Job) {
 	const instalments = 4
 	how, published := f.behaviour.Load(), 0
 	if job.Task.Mutates() && !how.instant {
@@ -217,17 +191,12 @@ func (f *fleet) carryOut(ctx context.Context, log *bus.Log, job *schemas.Job) er
 				case f.pending <- pendingSequence{job.ID, how}:
 				}
 			}
-			if err := wait.Sleep(ctx, job.Time/instalments); err != nil {
-				return err
-			}
+			rig.Check(wait.Sleep(ctx, job.Time/instalments))
 		}
 	}
-	if _, err := log.Publish(ctx, f.done(job, published)); err != nil {
-		return err
-	}
+	rig.Must(log.Publish(ctx, f.done(job, published)))
 	f.update(func() {
 		f.totals.jobs++
 		f.totals.thinning += float64(job.Thinning) / 100
 	})
-	return nil
 }

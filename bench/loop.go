@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -52,67 +51,47 @@ func sampling(rec *recording) behaviour {
 	}}
 }
 
-// closedLoops has one real scheduler feed a fleet, which takes on each behaviour in turn. With an error, it returns the loops before it.
-func (b bench) closedLoops(ctx context.Context, t rig.Target, rec *recording, s setting, behaviours ...behaviour) (loops []loop, err error) {
-	tb, err := b.clone(ctx, t, rec, s.servers)
-	if err != nil {
-		return nil, err
-	}
-	defer tb.close()
+// closedLoops has one real scheduler feed a fleet, which takes on each behaviour in turn. It adds a loop for each.
+func (c *capacity) closedLoops(ctx context.Context, tb *testbed, executors int, behaviours []behaviour) {
+	tb.restore(ctx, c.recording)
 	ctx, disband := context.WithCancelCause(ctx)
 	group, ctx := errgroup.WithContext(ctx)
-	defer func() {
-		if err != nil {
-			err = cmp.Or(context.Cause(ctx), err)
-		}
-		disband(nil)
-		_ = group.Wait() // An earlier failure is the cause of ctx.
-	}()
 	late := time.AfterFunc(startLimit, func() {
-		disband(fmt.Errorf("%d executors had not joined and got a job each after %v", s.executors, startLimit))
+		disband(fmt.Errorf("%d executors had not joined and got a job each after %v", executors, startLimit))
 	})
 	defer late.Stop()
-	f := &fleet{testbed: tb, replayer: newReplayer(rec), size: s.executors, group: group}
+	f := &fleet{testbed: tb, replayer: &replayer{recording: c.recording}, size: executors, group: group}
 	f.behaviour.Store(&behaviours[0])
-	tb.note(fmt.Sprintf("%d simulated executors join, with R%d", s.executors, s.servers))
-	if err := f.start(ctx); err != nil {
-		return nil, err
-	}
-	scheduler, err := tb.serve(ctx, bus.RoleScheduler)
-	if err != nil {
-		return nil, err
-	}
-	defer scheduler.Kill()
-	if err := scheduler.awaitMetric(ctx, "jobs_emitted_total", float64(s.executors)); err != nil {
-		return nil, err
-	}
-	late.Stop()
-	for _, how := range behaviours {
-		l, err := f.measure(ctx, scheduler, how)
-		if err != nil {
-			return loops, err
+	tb.note(fmt.Sprintf("%d simulated executors join, with R%d", executors, len(tb.servers)))
+	err := rig.Try(func() {
+		f.start(ctx)
+		scheduler := tb.serve(ctx, bus.RoleScheduler)
+		defer scheduler.Kill()
+		scheduler.awaitMetric(ctx, "jobs_emitted_total", float64(executors))
+		late.Stop()
+		for _, how := range behaviours {
+			c.loops = append(c.loops, f.measure(ctx, scheduler, how))
 		}
-		loops = append(loops, l)
+	})
+	disband(err)
+	_ = group.Wait() // The first failure is the cause of ctx.
+	if err != nil {
+		rig.Check(context.Cause(ctx))
 	}
-	return loops, nil
 }
 
-func (f *fleet) measure(ctx context.Context, scheduler *service, how behaviour) (loop, error) {
+func (f *fleet) measure(ctx context.Context, scheduler *service, how behaviour) loop {
 	f.note(how.name)
 	f.behaviour.Store(&how)
 	duration := f.duration
 	if how.instant {
 		duration /= 2
 	}
-	if err := wait.Sleep(ctx, settleTime); err != nil {
-		return loop{}, err
-	}
+	rig.Check(wait.Sleep(ctx, settleTime))
 	used, before := f.meter(scheduler.PID(), 0), f.look()
-	if err := wait.Sleep(ctx, duration); err != nil {
-		return loop{}, err
-	}
+	rig.Check(wait.Sleep(ctx, duration))
 	l := loop{how, setting{f.size, len(f.servers)}, f.look().since(before), used()}
 	// A scheduler that has died is not to pass for a slow one.
-	_, err := scheduler.Metrics(ctx)
-	return l, err
+	rig.Must(scheduler.Metrics(ctx))
+	return l
 }

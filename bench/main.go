@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ import (
 // A mode is one benchmark.
 type mode struct {
 	flag, help string
-	measure    func(bench, context.Context) error
+	measure    func(bench, context.Context)
 	// duration is the default of -time.
 	duration time.Duration
 	demoOnly bool
@@ -74,32 +75,20 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	rig.Main(func(ctx context.Context) error { return work(ctx, flag.Args()) })
+	rig.Main(func(ctx context.Context) { work(ctx, flag.Args()) })
 }
 
-func (m mode) run(ctx context.Context, runFolders []string) error {
+func (m mode) run(ctx context.Context, runFolders []string) {
+	rig.Check(clickhousetest.Find())
 	// Each benchmark chooses its archive, and none is to write to the user's.
-	if err := errors.Join(clickhousetest.Find(), os.Unsetenv("STATEWALK_CLICKHOUSE")); err != nil {
-		return err
-	}
+	rig.Check(os.Unsetenv("STATEWALK_CLICKHOUSE"))
 	var examples []rig.Target
 	for _, dir := range runFolders {
-		t, err := rig.LoadTarget(dir)
-		if err != nil {
-			return err
-		}
-		examples = append(examples, t)
+		examples = append(examples, rig.LoadTarget(dir))
 	}
-	return rig.InScratch(func(scratch string) error {
-		statewalk, err := rig.Build(ctx, scratch)
-		if err != nil {
-			return err
-		}
-		demo, err := rig.BuildDemo(ctx, scratch)
-		if err != nil {
-			return err
-		}
-		return m.measure(bench{statewalk, scratch, m.duration, append([]rig.Target{demo}, examples...)}, ctx)
+	rig.InScratch(func(scratch string) {
+		targets := append([]rig.Target{rig.BuildDemo(ctx, scratch)}, examples...)
+		m.measure(bench{rig.Build(ctx, scratch), scratch, m.duration, targets}, ctx)
 	})
 }
 
@@ -115,24 +104,28 @@ type bench struct {
 	targets []rig.Target
 }
 
-// eachTarget stops at the first error.
-func (b bench) eachTarget(measure func(rig.Target) error) error {
+// eachTarget stops at the first failure, and names its target.
+func (b bench) eachTarget(measure func(rig.Target)) {
 	for _, t := range b.targets {
-		if err := measure(t); err != nil {
-			return fmt.Errorf("%s: %w", t.Name, err)
-		}
+		rig.Checkf(rig.Try(func() { measure(t) }), "%s", t.Name)
 	}
-	return nil
 }
 
 // path names a file or folder in the scratch folder.
 func (b bench) path(name string) string { return filepath.Join(b.scratch, name) }
 
 // fuzz runs a campaign with seed 1 for the benchmark's duration, unless flags give another --seed or --time.
-func (b bench) fuzz(ctx context.Context, t rig.Target, campaign string, watch rig.Watch, flags ...string) error {
+func (b bench) fuzz(ctx context.Context, t rig.Target, campaign string, watch rig.Watch, flags ...string) {
 	args := append([]string{"fuzz", "-o", campaign, "--seed", "1", "--time", b.duration.String()}, flags...)
-	if _, err := watch.Output(b.Command(ctx, t.Dir, t.Args(args...)...)); !rig.IsFinding(err) {
-		return err
+	finds(b.Command(ctx, t.Dir, t.Args(args...)...), watch)
+}
+
+// finds runs a subcommand to its end, and reports whether that says that the server crashed or hung.
+func finds(cmd *exec.Cmd, watch rig.Watch) bool {
+	_, err := watch.Output(cmd)
+	if rig.IsFinding(err) {
+		return true
 	}
-	return nil
+	rig.Check(err)
+	return false
 }

@@ -10,18 +10,14 @@ import (
 type pairs[T any] [][2]T
 
 // runPairs takes the settings in the order 0, 1, 1, 0, 0, 1 and so on, so that a drift in the machine's speed cancels.
-func runPairs[T any](name string, count int, run func(pair, setting int) (T, error)) (pairs[T], error) {
+func runPairs[T any](name string, count int, run func(pair, setting int) T) pairs[T] {
 	all := make(pairs[T], count)
 	for i := range 2 * count {
 		rig.Note("%s: run %d of %d", name, i+1, 2*count)
 		pair, setting := i/2, (i+1)/2%2
-		result, err := run(pair, setting)
-		if err != nil {
-			return nil, err
-		}
-		all[pair][setting] = result
+		all[pair][setting] = run(pair, setting)
 	}
-	return all, nil
+	return all
 }
 
 // compare returns four cells: the figure's median with each setting, and the median and range of the pairs' ratios.

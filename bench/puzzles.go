@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"statewalk/bench/internal/rig"
@@ -13,44 +12,27 @@ import (
 const puzzleSeeds = 5
 
 // puzzles times each puzzle with and without the technique that it is meant for. There is no dictionary.
-func (b bench) puzzles(ctx context.Context) error {
-	const row = "%-6v  %-12v  %-7v  %v\n"
-	fmt.Printf(row, "puzzle", "without", "solved", "seconds from the command to its end: median (range)")
+func (b bench) puzzles(ctx context.Context) {
+	const row = "%-6v  %-12v  %v\n"
+	fmt.Printf(row, "puzzle", "without", fmt.Sprintf("solved within %v, timed from the command to its end", b.duration))
 	for _, puzzle := range []struct{ name, technique string }{{"magic", "comparisons"}, {"maze", "states"}} {
-		dir := b.path(puzzle.name)
-		if err := puzzles.Build(ctx, puzzle.name, dir); err != nil {
-			return err
-		}
+		t := rig.Target{Dir: b.path(puzzle.name), Inputs: []string{"-i", "seeds"}, Command: []string{"./server"}}
+		rig.Check(puzzles.Build(ctx, puzzle.name, t.Dir))
 		for _, without := range []string{"", puzzle.technique} {
-			var times []float64
-			for seed := 1; seed <= puzzleSeeds; seed++ {
-				seconds, solved, err := b.solve(ctx, dir, without, seed)
-				if err != nil {
-					return err
-				}
-				if solved {
-					times = append(times, seconds)
-				}
-			}
-			result := fmt.Sprintf("over %v", b.duration)
-			if len(times) > 0 {
-				result = fmt.Sprintf("%.1f (%.1f to %.1f)", rig.Median(times), slices.Min(times), slices.Max(times))
-			}
-			fmt.Printf(row, puzzle.name, without, fmt.Sprint(len(times), " of ", puzzleSeeds), result)
+			fmt.Printf(row, puzzle.name, without, successes(b.solve(ctx, t, without), puzzleSeeds))
 		}
 	}
-	return nil
 }
 
-func (b bench) solve(ctx context.Context, dir, without string, seed int) (seconds float64, solved bool, err error) {
-	t := rig.Target{Dir: dir, Inputs: []string{"-i", "seeds"}, Command: []string{"./server"}}
-	campaign := fmt.Sprint(dir, "-", without, seed)
-	start := time.Now()
-	err = b.fuzz(ctx, t, campaign, rig.Watch{}, "--seed", fmt.Sprint(seed), "--clickhouse", "off", "--until-crash", "--without="+without)
-	seconds = time.Since(start).Seconds()
-	if err != nil {
-		return 0, false, err
+// solve returns the seconds of each seed that has solved the puzzle.
+func (b bench) solve(ctx context.Context, t rig.Target, without string) (times []float64) {
+	for seed := 1; seed <= puzzleSeeds; seed++ {
+		campaign := fmt.Sprint(t.Dir, "-", without, seed)
+		start := time.Now()
+		b.fuzz(ctx, t, campaign, rig.Watch{}, "--seed", fmt.Sprint(seed), "--clickhouse", "off", "--until-crash", "--without="+without)
+		if took := time.Since(start); b.Status(ctx, campaign).Crashes > 0 {
+			times = append(times, took.Seconds())
+		}
 	}
-	s, err := b.Status(ctx, campaign)
-	return seconds, s.Crashes > 0, err
+	return times
 }

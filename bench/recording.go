@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -30,6 +29,9 @@ type recording struct {
 	executions []*schemas.Execution
 	sequences  []*schemas.StateSequence
 	jobs       []recordedJob
+	// lastJob is the highest ID of a job, and allPublished the number of executions, of both halves.
+	lastJob      schemas.JobID
+	allPublished float64
 }
 
 // A flowKey parts the samples, which back-pressure can thin to nothing, from the rest of a kind.
@@ -55,74 +57,45 @@ type mark struct {
 	executor map[string]float64
 }
 
-func (tb *testbed) submit(ctx context.Context) (err error) {
-	if err := rig.Run(tb.client(ctx, "submit", tb.target.Args("--seed", "1")...)); err != nil {
-		return err
-	}
-	tb.log, err = tb.cluster.Open(ctx, tb.campaign)
-	return err
-}
-
 // record leaves the campaign stopped, and every execution analysed.
-func (tb *testbed) record(ctx context.Context) (*recording, error) {
+func (tb *testbed) record(ctx context.Context) *recording {
 	tb.note("recording one executor")
-	var executor *service
-	for _, role := range []bus.Role{bus.RoleScheduler, bus.RoleAnalyzer, bus.RoleExecutor} {
-		var args []string
-		if role == bus.RoleExecutor {
-			args = append([]string{"--"}, tb.target.Command...)
-		}
-		s, err := tb.serve(ctx, role, args...)
-		if err != nil {
-			return nil, err
-		}
-		defer s.Kill()
-		executor = s
-	}
-	if _, err := executor.awaitLine(ctx, "joined the session"); err != nil {
-		return nil, err
-	}
-	first, err := tb.markLater(ctx, executor)
-	if err != nil {
-		return nil, err
-	}
-	last, err := tb.markLater(ctx, executor)
-	if err != nil {
-		return nil, err
-	}
-	if err := rig.Run(tb.client(ctx, "stop")); err != nil {
-		return nil, err
-	}
+	scheduler := tb.serve(ctx, bus.RoleScheduler)
+	defer scheduler.Kill()
+	analyzer := tb.serve(ctx, bus.RoleAnalyzer)
+	defer analyzer.Kill()
+	executor := tb.serve(ctx, bus.RoleExecutor, append([]string{"--"}, tb.target.Command...)...)
+	defer executor.Kill()
+	rig.Must(executor.awaitLine(ctx, "joined the session"))
+
+	first := tb.markLater(ctx, executor)
+	last := tb.markLater(ctx, executor)
+	rig.Check(rig.Run(tb.client(ctx, "stop")))
+	rig.Check(executor.Stop(patience))
 	rec := &recording{
 		seconds: last.at.Sub(first.at).Seconds(), stored: float64(last.stored - first.stored), executor: last.executor, flows: map[flowKey]flow{},
 	}
 	for name, value := range first.executor {
 		rec.executor[name] -= value
 	}
-	return rec, errors.Join(executor.Stop(patience), rec.read(ctx, tb.log, first.position, last.position))
+	rec.read(ctx, tb.log, first.position, last.position)
+	return rec
 }
 
 // markLater lets the campaign go on for the benchmark's duration, and then takes a mark.
-func (tb *testbed) markLater(ctx context.Context, executor *service) (m mark, err error) {
-	if err := wait.Sleep(ctx, tb.duration); err != nil {
-		return m, err
-	}
-	m.at = time.Now()
-	m.executor, err = executor.Metrics(ctx)
-	if err != nil {
-		return m, err
-	}
-	m.position, err = tb.log.End(ctx)
-	if err != nil {
-		return m, err
-	}
-	m.stored, _, err = tb.log.Size(ctx)
-	return m, err
+func (tb *testbed) markLater(ctx context.Context, executor *service) mark {
+	rig.Check(wait.Sleep(ctx, tb.duration))
+	at := time.Now()
+	metrics := rig.Must(executor.Metrics(ctx))
+	position := rig.Must(tb.log.End(ctx))
+	stored, _, err := tb.log.Size(ctx)
+	rig.Check(err)
+	return mark{at, position, stored, metrics}
 }
 
-func (rec *recording) read(ctx context.Context, log *bus.Log, after, through schemas.Position) error {
+func (rec *recording) read(ctx context.Context, log *bus.Log, after, through schemas.Position) {
 	jobs := map[schemas.JobID]*schemas.Job{}
-	_, err := log.Read(ctx, 0, nil, func(record schemas.Record) error {
+	rig.Must(log.Read(ctx, 0, nil, func(record schemas.Record) error {
 		rec.records = append(rec.records, record)
 		switch event := record.Event.(type) {
 		case *schemas.Campaign:
@@ -131,18 +104,20 @@ func (rec *recording) read(ctx context.Context, log *bus.Log, after, through sch
 			rec.ready = event
 		case *schemas.Job:
 			jobs[event.ID] = event
+			rec.lastJob = event.ID
+		case *schemas.Execution:
+			rec.allPublished++
 		}
 		if record.Position <= after || record.Position > through {
 			return nil
 		}
 		return rec.count(record.Event, jobs)
-	})
-	if err == nil && min(len(rec.executions), len(rec.sequences), len(rec.jobs)) == 0 {
-		return errors.New("the recording has too little to replay; give a longer -time")
+	}))
+	if min(len(rec.executions), len(rec.sequences), len(rec.jobs)) == 0 {
+		rig.Failf("the recording has too little to replay; give a longer -time")
 	}
 	shuffle(rec.executions)
 	shuffle(rec.sequences)
-	return err
 }
 
 func (rec *recording) count(event schemas.Event, jobs map[schemas.JobID]*schemas.Job) error {
@@ -171,14 +146,4 @@ func shuffle[T any](items []T) {
 // published is how many executions a second went to the log, as samples and otherwise.
 func (rec *recording) published() (samples, others float64) {
 	return rec.flows[flowKey{schemas.KindExecution, true}].events, rec.flows[flowKey{schemas.KindExecution, false}].events
-}
-
-// allPublished counts the executions of both halves.
-func (rec *recording) allPublished() (n float64) {
-	for _, record := range rec.records {
-		if record.Event.Kind() == schemas.KindExecution {
-			n++
-		}
-	}
-	return n
 }

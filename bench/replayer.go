@@ -18,18 +18,6 @@ const publishers = 32
 type replayer struct {
 	*recording
 	made atomic.Int64
-	// lastJob is the highest ID of a job in the recording.
-	lastJob schemas.JobID
-}
-
-func newReplayer(rec *recording) *replayer {
-	p := &replayer{recording: rec}
-	for _, record := range rec.records {
-		if job, ok := record.Event.(*schemas.Job); ok {
-			p.lastJob = job.ID
-		}
-	}
-	return p
 }
 
 // execution gets an ID of its own, since the archive would keep only one row for each.
@@ -59,7 +47,7 @@ func (p *replayer) done(job *schemas.Job, published int) schemas.Event {
 }
 
 // flood publishes events as fast as the log takes them.
-func (tb *testbed) flood(ctx context.Context, duration time.Duration, next func() schemas.Event) (throughput, error) {
+func (tb *testbed) flood(ctx context.Context, duration time.Duration, next func() schemas.Event) throughput {
 	var published atomic.Int64
 	used, deadline := tb.meter(0, 0), time.Now().Add(duration)
 	group, ctx := errgroup.WithContext(ctx)
@@ -73,43 +61,24 @@ func (tb *testbed) flood(ctx context.Context, duration time.Duration, next func(
 			return nil
 		})
 	}
-	err := group.Wait()
-	return throughput{float64(published.Load()), used()}, err
+	rig.Check(group.Wait())
+	return throughput{float64(published.Load()), used()}
 }
 
-// clone puts the recorded campaign on a new testbed, with a session open for a scheduler.
-func (b bench) clone(ctx context.Context, t rig.Target, rec *recording, servers int) (*testbed, error) {
-	tb, err := b.newTestbed(ctx, t, servers)
-	if err != nil {
-		return nil, err
-	}
-	if err := tb.restore(ctx, rec); err != nil {
-		tb.close()
-		return nil, err
-	}
-	return tb, nil
-}
-
-func (tb *testbed) restore(ctx context.Context, rec *recording) (err error) {
-	tb.log, err = tb.cluster.Create(ctx, tb.campaign, len(tb.servers))
-	if err != nil {
-		return err
-	}
-	var events []schemas.Event
+// restore puts the recorded campaign on a new testbed, with a session open for a scheduler.
+func (tb *testbed) restore(ctx context.Context, rec *recording) {
+	tb.log = rig.Must(tb.cluster.Create(ctx, tb.campaign, len(tb.servers)))
 	for _, record := range rec.records {
 		// A scheduler reads no execution, and would wait for the recorded one's lease to run out.
 		if kind := record.Event.Kind(); kind != schemas.KindExecution && kind != schemas.KindLease {
-			events = append(events, record.Event)
+			rig.Must(tb.log.Publish(ctx, record.Event))
 		}
 	}
 	resumed := *rec.opening
 	resumed.Seeds = nil
-	for _, event := range append(events, &resumed, rec.ready) {
-		if _, err := tb.log.Publish(ctx, event); err != nil {
-			return err
-		}
-	}
+	rig.Must(tb.log.Publish(ctx, &resumed))
+	rig.Must(tb.log.Publish(ctx, rec.ready))
 	// Made now, the queue of jobs starts after the recorded ones.
 	tb.log.SetLease(resumed.Settings.Lease)
-	return tb.log.PrepareQueues(ctx)
+	rig.Check(tb.log.PrepareQueues(ctx))
 }

@@ -17,57 +17,33 @@ type restart struct {
 }
 
 // restarts are timed on the log as it is, and on ten times as much.
-func (tb *testbed) restarts(ctx context.Context, p *replayer) ([]restart, error) {
-	short, err := tb.restart(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := tb.lengthen(ctx, p, 9*int(short.events)); err != nil {
-		return nil, err
-	}
-	long, err := tb.restart(ctx)
-	return []restart{short, long}, err
+func (tb *testbed) restarts(ctx context.Context, p *replayer) []restart {
+	short := tb.restart(ctx)
+	rig.Check(tb.lengthen(ctx, p, 9*int(short.events)))
+	return []restart{short, tb.restart(ctx)}
 }
 
-func (tb *testbed) restart(ctx context.Context) (result restart, err error) {
-	result.events, err = tb.log.End(ctx)
-	if err != nil {
-		return result, err
-	}
+func (tb *testbed) restart(ctx context.Context) restart {
+	events := rig.Must(tb.log.End(ctx))
 	var with, without []float64
 	for range timings {
 		// An empty checkpoint is as good as none.
-		if err := tb.log.SaveCheckpoint(ctx, schemas.Record{}, nil); err != nil {
-			return result, err
-		}
-		for _, times := range []*[]float64{&without, &with} {
-			seconds, err := tb.loadTime(ctx)
-			if err != nil {
-				return result, err
-			}
-			*times = append(*times, seconds)
-		}
+		rig.Check(tb.log.SaveCheckpoint(ctx, schemas.Record{}, nil))
+		without = append(without, tb.loadTime(ctx))
+		with = append(with, tb.loadTime(ctx))
 	}
-	result.withCheckpoint, result.withoutAny = rig.Median(with), rig.Median(without)
-	return result, nil
+	return restart{events, rig.Median(with), rig.Median(without)}
 }
 
 // loadTime runs a scheduler until it has left a checkpoint.
-func (tb *testbed) loadTime(ctx context.Context) (float64, error) {
-	scheduler, err := tb.serve(ctx, bus.RoleScheduler)
-	if err != nil {
-		return 0, err
-	}
+func (tb *testbed) loadTime(ctx context.Context) float64 {
+	scheduler := tb.serve(ctx, bus.RoleScheduler)
 	defer scheduler.Kill()
-	loaded, err := scheduler.awaitLine(ctx, "loaded the campaign")
-	if err != nil {
-		return 0, err
-	}
+	loaded := rig.Must(scheduler.awaitLine(ctx, "loaded the campaign"))
 	// It saves none before it has followed a record. Its own lease is the first.
-	if err := scheduler.awaitMetric(ctx, "records_total", 1); err != nil {
-		return 0, err
-	}
-	return loaded.Seconds, scheduler.Stop(patience)
+	scheduler.awaitMetric(ctx, "records_total", 1)
+	rig.Check(scheduler.Stop(patience))
+	return loaded.Seconds
 }
 
 // lengthen repeats recorded jobs under new IDs, each with its sequences and its end.

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 
 	"statewalk/bench/internal/rig"
 	"statewalk/test/clickhousetest"
@@ -28,74 +27,42 @@ type capacity struct {
 // real executor, analyzer and scheduler on one NATS server (recording.go). Copies of the recorded events (replayer.go)
 // then make backlogs, which one real service works off (backlog.go), and long logs, which a scheduler loads
 // (restart.go). Last, a real scheduler feeds 1,000 simulated executors (loop.go, fleet.go). capacity.go prints it all.
-func (b bench) scaling(ctx context.Context) error {
-	server, err := clickhousetest.Start(ctx, b.path("clickhouse"))
-	if err != nil {
-		return err
-	}
+func (b bench) scaling(ctx context.Context) {
+	server := rig.Must(clickhousetest.Start(ctx, b.path("clickhouse")))
 	defer server.Kill()
-	return b.eachTarget(func(t rig.Target) error {
+	b.eachTarget(func(t rig.Target) {
 		var c capacity
-		if err := b.executionStages(ctx, t, server, &c); err != nil {
-			return err
-		}
-		if err := b.schedulerAlone(ctx, t, &c); err != nil {
-			return err
-		}
-		if err := b.schedulerLoops(ctx, t, &c); err != nil {
-			return err
-		}
-		return rig.PrintTable(func(w io.Writer) error {
-			c.print(w, t.Name)
-			return nil
-		})
+		b.onTestbed(ctx, t, 1, func(tb *testbed) { c.executionStages(ctx, tb, server) })
+		b.onTestbed(ctx, t, 1, func(tb *testbed) { c.schedulerAlone(ctx, tb) })
+		b.schedulerLoops(ctx, t, &c)
+		c.print(t.Name)
 	})
 }
 
 // executionStages records a campaign, and loads the stages that read its executions.
-func (b bench) executionStages(ctx context.Context, t rig.Target, server *clickhousetest.Server, c *capacity) error {
-	tb, err := b.newTestbed(ctx, t, 1)
-	if err != nil {
-		return err
-	}
-	defer tb.close()
-	if err := tb.submit(ctx); err != nil {
-		return err
-	}
+func (c *capacity) executionStages(ctx context.Context, tb *testbed, server *clickhousetest.Server) {
+	rig.Check(rig.Run(tb.client(ctx, "submit", tb.target.Args("--seed", "1")...)))
+	tb.log = rig.Must(tb.cluster.Open(ctx, tb.campaign))
 	// Making the tables and storing the symbols happen only once, and are left out.
-	_, archived, err := tb.archive(ctx, server, 0)
-	if err != nil {
-		return err
-	}
-	c.recording, err = tb.record(ctx)
-	if err != nil {
-		return err
-	}
+	tb.archive(ctx, server)
+	c.recording = tb.record(ctx)
 	tb.note("archiving the recording")
-	c.archivingFresh, archived, err = tb.archive(ctx, server, archived)
-	if err != nil {
-		return err
-	}
+	c.archivingFresh = tb.archive(ctx, server)
 	tb.note("publishing a backlog of executions")
-	c.publishing, err = tb.flood(ctx, b.duration/4, newReplayer(c.recording).execution)
-	if err != nil {
-		return err
-	}
+	p := &replayer{recording: c.recording}
+	c.publishing = tb.flood(ctx, tb.duration/4, p.execution)
 	tb.note("analysing it")
-	c.analysing, err = tb.analyse(ctx, c.publishing.events)
-	if err != nil {
-		return err
-	}
+	c.analysing = tb.analyse(ctx, c.publishing.events)
 	tb.note("archiving it")
-	c.archivingRepeats, _, err = tb.archive(ctx, server, archived)
-	return err
+	c.archivingRepeats = tb.archive(ctx, server)
 }
 
 // schedulerLoops goes on after a setting has failed: that the fleet overwhelms this machine is a result too.
-func (b bench) schedulerLoops(ctx context.Context, t rig.Target, c *capacity) error {
+func (b bench) schedulerLoops(ctx context.Context, t rig.Target, c *capacity) {
 	try := func(s setting, behaviours ...behaviour) {
-		loops, err := b.closedLoops(ctx, t, c.recording, s, behaviours...)
-		c.loops = append(c.loops, loops...)
+		err := rig.Try(func() {
+			b.onTestbed(ctx, t, s.servers, func(tb *testbed) { c.closedLoops(ctx, tb, s.executors, behaviours) })
+		})
 		if err != nil {
 			c.failures = append(c.failures, fmt.Errorf("%d executors with R%d: %w", s.executors, s.servers, err))
 		}
@@ -105,22 +72,14 @@ func (b bench) schedulerLoops(ctx context.Context, t rig.Target, c *capacity) er
 	// The ceiling needs few executors, so it is known even if three servers and the fleet are too much.
 	try(setting{instantExecutors, 3}, instant())
 	try(setting{fleetSize, 3}, steady(c.recording))
-	return ctx.Err()
+	rig.Check(ctx.Err())
 }
 
-func (b bench) schedulerAlone(ctx context.Context, t rig.Target, c *capacity) error {
-	tb, err := b.clone(ctx, t, c.recording, 1)
-	if err != nil {
-		return err
-	}
-	defer tb.close()
-	p := newReplayer(c.recording)
+func (c *capacity) schedulerAlone(ctx context.Context, tb *testbed) {
+	tb.restore(ctx, c.recording)
+	p := &replayer{recording: c.recording}
 	tb.note("restarting the scheduler")
-	c.restarts, err = tb.restarts(ctx, p)
-	if err != nil {
-		return err
-	}
+	c.restarts = tb.restarts(ctx, p)
 	tb.note("giving it a backlog of sequences")
-	c.following, err = tb.follow(ctx, p)
-	return err
+	c.following = tb.follow(ctx, p)
 }

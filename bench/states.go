@@ -21,64 +21,50 @@ type scoring struct {
 }
 
 // An inference returns the states that a method finds in a server, by one of the commands that a user would run.
-type inference func(ctx context.Context, server *statesuite.Server, method string) (*statesuite.Outcome, error)
+type inference func(server *statesuite.Server, method string) (*statesuite.Outcome, error)
 
-func (s scoring) run(ctx context.Context, names []string) error {
+func (s scoring) run(ctx context.Context, names []string) {
 	if len(names) == 0 {
 		names = statesuite.Names()
 	}
 	if s.keep == "" {
-		return rig.InScratch(func(dir string) error { return s.runIn(ctx, dir, names) })
+		rig.InScratch(func(dir string) { s.runIn(ctx, dir, names) })
+		return
 	}
-	if err := os.MkdirAll(s.keep, 0o755); err != nil {
-		return err
-	}
-	return s.runIn(ctx, s.keep, names)
+	rig.Check(os.MkdirAll(s.keep, 0o755))
+	s.runIn(ctx, s.keep, names)
 }
 
 // runIn prints a Markdown table for `statewalk run`, and one for `statewalk fuzz`.
-func (s scoring) runIn(ctx context.Context, dir string, names []string) error {
+func (s scoring) runIn(ctx context.Context, dir string, names []string) {
 	var servers []*statesuite.Server
 	for _, name := range names {
-		server, err := statesuite.Build(ctx, name, dir)
-		if err != nil {
-			return err
-		}
-		servers = append(servers, server)
+		servers = append(servers, rig.Must(statesuite.Build(ctx, name, dir)))
 	}
-	table := func(title string, infer inference) error {
+	table := func(title string, infer inference) {
 		fmt.Printf("%s: precision / recall (states).\n", title)
 		rig.MarkdownHeader(os.Stdout, "Server", "True states", "`learned`", "`paper`", "Reply codes")
 		for _, server := range servers {
-			if err := s.printRow(ctx, server, infer); err != nil {
-				return fmt.Errorf("%s: %w", server.Name, err)
-			}
+			s.printRow(server, infer)
 		}
 		fmt.Println()
-		return nil
 	}
-	run := func(ctx context.Context, server *statesuite.Server, method string) (*statesuite.Outcome, error) {
+	table("`run`, on the seeds and mutations of them", func(server *statesuite.Server, method string) (*statesuite.Outcome, error) {
 		return server.Run(ctx, method)
+	})
+	if s.duration > 0 {
+		table(fmt.Sprintf("`fuzz --time %v`, from the seeds alone", s.duration), func(server *statesuite.Server, method string) (*statesuite.Outcome, error) {
+			return server.Fuzz(ctx, method, s.duration)
+		})
 	}
-	if err := table("`run`, on the seeds and mutations of them", run); err != nil || s.duration == 0 {
-		return err
-	}
-	fuzz := func(ctx context.Context, server *statesuite.Server, method string) (*statesuite.Outcome, error) {
-		return server.Fuzz(ctx, method, s.duration)
-	}
-	return table(fmt.Sprintf("`fuzz --time %v`, from the seeds alone", s.duration), fuzz)
 }
 
 // printRow scores the reply codes on the inputs of the learned method.
-func (s scoring) printRow(ctx context.Context, server *statesuite.Server, infer inference) error {
-	learned, err := infer(ctx, server, schemas.MethodLearned)
-	if err != nil {
-		return err
-	}
-	paper, err := infer(ctx, server, schemas.MethodPaper)
-	if err != nil {
-		return err
-	}
+func (s scoring) printRow(server *statesuite.Server, infer inference) {
+	learned, err := infer(server, schemas.MethodLearned)
+	rig.Checkf(err, "%s", server.Name)
+	paper, err := infer(server, schemas.MethodPaper)
+	rig.Checkf(err, "%s", server.Name)
 	cell := func(name string, confusion *statesuite.Confusion) string {
 		if s.verbose {
 			fmt.Fprintf(os.Stderr, "%s, %s: %v", server.Name, name, confusion)
@@ -92,5 +78,4 @@ func (s scoring) printRow(ctx context.Context, server *statesuite.Server, infer 
 	}
 	rig.MarkdownRow(os.Stdout, server.Name, fmt.Sprint(len(server.States)),
 		cell(schemas.MethodLearned, &learned.States), cell(schemas.MethodPaper, &paper.States), cell("reply codes", &learned.Codes))
-	return nil
 }

@@ -1,14 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"time"
 
 	"statewalk/bench/internal/rig"
 	"statewalk/internal/log/bus"
+	"statewalk/schemas"
 	"statewalk/test/natstest"
 )
 
@@ -23,35 +27,24 @@ type testbed struct {
 	cluster  *bus.Cluster
 	// log is nil until the campaign is there.
 	log *bus.Log
+	// archived is how far the archive has the log.
+	archived schemas.Position
 }
 
-// newTestbed's result must be closed.
-func (b bench) newTestbed(ctx context.Context, t rig.Target, servers int) (tb *testbed, err error) {
-	tb = &testbed{bench: b, target: t, campaign: fmt.Sprint("bench-", time.Now().UnixMilli())}
-	tb.dir, err = os.MkdirTemp(b.scratch, "testbed")
-	if err != nil {
-		return nil, err
-	}
-	tb.servers, err = natstest.Start(ctx, tb.dir, servers, "")
-	if err != nil {
-		return nil, err
-	}
-	tb.cluster, err = tb.connect(bus.Client{Name: "bench", Notify: tb.note})
-	if err != nil {
-		tb.servers.Kill()
-		return nil, err
-	}
-	return tb, nil
+// onTestbed gives work a new one, and removes that afterwards.
+func (b bench) onTestbed(ctx context.Context, t rig.Target, servers int, work func(*testbed)) {
+	rig.InScratch(func(dir string) {
+		tb := &testbed{bench: b, target: t, dir: dir, campaign: fmt.Sprint("bench-", time.Now().UnixMilli())}
+		tb.servers = rig.Must(natstest.Start(ctx, dir, servers, ""))
+		defer tb.servers.Kill()
+		tb.cluster = tb.connect(bus.Client{Name: "bench", Notify: tb.note})
+		defer tb.cluster.Close()
+		work(tb)
+	})
 }
 
-func (tb *testbed) connect(client bus.Client) (*bus.Cluster, error) {
-	return bus.Connect(bus.Address{URLs: tb.servers.URL()}, client)
-}
-
-func (tb *testbed) close() {
-	tb.cluster.Close()
-	tb.servers.Kill()
-	_ = os.RemoveAll(tb.dir) // It goes with the scratch folder otherwise.
+func (tb *testbed) connect(client bus.Client) *bus.Cluster {
+	return rig.Must(bus.Connect(bus.Address{URLs: tb.servers.URL()}, client))
 }
 
 func (tb *testbed) note(message string) { rig.Note("%s: %s", tb.target.Name, message) }
@@ -93,4 +86,61 @@ func (tb *testbed) meter(stage, clickhouse rig.PID) func() usage {
 type throughput struct {
 	events float64
 	usage
+}
+
+const (
+	// pollInterval is long enough that answering costs a service little.
+	pollInterval = 50 * time.Millisecond
+	// patience ends the wait for a service that has stalled.
+	patience = 5 * time.Minute
+)
+
+// A service is watched as an operator would: by its log and its metrics.
+type service struct {
+	rig.Service
+	rig.Waiter
+}
+
+// A logLine has the fields of a service's log that are used here.
+type logLine struct {
+	Msg, Address string
+	Seconds      float64
+}
+
+// serve returns once the service has its metrics up. The caller must stop or kill it.
+func (tb *testbed) serve(ctx context.Context, role bus.Role, args ...string) *service {
+	p := rig.Start("the "+string(role), filepath.Join(tb.dir, string(role)+".log"), tb.client(ctx, string(role), args...))
+	s := &service{rig.Service{Process: p}, rig.Waiter{Patience: patience, Interval: pollInterval, Processes: []*rig.Process{p}}}
+	line, err := s.awaitLine(ctx, "listening")
+	if err != nil {
+		s.Kill()
+		rig.Check(err)
+	}
+	s.Address = line.Address
+	return s
+}
+
+// awaitLine returns the first line of the log that has the message.
+func (s *service) awaitLine(ctx context.Context, message string) (line logLine, err error) {
+	err = s.Await(ctx, fmt.Sprintf("%s to log %q", s.Name, message), func(context.Context) error {
+		log := s.Log()
+		for text := range bytes.Lines(log) {
+			line = logLine{}
+			if json.Unmarshal(text, &line) == nil && line.Msg == message {
+				return nil
+			}
+		}
+		return fmt.Errorf("its log ends with:\n%s", rig.LastLines(log))
+	})
+	return line, err
+}
+
+func (s *service) awaitMetric(ctx context.Context, name string, goal float64) {
+	rig.Check(s.Await(ctx, fmt.Sprintf("%s to reach %s %.0f", s.Name, name, goal), func(ctx context.Context) error {
+		value, err := s.Metric(ctx, name)
+		if err == nil && value < goal {
+			return fmt.Errorf("it has %.0f", value)
+		}
+		return err
+	}))
 }

@@ -23,43 +23,30 @@ const coldTime = 10 * time.Second
 
 // throughput fuzzes each target with the default settings and a private archive. It then fuzzes with cold starts,
 // to show what the reset is worth, and runs the corpus 8 times, to show how repeatable its coverage is.
-func (b bench) throughput(ctx context.Context) error {
-	return rig.PrintTable(func(w io.Writer) error {
-		fmt.Fprintln(w, "server\treset\texecs/s\tmessages/s\tedges\tstates\tstability\tpeak memory\tgrowth\tClickHouse\tcold execs/s\ttimes cold\tstable in 8 reruns\tdisk: events + executions + archive")
-		return b.eachTarget(func(t rig.Target) error { return b.throughputRow(ctx, w, t) })
-	})
+func (b bench) throughput(ctx context.Context) {
+	table := rig.NewTable()
+	defer table.Flush()
+	fmt.Fprintln(table, "server\treset\texecs/s\tmessages/s\tedges\tstates\tstability\tpeak memory\tgrowth\tClickHouse\tcold execs/s\ttimes cold\tstable in 8 reruns\tdisk: events + executions + archive")
+	b.eachTarget(func(t rig.Target) { b.throughputRow(ctx, table, t) })
 }
 
-func (b bench) throughputRow(ctx context.Context, w io.Writer, t rig.Target) error {
+func (b bench) throughputRow(ctx context.Context, w io.Writer, t rig.Target) {
 	campaign, coldCampaign := b.path("campaign"), b.path("cold")
 	rig.Note("%s: fuzzing for %v", t.Name, b.duration)
 	var memory memoryUse
-	if err := b.fuzz(ctx, t, campaign, rig.Watch{Interval: time.Second, Look: memory.sample}); err != nil {
-		return err
-	}
-	s, err := b.Status(ctx, campaign)
-	if err != nil {
-		return err
-	}
+	b.fuzz(ctx, t, campaign, rig.Watch{Interval: time.Second, Look: memory.sample})
+	s := b.Status(ctx, campaign)
 
 	rig.Note("%s: fuzzing with cold starts", t.Name)
-	if err := b.fuzz(ctx, t, coldCampaign, rig.Watch{}, "--time", min(coldTime, b.duration).String(), "--reset", "cold"); err != nil {
-		return err
-	}
-	cold, err := b.Status(ctx, coldCampaign)
-	if err != nil {
-		return err
-	}
+	b.fuzz(ctx, t, coldCampaign, rig.Watch{}, "--time", min(coldTime, b.duration).String(), "--reset", "cold")
+	cold := b.Status(ctx, coldCampaign)
 	speedUp := "-"
 	if s.Reset != "cold" && cold.ExecutionsPerSecond > 0 {
 		speedUp = fmt.Sprintf("%.1f", s.ExecutionsPerSecond/cold.ExecutionsPerSecond)
 	}
 
 	rig.Note("%s: running the %d inputs of the corpus 8 times", t.Name, s.Corpus)
-	stable, err := b.stableShare(ctx, t, campaign, s)
-	if err != nil {
-		return err
-	}
+	stable := b.stableShare(ctx, t, campaign, s)
 	growth := "-"
 	if len(memory.own) > 1 {
 		growth = fmt.Sprintf("%+.1f%%", 100*memory.own.Growth())
@@ -67,11 +54,11 @@ func (b bench) throughputRow(ctx context.Context, w io.Writer, t rig.Target) err
 	fmt.Fprintf(w, "%s\t%s\t%.0f\t%.0f\t%d → %d\t%d\t%.1f%%\t%s\t%s\t%s\t%.0f\t%s\t%s\t%s\n",
 		t.Name, s.Reset, s.ExecutionsPerSecond, s.MessagesPerSecond, s.SeedEdges, s.Edges, s.States, 100*s.Stability,
 		peak(memory.own), growth, peak(memory.archive), cold.ExecutionsPerSecond, speedUp, stable, diskUse(campaign))
-	return errors.Join(os.RemoveAll(campaign), os.RemoveAll(coldCampaign))
+	rig.Check(errors.Join(os.RemoveAll(campaign), os.RemoveAll(coldCampaign)))
 }
 
 // stableShare is the percentage of edges that reruns of the corpus agree on, as `statewalk run` prints it.
-func (b bench) stableShare(ctx context.Context, t rig.Target, campaign string, s status.Status) (string, error) {
+func (b bench) stableShare(ctx context.Context, t rig.Target, campaign string, s status.Status) string {
 	args := []string{"run", "--json", "--reset", s.Reset, "--runs", "8", "-N", s.Address, filepath.Join(campaign, "replayable-queue"), "--"}
 	cmd := b.Command(ctx, t.Dir, append(args, t.Command...)...)
 	var stderr strings.Builder
@@ -79,9 +66,9 @@ func (b bench) stableShare(ctx context.Context, t rig.Target, campaign string, s
 	err := cmd.Run()
 	match := regexp.MustCompile(`stable edges: ([0-9.]+%)`).FindStringSubmatch(stderr.String())
 	if match == nil || err != nil && !rig.IsFinding(err) {
-		return "", errors.Join(err, fmt.Errorf("statewalk run gave no share of stable edges:\n%s", &stderr))
+		rig.Check(errors.Join(err, fmt.Errorf("statewalk run gave no share of stable edges:\n%s", &stderr)))
 	}
-	return match[1], nil
+	return match[1]
 }
 
 // memoryUse is the resident bytes of a statewalk process with its agent, and apart from those of its ClickHouse server.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"statewalk/bench/internal/rig"
 	"statewalk/examples/demo"
 	"statewalk/internal/log/bus"
+	"statewalk/test/clickhousetest"
 	"statewalk/test/natstest"
 )
 
@@ -36,55 +38,39 @@ type cluster struct {
 	services   []*service
 	// log is read from the router, which no partition affects.
 	log *bus.Log
+
+	// episodes are the partitions that have healed, and exports the folders with an export from before each.
+	episodes []*episode
+	exports  []string
 }
 
 // startCluster returns once the campaign is submitted. Its processes end with this one.
-func startCluster(ctx context.Context, seed uint64) (c *cluster, err error) {
-	c = &cluster{Waiter: rig.Waiter{Patience: patience, Interval: 250 * time.Millisecond}}
-	c.network, err = newNetwork()
-	if err != nil {
-		return nil, err
-	}
+func startCluster(ctx context.Context, seed uint64) *cluster {
+	c := &cluster{network: newNetwork(), Waiter: rig.Waiter{Patience: patience, Interval: 250 * time.Millisecond}}
 	for h := range hostCount {
-		if err := c.startNATS(ctx, h); err != nil {
-			return nil, err
-		}
+		c.startNATS(ctx, h)
 	}
-	if err := c.startClickHouse(ctx); err != nil {
-		return nil, err
-	}
+	c.startClickHouse(ctx)
 	var connection *bus.Cluster
-	err = c.Await(ctx, "NATS to start", func(context.Context) (err error) {
+	rig.Check(c.Await(ctx, "NATS to start", func(context.Context) (err error) {
 		connection, err = bus.Connect(bus.Address{URLs: c.nats.URL()}, bus.Client{Name: "partition", Notify: func(string) {}})
 		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if _, err := c.statewalk(ctx, hostA, "submit", "--seed", fmt.Sprint(seed), "--replicas", "3", "--disk-budget", diskBudget, "-i", demo.Seeds, "--", demo.Server); err != nil {
-		return nil, err
-	}
-	c.log, err = connection.Open(ctx, campaign)
-	if err != nil {
-		return nil, err
-	}
-	return c, c.startServices(ctx)
+	}))
+	c.statewalk(ctx, hostA, "submit", "--seed", fmt.Sprint(seed), "--replicas", "3", "--disk-budget", diskBudget, "-i", demo.Seeds, "--", demo.Server)
+	c.log = rig.Must(connection.Open(ctx, campaign))
+	c.startServices(ctx)
+	return c
 }
 
 // run starts a process that is to last for the whole run.
-func (c *cluster) run(h host, program string, cmd *exec.Cmd) (p *rig.Process, err error) {
+func (c *cluster) run(h host, program string, cmd *exec.Cmd) (p *rig.Process) {
 	name := fmt.Sprint(program, "-", h)
-	err = c.on(h, func() (err error) {
-		p, err = rig.Start(name, name+".log", cmd)
-		return err
-	})
-	if err == nil {
-		c.Processes = append(c.Processes, p)
-	}
-	return p, err
+	c.on(h, func() { p = rig.Start(name, name+".log", cmd) })
+	c.Processes = append(c.Processes, p)
+	return p
 }
 
-func (c *cluster) startNATS(ctx context.Context, h host) error {
+func (c *cluster) startNATS(ctx context.Context, h host) {
 	server, file := &natstest.Server{Name: h.String(), Address: h.address() + ":4222"}, fmt.Sprintf("nats-%v.conf", h)
 	c.nats = append(c.nats, server)
 	var routes []string
@@ -93,22 +79,17 @@ func (c *cluster) startNATS(ctx context.Context, h host) error {
 	}
 	config := fmt.Sprintf("server_name: %s\nlisten: %q\njetstream { store_dir: nats-%v }\ncluster { name: partition, listen: \"%s:6222\", routes: [%s] }\n",
 		server.Name, server.Address, h, h.address(), strings.Join(routes, ", "))
-	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
-		return err
-	}
-	_, err := c.run(h, "nats", exec.CommandContext(ctx, "./"+natsProgram, "--config", file))
-	return err
+	rig.Check(os.WriteFile(file, []byte(config), 0o600))
+	c.run(h, "nats", exec.CommandContext(ctx, "./"+natsProgram, "--config", file))
 }
 
-func (c *cluster) startClickHouse(ctx context.Context) error {
-	if _, err := c.run(archiverHost, "clickhouse", again(ctx, clickHouseName)); err != nil {
-		return err
-	}
-	return c.Await(ctx, "ClickHouse to start", func(context.Context) error {
+func (c *cluster) startClickHouse(ctx context.Context) {
+	c.run(archiverHost, "clickhouse", again(ctx, clickHouseName))
+	rig.Check(c.Await(ctx, "ClickHouse to start", func(context.Context) error {
 		url, err := os.ReadFile(clickHouseURLFile)
 		c.clickHouse = string(url)
 		return err
-	})
+	}))
 }
 
 // command prepares a subcommand that works on the campaign.
@@ -122,16 +103,33 @@ func (c *cluster) client(ctx context.Context, name string, args ...string) *exec
 }
 
 // statewalk runs a client on a host, and returns its output.
-func (c *cluster) statewalk(ctx context.Context, h host, name string, args ...string) ([]byte, error) {
+func (c *cluster) statewalk(ctx context.Context, h host, name string, args ...string) []byte {
 	return c.output(h, c.client(ctx, name, args...))
 }
 
 // leader is the host that leads the log's stream.
-func (c *cluster) leader(ctx context.Context) (h host, err error) {
-	err = c.Await(ctx, "the log to have a leader, and replicas that are up to date", func(ctx context.Context) error {
+func (c *cluster) leader(ctx context.Context) (h host) {
+	rig.Check(c.Await(ctx, "the log to have a leader, and replicas that are up to date", func(ctx context.Context) error {
 		server, err := c.nats.Leader(ctx, logStream)
 		h = host(slices.Index(c.nats, server))
 		return err
-	})
-	return h, err
+	}))
+	return h
+}
+
+const (
+	// clickHouseName is the name under which this program runs ClickHouse. That listens
+	// on loopback, so only a process on the archiver's host can see it start.
+	clickHouseName = "statewalk-partition-clickhouse"
+	// clickHouseURLFile appears once the server answers.
+	clickHouseURLFile = "clickhouse.url"
+)
+
+func serveClickHouse(ctx context.Context) {
+	server := rig.Must(clickhousetest.Start(ctx, rig.Must(filepath.Abs("clickhouse"))))
+	defer server.Kill()
+	const draft = clickHouseURLFile + ".new"
+	rig.Check(os.WriteFile(draft, []byte(server.URL), 0o600))
+	rig.Check(os.Rename(draft, clickHouseURLFile))
+	<-ctx.Done()
 }

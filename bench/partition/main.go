@@ -17,8 +17,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
 	"time"
 
+	"statewalk/archiver"
 	"statewalk/bench/internal/rig"
 	"statewalk/test/clickhousetest"
 	"statewalk/test/natstest"
@@ -48,52 +52,69 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	rig.Main(func(ctx context.Context) error {
+	rig.Main(func(ctx context.Context) {
 		switch os.Args[0] {
 		case isolatedName:
-			return runIsolated(ctx, o)
+			runIsolated(ctx, o)
 		case clickHouseName:
-			return serveClickHouse(ctx)
+			serveClickHouse(ctx)
+		default:
+			launch(ctx, o)
 		}
-		return launch(ctx, o)
 	})
 }
 
 // launch builds the programs, for which Go may need the network, and leaves the rest to a process that has none.
-func launch(ctx context.Context, o options) error {
-	if _, err := exec.LookPath("ip"); err != nil {
-		return fmt.Errorf("%w; install iproute2", err)
-	}
-	if err := clickhousetest.Find(); err != nil {
-		return err
-	}
-	scratch, err := os.MkdirTemp("", "statewalk-partition")
-	if err != nil {
-		return err
-	}
-	if err := build(ctx, scratch); err != nil {
-		return errors.Join(err, os.RemoveAll(scratch))
+func launch(ctx context.Context, o options) {
+	_, err := exec.LookPath("ip")
+	rig.Checkf(err, "install iproute2")
+	rig.Check(clickhousetest.Find())
+	scratch := rig.Must(os.MkdirTemp("", "statewalk-partition"))
+	if err := rig.Try(func() { build(ctx, scratch) }); err != nil {
+		rig.Check(errors.Join(err, os.RemoveAll(scratch)))
 	}
 	if err := isolate(ctx, scratch); err != nil {
-		return fmt.Errorf("%w; the logs are in %s", err, scratch)
+		rig.Failf("%w; the logs are in %s", err, scratch)
 	}
 	if o.keep {
 		fmt.Fprintln(os.Stderr, "the logs are in", scratch)
-		return nil
+	} else {
+		rig.Check(os.RemoveAll(scratch))
 	}
-	return os.RemoveAll(scratch)
 }
 
-func build(ctx context.Context, scratch string) error {
-	if _, err := rig.Build(ctx, scratch); err != nil {
-		return err
+func build(ctx context.Context, scratch string) {
+	rig.Build(ctx, scratch)
+	rig.BuildDemo(ctx, scratch)
+	rig.Check(os.Symlink(rig.Must(natstest.Program()), filepath.Join(scratch, natsProgram)))
+}
+
+// isolatedName is this program's name within its namespaces.
+const isolatedName = "statewalk-partition"
+
+// again prepares this program to run under another name.
+func again(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "/proc/self/exe", args...)
+	cmd.Args[0] = name
+	return cmd
+}
+
+// isolate runs this program in dir, as the first process of new namespaces.
+func isolate(ctx context.Context, dir string) error {
+	cmd := again(ctx, isolatedName, os.Args[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, os.Stdout, os.Stderr
+	// Every flag of a service has a variable, and the user's are meant for another cluster.
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "STATEWALK_") && !strings.HasPrefix(variable, archiver.ServerVariable+"=")
+	})
+	rig.Isolate(cmd)
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("make a user namespace: %w", err)
 	}
-	if _, err := rig.BuildDemo(ctx, scratch); err != nil {
-		return err
+	if err := cmd.Wait(); err != nil {
+		return fmt.Errorf("the run has failed (%w)", err)
 	}
-	nats, err := natstest.Program()
-	if err != nil {
-		return err
-	}
-	return os.Symlink(nats, filepath.Join(scratch, natsProgram))
+	return nil
 }

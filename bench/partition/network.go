@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -41,82 +40,61 @@ type network [hostCount]*os.File
 
 const threadNamespace = "/proc/thread-self/ns/net"
 
-func newNetwork() (n network, err error) {
+func newNetwork() (n network) {
 	// Each network namespace has this setting for itself.
-	if err := os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0); err != nil {
-		return n, err
-	}
+	rig.Check(os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0))
 	for h := range hostCount {
-		n[h], err = newNamespace()
-		if err == nil {
-			err = n.wire(h)
-		}
-		if err != nil {
-			return n, fmt.Errorf("make host %v: %w", h, err)
-		}
+		n[h] = newNamespace()
+		n.wire(h)
 	}
-	return n, nil
+	return n
 }
 
-func newNamespace() (namespace *os.File, err error) {
-	err = andBack(func() (err error) {
-		err = unix.Unshare(unix.CLONE_NEWNET)
-		if err == nil {
-			namespace, err = os.Open(threadNamespace)
-		}
-		return err
-	})
-	return namespace, err
+func newNamespace() *os.File {
+	back := borrowThread()
+	defer back()
+	rig.Checkf(unix.Unshare(unix.CLONE_NEWNET), "making a host")
+	return rig.Must(os.Open(threadNamespace))
 }
 
-func (n network) wire(h host) error {
-	err := ip(
-		fmt.Sprintf("link add name to-%v type veth peer name eth0 netns /proc/%d/fd/%d", h, os.Getpid(), n[h].Fd()),
+func (n network) wire(h host) {
+	ip(fmt.Sprintf("link add name to-%v type veth peer name eth0 netns /proc/%d/fd/%d", h, os.Getpid(), n[h].Fd()),
 		fmt.Sprintf("address add %s/24 dev to-%v", h.router(), h),
 		fmt.Sprintf("link set dev to-%v up", h))
-	if err != nil {
-		return err
-	}
-	return n.on(h, func() error {
-		return ip("link set dev lo up", "address add "+h.address()+"/24 dev eth0", "link set dev eth0 up", "route add 10.77.0.0/16 via "+h.router())
+	n.on(h, func() {
+		ip("link set dev lo up", "address add "+h.address()+"/24 dev eth0", "link set dev eth0 up", "route add 10.77.0.0/16 via "+h.router())
 	})
 }
 
 // on calls do in a host's namespace, so the processes that it starts run on that host.
-func (n network) on(h host, do func() error) error {
-	return andBack(func() error {
-		if err := unix.Setns(int(n[h].Fd()), unix.CLONE_NEWNET); err != nil {
-			return fmt.Errorf("enter host %v: %w", h, err)
-		}
-		return do()
-	})
+func (n network) on(h host, do func()) {
+	back := borrowThread()
+	defer back()
+	rig.Checkf(unix.Setns(int(n[h].Fd()), unix.CLONE_NEWNET), "entering host %v", h)
+	do()
 }
 
 // output runs a command on a host, to its end.
-func (n network) output(h host, cmd *exec.Cmd) (out []byte, err error) {
-	err = n.on(h, func() (err error) {
-		out, err = rig.Output(cmd)
-		return err
-	})
-	return out, err
+func (n network) output(h host, cmd *exec.Cmd) (out []byte) {
+	n.on(h, func() { out = rig.Must(rig.Output(cmd)) })
+	return out
 }
 
-// andBack lets do move its thread to another network namespace, and moves the thread back afterwards.
-func andBack(do func() error) error {
+// borrowThread lets the caller move its thread to another network namespace, until it calls back.
+func borrowThread() (back func()) {
 	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	home, err := os.Open(threadNamespace)
-	if err != nil {
-		return err
+	home := rig.Must(os.Open(threadNamespace))
+	return func() {
+		defer home.Close()
+		rig.Check(unix.Setns(int(home.Fd()), unix.CLONE_NEWNET))
+		runtime.UnlockOSThread()
 	}
-	defer home.Close()
-	return errors.Join(do(), unix.Setns(int(home.Fd()), unix.CLONE_NEWNET))
 }
 
 // cut has the router drop packets. Unlike a link that is down or a missing route, a black hole tells the sender nothing.
-func cut(links []link) error { return ip(blackHoles("add", links)...) }
+func cut(links []link) { ip(blackHoles("add", links)...) }
 
-func heal(links []link) error { return ip(blackHoles("delete", links)...) }
+func heal(links []link) { ip(blackHoles("delete", links)...) }
 
 func blackHoles(verb string, links []link) (commands []string) {
 	for _, l := range links {
@@ -127,11 +105,8 @@ func blackHoles(verb string, links []link) (commands []string) {
 	return commands
 }
 
-func ip(commands ...string) error {
+func ip(commands ...string) {
 	cmd := exec.Command("ip", "-batch", "-")
 	cmd.Stdin = strings.NewReader(strings.Join(commands, "\n") + "\n")
-	if err := rig.Run(cmd); err != nil {
-		return fmt.Errorf("%s: %w", strings.Join(commands, "; "), err)
-	}
-	return nil
+	rig.Checkf(rig.Run(cmd), "%s", strings.Join(commands, "; "))
 }

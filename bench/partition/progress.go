@@ -74,12 +74,12 @@ func (p progress) longestPause(from, to time.Time) time.Duration {
 
 // An outcome is what an episode did to progress.
 type outcome struct {
-	episode
+	*episode
 	// afterCut and afterHealing are the times until progress, and pause the longest without any while the links were cut.
 	afterCut, pause, afterHealing time.Duration
 }
 
-func (p progress) judge(episodes []episode, ended time.Time) (outcomes []outcome) {
+func (p progress) judge(episodes []*episode, ended time.Time) (outcomes []outcome) {
 	for i, e := range episodes {
 		next := ended
 		if i+1 < len(episodes) {

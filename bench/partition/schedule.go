@@ -74,22 +74,16 @@ func round(random *rand.Rand) []partition {
 }
 
 // linksToCut finds the links that the partition is to cut now, and describes it.
-func (c *cluster) linksToCut(ctx context.Context, p partition) (what string, links []link, err error) {
-	leader, err := c.leader(ctx)
-	if err != nil {
-		return "", nil, err
-	}
-	scheduler, err := c.activeScheduler(ctx)
-	if err != nil {
-		return "", nil, err
-	}
+func (c *cluster) linksToCut(ctx context.Context, p partition) (what string, links []link) {
+	leader := c.leader(ctx)
+	scheduler := c.activeScheduler(ctx)
 	alone := p.host
 	switch p.shape {
 	case allApart:
-		return "all three apart", append(hostA.links(), link{hostB, hostC}), nil
+		return "all three apart", append(hostA.links(), link{hostB, hostC})
 	case oneLink:
 		l := leader.links()[0]
-		return fmt.Sprintf("link from %v (leader) to %v", l[0], l[1]), []link{l}, nil
+		return fmt.Sprintf("link from %v (leader) to %v", l[0], l[1]), []link{l}
 	case leaderAlone:
 		alone = leader
 	case schedulerAlone:
@@ -106,5 +100,5 @@ func (c *cluster) linksToCut(ctx context.Context, p partition) (what string, lin
 	if roles != nil {
 		what += " (" + strings.Join(roles, ", ") + ")"
 	}
-	return what, alone.links(), nil
+	return what, alone.links()
 }

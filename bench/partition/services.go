@@ -15,7 +15,7 @@ type service struct {
 	host host
 }
 
-func (c *cluster) startServices(ctx context.Context) error {
+func (c *cluster) startServices(ctx context.Context) {
 	everywhere := []host{hostA, hostB, hostC}
 	for i, each := range []struct {
 		role  bus.Role
@@ -29,14 +29,10 @@ func (c *cluster) startServices(ctx context.Context) error {
 	} {
 		for _, h := range each.hosts {
 			listen := fmt.Sprint(h.address(), ":", 9000+i)
-			p, err := c.run(h, string(each.role), c.client(ctx, string(each.role), append([]string{"--log-level", "debug", "--listen", listen}, each.args...)...))
-			if err != nil {
-				return err
-			}
+			p := c.run(h, string(each.role), c.client(ctx, string(each.role), append([]string{"--log-level", "debug", "--listen", listen}, each.args...)...))
 			c.services = append(c.services, &service{rig.Service{Process: p, Address: listen}, each.role, h})
 		}
 	}
-	return nil
 }
 
 func (c *cluster) inRole(role bus.Role) (services []*service) {
@@ -87,8 +83,8 @@ func (c *cluster) awaitWork(ctx context.Context) error {
 }
 
 // activeScheduler is the host of the one that has the lease.
-func (c *cluster) activeScheduler(ctx context.Context) (h host, err error) {
-	err = c.Await(ctx, "one scheduler to be active", func(ctx context.Context) error {
+func (c *cluster) activeScheduler(ctx context.Context) (h host) {
+	rig.Check(c.Await(ctx, "one scheduler to be active", func(ctx context.Context) error {
 		count := 0
 		for _, s := range c.inRole(bus.RoleScheduler) {
 			if active, err := s.Metric(ctx, "scheduler_active"); err != nil {
@@ -102,6 +98,6 @@ func (c *cluster) activeScheduler(ctx context.Context) (h host, err error) {
 			return fmt.Errorf("%d are", count)
 		}
 		return nil
-	})
-	return h, err
+	}))
+	return h
 }

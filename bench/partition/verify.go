@@ -1,12 +1,17 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/internal/log/bus"
 	"statewalk/internal/tool/replay"
 	"statewalk/test/logcheck"
@@ -19,7 +24,7 @@ type totals struct {
 }
 
 // verify makes every check of a drained campaign, whichever fail.
-func (c *cluster) verify(ctx context.Context, exports []string) (t totals, err error) {
+func (c *cluster) verify(ctx context.Context) (t totals, err error) {
 	claims := logcheck.Claims{}
 	for _, executor := range c.inRole(bus.RoleExecutor) {
 		before := len(claims)
@@ -33,36 +38,50 @@ func (c *cluster) verify(ctx context.Context, exports []string) (t totals, err e
 		c.Await(ctx, "the analyzers to agree with the log", func(ctx context.Context) error {
 			return c.expect(ctx, bus.RoleAnalyzer, "replica_checksum", float64(report.Replica.Checksum()))
 		}),
-		c.checkExports(ctx, exports), c.checkReplay(ctx, report), c.checkArchive(ctx, report))
+		rig.Try(func() { c.checkExports(ctx) }),
+		rig.Try(func() { c.checkReplay(ctx, report) }),
+		rig.Try(func() { c.checkArchive(ctx, report) }))
 }
 
-func (c *cluster) checkReplay(ctx context.Context, report logcheck.Report) error {
-	out, err := c.statewalk(ctx, hostB, "replay", "--json")
-	if err != nil {
-		return err
-	}
+func (c *cluster) checkReplay(ctx context.Context, report logcheck.Report) {
 	var summary replay.Summary
-	if err := json.Unmarshal(out, &summary); err != nil {
-		return fmt.Errorf("read the result of the replay: %w", err)
-	}
+	rig.Checkf(json.Unmarshal(c.statewalk(ctx, hostB, "replay", "--json"), &summary), "reading the result of the replay")
 	if summary.Executions != report.Executions || summary.SequencesChanged+summary.DamagedEvents > 0 {
-		return fmt.Errorf("the replay covers %d of %d executions, changes %d sequences, and finds %d damaged events",
+		rig.Failf("the replay covers %d of %d executions, changes %d sequences, and finds %d damaged events",
 			summary.Executions, report.Executions, summary.SequencesChanged, summary.DamagedEvents)
 	}
-	return nil
 }
 
 // checkArchive leaves out --nats, with which `sql` would itself add what the archiver has missed.
-func (c *cluster) checkArchive(ctx context.Context, report logcheck.Report) error {
+func (c *cluster) checkArchive(ctx context.Context, report logcheck.Report) {
 	const query = `SELECT count(), uniqExact(execution),
 		(SELECT count() FROM paths WHERE campaign = {campaign:String} AND (inference = 'live' OR inference LIKE 'earlier-%'))
 		FROM executions WHERE campaign = {campaign:String}`
-	out, err := c.output(archiverHost, command(ctx, "sql", "--clickhouse", c.clickHouse, "--format", "tsv", "--no-header", query))
-	if err != nil {
-		return err
-	}
+	out := c.output(archiverHost, command(ctx, "sql", "--clickhouse", c.clickHouse, "--format", "tsv", "--no-header", query))
 	if got, n := strings.Join(strings.Fields(string(out)), ", "), report.Executions; got != fmt.Sprintf("%d, %d, %d", n, n, n) {
-		return fmt.Errorf("the archive's counts of executions, distinct ones and paths are %s, and the log has %d", got, n)
+		rig.Failf("the archive's counts of executions, distinct ones and paths are %s, and the log has %d", got, n)
 	}
-	return nil
+}
+
+// export writes the corpus and the findings to dir, which it returns.
+func (c *cluster) export(ctx context.Context, dir string) string {
+	c.statewalk(ctx, hostA, "export", "-o", filepath.Join("..", dir))
+	return dir
+}
+
+// checkExports fails unless a new export has each corpus entry and finding of the earlier ones, under the same name.
+func (c *cluster) checkExports(ctx context.Context) {
+	final := c.export(ctx, "export-final")
+	for _, dir := range c.exports {
+		inputs := rig.Must(fs.Glob(os.DirFS(dir), "replayable-*/*"))
+		if len(inputs) == 0 {
+			rig.Failf("%s has no inputs", dir)
+		}
+		for _, name := range inputs {
+			was := rig.Must(os.ReadFile(filepath.Join(dir, name)))
+			if is, err := os.ReadFile(filepath.Join(final, name)); err != nil || !bytes.Equal(is, was) {
+				rig.Failf("%s of %s is missing from %s, or differs", name, dir, final)
+			}
+		}
+	}
 }

@@ -46,46 +46,32 @@ type result struct {
 }
 
 // compare reports on the runs that succeed even if others fail.
-func (b *bench) compare(ctx context.Context) error {
-	if err := os.MkdirAll(b.work, 0o755); err != nil {
-		return err
-	}
-	lock, err := os.Open(b.work)
-	if err != nil {
-		return err
-	}
+func (b *bench) compare(ctx context.Context) {
+	rig.Check(os.MkdirAll(b.work, 0o755))
+	lock := rig.Must(os.Open(b.work))
 	defer lock.Close()
-	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return fmt.Errorf("another benchmark is using %s: %w", b.work, err)
-	}
-	if err := b.buildAll(ctx); err != nil {
-		return err
-	}
+	rig.Checkf(unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB), "another benchmark is using %s", b.work)
+	b.buildAll(ctx)
 	results, failures := b.runRounds(ctx)
 	if ctx.Err() != nil {
-		return errors.New("interrupted; the same command goes on from here")
+		rig.Failf("interrupted; the same command goes on from here")
 	}
 	r := newReport(b.time.Seconds(), b.subjects, b.arms, results)
-	return errors.Join(r.save(filepath.Join(b.work, "report"), os.Stdout), failures)
+	rig.Check(errors.Join(r.save(filepath.Join(b.work, "report"), os.Stdout), failures))
 }
 
-func (b *bench) buildAll(ctx context.Context) error {
-	if err := b.buildTools(ctx); err != nil {
-		return err
-	}
+func (b *bench) buildAll(ctx context.Context) {
+	b.buildTools(ctx)
 	for _, s := range b.subjects {
 		for _, a := range b.arms {
 			if !a.suits(s) {
 				continue
 			}
 			for _, t := range append(a.builds(), gcov) {
-				if err := b.build(ctx, s, t); err != nil {
-					return err
-				}
+				b.build(ctx, s, t)
 			}
 		}
 	}
-	return nil
 }
 
 // runRounds gives each core one round after another. A round is one run of every arm on one
@@ -108,7 +94,8 @@ func (b *bench) runRounds(ctx context.Context) (results []result, failures error
 						continue
 					}
 					r.arm, r.core = a, core
-					measured, err := b.measure(ctx, r)
+					var measured result
+					err := rig.Try(func() { measured = b.measure(ctx, r) })
 					mu.Lock()
 					if err != nil {
 						rig.Note("%s failed", r)
@@ -131,33 +118,27 @@ func (r run) String() string {
 
 func (r run) path(name string) string { return filepath.Join(r.dir, name) }
 
-func (b *bench) measure(ctx context.Context, r run) (res result, err error) {
+func (b *bench) measure(ctx context.Context, r run) result {
 	r.dir = filepath.Join(b.work, "runs", b.time.String(), r.subject.name, r.arm.folder(), strconv.Itoa(r.number))
-	res = result{Subject: r.subject.name, Arm: r.arm.name, Run: r.number}
-	res.fuzzing, err = kept(r.path("fuzzing.json"), func() (fuzzing, error) {
+	fuzzed := kept(r.path("fuzzing.json"), func() fuzzing {
 		rig.Note("%s: fuzzing on core %s", r, r.core)
 		return b.fuzz(ctx, r)
 	})
-	if err != nil {
-		return res, err
-	}
-	res.coverage, err = kept(r.path("coverage.json"), func() (coverage, error) {
-		rig.Note("%s: %s executions/s; replaying", r, number(res.executionRate()))
-		return b.measureCoverage(ctx, r, res.Start)
+	covered := kept(r.path("coverage.json"), func() coverage {
+		rig.Note("%s: %s executions/s; replaying", r, number(fuzzed.executionRate()))
+		return b.measureCoverage(ctx, r, fuzzed.Start)
 	})
-	return res, err
+	return result{r.subject.name, r.arm.name, r.number, fuzzed, covered}
 }
 
 // kept returns the value in the file, or else computes it and puts it there.
-func kept[T any](path string, compute func() (T, error)) (value T, err error) {
+func kept[T any](path string, compute func() T) (value T) {
 	if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, &value) == nil {
-		return value, nil
+		return value
 	}
-	value, err = compute()
-	if err != nil {
-		return value, err
-	}
-	return value, writeJSON(path, value)
+	value = compute()
+	rig.Check(writeJSON(path, value))
+	return value
 }
 
 func writeJSON(path string, value any) error {

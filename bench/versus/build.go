@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"embed"
-	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,37 +22,31 @@ func (b *bench) buildFolder(s subject, t tool) string {
 	return filepath.Join(b.work, "builds", s.name, string(t))
 }
 
-func (b *bench) server(s subject, t tool) (server, error) {
-	srv, err := loadServer(filepath.Join(b.buildFolder(s, t), "run"))
+func (b *bench) server(s subject, t tool) server {
+	srv := loadServer(filepath.Join(b.buildFolder(s, t), "run"))
 	srv.OmitSeeds = s.OmitSeeds
-	return srv, err
+	return srv
 }
 
-func (b *bench) buildTools(ctx context.Context) error {
-	if err := os.MkdirAll(b.tools(""), 0o755); err != nil {
-		return err
+func (b *bench) buildTools(ctx context.Context) {
+	rig.Check(os.MkdirAll(b.tools(""), 0o755))
+	install := func(source, name string) {
+		rig.Check(os.WriteFile(b.tools(name), rig.Must(native.ReadFile("native/"+source)), 0o755))
 	}
-	for name, source := range map[string]string{
-		"counters.c": "counters.c", "counters.ld": "counters.ld", "sends.c": "sends.c", "messages.h": "messages.h",
-		"sleeps.c": "sleeps.c", "gcov-cc": "gcov-cc", "gcov-c++": "gcov-cc",
-	} {
-		data, err := native.ReadFile("native/" + source)
-		if err != nil {
-			return err
-		}
-		if err := os.WriteFile(b.tools(name), data, 0o755); err != nil {
-			return err
-		}
+	for _, file := range rig.Must(native.ReadDir("native")) {
+		install(file.Name(), file.Name())
 	}
-	gcc := func(kind, output, source string) error {
-		return rig.Run(exec.CommandContext(ctx, "gcc", "-O2", "-Wall", "-Wextra", "-fPIC", kind, "-o", b.tools(output), b.tools(source)))
+	install("gcov-cc", "gcov-c++")
+	gcc := func(kind, output, source string) {
+		rig.Check(rig.Run(exec.CommandContext(ctx, "gcc", "-O2", "-Wall", "-Wextra", "-fPIC", kind, "-o", b.tools(output), b.tools(source))))
 	}
-	err := errors.Join(gcc("-c", "counters.o", "counters.c"), gcc("-c", "sleeps.o", "sleeps.c"), gcc("-shared", "sends.so", "sends.c"))
-	if err == nil && b.statewalk == "" {
-		b.statewalk, err = rig.Build(ctx, b.tools(""))
+	gcc("-c", "counters.o", "counters.c")
+	gcc("-c", "sleeps.o", "sleeps.c")
+	gcc("-shared", "sends.so", "sends.c")
+	if b.statewalk == "" {
+		b.statewalk = rig.Build(ctx, b.tools(""))
 	}
 	b.compiler = cmp.Or(b.compiler, string(b.statewalk))
-	return err
 }
 
 func (b *bench) compilers(t tool) []string {
@@ -73,25 +65,20 @@ func (b *bench) compilers(t tool) []string {
 	return append(env, "AFL_PATH="+b.folder(t))
 }
 
-func (b *bench) build(ctx context.Context, s subject, t tool) error {
+func (b *bench) build(ctx context.Context, s subject, t tool) {
 	dir := b.buildFolder(s, t)
 	complete := filepath.Join(dir, "complete")
 	if _, err := os.Stat(complete); err == nil {
-		return nil
+		return
 	}
 	rig.Note("%s: building for %s", s.name, t)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
+	rig.Check(os.MkdirAll(dir, 0o755))
 	cmd := exec.CommandContext(ctx, "taskset", "-c", strings.Join(b.cores, ","), s.Build, dir)
 	cmd.Env = append(append(environment(t), b.compilers(t)...), "CFLAGS="+b.cflags, "VERSUS_BUILD="+string(t))
-	if err := rig.Run(cmd); err != nil {
-		return fmt.Errorf("building %s for %s: %w", s.name, t, err)
-	}
-	if _, err := b.server(s, t); err != nil {
-		return err
-	}
-	return os.WriteFile(complete, nil, 0o644)
+	rig.Checkf(rig.Run(cmd), "building %s for %s", s.name, t)
+	// A build is complete only if its statewalk.toml can be used.
+	b.server(s, t)
+	rig.Check(os.WriteFile(complete, nil, 0o644))
 }
 
 // environment keeps from AFL++ the old clang that the other peers need.

@@ -51,33 +51,28 @@ func connect(text string) (*client, error) {
 	return nil, fmt.Errorf("nothing waited for a client at %s within %s", text, startLimit)
 }
 
-func (c *client) converse(input schemas.Input) error {
+// converse fails with errStuck if the server does not get through a message.
+func (c *client) converse(input schemas.Input) {
 	if c.stream {
-		if err := unix.SetsockoptInt(c.socket, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1); err != nil {
-			return err
-		}
+		rig.Check(unix.SetsockoptInt(c.socket, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1))
 	}
-	if err := c.settle(); err != nil {
-		return err
-	}
+	c.settle()
 	for _, message := range input {
 		for len(message) > 0 {
 			sent, err := unix.SendmsgN(c.socket, message, nil, nil, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 			if errors.Is(err, unix.EMSGSIZE) {
 				break
 			}
+			c.settle()
 			if err != nil {
 				// The server has hung up, died or stopped reading.
-				return c.settle()
-			}
-			if err := c.settle(); err != nil {
-				return err
+				return
 			}
 			message = message[sent:]
 		}
 	}
 	_ = unix.Shutdown(c.socket, unix.SHUT_WR)
-	return c.settle()
+	c.settle()
 }
 
 // close resets the connection, which leaves the port free for the next server.
@@ -87,11 +82,11 @@ func (c *client) close() {
 }
 
 // settle wants two quiet looks in a row, since one thread can wake another during a look.
-func (c *client) settle() error {
+func (c *client) settle() {
 	deadline := time.Now().Add(busyLimit)
 	for quiet := 0; quiet < 2; {
 		if time.Now().After(deadline) {
-			return errStuck
+			rig.Check(errStuck)
 		}
 		if received, _, _ := unix.Recvfrom(c.socket, c.buffer, unix.MSG_DONTWAIT); received > 0 {
 			quiet = 0
@@ -102,7 +97,6 @@ func (c *client) settle() error {
 			yield()
 		}
 	}
-	return nil
 }
 
 // yield lets the server have the core. Go's own sleep would last a millisecond.

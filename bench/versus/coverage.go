@@ -48,15 +48,9 @@ func (c coverage) reaches(branches float64) moment {
 	return never
 }
 
-func (b *bench) measureCoverage(ctx context.Context, r run, start time.Time) (coverage, error) {
-	srv, err := b.server(r.subject, gcov)
-	if err != nil {
-		return coverage{}, err
-	}
-	queue, err := discoveries(r.output("queue"), start, b.time)
-	if err != nil {
-		return coverage{}, err
-	}
+func (b *bench) measureCoverage(ctx context.Context, r run, start time.Time) coverage {
+	srv := b.server(r.subject, gcov)
+	queue := discoveries(r.output("queue"), start, b.time)
 	if len(queue) == 0 {
 		rig.Note("%s: the fuzzer did not get through a seed in %s", r, b.time)
 	}
@@ -64,25 +58,19 @@ func (b *bench) measureCoverage(ctx context.Context, r run, start time.Time) (co
 		Server: srv, Queue: queue, Lines: r.arm.tool == aflplusplus, Checkpoints: checkpoints(b.time), Log: r.path("replay/log"),
 	}
 	if len(r.subject.Clean) > 0 {
-		replay.Clean, err = cleanFolders(srv, r.subject.Clean)
-		if err != nil {
-			return coverage{}, err
-		}
+		replay.Clean = cleanFolders(srv, r.subject.Clean)
 	}
-	if err := os.MkdirAll(r.path("replay"), 0o755); err != nil {
-		return coverage{}, err
-	}
+	rig.Check(os.MkdirAll(r.path("replay"), 0o755))
 	return sandboxed[coverage](ctx, r.core, job{Dir: srv.Dir, Files: &files{Output: r.path("replay")}, Replay: replay})
 }
 
 // cleanFolders restores every folder besides the names, or what a killed server left there would count as coverage.
-func cleanFolders(srv server, names []string) (string, error) {
-	entries, err := os.ReadDir(srv.Dir)
+func cleanFolders(srv server, names []string) string {
 	names = slices.Clone(names)
-	for _, entry := range entries {
+	for _, entry := range rig.Must(os.ReadDir(srv.Dir)) {
 		if entry.IsDir() && entry.Name() != srv.Input && !slices.Contains(names, entry.Name()) {
 			names = append(names, entry.Name())
 		}
 	}
-	return cleanCommand(srv, names), err
+	return cleanCommand(srv, names)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,41 +29,28 @@ type fuzzing struct {
 func (f fuzzing) executionRate() float64 { return float64(f.Executions) / f.Seconds }
 func (f fuzzing) messageRate() float64   { return float64(f.Messages) / f.Seconds }
 
-func (b *bench) fuzz(ctx context.Context, r run) (f fuzzing, err error) {
-	if err := errors.Join(os.RemoveAll(r.dir), os.MkdirAll(r.dir, 0o755)); err != nil {
-		return f, err
-	}
-	srv, err := b.server(r.subject, r.arm.tool)
-	if err != nil {
-		return f, err
-	}
-	if err := writeSeeds(srv, r.path("seeds"), r.arm.tool == statewalk || r.arm.tool == stateafl); err != nil {
-		return f, err
-	}
-	prepare, count := b.peerJob, countPeer
+func (b *bench) fuzz(ctx context.Context, r run) fuzzing {
+	rig.Check(os.RemoveAll(r.dir))
+	srv := b.server(r.subject, r.arm.tool)
+	writeSeeds(srv, r.path("seeds"), r.arm.tool == statewalk || r.arm.tool == stateafl)
+	f := fuzzing{FirstCrash: never}
 	if r.arm.tool == statewalk {
-		prepare, count = b.statewalkJob, b.countStatewalk
-	}
-	j, err := prepare(r, srv)
-	if err != nil {
-		return f, err
-	}
-	f.lifetime, err = sandboxed[lifetime](ctx, r.core, j)
-	if err != nil {
-		return f, err
-	}
-	if err := count(ctx, r, &f); err != nil {
-		return f, err
+		f.lifetime = sandboxed[lifetime](ctx, r.core, b.statewalkJob(r, srv))
+		s := b.statewalk.Status(ctx, r.path("out"))
+		f.Executions, f.Messages, f.ResumedShare, f.Reset = s.Executions, s.Messages, s.ResumedShare, s.Reset
+	} else {
+		f.lifetime = sandboxed[lifetime](ctx, r.core, b.peerJob(r, srv))
+		stats := rig.Must(os.ReadFile(filepath.Join(filepath.Dir(r.output("queue")), "fuzzer_stats")))
+		f.Executions = rig.Must(parseExecutions(string(stats)))
+		f.Messages = readMessageCount(r.path("messages"))
 	}
 	if f.Executions == 0 || f.Messages == 0 {
-		return f, fmt.Errorf("no message reached the server; see %s", j.Fuzz.Log)
+		rig.Failf("no message reached the server; see %s", r.path("log"))
 	}
-	crashes, err := discoveries(r.output("crashes"), f.Start, b.time)
-	f.FirstCrash = never
-	if len(crashes) > 0 {
+	if crashes := discoveries(r.output("crashes"), f.Start, b.time); len(crashes) > 0 {
 		f.FirstCrash = moment(crashes[0].At.Seconds())
 	}
-	return f, err
+	return f
 }
 
 // output is the fuzzer's folder for its queue or its crashes.
@@ -75,21 +61,15 @@ func (r run) output(kind string) string {
 	return r.path("out/replayable-" + kind)
 }
 
-func (b *bench) statewalkJob(r run, srv server) (job, error) {
+func (b *bench) statewalkJob(r run, srv server) job {
 	command := []string{
 		string(b.statewalk), "fuzz", "--clickhouse", "off", "--seed", strconv.Itoa(r.number), "--time", b.time.String(),
 		"-i", r.path("seeds"), "-o", r.path("out"),
 	}
-	return job{Dir: srv.Dir, Fuzz: &fuzzJob{Command: append(command, r.arm.flags...), Log: r.path("log"), Time: b.time}}, nil
+	return job{Dir: srv.Dir, Fuzz: &fuzzJob{Command: append(command, r.arm.flags...), Log: r.path("log"), Time: b.time}}
 }
 
-func (b *bench) countStatewalk(ctx context.Context, r run, f *fuzzing) error {
-	s, err := b.statewalk.Status(ctx, r.path("out"))
-	f.Executions, f.Messages, f.ResumedShare, f.Reset = s.Executions, s.Messages, s.ResumedShare, s.Reset
-	return err
-}
-
-func (b *bench) peerJob(r run, srv server) (job, error) {
+func (b *bench) peerJob(r run, srv server) job {
 	fuzzer := &fuzzJob{
 		Command: []string{filepath.Join(b.folder(r.arm.tool), "afl-fuzz"), "-i", r.path("seeds"), "-o", r.path("out")},
 		Env: append([]string{
@@ -107,7 +87,7 @@ func (b *bench) peerJob(r run, srv server) (job, error) {
 		fuzzer.Env = append(fuzzer.Env, "AFL_TMPDIR=/dev/shm")
 		add("-s", strconv.Itoa(r.number), "--")
 		add(r.subject.StdinCommand...)
-		return j, nil
+		return j
 	}
 
 	fuzzer.Env = append(fuzzer.Env, "LD_PRELOAD="+b.tools("sends.so"))
@@ -122,54 +102,27 @@ func (b *bench) peerJob(r run, srv server) (job, error) {
 		add("-c", cleanCommand(srv, r.subject.Clean))
 	}
 	if r.arm.tool == stateafl {
-		plain, err := b.server(r.subject, aflnet)
-		if err != nil {
-			return j, err
-		}
+		plain := b.server(r.subject, aflnet)
 		// That build may have its own folder compiled in, so the scratch copy covers it, and the program moves out.
-		if err := rig.Run(exec.Command("cp", plain.path(plain.Command[0]), r.path("plain-server"))); err != nil {
-			return j, err
-		}
+		rig.Check(rig.Run(exec.Command("cp", plain.path(plain.Command[0]), r.path("plain-server"))))
 		j.Files.Aliases = []string{plain.Dir}
 		add("-u", r.path("plain-server"))
 	}
 	add("--")
 	add(srv.Command...)
 	add(r.subject.PeerArguments...)
-	return j, nil
+	return j
 }
 
-func writeSeeds(srv server, dir string, replayable bool) error {
-	all, err := srv.seeds()
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	for i, seed := range all {
-		data := bytes.Join(seed.Input, nil)
+func writeSeeds(srv server, dir string, replayable bool) {
+	rig.Check(os.MkdirAll(dir, 0o755))
+	for i, input := range srv.seeds() {
+		data := bytes.Join(input, nil)
 		if replayable {
-			data = seeds.Encode(seed.Input)
+			data = seeds.Encode(input)
 		}
-		if err := os.WriteFile(filepath.Join(dir, fmt.Sprintf("%03d.raw", i)), data, 0o644); err != nil {
-			return err
-		}
+		rig.Check(os.WriteFile(filepath.Join(dir, fmt.Sprintf("%03d.raw", i)), data, 0o644))
 	}
-	return nil
-}
-
-func countPeer(_ context.Context, r run, f *fuzzing) (err error) {
-	stats, err := os.ReadFile(filepath.Join(filepath.Dir(r.output("queue")), "fuzzer_stats"))
-	if err != nil {
-		return err
-	}
-	f.Executions, err = parseExecutions(string(stats))
-	if err != nil {
-		return err
-	}
-	f.Messages, err = readMessageCount(r.path("messages"))
-	return err
 }
 
 // A lifetime is when a fuzzer's process began, and how long it ran until it was interrupted.

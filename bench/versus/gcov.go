@@ -3,8 +3,6 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -16,33 +14,21 @@ import (
 )
 
 // readCoverage has the server's program write the shared counters as .gcda files, and counts their branches.
-func readCoverage(server *exec.Cmd) (taken, all int, err error) {
-	dir, err := os.MkdirTemp(private, "gcda")
-	if err != nil {
-		return 0, 0, err
-	}
+func readCoverage(server *exec.Cmd) (taken, all int) {
+	dir := rig.Must(os.MkdirTemp(private, "gcda"))
 	defer os.RemoveAll(dir)
 	server.Env = append(server.Env, "VERSUS_DUMP=1", "GCOV_PREFIX="+dir)
-	if err := rig.Run(server); err != nil {
-		return 0, 0, err
-	}
+	rig.Check(rig.Run(server))
 	cmd := exec.Command("gcov", "--branch-probabilities", "--json-format", "--stdout")
-	err = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+	rig.Check(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		stem, isData := strings.CutSuffix(path, ".gcda")
 		if err != nil || !isData {
 			return err
 		}
 		cmd.Args = append(cmd.Args, path)
 		return os.Symlink(strings.TrimPrefix(stem, dir)+".gcno", stem+".gcno")
-	})
-	if err != nil {
-		return 0, 0, err
-	}
-	out, err := rig.Output(cmd)
-	if err != nil {
-		return 0, 0, err
-	}
-	return countBranches(bytes.NewReader(out))
+	}))
+	return countBranches(bytes.NewReader(rig.Must(rig.Output(cmd))))
 }
 
 // A gcovUnit is gcov's JSON for one object file.
@@ -62,19 +48,15 @@ type gcovUnit struct {
 }
 
 // countBranches counts a header's branch once, and leaves out system headers and the edges of exceptions.
-func countBranches(gcovJSON io.Reader) (taken, all int, err error) {
+func countBranches(gcovJSON io.Reader) (taken, all int) {
 	type branch struct {
 		file, function string
 		line, index    int
 	}
 	seen := map[branch]bool{}
-	for decoder := json.NewDecoder(gcovJSON); ; {
+	for decoder := json.NewDecoder(gcovJSON); decoder.More(); {
 		var unit gcovUnit
-		if err := decoder.Decode(&unit); errors.Is(err, io.EOF) {
-			return taken, len(seen), nil
-		} else if err != nil {
-			return 0, 0, fmt.Errorf("reading gcov's JSON: %w", err)
-		}
+		rig.Checkf(decoder.Decode(&unit), "reading gcov's JSON")
 		for _, file := range unit.Files {
 			path := file.File
 			if !filepath.IsAbs(path) {
@@ -97,4 +79,5 @@ func countBranches(gcovJSON io.Reader) (taken, all int, err error) {
 			}
 		}
 	}
+	return taken, len(seen)
 }

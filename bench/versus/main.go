@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,26 +17,20 @@ import (
 )
 
 func main() {
-	rig.Main(func(ctx context.Context) error {
+	rig.Main(func(ctx context.Context) {
 		if len(os.Args) == 2 && os.Args[1] == insideArgument {
-			return inside(os.Stdin, os.Stdout)
+			inside()
+		} else {
+			parseFlags(os.Args[1:]).compare(ctx)
 		}
-		b, err := parseFlags(os.Args[1:], os.Stderr)
-		if errors.Is(err, flag.ErrHelp) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		return b.compare(ctx)
 	})
 }
 
-func parseFlags(args []string, stderr io.Writer) (*bench, error) {
+func parseFlags(args []string) *bench {
 	b := &bench{}
-	flags := flag.NewFlagSet("versus", flag.ContinueOnError)
-	flags.SetOutput(stderr)
+	flags := flag.NewFlagSet("versus", flag.ExitOnError)
 	flags.Usage = func() {
-		fmt.Fprintln(stderr, "usage: go run ./bench/versus [FLAG...] SUBJECT.toml...\n`go doc ./bench/versus` describes the arms, the keys of a subject and the figures.")
+		fmt.Fprintln(os.Stderr, "usage: go run ./bench/versus [FLAG...] SUBJECT.toml...\n`go doc ./bench/versus` describes the arms, the keys of a subject and the figures.")
 		flags.PrintDefaults()
 	}
 	flags.StringVar(&b.work, "work", "build/versus", "`folder` for builds, runs and the report")
@@ -52,38 +44,25 @@ func parseFlags(args []string, stderr io.Writer) (*bench, error) {
 	flags.IntVar(&b.runs, "runs", 3, "runs of each arm on each subject")
 	arms := flags.String("arms", "", "comma-separated `list` of statewalk [FLAG...], aflnet, aflnet-tuned, stateafl, aflplusplus (default: statewalk and the peers given)")
 	cores := flags.String("cores", "", "comma-separated `list` of processor numbers; each takes one run of every arm on a subject at a time (default: the last one)")
-	if err := flags.Parse(args); err != nil {
-		return nil, err
-	}
+	rig.Check(flags.Parse(args))
 	if flags.NArg() == 0 {
-		return nil, errors.New("name at least one subject, such as bench/versus/subjects/demo.toml")
+		rig.Failf("name at least one subject, such as bench/versus/subjects/demo.toml")
 	}
 	if b.time < time.Second || b.runs < 1 {
-		return nil, errors.New("-time must be at least 1s, and -runs at least 1")
+		rig.Failf("-time must be at least 1s, and -runs at least 1")
 	}
 	if info, err := os.Stat(b.aflplusplus); err == nil && !info.IsDir() {
 		b.aflplusplus = filepath.Dir(b.aflplusplus)
 	}
-	var err error
 	for _, path := range []*string{&b.work, (*string)(&b.statewalk), &b.compiler, &b.aflnet, &b.stateafl, &b.aflplusplus} {
-		if *path == "" {
-			continue
-		}
-		*path, err = filepath.Abs(*path)
-		if err != nil {
-			return nil, err
+		if *path != "" {
+			*path = rig.Must(filepath.Abs(*path))
 		}
 	}
-	b.arms, err = parseArms(*arms, b.peers)
-	if err != nil {
-		return nil, err
-	}
-	b.cores, err = parseCores(*cores)
-	if err != nil {
-		return nil, err
-	}
-	b.subjects, err = loadSubjects(flags.Args())
-	return b, err
+	b.arms = rig.Must(parseArms(*arms, b.peers))
+	b.cores = rig.Must(parseCores(*cores))
+	b.subjects = loadSubjects(flags.Args())
+	return b
 }
 
 func parseCores(list string) ([]string, error) {

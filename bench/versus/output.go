@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/internal/seeds"
 	"statewalk/schemas"
 )
@@ -25,30 +25,26 @@ type discovery struct {
 }
 
 // discoveries lists those of a folder that came within the limit, earliest first.
-func discoveries(dir string, start time.Time, limit time.Duration) ([]discovery, error) {
+func discoveries(dir string, start time.Time, limit time.Duration) []discovery {
 	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	if !errors.Is(err, fs.ErrNotExist) {
+		rig.Check(err)
 	}
 	var found []discovery
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), "id") {
 			continue
 		}
-		info, err := entry.Info()
-		if err != nil {
-			return nil, err
-		}
 		at, named := timeInName(entry.Name())
 		if !named {
-			at = max(0, info.ModTime().Sub(start))
+			at = max(0, rig.Must(entry.Info()).ModTime().Sub(start))
 		}
 		if at <= limit {
 			found = append(found, discovery{Path: filepath.Join(dir, entry.Name()), At: at})
 		}
 	}
 	slices.SortStableFunc(found, func(a, b discovery) int { return cmp.Compare(a.At, b.At) })
-	return found, nil
+	return found
 }
 
 // timeInName reads AFL++'s time of discovery. It writes a file again when it trims it, so the file's own time is late.
@@ -59,13 +55,13 @@ func timeInName(name string) (time.Duration, bool) {
 	return time.Duration(milliseconds) * time.Millisecond, err == nil
 }
 
-func readInput(path string, lines bool) (schemas.Input, error) {
-	data, err := os.ReadFile(path)
+func readInput(path string, lines bool) schemas.Input {
+	data := rig.Must(os.ReadFile(path))
 	if lines {
-		return slices.Collect(bytes.Lines(data)), err
+		return slices.Collect(bytes.Lines(data))
 	}
 	input, _ := seeds.Decode(data)
-	return input, err
+	return input
 }
 
 func parseExecutions(stats string) (int64, error) {
@@ -77,13 +73,11 @@ func parseExecutions(stats string) (int64, error) {
 	return 0, errors.New("fuzzer_stats has no execs_done")
 }
 
-func readMessageCount(path string) (int64, error) {
+func readMessageCount(path string) int64 {
 	data, err := os.ReadFile(path)
-	if err != nil {
-		return 0, fmt.Errorf("the messages were not counted: %w", err)
-	}
+	rig.Checkf(err, "the messages were not counted")
 	if len(data) != 8 {
-		return 0, fmt.Errorf("%s has %d bytes in place of 8", path, len(data))
+		rig.Failf("%s has %d bytes in place of 8", path, len(data))
 	}
-	return int64(binary.NativeEndian.Uint64(data)), nil
+	return int64(binary.NativeEndian.Uint64(data))
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,10 +54,7 @@ func TestBadSubjects(t *testing.T) {
 }
 
 func TestBundledSubjectsNameTheirScripts(t *testing.T) {
-	b, err := parseFlags([]string{"subjects/demo.toml", "subjects/dnsmasq.toml", "subjects/proftpd.toml"}, io.Discard)
-	if err != nil {
-		t.Fatal(err)
-	}
+	b := parseFlags([]string{"subjects/demo.toml", "subjects/dnsmasq.toml", "subjects/proftpd.toml"})
 	for _, s := range b.subjects {
 		if info, err := os.Stat(s.Build); err != nil || info.Mode()&0o100 == 0 {
 			t.Errorf("%s: %s cannot be run: %v", s.name, s.Build, err)
@@ -90,12 +86,12 @@ func TestDiscoveriesComeInOrderAndInTime(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	got, err := discoveries(dir, start, 10*time.Second)
+	got := discoveries(dir, start, 10*time.Second)
 	want := []discovery{
 		{dir + "/id:0,orig:a", 0}, {dir + "/id:2,src:0,time:2500,op:havoc", 2500 * time.Millisecond}, {dir + "/id:1,src:0", 7 * time.Second},
 	}
-	if err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %v, %v; want %v", got, err, want)
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
@@ -116,7 +112,7 @@ func TestBranchesOfAHeaderCountOnce(t *testing.T) {
 {"current_working_directory":"/s","files":[
  {"file":"h.h","lines":[{"line_number":3,"function_name":"f","branches":[{"count":0},{"count":5},{"count":0}]}]},
  {"file":"b.cc","lines":[{"line_number":3,"function_name":"g","branches":[{"count":1},{"count":1,"throw":true}]}]}]}`
-	if taken, all, err := countBranches(strings.NewReader(units)); taken != 3 || all != 4 || err != nil {
-		t.Errorf("got %d of %d, %v; want 3 of 4", taken, all, err)
+	if taken, all := countBranches(strings.NewReader(units)); taken != 3 || all != 4 {
+		t.Errorf("got %d of %d, want 3 of 4", taken, all)
 	}
 }

@@ -28,38 +28,26 @@ type fuzzJob struct {
 	FixedAddresses bool
 }
 
-func (j fuzzJob) run() (lifetime, error) {
-	log, err := os.Create(j.Log)
-	if err != nil {
-		return lifetime{}, err
-	}
+func (j fuzzJob) run() lifetime {
+	log := rig.Must(os.Create(j.Log))
 	defer log.Close()
 	if j.FixedAddresses {
-		if err := fixAddresses(); err != nil {
-			return lifetime{}, fmt.Errorf("turning address randomisation off: %w", err)
-		}
+		rig.Checkf(fixAddresses(), "turning address randomisation off")
 	}
 	cmd := exec.Command(j.Command[0], j.Command[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), j.Env...), log, log
 	fmt.Fprintf(log, "%q\n", j.Command)
 	start := time.Now()
-	if err := cmd.Start(); err != nil {
-		return lifetime{}, err
-	}
+	rig.Check(cmd.Start())
 	// AFLNet ignores SIGINT while its clean-up command runs.
 	defer time.AfterFunc(j.Time, func() { _ = cmd.Process.Signal(unix.SIGTERM) }).Stop()
 	defer time.AfterFunc(j.Time+stopLimit, func() { _ = cmd.Process.Kill() }).Stop()
-	exit, err := reapUntil(cmd.Process.Pid)
-	lived := time.Since(start)
-	if err != nil {
-		return lifetime{}, err
-	}
-	if lived < j.Time || exit.ExitStatus() != 0 {
+	exit := rig.Must(reapUntil(cmd.Process.Pid))
+	if lived := time.Since(start); lived < j.Time || exit.ExitStatus() != 0 {
 		output, _ := os.ReadFile(j.Log)
-		return lifetime{}, fmt.Errorf("%s\nthe fuzzer ended after %.1f s with status %d; see %s",
-			rig.LastLines(output), lived.Seconds(), exit.ExitStatus(), j.Log)
+		rig.Failf("%s\nthe fuzzer ended after %.1f s with status %d; see %s", rig.LastLines(output), lived.Seconds(), exit.ExitStatus(), j.Log)
 	}
-	return lifetime{Start: start, Seconds: j.Time.Seconds()}, nil
+	return lifetime{Start: start, Seconds: j.Time.Seconds()}
 }
 
 // fixAddresses holds for the processes that this goroutine starts. StateAFL looks only at the system's setting, so

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"time"
@@ -29,57 +28,41 @@ type replayJob struct {
 	Clean, Log  string
 }
 
-func (j replayJob) run() (c coverage, err error) {
-	all, err := j.Server.seeds()
-	if err != nil {
-		return c, err
-	}
-	var batch []schemas.Input
-	for _, seed := range all {
-		batch = append(batch, seed.Input)
-	}
-	if err := j.advance(&c, batch, 0); err != nil {
-		return c, err
-	}
+func (j replayJob) run() (c coverage) {
+	j.advance(&c, j.Server.seeds(), 0)
 	queue := j.Queue
 	for _, checkpoint := range j.Checkpoints {
-		for batch = nil; len(queue) > 0 && queue[0].At <= checkpoint; queue = queue[1:] {
-			input, err := readInput(queue[0].Path, j.Lines)
-			if err != nil {
-				return c, err
-			}
-			batch = append(batch, input)
+		var batch []schemas.Input
+		for ; len(queue) > 0 && queue[0].At <= checkpoint; queue = queue[1:] {
+			batch = append(batch, readInput(queue[0].Path, j.Lines))
 		}
-		if err := j.advance(&c, batch, checkpoint); err != nil {
-			return c, err
-		}
+		j.advance(&c, batch, checkpoint)
 	}
-	return c, nil
+	return c
 }
 
 // advance plays the batch, and adds a point to the curve.
-func (j replayJob) advance(c *coverage, batch []schemas.Input, at time.Duration) error {
+func (j replayJob) advance(c *coverage, batch []schemas.Input, at time.Duration) {
 	if len(batch) == 0 {
 		c.Curve = append(c.Curve, point{at.Seconds(), int(c.final())})
-		return nil
+		return
 	}
 	start := time.Now()
 	for _, input := range batch {
-		if err := j.play(input); errors.Is(err, errStuck) {
+		if err := rig.Try(func() { j.play(input) }); errors.Is(err, errStuck) {
 			c.Stuck++
 		} else if err != nil {
-			return fmt.Errorf("replaying input %d: %w; the server's output is in %s", c.Replayed+1, err, j.Log)
+			rig.Failf("replaying input %d: %w; the server's output is in %s", c.Replayed+1, err, j.Log)
 		}
 		c.Replayed++
 	}
 	c.ReplaySeconds += time.Since(start).Seconds()
 
 	start = time.Now()
-	taken, all, err := readCoverage(j.command())
+	taken, all := readCoverage(j.command())
 	c.Curve = append(c.Curve, point{at.Seconds(), taken})
 	c.Branches = all
 	c.GcovSeconds += time.Since(start).Seconds()
-	return err
 }
 
 func (j replayJob) command() *exec.Cmd {
@@ -88,30 +71,18 @@ func (j replayJob) command() *exec.Cmd {
 	return cmd
 }
 
-func (j replayJob) play(input schemas.Input) error {
+func (j replayJob) play(input schemas.Input) {
 	if j.Clean != "" {
-		if err := rig.Run(exec.Command("sh", "-c", j.Clean)); err != nil {
-			return err
-		}
+		rig.Check(rig.Run(exec.Command("sh", "-c", j.Clean)))
 	}
-	log, err := os.Create(j.Log)
-	if err != nil {
-		return err
-	}
+	log := rig.Must(os.Create(j.Log))
 	defer log.Close()
 	cmd := j.command()
 	cmd.Stdout, cmd.Stderr = log, log
-	if err := cmd.Start(); err != nil {
-		return err
-	}
+	rig.Check(cmd.Start())
 	defer endNamespace()
-	if err := cmd.Process.Release(); err != nil {
-		return err
-	}
-	c, err := connect(j.Server.Address)
-	if err != nil {
-		return err
-	}
+	rig.Check(cmd.Process.Release())
+	c := rig.Must(connect(j.Server.Address))
 	defer c.close()
-	return c.converse(input)
+	c.converse(input)
 }

@@ -32,13 +32,14 @@ func TestSpreadWithRunsThatNeverCrash(t *testing.T) {
 func TestAKeptResultIsNotComputedAgain(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "fuzzing.json")
 	want := fuzzing{Executions: 7, FirstCrash: never}
-	if _, err := kept(path, func() (fuzzing, error) { return fuzzing{}, errors.New("failed") }); err == nil {
+	fail := func() fuzzing { return rig.Must(fuzzing{}, errors.New("failed")) }
+	if err := rig.Try(func() { kept(path, fail) }); err == nil {
 		t.Fatal("the failure was lost")
 	}
 	for _, computed := range []fuzzing{want, {}} {
-		got, err := kept(path, func() (fuzzing, error) { return computed, nil })
-		if err != nil || got.Executions != want.Executions || got.FirstCrash != never {
-			t.Fatalf("got %+v, %v", got, err)
+		got := kept(path, func() fuzzing { return computed })
+		if got.Executions != want.Executions || got.FirstCrash != never {
+			t.Fatalf("got %+v", got)
 		}
 	}
 }

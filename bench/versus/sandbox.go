@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -41,117 +39,62 @@ type files struct {
 }
 
 // sandboxed has a job done on one core, and returns what that gave.
-func sandboxed[T any](ctx context.Context, core string, j job) (answer T, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return answer, err
-	}
-	request, err := json.Marshal(j)
-	if err != nil {
-		return answer, err
-	}
-	cmd := exec.CommandContext(ctx, "taskset", "-c", core, self, insideArgument)
-	cmd.Stdin = bytes.NewReader(request)
+func sandboxed[T any](ctx context.Context, core string, j job) (answer T) {
+	cmd := exec.CommandContext(ctx, "taskset", "-c", core, rig.Must(os.Executable()), insideArgument)
+	cmd.Stdin = bytes.NewReader(rig.Must(json.Marshal(j)))
 	rig.Isolate(cmd)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	out, err := rig.Output(cmd)
-	if err != nil {
-		return answer, fmt.Errorf("in new namespaces: %w", err)
-	}
-	return answer, json.Unmarshal(out, &answer)
+	rig.Checkf(err, "in new namespaces")
+	rig.Check(json.Unmarshal(out, &answer))
+	return answer
 }
 
-func inside(stdin io.Reader, stdout io.Writer) error {
-	if err := rig.SettleIn(); err != nil {
-		return err
-	}
+// inside does the job that is on stdin, and answers on stdout.
+func inside() {
+	rig.SettleIn()
 	var j job
-	if err := json.NewDecoder(stdin).Decode(&j); err != nil {
-		return err
-	}
-	if err := j.enter(); err != nil {
-		return err
-	}
-	var answer any
-	var err error
-	if j.Fuzz != nil {
-		answer, err = j.Fuzz.run()
-	} else {
-		answer, err = j.Replay.run()
-	}
-	if err != nil {
-		return err
-	}
-	return json.NewEncoder(stdout).Encode(answer)
-}
-
-func (j job) enter() error {
-	if err := unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}); err != nil {
-		return fmt.Errorf("turning core files off: %w", err)
-	}
+	rig.Check(json.NewDecoder(os.Stdin).Decode(&j))
+	rig.Checkf(unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}), "turning core files off")
 	if j.Files != nil {
-		if err := confine(j.Dir, *j.Files); err != nil {
-			return err
-		}
+		confine(j.Dir, *j.Files)
 	}
-	return os.Chdir(j.Dir)
-}
-
-// A mounter does nothing after its first error.
-type mounter struct{ err error }
-
-func (m *mounter) do(what string, step func() error) {
-	if m.err != nil {
-		return
+	rig.Check(os.Chdir(j.Dir))
+	answers := json.NewEncoder(os.Stdout)
+	if j.Fuzz != nil {
+		rig.Check(answers.Encode(j.Fuzz.run()))
+	} else {
+		rig.Check(answers.Encode(j.Replay.run()))
 	}
-	if err := step(); err != nil {
-		m.err = fmt.Errorf("%s: %w", what, err)
-	}
-}
-
-func (m *mounter) mount(source, target, kind string, flags uintptr) {
-	options := ""
-	if kind == "tmpfs" {
-		options = "size=1g"
-	}
-	m.do("mounting "+target, func() error { return unix.Mount(source, target, kind, flags, options) })
-}
-
-func (m *mounter) mkdir(path string) {
-	m.do("making "+path, func() error { return os.Mkdir(path, 0o755) })
 }
 
 // confine makes all files read-only but for f.Output and a copy of dir in memory.
-func confine(dir string, f files) error {
-	var m mounter
-	m.mount(f.Output, f.Output, "", unix.MS_BIND)
-	m.do("making the host's files read-only", func() error {
-		return unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
-	})
-	m.do("making "+f.Output+" writable", func() error {
-		return unix.MountSetattr(unix.AT_FDCWD, f.Output, 0, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
-	})
+func confine(dir string, f files) {
+	bind := func(source, target string, flags uintptr) {
+		rig.Checkf(unix.Mount(source, target, "", unix.MS_BIND|flags, ""), "mounting %s", target)
+	}
+	bind(f.Output, f.Output, 0)
+	rig.Checkf(unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}), "making the host's files read-only")
+	rig.Checkf(unix.MountSetattr(unix.AT_FDCWD, f.Output, 0, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY}), "making %s writable", f.Output)
 
 	// Sockets and devices work on a read-only mount too, so the host's are covered.
-	m.mount("tmpfs", private, "tmpfs", 0)
+	rig.Checkf(unix.Mount("tmpfs", private, "tmpfs", 0, "size=1g"), "mounting %s", private)
 	const devices, scratch = private + "/dev", private + "/scratch"
-	m.mkdir(devices)
-	m.mkdir(devices + "/shm")
+	rig.Check(os.MkdirAll(devices+"/shm", 0o755))
 	for _, name := range []string{"null", "zero", "random", "urandom"} {
 		path := filepath.Join(devices, name)
-		m.do("making "+path, func() error { return os.WriteFile(path, nil, 0o666) })
-		m.mount("/dev/"+name, path, "", unix.MS_BIND)
+		rig.Check(os.WriteFile(path, nil, 0o666))
+		bind("/dev/"+name, path, 0)
 	}
-	m.mount(devices, "/dev", "", unix.MS_BIND|unix.MS_REC)
+	bind(devices, "/dev", unix.MS_REC)
 
-	m.mkdir(pristine)
-	m.mount(dir, pristine, "", unix.MS_BIND)
-	m.do("copying "+dir, func() error { return rig.Run(exec.Command("cp", "-a", pristine, scratch)) })
+	rig.Check(os.Mkdir(pristine, 0o755))
+	bind(dir, pristine, 0)
+	rig.Checkf(rig.Run(exec.Command("cp", "-a", pristine, scratch)), "copying %s", dir)
 	for _, target := range append(f.Aliases, dir) {
-		m.mount(scratch, target, "", unix.MS_BIND)
+		bind(scratch, target, 0)
 	}
-	return m.err
 }
 
 // cleanCommand is a shell command that makes the named parts of the scratch copy as they are in the server's folder.

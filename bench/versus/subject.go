@@ -12,6 +12,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"statewalk/bench/internal/rig"
 	"statewalk/internal/seeds"
 	"statewalk/schemas"
 )
@@ -30,27 +31,17 @@ type subject struct {
 	OmitSeeds     []string `toml:"omit-seeds"`
 }
 
-func loadSubjects(paths []string) ([]subject, error) {
-	var subjects []subject
+func loadSubjects(paths []string) (subjects []subject) {
 	for _, path := range paths {
-		path, err := filepath.Abs(path)
-		if err != nil {
-			return nil, err
-		}
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		s, err := parseSubject(path, data)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
+		path = rig.Must(filepath.Abs(path))
+		s, err := parseSubject(path, rig.Must(os.ReadFile(path)))
+		rig.Checkf(err, "%s", path)
 		if slices.ContainsFunc(subjects, func(other subject) bool { return other.name == s.name }) {
-			return nil, fmt.Errorf("two subjects are named %s; rename a file", s.name)
+			rig.Failf("two subjects are named %s; rename a file", s.name)
 		}
 		subjects = append(subjects, s)
 	}
-	return subjects, nil
+	return subjects
 }
 
 func parseSubject(path string, data []byte) (subject, error) {
@@ -90,23 +81,16 @@ type server struct {
 	OmitSeeds  []string `toml:"-"`
 }
 
-func loadServer(dir string) (server, error) {
+func loadServer(dir string) server {
 	s := server{Dir: dir}
 	path := filepath.Join(dir, "statewalk.toml")
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return s, err
-	}
-	if err := toml.Unmarshal(data, &s); err != nil {
-		return s, fmt.Errorf("%s: %w", path, err)
-	}
+	rig.Checkf(toml.Unmarshal(rig.Must(os.ReadFile(path)), &s), "%s", path)
 	if len(s.Command) == 0 || s.Input == "" {
-		return s, fmt.Errorf("%s needs command and input", path)
+		rig.Failf("%s needs command and input", path)
 	}
-	if _, _, err := parseAddress(s.Address); err != nil {
-		return s, fmt.Errorf("%s: %w", path, err)
-	}
-	return s, nil
+	_, _, err := parseAddress(s.Address)
+	rig.Checkf(err, "%s", path)
+	return s
 }
 
 func (s server) path(name string) string {
@@ -116,28 +100,27 @@ func (s server) path(name string) string {
 	return filepath.Join(s.Dir, name)
 }
 
-func (s server) seeds() ([]schemas.Seed, error) {
+func (s server) seeds() (inputs []schemas.Input) {
 	var options seeds.Options
 	if s.Delimiter != "" {
-		if err := options.Delimiter.Set(s.Delimiter); err != nil {
-			return nil, err
-		}
+		rig.Check(options.Delimiter.Set(s.Delimiter))
 	}
 	all, _, err := options.Load(s.path(s.Input))
-	if err != nil {
-		return nil, err
-	}
+	rig.Check(err)
 	for _, name := range s.OmitSeeds {
-		i := slices.IndexFunc(all, func(seed schemas.Seed) bool { return seed.Name == name })
-		if i < 0 {
-			return nil, fmt.Errorf("omit-seeds: %s has no seed %s", s.path(s.Input), name)
+		if !slices.ContainsFunc(all, func(seed schemas.Seed) bool { return seed.Name == name }) {
+			rig.Failf("omit-seeds: %s has no seed %s", s.path(s.Input), name)
 		}
-		all = slices.Delete(all, i, i+1)
 	}
-	if len(all) == 0 {
-		return nil, errors.New("omit-seeds leaves no seed")
+	for _, seed := range all {
+		if !slices.Contains(s.OmitSeeds, seed.Name) {
+			inputs = append(inputs, seed.Input)
+		}
 	}
-	return all, nil
+	if len(inputs) == 0 {
+		rig.Failf("omit-seeds leaves no seed")
+	}
+	return inputs
 }
 
 func parseAddress(text string) (network string, address netip.AddrPort, err error) {

@@ -1,8 +1,6 @@
 package rig
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"syscall"
@@ -30,32 +28,16 @@ func Isolate(cmd *exec.Cmd) {
 }
 
 // SettleIn gives the namespaces of Isolate private mounts, a /proc with their own process IDs, and loopback.
-func SettleIn() error {
+func SettleIn() {
 	if os.Getpid() != 1 {
-		return errors.New("this process has no namespaces of its own; only the benchmark itself may start it this way")
+		Failf("this process has no namespaces of its own; only the benchmark itself may start it this way")
 	}
-	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return fmt.Errorf("making the mounts private: %w", err)
-	}
-	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
-		return fmt.Errorf("mounting /proc: %w", err)
-	}
-	if err := raiseLoopback(); err != nil {
-		return fmt.Errorf("raising the loopback interface: %w", err)
-	}
-	return nil
-}
+	Checkf(unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""), "making the mounts private")
+	Checkf(unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""), "mounting /proc")
 
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	if err != nil {
-		return err
-	}
+	socket := Must(unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0))
 	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
+	request := Must(unix.NewIfreq("lo"))
 	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+	Checkf(unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request), "raising the loopback interface")
 }

@@ -19,32 +19,29 @@ type Process struct {
 	// Name stands for it in errors.
 	Name string
 	Cmd  *exec.Cmd
-	// output returns what it has printed.
-	output func() []byte
+	// Log returns all that it has printed so far.
+	Log func() []byte
 	// ended is closed once the process has been reaped, and err says how that went.
 	ended chan struct{}
 	err   error
 }
 
 // Start runs a command in the background, with all its output in a new file.
-func Start(name, logFile string, cmd *exec.Cmd) (*Process, error) {
-	log, err := os.Create(logFile)
-	if err != nil {
-		return nil, err
-	}
+func Start(name, logFile string, cmd *exec.Cmd) *Process {
+	log := Must(os.Create(logFile))
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	return start(name, cmd, func() []byte {
+	return Must(start(name, cmd, func() []byte {
 		data, _ := os.ReadFile(logFile)
 		return data
-	})
+	}))
 }
 
 func start(name string, cmd *exec.Cmd, output func() []byte) (*Process, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start %s: %w", name, err)
 	}
-	p := &Process{Name: name, Cmd: cmd, output: output, ended: make(chan struct{})}
+	p := &Process{Name: name, Cmd: cmd, Log: output, ended: make(chan struct{})}
 	go func() {
 		p.err = cmd.Wait()
 		close(p.ended)
@@ -93,9 +90,6 @@ func Run(cmd *exec.Cmd) error {
 
 // PID is the process's ID.
 func (p *Process) PID() PID { return PID(p.Cmd.Process.Pid) }
-
-// Log returns all that the process has printed so far.
-func (p *Process) Log() []byte { return p.output() }
 
 // Kill returns once the process is gone. It may have ended before.
 func (p *Process) Kill() {

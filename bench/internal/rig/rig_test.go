@@ -22,10 +22,7 @@ func TestBusyReadsPastTheName(t *testing.T) {
 }
 
 func TestAProcessIsSeenUntilItEnds(t *testing.T) {
-	p, err := Start("the sleeper", filepath.Join(t.TempDir(), "log"), exec.Command("sh", "-c", "echo last words; exec sleep 600"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	p := Start("the sleeper", filepath.Join(t.TempDir(), "log"), exec.Command("sh", "-c", "echo last words; exec sleep 600"))
 	defer p.Kill()
 	w := Waiter{Patience: time.Minute, Interval: time.Millisecond, Processes: []*Process{p}}
 	seen := func(context.Context) error {
@@ -42,6 +39,32 @@ func TestAProcessIsSeenUntilItEnds(t *testing.T) {
 	if err := w.Await(t.Context(), "sleep to come back", seen); err == nil || err.Error() != want {
 		t.Errorf("got %v, want %q", err, want)
 	}
+}
+
+func TestAFailedStepEndsTheWorkAndCleansUp(t *testing.T) {
+	var scratch string
+	err := Try(func() {
+		InScratch(func(dir string) {
+			scratch = dir
+			Checkf(os.ErrClosed, "step %d", 1)
+			t.Error("the work went on")
+		})
+	})
+	if !errors.Is(err, os.ErrClosed) || err.Error() != "step 1: file already closed" {
+		t.Errorf("got %v", err)
+	}
+	if _, err := os.Stat(scratch); scratch == "" || !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("the folder %q is left: %v", scratch, err)
+	}
+}
+
+func TestTryPassesOtherPanicsOn(t *testing.T) {
+	defer func() {
+		if cause := recover(); cause != "a bug" {
+			t.Errorf("recovered %v", cause)
+		}
+	}()
+	t.Errorf("Try returned %v", Try(func() { panic("a bug") }))
 }
 
 func TestOutputOfACommandThatFails(t *testing.T) {

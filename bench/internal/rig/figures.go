@@ -1,6 +1,13 @@
 package rig
 
-import "slices"
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+)
 
 // A Spread sums up the values that several runs gave for one figure.
 type Spread[T ~float64] struct {
@@ -43,3 +50,18 @@ func (s Series) Middle() float64 { return s.Mean(0.45, 0.55) }
 
 // Growth is the share by which the mean of the last tenth exceeds Middle.
 func (s Series) Growth() float64 { return s.Mean(0.9, 1)/s.Middle() - 1 }
+
+// NewTable aligns tab-separated cells on stdout. Defer its Flush: a long benchmark's rows are worth having even if it fails.
+func NewTable() *tabwriter.Writer { return tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0) }
+
+// MarkdownHeader starts a table, after an empty line.
+func MarkdownHeader(w io.Writer, titles ...string) {
+	fmt.Fprintln(w)
+	MarkdownRow(w, titles...)
+	fmt.Fprintln(w, strings.Repeat("|---", len(titles))+"|")
+}
+
+// MarkdownRow adds a row to the table that MarkdownHeader started.
+func MarkdownRow(w io.Writer, cells ...string) {
+	fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | "))
+}
