@@ -58,10 +58,8 @@ func (a *app) stopCommand() *cobra.Command {
 		Use: "stop --nats URL --campaign NAME", Short: "Stop a campaign on a cluster; its services wait for it to be submitted again", Args: cobra.NoArgs,
 	}
 	cluster := a.addClusterFlags(cmd)
+	before(cmd, cluster.check)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := cluster.check(); err != nil {
-			return err
-		}
 		ctx := cmd.Context()
 		return cluster.open(ctx, func(log *bus.Log) error {
 			if err := campaign.Stop(ctx, log, a.screen.Notify); err != nil {
@@ -83,10 +81,8 @@ func (a *app) exportCommand() *cobra.Command {
 	}
 	output := cmd.Flags().StringP("output", "o", "", "a new folder `DIR`, or an earlier export to bring up to date")
 	cluster := a.addClusterFlags(cmd)
+	before(cmd, cluster.check)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := cluster.check(); err != nil {
-			return err
-		}
 		if *output == "" {
 			return errors.New("no folder: name one with -o")
 		}

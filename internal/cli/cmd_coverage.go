@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -76,8 +75,7 @@ func campaignServer(cmd *cobra.Command, server *serverFlags, paths []string) (op
 // writeCoverage prints the summary even if the tracefile cannot be written.
 func writeCoverage(report *coverage.Report, asJSON bool, lcov string) (err error) {
 	if lcov != "" {
-		var trace bytes.Buffer
-		err = cmp.Or(report.WriteLCOV(&trace), os.WriteFile(lcov, trace.Bytes(), 0o644))
+		err = os.WriteFile(lcov, report.LCOV(), 0o644)
 		if err != nil {
 			err = fmt.Errorf("cannot write the tracefile: %w", err)
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"io"
 	"os"
 	"strings"
 
@@ -44,15 +45,11 @@ func (a *app) doctorCommand() *cobra.Command {
 		o.SharedArchive = a.secrets[archiveVariable] != "" && a.secrets[archiveVariable] != "off"
 		report, err := doctor.Examine(cmd.Context(), o)
 		a.screen.Clear()
-		switch {
-		case err != nil:
-		case *asJSON:
-			err = report.WriteJSON(os.Stdout)
-		default:
-			err = report.WriteText(os.Stdout, *verbose)
+		if err == nil {
+			err = printResult(*asJSON, report, func(w io.Writer) error { return report.WriteText(w, *verbose) })
 		}
-		if problems := report.Named(doctor.Problem); err == nil && len(problems) > 0 {
-			err = errors.New("fuzzing is stopped by: " + strings.Join(problems, ", "))
+		if err == nil && !report.Ready {
+			err = errors.New("fuzzing is stopped by: " + strings.Join(report.Problems(), ", "))
 		}
 		return failed(err)
 	}

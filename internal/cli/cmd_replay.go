@@ -85,7 +85,11 @@ func (r *replayRequest) run(ctx context.Context, h *history.History) error {
 	switch {
 	case r.epsilons != nil:
 		sweep, err := source.Sweep(ctx, r.epsilons)
-		return show(r, sweep, err, fmt.Sprintf("To store that inference, replay with %s--epsilon %d\n", r.methodFlag(), sweep.Epsilon))
+		flags := fmt.Sprintln("--epsilon", sweep.Epsilon)
+		if r.method != "" {
+			flags = "--inference " + r.method + " " + flags
+		}
+		return show(r, sweep, err, "To store that inference, replay with "+flags)
 	case r.name == "":
 		summary, err := source.Verify(ctx)
 		return show(r, summary, err, "")
@@ -101,13 +105,6 @@ func (r *replayRequest) run(ctx context.Context, h *history.History) error {
 		r.share(ctx, h, replays)
 	}
 	return show(r, summary, err, next)
-}
-
-func (r *replayRequest) methodFlag() string {
-	if r.method == "" {
-		return ""
-	}
-	return "--inference " + r.method + " "
 }
 
 // share copies a stored inference into the archive.

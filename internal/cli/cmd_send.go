@@ -56,14 +56,10 @@ func (a *app) sendCommand() *cobra.Command {
 			client.Fix = running.Fix
 		}
 		fate, err := client.Send(cmd.Context(), given[0].Input)
-		if err != nil {
-			return failed(err)
+		if err == nil {
+			fmt.Println(fate)
 		}
-		fmt.Println(fate)
-		if fate != send.Alive {
-			return errFinding
-		}
-		return nil
+		return failedOrFound(fate != send.Alive, err)
 	}
 	return cmd
 }

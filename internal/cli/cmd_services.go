@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -31,10 +32,8 @@ func (a *app) addServiceFlags(cmd *cobra.Command) *service.Options {
 	choices.put(flags, "log-level", "debug", "info", "warn", "error")
 	share(cmd, "Service flags", flags, Setting)
 	Variable.putAll(cmd.Flags())
+	before(cmd, cluster.check)
 	before(cmd, func() (err error) {
-		if err := cluster.check(); err != nil {
-			return err
-		}
 		o.Listen, err = service.ParseListen(*listen)
 		if err != nil {
 			return fmt.Errorf("--listen: %w", err)
@@ -71,25 +70,11 @@ func (a *app) executorCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) analyzerCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "analyzer --nats URL --campaign NAME",
-		Short: "Give a campaign's executions their states",
-		Args:  cobra.NoArgs,
-	}
+// serviceCommand is that of a service which has no flags of its own.
+func (a *app) serviceCommand(name, short string, serve func(context.Context, service.Options) error) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " --nats URL --campaign NAME", Short: short, Args: cobra.NoArgs}
 	o := a.addServiceFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return failed(service.Analyzer(cmd.Context(), *o)) }
-	return cmd
-}
-
-func (a *app) schedulerCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "scheduler --nats URL --campaign NAME",
-		Short: "Emit a campaign's jobs, or stand by for the scheduler that does",
-		Args:  cobra.NoArgs,
-	}
-	o := a.addServiceFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return failed(service.Scheduler(cmd.Context(), *o)) }
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return failed(serve(cmd.Context(), *o)) }
 	return cmd
 }
 

@@ -6,9 +6,11 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"statewalk/internal/campaign/service"
 	"statewalk/internal/cli/console"
 	"statewalk/internal/text"
 	"statewalk/runtime"
@@ -40,8 +42,10 @@ func rootCommand(secrets secrets) *cobra.Command {
 		a.coverageCommand())
 	addSection(root, "To read a campaign:", a.statusCommand(), a.explainCommand(), a.uiCommand(), a.reportCommand(),
 		a.findingsCommand(), a.replayCommand(), a.sqlCommand())
-	addSection(root, "On a cluster:", a.submitCommand(), a.stopCommand(), a.exportCommand(),
-		a.executorCommand(), a.analyzerCommand(), a.schedulerCommand(), a.archiverCommand())
+	addSection(root, "On a cluster:", a.submitCommand(), a.stopCommand(), a.exportCommand(), a.executorCommand(),
+		a.serviceCommand("analyzer", "Give a campaign's executions their states", service.Analyzer),
+		a.serviceCommand("scheduler", "Emit a campaign's jobs, or stand by for the scheduler that does", service.Scheduler),
+		a.archiverCommand())
 	root.AddCommand(versionCommand())
 	root.SetFlagErrorFunc(suggestFlag)
 	for _, cmd := range All(root) {
@@ -112,4 +116,21 @@ func version() string {
 		release = info.Main.Version
 	}
 	return release + ", runtime " + contract.Version()
+}
+
+func compilerCommand(name string, language runtime.Language) *cobra.Command {
+	short := "Compile C with the probes; use it, or statewalk-cc, as CC (STATEWALK_CC chooses the compiler)"
+	if language == runtime.CXX {
+		short = "Compile C++ with the probes; use it, or statewalk-c++, as CXX (STATEWALK_CXX chooses the compiler)"
+	}
+	return &cobra.Command{
+		Use: name + " ARGS", Short: short, DisableFlagParsing: true,
+		RunE: func(_ *cobra.Command, args []string) error {
+			command, err := runtime.Command(language, args, os.Stderr)
+			if err != nil {
+				return failed(err)
+			}
+			return failed(syscall.Exec(command[0], command, os.Environ()))
+		},
+	}
 }

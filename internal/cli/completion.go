@@ -80,10 +80,10 @@ func addCompletions(cmd *cobra.Command) {
 
 func completerOf(flag *pflag.Flag) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		switch kind := settings.PathKindOf(flag); {
-		case kind == settings.Folder:
+		switch placeholder, _ := pflag.UnquoteUsage(flag); {
+		case placeholder == "DIR":
 			return completeFolder(typed, false)
-		case kind == settings.FileOrFolder || strings.Contains(flag.Usage, "`COMMAND`"):
+		case settings.IsPath(flag) || placeholder == "COMMAND":
 			return nil, cobra.ShellCompDirectiveDefault
 		case flag.Name == "address":
 			return []string{"tcp://127.0.0.1/", "udp://127.0.0.1/", "unix://"}, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace

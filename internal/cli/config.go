@@ -18,12 +18,12 @@ import (
 
 // settingKeys returns the keys of statewalk.toml: the flags with the mark Setting. They belong to spare commands,
 // so that checking a value changes nothing.
-func settingKeys() map[string]settings.Key {
-	keys := map[string]settings.Key{}
+func settingKeys() map[string]*pflag.Flag {
+	keys := map[string]*pflag.Flag{}
 	for _, cmd := range All(Root()) {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 			if _, seen := keys[flag.Name]; !seen && IsSetting(cmd, flag) {
-				keys[flag.Name] = settings.Key{Flag: flag, Check: func(values []string) error { return checkSetting(flag, values) }}
+				keys[flag.Name] = flag
 			}
 		})
 	}
@@ -66,20 +66,16 @@ type configFlags struct {
 	secrets secrets
 }
 
-// addSettings fills in what the command line leaves out, before the command looks at it.
+// addSettings fills in what the command line leaves out, before the command looks at it. That takes the place of
+// cobra's check of the arguments, which a command that runs a server makes itself.
 func (a *app) addSettings(cmd *cobra.Command) {
 	f := &configFlags{set: new(pflag.FlagSet), secrets: a.secrets}
 	f.set.StringVar(&f.path, "config", "", "take the server and its flags from `FILE`, or from that folder's "+settings.Name+" (default: the one here, if any)")
 	f.set.BoolVar(&f.ignored, "no-config", false, "ignore "+settings.Name)
 	share(cmd, "Flags for settings", f.set, Variable)
 	// The file may add the server's command to the arguments, so the ones that cobra passes on are out of date.
-	validate, work := cmd.Args, cmd.RunE
-	cmd.Args = func(cmd *cobra.Command, _ []string) error {
-		if err := f.apply(cmd); err != nil || validate == nil {
-			return err
-		}
-		return validate(cmd, cmd.Flags().Args())
-	}
+	work := cmd.RunE
+	cmd.Args = func(cmd *cobra.Command, _ []string) error { return f.apply(cmd) }
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return work(cmd, cmd.Flags().Args()) }
 }
 
@@ -96,30 +92,25 @@ func (f *configFlags) load() (*settings.File, error) {
 		if _, err := os.Lstat(settings.Name); errors.Is(err, fs.ErrNotExist) {
 			return nil, nil
 		}
-		return settings.Load(settings.Name)
+		return settings.Load(settings.Name, false)
 	}
 	if info, err := os.Stat(f.path); err == nil && info.IsDir() {
 		f.path = strings.TrimSuffix(f.path, "/") + "/" + settings.Name
 	}
-	file, err := settings.Load(f.path)
-	if err == nil {
-		file.Trusted = true
-	}
-	return file, err
+	return settings.Load(f.path, true)
 }
 
 // apply gives the command the file's server and flags, and says so.
 func (f *configFlags) apply(cmd *cobra.Command) error {
-	flags := cmd.Flags()
 	// To list findings takes no server.
-	if recheck := flags.Lookup("recheck"); recheck != nil && !recheck.Changed {
+	if recheck := cmd.Flags().Lookup("recheck"); recheck != nil && !recheck.Changed {
 		return nil
 	}
 	file, err := f.load()
 	if file == nil {
 		return err
 	}
-	target, err := file.Resolve(settingKeys())
+	target, err := file.Resolve(settingKeys(), checkSetting)
 	if err != nil {
 		return err
 	}

@@ -1,16 +1,9 @@
 // Package cli is the command line: flags, settings and terminal output. A command checks its flags, hands the
 // work to a package under internal/tool or internal/campaign, and prints the result.
 //
-// Read commands.go first. It lists the commands, each of which is in a file cmd_*.go. The flags that several of
+// Read commands.go first. It lists the commands, which are in the files cmd_*.go. The flags that several of
 // them share are in flags_*.go. A flag gets its value from the command line, or else from its variable
 // (environment.go), from statewalk.toml (config.go) or from the campaign's last session (inherit.go).
-//
-// # Adding a command
-//
-//  1. Write cmd_NAME.go after the model of cmd_status.go, which reads a campaign, or of cmd_minimize.go, which
-//     runs a server. Work of more than a few lines goes in a package under internal/tool.
-//  2. List it in commands.go.
-//  3. Remake the reference: go run ./internal/cli/manual reference > docs/reference.md
 //
 // Settings, completion and the man page follow from the command's flags. The word in backquotes in a flag's help
 // says what it takes: FILE, PATH, SEEDS and DIR are completed as paths, and in statewalk.toml start from that

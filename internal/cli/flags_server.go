@@ -76,9 +76,8 @@ func setServer(cmd *cobra.Command, server []string) error {
 
 // addFoundIn is for the commands that a finding's report and its reproduce.sh show.
 func (s *serverFlags) addFoundIn(cmd *cobra.Command) {
-	flags := new(pflag.FlagSet)
-	flags.StringVar(&s.foundIn, "found-in", "", "take the values of --env from the campaign that was in `DIR`, and let paths follow if it has moved")
-	share(cmd, "Reproducing", flags)
+	cmd.Flags().StringVar(&s.foundIn, "found-in", "", "take the values of --env from the campaign that was in `DIR`, and let paths follow if it has moved")
+	Shared.put(cmd.Flags(), "found-in", "Reproducing")
 }
 
 // split returns the arguments before --, and the options for the command after it.

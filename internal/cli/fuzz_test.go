@@ -17,7 +17,7 @@ func FuzzSettings(f *testing.F) {
 	f.Fuzz(func(t *testing.T, index uint8, value string) {
 		name := names[int(index)%len(names)]
 		cmd, server := serverOnly()
-		if keys[name].Check([]string{value}) != nil || cmd.Flags().Lookup(name) == nil {
+		if checkSetting(keys[name], []string{value}) != nil || cmd.Flags().Lookup(name) == nil {
 			return
 		}
 		// A finding's command is made of Flags, and must bring back the same server.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -39,6 +40,14 @@ func failed(err error) error {
 		return nil
 	}
 	return failure{err}
+}
+
+// failedOrFound is failed for work that can also end in a finding.
+func failedOrFound(found bool, err error) error {
+	if err == nil && found {
+		return errFinding
+	}
+	return failed(err)
 }
 
 // Main runs the command that os.Args names, and returns its exit status.
@@ -102,4 +111,14 @@ func withoutPasswords(message string, args []string) string {
 		message = strings.ReplaceAll(message, arg, archiver.Redact("//" + arg)[len("//"):])
 	}
 	return message
+}
+
+// arguments returns the command line without the program's name. Links named statewalk-cc and
+// statewalk-c++ stand for those commands, for build systems that want a compiler of one word.
+func arguments(line []string) []string {
+	switch name := filepath.Base(line[0]); name {
+	case "statewalk-cc", "statewalk-c++":
+		return append([]string{strings.TrimPrefix(name, "statewalk-")}, line[1:]...)
+	}
+	return line[1:]
 }

@@ -17,20 +17,16 @@ func WriteJSON[T any](w io.Writer, value T) error {
 	}
 	var out []byte
 	for _, r := range string(data) {
-		if r == '\n' {
-			out = append(out, '\n')
-		} else {
-			out = appendJSONRune(out, r)
-		}
+		out = appendJSONRune(out, r)
 	}
 	_, err = w.Write(append(out, '\n'))
 	return err
 }
 
-// AppendJSONString appends s as a JSON string. JSON has no form for a byte that
+// QuoteJSON returns s as a JSON string. JSON has no form for a byte that
 // is not UTF-8, so that becomes the four characters \xNN.
-func AppendJSONString(out []byte, s string) []byte {
-	out = append(out, '"')
+func QuoteJSON(s string) string {
+	out := []byte{'"'}
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
 		switch {
@@ -39,17 +35,18 @@ func AppendJSONString(out []byte, s string) []byte {
 		case r == '"' || r == '\\':
 			out = append(out, '\\', byte(r))
 		case r == '\n' || r == '\r' || r == '\t':
-			out = append(out, escapeRune(r)...)
+			out = append(out, EscapeRune(r)...)
 		default:
 			out = appendJSONRune(out, r)
 		}
 		s = s[size:]
 	}
-	return append(out, '"')
+	return string(append(out, '"'))
 }
 
+// appendJSONRune escapes what is unprintable, except for the line ends between values.
 func appendJSONRune(out []byte, r rune) []byte {
-	if unicode.IsPrint(r) {
+	if unicode.IsPrint(r) || r == '\n' {
 		return utf8.AppendRune(out, r)
 	}
 	for _, unit := range utf16.AppendRune(nil, r) {

@@ -1,9 +1,11 @@
 // Package text makes bytes from users and servers safe to show: nothing that
-// it returns can drive a terminal or reorder the text around it. text.go has the escapes, on which the other files build.
+// it returns can drive a terminal or reorder the text around it.
 package text
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -32,14 +34,15 @@ func escape(b []byte, quote, keep string) string {
 		case unicode.IsPrint(r) || strings.ContainsRune(keep, r):
 			out.WriteRune(r)
 		default:
-			out.WriteString(escapeRune(r))
+			out.WriteString(EscapeRune(r))
 		}
 		b = b[size:]
 	}
 	return out.String()
 }
 
-func escapeRune(r rune) string {
+// EscapeRune returns the escape for a character, even if that is printable.
+func EscapeRune(r rune) string {
 	switch {
 	case r == '\n':
 		return `\n`
@@ -104,4 +107,64 @@ func NamePart(s string) string {
 		return '_'
 	}, s)
 	return safe[:min(len(safe), longest)]
+}
+
+// Line is Escape for a name or a value, whose backslashes stay as they are: it may have escapes of its own.
+func Line(s string) string { return escape([]byte(s), "", "") }
+
+// Cut returns at most n characters of s, the last of which is … if some are left out. It bounds the size of a text,
+// which a width on the screen would not: any number of combining marks take no column.
+func Cut(s string, n int) string {
+	if utf8.RuneCountInString(s) <= n {
+		return s
+	}
+	if n < 1 {
+		return ""
+	}
+	return string([]rune(s)[:n-1]) + "…"
+}
+
+// Excerpt is Cut of Escape, but splits no escape, and reads no more of b than it shows.
+func Excerpt(b []byte, n int) string {
+	var out []byte
+	for shown, fitting := 0, 0; len(b) > 0; {
+		_, size := utf8.DecodeRune(b)
+		piece := Escape(b[:size])
+		shown += utf8.RuneCountInString(piece)
+		if shown > n {
+			return string(out[:fitting]) + "…"
+		}
+		out, b = append(out, piece...), b[size:]
+		if shown < n {
+			fitting = len(out)
+		}
+	}
+	return string(out)
+}
+
+// Count returns a number with its noun, whose plural ends in s.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// AppendMessage appends a client's message to a transcript of a conversation, in full.
+func AppendMessage(out, message []byte) []byte { return fmt.Appendf(out, "> %s\n", Escape(message)) }
+
+// AppendReply appends a server's reply to a transcript of a conversation, in full.
+func AppendReply(out, reply []byte) []byte {
+	for _, line := range ReplyLines(reply) {
+		out = fmt.Appendf(out, "< %s\n", Escape(line))
+	}
+	return out
+}
+
+// ReplyLines splits a reply after each line end. One that has a zero byte is taken for binary, and stays whole.
+func ReplyLines(reply []byte) [][]byte {
+	if bytes.Contains(reply, []byte{0}) {
+		return [][]byte{reply}
+	}
+	return slices.Collect(bytes.Lines(reply))
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -28,9 +29,8 @@ const maxSize = 1 << 20
 
 // A File is well-formed, but its keys have not been checked.
 type File struct {
-	Path string
-	// Trusted says that the user named the file, and did not just happen to be in its folder.
-	Trusted bool
+	Path    string
+	trusted bool
 	entries []entry
 }
 
@@ -53,8 +53,8 @@ type entry struct {
 	values []string
 }
 
-// Load reads the file at path.
-func Load(path string) (*File, error) {
+// Load reads the file at path. It is trusted if the user named it, and did not just happen to be in its folder.
+func Load(path string, trusted bool) (*File, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the settings: %w", err)
@@ -67,13 +67,12 @@ func Load(path string) (*File, error) {
 	case len(data) > maxSize:
 		return nil, fmt.Errorf("%s: a settings file may have %d MiB at most", path, maxSize>>20)
 	}
-	return Parse(path, data)
+	return parse(path, data, trusted)
 }
 
-// Parse takes UTF-8, or UTF-16 with a byte order mark.
-func Parse(path string, data []byte) (*File, error) {
+func parse(path string, data []byte, trusted bool) (*File, error) {
 	data = []byte(text.ToUTF8(data))
-	f := &File{Path: path}
+	f := &File{Path: path, trusted: trusted}
 	var values map[string]any
 	if err := toml.Unmarshal(data, &values); err != nil {
 		return nil, f.malformed(err, data)
@@ -88,8 +87,8 @@ func Parse(path string, data []byte) (*File, error) {
 			return nil, f.errorf(line, "%q is a table, and the settings have none: write each as key = value", key)
 		}
 		e := entry{key: strings.ReplaceAll(key, "_", "-"), line: line}
-		if earlier := f.find(e.key); earlier != nil {
-			return nil, f.errorf(line, "%s is already set in line %d", e.key, earlier.line)
+		if i := slices.IndexFunc(f.entries, func(earlier entry) bool { return earlier.key == e.key }); i >= 0 {
+			return nil, f.errorf(line, "%s is already set in line %d", e.key, f.entries[i].line)
 		}
 		e.kind, e.values = spell(values[key])
 		f.entries = append(f.entries, e)
@@ -118,15 +117,6 @@ func spell(value any) (kind, []string) {
 		return kindList, all
 	}
 	return kindOther, nil
-}
-
-func (f *File) find(key string) *entry {
-	for i := range f.entries {
-		if f.entries[i].key == key {
-			return &f.entries[i]
-		}
-	}
-	return nil
 }
 
 func (f *File) malformed(err error, data []byte) error {

@@ -1,10 +1,8 @@
 package settings
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,14 +14,6 @@ import (
 
 // commandKey is the one key that is no flag.
 const commandKey = "command"
-
-// A Key is a flag that a file may set.
-type Key struct {
-	// Flag gives the type. Its value is left alone.
-	Flag *pflag.Flag
-	// Check reports values that the flag does not take.
-	Check func(values []string) error
-}
 
 // A Setting is a checked value for the flag of the same name. Paths start from the current folder.
 type Setting struct {
@@ -41,11 +31,12 @@ type Target struct {
 	Settings []Setting
 }
 
-// Resolve checks every entry, also those that the command at hand has no use for.
-func (f *File) Resolve(keys map[string]Key) (*Target, error) {
+// Resolve checks every entry, also those that the command at hand has no use for. The keys are the flags that a
+// file may set, and check reports values that one of them does not take.
+func (f *File) Resolve(keys map[string]*pflag.Flag, check func(*pflag.Flag, []string) error) (*Target, error) {
 	target := &Target{Dir: filepath.Dir(f.Path)}
 	for _, e := range f.entries {
-		key, known := keys[e.key]
+		flag, known := keys[e.key]
 		switch {
 		case e.key == commandKey:
 			if e.kind != kindList || len(e.values) == 0 || e.values[0] == "" {
@@ -55,7 +46,7 @@ func (f *File) Resolve(keys map[string]Key) (*Target, error) {
 		case !known:
 			return nil, f.errorf(e.line, "unknown setting %q; did you mean %q?", e.key, nearestKey(e.key, keys))
 		default:
-			values, err := e.resolve(key, target.Dir)
+			values, err := e.resolve(flag, target.Dir, check)
 			if err != nil {
 				return nil, f.errorf(e.line, "%s: %w", e.key, err)
 			}
@@ -65,12 +56,12 @@ func (f *File) Resolve(keys map[string]Key) (*Target, error) {
 	return target, nil
 }
 
-func (e entry) resolve(key Key, dir string) ([]string, error) {
-	if kinds := kindsOf(key.Flag); !slices.Contains(kinds, e.kind) {
+func (e entry) resolve(flag *pflag.Flag, dir string, check func(*pflag.Flag, []string) error) ([]string, error) {
+	if kinds := kindsOf(flag); !slices.Contains(kinds, e.kind) {
 		return nil, fmt.Errorf("it takes %s, not %s", kinds[0], e.kind)
 	}
 	values := slices.Clone(e.values)
-	if PathKindOf(key.Flag) != NoPath {
+	if IsPath(flag) {
 		for i, path := range values {
 			var err error
 			values[i], err = locate(path, dir)
@@ -79,7 +70,7 @@ func (e entry) resolve(key Key, dir string) ([]string, error) {
 			}
 		}
 	}
-	return values, key.Check(values)
+	return values, check(flag, values)
 }
 
 // kindsOf lists the types that suit a flag, the one for an error to name first.
@@ -92,7 +83,7 @@ func kindsOf(flag *pflag.Flag) []kind {
 		return []kind{kindList, kindText}
 	case typ == "duration":
 		return []kind{kindText + ` such as "90s"`, kindText}
-	case PathKindOf(flag) != NoPath:
+	case IsPath(flag):
 		return []kind{kindText}
 	case strings.Contains(typ, "int") || slices.Contains([]string{"N", "MS", "MB"}, placeholder(flag)):
 		return []kind{kindNumber, kindText}
@@ -102,7 +93,7 @@ func kindsOf(flag *pflag.Flag) []kind {
 
 func (f *File) refusal(e entry) error {
 	risk := riskOf(e)
-	if risk == "" || f.Trusted {
+	if risk == "" || f.trusted {
 		return nil
 	}
 	return f.errorf(e.line, "%s: a file that is only found in the working folder may not %s; if you trust it, name it with --config %s", e.key, risk, Name)
@@ -142,40 +133,9 @@ func locate(path, dir string) (string, error) {
 	return strings.TrimSuffix(dir, "/") + "/" + path, nil
 }
 
-// nearestKey goes by meaning where spelling would mislead.
-func nearestKey(name string, keys map[string]Key) string {
-	meant := map[string]string{
-		"seeds": "input", "corpus": "input", "server": commandKey, "target": commandKey, "args": commandKey, "cmd": commandKey,
-		"port": "address", "duration": "time", "cwd": "dir", "jobs": "workers",
-	}
-	for long, key := range keys {
-		if key.Flag.Shorthand != "" {
-			meant[key.Flag.Shorthand] = long
-		}
-	}
-	nearest, _ := Nearest(name, append(slices.Sorted(maps.Keys(keys)), commandKey))
-	return cmp.Or(meant[name], nearest)
-}
-
-// A PathKind says what the value of a flag names.
-type PathKind int
-
-// What a flag may name.
-const (
-	NoPath PathKind = iota
-	FileOrFolder
-	Folder
-)
-
-// PathKindOf goes by the placeholder in the flag's usage.
-func PathKindOf(flag *pflag.Flag) PathKind {
-	switch placeholder(flag) {
-	case "FILE", "PATH", "SEEDS":
-		return FileOrFolder
-	case "DIR":
-		return Folder
-	}
-	return NoPath
+// IsPath reports whether a flag names a file or a folder, going by the placeholder in its usage.
+func IsPath(flag *pflag.Flag) bool {
+	return slices.Contains([]string{"FILE", "PATH", "SEEDS", "DIR"}, placeholder(flag))
 }
 
 func placeholder(flag *pflag.Flag) string {

@@ -1,8 +1,14 @@
 package settings
 
 import (
+	"cmp"
+	"maps"
 	"math"
+	"slices"
 	"strings"
+
+	"github.com/hbollon/go-edlib"
+	"github.com/spf13/pflag"
 )
 
 // Nearest returns the first of the names that is most like the given one, and
@@ -10,6 +16,8 @@ import (
 func Nearest(given string, names []string) (nearest string, likely bool) {
 	const longest, shortestPart = 64, 3
 	given = strings.ToLower(given[:min(len(given), longest)])
+	// This counts the insertions, deletions, replacements and swaps of neighbours that turn one text into another.
+	distance := edlib.OSADamerauLevenshteinDistance
 	least := math.MaxInt
 	for _, name := range names {
 		// Doubled, so that a part of a name ranks between one slip and two.
@@ -24,24 +32,17 @@ func Nearest(given string, names []string) (nearest string, likely bool) {
 	return nearest, least <= max(3, len(given)*2/3)
 }
 
-// distance counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.
-func distance(a, b string) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
-			switch {
-			case i == 0 || j == 0:
-				d[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				d[i][j] = d[i-1][j-1]
-			default:
-				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
-				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-					d[i][j] = min(d[i][j], 1+d[i-2][j-2])
-				}
-			}
+// nearestKey goes by meaning where spelling would mislead.
+func nearestKey(name string, keys map[string]*pflag.Flag) string {
+	meant := map[string]string{
+		"seeds": "input", "corpus": "input", "server": commandKey, "target": commandKey, "args": commandKey, "cmd": commandKey,
+		"port": "address", "duration": "time", "cwd": "dir", "jobs": "workers",
+	}
+	for long, key := range keys {
+		if key.Shorthand != "" {
+			meant[key.Shorthand] = long
 		}
 	}
-	return d[len(a)][len(b)]
+	nearest, _ := Nearest(name, append(slices.Sorted(maps.Keys(keys)), commandKey))
+	return cmp.Or(meant[name], nearest)
 }

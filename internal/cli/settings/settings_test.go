@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-func testKeys() map[string]Key {
+func testKeys() map[string]*pflag.Flag {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.StringP("input", "i", "", "`SEEDS`")
 	flags.StringP("dictionary", "x", "", "`FILE`")
@@ -25,25 +25,24 @@ func testKeys() map[string]Key {
 	flags.String("clickhouse", "", "")
 	flags.String("hook", "", "`COMMAND`")
 	flags.String("nats-creds", "", "`FILE`")
-	keys := map[string]Key{}
-	flags.VisitAll(func(flag *pflag.Flag) {
-		keys[flag.Name] = Key{flag, func(values []string) (err error) {
-			for _, value := range values {
-				err = errors.Join(err, flag.Value.Set(value))
-			}
-			return err
-		}}
-	})
+	keys := map[string]*pflag.Flag{}
+	flags.VisitAll(func(flag *pflag.Flag) { keys[flag.Name] = flag })
 	return keys
 }
 
+func check(flag *pflag.Flag, values []string) (err error) {
+	for _, value := range values {
+		err = errors.Join(err, flag.Value.Set(value))
+	}
+	return err
+}
+
 func read(path, data string, trusted bool) (*Target, error) {
-	file, err := Parse(path, []byte(data))
+	file, err := parse(path, []byte(data), trusted)
 	if err != nil {
 		return nil, err
 	}
-	file.Trusted = trusted
-	target, err := file.Resolve(testKeys())
+	target, err := file.Resolve(testKeys(), check)
 	for i := 0; err == nil && i < len(target.Settings); i++ {
 		err = target.Settings[i].Refusal
 	}

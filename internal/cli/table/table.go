@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/rivo/uniseg"
+
+	"statewalk/internal/text"
 )
 
 const (
@@ -50,7 +52,7 @@ func New(out io.Writer, format string, header bool) (*Writer, error) {
 	case "tsv", "csv":
 		w.style = plainStyle(formulaGuard())
 	case "json":
-		w.style = jsonStyle()
+		w.style = style{null: "null", text: text.QuoteJSON, nested: text.QuoteJSON, finite: true}
 	default:
 		return nil, fmt.Errorf("the format is table, tsv, csv or json, not %q", format)
 	}
@@ -85,7 +87,7 @@ func (w *Writer) Columns(names []string) error {
 func (w *Writer) Row(values []reflect.Value) error {
 	cells := make([]string, len(values))
 	for i, value := range values {
-		cells[i] = w.style.spell(value)
+		cells[i] = w.style.value(value, w.style.text)
 		w.heldBytes += len(cells[i])
 		w.numeric[i] = w.numeric[i] || isNumber(value)
 	}

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"reflect"
@@ -10,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"statewalk/internal/text"
 )
@@ -28,11 +28,6 @@ func plainStyle(guard func(string) string) style {
 	return style{null: "NULL", text: escape, nested: func(s string) string { return "'" + strings.ReplaceAll(escape(s), "'", `\'`) + "'" }}
 }
 
-func jsonStyle() style {
-	quote := func(s string) string { return string(text.AppendJSONString(nil, s)) }
-	return style{null: "null", text: quote, nested: quote, finite: true}
-}
-
 // formulaGuard escapes a character that would make a spreadsheet compute, or
 // take what follows for quoted. A spreadsheet may split at any comma or
 // semicolon, whatever the file's format, so a cell can start there too.
@@ -40,12 +35,8 @@ func formulaGuard() func(string) string {
 	starts := regexp.MustCompile(`(?:^|[,;]) *[-=+@"＝＋－＠]`)
 	return func(s string) string {
 		return starts.ReplaceAllStringFunc(s, func(match string) string {
-			runes := []rune(match)
-			before, last := string(runes[:len(runes)-1]), runes[len(runes)-1]
-			if last > math.MaxInt8 {
-				return fmt.Sprintf(`%s\u%04x`, before, last)
-			}
-			return fmt.Sprintf(`%s\x%02x`, before, last)
+			last, size := utf8.DecodeLastRuneInString(match)
+			return match[:len(match)-size] + text.EscapeRune(last)
 		})
 	}
 }
@@ -59,8 +50,6 @@ func bare(v reflect.Value) reflect.Value {
 }
 
 func isNumber(v reflect.Value) bool { v = bare(v); return v.CanInt() || v.CanUint() || v.CanFloat() }
-
-func (s style) spell(v reflect.Value) string { return s.value(v, s.text) }
 
 func (s style) value(v reflect.Value, text func(string) string) string {
 	v = bare(v)
@@ -97,7 +86,7 @@ func (s style) value(v reflect.Value, text func(string) string) string {
 		for key, item := range v.Seq2() {
 			items = append(items, s.nested(fmt.Sprint(bare(key)))+":"+s.value(item, s.nested))
 		}
-		slices.SortFunc(items, cmp.Compare)
+		slices.Sort(items)
 		return "{" + strings.Join(items, ",") + "}"
 	}
 	return text(fmt.Sprint(v))

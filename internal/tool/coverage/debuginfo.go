@@ -58,14 +58,14 @@ type unit struct {
 type debugReader struct {
 	*module
 	data    *dwarf.Data
-	sources *sources
+	sources sources
 	units   []unit
 	// origins reads the entries that others refer to, and definitions remembers what they said.
 	origins     *dwarf.Reader
 	definitions map[dwarf.Offset]*counter
 }
 
-func (m *module) readDebugInfo(file *elf.File, sources *sources) error {
+func (m *module) readDebugInfo(file *elf.File, sources sources) error {
 	if file.Section(".debug_info") == nil && file.Section(".zdebug_info") == nil {
 		return errNoDebugInfo
 	}

@@ -1,9 +1,9 @@
 package coverage
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/arch/x86/x86asm"
 )
@@ -36,16 +36,12 @@ type transfer struct {
 
 func (t transfer) end() uint64 { return t.at + uint64(t.size) }
 
-// A listing is what decoding a function leaves of it.
-type listing struct {
-	transfers []transfer
-	// data are the addresses that it takes, among them those of its jump tables.
-	data []uint64
-}
-
 // A decoder reads the parts of one function in turn.
 type decoder struct {
-	listing
+	transfers []transfer
+	// data are the addresses that the function takes, among them those of its jump tables.
+	data []uint64
+
 	// loaded is the address that each register was last given.
 	loaded map[x86asm.Reg]uint64
 	// sum is the last addition of two registers, and indexed the last table of addresses that was read.
@@ -124,14 +120,12 @@ func (d *decoder) aim(t *transfer, inst *x86asm.Inst) {
 func displace(base uint64, operand x86asm.Mem) uint64 { return base + uint64(int32(operand.Disp)) }
 
 func flowOf(inst *x86asm.Inst) flow {
+	_, relative := inst.Args[0].(x86asm.Rel)
 	switch inst.Op {
 	case x86asm.CALL:
 		return flowCall
 	case x86asm.JMP:
-		if operand, ok := inst.Args[0].(x86asm.Mem); ok && operand.Base == x86asm.RIP {
-			return flowJump
-		}
-		if _, ok := inst.Args[0].(x86asm.Rel); ok {
+		if operand, ok := inst.Args[0].(x86asm.Mem); relative || ok && operand.Base == x86asm.RIP {
 			return flowJump
 		}
 		return flowComputed
@@ -140,7 +134,7 @@ func flowOf(inst *x86asm.Inst) flow {
 	case x86asm.UD1, x86asm.UD2, x86asm.HLT:
 		return flowTrap
 	}
-	if _, ok := inst.Args[0].(x86asm.Rel); ok {
+	if relative {
 		return flowBranch
 	}
 	return flowOn
@@ -163,7 +157,7 @@ func extensionSize(code []byte) int {
 	var padded [2 * longest]byte
 	copy(padded[:longest], code)
 	rest := padded[:]
-	for bytes.IndexByte([]byte(legacyPrefixes), rest[0]) >= 0 || rest[0]&0xf0 == 0x40 {
+	for strings.IndexByte(legacyPrefixes, rest[0]) >= 0 || rest[0]&0xf0 == 0x40 {
 		rest = rest[1:]
 	}
 	var space byte

@@ -140,10 +140,8 @@ func (g *graph) probes() []*node {
 
 // countSources ignores the padding between blocks, which would seem to run into the next.
 func (g *graph) countSources() {
-	for work := g.probes(); len(work) > 0; {
-		n := work[len(work)-1]
-		work = work[:len(work)-1]
-		for _, next := range n.next {
+	for work := g.probes(); len(work) > 0; work = work[1:] {
+		for _, next := range work[0].next {
 			next.sources++
 			if next.sources == 1 && !next.probe {
 				work = append(work, next)

@@ -21,7 +21,7 @@ type meter struct {
 
 // newMeter fails if none of the modules can be read.
 func newMeter(dir string, paths []string, notify func(string)) (*meter, error) {
-	m := &meter{modules: map[string]*module{}, dir: dir, notify: notify}
+	m := &meter{sources: sources{}, modules: map[string]*module{}, dir: dir, notify: notify}
 	var problems []error
 	for _, path := range paths {
 		if err := m.open(path); err != nil {
@@ -42,7 +42,7 @@ func (m *meter) open(path string) error {
 	if !filepath.IsAbs(path) {
 		file = filepath.Join(m.dir, path)
 	}
-	opened, err := openModule(file, &m.sources)
+	opened, err := openModule(file, m.sources)
 	m.modules[path] = opened
 	if err != nil {
 		return fmt.Errorf("cannot measure the coverage of %s: %w", path, err)
@@ -117,4 +117,44 @@ func regionAfter(probe *node) *region {
 		probe.region = newRegion(probe)
 	}
 	return probe.region
+}
+
+// An inputID numbers the inputs from 1.
+type inputID int32
+
+// A counter counts the inputs that ran a line or a function, or took an arm.
+type counter struct {
+	inputs int32
+	last   inputID
+	// observable says that a run could raise it.
+	observable bool
+}
+
+// A definition is a function of the source, of which the compiler may have made many copies.
+type definition struct {
+	name string
+	line int
+}
+
+type sourceFile struct {
+	lines     map[int]*counter
+	functions map[definition]*counter
+	decisions []*decision
+}
+
+// sources are the files of all modules, by path.
+type sources map[string]*sourceFile
+
+func (s sources) file(path string) *sourceFile {
+	if s[path] == nil {
+		s[path] = &sourceFile{lines: map[int]*counter{}, functions: map[definition]*counter{}}
+	}
+	return s[path]
+}
+
+func counterOf[K comparable](counters map[K]*counter, key K) *counter {
+	if counters[key] == nil {
+		counters[key] = new(counter)
+	}
+	return counters[key]
 }

@@ -69,7 +69,7 @@ type module struct {
 }
 
 // openModule adds the lines, functions and branches of the file at path to sources.
-func openModule(path string, sources *sources) (*module, error) {
+func openModule(path string, sources sources) (*module, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil, cmp.Or(err, errors.New("it is no regular file"))
 	}
@@ -81,7 +81,7 @@ func openModule(path string, sources *sources) (*module, error) {
 	return readModule(file, sources)
 }
 
-func readModule(file *elf.File, sources *sources) (m *module, err error) {
+func readModule(file *elf.File, sources sources) (m *module, err error) {
 	if file.Machine != elf.EM_X86_64 || file.Class != elf.ELFCLASS64 {
 		return nil, fmt.Errorf("it is built for %v, and coverage can read only 64-bit x86 code", file.Machine)
 	}

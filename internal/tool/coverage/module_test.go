@@ -102,8 +102,8 @@ func FuzzModule(f *testing.F) {
 		if err != nil {
 			return
 		}
-		m := &meter{modules: map[string]*module{}}
-		m.modules[""], err = readModule(file, &m.sources)
+		m := &meter{sources: sources{}, modules: map[string]*module{}}
+		m.modules[""], err = readModule(file, m.sources)
 		if err != nil {
 			return
 		}

@@ -170,8 +170,12 @@ func (r *region) finish(input inputID) {
 	}
 }
 
+// count raises each of the node's counters, but only once for an input.
 func (n *node) count(input inputID) {
 	for _, c := range n.counters {
-		c.count(input)
+		if c.last != input {
+			c.inputs++
+			c.last = input
+		}
 	}
 }

@@ -1,12 +1,14 @@
 package coverage
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -85,14 +87,14 @@ type Report struct {
 	Crashes int `json:"crashes"`
 	Hangs   int `json:"hangs"`
 	Summary
-	// Files are in order of path.
+	// Files are in order of path. Measure returns at least one.
 	Files []*File `json:"files"`
 }
 
-func (s *sources) report(filter Filter) *Report {
+func (s sources) report(filter Filter) *Report {
 	r := new(Report)
-	for _, name := range slices.Sorted(maps.Keys(s.files)) {
-		if f := s.files[name].report(name); len(f.lines) > 0 && filter.keeps(name) {
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if f := s[name].report(name); len(f.lines) > 0 && filter.keeps(name) {
 			f.add(f)
 			r.add(f)
 			r.Files = append(r.Files, f)
@@ -165,14 +167,68 @@ func (r *Report) WriteText(w io.Writer) error {
 }
 
 // commonDir is empty or ends in a slash.
-func (r *Report) commonDir() (dir string) {
-	for i, f := range r.Files {
-		if i == 0 {
-			dir, _ = path.Split(f.Path)
-		}
+func (r *Report) commonDir() string {
+	dir, _ := path.Split(r.Files[0].Path)
+	for _, f := range r.Files {
 		for !strings.HasPrefix(f.Path, dir) {
 			dir, _ = path.Split(strings.TrimSuffix(dir, "/"))
 		}
 	}
 	return dir
+}
+
+// LCOV returns a tracefile for lcov and genhtml. Its counts are numbers of inputs.
+func (r *Report) LCOV() []byte {
+	out := new(bytes.Buffer)
+	for _, f := range r.Files {
+		fmt.Fprintf(out, "TN:\nSF:%s\n", oneLine(f.Path))
+		f.writeFunctions(out)
+		f.writeBranches(out)
+		for _, line := range f.lines {
+			fmt.Fprintf(out, "DA:%d,%d\n", line.line, line.inputs)
+		}
+		fmt.Fprintf(out, "LF:%d\nLH:%d\nend_of_record\n", f.Lines.Total, f.Lines.Covered)
+	}
+	return out.Bytes()
+}
+
+// oneLine keeps a name from ending its record. The format has no escapes of its own.
+func oneLine(name string) string {
+	return strings.ReplaceAll(text.EscapeLines([]byte(name)), "\n", `\n`)
+}
+
+// writeFunctions makes names unique and free of commas, which those of C++ functions that have no linkage are not.
+func (f *File) writeFunctions(out io.Writer) {
+	names, used := make([]string, len(f.functions)), map[string]bool{}
+	for i, function := range f.functions {
+		name := strings.ReplaceAll(oneLine(function.name), ",", ";")
+		for used[name] {
+			name += "@" + strconv.Itoa(function.line)
+		}
+		names[i], used[name] = name, true
+		fmt.Fprintf(out, "FN:%d,%s\n", function.line, name)
+	}
+	for i, function := range f.functions {
+		fmt.Fprintf(out, "FNDA:%d,%s\n", function.inputs, names[i])
+	}
+	fmt.Fprintf(out, "FNF:%d\nFNH:%d\n", f.Functions.Total, f.Functions.Covered)
+}
+
+func (f *File) writeBranches(out io.Writer) {
+	block := 0
+	for i, b := range f.branches {
+		block++
+		if i == 0 || f.branches[i-1].line != b.line {
+			block = 0
+		}
+		reached := slices.Max(b.arms) > 0
+		for arm, inputs := range b.arms {
+			taken := "-"
+			if reached {
+				taken = strconv.Itoa(int(inputs))
+			}
+			fmt.Fprintf(out, "BRDA:%d,%d,%d,%s\n", b.line, block, arm, taken)
+		}
+	}
+	fmt.Fprintf(out, "BRF:%d\nBRH:%d\n", f.Branches.Total, f.Branches.Covered)
 }

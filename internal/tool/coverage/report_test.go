@@ -30,7 +30,7 @@ func TestFilter(t *testing.T) {
 }
 
 func TestOutputKeepsOddNamesApart(t *testing.T) {
-	var s sources
+	s := sources{}
 	ran, missed := counter{inputs: 2, observable: true}, counter{observable: true}
 	odd := s.file("/src/b\n\x1b.cc")
 	odd.lines = map[int]*counter{4: &ran, 9: &missed, 10: {}}
@@ -51,7 +51,7 @@ func TestOutputKeepsOddNamesApart(t *testing.T) {
 	}
 
 	out.Reset()
-	must(t, report.WriteLCOV(&out))
+	out.Write(report.LCOV())
 	if want := `end_of_record
 TN:
 SF:/src/b\n\x1b.cc

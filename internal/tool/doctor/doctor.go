@@ -54,14 +54,18 @@ func good(name, format string, args ...any) Check {
 	return Check{Name: name, Verdict: OK, Detail: fmt.Sprintf(format, args...)}
 }
 
-// A Report is what the doctor found.
+// A Report is what the doctor found, and what --json prints.
 type Report struct {
-	Machine, Server []Check
-	// Ready is nil unless the server started.
-	Ready *schemas.Ready
-	Seeds []*Seed
+	// Ready says that no check is a problem.
+	Ready   bool    `json:"ready"`
+	Machine []Check `json:"machine"`
+	Server  []Check `json:"server"`
+	// Address is known once the server has started, and Reset once seeds have run.
+	Address string        `json:"address,omitempty"`
+	Reset   schemas.Reset `json:"reset,omitempty"`
 	// Calls names the functions that moved the client's bytes.
-	Calls []string
+	Calls []string `json:"calls"`
+	Seeds []*Seed  `json:"seeds"`
 }
 
 // A Seed is one seed's conversation.
@@ -73,18 +77,19 @@ type Seed struct {
 
 // Examine fails only if ctx ends. Whatever else goes wrong is in the report.
 func Examine(ctx context.Context, o Options) (*Report, error) {
-	r := &Report{Machine: checkMachine(ctx, o)}
+	r := &Report{Machine: checkMachine(ctx, o), Server: []Check{}, Calls: []string{}, Seeds: []*Seed{}}
 	// Without its sandbox, the server would only fail with the same words.
-	if len(o.Server.Command) > 0 && !slices.ContainsFunc(r.Machine, func(c Check) bool { return c.Name == sandboxCheck && c.Verdict == Problem }) {
+	if len(o.Server.Command) > 0 && !slices.Contains(r.Problems(), sandboxCheck) {
 		r.dryRun(ctx, o)
 	}
+	r.Ready = len(r.Problems()) == 0
 	return r, ctx.Err()
 }
 
-// Named lists the checks that have the verdict.
-func (r *Report) Named(verdict Verdict) (names []string) {
+// Problems names the checks that stop fuzzing.
+func (r *Report) Problems() (names []string) {
 	for _, check := range slices.Concat(r.Machine, r.Server) {
-		if check.Verdict == verdict && !slices.Contains(names, check.Name) {
+		if check.Verdict == Problem && !slices.Contains(names, check.Name) {
 			names = append(names, check.Name)
 		}
 	}

@@ -49,13 +49,14 @@ func (r *Report) dryRun(ctx context.Context, o Options) {
 	if len(given) > 0 {
 		uncalibrated = server.Calibrate(given)
 	}
-	r.Ready = server.Ready()
-	r.add(good("address", "it takes clients on %s", r.Ready.Address))
+	ready := server.Ready()
+	r.Address = ready.Address
+	r.add(good("address", "it takes clients on %s", ready.Address))
 	if len(given) == 0 {
 		return
 	}
 	if r.passes("calibration", uncalibrated) {
-		r.add(resetCheck(r.Ready, o.Server), timeoutCheck(r.Ready, o.Server))
+		r.add(resetCheck(ready, o.Server), timeoutCheck(ready, o.Server))
 	} else {
 		// One seed is enough to show what goes wrong, and each may take the whole time-out.
 		given = given[:1]
@@ -64,7 +65,8 @@ func (r *Report) dryRun(ctx context.Context, o Options) {
 	if !r.passes("dry run", err) {
 		return
 	}
-	for _, result := range inspection.Report.Results {
+	r.Reset = ready.Reset
+	for _, result := range inspection.Results {
 		r.Seeds = append(r.Seeds, &Seed{Result: result, Ignored: map[int]Ignored{}})
 		r.Calls = append(r.Calls, result.Replay.Calls...)
 	}
@@ -73,7 +75,7 @@ func (r *Report) dryRun(ctx context.Context, o Options) {
 	if uncalibrated != nil {
 		return
 	}
-	r.add(r.callsCheck(), r.outcomesCheck(len(given)), edgesCheck(inspection.Report), r.repliesCheck(), r.statesCheck(inspection.Report.Epsilon))
+	r.add(r.callsCheck(), r.outcomesCheck(len(given)), edgesCheck(inspection), r.repliesCheck(), r.statesCheck(inspection.Epsilon))
 	if unexamined, err := r.findIgnored(inspection, o.Progress); r.passes("messages", err) {
 		r.add(r.messagesCheck(unexamined))
 	}

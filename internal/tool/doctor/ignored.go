@@ -35,7 +35,7 @@ func (why Ignored) explain() string {
 }
 
 // findIgnored fills in each seed's Ignored, and returns how many messages it has not examined.
-func (r *Report) findIgnored(inspection *inspect.Inspection, progress func(done, total int)) (unexamined int, err error) {
+func (r *Report) findIgnored(inspection *inspect.Report, progress func(done, total int)) (unexamined int, err error) {
 	type place struct {
 		seed    *Seed
 		message int
@@ -72,7 +72,7 @@ func (r *Report) findIgnored(inspection *inspect.Inspection, progress func(done,
 }
 
 // judge runs the seed with junk in place of the message and, if that was unanswered, without the message.
-func judge(inspection *inspect.Inspection, seed *inspect.Result, message int) (Ignored, error) {
+func judge(inspection *inspect.Report, seed *inspect.Result, message int) (Ignored, error) {
 	scramble, variant := scramblerOf(seed.Input[message-1]), slices.Clone(seed.Input)
 	variant[message-1] = bytes.Clone(variant[message-1])
 	for i, c := range variant[message-1] {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"statewalk/archiver"
+	"statewalk/deploy/apparmor"
 	"statewalk/executor"
 	"statewalk/internal/disk"
 	"statewalk/internal/folder"
@@ -48,19 +49,20 @@ func checkSandbox(scratch string, unwanted bool) Check {
 	if unwanted {
 		return Check{sandboxCheck, Warning, "it is switched off, so inputs can harm your files and reach your network", "drop --no-sandbox, or use a disposable container"}
 	}
-	if err := executor.CheckSandbox(scratch); err != nil {
-		return Check{Name: sandboxCheck, Verdict: Problem, Detail: err.Error()}
-	}
-	return good(sandboxCheck, "user, network, mount and PID namespaces work")
+	return lookedFor(sandboxCheck, "user, network, mount and PID namespaces work", executor.CheckSandbox(scratch), Problem, "")
 }
 
 func checkCache(failing Verdict) Check {
-	const name = "cache folder"
 	dir, err := runtime.CacheFolder()
+	return lookedFor("cache folder", dir, err, failing, "")
+}
+
+// lookedFor is the check of something that was found, unless there is an error.
+func lookedFor(name, found string, err error, failing Verdict, advice string) Check {
 	if err != nil {
-		return Check{Name: name, Verdict: failing, Detail: err.Error()}
+		return Check{name, failing, err.Error(), advice}
 	}
-	return good(name, "%s", dir)
+	return good(name, "%s", found)
 }
 
 // compile runs what `statewalk cc` would, and returns the first line that it prints.
@@ -99,12 +101,8 @@ func checkC(ctx context.Context, scratch string, failing Verdict) Check {
 }
 
 func checkCXX(ctx context.Context) Check {
-	const name = "C++ compiler"
 	version, err := compile(ctx, runtime.CXX, "--version")
-	if err != nil {
-		return Check{name, Warning, err.Error(), "nothing, unless the server is written in C++"}
-	}
-	return good(name, "%s", version)
+	return lookedFor("C++ compiler", version, err, Warning, "nothing, unless the server is written in C++")
 }
 
 func checkDebugger() Check {
@@ -185,4 +183,18 @@ func checkProcessors() Check {
 		return Check{name, Warning, detail, "stop other work, or expect fewer executions and a longer time-out"}
 	}
 	return good(name, "%s", detail)
+}
+
+// WriteProfile writes the AppArmor profile for the running program.
+func WriteProfile(w io.Writer) error {
+	// On Linux this is the path that AppArmor sees, with links resolved.
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	profile, err := apparmor.Profile(program)
+	if err == nil {
+		_, err = io.WriteString(w, profile)
+	}
+	return err
 }

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -15,14 +16,12 @@ import (
 func (r *Report) WriteText(w io.Writer, withOutput bool) error {
 	var out bytes.Buffer
 	for _, seed := range r.Seeds {
-		annotated := *seed.Result
-		annotated.Notes = seed.notes()
-		annotated.Write(&out, withOutput)
+		seed.Write(&out, seed.notes(), withOutput)
 	}
 	writeChecks(&out, "This machine", r.Machine)
 	writeChecks(&out, "The server", r.Server)
 	switch {
-	case len(r.Named(Problem)) > 0:
+	case !r.Ready:
 	case len(r.Server) == 0:
 		fmt.Fprintln(&out, "The machine is ready. To try a server: statewalk doctor -i SEEDS -- SERVER ARGS")
 	default:
@@ -61,17 +60,8 @@ func writeChecks(out *bytes.Buffer, title string, checks []Check) {
 	fmt.Fprintln(out)
 }
 
-// These are what --json prints. Text from the server is escaped as for a terminal, as `run` does it.
+// These are what --json prints of a seed. Text from the server is escaped as for a terminal, as `run` does it.
 type (
-	reportJSON struct {
-		Ready   bool          `json:"ready"` // No check is a problem.
-		Machine []Check       `json:"machine"`
-		Server  []Check       `json:"server"`
-		Address string        `json:"address,omitempty"`
-		Reset   schemas.Reset `json:"reset,omitempty"`
-		Calls   []string      `json:"calls"` // The functions that moved the client's bytes.
-		Seeds   []seedJSON    `json:"seeds"`
-	}
 	seedJSON struct {
 		Input            string          `json:"input"`
 		Outcome          schemas.Outcome `json:"outcome"`
@@ -92,37 +82,18 @@ type (
 	}
 )
 
-// WriteJSON writes one object.
-func (r *Report) WriteJSON(w io.Writer) error {
-	out := reportJSON{
-		Ready: len(r.Named(Problem)) == 0, Machine: r.Machine,
-		Server: append([]Check{}, r.Server...), Calls: append([]string{}, r.Calls...), Seeds: []seedJSON{},
-	}
-	if r.Ready != nil {
-		out.Address = r.Ready.Address
-	}
-	for _, seed := range r.Seeds {
-		out.Reset = r.Ready.Reset // It is not chosen unless seeds have run.
-		out.Seeds = append(out.Seeds, seed.json())
-	}
-	return text.WriteJSON(w, out)
-}
-
-func (s *Seed) json() seedJSON {
+// MarshalJSON gives the conversation message by message.
+func (s *Seed) MarshalJSON() ([]byte, error) {
 	execution := s.Replay.Execution
-	reply := func(i int) string {
-		if i >= len(execution.Replies) {
-			return ""
-		}
-		return text.Escape(execution.Replies[i])
-	}
+	// A message that was not delivered has no reply.
+	replies := slices.Concat(execution.Replies, make([][]byte, len(s.Input)+1))
 	out := seedJSON{
 		Input: s.Path, Outcome: execution.Run.Outcome, Edges: len(execution.Run.Coverage), UnstableEdges: s.UnstableEdges,
-		Greeting: reply(0), UnstableGreeting: slices.Contains(s.UnstableReplies, 0),
+		Greeting: text.Escape(replies[0]), UnstableGreeting: slices.Contains(s.UnstableReplies, 0),
 	}
 	for i := 1; i <= len(s.Input); i++ {
 		message := messageJSON{
-			Message: text.Escape(s.Input[i-1]), Reply: reply(i), State: s.States[i], Ignored: s.Ignored[i],
+			Message: text.Escape(s.Input[i-1]), Reply: text.Escape(replies[i]), State: s.States[i], Ignored: s.Ignored[i],
 			UnstableReply: slices.Contains(s.UnstableReplies, i), UnstableState: slices.Contains(s.UnstableStates, i),
 		}
 		if sent, changed := s.Rewritten(i); changed {
@@ -130,5 +101,5 @@ func (s *Seed) json() seedJSON {
 		}
 		out.Messages = append(out.Messages, message)
 	}
-	return out
+	return json.Marshal(out)
 }

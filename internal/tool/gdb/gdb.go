@@ -29,30 +29,22 @@ func Run(ctx context.Context, o executor.Options, inputs []schemas.Seed, command
 	if len(inputs) != 1 {
 		return false, fmt.Errorf("--gdb takes one input, and there are %d", len(inputs))
 	}
-	debugger, err := newDebugger(commands)
+	path, err := exec.LookPath("gdb")
 	if err != nil {
-		return false, err
+		return false, errors.New("--gdb needs gdb on PATH; on Debian: sudo apt install gdb")
 	}
 	server, err := tool.Open(ctx, o, inputs, inputs[0].Name)
 	if err != nil {
 		return false, err
 	}
 	defer server.Close()
-	replay, err := server.Debug(inputs[0].Input, debugger)
+	replay, err := server.Debug(inputs[0].Input, func(pid int, crashed bool) (<-chan struct{}, error) {
+		return start(exec.Command(path, arguments(pid, crashed, commands)...))
+	})
 	return err == nil && replay.Finding != nil, err
 }
 
-// newDebugger returns one that runs the given gdb commands, and then lets the server go on until it stops.
-func newDebugger(commands []string) (executor.Debugger, error) {
-	path, err := exec.LookPath("gdb")
-	if err != nil {
-		return nil, errors.New("--gdb needs gdb on PATH; on Debian: sudo apt install gdb")
-	}
-	return func(pid int, crashed bool) (<-chan struct{}, error) {
-		return start(exec.Command(path, arguments(pid, crashed, commands)...))
-	}, nil
-}
-
+// arguments make gdb run the given commands, and then let the server go on until it stops.
 func arguments(pid int, crashed bool, commands []string) []string {
 	args := []string{"-q"}
 	for _, setting := range []string{

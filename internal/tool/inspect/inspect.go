@@ -16,22 +16,9 @@ import (
 
 	"statewalk/analyzer"
 	"statewalk/executor"
-	"statewalk/internal/seeds"
 	"statewalk/internal/tool"
 	"statewalk/schemas"
 )
-
-// Options say what to run.
-type Options struct {
-	// Paths are input files, or folders of them.
-	Paths   []string
-	Reading seeds.Options
-	Server  executor.Options
-	// Runs is how often each input is run. The first CalibrationRuns calibrate ε.
-	Runs int
-	// Method is that of the inference, or empty for the default.
-	Method string
-}
 
 // A Result is what one input did.
 type Result struct {
@@ -47,43 +34,30 @@ type Result struct {
 	UnstableEdges int
 	// UnstableReplies and UnstableStates number the messages after which runs differed. The greeting is reply 0.
 	UnstableReplies, UnstableStates []int
-	// Notes are shown under the messages, which count from 1.
-	Notes map[int][]string
 }
 
-// A Report is what all inputs did.
+// A Report is what all inputs did. While their server runs, it can try other inputs in terms of the same states.
 type Report struct {
 	Results []*Result
 	Epsilon int
-	// Learned is nil under the paper's method. Meanings[i] is that of state i+1.
-	Learned  *schemas.Learned
+	// Meanings[i] is that of state i+1.
 	Meanings []schemas.Meaning
 	// Edges is the number that any input covered, and UnstableEdges the number
 	// that were unstable for any.
 	Edges, UnstableEdges int
+
+	server            *executor.Server
+	method            string
+	analyzer          *analyzer.Analyzer
+	position          schemas.Position
+	covered, unstable schemas.CoverageSet
+	// steps has the Results, and then the one that is being tried.
+	steps []*Result
 }
 
 // Failed reports whether any input crashed or hung the server.
 func (r *Report) Failed() bool {
 	return slices.ContainsFunc(r.Results, func(result *Result) bool { return result.Replay.Finding != nil })
-}
-
-// Run runs the inputs, and gives their states IDs that they share.
-func Run(ctx context.Context, o Options) (*Report, error) {
-	given, err := o.Reading.Inputs(o.Paths, o.Server.Notify)
-	if err != nil {
-		return nil, err
-	}
-	server, err := tool.Open(ctx, o.Server, given, o.Paths...)
-	if err != nil {
-		return nil, err
-	}
-	defer server.Close()
-	inspection, err := Inspect(server, given, o.Runs, o.Method)
-	if err != nil {
-		return nil, err
-	}
-	return inspection.Report, nil
 }
 
 // To the analyzer, the inputs are the seeds of a campaign's first job, and what is tried later belongs to the second.
@@ -95,82 +69,80 @@ const (
 // variantTime bounds the runs of the inputs' variants. Most servers need less.
 const variantTime = 10 * time.Second
 
-// An Inspection has learned the states of some inputs, and can try others in the same terms.
-type Inspection struct {
-	Report *Report
-
-	server            *executor.Server
-	method            string
-	analyzer          *analyzer.Analyzer
-	position          schemas.Position
-	covered, unstable schemas.CoverageSet
-	// results has those of the Report, and then the one that is being tried.
-	results []*Result
+// Run is Inspect with a server of its own, for inputs that were read from paths.
+func Run(ctx context.Context, o executor.Options, inputs []schemas.Seed, paths []string, runs int, method string) (*Report, error) {
+	server, err := tool.Open(ctx, o, inputs, paths...)
+	if err != nil {
+		return nil, err
+	}
+	defer server.Close()
+	return Inspect(server, inputs, runs, method)
 }
 
-// Inspect runs each input the given number of times.
-func Inspect(server *executor.Server, inputs []schemas.Seed, runs int, method string) (*Inspection, error) {
-	i := &Inspection{server: server, method: cmp.Or(method, schemas.MethodLearned), analyzer: analyzer.New(), Report: &Report{}}
+// Inspect runs each input the given number of times, of which the first CalibrationRuns calibrate ε. The method of
+// inference may be empty, for the default.
+func Inspect(server *executor.Server, inputs []schemas.Seed, runs int, method string) (*Report, error) {
+	r := &Report{server: server, method: cmp.Or(method, schemas.MethodLearned), analyzer: analyzer.New()}
 	for step, each := range inputs {
-		i.results = append(i.results, &Result{Path: each.Name, Input: each.Input})
-		if err := i.run(step, runs); err != nil {
+		r.steps = append(r.steps, &Result{Path: each.Name, Input: each.Input})
+		if err := r.run(step, runs); err != nil {
 			return nil, fmt.Errorf("%s: %w", each.Name, err)
 		}
 	}
-	if i.method == schemas.MethodLearned {
-		if err := i.runVariants(); err != nil {
+	if r.method == schemas.MethodLearned {
+		if err := r.runVariants(); err != nil {
 			return nil, err
 		}
 	}
-	i.Report.Results = slices.Clone(i.results)
-	i.Report.Edges, i.Report.UnstableEdges = i.covered.Edges(), i.unstable.Edges()
-	return i, i.analyze(&schemas.JobDone{Job: calibrationJob, Inference: inference, Task: schemas.TaskCalibrate})
+	r.Results = slices.Clone(r.steps)
+	r.Edges, r.UnstableEdges = r.covered.Edges(), r.unstable.Edges()
+	return r, r.analyze(&schemas.JobDone{Job: calibrationJob, Inference: inference, Task: schemas.TaskCalibrate})
 }
 
 // runVariants gives the analyzer the server's symbols and runs of variants of the inputs. From those it learns which
 // places in memory hold state, and their names.
-func (i *Inspection) runVariants() error {
-	modules, err := i.server.Symbols()
+func (r *Report) runVariants() error {
+	modules, err := r.server.Symbols()
 	for _, module := range modules {
-		err = cmp.Or(err, i.analyze(module))
+		err = cmp.Or(err, r.analyze(module))
 	}
 	if err != nil {
 		return err
 	}
 	var survived []schemas.Input
-	for _, result := range i.results {
+	for _, result := range r.steps {
 		if result.Replay.Execution.Run.Outcome == schemas.OutcomeOK {
 			survived = append(survived, result.Input)
 		}
 	}
-	return i.server.RunVariants(survived, variantTime, func(execution *schemas.Execution, number int) error {
+	return r.server.RunVariants(survived, variantTime, func(execution *schemas.Execution, number int) error {
 		run := &execution.Run
-		run.ID.Job, run.ID.Step = calibrationJob, len(i.results)+number
+		run.ID.Job, run.ID.Step = calibrationJob, len(r.steps)+number
 		run.Inference, run.Task = inference, schemas.TaskCalibrate
-		execution.Method = i.method
-		return i.analyze(execution)
+		execution.Method = r.method
+		return r.analyze(execution)
 	})
 }
 
-// Try runs an input once. The Report stays as it is.
-func (i *Inspection) Try(input schemas.Input) (*Result, error) {
-	replay, err := i.server.Replay(input)
+// Try runs an input once. The Results stay as they are.
+func (r *Report) Try(input schemas.Input) (*Result, error) {
+	replay, err := r.server.Replay(input)
 	if err != nil {
 		return nil, err
 	}
-	step := len(i.Report.Results)
+	step := len(r.Results)
 	result := &Result{Input: input, Replay: replay, Runs: 1, Agreeing: 1}
-	i.results = append(i.results[:step], result)
-	return result, i.submit(*replay.Execution, schemas.ExecutionID{Job: tryJob, Step: step}, schemas.TaskImport)
+	r.steps = append(r.steps[:step], result)
+	return result, r.submit(*replay.Execution, schemas.ExecutionID{Job: tryJob, Step: step}, schemas.TaskImport)
 }
 
 // run repeats the input number step, and notes what differs between its runs.
-func (i *Inspection) run(step, runs int) error {
-	result := i.results[step]
+func (r *Report) run(step, runs int) error {
+	result := r.steps[step]
 	hits := map[schemas.Hit]int{}
 	outcomes := map[string]int{}
 	for repeat := range runs {
-		replay, err := i.server.Replay(result.Input)
+		replay, err := r.server.Replay(result.Input)
 		if err != nil {
 			return err
 		}
@@ -187,11 +159,11 @@ func (i *Inspection) run(step, runs int) error {
 			replay.Execution.Trace = schemas.Trace{}
 		}
 		if repeat < schemas.CalibrationRuns {
-			if err := i.submit(execution, schemas.ExecutionID{Job: calibrationJob, Step: step, Repeat: repeat}, schemas.TaskCalibrate); err != nil {
+			if err := r.submit(execution, schemas.ExecutionID{Job: calibrationJob, Step: step, Repeat: repeat}, schemas.TaskCalibrate); err != nil {
 				return err
 			}
 		}
-		i.covered.Add(run.Coverage)
+		r.covered.Add(run.Coverage)
 		for _, hit := range run.Coverage {
 			hits[hit]++
 		}
@@ -205,7 +177,7 @@ func (i *Inspection) run(step, runs int) error {
 	for hit, count := range hits {
 		if count != result.Runs {
 			unstable.Add(schemas.Coverage{hit})
-			i.unstable.Add(schemas.Coverage{hit})
+			r.unstable.Add(schemas.Coverage{hit})
 		}
 	}
 	result.UnstableEdges = unstable.Edges()
@@ -223,26 +195,26 @@ func withDifferences[T any](places []int, a, b []T, equal func(T, T) bool) []int
 	return slices.Compact(places)
 }
 
-func (i *Inspection) submit(execution schemas.Execution, id schemas.ExecutionID, task schemas.Task) error {
+func (r *Report) submit(execution schemas.Execution, id schemas.ExecutionID, task schemas.Task) error {
 	run := &execution.Run
 	run.ID, run.Inference, run.Task, run.Reason = id, inference, task, schemas.ReasonRequested
-	execution.Method = i.method
-	return i.analyze(&execution)
+	execution.Method = r.method
+	return r.analyze(&execution)
 }
 
 // analyze gives the analyzer the next event, and takes its answers into the Report.
-func (i *Inspection) analyze(event schemas.Event) error {
-	i.position++
-	events, err := i.analyzer.Analyze(schemas.Record{Position: i.position, Event: event})
+func (r *Report) analyze(event schemas.Event) error {
+	r.position++
+	events, err := r.analyzer.Analyze(schemas.Record{Position: r.position, Event: event})
 	for _, event := range events {
 		switch event := event.(type) {
 		case *schemas.Calibration:
-			i.Report.Epsilon, i.Report.Learned = event.Epsilon, event.Learned
+			r.Epsilon = event.Epsilon
 		case *schemas.StateAdded:
-			i.Report.Meanings = append(i.Report.Meanings, event.Meaning)
+			r.Meanings = append(r.Meanings, event.Meaning)
 		case *schemas.StateSequence:
 			if event.Run.Reason != schemas.ReasonVariant {
-				i.results[event.Run.ID.Step].addStates(event.States)
+				r.steps[event.Run.ID.Step].addStates(event.States)
 			}
 		}
 	}

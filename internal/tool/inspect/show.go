@@ -74,7 +74,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 func (r *Report) WriteText(w io.Writer, withOutput bool) error {
 	var out bytes.Buffer
 	for _, result := range r.Results {
-		result.Write(&out, withOutput)
+		result.Write(&out, nil, withOutput)
 	}
 	r.writeLabels(&out)
 	fmt.Fprintln(&out, r.Summary())
@@ -111,8 +111,8 @@ func (r *Result) Rewritten(message int) (sent []byte, changed bool) {
 	return sent, !bytes.Equal(sent, r.Input[message-1])
 }
 
-// Write writes the conversation, with the state after each message.
-func (r *Result) Write(out *bytes.Buffer, withOutput bool) {
+// Write writes the conversation, with the state and the notes after each message. Messages count from 1.
+func (r *Result) Write(out *bytes.Buffer, notes map[int][]string, withOutput bool) {
 	replay, run := r.Replay, r.Replay.Execution.Run
 	fmt.Fprintln(out, text.Escape([]byte(r.Path)))
 	for i, reply := range replay.Execution.Replies {
@@ -126,7 +126,7 @@ func (r *Result) Write(out *bytes.Buffer, withOutput bool) {
 		if i > 0 && i < len(r.States) && (i < run.Delivered || run.Outcome == schemas.OutcomeOK) {
 			fmt.Fprintf(out, "      state %d\n", r.States[i])
 		}
-		for _, note := range r.Notes[i] {
+		for _, note := range notes[i] {
 			fmt.Fprintf(out, "      ! %s\n", note)
 		}
 	}

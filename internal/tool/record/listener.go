@@ -89,9 +89,7 @@ func (l *listener) close() {
 	} else if l.datagrams != nil {
 		l.datagrams.Close()
 	}
-	if l.scratch != "" {
-		os.RemoveAll(l.scratch)
-	}
+	os.RemoveAll(l.scratch) // It does nothing for an empty path.
 }
 
 // retry repeats a call until it has a result, ctx ends or the limit, if any, has

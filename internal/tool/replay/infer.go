@@ -21,20 +21,16 @@ func (s Source) Infer(ctx context.Context, epsilon int, replays folder.Replays, 
 		return summary, err
 	}
 	defer func() { err = errors.Join(err, draft.Close()) }()
-	p, err := s.plan(ctx)
+	p, radii, err := s.radii(ctx, epsilon)
 	if err != nil {
 		return summary, err
 	}
-	classifiers, err := analyzer.NewClassifiers(p.learned, epsilon)
-	if err != nil {
-		return summary, err
-	}
+	summary = Summary{Inference: name, Method: p.Method, Epsilon: epsilon, Graph: replays.Graph(name)}
 	result := schemas.Replay{Build: p.build, Method: p.Method, Epsilon: epsilon, Learned: p.learned}
-	var corpus machine
 	var paths schemas.Paths
 	var size int
 	summary.DamagedEvents, err = p.observe(ctx, func(a analysis, observation *analyzer.Observation) error {
-		states, added := p.classify(classifiers[0], &corpus, a, observation)
+		states, added := radii[0].classify(a, observation)
 		for _, state := range added {
 			result.States = append(result.States, schemas.ReplayState{Digest: state.Digest, Sighting: a.sighting, Message: state.Message, Meaning: state.Meaning})
 		}
@@ -59,9 +55,8 @@ func (s Source) Infer(ctx context.Context, epsilon int, replays folder.Replays, 
 	if err != nil {
 		return summary, err
 	}
-	summary.Inference, summary.Epsilon, summary.StatesSeen, summary.Graph = name, epsilon, len(result.States), replays.Graph(name)
-	summary.Method = p.Method
-	whole := corpus.finish(p.Method, p.learned)
+	whole := radii[0].finish(p.Method, p.learned)
+	summary.StatesSeen = len(result.States)
 	summary.States, summary.Transitions = sizeOf(whole)
 	return summary, draft.Finish(result, folder.RenderGraph(whole), time.Now())
 }

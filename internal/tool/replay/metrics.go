@@ -39,24 +39,19 @@ func metricsOf(m *explain.Machine) Metrics {
 	return result
 }
 
+// longestDistance searches breadth first, so the state that it reaches last is the farthest.
 func (g graph) longestDistance() int {
-	reached := make([]bool, len(g))
-	reached[schemas.StartState] = true
-	for distance, front := 0, []schemas.StateID{schemas.StartState}; ; distance++ {
-		var next []schemas.StateID
-		for _, from := range front {
-			for _, to := range g[from] {
-				if !reached[to] {
-					reached[to] = true
-					next = append(next, to)
-				}
+	distance := map[schemas.StateID]int{schemas.StartState: 0}
+	queue := []schemas.StateID{schemas.StartState}
+	for i := 0; i < len(queue); i++ {
+		for _, to := range g[queue[i]] {
+			if _, reached := distance[to]; !reached {
+				distance[to] = distance[queue[i]] + 1
+				queue = append(queue, to)
 			}
 		}
-		front = next
-		if len(front) == 0 {
-			return distance
-		}
 	}
+	return distance[queue[len(queue)-1]]
 }
 
 // A circuitSearch is Johnson's (1975), for the circuits whose lowest state is root.

@@ -32,19 +32,19 @@ type batch struct {
 }
 
 // stream decodes and hashes the log on all cores, and visits the results in order. It holds only a few batches.
-func stream(ctx context.Context, log Log, method string, end schemas.Position, visit func(item) error) error {
+func (s Source) stream(ctx context.Context, end schemas.Position, visit func(item) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 	todo, inOrder := make(chan *batch, workers), make(chan *batch, 2*workers)
 	group.Go(func() error {
 		defer close(todo)
 		defer close(inOrder)
-		return readBatches(ctx, log, end, inOrder, todo)
+		return readBatches(ctx, s.Log, end, inOrder, todo)
 	})
 	for range workers {
 		group.Go(func() error {
 			observer := analyzer.NewObserver()
-			observer.Method = method
+			observer.Method = s.Method
 			for b := range todo {
 				if err := b.prepare(observer); err != nil {
 					return err

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"statewalk/analyzer"
+	"statewalk/internal/explain"
+	"statewalk/scheduler"
 	"statewalk/schemas"
 )
 
@@ -97,13 +100,67 @@ func (p *plan) observe(ctx context.Context, take func(analysis, *analyzer.Observ
 	return damaged, err
 }
 
-// classify gives an execution its states, and adds them to the machine.
-func (p *plan) classify(c *analyzer.Classifier, m *machine, a analysis, o *analyzer.Observation) (states []schemas.StateID, added []*schemas.StateAdded) {
-	states, added = c.Classify(o)
-	for _, state := range added {
-		p.names.Explain(state, o)
-		m.meanings = append(m.meanings, state.Meaning)
+// A radius is the inference with one fixed ε.
+type radius struct {
+	machine
+	classifier *analyzer.Classifier
+	names      *analyzer.Names
+}
+
+// radii makes a plan, and begins an inference by it for each ε.
+func (s Source) radii(ctx context.Context, epsilons ...int) (p *plan, radii []*radius, err error) {
+	p, err = s.plan(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
-	m.learn(a.entry, states)
+	classifiers, err := analyzer.NewClassifiers(p.learned, epsilons...)
+	for _, classifier := range classifiers {
+		radii = append(radii, &radius{classifier: classifier, names: p.names})
+	}
+	return p, radii, err
+}
+
+// classify gives an execution its states, and adds them to the machine.
+func (r *radius) classify(a analysis, o *analyzer.Observation) (states []schemas.StateID, added []*schemas.StateAdded) {
+	states, added = r.classifier.Classify(o)
+	for _, state := range added {
+		r.names.Explain(state, o)
+		r.meanings = append(r.meanings, state.Meaning)
+	}
+	r.learn(a.entry, states)
 	return states, added
+}
+
+// A machine gathers the corpus's paths under one inference. Its zero value is empty.
+type machine struct {
+	routes []explain.Route
+	// latest has each entry's last path. The campaign runs the corpus again whenever it infers states anew.
+	latest map[*scheduler.Entry][]schemas.StateID
+	// meanings[i] is that of state i+1.
+	meanings []schemas.Meaning
+}
+
+// learn ignores a path that is no entry's.
+func (m *machine) learn(entry *scheduler.Entry, path []schemas.StateID) {
+	if entry == nil || slices.Equal(m.latest[entry], path) {
+		return
+	}
+	if m.latest == nil {
+		m.latest = map[*scheduler.Entry][]schemas.StateID{}
+	}
+	m.latest[entry] = path
+	m.routes = append(m.routes, explain.Route{Entry: entry, States: path})
+}
+
+func (m *machine) finish(method string, learned *schemas.Learned) *explain.Machine {
+	inference := explain.Inference{Method: method, Learned: learned, Meanings: map[schemas.StateID]schemas.Meaning{}}
+	for i, meaning := range m.meanings {
+		inference.Meanings[schemas.StateID(i+1)] = meaning
+	}
+	return explain.New(inference, m.routes)
+}
+
+// sizeOf leaves out the start state.
+func sizeOf(m *explain.Machine) (states, transitions int) {
+	return len(m.States) - 1, len(m.Transitions)
 }

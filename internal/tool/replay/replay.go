@@ -2,12 +2,14 @@
 //
 // It needs no server, and changes nothing in the campaign. Read replay.go first: its walk over the log serves Verify,
 // which checks the campaign's own states, Sweep, which compares radii, and Infer, which stores the states of one radius.
-// plan.go says what the last two hash. The same log always gives the same result.
+// plan.go has what the last two share. The same log always gives the same result.
 package replay
 
 import (
 	"context"
 
+	"statewalk/analyzer"
+	"statewalk/archiver"
 	"statewalk/scheduler"
 	"statewalk/schemas"
 )
@@ -65,7 +67,7 @@ func (s Source) walk(ctx context.Context, see func(item) error, take func(analys
 	}
 	model := scheduler.NewModel()
 	var clock schemas.Clock
-	err = stream(ctx, s.Log, s.Method, end, func(it item) error {
+	err = s.stream(ctx, end, func(it item) error {
 		s.Progress(it.Position, end)
 		clock.Advance(it.Record)
 		_, placed := model.Place(it.Record)
@@ -81,4 +83,47 @@ func (s Source) walk(ctx context.Context, see func(item) error, take func(analys
 		return see(it)
 	})
 	return damaged, err
+}
+
+// Verify computes every state ID and every ε again, in the order that the
+// campaign's analyzers settled on, and compares them with the log's. From the analyzers' events it takes only that order
+// and what they learned. For a lost execution, the digests of the states that it added come from the log too.
+func (s Source) Verify(ctx context.Context) (summary Summary, err error) {
+	auditor := analyzer.NewAuditor()
+	var live schemas.InferenceID
+	var corpus machine
+	summary.DamagedEvents, err = s.walk(ctx, func(it item) error {
+		if it.observation != nil {
+			auditor.Observe(it.observation)
+			return nil
+		}
+		err := auditor.See(it.Event)
+		if auditor.Latest() > live {
+			live = auditor.Latest()
+			corpus = machine{}
+		}
+		if opening, ok := it.Event.(*schemas.Calibration); ok && opening.Inference >= auditor.Latest() {
+			summary.Method = opening.Method
+		}
+		return err
+	}, func(a analysis) error {
+		states, agree := auditor.Check(a.live)
+		if states == nil {
+			return nil
+		}
+		summary.Executions++
+		if !agree {
+			summary.SequencesChanged++
+		}
+		// The Campaign event that opened a later inference may be damaged.
+		live = max(live, a.live.Run.Inference)
+		if a.live.Run.Inference == live {
+			corpus.learn(a.entry, states)
+		}
+		return nil
+	})
+	figures := auditor.Figures(live)
+	summary.Inference, summary.Epsilon, summary.StatesSeen = archiver.LiveInference, figures.Epsilon, figures.States
+	summary.States, summary.Transitions = sizeOf(corpus.finish(summary.Method, nil))
+	return summary, err
 }

@@ -3,7 +3,6 @@ package replay
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -27,25 +26,24 @@ const (
 
 // ParseSweep reads FROM:TO:STEP, in which TO is included.
 func ParseSweep(text string) ([]int, error) {
-	parts := strings.Split(text, ":")
-	numbers := make([]int, len(parts))
-	for i, part := range parts {
-		var err error
-		numbers[i], err = strconv.Atoi(part)
-		if err != nil || numbers[i] < 0 || numbers[i] > MaxEpsilon {
-			numbers = nil
-			break
+	malformed := fmt.Errorf("write FROM:TO:STEP as in 0:100:5, rising and within 0 to %d", MaxEpsilon)
+	var numbers []int
+	for part := range strings.SplitSeq(text, ":") {
+		number, err := strconv.Atoi(part)
+		if err != nil || number < 0 || number > MaxEpsilon {
+			return nil, malformed
 		}
+		numbers = append(numbers, number)
 	}
 	if len(numbers) != 3 || numbers[0] > numbers[1] || numbers[2] == 0 {
-		return nil, fmt.Errorf("write FROM:TO:STEP as in 0:100:5, rising and within 0 to %d", MaxEpsilon)
+		return nil, malformed
 	}
 	var epsilons []int
 	for epsilon := numbers[0]; epsilon <= numbers[1]; epsilon += numbers[2] {
 		epsilons = append(epsilons, epsilon)
 	}
 	if len(epsilons) > maxSweep {
-		return nil, errors.New("a sweep takes at most " + strconv.Itoa(maxSweep) + " values; use a larger step")
+		return nil, fmt.Errorf("a sweep takes at most %d values; use a larger step", maxSweep)
 	}
 	return epsilons, nil
 }
@@ -77,28 +75,14 @@ type Row struct {
 	Paths map[*scheduler.Entry][]schemas.StateID `json:"-"`
 }
 
-// A radius is the inference with one ε of a sweep.
-type radius struct {
-	classifier     *analyzer.Classifier
-	corpus         machine
-	states, agreed int
-}
-
 // Sweep hashes each execution once, and classifies it with every radius.
 func (s Source) Sweep(ctx context.Context, epsilons []int) (sweep Sweep, err error) {
-	p, err := s.plan(ctx)
+	p, radii, err := s.radii(ctx, epsilons...)
 	if err != nil {
 		return sweep, err
-	}
-	classifiers, err := analyzer.NewClassifiers(p.learned, epsilons...)
-	if err != nil {
-		return sweep, err
-	}
-	radii := make([]radius, len(epsilons))
-	for i := range radii {
-		radii[i].classifier = classifiers[i]
 	}
 	sweep.Method = p.Method
+	agreed := make([]int, len(radii))
 	// These map an input to its last path for each radius, all as hashes.
 	recent, older := map[uint64][]uint64{}, map[uint64][]uint64{}
 	sweep.DamagedEvents, err = p.observe(ctx, func(a analysis, observation *analyzer.Observation) error {
@@ -107,13 +91,11 @@ func (s Source) Sweep(ctx context.Context, epsilons []int) (sweep Sweep, err err
 		if before == nil {
 			before = older[input]
 		}
-		for i := range radii {
-			r := &radii[i]
-			states, added := p.classify(r.classifier, &r.corpus, a, observation)
-			r.states += len(added)
+		for i, r := range radii {
+			states, _ := r.classify(a, observation)
 			paths[i] = hashPath(states)
 			if before != nil && before[i] == paths[i] {
-				r.agreed++
+				agreed[i]++
 			}
 		}
 		sweep.Executions++
@@ -130,11 +112,11 @@ func (s Source) Sweep(ctx context.Context, epsilons []int) (sweep Sweep, err err
 		return sweep, err
 	}
 	for i, r := range radii {
-		whole := r.corpus.finish(p.Method, p.learned)
-		row := Row{Epsilon: epsilons[i], Metrics: metricsOf(whole), StatesSeen: r.states, StatesCapped: r.classifier.Full(), Agreement: 1, Machine: whole}
-		row.Paths = r.corpus.latest
+		whole := r.finish(p.Method, p.learned)
+		row := Row{Epsilon: epsilons[i], Metrics: metricsOf(whole), StatesSeen: len(r.meanings), StatesCapped: r.classifier.Full(), Agreement: 1, Machine: whole}
+		row.Paths = r.latest
 		if sweep.Repeats > 0 {
-			row.Agreement = float64(r.agreed) / float64(sweep.Repeats)
+			row.Agreement = float64(agreed[i]) / float64(sweep.Repeats)
 		}
 		sweep.Rows = append(sweep.Rows, row)
 	}

@@ -25,6 +25,7 @@ func (m Minimization) corpus(given []schemas.Seed) error {
 	_ = m.server.Calibrate(given)
 	var bugs bug.Set
 	var covered schemas.CoverageSet
+	var before, after int
 	items := make([]minimize.Item[feature], len(given))
 	for i, seed := range given {
 		features, err := m.featuresOf(seed, &bugs)
@@ -35,12 +36,9 @@ func (m Minimization) corpus(given []schemas.Seed) error {
 			covered.Add(schemas.Coverage{f.hit})
 		}
 		items[i] = minimize.Item[feature]{Features: features, Size: seed.Input.Size()}
+		before += items[i].Size
 	}
-	var before, after int
 	chosen := minimize.Corpus(items)
-	for _, item := range items {
-		before += item.Size
-	}
 	for _, i := range chosen {
 		if err := m.save(given[i]); err != nil {
 			return err
