@@ -2,7 +2,6 @@ package schemas
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -122,7 +121,7 @@ func (p Payload) Decode() (Event, error) {
 		return nil, newerVersion(p.Version)
 	}
 	if event := scanEvent(p.Kind, p.Body); event != nil {
-		return upgrade(event), nil
+		return event, nil
 	}
 	event := newEvent(p.Kind)
 	if event == nil {
@@ -134,23 +133,18 @@ func (p Payload) Decode() (Event, error) {
 	if err := msgpack.Unmarshal(p.Body, event); err != nil {
 		return nil, fmt.Errorf("%w: its body is no %s: %w", ErrDamaged, p.Kind, err)
 	}
-	return upgrade(event), nil
+	if campaign, ok := event.(*Campaign); ok {
+		campaign.FuzzFlags = withoutRarity(campaign.FuzzFlags)
+	}
+	return event, nil
 }
 
-// upgrade rewrites what stored events say in a way that new ones do not, so that no reader has to know of it.
-func upgrade(event Event) Event {
-	// An event that names no method is from when the paper's was the only one.
-	switch e := event.(type) {
-	case *Execution:
-		e.Method = cmp.Or(e.Method, MethodPaper)
-	case *Campaign:
-		e.Settings.Method = cmp.Or(e.Settings.Method, MethodPaper)
-		// A resumed session parses these flags again, and --without no longer takes this value.
-		if i := slices.Index(e.FuzzFlags, "rarity"); i > 0 && e.FuzzFlags[i-1] == "--without" {
-			e.FuzzFlags = slices.Delete(e.FuzzFlags, i-1, i+1)
-		}
+// withoutRarity drops "--without rarity" from stored flags. A resumed session parses them again, and would refuse it.
+func withoutRarity(flags []string) []string {
+	if i := slices.Index(flags, "rarity"); i > 0 && flags[i-1] == "--without" {
+		return slices.Delete(flags, i-1, i+1)
 	}
-	return event
+	return flags
 }
 
 func newerVersion(version int) error {

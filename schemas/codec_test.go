@@ -28,7 +28,7 @@ func TestEveryKindSurvivesARoundTrip(t *testing.T) {
 	var kinds []Kind
 	for _, event := range samples() {
 		kinds = append(kinds, event.Kind())
-		for _, want := range []Event{event, upgrade(newEvent(event.Kind()))} {
+		for _, want := range []Event{event, newEvent(event.Kind())} {
 			if got, err := Decode(must(Encode(want))); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("got %+v, %v; want %+v", got, err, want)
 			}

@@ -108,26 +108,10 @@ func Stem(signature string) string {
 
 // Blamed returns the frame where the bug is taken to be, or the zero Frame.
 func Blamed(f *schemas.Finding) schemas.Frame {
-	f = Upgraded(f)
 	if f.Blamed < 0 || f.Blamed >= len(f.Stack) {
 		return schemas.Frame{}
 	}
 	return f.Stack[f.Blamed]
-}
-
-// Upgraded returns f, or a copy that has a Fault, Blamed and Keys if f was stored without them, as in the oldest campaigns.
-func Upgraded(f *schemas.Finding) *schemas.Finding {
-	if len(f.Keys) > 0 {
-		return f
-	}
-	own := slices.IndexFunc(f.Stack, func(frame schemas.Frame) bool { return strings.HasSuffix(f.Title, " in "+place(frame)) })
-	upgraded := *f
-	Identify(&upgraded, max(own, 0), "")
-	if len(f.Stack) == 0 {
-		upgraded.Keys = nil
-	}
-	upgraded.Title, upgraded.Signature, upgraded.Keys = f.Title, f.Signature, slices.Insert(upgraded.Keys, 0, f.Signature)
-	return &upgraded
 }
 
 // Settle moves the blame for a finding that Wanders to the innermost function that all samples of it are in.
@@ -157,14 +141,13 @@ func Same(f, again *schemas.Finding) bool {
 // Keeps is Same for a smaller input. That must not move on to another use of a
 // dangling pointer, since the finding's ID names the line of the use that was found first.
 func Keeps(f, again *schemas.Finding) bool {
-	return Same(f, again) && (!dangles(f) || slices.Contains(Upgraded(f).Keys, again.Signature))
+	return Same(f, again) && (!dangles(f) || slices.Contains(f.Keys, again.Signature))
 }
 
 // Resembles is Same for another build, in which lines may have moved.
 func Resembles(f, again *schemas.Finding) bool { return same(f, again, Stem) }
 
 func same(f, again *schemas.Finding, part func(key string) string) bool {
-	f = Upgraded(f)
 	if again == nil {
 		return false
 	}

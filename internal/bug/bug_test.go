@@ -134,16 +134,10 @@ func TestALoopIsBlamedAndNotWhatItCalls(t *testing.T) {
 	}
 }
 
-func TestMovedAndStoredFindingsAreRecognised(t *testing.T) {
+func TestMovedFindingsAreRecognised(t *testing.T) {
 	f, moved := shown("SEGV", "parse:5 main:9"), shown("BUS", "parse:8 main:12")
 	if Same(f, moved) || !Resembles(f, moved) || Resembles(f, shown("SEGV", "other:5 main:9")) {
 		t.Error("only Resembles should overlook the line")
-	}
-	var set Set
-	stored := &schemas.Finding{Outcome: f.Outcome, Signal: f.Signal, Signature: "0123456789abcdef", Title: f.Title, Stack: f.Stack}
-	set.Add(stored, time.Time{})
-	if set.Add(f, time.Time{}) != nil || !Same(stored, f) {
-		t.Error("a finding of an earlier statewalk is found again")
 	}
 }
 

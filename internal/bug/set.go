@@ -64,7 +64,7 @@ func (s *Set) Add(f *schemas.Finding, at time.Time) *Bug {
 // index takes in the keys of every revision, since a rebuild gives a bug new ones.
 // Its line may then be the one that another bug had, so the keys of a recheck win.
 func (s *Set) index(b *Bug, f *schemas.Finding) {
-	for _, key := range Upgraded(f).Keys {
+	for _, key := range f.Keys {
 		if s.byKey[key] == nil || f.Verdict == schemas.VerdictStillThere {
 			s.byKey[key] = b
 		}

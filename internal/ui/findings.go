@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"path/filepath"
 
-	"statewalk/internal/bug"
 	"statewalk/internal/folder"
 	"statewalk/internal/log/fold"
 	"statewalk/internal/seeds"
@@ -64,11 +63,11 @@ func sent(f *schemas.Finding) schemas.Input {
 }
 
 func showStack(f *schemas.Finding) []frame {
-	stack, blamed := []frame{}, bug.Upgraded(f).Blamed
+	stack := []frame{}
 	for i, each := range f.Stack[:min(len(f.Stack), maxFrames)] {
 		function := cmp.Or(each.Function, "?")
 		each.Function = ""
-		stack = append(stack, frame{showName(function), showName(each.String()), i == blamed})
+		stack = append(stack, frame{showName(function), showName(each.String()), i == f.Blamed})
 	}
 	return stack
 }

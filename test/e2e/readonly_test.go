@@ -32,7 +32,7 @@ const fromAll = fromLog + `
 func TestReadingNeedsNoRightToWriteAndNoRoom(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t).unchecked()
-	r.unpack("campaign-1.tar.gz")
+	r.unpack("campaign-1dcccce-paper.tar.gz")
 	r.shell(0, "mkdir results disk temporary; cp -a out ended")
 	r.env = append(r.env, "TMPDIR="+r.path("temporary"), "PATH="+filepath.Dir(r.program)+":"+os.Getenv("PATH"))
 	before := r.status("out")

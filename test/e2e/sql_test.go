@@ -104,7 +104,7 @@ func TestSQLServesUsersWhoMayOnlyRead(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).unchecked()
 	server := r.useClickHouse()
-	r.unpack("campaign-1.tar.gz")
+	r.unpack("campaign-1dcccce-paper.tar.gz")
 	executions := r.sql("out", "SELECT count() FROM executions")
 	r.replay("out --epsilon 7 --clickhouse off")
 	for level := 1; level <= 2; level++ {

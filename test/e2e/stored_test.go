@@ -68,27 +68,27 @@ func (r *rig) checkKept(entries map[string]string) {
 	}
 }
 
-// This one is older, and of the paper's method. It is three sessions on testdata/server.c, with a crash and a stored replay. The
-// executions of the first two are only in its private archive, which lacks the third.
+// The same release made this one by the paper's method. It is three sessions on testdata/server.c, with a crash and a
+// stored replay. Some executions of the first two are only in its private archive, which lacks the third.
 func TestStoredCampaignOpensResumesAndReplays(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t)
-	r.unpack("campaign-1.tar.gz")
+	r.unpack("campaign-1dcccce-paper.tar.gz")
 	entries := r.files(queue)
 	for _, projection := range []string{"out/status.json", queue} {
 		r.check(os.RemoveAll(r.path(projection)))
 	}
 
 	stored := r.status("out")
-	if stored.Campaign != "stored" || stored.Sessions != 3 || stored.Executions != 3241 || stored.Corpus != 23 || stored.Edges != 25 || stored.Crashes != 1 {
+	if stored.Campaign != "stored" || stored.Sessions != 3 || stored.Executions != 202443 || stored.Corpus != 30 || stored.Edges != 27 || stored.Crashes != 1 {
 		t.Errorf("the status is %+v", stored)
 	}
-	want := replay.Summary{Inference: "live", Method: schemas.MethodPaper, Epsilon: 5, Executions: 252, States: 2, Transitions: 5, StatesSeen: 2}
+	want := replay.Summary{Inference: "live", Method: schemas.MethodPaper, Epsilon: 5, Executions: 184, States: 2, Transitions: 5, StatesSeen: 2}
 	if got := r.replay("out"); got != want {
 		t.Errorf("the replay gives %+v", got)
 	}
 	r.checkEvicted()
-	r.expect("out", "SELECT countIf(inference = 'live'), countIf(inference = 'epsilon-200') FROM paths", 252, 235)
+	r.expect("out", "SELECT countIf(inference = 'live'), countIf(inference = 'epsilon-200') FROM paths", 184, 180)
 	r.expect("out", "SELECT stack[length(stack)] != '', input[2] FROM findings", 1, `crash now\n`)
 
 	whole := func(now status.Status) bool { return now.Edges >= now.SeedEdges && now.SeedEdges > 0 && now.States > 0 }

@@ -136,14 +136,12 @@ func TestAReportAloneReproducesItsFinding(t *testing.T) {
 func TestStoredCampaignHasAReport(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).unchecked()
-	packed, err := filepath.Abs("testdata/campaign-1.tar.gz")
-	r.check(err)
-	r.run(0, "tar", "--no-same-owner", "-xzf", packed)
+	r.unpack("campaign-1dcccce-paper.tar.gz")
 	if _, stderr := r.statewalk("report out -o report.html").wait(0); strings.Contains(stderr, "warning") {
 		t.Error(stderr)
 	}
 	tab := browsertest.Open(t, r.path("report.html")+"#login")
-	tab.Expect("header, #size, #radius", "stored", "paper inference", "3,241", "2 states, 5 transitions", "A sweep of 252 executions")
+	tab.Expect("header, #size, #radius", "stored", "paper inference", "202,443", "2 states, 5 transitions", "A sweep of 184 executions")
 	tab.Expect("#findings", "SIGABRT", "answer", `crash now\n`, `giving up \x1b[2J`)
 	tab.Expect("#panel", "Transition", "welcome")
 	tab.Screenshot("stored")

@@ -77,7 +77,7 @@ func (b *Bugs) IsNew(finding *schemas.Finding) bool {
 // Signature returns the one under which the finding's bug is known, or "". finding may be nil.
 func (b *Bugs) Signature(finding *schemas.Finding) string {
 	if finding != nil {
-		if known := b.set.Find(bug.Upgraded(finding).Keys...); known != nil {
+		if known := b.set.Find(finding.Keys...); known != nil {
 			return known.First.Signature
 		}
 	}

@@ -20,7 +20,7 @@ const quickHangTimeout = 100 * time.Millisecond
 // Minimise returns the finding's next revision, with the smallest input that it finds within the budget.
 // That input has shown the bug from cold starts, and every time if the finding's own did.
 func (t Triager) Minimise(finding *schemas.Finding, budget time.Duration) (*schemas.Finding, error) {
-	revision := *bug.Upgraded(finding)
+	revision := *finding
 	revision.Rounds++
 	usual, cold := t.runner.Order(nil), t.coldOrder(&revision, nil)
 	quick := cold

@@ -103,7 +103,7 @@ func verdict(finding *schemas.Finding, now replay, build Build) Recheck {
 }
 
 func revise(finding, again *schemas.Finding, verdict schemas.Verdict, build Build) *schemas.Finding {
-	revision := *bug.Upgraded(finding)
+	revision := *finding
 	revision.Build = build.Build()
 	revision.Rechecks++
 	// A build that cannot see a bug does not reopen it.
