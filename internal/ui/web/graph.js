@@ -2,7 +2,7 @@
 
 /**
  * What stands out: states and transitions by their IDs and keys.
- * @typedef {{states: Set<number>, transitions: Set<string>, way: Set<string>}} Highlight
+ * @typedef {{states: Set<number>, transitions: Set<string>, way: Set<string>}} Highlighted
  */
 
 const LINE_HEIGHT = 14;
@@ -22,7 +22,7 @@ class Graph {
     /** @type {Map<string, {element: SVGElement, line: SVGPathElement, caption: string}>} */
     this.edges = new Map();
     this.captions = svg("g");
-    /** @type {Highlight | undefined} */
+    /** @type {Highlighted | undefined} */
     this.highlight = undefined;
     /** captioned is the scale of the captions. */
     this.captioned = 1;
@@ -154,7 +154,7 @@ class Graph {
   }
 
   /**
-   * @param {Highlight | undefined} highlight dims all else
+   * @param {Highlighted | undefined} highlight dims all else
    * @param {Choice} choice
    */
   show(highlight, choice) {
@@ -184,7 +184,7 @@ class Graph {
 
   /**
    * Labels the lit transitions that have no label of their own, each at the first free spot on its line.
-   * @param {Highlight} highlight
+   * @param {Highlighted} highlight
    */
   captionsWithRoom(highlight) {
     const keys = [...new Set([...highlight.way, ...highlight.transitions])].filter((key) => this.edges.has(key));

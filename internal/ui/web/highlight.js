@@ -3,7 +3,7 @@
 /**
  * @param {Transition[]} transitions
  * @param {number[]} states besides those at their ends
- * @returns {Highlight}
+ * @returns {Highlighted}
  */
 function highlightOn(transitions, states) {
   return {
@@ -17,7 +17,7 @@ function highlightOn(transitions, states) {
  * Highlights a choice, a state's neighbours, and the way that its conversation takes.
  * @param {Model} model
  * @param {Choice} choice
- * @returns {Highlight | undefined}
+ * @returns {Highlighted | undefined}
  */
 function highlightOf(model, choice) {
   const chosen = model.chosen(choice);
