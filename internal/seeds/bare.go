@@ -138,7 +138,6 @@ func isText(data []byte) bool {
 }
 
 func isMostlyASCII(data []byte) bool {
-	all := bytes.Runes(data)
-	ascii := slices.DeleteFunc(slices.Clone(all), func(r rune) bool { return r >= utf8.RuneSelf })
-	return len(all) == 0 || 2*len(ascii) > len(all)
+	ascii := slices.DeleteFunc(slices.Clone(data), func(b byte) bool { return b >= utf8.RuneSelf })
+	return len(data) == 0 || 2*len(ascii) > utf8.RuneCount(data)
 }

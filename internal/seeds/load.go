@@ -43,7 +43,7 @@ func (o Options) Inputs(paths []string, notify func(string)) ([]schemas.Seed, er
 				return nil, err
 			}
 		} else if err := l.add(path, path); err != nil {
-			return nil, unusable(path, err)
+			return nil, fmt.Errorf("cannot use input %s: %w", printable(path), err)
 		}
 	}
 	return l.seeds, nil
@@ -65,23 +65,6 @@ func (o Options) Load(path string) (seeds []schemas.Seed, notes []string, err er
 		err = fmt.Errorf("no seeds in %s: %w", printable(path), why)
 	}
 	return l.seeds, l.lines(), err
-}
-
-// ReadFile reads one input, which has at least one message, none of them
-// empty, and is within the limits of schemas.
-func ReadFile(path string) (schemas.Input, error) {
-	r, err := Options{}.read(path)
-	if err == nil && len(r.inputs) > 1 {
-		err = fmt.Errorf("it is a capture of %d connections; `statewalk seeds import` makes a file of each", len(r.inputs))
-	}
-	if err != nil {
-		return nil, unusable(path, err)
-	}
-	return r.inputs[0], nil
-}
-
-func unusable(path string, why error) error {
-	return fmt.Errorf("cannot use input %s: %w", printable(path), why)
 }
 
 // A loader gathers seeds, and what there is to say about their files.

@@ -122,15 +122,15 @@ func TestLoadWithoutSeeds(t *testing.T) {
 	wantError(t, err, "no seeds in empty/a: it is empty")
 }
 
-func TestReadFile(t *testing.T) {
+func TestLimitsOfOneFile(t *testing.T) {
 	full := slices.Repeat(input(strings.Repeat("x", schemas.MaxInputSize/schemas.MaxMessages)), schemas.MaxMessages)
 	folder(t, map[string]string{
 		"full": string(Encode(full)), "empty": "", "sparse": "",
 		"many": string(Encode(slices.Repeat(input("x"), schemas.MaxMessages+1))),
 	})
 	must(t, os.Truncate("sparse", 1<<36))
-	if got, err := ReadFile("full"); err != nil || !reflect.DeepEqual(got, full) {
-		t.Errorf("the largest input came back with %d messages and error %v", len(got), err)
+	if got, _, err := (Options{}).Load("full"); err != nil || !reflect.DeepEqual(got, []schemas.Seed{{Name: "full", Input: full}}) {
+		t.Errorf("the largest input came back changed, as %d seeds and error %v", len(got), err)
 	}
 	for path, want := range map[string]string{
 		"empty":     "it is empty",
@@ -138,9 +138,8 @@ func TestReadFile(t *testing.T) {
 		"sparse":    "it has 68719476736 bytes, and the limit is 4196352",
 		"/dev/zero": "it is longer than the limit of 4196352 bytes",
 		"missing":   "no such file",
-		".":         "is a directory",
 	} {
-		_, err := ReadFile(path)
+		_, err := Options{}.Inputs([]string{path}, func(string) {})
 		wantError(t, err, "cannot use input "+path+": "+want)
 	}
 }
@@ -171,8 +170,6 @@ func TestMixedFolder(t *testing.T) {
 	_, notes, err = Options{Capture: pcap.Options{Prefer: pcap.Service{Port: 69}}}.Load("in/d.pcap")
 	must(t, err)
 	wantText(t, notes[0], "read in/d.pcap: capture of port udp/69, 1 message; not taken: udp/53 (1 connection)")
-	_, err = ReadFile("in/c")
-	wantError(t, err, "a capture of 2 connections", "seeds import")
 	_, err = Options{}.Inputs([]string{"in/e.pcap", "in"}, func(string) {})
 	wantError(t, err, "cannot use input in/e.pcap")
 }

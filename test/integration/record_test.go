@@ -28,9 +28,9 @@ func TestRecordingSavesWhatEachClientSaid(t *testing.T) {
 		if err := record.Run(t.Context(), o, &results); err != nil || strings.Count(results.String(), "the same replies") != 2 {
 			t.Fatalf("%s: %v\n%s", shape, err, &results)
 		}
-		input, err := seeds.ReadFile(filepath.Join(o.Output, "recorded.raw"))
-		if err != nil || !slices.EqualFunc(input, lines("WHO|LOGIN|WHO"), bytes.Equal) {
-			t.Errorf("%s: the seed is %q (%v)", shape, input, err)
+		found, _, err := seeds.Options{}.Load(filepath.Join(o.Output, "recorded.raw"))
+		if err != nil || !slices.EqualFunc(found[0].Input, lines("WHO|LOGIN|WHO"), bytes.Equal) {
+			t.Errorf("%s: the seed is %q (%v)", shape, found, err)
 		}
 		// The second client finds a fresh server.
 		heard, _ := os.ReadFile(filepath.Join(o.Server.Dir, "heard"))
@@ -66,10 +66,11 @@ func TestARecordedHandshakeReplaysToItsEnd(t *testing.T) {
 	if numbers := strings.Fields(string(answer)); len(numbers) != 6 || slices.Contains(numbers, "0") || !strings.Contains(results.String(), "the same replies") {
 		t.Fatalf("the client got %q, and the result is %s", answer, &results)
 	}
-	input, err := seeds.ReadFile(filepath.Join(saved, "recorded.raw"))
+	found, _, err := seeds.Options{}.Load(filepath.Join(saved, "recorded.raw"))
 	if err != nil {
 		t.Fatal(err)
 	}
+	input := found[0].Input
 	var all []string
 	inBothResets(t, o, func(server *executor.Server) {
 		r, err := server.Replay(input)
