@@ -138,7 +138,7 @@ func sideChannels(flows []*flow) func(candidate, []candidate) bool {
 	// longest has, for each pair of hosts, the dialogue so far that ends last.
 	longest := map[flowKey]*flow{}
 	for _, f := range flows {
-		hosts := keyOf("", netip.AddrPortFrom(f.ends[0].Addr(), 0), netip.AddrPortFrom(f.ends[1].Addr(), 0))
+		hosts := keyOf(netip.AddrPortFrom(f.ends[0].Addr(), 0), netip.AddrPortFrom(f.ends[1].Addr(), 0))
 		outer := longest[hosts]
 		inside[f] = outer != nil && outer.last > f.first && outer.service() != f.service() &&
 			(!f.isDialogue() || f.isEphemeral() && !outer.isEphemeral() && !outer.isUnderWay())

@@ -34,7 +34,7 @@ type partial struct {
 
 // A defragmenter puts IP packets together.
 type defragmenter struct {
-	memory    *budget
+	memory    *int
 	pending   map[fragmentKey]*partial
 	abandoned int
 }
@@ -57,7 +57,7 @@ func (d *defragmenter) add(p ipPacket, seen sighting) (ipPacket, bool) {
 	}
 	whole.pieces = append(whole.pieces, piece{int64(p.offset), bytes.Clone(p.payload)})
 	whole.held += len(p.payload)
-	d.memory.spend(fragmentCost + len(p.payload))
+	*d.memory -= fragmentCost + len(p.payload)
 	if !p.more {
 		whole.size = p.offset + p.size
 	}
@@ -75,7 +75,7 @@ func (d *defragmenter) add(p ipPacket, seen sighting) (ipPacket, bool) {
 
 func (d *defragmenter) forget(key fragmentKey) {
 	whole := d.pending[key]
-	d.memory.spend(-fragmentCost*len(whole.pieces) - whole.held)
+	*d.memory += fragmentCost*len(whole.pieces) + whole.held
 	delete(d.pending, key)
 }
 

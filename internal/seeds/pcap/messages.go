@@ -49,13 +49,7 @@ func (f *flow) tcpMessages(open bool) (in schemas.Input, gap bool) {
 // repeats the last sequence number with any byte. So it is one if that place
 // is outside the stream, or if another segment has it.
 func (s *stream) withoutKeepAlives() []segment {
-	var sure []segment
-	for _, each := range s.segments {
-		if !each.maybeKeepAlive {
-			sure = append(sure, each)
-		}
-	}
-	sure = firstSendings(sure)
+	sure := firstSendings(slices.DeleteFunc(slices.Clone(s.segments), func(each segment) bool { return each.maybeKeepAlive }))
 	return slices.DeleteFunc(slices.Clone(s.segments), func(each segment) bool {
 		if !each.maybeKeepAlive {
 			return false

@@ -25,9 +25,8 @@ type Options struct {
 // A Conversation is what the client said on one connection. Its input has a
 // message, none that is empty, and is within the limits of schemas.
 type Conversation struct {
-	Client, Server netip.AddrPort
-	Protocol       Protocol
-	Input          schemas.Input
+	Client netip.AddrPort
+	Input  schemas.Input
 }
 
 // A Capture is what a file holds for one server.
@@ -44,7 +43,7 @@ type Capture struct {
 // Read returns at least one conversation, or an error that says why the file has none.
 func Read(r io.Reader, o Options) (*Capture, error) { return read(r, o, maxMemory) }
 
-func read(r io.Reader, o Options, memory budget) (*Capture, error) {
+func read(r io.Reader, o Options, memory int) (*Capture, error) {
 	file, err := openFile(r)
 	if err != nil {
 		return nil, err
@@ -153,10 +152,12 @@ func (c *Capture) collect(flows []*flow, truncated bool) {
 			continue
 		}
 		if in := f.messages(open, &flaws); len(in) > 0 {
-			c.Conversations = append(c.Conversations, Conversation{f.ends[f.client], f.server(), f.protocol, in})
+			c.Conversations = append(c.Conversations, Conversation{f.ends[f.client], in})
 		}
 	}
-	c.Warnings = append(c.Warnings, flaws.lines()...)
+	for _, flaw := range flaws {
+		c.Warnings = append(c.Warnings, flaw.String())
+	}
 }
 
 func (f *flow) messages(open bool, flaws *flaws) (in schemas.Input) {
@@ -220,14 +221,9 @@ func (all *flaws) add(f *flow, what string) {
 	*all = append(*all, flaw{what: what, client: f.ends[f.client]})
 }
 
-func (all *flaws) lines() []string {
-	var lines []string
-	for _, f := range *all {
-		which := "connection from " + f.client.String()
-		if f.more > 0 {
-			which += fmt.Sprintf(" and %d more", f.more)
-		}
-		lines = append(lines, which+": "+f.what)
+func (f flaw) String() string {
+	if f.more > 0 {
+		return fmt.Sprintf("connection from %s and %d more: %s", f.client, f.more, f.what)
 	}
-	return lines
+	return fmt.Sprintf("connection from %s: %s", f.client, f.what)
 }

@@ -22,7 +22,7 @@ func (t *traffic) routeOf(from, to netip.AddrPort, seen sighting) route {
 		if r.flow == nil {
 			r = route{t.open(UDP, from, to, seen), 0}
 		} else {
-			t.memory.spend(flowCost)
+			t.memory -= flowCost
 		}
 		t.routes[[2]netip.AddrPort{to, from}] = route{r.flow, 1 - r.side}
 		t.routes[[2]netip.AddrPort{from, to}] = r

@@ -15,11 +15,6 @@ const maxMemory = 256 << 20
 // What the bookkeeping takes, roughly, on top of the payload.
 const flowCost, packetCost, fragmentCost = 1024, 96, 256
 
-// A budget is the memory that is left.
-type budget int
-
-func (b *budget) spend(n int) { *b -= budget(n) }
-
 // A sighting says when and where a packet was captured.
 type sighting struct {
 	// number counts the capture's packets from 1.
@@ -65,23 +60,22 @@ func (f *flow) server() netip.AddrPort { return f.ends[1-f.client] }
 
 func (f *flow) service() Service { return Service{f.protocol, f.server().Port()} }
 
-type flowKey struct {
-	protocol  Protocol
-	low, high netip.AddrPort
-}
+// A flowKey is two ends in an order that does not depend on the sender.
+type flowKey [2]netip.AddrPort
 
-func keyOf(protocol Protocol, a, b netip.AddrPort) flowKey {
+func keyOf(a, b netip.AddrPort) flowKey {
 	if a.Compare(b) > 0 {
-		a, b = b, a
+		return flowKey{b, a}
 	}
-	return flowKey{protocol, a, b}
+	return flowKey{a, b}
 }
 
 // traffic sorts a capture's frames into flows.
 type traffic struct {
 	// only is the service whose payload is kept. The zero value keeps that of all.
-	only      Service
-	memory    budget
+	only Service
+	// memory is how many bytes may still be held.
+	memory    int
 	seed      maphash.Seed
 	fragments defragmenter
 	// named is the server's port as far as the user has told.
@@ -101,7 +95,7 @@ type traffic struct {
 	tunnelled map[uint16]int
 }
 
-func newTraffic(o Options, memory budget) *traffic {
+func newTraffic(o Options, memory int) *traffic {
 	t := &traffic{
 		only: o.Only, named: o.Only, memory: memory, seed: maphash.MakeSeed(),
 		latest: map[flowKey]*flow{}, routes: map[[2]netip.AddrPort]route{}, waiting: map[netip.AddrPort]*flow{},
@@ -155,17 +149,17 @@ func (p *packet) tcp() header {
 	}
 	t := p.traffic
 	from, to := p.sockets()
-	f := t.latest[keyOf(TCP, from, to)]
+	f := t.latest[keyOf(from, to)]
 	if f != nil && f.previous != nil && !header.SYN && !f.fits(from, &header) && f.previous.fits(from, &header) {
 		f = f.previous
 	} else if f == nil || f.isOver(from, &header) {
 		previous := f
 		f = t.open(TCP, from, to, p.seen)
 		f.previous = previous
-		t.latest[keyOf(TCP, from, to)] = f
+		t.latest[keyOf(from, to)] = f
 	}
 	f.last = p.seen.number
-	t.memory.spend(f.addSegment(f.side(from), &header, p.ip.size-len(header.Contents)))
+	t.memory -= f.addSegment(f.side(from), &header, p.ip.size-len(header.Contents))
 	return nil
 }
 
@@ -194,7 +188,7 @@ func (p *packet) udp() header {
 	}
 	r := t.routeOf(from, to, p.seen)
 	r.flow.last = p.seen.number
-	t.memory.spend(r.flow.addDatagram(r.side, datagram{sighting: p.seen, id: p.ip.id, data: p.data, size: size}))
+	t.memory -= r.flow.addDatagram(r.side, datagram{sighting: p.seen, id: p.ip.id, data: p.data, size: size})
 	return nil
 }
 
@@ -202,6 +196,6 @@ func (t *traffic) open(protocol Protocol, from, to netip.AddrPort, seen sighting
 	f := &flow{protocol: protocol, ends: [2]netip.AddrPort{from, to}, first: seen.number}
 	f.keep = [2]bool{t.only.covers(Service{protocol, to.Port()}), t.only.covers(Service{protocol, from.Port()})}
 	t.flows = append(t.flows, f)
-	t.memory.spend(flowCost)
+	t.memory -= flowCost
 	return f
 }
