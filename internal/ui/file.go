@@ -18,37 +18,32 @@ type Listener interface {
 }
 
 // Render returns the campaign as one file that needs nothing else.
-func Render(ctx context.Context, source Source, listener Listener) ([]byte, error) {
-	var campaign *campaignDoc
-	var sweep *sweepDoc
-	err := source.Read(ctx, func(h *history.History) (err error) {
-		campaign, sweep, err = describeAll(ctx, h, source.Sweep, listener)
+func Render(ctx context.Context, source Source, listener Listener) (page []byte, err error) {
+	err = source.Read(ctx, func(h *history.History) (err error) {
+		page, err = renderHistory(ctx, h, source.Sweep, listener)
 		return err
 	})
 	if errors.Is(err, history.ErrNotBegun) {
 		p := newFullFold()
 		return renderFile(describeCampaign(p.Campaign, p, phaseNotBegun, source.Dir), nil)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return renderFile(campaign, sweep)
+	return page, err
 }
 
+// renderFile takes nil if there is no sweep.
 func renderFile(campaign *campaignDoc, sweep *sweepDoc) ([]byte, error) {
 	first, firstErr := json.Marshal(campaign)
 	second, secondErr := json.Marshal(sweep)
-	s, err := newShell(false)
-	if err := errors.Join(firstErr, secondErr, err); err != nil {
+	if err := errors.Join(firstErr, secondErr); err != nil {
 		return nil, err
 	}
-	return s.fill(first, second)
+	return newShell(false).fill(first, second)
 }
 
-// describeAll reads the whole log, and makes both documents. The second is nil if there is no sweep.
-func describeAll(ctx context.Context, h *history.History, choice SweepChoice, listener Listener) (campaign *campaignDoc, sweep *sweepDoc, err error) {
+// renderHistory reads the whole log.
+func renderHistory(ctx context.Context, h *history.History, choice SweepChoice, listener Listener) ([]byte, error) {
 	p := newFullFold()
-	err = p.readAll(ctx, h, listener.Meter("reading"))
+	err := p.readAll(ctx, h, listener.Meter("reading"))
 	var swept *replay.Sweep
 	var unswept error
 	if err == nil && !choice.Off && len(p.Scheduler.Model().Transitions()) > 0 {
@@ -56,6 +51,8 @@ func describeAll(ctx context.Context, h *history.History, choice SweepChoice, li
 		// A campaign that goes on may have given the sweep new inputs.
 		err = p.readAll(ctx, h, listener.Meter("reading"))
 	}
+	var campaign *campaignDoc
+	var sweep *sweepDoc
 	// Describing asks for the replies that it lacks, so it is done again until none is left to fetch.
 	for busy := true; busy && err == nil; busy, err = p.replies.fetch(ctx, h, deadline{}) {
 		campaign = describeCampaign(p.Campaign, p, phaseOf(h, p.Campaign), h.Dir)
@@ -64,7 +61,7 @@ func describeAll(ctx context.Context, h *history.History, choice SweepChoice, li
 		}
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if p.replies.trouble != nil {
 		listener.Notify("warning: some conversations lack their replies: " + p.replies.trouble.Error())
@@ -73,7 +70,7 @@ func describeAll(ctx context.Context, h *history.History, choice SweepChoice, li
 	if unswept != nil {
 		listener.Notify("warning: the page has no slider for ε: " + unswept.Error())
 	}
-	return campaign, sweep, nil
+	return renderFile(campaign, sweep)
 }
 
 func sweepNote(choice SweepChoice, failure error) string {

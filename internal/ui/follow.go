@@ -47,21 +47,14 @@ type inputs struct {
 	present, read schemas.Position
 	phase         phase
 	trouble, note string
-	sweep         sweepInputs
-}
-
-type sweepInputs struct {
-	result *replay.Sweep
-	cache  *replyCache
-	cached int
-}
-
-func newFollower(source Source, publish func(*documents)) *follower {
-	return &follower{source: source, publish: publish, full: newFullFold(), sweeper: &sweeper{choice: source.Sweep}, phase: phaseNotBegun}
+	sweep         *replay.Sweep
+	cache         *replyCache
+	cached        int
 }
 
 // run returns when ctx ends, or if the campaign cannot be read at the start. Later failures go on the page.
 func (f *follower) run(ctx context.Context) error {
+	f.reset()
 	for {
 		stamp := f.stamp()
 		again, err := f.visit(ctx)
@@ -153,10 +146,9 @@ func (f *follower) follow(ctx context.Context, h *history.History) error {
 		case !busy && f.sweeper.running == nil && h.Dir != "" && !h.Attached:
 			return nil
 		case !busy || f.phase.mayGrow():
-			err = wait.Sleep(ctx, refreshInterval)
-		}
-		if err != nil {
-			return err
+			if err := wait.Sleep(ctx, refreshInterval); err != nil {
+				return err
+			}
 		}
 	}
 }
@@ -219,25 +211,25 @@ func (f *follower) present() *fold.Campaign {
 // show publishes new documents, unless nothing has changed.
 func (f *follower) show() error {
 	now, cache := f.present(), f.full.replies
-	b := inputs{f.full, now.Position(), f.full.Position(), f.phase, f.trouble, f.sweeper.note(), sweepInputs{f.sweeper.result, cache, len(cache.cached)}}
-	if f.last != nil && b == f.shown {
+	in := inputs{f.full, now.Position(), f.full.Position(), f.phase, f.trouble, f.sweeper.note(), f.sweeper.result, cache, len(cache.cached)}
+	if f.last != nil && in == f.shown {
 		return nil
 	}
 	next := new(documents)
 	// The sweep's document is large, so it is made again only for a new sweep, or for replies that it lacks.
-	if old := f.shown.sweep; f.last != nil && old.result == b.sweep.result && old.cache == cache && (old.cached == b.sweep.cached || f.last.sweepComplete) {
+	if old := f.shown; f.last != nil && old.sweep == in.sweep && old.cache == cache && (old.cached == in.cached || f.last.sweepComplete) {
 		next.sweep, next.sweepComplete = f.last.sweep, f.last.sweepComplete
 	} else if err := f.encodeSweep(next); err != nil {
 		return err
 	}
 	doc := describeCampaign(now, f.full, f.phase, f.source.Dir)
-	doc.Served, doc.Trouble, doc.SweepNote, doc.SweepVersion = true, f.trouble, b.note, next.sweep.version
+	doc.Served, doc.Trouble, doc.SweepNote, doc.SweepVersion = true, f.trouble, in.note, next.sweep.version
 	data, err := json.Marshal(doc)
 	if err != nil {
 		return err
 	}
 	next.campaign = newResource(data)
-	f.last, f.shown = next, b
+	f.last, f.shown = next, in
 	f.publish(next)
 	return nil
 }

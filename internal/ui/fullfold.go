@@ -28,7 +28,7 @@ type fullFold struct {
 }
 
 func newFullFold() *fullFold {
-	return &fullFold{Campaign: fold.New(), step: 0.1, found: map[string]float64{}, entries: map[[sha256.Size]byte]int{}, replies: newReplyCache("")}
+	return &fullFold{Campaign: fold.New(), step: 0.1, found: map[string]float64{}, entries: map[[sha256.Size]byte]int{}, replies: newReplyCache("", nil)}
 }
 
 func (p *fullFold) apply(record schemas.Record) {
@@ -39,7 +39,7 @@ func (p *fullFold) apply(record schemas.Record) {
 	switch event := record.Event.(type) {
 	case *schemas.Campaign:
 		if event.Build != p.replies.changes.build {
-			p.replies = newReplyCache(event.Build)
+			p.replies = newReplyCache(event.Build, nil)
 		}
 	case *schemas.Calibration:
 		p.replies = p.replies.under(explain.InferenceOf(p.Campaign).Learned)

@@ -28,7 +28,7 @@ type machineSetBuilder struct {
 // newMachineSetBuilder takes the places from one of the machines.
 func newMachineSetBuilder(of *explain.Machine) *machineSetBuilder {
 	m := &machineSetBuilder{room: machinesBudget, pool: newPool(textsBudget), places: of.Places}
-	m.machineSet = machineSet{Learned: of.Method == schemas.MethodLearned, Places: []place{}, Ignored: []ignored{}, Machines: []machine{}, Conversations: []*conversation{}}
+	m.machineSet = machineSet{Learned: of.Method == schemas.MethodLearned, Places: []place{}, Ignored: []ignored{}, Machines: []machine{}}
 	for _, p := range of.Places[:min(len(of.Places), maxPlaces)] {
 		m.Places = append(m.Places, place{Name: showName(p.Name), Where: showName(p.Where), Witness: p.Witness})
 	}

@@ -13,9 +13,7 @@ import (
 var web embed.FS
 
 // scripts lists the files of the one script, each after those that it needs as it loads.
-func scripts() []string {
-	return strings.Fields("data dom words links layout layered packed camera graph highlight conversation panel explorer slider charts findings view main")
-}
+const scripts = "data dom words links layout layered packed camera graph highlight conversation panel explorer slider charts findings view main"
 
 // A shell is the page without its documents.
 type shell struct {
@@ -26,27 +24,22 @@ type shell struct {
 	Script template.JS
 }
 
-func newShell(served bool) (*shell, error) {
+func newShell(served bool) *shell {
+	style, _ := web.ReadFile("web/page.css") // The build fails without it.
 	script := []byte("\"use strict\";\n")
-	for _, name := range scripts() {
+	for name := range strings.FieldsSeq(scripts) {
 		source, err := web.ReadFile("web/" + name + ".js")
 		if err != nil {
-			return nil, err
+			panic(err) // The list is wrong.
 		}
 		script = append(script, source...)
 	}
-	style, err := web.ReadFile("web/page.css")
-	if err != nil {
-		return nil, err
-	}
-	s := &shell{Style: template.CSS(style), Script: template.JS(script)}
-	s.Policy = "default-src 'none'; script-src " + hashSource(script) + "; style-src " + hashSource(style) +
+	policy := "default-src 'none'; script-src " + hashSource(script) + "; style-src " + hashSource(style) +
 		"; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 	if served {
-		s.Policy += "; connect-src 'self'"
+		policy += "; connect-src 'self'"
 	}
-	s.template, err = template.ParseFS(web, "web/page.html")
-	return s, err
+	return &shell{template.Must(template.ParseFS(web, "web/page.html")), policy, template.CSS(style), template.JS(script)}
 }
 
 func hashSource(content []byte) string {

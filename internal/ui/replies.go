@@ -32,8 +32,8 @@ type replyCache struct {
 	trouble error
 }
 
-func newReplyCache(build string) *replyCache {
-	return &replyCache{sources: map[int]schemas.Position{}, cached: map[int]response{}, wanted: map[int]bool{}, changes: newChangeReader(build, nil)}
+func newReplyCache(build string, learned *schemas.Learned) *replyCache {
+	return &replyCache{sources: map[int]schemas.Position{}, cached: map[int]response{}, wanted: map[int]bool{}, changes: newChangeReader(build, learned)}
 }
 
 // under returns the cache to use under an inference. If that has learned other places, it is an empty one,
@@ -42,9 +42,8 @@ func (c *replyCache) under(learned *schemas.Learned) *replyCache {
 	if learned == c.changes.learned {
 		return c
 	}
-	next := newReplyCache(c.changes.build)
+	next := newReplyCache(c.changes.build, learned)
 	next.sources = c.sources
-	next.changes = newChangeReader(c.changes.build, learned)
 	return next
 }
 
@@ -97,11 +96,7 @@ func (c *replyCache) fetch(ctx context.Context, h *history.History, pause deadli
 		c.trouble = c.read(ctx, h, positions[:gone], entries, pause)
 	}
 	if c.trouble != nil {
-		for _, position := range positions[:gone] {
-			if entry := entries[position]; c.wanted[entry] {
-				c.store(entry, response{missing: "The replies are not available: " + showError(c.trouble)})
-			}
-		}
+		c.giveUp(positions[:gone], entries, showError(c.trouble))
 	}
 	return true, ctx.Err()
 }
@@ -129,14 +124,19 @@ func (c *replyCache) read(ctx context.Context, h *history.History, positions []s
 		} else if err != nil {
 			return err
 		}
-		for _, position := range positions[:run] {
-			if entry := entries[position]; c.wanted[entry] {
-				c.store(entry, response{missing: "The replies are not available: the log has lost the execution."})
-			}
-		}
+		c.giveUp(positions[:run], entries, "the log has lost the execution.")
 		positions = positions[run:]
 	}
 	return nil
+}
+
+// giveUp answers those of the positions' entries that are still wanted with the reason why they have no replies.
+func (c *replyCache) giveUp(positions []schemas.Position, entries map[schemas.Position]int, why string) {
+	for _, position := range positions {
+		if entry := entries[position]; c.wanted[entry] {
+			c.store(entry, response{missing: "The replies are not available: " + why})
+		}
+	}
 }
 
 func (c *replyCache) store(entry int, r response) {

@@ -51,17 +51,13 @@ func ParseListen(address string) (string, error) {
 // Serve shows the campaign until ctx ends. It calls ready once there is a page, and says whether other
 // machines can reach that. They then need the token, which is in the URL.
 func Serve(ctx context.Context, source Source, address string, ready func(url string, public bool)) error {
-	page, err := newShell(true)
-	if err != nil {
-		return err
-	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return fmt.Errorf("serve the page: %w; --listen names another address", err)
 	}
 	defer listener.Close()
 	bound := listener.Addr().(*net.TCPAddr).AddrPort()
-	s := &site{shell: page, cookie: fmt.Sprint("statewalk-token-", bound.Port())}
+	s := &site{shell: newShell(true), cookie: fmt.Sprint("statewalk-token-", bound.Port())}
 	query := ""
 	if !bound.Addr().IsLoopback() {
 		s.token = rand.Text()
@@ -84,7 +80,7 @@ func Serve(ctx context.Context, source Source, address string, ready func(url st
 	}
 	group.Go(func() error {
 		defer server.Close()
-		return newFollower(source, publish).run(working)
+		return (&follower{source: source, publish: publish}).run(working)
 	})
 	if err := group.Wait(); ctx.Err() == nil && !errors.Is(err, http.ErrServerClosed) {
 		return err

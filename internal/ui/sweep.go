@@ -31,16 +31,13 @@ func ParseSweep(text string) (choice SweepChoice, err error) {
 	return choice, err
 }
 
-func (c SweepChoice) run(ctx context.Context, log replay.Log, method string, progress func(done, total schemas.Position)) (_ *replay.Sweep, err error) {
+func (c SweepChoice) run(ctx context.Context, log replay.Log, method string, progress func(done, total schemas.Position)) (*replay.Sweep, error) {
 	if c.Epsilons == nil {
 		radii := PaperSweep
 		if method == schemas.MethodLearned {
 			radii = LearnedSweep
 		}
-		c.Epsilons, err = replay.ParseSweep(radii)
-		if err != nil {
-			return nil, err
-		}
+		c.Epsilons, _ = replay.ParseSweep(radii) // Both are well formed.
 	}
 	// The page's figures count the damaged events.
 	sweep, err := replay.Source{Log: log, Progress: progress, Damaged: func(*schemas.SetAside) {}}.Sweep(ctx, c.Epsilons)

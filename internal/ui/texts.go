@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
@@ -64,13 +63,9 @@ func showMessage(message []byte) string {
 func showReplies(replies [][]byte) []string {
 	shown := make([]string, len(replies))
 	for i, reply := range replies {
-		head := reply[:min(len(reply), maxReply)]
-		lines := []string{text.Escape(head)}
-		if !bytes.Contains(head, []byte{0}) {
-			lines = nil
-			for line := range bytes.Lines(head) {
-				lines = append(lines, text.Escape(line))
-			}
+		var lines []string
+		for _, line := range text.ReplyLines(reply[:min(len(reply), maxReply)]) {
+			lines = append(lines, text.Escape(line))
 		}
 		shown[i] = strings.Join(lines, "\n") + cutMark(reply, maxReply)
 	}

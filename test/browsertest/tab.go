@@ -15,8 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"statewalk/internal/wait"
-
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
@@ -24,6 +22,8 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"statewalk/internal/wait"
 )
 
 const (

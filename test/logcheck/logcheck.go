@@ -39,7 +39,7 @@ type Report struct {
 	Executions, Sequences, Findings int
 	// Holders lists the schedulers that had the lease, in order.
 	Holders []string
-	// Replica and fold are folded from the log's first event on.
+	// Replica and Fold are folded from the log's first event on.
 	Replica *analyzer.Replica
 	Fold    *fold.Campaign
 }
