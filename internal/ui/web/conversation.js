@@ -8,7 +8,7 @@ function stateChip(model, id) {
   const state = model.states.get(id);
   const content = [html("b", {}, String(id)), model.label(id) && " " + model.label(id)];
   if (!state) return html("span", { class: "chip" }, ...content);
-  return html("button", { class: `chip ${state.seed ? "seed" : "found"}`, "data-state": id, title: model.label(id) || undefined }, ...content);
+  return html("button", { class: `chip ${originOf(state)}`, "data-state": id, title: model.label(id) || undefined }, ...content);
 }
 
 /**

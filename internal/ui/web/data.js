@@ -37,8 +37,11 @@ const START = 0;
 /** @type {Machine} */
 const NO_MACHINE = { states: [], transitions: [], statesLeftOut: 0, transitionsLeftOut: 0 };
 
-/** @type {(from: number, to: number) => string} */
-const keyOf = (from, to) => `${from}-${to}`;
+/** @type {(transition: {from: number, to: number}) => string} */
+const keyOf = ({ from, to }) => `${from}-${to}`;
+
+/** @type {(of: State | Transition) => string} the class that gives it its colour */
+const originOf = ({ seed }) => (seed ? "seed" : "found");
 
 /** A machine with its indexes. */
 class Model {
@@ -56,7 +59,7 @@ class Model {
     this.machine = machine;
     this.numbering = numbering;
     this.states = new Map(machine.states.map((state) => [state.id, state]));
-    this.transitions = new Map(machine.transitions.map((t) => [keyOf(t.from, t.to), t]));
+    this.transitions = new Map(machine.transitions.map((t) => [keyOf(t), t]));
     this.merged = this.findMerged();
   }
 
@@ -163,7 +166,7 @@ class Model {
     const transition = before.transitions.get(choice.transition ?? "");
     if (transition) {
       const [from, to] = [transition.messages - 1, transition.messages].map((messages) => this.reached(before.conversation(transition)?.entry, messages) ?? -1);
-      return this.transitions.has(keyOf(from, to)) ? { transition: keyOf(from, to) } : {};
+      return this.transitions.has(keyOf({ from, to })) ? { transition: keyOf({ from, to }) } : {};
     }
     const [state, other] = [choice.state, choice.other].map((id) => {
       const old = before.states.get(id ?? -1);

@@ -25,6 +25,18 @@ const html = (tag, attributes = {}, ...children) => fill(document.createElement(
 /** @type {(tag: string, attributes?: Attributes, ...children: Child[]) => SVGElement} */
 const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** @type {(title: string, ...content: Child[]) => HTMLElement} */
+const section = (title, ...content) => html("section", {}, html("h4", {}, title), ...content);
+
+/** @type {(title: string, ...content: Child[]) => HTMLElement} */
+const folded = (title, ...content) => html("details", {}, html("summary", {}, title), ...content);
+
+/** @type {(text: string) => HTMLElement} */
+const remark = (text) => html("p", { class: "quiet" }, text);
+
+/** @type {(text: string) => HTMLElement} */
+const quiet = (text) => html("span", { class: "quiet" }, text);
+
 /**
  * @template {Element} E
  * @param {string} id

@@ -54,7 +54,8 @@ class Explorer {
   }
 
   explain() {
-    patch(this.panel, this.searching ? searchPanel(this.model, this.found()) : choicePanel(this.model, this.choice));
+    const content = new Panel(this.model);
+    patch(this.panel, this.searching ? content.search(this.found()) : content.choice(this.choice));
     const menu = this.panel.querySelector("select");
     if (menu && menu !== document.activeElement) menu.value = String(this.choice.other ?? "");
     this.highlight();
@@ -101,7 +102,7 @@ class Explorer {
   chooseFirst(query) {
     const { states: [state], transitions: [t] } = this.model.search(query);
     if (query === "" || !(state || t)) return;
-    this.choose(state ? { state: state.id } : { transition: keyOf(t.from, t.to) }, true);
+    this.choose(state ? { state: state.id } : { transition: keyOf(t) }, true);
     this.graph.rove(this.anchor(), true);
   }
 
@@ -143,7 +144,7 @@ class Explorer {
     });
     part("zoom-in").addEventListener("click", () => camera.zoom(1.4));
     part("zoom-out").addEventListener("click", () => camera.zoom(1 / 1.4));
-    part("fit").addEventListener("click", () => this.graph.fit());
+    part("fit").addEventListener("click", () => camera.fit(this.graph.layout));
     const faint = byID("faint", HTMLInputElement);
     faint.addEventListener("change", () => frame.classList.toggle("plain", !faint.checked));
   }

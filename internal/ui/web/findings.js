@@ -3,7 +3,7 @@
 /** @param {Frame[]} stack */
 function stackList(stack) {
   if (stack.length === 0) return remark("None was recorded.");
-  const frames = stack.map((frame) => html("li", { class: frame.blamed && "blamed" }, html("b", {}, frame.function), " ", html("span", { class: "quiet" }, frame.place)));
+  const frames = stack.map((frame) => html("li", { class: frame.blamed && "blamed" }, html("b", {}, frame.function), " ", quiet(frame.place)));
   return html("ol", { class: "stack", start: 0 }, ...frames);
 }
 
@@ -13,23 +13,29 @@ function reproduction({ file, input, command, unzeroed }) {
     input === null
       ? [`Its input is left out, to bound the page's size. Copy the file input from its folder, which statewalk findings lists, to ${file}.`]
       : ["Save ", html("a", { class: "download", href: `data:application/octet-stream;base64,${input}`, download: file }, file), "."];
+  const garbage = "it shows only if new memory holds garbage, so the server reads memory that it has not initialised.";
   return section(
     "To reproduce it",
     html("p", {}, ...source, " In that file's folder, on a machine that has the server, run this. It exits with 3 if the finding shows."),
     html("pre", { class: "command" }, command),
-    unzeroed &&
-      html(
-        "p",
-        { class: "unzeroed" },
-        "It needs ",
-        html("code", {}, "--unzeroed"),
-        ", which the command has: it shows only if new memory holds garbage, so the server reads memory that it has not initialised.",
-      ),
+    unzeroed && html("p", { class: "unzeroed" }, "It needs ", html("code", {}, "--unzeroed"), `, which the command has: ${garbage}`),
   );
 }
 
 /** @param {Findings} findings */
 const findingCounts = ({ open, fixed }) => open + fixed > 0 && `${grouped(open)} open${fixed > 0 ? `, ${grouped(fixed)} fixed` : ""}`;
+
+/** @param {Finding} finding */
+function findingSummary(finding) {
+  const facts = [count(finding.count, "input"), `reproduced ${finding.reproduced} of ${count(finding.reruns, "time")}`];
+  if (finding.seconds !== undefined) facts.push(`found at ${duration(finding.seconds)}`);
+  if (finding.verdict && !finding.fixed) facts.push(`on a newer build: ${finding.verdict}`);
+  if (finding.unzeroed) facts.push("needs --unzeroed");
+  const verdict = finding.fixed && html("span", { class: "tag good" }, finding.verdict);
+  const kind = html("span", { class: finding.fixed ? "tag" : "tag bad" }, finding.kind);
+  const link = permalink({ finding: finding.id }, finding.title);
+  return html("summary", {}, verdict, " ", kind, " ", html("code", {}, finding.title), " ", quiet(facts.join(" · ")), " ", link);
+}
 
 /**
  * @param {Findings} findings
@@ -40,38 +46,18 @@ function findingList({ list, leftOut, texts }, model) {
   if (list.length + leftOut === 0) return [remark("None.")];
   const first = list.find((finding) => !finding.fixed);
   const show = (/** @type {Finding} */ finding) => {
-    const facts = [count(finding.count, "input"), `reproduced ${finding.reproduced} of ${count(finding.reruns, "time")}`];
-    if (finding.seconds !== undefined) facts.push(`found at ${duration(finding.seconds)}`);
-    if (finding.verdict && !finding.fixed) facts.push(`on a newer build: ${finding.verdict}`);
-    if (finding.unzeroed) facts.push("needs --unzeroed");
+    const conversation = section(
+      finding.minimal ? "Smallest conversation" : "Conversation",
+      transcript(finding.conversation, finding.conversation.messages.length, texts, model),
+      !finding.minimal && remark("It has not been minimised to the end, so a smaller one may do."),
+    );
     return html(
       "details",
       { class: "finding", "data-finding": finding.id, open: finding === first },
-      html(
-        "summary",
-        {},
-        finding.fixed && html("span", { class: "tag good" }, finding.verdict),
-        " ",
-        html("span", { class: finding.fixed ? "tag" : "tag bad" }, finding.kind),
-        " ",
-        html("code", {}, finding.title),
-        " ",
-        html("span", { class: "quiet" }, facts.join(" · ")),
-        " ",
-        permalink({ finding: finding.id }, finding.title),
-      ),
+      findingSummary(finding),
       finding.fixed && remark("A newer build of the server does not have it. What follows is from an earlier one."),
       reproduction(finding),
-      html(
-        "div",
-        { class: "halves" },
-        section("Stack", stackList(finding.stack), remark(`ID ${finding.id}`)),
-        section(
-          finding.minimal ? "Smallest conversation" : "Conversation",
-          transcript(finding.conversation, finding.conversation.messages.length, texts, model),
-          !finding.minimal && remark("It has not been minimised to the end, so a smaller one may do."),
-        ),
-      ),
+      html("div", { class: "halves" }, section("Stack", stackList(finding.stack), remark(`ID ${finding.id}`)), conversation),
       finding.output !== "" && section("The end of the server's output", html("pre", { class: "output" }, finding.output)),
     );
   };

@@ -61,7 +61,7 @@ class Graph {
     const boxes = states.map(({ id }) => this.box(id, model.label(id), states.length > 30 ? 2 : 3));
     const links = transitions
       .filter((t) => t.from !== t.to)
-      .map((t) => ({ key: keyOf(t.from, t.to), from: t.from, to: t.to, seed: t.seed, ...this.captionSize(caption(model.message(t))) }));
+      .map((t) => ({ key: keyOf(t), from: t.from, to: t.to, seed: t.seed, ...this.captionSize(caption(model.message(t))) }));
     const before = this.layout.rects.get(anchor);
     this.layout = boxes.length > 0 ? layOut(boxes, links, room) : { rects: new Map(), routes: new Map(), w: 1, h: 1 };
     this.faint = links.length - this.layout.routes.size;
@@ -78,11 +78,7 @@ class Graph {
 
     const after = this.layout.rects.get(anchor);
     if (this.camera.moved && before && after) this.camera.pan((before.x - after.x) * this.camera.scale, (before.y - after.y) * this.camera.scale);
-    else this.fit();
-  }
-
-  fit() {
-    this.camera.fit(this.layout);
+    else this.camera.fit(this.layout);
   }
 
   /**
@@ -105,7 +101,7 @@ class Graph {
   node(state, { id, lines, number, w, h }, label) {
     const { x, y } = known(this.layout.rects, id);
     const name = `State ${id}${label && ": " + label}`;
-    const kind = `node ${state.seed ? "seed" : "found"}${id === START ? " start" : ""}${lines.length > 0 ? " labelled" : ""}`;
+    const kind = `node ${originOf(state)}${id === START ? " start" : ""}${lines.length > 0 ? " labelled" : ""}`;
     return svg(
       "g",
       { class: kind, transform: `translate(${x} ${y})`, "data-state": id, role: "button", tabindex: -1, "aria-label": name },
@@ -122,14 +118,14 @@ class Graph {
    * @param {string} message
    */
   edge(t, message) {
-    const key = keyOf(t.from, t.to);
+    const key = keyOf(t);
     const route = this.layout.routes.get(key);
     const [from, to] = [known(this.layout.rects, t.from), known(this.layout.rects, t.to)];
     const d = route?.path ?? (from === to ? ring(from) : bow(from, to));
     const line = /** @type {SVGPathElement} */ (svg("path", { class: "line", d }));
     const element = svg(
       "g",
-      { class: `edge ${t.seed ? "seed" : "found"} ${route ? "routed" : from === to ? "loop" : "faint"}`, "data-transition": key },
+      { class: `edge ${originOf(t)} ${route ? "routed" : from === to ? "loop" : "faint"}`, "data-transition": key },
       svg("title", {}, `${t.from} → ${t.to}: ${message}`),
       svg("path", { class: "reach", d }),
       line,

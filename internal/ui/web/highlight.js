@@ -8,7 +8,7 @@
 function highlightOn(transitions, states) {
   return {
     states: new Set([...states, ...transitions.flatMap((t) => [t.from, t.to])]),
-    transitions: new Set(transitions.map((t) => keyOf(t.from, t.to))),
+    transitions: new Set(transitions.map(keyOf)),
     way: new Set(),
   };
 }
@@ -31,7 +31,7 @@ function highlightOf(model, choice) {
   const path = model.conversation(chosen)?.states?.slice(0, chosen.messages + 1) ?? [];
   path.forEach((id, i) => {
     highlight.states.add(id);
-    if (i > 0) highlight.way.add(keyOf(path[i - 1], id));
+    if (i > 0) highlight.way.add(keyOf({ from: path[i - 1], to: id }));
   });
   return highlight;
 }

@@ -48,20 +48,11 @@ class Slider {
       return bar;
     });
     part("bars").replaceChildren(...bars);
-    patch(part("radius"), this.words(campaign, sweep, chosen));
+
+    const source = chosen ? ` in the sweep; ${Math.floor(100 * chosen.agreement)}% of repeats agree` : " in the campaign";
+    const advice = sweep ? `A sweep of ${count(sweep.executions, "execution")} recommends ${sweep.recommended}` : campaign.sweepNote;
+    patch(part("radius"), [html("b", {}, `ε = ${(chosen ?? campaign).epsilon}`), source, html("br"), advice]);
     part("radius").title = sweep ? `Recommended ε: ${sweep.recommended}, ${sweep.reason}` : "";
     return chosen;
-  }
-
-  /**
-   * @param {Campaign} campaign
-   * @param {Sweep | null} sweep
-   * @param {Radius | undefined} chosen
-   * @returns {Child[]}
-   */
-  words(campaign, sweep, chosen) {
-    const first = chosen ? ` in the sweep; ${Math.floor(100 * chosen.agreement)}% of repeats agree` : " in the campaign";
-    const second = sweep ? `A sweep of ${count(sweep.executions, "execution")} recommends ${sweep.recommended}` : campaign.sweepNote;
-    return [html("b", {}, `ε = ${(chosen ?? campaign).epsilon}`), first, html("br"), second];
   }
 }
