@@ -3,12 +3,12 @@
 /**
  * @param {Transition[]} transitions
  * @param {number[]} states besides those at their ends
- * @returns {Highlight}
+ * @returns {Highlighted}
  */
 function highlightOn(transitions, states) {
   return {
     states: new Set([...states, ...transitions.flatMap((t) => [t.from, t.to])]),
-    transitions: new Set(transitions.map((t) => keyOf(t.from, t.to))),
+    transitions: new Set(transitions.map(keyOf)),
     way: new Set(),
   };
 }
@@ -17,7 +17,7 @@ function highlightOn(transitions, states) {
  * Highlights a choice, a state's neighbours, and the way that its conversation takes.
  * @param {Model} model
  * @param {Choice} choice
- * @returns {Highlight | undefined}
+ * @returns {Highlighted | undefined}
  */
 function highlightOf(model, choice) {
   const chosen = model.chosen(choice);
@@ -31,7 +31,7 @@ function highlightOf(model, choice) {
   const path = model.conversation(chosen)?.states?.slice(0, chosen.messages + 1) ?? [];
   path.forEach((id, i) => {
     highlight.states.add(id);
-    if (i > 0) highlight.way.add(keyOf(path[i - 1], id));
+    if (i > 0) highlight.way.add(keyOf({ from: path[i - 1], to: id }));
   });
   return highlight;
 }
