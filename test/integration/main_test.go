@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"statewalk/executor"
-	"statewalk/internal/seeds"
 	"statewalk/internal/tool/inspect"
 	"statewalk/runtime"
 	"statewalk/schemas"
@@ -129,11 +128,11 @@ func inspectAll(t *testing.T, o executor.Options, texts ...string) *inspect.Repo
 
 func inspectBy(t *testing.T, method string, o executor.Options, texts ...string) *inspect.Report {
 	t.Helper()
-	var paths []string
+	var inputs []schemas.Seed
 	for i, text := range texts {
-		paths = append(paths, writeFile(t, filepath.Join(t.TempDir(), fmt.Sprint(i)), seeds.Encode(lines(text))))
+		inputs = append(inputs, schemas.Seed{Name: fmt.Sprint(i), Input: lines(text)})
 	}
-	report, err := inspect.Run(t.Context(), inspect.Options{Paths: paths, Server: o, Method: method, Runs: schemas.CalibrationRuns})
+	report, err := inspect.Run(t.Context(), o, inputs, nil, schemas.CalibrationRuns, method)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,7 +28,12 @@ func (o *Outcome) add(run *schemas.Run, states []schemas.StateID, steps []step) 
 
 // Run infers the states of all Inputs, as `statewalk run --runs 1 --reset fork --inference method` does.
 func (s *Server) Run(ctx context.Context, method string) (*Outcome, error) {
-	report, err := inspect.Run(ctx, inspect.Options{Paths: []string{s.path(inputsFolder)}, Server: s.options(), Runs: 1, Method: method})
+	paths := []string{s.path(inputsFolder)}
+	given, err := seeds.Options{}.Inputs(paths, func(string) {})
+	if err != nil {
+		return nil, err
+	}
+	report, err := inspect.Run(ctx, s.options(), given, paths, 1, method)
 	if err != nil {
 		return nil, err
 	}
