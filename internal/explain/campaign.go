@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"slices"
 
 	"statewalk/internal/log/fold"
@@ -63,7 +62,6 @@ func (i *Inference) calibrate(event *schemas.Calibration) {
 	if event.Adopted == nil {
 		return
 	}
-	i.Learned = cmp.Or(i.Learned, event.Adopted.Learned)
 	for n := range event.Adopted.Digests {
 		var meaning schemas.Meaning
 		if n < len(event.Adopted.Meanings) {

@@ -177,7 +177,7 @@ func TestANewInferenceHasItsOwnMeanings(t *testing.T) {
 		Digests: []string{"aa", "bb"}, Meanings: []schemas.Meaning{{Label: "phase=IN", Values: []string{"IN"}}},
 		Learned: &schemas.Learned{Places: []schemas.Place{{Name: "phase", Start: "OUT"}}},
 	}
-	c.add(&schemas.Campaign{Inference: 2, Adopted: adoption}, &schemas.Calibration{Inference: 2, Order: 1, Method: schemas.MethodLearned, Adopted: adoption},
+	c.add(&schemas.Campaign{Inference: 2, Adopted: adoption}, &schemas.Calibration{Inference: 2, Order: 1, Method: schemas.MethodLearned, Learned: adoption.Learned, Adopted: adoption},
 		&schemas.StateAdded{Inference: 1, Order: 9, State: 5})
 	c.run(schemas.TaskImport, c.Scheduler.Model().Corpus()[0].Input, path(1, 1, 1, 1))
 	m := explain.Of(c.Campaign)

@@ -34,7 +34,7 @@ func history() []schemas.Record {
 		for _, edge := range edges {
 			run.Coverage = append(run.Coverage, schemas.NewHit(edge, 1))
 		}
-		return &schemas.StateSequence{Run: run, States: []schemas.StateID{0, state}, Truncated: task.Mutates()}
+		return &schemas.StateSequence{Run: run, Source: schemas.Position(job), States: []schemas.StateID{0, state}, Truncated: task.Mutates()}
 	}
 	seed := input("USER a\r\n")
 	campaign := schemas.Campaign{

@@ -17,9 +17,9 @@ import (
 )
 
 var (
-	// An ID has the form of today or, in a stored campaign, 16 digits. It may be written as its folder's name,
-	// whatever kind schemas.Finding.Label puts first there, and be followed by anything, as in the table of findings.
-	idPattern = regexp.MustCompile(`(?i)^(?:[a-z]+-)?([0-9a-f]{16}|[0-9a-f]{12}(?:-[0-9]+)?)(?:[\s,;"]|$)`)
+	// An ID may be written as its folder's name, whatever kind schemas.Finding.Label puts first there, and be
+	// followed by anything, as in the table of findings.
+	idPattern = regexp.MustCompile(`(?i)^(?:[a-z]+-)?([0-9a-f]{12}(?:-[0-9]+)?)(?:[\s,;"]|$)`)
 	comment   = regexp.MustCompile(`(^|\s)#.*`)
 	lineOf    = regexp.MustCompile(`:[0-9]+\)`)
 	location  = regexp.MustCompile(` \([^()]*:[0-9]+\)`)

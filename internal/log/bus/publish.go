@@ -31,7 +31,7 @@ func (l *Log) Publish(ctx context.Context, event schemas.Event) (schemas.Positio
 		if err != nil {
 			return 0, err
 		}
-		if sequence, ok := event.(*schemas.StateSequence); ok && sequence.Source > 0 {
+		if sequence, ok := event.(*schemas.StateSequence); ok {
 			return l.storeOnce(ctx, last, sequence.Source)
 		}
 		return l.store(ctx, last)

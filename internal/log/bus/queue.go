@@ -262,21 +262,13 @@ func (l *Log) knownFloor(ctx context.Context, kind schemas.Kind) (schemas.Positi
 		return 0, err
 	}
 	floor := head.Floors[kind]
-	if kind == schemas.KindJob {
-		// The scheduler repeats the open jobs of earlier sessions.
-		session, err := l.last(ctx, l.stream, schemas.Subject(l.campaign, schemas.KindCampaign))
-		if session != nil {
-			floor = max(floor, schemas.Position(session.Sequence))
-		}
-		return floor, err
+	if kind != schemas.KindJob {
+		return floor, nil
 	}
-	// A stored log may have sequences outside the lanes. One analyzer wrote those in order, so the last is the floor.
-	last, err := l.last(ctx, l.stream, schemas.Subject(l.campaign, schemas.KindStateSequence))
-	if last != nil {
-		event, _ := schemas.Decode(last.Data)
-		if sequence, ok := event.(*schemas.StateSequence); ok {
-			floor = max(floor, sequence.Source)
-		}
+	// The scheduler repeats the open jobs of earlier sessions.
+	session, err := l.last(ctx, l.stream, schemas.Subject(l.campaign, schemas.KindCampaign))
+	if session != nil {
+		floor = max(floor, schemas.Position(session.Sequence))
 	}
 	return floor, err
 }

@@ -176,10 +176,11 @@ func decoding(kinds []schemas.Kind, visit func(schemas.Record) error) func(schem
 func (l *Log) subjects(kinds []schemas.Kind) []string {
 	var subjects []string
 	for _, kind := range kinds {
-		subjects = append(subjects, schemas.Subject(l.campaign, kind))
+		subject := schemas.Subject(l.campaign, kind)
 		if kind == schemas.KindStateSequence {
-			subjects = append(subjects, schemas.AllLanes(l.campaign))
+			subject = schemas.AllLanes(l.campaign)
 		}
+		subjects = append(subjects, subject)
 	}
 	slices.Sort(subjects)
 	return slices.Compact(subjects)

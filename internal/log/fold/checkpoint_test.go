@@ -27,7 +27,8 @@ func fuzz(t *testing.T, log *bus.Bus, job schemas.JobID) {
 	signature := string(rune('a' + novelty))
 	for _, event := range []schemas.Event{
 		&schemas.Job{ID: job, Inference: 1, Task: run.Task, Session: 1}, &schemas.Covered{Inference: 1, Coverage: run.Coverage},
-		&schemas.Finding{Signature: signature}, &schemas.StateSequence{Run: run, States: []schemas.StateID{0, schemas.StateID(novelty)}},
+		&schemas.Finding{Signature: signature},
+		&schemas.StateSequence{Run: run, Source: schemas.Position(job), States: []schemas.StateID{0, schemas.StateID(novelty)}},
 		&schemas.JobDone{Job: job, Inference: 1, Executions: 10, Published: 1, Unstable: []uint32{9}, Hits: map[string]int{signature: 2}},
 	} {
 		_, err := log.Publish(t.Context(), event)
