@@ -106,6 +106,17 @@ func flipByte(t *testing.T, events, hit int) {
 				if len(records) != events+1 {
 					t.Errorf("got %d events", len(records))
 				}
+				for _, refused := range records {
+					next, err := b.Read(t.Context(), 0, kinds, func(record schemas.Record) error {
+						if record.Position == refused.Position {
+							return errStop
+						}
+						return nil
+					})
+					if !errors.Is(err, errStop) || next != refused.Position {
+						t.Errorf("a visit that fails at %d gives %d, %v", refused.Position, next, err)
+					}
+				}
 			}
 		})
 	}
@@ -130,6 +141,9 @@ func TestGuestReadsUntilTheOwnerLeaves(t *testing.T) {
 		return b.Close()
 	})
 	<-guest.Left
+	if _, err := os.Lstat(filepath.Join(dir, socketName)); err == nil {
+		t.Error("the socket is left behind")
+	}
 	if err == nil || errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
