@@ -17,13 +17,26 @@ import (
 // envName is the one file that has the values of --env. Only its owner can read it. Each NAME=VALUE entry ends in a NUL.
 const envName = "env"
 
-// readEnv returns the NAME=VALUE entries that the campaign in dir has been given, the latest for each name.
-func readEnv(dir string) ([]string, error) {
+// An env has a NAME=VALUE entry for each name.
+type env map[string]string
+
+// readEnv returns what the campaign in dir has been given. The file's entries replace the older ones.
+func readEnv(dir string, older []string) (env, error) {
 	data, err := os.ReadFile(filepath.Join(dir, envName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the campaign's values of --env: %w; give each as --env NAME=VALUE", err)
 	}
-	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), nil
+	kept := env{}
+	kept.add(slices.Concat(older, strings.Split(string(data), "\x00")))
+	return kept, nil
+}
+
+func (e env) add(entries []string) {
+	for _, entry := range entries {
+		if name, _, hasValue := strings.Cut(entry, "="); hasValue {
+			e[name] = entry
+		}
+	}
 }
 
 // KeepEnv adds NAME=VALUE entries to the campaign's file of them.
@@ -45,14 +58,10 @@ func (f *files) mergeEnv(older, newer []string) error {
 	if len(older)+len(newer) == 0 {
 		return nil
 	}
-	kept, err := readEnv(f.path)
+	kept, err := readEnv(f.path, older)
 	if err != nil {
 		return err
 	}
-	byName := map[string]string{}
-	for _, entry := range slices.Concat(older, kept, newer) {
-		name, _, _ := strings.Cut(entry, "=")
-		byName[name] = entry + "\x00"
-	}
-	return f.write(envName, []byte(strings.Join(slices.Sorted(maps.Values(byName)), "")), time.Time{})
+	kept.add(newer)
+	return f.write(envName, []byte(strings.Join(slices.Sorted(maps.Values(kept)), "\x00")+"\x00"), time.Time{})
 }

@@ -23,17 +23,19 @@ type files struct {
 	settled atomic.Bool
 }
 
-// borrowFiles is for a folder that this process has not claimed. It makes a scratch folder of its own, which giveBack removes.
-func borrowFiles(dir string) (*files, error) {
+// borrow lets work write to a folder that this process has not claimed, with a scratch folder of its own.
+func borrow(dir string, work func(*files) error) error {
 	path, err := filepath.Abs(dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	scratch, err := os.MkdirTemp(path, scratchName)
-	return &files{path: path, scratch: scratch}, err
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	return work(&files{path: path, scratch: scratch})
 }
-
-func (f *files) giveBack() { _ = os.RemoveAll(f.scratch) }
 
 func (f *files) join(name string) string { return filepath.Join(f.path, name) }
 

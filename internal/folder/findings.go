@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 
 	"statewalk/internal/bug"
 	"statewalk/internal/log/fold"
@@ -39,47 +37,10 @@ type Saved struct {
 	path fold.Path
 }
 
-// Smallest is the file with the finding's Input.
-func (s Saved) Smallest() string { return filepath.Join(s.Folder, inputName) }
-
 // Script is the file that reproduces it.
 func (s Saved) Script() string { return filepath.Join(s.Folder, scriptName) }
 
-// A findingList numbers the findings of a fold, crashes and hangs apart.
-type findingList struct {
-	// dir is the campaign's folder, if it has one.
-	dir   string
-	saved []Saved
-}
-
-// update takes in the findings that are new or revised, and writes their files unless to is nil.
-func (l *findingList) update(folded *fold.Campaign, to *files) error {
-	if to != nil && l.dir != "" && len(l.saved) == 0 && len(folded.Compacted.Bugs.All()) > 0 {
-		if err := to.keepLoggedEnv(folded.Compacted.Sessions); err != nil {
-			return err
-		}
-	}
-	for i, now := range collect(folded) {
-		known := i < len(l.saved)
-		if known && l.saved[i].Finding == now.Finding && slices.Equal(l.saved[i].path.States, now.path.States) {
-			continue
-		}
-		now.Session = Relocate(l.dir, now.Campaign, now.Ready)
-		if to != nil {
-			if err := now.write(to); err != nil {
-				return err
-			}
-		}
-		if known {
-			l.saved[i] = now
-		} else {
-			l.saved = append(l.saved, now)
-		}
-	}
-	return nil
-}
-
-// collect lists the findings in order of discovery.
+// collect lists the findings in order of discovery, and numbers crashes and hangs apart. Their sessions are as logged.
 func collect(folded *fold.Campaign) (all []Saved) {
 	session := Session{Campaign: new(schemas.Campaign)}
 	sessions := map[*schemas.Finding]Session{}
@@ -135,20 +96,14 @@ func (s Saved) write(to *files) error {
 
 // InputOf returns the input in path if that is a finding's folder, and otherwise path.
 func InputOf(path string) string {
-	for _, name := range []string{scriptName, inputName} {
-		if _, err := os.Stat(filepath.Join(path, name)); err != nil {
-			return path
-		}
+	if input := filepath.Join(path, inputName); exists(input) && exists(filepath.Join(path, scriptName)) {
+		return input
 	}
-	return filepath.Join(path, inputName)
+	return path
 }
 
 // Findings lists those of a campaign, and writes no file. dir is its folder, or empty.
-func Findings(folded *fold.Campaign, dir string) Listing {
-	found := findingList{dir: dir}
-	_ = found.update(folded, nil) // Only writing can fail.
-	return found.list(folded, dir)
-}
+func Findings(folded *fold.Campaign, dir string) Listing { return list(folded, dir, dir) }
 
 // ReadFindings lists those of the campaign in dir, running or not.
 func ReadFindings(ctx context.Context, dir string, notify func(string)) (listing Listing, folded *fold.Campaign, err error) {
@@ -157,19 +112,15 @@ func ReadFindings(ctx context.Context, dir string, notify func(string)) (listing
 		if err != nil {
 			return err
 		}
+		listing = Findings(folded, dir)
 		// A running campaign writes the files itself. One that was killed may have missed the last.
-		var to *files
-		if r.Left == nil && mayAddTo(dir) {
-			to, err = borrowFiles(dir)
-			if err != nil {
-				return err
-			}
-			defer to.giveBack()
+		if r.Left != nil || !mayAddTo(dir) {
+			return nil
 		}
-		found := findingList{dir: dir}
-		err := found.update(folded, to)
-		listing = found.list(folded, dir)
-		return err
+		return borrow(dir, func(to *files) error {
+			_, err := (&Projection{files: to, folded: folded, home: dir}).updateFindings()
+			return err
+		})
 	})
 	return listing, folded, err
 }

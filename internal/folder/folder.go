@@ -89,10 +89,10 @@ func (f *Folder) claim(dir string, patience time.Duration) (err error) {
 	}
 	_, err = os.Lstat(f.join(ownerName))
 	f.settled.Store(errors.Is(err, fs.ErrNotExist))
-	if err := os.RemoveAll(f.join(scratchName)); err != nil {
+	if err := os.RemoveAll(f.scratch); err != nil {
 		return err
 	}
-	if err := errors.Join(os.Mkdir(f.join(scratchName), 0o700), os.MkdirAll(f.LogDir(), 0o700)); err != nil {
+	if err := errors.Join(os.Mkdir(f.scratch, 0o700), os.MkdirAll(f.LogDir(), 0o700)); err != nil {
 		return err
 	}
 	return f.write(ownerName, []byte(strconv.Itoa(os.Getpid())+"\n"), time.Time{})
@@ -139,7 +139,7 @@ func (f *Folder) Close() error {
 	}
 	var err error
 	if f.settled.Load() {
-		err = errors.Join(os.RemoveAll(f.join(scratchName)), os.RemoveAll(f.join(ownerName)))
+		err = errors.Join(os.RemoveAll(f.scratch), os.RemoveAll(f.join(ownerName)))
 	}
 	err = errors.Join(err, f.lock.Close())
 	f.lock = nil
@@ -163,10 +163,10 @@ func (f *Folder) Discard() error {
 // removeCampaign leaves a valid campaign or an empty folder wherever it is
 // interrupted: the log goes in one step, and the marker last.
 func (f *Folder) removeCampaign() error {
-	if err := os.MkdirAll(f.join(scratchName), 0o700); err != nil {
+	if err := os.MkdirAll(f.scratch, 0o700); err != nil {
 		return err
 	}
-	if err := os.Rename(f.LogDir(), filepath.Join(f.join(scratchName), logName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Rename(f.LogDir(), filepath.Join(f.scratch, logName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, name := range []string{

@@ -69,9 +69,11 @@ func (f Listed) Remains() bool {
 // A Listing is in order of discovery.
 type Listing []Listed
 
-func (l *findingList) list(folded *fold.Campaign, dir string) Listing {
+// list takes the campaign's folder, which may be empty, and the folder that has the findings' files.
+func list(folded *fold.Campaign, home, dir string) Listing {
 	listing := Listing{}
-	for _, s := range l.saved {
+	for _, s := range collect(folded) {
+		s.Session = Relocate(home, s.Campaign, s.Ready)
 		stack := []string{}
 		for _, frame := range s.Stack {
 			stack = append(stack, cmp.Or(frame.Function, frame.String()))
@@ -79,7 +81,7 @@ func (l *findingList) list(folded *fold.Campaign, dir string) Listing {
 		at := bug.Blamed(s.Finding)
 		listing = append(listing, Listed{
 			ID: s.Signature, Kind: s.Label(), Title: s.Title, Stack: stack, Function: at.Function, File: at.File, Line: at.Line,
-			Input: filepath.Join(dir, s.Smallest()), Original: filepath.Join(dir, s.Folder, originalName),
+			Input: filepath.Join(dir, s.Folder, inputName), Original: filepath.Join(dir, s.Folder, originalName),
 			Report: filepath.Join(dir, s.Report), Folder: filepath.Join(dir, s.Folder), Count: max(folded.Hits[s.Signature], 1),
 			Reruns: s.Reruns, Reproduced: s.Reproduced, Rate: float64(s.Reproduced) / float64(max(s.Reruns, 1)),
 			Messages: len(s.Input), Bytes: s.Input.Size(), Minimal: s.Minimal, Unzeroed: s.Unzeroed,

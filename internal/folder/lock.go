@@ -63,9 +63,9 @@ func tryLock(dir *os.File, how int) (bool, error) {
 func (f *Folder) acquire(patience time.Duration) error {
 	deadline, latest := time.Now().Add(patience), time.Now().Add(yieldPatience)
 	wanting := announce(f.path, intentClaim)
-	defer wanting.close()
+	defer wanting.Close()
 	return wait.Until(context.Background(), lockRetry, func() (bool, error) {
-		if wanting.sees(intentYield) && time.Now().Before(latest) {
+		if sees(wanting, intentYield) && time.Now().Before(latest) {
 			deadline = time.Now().Add(patience)
 		}
 		err := f.tryAcquire()
@@ -102,12 +102,9 @@ func (f *Folder) tryAcquire() error {
 
 // stillAt is false if the last owner discarded the folder after it was opened.
 func stillAt(dir *os.File, path string) bool {
-	opened, err := dir.Stat()
-	if err != nil {
-		return false
-	}
+	opened, statErr := dir.Stat()
 	current, err := os.Stat(path)
-	return err == nil && os.SameFile(opened, current)
+	return statErr == nil && err == nil && os.SameFile(opened, current)
 }
 
 // missingDirs lists path and the folders above it that do not exist, innermost first.

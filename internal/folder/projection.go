@@ -13,6 +13,7 @@ import (
 	"statewalk/internal/log/fold"
 	"statewalk/internal/log/status"
 	"statewalk/internal/seeds"
+	"statewalk/internal/text"
 )
 
 // A Projection keeps a folder's files in step with a fold. It restores files
@@ -20,14 +21,16 @@ import (
 type Projection struct {
 	files  *files
 	folded *fold.Campaign
+	// home is the campaign's folder. It is empty for an export.
+	home string
 	// entries and plotted are how much of the corpus and of plot_data is written.
 	entries, plotted int
-	findings         findingList
+	findings         []Saved
 }
 
 // NewProjection writes nothing yet.
 func NewProjection(f *Folder, folded *fold.Campaign) *Projection {
-	return &Projection{files: &f.files, folded: folded, findings: findingList{dir: f.path}}
+	return &Projection{files: &f.files, folded: folded, home: f.path}
 }
 
 // Update saves the corpus entries and the findings that are new or revised. It returns the findings that are open
@@ -39,19 +42,39 @@ func (p *Projection) Update() ([]Saved, error) {
 		}
 		p.entries++
 	}
-	before := slices.Clone(p.findings.saved)
-	err := p.findings.update(p.folded, p.files)
-	var opened []Saved
-	for i, now := range p.findings.saved {
-		if !now.Verdict.Closes() && (i >= len(before) || before[i].Verdict.Closes()) {
-			opened = append(opened, now)
+	return p.updateFindings()
+}
+
+func (p *Projection) updateFindings() (opened []Saved, err error) {
+	all := collect(p.folded)
+	if p.home != "" && len(p.findings) == 0 && len(all) > 0 {
+		if err := p.files.keepLoggedEnv(p.folded.Compacted.Sessions); err != nil {
+			return nil, err
 		}
 	}
-	return opened, err
+	for i, now := range all {
+		isNew := i == len(p.findings)
+		if !isNew && p.findings[i].Finding == now.Finding && slices.Equal(p.findings[i].path.States, now.path.States) {
+			continue
+		}
+		now.Session = Relocate(p.home, now.Campaign, now.Ready)
+		if err := now.write(p.files); err != nil {
+			return opened, err
+		}
+		if !now.Verdict.Closes() && (isNew || p.findings[i].Verdict.Closes()) {
+			opened = append(opened, now)
+		}
+		if isNew {
+			p.findings = append(p.findings, now)
+		} else {
+			p.findings[i] = now
+		}
+	}
+	return opened, nil
 }
 
 // Findings lists those that are saved, in order of discovery.
-func (p *Projection) Findings() []Saved { return p.findings.saved }
+func (p *Projection) Findings() []Saved { return p.findings }
 
 // Flush writes the files that sum up the fold. current.Running may be false only once the
 // whole log has been applied, since ReadStatus then trusts status.json.
@@ -68,7 +91,7 @@ func (p *Projection) Flush(now time.Time, current status.Status) error {
 	}
 	p.plotted = len(p.folded.Plot.Data)
 	var encoded bytes.Buffer
-	if err := current.WriteJSON(&encoded); err != nil {
+	if err := text.WriteJSON(&encoded, current); err != nil {
 		return err
 	}
 	err := errors.Join(
@@ -95,8 +118,7 @@ const exportName = "statewalk-export"
 // Export writes the files of a campaign's folder into dir, which must be
 // missing, empty or an earlier export of the same campaign.
 func Export(dir string, folded *fold.Campaign, current status.Status) error {
-	return export(dir, folded, func(to *files) error {
-		p := &Projection{files: to, folded: folded}
+	return export(dir, folded, func(p *Projection) error {
 		if _, err := p.Update(); err != nil {
 			return err
 		}
@@ -106,15 +128,17 @@ func Export(dir string, folded *fold.Campaign, current status.Status) error {
 
 // ExportFindings is Export for the findings alone, which it lists. It writes nothing if there are none.
 func ExportFindings(dir string, folded *fold.Campaign) (Listing, error) {
-	var found findingList
-	var err error
-	if folded.Crashes.Count+folded.Hangs.Count > 0 {
-		err = export(dir, folded, func(to *files) error { return found.update(folded, to) })
+	listing := list(folded, "", dir)
+	if len(listing) == 0 {
+		return listing, nil
 	}
-	return found.list(folded, dir), err
+	return listing, export(dir, folded, func(p *Projection) error {
+		_, err := p.updateFindings()
+		return err
+	})
 }
 
-func export(dir string, folded *fold.Campaign, write func(*files) error) error {
+func export(dir string, folded *fold.Campaign, write func(*Projection) error) error {
 	// The time tells the campaign from an earlier one of the same name.
 	marker := fmt.Sprintf("statewalk export of %s, begun %s\n", folded.Status(false, nil).Campaign, folded.First.UTC().Format(time.RFC3339Nano))
 	entries, _ := os.ReadDir(dir)
@@ -124,10 +148,5 @@ func export(dir string, folded *fold.Campaign, write func(*files) error) error {
 	if err := errors.Join(os.MkdirAll(dir, 0o777), os.WriteFile(filepath.Join(dir, exportName), []byte(marker), 0o666)); err != nil {
 		return fmt.Errorf("export the campaign: %w", err)
 	}
-	to, err := borrowFiles(dir)
-	if err != nil {
-		return err
-	}
-	defer to.giveBack()
-	return write(to)
+	return borrow(dir, func(to *files) error { return write(&Projection{files: to, folded: folded}) })
 }

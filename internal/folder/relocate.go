@@ -50,8 +50,8 @@ func Relocate(dir string, logged *schemas.Campaign, ready *schemas.Ready) Sessio
 // Env returns the NAME=VALUE entry that the campaign has for one of the session's --env flags, or "" if it has none.
 // The campaign must have a folder.
 func (s Session) Env(name string) (string, error) {
-	kept, err := readEnv(s.Campaign.Folder)
-	return s.move.word(entryOf(slices.Concat(s.loggedEnv, kept), name)), err
+	kept, err := readEnv(s.Campaign.Folder, s.loggedEnv)
+	return s.move.word(kept[name]), err
 }
 
 // RelocateOptions is Relocate for the options that a finding's reproduce.sh gives, which name the campaign's
@@ -62,14 +62,14 @@ func RelocateOptions(o *executor.Options, foundIn string, inputs []string) error
 	if len(inputs) > 0 {
 		dir = cmp.Or(holding(inputs[0]), dir)
 	}
-	kept, err := readEnv(dir)
+	kept, err := readEnv(dir, nil)
 	if err != nil {
 		return err
 	}
 	m := moveOf(foundIn, dir, o.Dir, o.Command[0])
 	o.Env = slices.Clone(o.Env)
 	for i, name := range o.Env {
-		o.Env[i] = cmp.Or(entryOf(kept, name), name)
+		o.Env[i] = cmp.Or(kept[name], name)
 	}
 	o.Dir = m.path(o.Dir)
 	for _, word := range []*string{&o.Hook, &o.Address} {
@@ -79,16 +79,6 @@ func RelocateOptions(o *executor.Options, foundIn string, inputs []string) error
 		*words = m.words(*words)
 	}
 	return nil
-}
-
-// entryOf returns the last NAME=VALUE entry for a name, or "".
-func entryOf(entries []string, name string) string {
-	for _, entry := range slices.Backward(entries) {
-		if strings.HasPrefix(entry, name+"=") {
-			return entry
-		}
-	}
-	return ""
 }
 
 // A move says where a project has gone, going by where its campaign's folder was and is. The campaign is taken to

@@ -184,7 +184,11 @@ func (r Replays) Begin(name string) (*Draft, error) {
 	return d, nil
 }
 
+// cannotStore adds the remedy to an error, and leaves nil as it is.
 func cannotStore(err error) error {
+	if err == nil {
+		return nil
+	}
 	return fmt.Errorf("cannot store the replay: %w\nThat needs a folder that can be written and has room; a replay with --sweep, or with no flag, stores nothing", err)
 }
 
@@ -194,10 +198,7 @@ func (d *Draft) Add(paths *schemas.Paths) error {
 	if err == nil {
 		_, err = d.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(len(data))), data...))
 	}
-	if err != nil {
-		return cannotStore(err)
-	}
-	return nil
+	return cannotStore(err)
 }
 
 // Finish gives the replay its ID and its place. An equal one that is there
@@ -225,10 +226,7 @@ func (d *Draft) Finish(replay schemas.Replay, graph []byte, now time.Time) error
 	if err == nil {
 		err = os.Rename(draft, final)
 	}
-	if err != nil {
-		return cannotStore(err)
-	}
-	return nil
+	return cannotStore(err)
 }
 
 // Close removes the draft unless it is finished.

@@ -26,7 +26,7 @@ func (s Saved) report(dir string) []byte {
 	out = fmt.Appendf(out, "Input:      %s\n", s.sizes())
 	out = fmt.Appendf(out, "States:     %s", s.states())
 	out = fmt.Appendf(out, "Folder:     %s\n", shown(filepath.Join(dir, s.Folder)))
-	input := filepath.Join(dir, s.Smallest())
+	input := filepath.Join(dir, s.Folder, inputName)
 	out = fmt.Appendf(out, "\nTo replay it:\n  %s\n", s.Command(input))
 	out = fmt.Appendf(out, "\nTo debug it:\n  %s\n", s.command("run", "--gdb", input))
 	if !s.Minimal && s.Rounds > 0 {

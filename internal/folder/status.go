@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -39,29 +40,37 @@ func ReadStatus(ctx context.Context, dir string) (s status.Status, err error) {
 	return s, nil
 }
 
-func readStatus(ctx context.Context, path string) (status.Status, error) {
+func readStatus(ctx context.Context, path string) (s status.Status, err error) {
 	dir, err := openCampaign(path)
 	if err != nil {
-		return status.Status{}, err
+		return s, err
 	}
-	defer dir.Close()
+	r := &Reader{dir: path, held: []io.Closer{dir}}
+	defer func() { err = errors.Join(err, r.Close()) }()
 	idle, err := tryLock(dir, unix.LOCK_SH)
 	if err != nil {
-		return status.Status{}, err
+		return s, err
 	}
-	saved, err := savedStatus(path)
-	if !idle {
-		if errors.Is(err, fs.ErrNotExist) {
-			err = errStarting
-		}
-		saved.Running = true
-		return saved, err
-	}
+	s, err = savedStatus(path)
 	_, ownerErr := os.Lstat(filepath.Join(path, ownerName))
-	if err == nil && !saved.Running && errors.Is(ownerErr, fs.ErrNotExist) {
-		return saved, nil
+	switch {
+	case !idle && errors.Is(err, fs.ErrNotExist):
+		return s, errStarting
+	case !idle:
+		s.Running = true
+		return s, err
+	case err == nil && !s.Running && errors.Is(ownerErr, fs.ErrNotExist):
+		return s, nil
 	}
-	return foldStatus(ctx, path)
+	folded := fold.New()
+	err = r.openIdle()
+	if err == nil && r.Log != nil { // There is none if the folder's creation was interrupted.
+		folded, err = fold.Load(ctx, r.Log)
+	}
+	if err != nil {
+		return s, err
+	}
+	return folded.Status(false, nil), nil
 }
 
 func savedStatus(dir string) (s status.Status, err error) {
@@ -73,19 +82,6 @@ func savedStatus(dir string) (s status.Status, err error) {
 		return s, fmt.Errorf("%s is damaged: %w", statusName, err)
 	}
 	return s, nil
-}
-
-// foldStatus needs the folder's shared lock.
-func foldStatus(ctx context.Context, dir string) (status.Status, error) {
-	folded, r := fold.New(), &Reader{dir: dir}
-	err := r.openIdle()
-	if err == nil && r.Log != nil { // There is none if the folder's creation was interrupted.
-		folded, err = fold.Load(ctx, r.Log)
-	}
-	if err := errors.Join(err, r.Close()); err != nil {
-		return status.Status{}, err
-	}
-	return folded.Status(false, nil), nil
 }
 
 // Stamp changes when a session in dir begins, reports or ends. It takes no lock.

@@ -25,24 +25,20 @@ const (
 // yieldPatience is how long such a reader may take to leave. It may have a ClickHouse server to stop.
 const yieldPatience = 30 * time.Second
 
-// An intentLock without a folder, or on a file system without such locks, shows and sees nothing.
-type intentLock struct{ dir *os.File }
-
-func announce(path string, own intent) intentLock {
+// announce shows the intent until the folder that it returns is closed. That is nil if there is none.
+// Without a folder, or on a file system without such locks, nothing is shown or seen.
+func announce(path string, own intent) *os.File {
 	dir, err := openDir(path)
 	if err == nil {
 		_ = unix.FcntlFlock(dir.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: int64(own), Len: 1})
 	}
-	return intentLock{dir}
+	return dir
 }
 
-func (l intentLock) sees(other intent) bool {
+func sees(dir *os.File, other intent) bool {
 	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: int64(other), Len: 1}
-	return l.dir != nil && unix.FcntlFlock(l.dir.Fd(), unix.F_OFD_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK
+	return dir != nil && unix.FcntlFlock(dir.Fd(), unix.F_OFD_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK
 }
-
-// close does nothing without a folder, since a nil *os.File may be closed.
-func (l intentLock) close() { l.dir.Close() }
 
 // GiveWay is for a reader that can come back later. The context ends as soon as a session
 // wants the folder, and the session waits for the reader to close its Reader and call gone.
@@ -52,11 +48,11 @@ func GiveWay(ctx context.Context, dir string) (_ context.Context, gone func()) {
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		defer cancel()
-		_ = wait.Until(ctx, lockRetry, func() (bool, error) { return yielding.sees(intentClaim), nil })
+		_ = wait.Until(ctx, lockRetry, func() (bool, error) { return sees(yielding, intentClaim), nil })
 	})
 	return ctx, func() {
 		cancel()
 		watching.Wait()
-		yielding.close()
+		yielding.Close()
 	}
 }

@@ -4,16 +4,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
-
-	"statewalk/internal/text"
 )
 
 // valueWidth fits every number and most addresses.
 const valueWidth = 22
-
-// WriteJSON writes one object, which json.Unmarshal reads back into a Status.
-// Like the other forms, it cannot drive a terminal.
-func (s Status) WriteJSON(w io.Writer) error { return text.WriteJSON(w, s) }
 
 // WriteTable writes a row for each metric that has a value: name, value and description.
 func (s Status) WriteTable(w io.Writer) error {

@@ -86,47 +86,39 @@ type Metric struct {
 func (s Status) Metrics() []Metric {
 	var metrics []Metric
 	for field, value := range reflect.ValueOf(s).Fields() {
-		tag, unit := field.Tag, field.Tag.Get("unit")
-		m := Metric{Key: tag.Get("json"), Description: tag.Get("help"), Text: format(value, unit), unit: unit, line: tag.Get("line")}
-		m.Number, m.Numeric = number(value)
+		tag := field.Tag
+		m := Metric{Key: tag.Get("json"), Description: tag.Get("help"), unit: tag.Get("unit"), line: tag.Get("line")}
+		m.Numeric = value.Kind() != reflect.String
+		switch v := value.Interface().(type) {
+		case string:
+			m.Text = text.Escape([]byte(v))
+		case bool:
+			m.Text = "no"
+			if v {
+				m.Text, m.Number = "yes", 1
+			}
+		default:
+			m.Text, m.Number = format(value, m.unit), value.Convert(reflect.TypeFor[float64]()).Float()
+		}
 		metrics = append(metrics, m)
 	}
 	return metrics
 }
 
-func number(value reflect.Value) (float64, bool) {
-	switch {
-	case value.Kind() == reflect.String:
-		return 0, false
-	case value.Kind() != reflect.Bool:
-		return value.Convert(reflect.TypeFor[float64]()).Float(), true
-	case value.Bool():
-		return 1, true
-	}
-	return 0, true
-}
-
-func format(value reflect.Value, unit string) string {
+func format(number reflect.Value, unit string) string {
 	switch {
 	case unit == "duration":
-		return time.Duration(value.Float() * float64(time.Second)).Round(time.Second).String()
+		return time.Duration(number.Float() * float64(time.Second)).Round(time.Second).String()
 	case unit == "bytes":
-		return disk.Size(value.Int()).String()
+		return disk.Size(number.Int()).String()
 	case unit == "share":
-		return strconv.FormatFloat(100*value.Float(), 'f', 2, 64) + "%"
-	case value.CanFloat():
-		return Rate(value.Float())
-	case value.CanInt():
-		return Grouped(value.Int())
-	case value.CanUint():
-		return strconv.FormatUint(value.Uint(), 10)
-	case value.Kind() != reflect.Bool:
-		return text.Escape([]byte(value.String()))
-	case value.Bool():
-		return "yes"
-	default:
-		return "no"
+		return strconv.FormatFloat(100*number.Float(), 'f', 2, 64) + "%"
+	case number.CanFloat():
+		return Rate(number.Float())
+	case number.CanInt():
+		return Grouped(number.Int())
 	}
+	return strconv.FormatUint(number.Uint(), 10)
 }
 
 // Rate writes a speed as the metrics do.

@@ -43,7 +43,7 @@ func TestTable(t *testing.T) {
 
 func TestJSONIsPrintableAndLossless(t *testing.T) {
 	var out strings.Builder
-	if err := sample().WriteJSON(&out); err != nil {
+	if err := text.WriteJSON(&out, sample()); err != nil {
 		t.Fatal(err)
 	}
 	data := []byte(out.String())
