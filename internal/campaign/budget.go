@@ -65,20 +65,16 @@ func (b *diskBudget) prepare(ctx context.Context, newName bool) error {
 		}
 	}
 	usage, err := b.measure(ctx)
+	var unarchived error
+	if err == nil && usage.Check() != nil && !b.off && usage.Bulk > 0 {
+		if err := b.archiver.Round(ctx); err != nil {
+			unarchived = fmt.Errorf("archiving would make room, but: %w", err)
+		}
+		b.nextWalk = time.Time{}
+		usage, err = b.measure(ctx)
+	}
 	if err != nil || usage.Check() == nil {
 		return err
-	}
-	if b.off || usage.Bulk == 0 {
-		return usage.Check()
-	}
-	unarchived := b.archiver.Round(ctx)
-	b.nextWalk = time.Time{}
-	usage, err = b.measure(ctx)
-	if err != nil || usage.Check() == nil {
-		return err
-	}
-	if unarchived != nil {
-		unarchived = fmt.Errorf("archiving would make room, but: %w", unarchived)
 	}
 	return errors.Join(usage.Check(), unarchived)
 }

@@ -21,8 +21,6 @@ import (
 	"statewalk/schemas"
 )
 
-var errNoSeeds = errors.New("no seeds: give -i a folder with at least one file of client messages")
-
 // An opening prepares a session, here or on a cluster. Its steps are load, resume, startServer and events, in that order.
 type opening struct {
 	Options
@@ -75,7 +73,7 @@ func (p *opening) resume(compacted *fold.Compacted) error {
 	addSeeds(p.given)
 	p.newSeeds = append([]schemas.Seed(nil), p.seeds[logged:]...)
 	if len(p.seeds) == 0 {
-		return errNoSeeds
+		return errors.New("no seeds: give -i a folder with at least one file of client messages")
 	}
 
 	last := p.earlier.last

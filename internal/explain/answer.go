@@ -84,7 +84,7 @@ func (m *Machine) Answer(queue string, ids ...schemas.StateID) (*Answer, error) 
 	case 0:
 		states = m.States
 	case 2:
-		a.Differences = append(a.Differences, m.Differences(ids[0], ids[1])...)
+		a.Differences = append(a.Differences, m.differences(states[0], states[1])...)
 	}
 	for _, s := range states {
 		a.States = append(a.States, answerState{s.ID, s.Label, s.FromSeed, append([]string{}, s.Values...), inputTo(s, queue)})

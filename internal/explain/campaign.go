@@ -59,14 +59,12 @@ func InferenceOf(folded *fold.Campaign) Inference {
 // calibrate takes what was learned, and the states of an adopted replay, which get no StateAdded.
 func (i *Inference) calibrate(event *schemas.Calibration) {
 	i.Method, i.Learned = event.Method, event.Learned
-	if event.Adopted == nil {
-		return
-	}
-	for n := range event.Adopted.Digests {
-		var meaning schemas.Meaning
-		if n < len(event.Adopted.Meanings) {
-			meaning = event.Adopted.Meanings[n]
+	if adopted := event.Adopted; adopted != nil {
+		// The paper's method has digests and no meanings.
+		meanings := make([]schemas.Meaning, len(adopted.Digests))
+		copy(meanings, adopted.Meanings)
+		for n, meaning := range meanings {
+			i.Meanings[schemas.StateID(n+1)] = meaning
 		}
-		i.Meanings[schemas.StateID(n+1)] = meaning
 	}
 }

@@ -22,11 +22,8 @@ type Prefix struct {
 	Whole int
 }
 
-// Position is the index of the last message in the entry.
-func (p Prefix) Position() int { return len(p.Input) - 1 }
-
 // Message is the last message.
-func (p Prefix) Message() []byte { return p.Input[p.Position()] }
+func (p Prefix) Message() []byte { return p.Input[len(p.Input)-1] }
 
 // A form is a guess at how likely a message is to be well formed, and so to make a clear example. The best is first.
 type form int

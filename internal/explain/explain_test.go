@@ -155,7 +155,7 @@ func TestEveryQuestionGetsAClearAnswer(t *testing.T) {
 		}
 	}
 	for machine, want := range map[*explain.Machine]string{learned: "no state 9: they go from 0 to 4", early: "only the start state"} {
-		if _, err := machine.Answer("", 0, 9); err == nil || !strings.Contains(err.Error(), want) || machine.Differences(0, 9) != nil {
+		if a, err := machine.Answer("", 0, 9); err == nil || !strings.Contains(err.Error(), want) || a != nil {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -183,7 +183,11 @@ func TestANewInferenceHasItsOwnMeanings(t *testing.T) {
 	m := explain.Of(c.Campaign)
 	_, adopted := m.State(2)
 	_, stale := m.State(5)
-	if d := m.Differences(0, 1); len(m.States) != 2 || m.States[1].Label != "phase=IN" || !adopted || stale || len(d) != 1 || d[0].From != "OUT" || d[0].To != "IN" {
+	a, err := m.Answer("", 0, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if d := a.Differences; len(m.States) != 2 || m.States[1].Label != "phase=IN" || !adopted || stale || len(d) != 1 || d[0].From != "OUT" || d[0].To != "IN" {
 		t.Errorf("got %+v, with the differences %+v", m, d)
 	}
 }
@@ -205,7 +209,7 @@ func TestExamplesAreShortAndWellFormed(t *testing.T) {
 	for i, best := range candidates {
 		routes := append(slices.Clone(candidates[i:]), route(0, scheduler.KeptSeed, path(1), "HELLO\r\n"), route(8, scheduler.KeptState, nil, "unplaced"))
 		m := explain.New(explain.Inference{}, routes)
-		if got := m.Transitions[len(m.Transitions)-1]; got.From != 1 || got.Example.Entry != best.Entry.ID || got.Example.Position() != len(best.Entry.Input)-1 || got.FromSeed != (i < 2) {
+		if got := m.Transitions[len(m.Transitions)-1]; got.From != 1 || got.Example.Entry != best.Entry.ID || len(got.Example.Input) != len(best.Entry.Input) || got.FromSeed != (i < 2) {
 			t.Errorf("got %+v, want the entry %d", got, best.Entry.ID)
 		}
 		// Fewer messages come before fewer bytes.

@@ -73,19 +73,16 @@ type Difference struct {
 	To   string `json:"to"`
 }
 
-// Differences lists the places whose values differ between two states, in the
-// order of Places but with the witnesses last. It is empty if either state is unknown.
-func (m *Machine) Differences(a, b schemas.StateID) []Difference {
-	from, knownA := m.State(a)
-	to, knownB := m.State(b)
+// differences lists the places whose values differ between two states, in the order of Places but with the witnesses last.
+func (m *Machine) differences(from, to State) []Difference {
 	var telling, witnesses []Difference
 	for i, place := range m.Places {
-		switch {
-		case !knownA || !knownB || from.Values[i] == to.Values[i]:
+		switch d := (Difference{place, from.Values[i], to.Values[i]}); {
+		case d.From == d.To:
 		case place.Witness:
-			witnesses = append(witnesses, Difference{place, from.Values[i], to.Values[i]})
+			witnesses = append(witnesses, d)
 		default:
-			telling = append(telling, Difference{place, from.Values[i], to.Values[i]})
+			telling = append(telling, d)
 		}
 	}
 	return append(telling, witnesses...)

@@ -161,12 +161,16 @@ func (h *History) CatchUpReplays(ctx context.Context, replays Replays, notify fu
 
 var errNoRoom = errors.New("cannot add to the archive")
 
-func (h *History) lackOfRoom(free disk.Size) error {
+func (h *History) checkRoom() error {
+	free, err := disk.Free(h.privateDir)
+	if err != nil || disk.Size(free) >= disk.Reserve {
+		return err
+	}
 	remedy := "free some"
 	if h.temporary {
 		remedy = "set TMPDIR to a folder with more room, or name a server with --clickhouse"
 	}
-	return fmt.Errorf("%w: the disk of %s has only %v left; %s", errNoRoom, h.privateDir, free, remedy)
+	return fmt.Errorf("%w: the disk of %s has only %v left; %s", errNoRoom, h.privateDir, disk.Size(free), remedy)
 }
 
 // whileRoom wraps visit so that a private archive does not fill the disk. It checks once in a megabyte of the events
@@ -178,10 +182,8 @@ func (h *History) whileRoom(archived schemas.Position, visit func(schemas.Stored
 		unchecked += len(event.Body)
 		if unchecked >= checkEvery && h.ClickHouse == nil && event.Position > archived {
 			unchecked = 0
-			if free, err := disk.Free(h.privateDir); err != nil {
+			if err := h.checkRoom(); err != nil {
 				return err
-			} else if disk.Size(free) < disk.Reserve {
-				return h.lackOfRoom(disk.Size(free))
 			}
 		}
 		return visit(event)
