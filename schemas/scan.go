@@ -2,9 +2,11 @@ package schemas
 
 import (
 	"bytes"
+	"encoding/binary"
 	"reflect"
 	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
@@ -22,7 +24,7 @@ func scanEvent(kind Kind, body []byte) Event {
 		return nil
 	}
 	event, s := newEvent(kind), &scanner{data: body}
-	scan(s, reflect.ValueOf(event).Elem())
+	scan(s, reflect.ValueOf(event).UnsafePointer())
 	if s.failed || s.at != len(body) {
 		return nil
 	}
@@ -36,67 +38,78 @@ var scanFuncs = sync.OnceValue(func() map[Kind]scanFunc {
 	}
 })
 
-// A scanFunc reads the next value into v, which is zero until then.
-type scanFunc func(s *scanner, v reflect.Value)
+// A scanFunc reads the next value into a variable of the type that it was made for, which is zero until then.
+// It takes a bare pointer, because setting each field through reflect doubles the time.
+type scanFunc func(s *scanner, to unsafe.Pointer)
 
 func scanFuncOf(t reflect.Type) scanFunc {
-	switch zero := reflect.Zero(t); {
-	case t == reflect.TypeFor[[]byte]():
-		return func(s *scanner, v reflect.Value) { v.SetBytes(s.bytes()) }
-	case t == reflect.TypeFor[Input]():
+	switch t {
+	case reflect.TypeFor[[]byte]():
+		return func(s *scanner, to unsafe.Pointer) { *(*[]byte)(to) = s.bytes() }
+	case reflect.TypeFor[Input]():
 		// The corpus keeps inputs, and must not keep the bodies of whole events with them.
-		return listFunc(func(s *scanner, v reflect.Value) { v.SetBytes(bytes.Clone(s.bytes())) })
-	case t.Kind() == reflect.Slice:
-		return listFunc(scanFuncOf(t.Elem()))
-	case t.Kind() == reflect.Struct:
-		return structFunc(t)
-	case t.Kind() == reflect.String:
-		return func(s *scanner, v reflect.Value) { v.SetString(string(s.text())) }
-	case t.Kind() == reflect.Bool:
-		return func(s *scanner, v reflect.Value) { v.SetBool(s.bool()) }
-	case zero.CanInt():
-		return func(s *scanner, v reflect.Value) { v.SetInt(int64(s.uint())) }
-	case zero.CanUint():
-		return func(s *scanner, v reflect.Value) { v.SetUint(s.uint()) }
+		return listFunc(t, func(s *scanner, to unsafe.Pointer) { *(*[]byte)(to) = bytes.Clone(s.bytes()) })
 	}
-	return func(s *scanner, _ reflect.Value) { s.fail() }
+	switch t.Kind() {
+	case reflect.Slice:
+		return listFunc(t, scanFuncOf(t.Elem()))
+	case reflect.Struct:
+		return structFunc(t)
+	case reflect.String:
+		return func(s *scanner, to unsafe.Pointer) { *(*string)(to) = string(s.text()) }
+	case reflect.Bool:
+		return func(s *scanner, to unsafe.Pointer) { *(*bool)(to) = s.bool() }
+	case reflect.Int:
+		return func(s *scanner, to unsafe.Pointer) { *(*int)(to) = int(s.uint()) }
+	case reflect.Uint8:
+		return func(s *scanner, to unsafe.Pointer) { *(*uint8)(to) = uint8(s.uint()) }
+	case reflect.Uint32:
+		return func(s *scanner, to unsafe.Pointer) { *(*uint32)(to) = uint32(s.uint()) }
+	case reflect.Int64, reflect.Uint64:
+		return func(s *scanner, to unsafe.Pointer) { *(*uint64)(to) = s.uint() }
+	}
+	return func(s *scanner, _ unsafe.Pointer) { s.fail() }
 }
 
-func listFunc(scanElement scanFunc) scanFunc {
-	return func(s *scanner, v reflect.Value) {
+func listFunc(t reflect.Type, scanElement scanFunc) scanFunc {
+	size := int(t.Elem().Size())
+	return func(s *scanner, to unsafe.Pointer) {
 		length, isNil := s.list()
 		if isNil {
 			return
 		}
-		v.Set(reflect.MakeSlice(v.Type(), length, length))
+		list := reflect.MakeSlice(t, length, length)
+		reflect.NewAt(t, to).Elem().Set(list)
+		first := list.UnsafePointer()
 		for i := range length {
-			scanElement(s, v.Index(i))
+			scanElement(s, unsafe.Add(first, i*size))
 		}
 	}
 }
 
 // structFunc relies on Encode's writing the fields in the order of the struct, less those that are empty.
 func structFunc(t reflect.Type) scanFunc {
-	var keys []string
-	var scanField []scanFunc
-	for field := range t.Fields() {
-		key, _, _ := strings.Cut(field.Tag.Get("msgpack"), ",")
-		keys = append(keys, key)
-		scanField = append(scanField, scanFuncOf(field.Type))
+	type field struct {
+		key    string
+		offset uintptr
+		scan   scanFunc
 	}
-	return func(s *scanner, v reflect.Value) {
-		i := 0
-		for range s.fields() {
-			key := s.text()
-			for i < len(keys) && keys[i] != string(key) {
-				i++
+	var fields []field
+	for f := range t.Fields() {
+		name, _, _ := strings.Cut(f.Tag.Get("msgpack"), ",")
+		key, _ := marshal(name) // A string always has an encoding.
+		fields = append(fields, field{string(key), f.Offset, scanFuncOf(f.Type)})
+	}
+	return func(s *scanner, to unsafe.Pointer) {
+		left := s.fields()
+		for i := 0; i < len(fields) && left > 0; i++ {
+			if f := &fields[i]; s.accept(f.key) {
+				f.scan(s, unsafe.Add(to, f.offset))
+				left--
 			}
-			if i == len(keys) {
-				s.fail()
-				return
-			}
-			scanField[i](s, v.Field(i))
-			i++
+		}
+		if left > 0 {
+			s.fail()
 		}
 	}
 }
@@ -115,7 +128,7 @@ func (s *scanner) fail() uint64 {
 	return 0
 }
 
-// number reads that many bytes, big-endian.
+// number reads up to 8 bytes, big-endian.
 func (s *scanner) number(width int) (n uint64) {
 	if width > len(s.data)-s.at {
 		return s.fail()
@@ -136,12 +149,22 @@ func (s *scanner) code() byte {
 	return s.data[s.at-1]
 }
 
+// uint reads most of an event, and so does without the loop in number.
 func (s *scanner) uint() uint64 {
 	switch code := s.code(); {
 	case code <= msgpcode.PosFixedNumHigh:
 		return uint64(code)
-	case code >= msgpcode.Uint8 && code <= msgpcode.Uint64:
-		return s.number(1 << (code - msgpcode.Uint8))
+	case code == msgpcode.Uint8:
+		return uint64(s.code())
+	case code == msgpcode.Uint16 && len(s.data)-s.at >= 2:
+		s.at += 2
+		return uint64(binary.BigEndian.Uint16(s.data[s.at-2:]))
+	case code == msgpcode.Uint32 && len(s.data)-s.at >= 4:
+		s.at += 4
+		return uint64(binary.BigEndian.Uint32(s.data[s.at-4:]))
+	case code == msgpcode.Uint64 && len(s.data)-s.at >= 8:
+		s.at += 8
+		return binary.BigEndian.Uint64(s.data[s.at-8:])
 	}
 	return s.fail()
 }
@@ -161,6 +184,18 @@ func (s *scanner) take(n uint64) []byte {
 	}
 	s.at += int(n)
 	return s.data[s.at-int(n) : s.at : s.at]
+}
+
+// accept passes over these bytes if they come next. They are so few that a loop beats a call to compare them.
+func (s *scanner) accept(next string) bool {
+	rest := s.data[s.at:]
+	for i := range len(next) {
+		if i == len(rest) || rest[i] != next[i] {
+			return false
+		}
+	}
+	s.at += len(next)
+	return true
 }
 
 func (s *scanner) text() []byte {
