@@ -12,7 +12,7 @@ import (
 )
 
 // This file is a fast path for the two kinds of event that a replay spends its time on. It exists
-// for speed alone: the library takes about five times as long over an Execution (BenchmarkDecode),
+// for speed alone: the library takes about ten times as long over an Execution (BenchmarkDecode),
 // and with it `statewalk replay` needed 35 to 55% more CPU time on the demo, dnsmasq and ProFTPD.
 // It follows the structs' tags, so a new field needs no change here.
 
