@@ -226,7 +226,7 @@ func (in *audit) nearestAt(digest *tlsh.Digest, order uint64) (schemas.StateID, 
 		return in.nearest(digest)
 	}
 	then := in.history[order-1]
-	return in.tree.NearestUpTo(digest, radius(then.Epsilon, then.States), schemas.StateID(then.States))
+	return in.tree.Nearest(digest, radius(then.Epsilon, then.States), schemas.StateID(then.States))
 }
 
 // Figures are an inference's latest.

@@ -127,7 +127,7 @@ func (in *inference) nearest(digest *tlsh.Digest) (schemas.StateID, bool) {
 	if state, ok := in.remembered[*digest]; ok {
 		return state, true
 	}
-	state, ok := in.tree.Nearest(digest, radius(in.epsilon, in.tree.Len()))
+	state, ok := in.tree.Nearest(digest, radius(in.epsilon, in.tree.Len()), math.MaxUint32)
 	if ok {
 		if in.remembered == nil || len(in.remembered) >= maxRemembered {
 			in.remembered = map[tlsh.Digest]schemas.StateID{}

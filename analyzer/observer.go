@@ -17,11 +17,11 @@ import (
 type Observer struct {
 	// Method, if set, replaces the one that each execution names.
 	Method string
-	paper  *paper.Method
+	paper  paper.Method
 }
 
 // NewObserver returns an Observer.
-func NewObserver() *Observer { return &Observer{paper: paper.New()} }
+func NewObserver() *Observer { return new(Observer) }
 
 // An Observation is an execution without its bulky trace. Under the paper's method it holds the digests.
 // Under MethodLearned it holds the memory diff, which gives the digests for any list of places.

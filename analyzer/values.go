@@ -12,7 +12,7 @@ import (
 type ValueReader struct {
 	names    *Names
 	reader   *places.Reader
-	observer *Observer
+	observer Observer
 }
 
 // NewValueReader fails if what was learned is malformed.
@@ -26,9 +26,7 @@ func NewValueReader(learned *schemas.Learned, names *Names) (*ValueReader, error
 	if err != nil {
 		return nil, err
 	}
-	observer := NewObserver()
-	observer.Method = schemas.MethodLearned
-	return &ValueReader{names, reader, observer}, nil
+	return &ValueReader{names, reader, Observer{Method: schemas.MethodLearned}}, nil
 }
 
 // Read returns the Meaning after each delivered message, which is zero where there is no snapshot.

@@ -123,15 +123,9 @@ func (n *node) split() {
 	}
 }
 
-// Nearest finds the state at the least TLSH distance, if that is at most
-// radius. Among equals it takes the lowest ID.
-func (t *Tree) Nearest(digest *tlsh.Digest, radius int) (schemas.StateID, bool) {
-	s := t.search(digest, radius, math.MaxUint32)
-	return s.state, s.found
-}
-
-// NearestUpTo is Nearest among the states whose ID is at most last.
-func (t *Tree) NearestUpTo(digest *tlsh.Digest, radius int, last schemas.StateID) (schemas.StateID, bool) {
+// Nearest finds the state at the least TLSH distance, if that is at most radius,
+// among those whose ID is at most last. Among equals it takes the lowest ID.
+func (t *Tree) Nearest(digest *tlsh.Digest, radius int, last schemas.StateID) (schemas.StateID, bool) {
 	s := t.search(digest, radius, last)
 	return s.state, s.found
 }

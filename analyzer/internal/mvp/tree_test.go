@@ -57,7 +57,7 @@ func TestNearestEqualsLinearScan(t *testing.T) {
 			d := f.next(changes)
 			for _, radius := range []int{0, 5, f.IntN(100), math.MaxInt} {
 				want, wantFound := scan(digests, &d, radius)
-				if got, found := tree.Nearest(&d, radius); got != want || found != wantFound {
+				if got, found := tree.Nearest(&d, radius, math.MaxUint32); got != want || found != wantFound {
 					t.Fatalf("%d states, radius %d: got %d, %v, want %d, %v", tree.Len(), radius, got, found, want, wantFound)
 				}
 			}

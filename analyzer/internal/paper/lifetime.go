@@ -13,6 +13,9 @@ type object struct {
 	// regions indexes Trace.Regions, oldest first.
 	regions []int
 	masks   []mask
+	// storage and site are those of the first region, in any process.
+	storage schemas.Storage
+	site    uint64
 }
 
 func isIn(r *schemas.Region, snapshot int) bool { return r.First <= snapshot && snapshot < r.End }
@@ -89,20 +92,11 @@ func temporaryFrames(t *schemas.Trace, first int) func(*schemas.Region) bool {
 // sortCanonically orders objects by where the source makes them, and then by
 // first appearance. Neither depends on where the loader put anything.
 func sortCanonically(t *schemas.Trace, space *dump.Space, objects []*object) {
-	type keyed struct {
-		*object
-		storage schemas.Storage
-		site    uint64
-	}
-	keys := make([]keyed, len(objects))
-	for i, o := range objects {
+	for _, o := range objects {
 		r := &t.Regions[o.regions[0]]
-		keys[i] = keyed{object: o, storage: r.Storage, site: space.SiteToken(r.Site)}
+		o.storage, o.site = r.Storage, space.SiteToken(r.Site)
 	}
-	slices.SortFunc(keys, func(a, b keyed) int {
+	slices.SortFunc(objects, func(a, b *object) int {
 		return cmp.Or(cmp.Compare(a.storage, b.storage), cmp.Compare(a.site, b.site), cmp.Compare(a.regions[0], b.regions[0]))
 	})
-	for i, k := range keys {
-		objects[i] = k.object
-	}
 }

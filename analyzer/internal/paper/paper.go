@@ -19,15 +19,12 @@ const pad = "Pack my box with five dozen liquor jugs, 0123456789!"
 // order of regions, which threads may race over, changes only the checksum.
 const regionGap = 8
 
-// A Method digests traces. It reuses its memory, so it is not for concurrent use.
+// A Method digests traces. Its zero value is ready. It reuses its memory, so it is not for concurrent use.
 type Method struct {
-	hasher *tlsh.Incremental
+	hasher tlsh.Incremental
 	// image is what is hashed for one snapshot, and previous what was for the one before.
 	image, previous []byte
 }
-
-// New returns a Method.
-func New() *Method { return &Method{hasher: tlsh.NewIncremental()} }
 
 // Digests returns the digest after each of the delivered messages, with nil for
 // one that has no snapshot.
@@ -43,9 +40,8 @@ func (m *Method) Digests(t *schemas.Trace, delivered int) ([]*tlsh.Digest, error
 
 	digests := make([]*tlsh.Digest, delivered)
 	var last *tlsh.Digest
-	var hashErr error
 	err := t.Walk(func(index int, memory [][]byte) {
-		if len(states) == 0 || states[0] != index || hashErr != nil {
+		if len(states) == 0 || states[0] != index {
 			return
 		}
 		states = states[1:]
@@ -63,12 +59,12 @@ func (m *Method) Digests(t *schemas.Trace, delivered int) ([]*tlsh.Digest, error
 		}
 		if last == nil || !bytes.Equal(m.image, m.previous) {
 			last = new(tlsh.Digest)
-			*last, hashErr = m.hasher.Digest(m.image)
+			*last, _ = m.hasher.Digest(m.image) // The pad sees to it that there is one.
 		}
 		digests[message-1] = last
 	})
 	if err != nil {
 		return nil, err
 	}
-	return digests, hashErr
+	return digests, nil
 }

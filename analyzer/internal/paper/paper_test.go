@@ -67,7 +67,7 @@ func pattern(digests ...*tlsh.Digest) string {
 
 func (s *script) digests(t testing.TB, delivered int) []*tlsh.Digest {
 	t.Helper()
-	digests, err := New().Digests(&s.Trace, delivered)
+	digests, err := new(Method).Digests(&s.Trace, delivered)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -186,7 +186,7 @@ func TestMalformedTraces(t *testing.T) {
 	} {
 		s := converse(1, false)
 		damage(s)
-		if _, err := New().Digests(&s.Trace, 2); err == nil {
+		if _, err := new(Method).Digests(&s.Trace, 2); err == nil {
 			t.Errorf("%s: no error", name)
 		}
 	}
@@ -197,7 +197,7 @@ func TestArbitraryTracesDoNotPanic(t *testing.T) {
 	number := func() uint64 {
 		return [...]uint64{0, 0x8000, 0x9000, 1 << 47, 1<<64 - 64}[random.IntN(5)] + random.Uint64N(64)*random.Uint64N(2)
 	}
-	m, accepted := New(), 0
+	m, accepted := new(Method), 0
 	for range 2000 {
 		s := converse(random.IntN(4), random.IntN(2) == 0)
 		for range 3 {
@@ -219,7 +219,7 @@ func TestArbitraryTracesDoNotPanic(t *testing.T) {
 func TestSmallChangesToSmallServersExceedTheLeastEpsilon(t *testing.T) {
 	const rounds, leastEpsilon = 500, 5
 	random := seeded(t)
-	m := New()
+	m := new(Method)
 	var flags, logins int
 	for range rounds {
 		before := make([]byte, 100)
@@ -263,7 +263,7 @@ func BenchmarkDigests(b *testing.B) {
 			s.snapshot(message, wait)
 		}
 		b.Run(name, func(b *testing.B) {
-			m := New()
+			m := new(Method)
 			b.SetBytes(blocks * size * messages)
 			for b.Loop() {
 				if _, err := m.Digests(&s.Trace, messages); err != nil {

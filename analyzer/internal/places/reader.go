@@ -33,7 +33,6 @@ type Reader struct {
 	// cells says, for each word of an object, where in the row it goes.
 	cells map[schemas.Object]map[int32][]int
 
-	hasher     *tlsh.Hasher
 	remembered map[string]*tlsh.Digest
 }
 
@@ -56,7 +55,7 @@ func NewReader(learned *schemas.Learned) (*Reader, error) {
 	if learned == nil || len(learned.Places) > MaxPlaces {
 		return nil, fmt.Errorf("it needs a list of up to %d places", MaxPlaces)
 	}
-	r := &Reader{Learned: learned, cells: map[schemas.Object]map[int32][]int{}, hasher: tlsh.New(), remembered: map[string]*tlsh.Digest{}}
+	r := &Reader{Learned: learned, cells: map[schemas.Object]map[int32][]int{}, remembered: map[string]*tlsh.Digest{}}
 	for i := range learned.Places {
 		p := &learned.Places[i]
 		first, count := Words(p)
@@ -131,13 +130,13 @@ func (r *Reader) digest(reading *Reading) *tlsh.Digest {
 	if known := r.remembered[string(pairs)]; known != nil {
 		return known
 	}
-	r.hasher.Reset()
-	r.hasher.Add([]byte(pad))
+	var hasher tlsh.Hasher
+	hasher.Add([]byte(pad))
 	for pair := range slices.Chunk(pairs, pairSize) {
 		token := sha256.Sum256(pair)
-		r.hasher.Add(token[:])
+		hasher.Add(token[:])
 	}
-	digest, _ := r.hasher.Digest() // The pad sees to it that there is one.
+	digest, _ := hasher.Digest() // The pad sees to it that there is one.
 	if len(r.remembered) >= maxRemembered {
 		clear(r.remembered)
 	}

@@ -27,14 +27,8 @@ const (
 // ErrUndefined means that the data is too short or too uniform for TLSH.
 var ErrUndefined = errors.New("TLSH needs at least 50 bytes, varied enough to fill more than half of its buckets")
 
-// A Hasher digests the bytes added to it. Runs of zeros cost almost nothing.
+// A Hasher digests the bytes added to it. Runs of zeros cost almost nothing. Its zero value has no data.
 type Hasher struct {
-	hashState
-	cycles zeroCycles
-}
-
-// A hashState is the part of a Hasher that depends on the data.
-type hashState struct {
 	// counts has a place for every hash value, of which the digest uses the first half.
 	counts [256]uint64
 	length uint64
@@ -42,16 +36,6 @@ type hashState struct {
 	recent   uint32
 	checksum byte
 }
-
-// New returns a Hasher with no data.
-func New() *Hasher {
-	h := &Hasher{}
-	h.cycles.build()
-	return h
-}
-
-// Reset forgets the data.
-func (h *Hasher) Reset() { h.hashState = hashState{} }
 
 // Add appends to the data.
 func (h *Hasher) Add(data []byte) {
@@ -92,7 +76,7 @@ func (h *Hasher) addZeros(n uint64) {
 	for _, salt := range [...]byte{2, 3, 5, 7, 11, 13} {
 		h.counts[mix(salt, 0, 0, 0)] += n
 	}
-	h.checksum = h.cycles.advance(h.checksum, n)
+	h.checksum = afterZeros(h.checksum, n)
 	h.length += n
 }
 
@@ -122,16 +106,16 @@ func leadingZeros(data []byte) int {
 }
 
 // Digest is that of the data so far. More data never makes a defined digest undefined.
-func (t *hashState) Digest() (Digest, error) {
-	sorted := [buckets]uint64(t.counts[:buckets])
+func (h *Hasher) Digest() (Digest, error) {
+	sorted := [buckets]uint64(h.counts[:buckets])
 	slices.Sort(sorted[:])
 	q1, q2, q3 := sorted[buckets/4-1], sorted[buckets/2-1], sorted[3*buckets/4-1]
-	if t.length < MinLength || q2 == 0 {
+	if h.length < MinLength || q2 == 0 {
 		return Digest{}, ErrUndefined
 	}
 	ratio := func(q uint64) byte { return byte(uint(float32(q*100)/float32(q3)) % ratioRange) }
-	d := Digest{checksum: t.checksum, length: lengthClass(t.length), ratio1: ratio(q1), ratio2: ratio(q2)}
-	for i, count := range t.counts[:buckets] {
+	d := Digest{checksum: h.checksum, length: lengthClass(h.length), ratio1: ratio(q1), ratio2: ratio(q2)}
+	for i, count := range h.counts[:buckets] {
 		var digit uint64
 		for _, q := range [...]uint64{q1, q2, q3} {
 			if count > q {

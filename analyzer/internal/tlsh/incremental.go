@@ -13,13 +13,13 @@ const (
 )
 
 // An Incremental digests buffers that mostly resemble the one before, at a cost
-// that follows the difference. Its digests are a Hasher's.
+// that follows the difference. Its digests are a Hasher's. Its zero value has seen nothing.
 //
 // The counts are sums over windows, so a change is taken out and put in again.
 // The checksum is a chain, but each block maps the value before it to the value
 // after it in a fixed way, and that map is remembered until the block changes.
 type Incremental struct {
-	hasher *Hasher
+	hasher Hasher
 	data   []byte
 	blocks []block
 }
@@ -40,13 +40,10 @@ type run struct{ keys, zeros uint16 }
 
 func (b *block) forget() { b.read, b.known = false, block{}.known }
 
-// NewIncremental returns one that has seen nothing.
-func NewIncremental() *Incremental { return &Incremental{hasher: New()} }
-
 // Digest keeps a copy of data.
 func (c *Incremental) Digest(data []byte) (Digest, error) {
 	if len(data) != len(c.data) || !c.update(data) {
-		c.hasher.Reset()
+		c.hasher = Hasher{}
 		c.hasher.Add(data)
 		c.data = append(c.data[:0], data...)
 		blocks := (len(data) + blockSize - 1) / blockSize
@@ -114,7 +111,7 @@ func (c *Incremental) checksum() (sum byte) {
 				b.load(c.data, max(i*blockSize, history), min((i+1)*blockSize, len(c.data)))
 			}
 			b.known[before/64] |= bit
-			b.after[before] = b.chain(before, &c.hasher.cycles)
+			b.after[before] = b.chain(before)
 		}
 		sum = b.after[before]
 	}
@@ -133,7 +130,7 @@ func (b *block) load(data []byte, from, to int) {
 	}
 }
 
-func (b *block) chain(sum byte, cycles *zeroCycles) byte {
+func (b *block) chain(sum byte) byte {
 	follow := func(keys []byte) {
 		for _, key := range keys {
 			sum = pearson[key^sum]
@@ -142,7 +139,7 @@ func (b *block) chain(sum byte, cycles *zeroCycles) byte {
 	var done uint16
 	for _, r := range b.runs {
 		follow(b.keys[done:r.keys])
-		sum, done = cycles.advance(sum, uint64(r.zeros)), r.keys
+		sum, done = afterZeros(sum, uint64(r.zeros)), r.keys
 	}
 	follow(b.keys[done:])
 	return sum

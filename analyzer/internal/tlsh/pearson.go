@@ -1,5 +1,7 @@
 package tlsh
 
+import "sync"
+
 // pearson is the permutation of bytes on which TLSH's definition rests.
 const pearson = "" +
 	"\x01\x57\x31\x0c\xb0\xb2\x66\xa6\x79\xc1\x06\x54\xf9\xe6\x2c\xa3" +
@@ -24,34 +26,21 @@ func mix(salt, a, b, c byte) byte {
 	return pearson[pearson[pearson[pearson[salt]^a]^b]^c]
 }
 
-// zeroCycles lets the checksum skip a run of zeros. Each zero permutes the
-// checksum in the same way, so a run only moves it along one of that
-// permutation's cycles.
-type zeroCycles struct {
-	// order lists the cycles one after another.
-	order [256]byte
-	place [256]struct{ start, index, length uint16 }
-}
-
-func (z *zeroCycles) build() {
-	var end uint16
-	for first := range z.place {
-		if z.place[first].length > 0 {
-			continue
-		}
-		start := end
-		for sum := byte(first); end == start || sum != byte(first); sum = mix(0, 0, 0, sum) {
-			z.order[end] = sum
-			end++
-		}
-		for i, sum := range z.order[start:end] {
-			p := &z.place[sum]
-			p.start, p.index, p.length = start, uint16(i), end-start
+// cycles has for each checksum what it is after 0, 1, 2 and more zeros, until it comes round again.
+// It always does, since each zero permutes the checksum in the same way.
+var cycles = sync.OnceValue(func() *[256][]byte {
+	var all [256][]byte
+	for first := range all {
+		all[first] = []byte{byte(first)}
+		for sum := mix(0, 0, 0, byte(first)); sum != byte(first); sum = mix(0, 0, 0, sum) {
+			all[first] = append(all[first], sum)
 		}
 	}
-}
+	return &all
+})
 
-func (z *zeroCycles) advance(sum byte, zeros uint64) byte {
-	p := z.place[sum]
-	return z.order[uint64(p.start)+(uint64(p.index)+zeros)%uint64(p.length)]
+// afterZeros lets the checksum skip a run of zeros.
+func afterZeros(sum byte, zeros uint64) byte {
+	cycle := cycles()[sum]
+	return cycle[zeros%uint64(len(cycle))]
 }

@@ -37,9 +37,9 @@ func rows(t *testing.T, name string) [][]string {
 // The vectors come from Trend Micro's library.
 func TestVectors(t *testing.T) {
 	digests := map[string]*Digest{}
-	h := New()
+	h := new(Hasher)
 	for _, row := range rows(t, "digests.tsv") {
-		h.Reset()
+		*h = Hasher{}
 		h.Add(read(t, row[0]))
 		d, err := h.Digest()
 		if err != nil || d.String() != row[1] {
@@ -58,8 +58,8 @@ func TestVectors(t *testing.T) {
 }
 
 // plain counts byte by byte, as TLSH is defined.
-func plain(data []byte) hashState {
-	t := hashState{length: uint64(len(data))}
+func plain(data []byte) Hasher {
+	t := Hasher{length: uint64(len(data))}
 	for i, a := range data {
 		t.recent = t.recent<<8 | uint32(a)
 		if i < history {
@@ -90,16 +90,16 @@ func sparse(random *rand.Rand, size, gap int) []byte {
 
 func TestSkippingZerosChangesNothing(t *testing.T) {
 	random := seeded(t)
-	h := New()
+	h := new(Hasher)
 	for round := range 1000 {
 		data := sparse(random, random.IntN(3000), 1<<random.IntN(12))
-		h.Reset()
+		*h = Hasher{}
 		for rest := data; len(rest) > 0; {
 			n := min(len(rest), random.IntN(2<<random.IntN(12)))
 			h.Add(rest[:n])
 			rest = rest[n:]
 		}
-		if h.hashState != plain(data) {
+		if *h != plain(data) {
 			t.Fatalf("round %d: states differ for %x", round, data)
 		}
 	}
@@ -107,7 +107,7 @@ func TestSkippingZerosChangesNothing(t *testing.T) {
 
 func TestIncrementalAgreesWithPlain(t *testing.T) {
 	random := seeded(t)
-	c := NewIncremental()
+	c := new(Incremental)
 	for round := range 60 {
 		data := sparse(random, 1+random.IntN(3*blockSize), 1<<random.IntN(10))
 		for change := range 40 {
@@ -127,7 +127,7 @@ func TestIncrementalAgreesWithPlain(t *testing.T) {
 
 func TestUndefined(t *testing.T) {
 	for _, data := range [][]byte{nil, read(t, "random-256.bin")[:MinLength-1], make([]byte, 5000), bytes.Repeat([]byte("ab"), 500)} {
-		h := New()
+		h := new(Hasher)
 		h.Add(data)
 		if _, err := h.Digest(); !errors.Is(err, ErrUndefined) {
 			t.Errorf("%d bytes: got %v", len(data), err)
@@ -171,7 +171,7 @@ func TestMetricBoundsDistance(t *testing.T) {
 func BenchmarkSnapshots(b *testing.B) {
 	const rounds, changes = 100, 8
 	random := seeded(b)
-	data, c := sparse(random, 76_000, 420), NewIncremental()
+	data, c := sparse(random, 76_000, 420), new(Incremental)
 	var filled []int
 	for i, value := range data {
 		if value != 0 {
