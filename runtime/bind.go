@@ -41,7 +41,7 @@ func (c compiler) libcFunctions() (map[string]string, error) {
 	}
 	symbols, err := dynamicSymbols(path)
 	if err != nil {
-		return nil, fmt.Errorf("the server must link glibc, but %s has none: %w", c.words[0], err)
+		return nil, fmt.Errorf("the server must link glibc, but %s has none: %w", c[0], err)
 	}
 	versions := map[string]string{}
 	for _, s := range symbols {

@@ -3,7 +3,6 @@ package runtime
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,11 +13,8 @@ import (
 	"time"
 )
 
-// A compiler is the real compiler driver behind the wrapper.
-type compiler struct {
-	// words is the command, which may have several, as in "ccache gcc".
-	words []string
-}
+// A compiler is the command of the real compiler driver behind the wrapper. It may have several words, as in "ccache gcc".
+type compiler []string
 
 func findCompiler(language Language) (compiler, error) {
 	variable, candidates := "STATEWALK_CC", []string{"cc", "gcc", "clang"}
@@ -30,36 +26,29 @@ func findCompiler(language Language) (compiler, error) {
 			candidates = slices.Insert(candidates, 0, c[:at]+"++"+c[at:])
 		}
 	}
-	if words := strings.Fields(os.Getenv(variable)); len(words) > 0 {
-		if _, err := exec.LookPath(words[0]); err != nil {
-			return compiler{}, fmt.Errorf("%s names a compiler that cannot be run: %w", variable, err)
-		}
-		cc, err := firstReal(words[:1], words[1:])
-		if errors.Is(err, errNoCompiler) {
-			err = fmt.Errorf("%s leads back to statewalk: it must name the real compiler, such as /usr/bin/gcc", variable)
-		}
-		return cc, err
+	words := strings.Fields(os.Getenv(variable))
+	if len(words) == 0 {
+		return firstReal(candidates, nil,
+			fmt.Errorf("no compiler found (tried %s): install gcc or clang, or name one in %s", strings.Join(candidates, ", "), variable))
 	}
-	cc, err := firstReal(candidates, nil)
-	if errors.Is(err, errNoCompiler) {
-		err = fmt.Errorf("%w (tried %s): install gcc or clang, or name one in %s", err, strings.Join(candidates, ", "), variable)
+	if _, err := exec.LookPath(words[0]); err != nil {
+		return nil, fmt.Errorf("%s names a compiler that cannot be run: %w", variable, err)
 	}
-	return cc, err
+	return firstReal(words[:1], words[1:], fmt.Errorf("%s leads back to statewalk: it must name the real compiler, such as /usr/bin/gcc", variable))
 }
 
-var errNoCompiler = errors.New("no compiler found")
-
 // firstReal goes along PATH for each name in turn, past whatever would call statewalk again.
-func firstReal(names, args []string) (compiler, error) {
+// If there is nothing else, it returns notFound.
+func firstReal(names, args []string, notFound error) (compiler, error) {
 	for _, name := range names {
 		for _, path := range programsNamed(name) {
-			cc := compiler{append([]string{path}, args...)}
+			cc := append(compiler{path}, args...)
 			if back, err := cc.leadsBack(); err != nil || !back {
 				return cc, err
 			}
 		}
 	}
-	return compiler{}, errNoCompiler
+	return nil, notFound
 }
 
 // programsNamed is exec.LookPath for all matches.
@@ -108,20 +97,20 @@ func (c compiler) leadsBack() (bool, error) {
 	// A compiler that fails will say why when it is used.
 	out, _ := cmd.CombinedOutput()
 	if ctx.Err() != nil {
-		return false, fmt.Errorf("%s did not tell its version within %v: name the real compiler in STATEWALK_CC and STATEWALK_CXX", c.words[0], answerTime)
+		return false, fmt.Errorf("%s did not tell its version within %v: name the real compiler in STATEWALK_CC and STATEWALK_CXX", c[0], answerTime)
 	}
 	return bytes.Contains(out, []byte(answer)), nil
 }
 
 // command returns the compiler with more arguments.
 func (c compiler) command(ctx context.Context, args ...string) *exec.Cmd {
-	return exec.CommandContext(ctx, c.words[0], slices.Concat(c.words[1:], args)...)
+	return exec.CommandContext(ctx, c[0], slices.Concat(c[1:], args)...)
 }
 
 // identity changes when the compiler is replaced.
 func (c compiler) identity() string {
-	id := strings.Join(c.words, " ")
-	for _, word := range c.words {
+	id := strings.Join(c, " ")
+	for _, word := range c {
 		if path, err := exec.LookPath(word); err == nil {
 			if info, err := os.Stat(path); err == nil {
 				id += fmt.Sprint(" ", info.Size(), info.ModTime().UnixNano())
@@ -135,7 +124,7 @@ func (c compiler) run(dir string, args ...string) error {
 	cmd := c.command(context.Background(), args...)
 	cmd.Dir = dir
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", c.words[0], err, bytes.TrimSpace(out))
+		return fmt.Errorf("%s: %w\n%s", c[0], err, bytes.TrimSpace(out))
 	}
 	return nil
 }
@@ -145,7 +134,7 @@ func (c compiler) find(library string) (string, error) {
 	out, err := c.command(context.Background(), "-print-file-name="+library).Output()
 	path := string(bytes.TrimSpace(out))
 	if err != nil || path == library {
-		return "", fmt.Errorf("%s does not find %s: the runtime needs the development files of glibc and libgcc", c.words[0], library)
+		return "", fmt.Errorf("%s does not find %s: the runtime needs the development files of glibc and libgcc", c[0], library)
 	}
 	return filepath.Abs(path)
 }

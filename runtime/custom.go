@@ -89,15 +89,14 @@ func (k *kit) customArgs(functions []customFunction, userArgs []string) ([]strin
 			}
 			ar = append(ar, member)
 		}
-		return compiler{[]string{"ar"}}.run(scratch, ar...)
+		return compiler{"ar"}.run(scratch, ar...)
 	})
 	args := []string{"-x", "none", object, archive}
 	for _, f := range functions {
 		args = append(args, "-Wl,--wrap="+f.name)
 	}
-	userArgs = expandResponseFiles(userArgs)
-	for i, arg := range userArgs {
-		if libraryPattern.MatchString(arg) && (i == 0 || !takesValue(userArgs[i-1])) {
+	for _, arg := range joinValues(userArgs) {
+		if libraryPattern.MatchString(arg) {
 			args = append(args, arg)
 		}
 	}

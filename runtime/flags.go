@@ -45,7 +45,7 @@ func (c compiler) instrumentation(dir string) ([]string, error) {
 		if i >= 0 {
 			flags = append(flags, strings.Fields(spellings[i])...)
 		} else if len(flags) == 0 {
-			return nil, fmt.Errorf("%s does not accept -fsanitize-coverage=trace-pc: use a current gcc or clang", c.words[0])
+			return nil, fmt.Errorf("%s does not accept -fsanitize-coverage=trace-pc: use a current gcc or clang", c[0])
 		}
 	}
 	return flags, nil

@@ -31,12 +31,25 @@ type invocation struct {
 // scriptPattern matches a version script, a linker script, which can hold one, and the linker's own response files.
 var scriptPattern = regexp.MustCompile(`(^|^-Wl,|^-Wl,.*,|^--for-linker=)(--?(version-|default-)?script|-d?T)|^-Wl(,.*)?,@|^[^-].*\.(lds?|map|ver)$`)
 
-func takesValue(option string) bool {
-	return slices.Contains([]string{
-		"-o", "-x", "-I", "-L", "-D", "-U", "-B", "-T", "-u", "-e", "-z", "-MF", "-MT", "-MQ", "-MJ",
-		"-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-iprefix", "-isysroot", "--sysroot",
-		"-Xlinker", "-Xassembler", "-Xpreprocessor", "-Xclang", "-mllvm", "-target", "--param", "-aux-info",
-	}, option)
+// takeValues are the options whose value is the next argument.
+var takeValues = []string{
+	"-o", "-x", "-I", "-L", "-D", "-U", "-B", "-T", "-u", "-e", "-z", "-MF", "-MT", "-MQ", "-MJ",
+	"-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-iprefix", "-isysroot", "--sysroot",
+	"-Xlinker", "-Xassembler", "-Xpreprocessor", "-Xclang", "-mllvm", "-target", "--param", "-aux-info",
+}
+
+// joinValues expands response files, and joins each option to its value, so that no value is taken for a file or an option.
+func joinValues(args []string) (joined []string) {
+	args = expandResponseFiles(args)
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		if slices.Contains(takeValues, arg) && i+1 < len(args) {
+			i++
+			arg += args[i]
+		}
+		joined = append(joined, arg)
+	}
+	return joined
 }
 
 func isHeader(file, language string) bool {
@@ -47,18 +60,11 @@ func isHeader(file, language string) bool {
 }
 
 func parseInvocation(args []string) invocation {
-	var call invocation
+	call := invocation{scripted: slices.ContainsFunc(expandResponseFiles(args), scriptPattern.MatchString)}
 	var language string
 	linksFile := false
-	args = expandResponseFiles(args)
-	call.scripted = slices.ContainsFunc(args, scriptPattern.MatchString)
-	for i := 0; i < len(args); i++ {
-		switch arg := args[i]; {
-		case takesValue(arg):
-			i++
-			if arg == "-x" && i < len(args) {
-				language = args[i]
-			}
+	for _, arg := range joinValues(args) {
+		switch {
 		case strings.HasPrefix(arg, "-x"):
 			language = arg[2:]
 		case slices.Contains([]string{"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only", "-Wl,-r"}, arg):
@@ -119,13 +125,7 @@ func expandResponseFiles(args []string) []string {
 // those that it names, and those in the folders of -L, of LIBRARY_PATH and of local installations.
 func sharedLibraries(args []string) []string {
 	var paths, folders, names []string
-	args = expandResponseFiles(args)
-	for i := 0; i < len(args); i++ {
-		arg := args[i]
-		if takesValue(arg) && i+1 < len(args) {
-			i++
-			arg += args[i]
-		}
+	for _, arg := range joinValues(args) {
 		switch {
 		case strings.HasPrefix(arg, "-L"):
 			folders = append(folders, arg[len("-L"):])

@@ -1,13 +1,17 @@
 package runtime
 
-import "testing"
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
 
 var compilers = []string{"gcc", "clang"}
 
 // strictKit opens the kit of a compiler that takes each warning for an error. The tests share what it builds.
 func strictKit(t *testing.T, name string) *kit {
 	t.Helper()
-	cc, err := firstReal([]string{name}, []string{"-Wall", "-Wextra", "-Wshadow", "-Werror"})
+	cc, err := firstReal([]string{name}, []string{"-Wall", "-Wextra", "-Wshadow", "-Werror"}, exec.ErrNotFound)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,6 +42,15 @@ func TestEachPatternOfOwnWorkMatches(t *testing.T) {
 	for _, pattern := range ownWork {
 		if len(embedded(pattern)) == 0 {
 			t.Errorf("no file matches %s", pattern)
+		}
+	}
+}
+
+// An interposer acts on the server's arguments, so a bad access in it is the server's crash.
+func TestOwnWorkHasNoInterposer(t *testing.T) {
+	for _, file := range embedded(ownWork...) {
+		if strings.Contains(code(t, strings.TrimPrefix(file, "src/")), "INTERPOSE") {
+			t.Errorf("%s has an interposer", file)
 		}
 	}
 }

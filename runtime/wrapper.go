@@ -26,7 +26,7 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 		return nil, err
 	}
 	call := parseInvocation(args)
-	command := slices.Clone(cc.words)
+	command := slices.Clone([]string(cc))
 	if !call.hasInput {
 		return append(command, args...), nil
 	}
