@@ -62,31 +62,30 @@ static enum swk_role socket_role(int fd) {
   return leads_to_client(fd) ? SWK_CLIENT : SWK_SOCKET;
 }
 
+static enum swk_role role_of(int fd, const struct stat *status) {
+  static ino_t client, listener;
+  if (S_ISSOCK(status->st_mode)) {
+    ino_t inode = status->st_ino;
+    enum swk_role role = inode == client ? SWK_CLIENT : inode == listener ? SWK_LISTENER : socket_role(fd);
+    if (role == SWK_CLIENT)
+      client = inode;
+    if (role == SWK_LISTENER)
+      listener = inode;
+    return role;
+  }
+  if (S_ISCHR(status->st_mode))
+    return status->st_rdev == makedev(1, 8) || status->st_rdev == makedev(1, 9) ? SWK_RANDOM : SWK_FILE;
+  // An eventfd, a timerfd or a signalfd has no file type.
+  return S_ISFIFO(status->st_mode) || !(status->st_mode & S_IFMT) ? SWK_PIPE : SWK_FILE;
+}
+
 // Asks the kernel each time: descriptors are duplicated, passed and closed in ways that no interposer sees.
 enum swk_role swk_role(int fd) {
   if (swk_looping)
     return swk_loop_role(fd);
-  static ino_t client, listener;
   int error = errno;
   struct stat status;
-  enum swk_role role = SWK_FILE;
-  if (fstat(fd, &status)) {
-    errno = error;
-    return role;
-  }
-  if (S_ISSOCK(status.st_mode)) {
-    role = status.st_ino == client ? SWK_CLIENT : status.st_ino == listener ? SWK_LISTENER : socket_role(fd);
-    if (role == SWK_CLIENT)
-      client = status.st_ino;
-    if (role == SWK_LISTENER)
-      listener = status.st_ino;
-  } else if (S_ISCHR(status.st_mode)) {
-    if (status.st_rdev == makedev(1, 8) || status.st_rdev == makedev(1, 9))
-      role = SWK_RANDOM;
-  } else if (S_ISFIFO(status.st_mode) || !(status.st_mode & S_IFMT)) {
-    // An eventfd, a timerfd or a signalfd has no file type.
-    role = SWK_PIPE;
-  }
+  enum swk_role role = !swk || fstat(fd, &status) ? SWK_FILE : role_of(fd, &status);
   errno = error;
   return role;
 }

@@ -38,11 +38,9 @@ INTERPOSE int epoll_ctl(int set, int operation, int fd, struct epoll_event *even
 
 static uint32_t waits_of(int set) {
   uint32_t waits = SWK_WAIT_IO;
-  int error = errno;
   for (size_t i = 0; i < interest_count; i++)
     if (interests[i].set == set && (interests[i].event.events & EPOLLIN))
       waits |= swk_role_waits(swk_role(interests[i].fd));
-  errno = error;
   return waits;
 }
 

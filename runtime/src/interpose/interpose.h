@@ -34,6 +34,7 @@ void swk_pid_rebind(void);
 // Notes in a forked copy that the template's other threads are gone.
 void swk_threads_drop(void);
 
+// Keeps errno. To a server that runs by hand, every descriptor is an SWK_FILE.
 enum swk_role swk_role(int fd);
 // Reports whether a descriptor is one of the runtime's.
 bool swk_own_descriptor(int fd);

@@ -88,7 +88,7 @@ static size_t room_of(const struct iovec *parts, size_t count) {
 
 INTERPOSE ssize_t recvfrom(int fd, void *buffer, size_t size, int flags, __SOCKADDR_ARG from,
                            socklen_t *from_size) {
-  enum swk_role role = swk ? swk_role(fd) : SWK_FILE;
+  enum swk_role role = swk_role(fd);
   if (!may_block(role, flags))
     return REAL(recvfrom)(fd, buffer, size, flags, from, from_size);
   note_buffers(role, &(struct iovec){buffer, size}, 1);
@@ -114,7 +114,7 @@ INTERPOSE ssize_t recv(int fd, void *buffer, size_t size, int flags) {
 }
 
 INTERPOSE ssize_t recvmsg(int fd, struct msghdr *message, int flags) {
-  enum swk_role role = swk ? swk_role(fd) : SWK_FILE;
+  enum swk_role role = swk_role(fd);
   if (!may_block(role, flags))
     return REAL(recvmsg)(fd, message, flags);
   note_buffers(role, message->msg_iov, message->msg_iovlen);
@@ -127,7 +127,7 @@ INTERPOSE ssize_t recvmsg(int fd, struct msghdr *message, int flags) {
 
 INTERPOSE int recvmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags,
                        struct timespec *timeout) {
-  enum swk_role role = swk ? swk_role(fd) : SWK_FILE;
+  enum swk_role role = swk_role(fd);
   if (!may_block(role, flags))
     return REAL(recvmmsg)(fd, messages, count, flags, timeout);
   for (unsigned i = 0; i < count; i++)
@@ -185,7 +185,7 @@ INTERPOSE ssize_t __recv_chk(int fd, void *buffer, size_t size, size_t room, int
 }
 
 INTERPOSE int accept4(int fd, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags) {
-  enum swk_role role = swk ? swk_role(fd) : SWK_FILE;
+  enum swk_role role = swk_role(fd);
   if (role != SWK_LISTENER && role != SWK_SOCKET)
     return REAL(accept4)(fd, peer, peer_size, flags);
   // Of several workers woken for one connection, the losers must not block where they can't be seen.

@@ -4,7 +4,7 @@
 // Takes the snapshot if these bytes start a reply, and returns whether they go to the client.
 static bool sending(uint32_t call, int fd, const struct sockaddr *to, const struct iovec *parts,
                     size_t count) {
-  if (!swk || swk_role(fd) != SWK_CLIENT)
+  if (swk_role(fd) != SWK_CLIENT)
     return false;
   uint32_t port = swk->settings.client_port;
   if (to && port && to->sa_family != AF_UNIX && swk->settings.socket_type == SOCK_DGRAM &&

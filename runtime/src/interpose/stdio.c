@@ -36,7 +36,7 @@ static FILE *open_stream(int fd, const char *mode) {
 }
 
 INTERPOSE FILE *fdopen(int fd, const char *mode) {
-  return swk && swk_role(fd) != SWK_FILE ? open_stream(fd, mode) : REAL(fdopen)(fd, mode);
+  return swk_role(fd) != SWK_FILE ? open_stream(fd, mode) : REAL(fdopen)(fd, mode);
 }
 
 INTERPOSE FILE *fopen(const char *path, const char *mode) {
@@ -91,7 +91,7 @@ INTERPOSE int fputs(const char *text, FILE *stream) {
 
 // glibc makes several system calls for one line, and in the in-place loop each of its own costs a signal.
 // Returns -1 to leave the text to glibc.
-static int print_briefly(int fd, const char *format, va_list args) {
+static int print_at_once(int fd, const char *format, va_list args) {
   char text[1024];
   va_list copy;
   va_copy(copy, args);
@@ -102,8 +102,8 @@ static int print_briefly(int fd, const char *format, va_list args) {
 
 // flag is that of _FORTIFY_SOURCE, or 0.
 INTERPOSE int __vdprintf_chk(int fd, int flag, const char *format, va_list args) {
-  bool to_client = swk && swk_role(fd) == SWK_CLIENT;
-  int printed = to_client && swk_looping && !strstr(format, "%n") ? print_briefly(fd, format, args) : -1;
+  bool to_client = swk_role(fd) == SWK_CLIENT;
+  int printed = to_client && swk_looping && !strstr(format, "%n") ? print_at_once(fd, format, args) : -1;
   if (printed >= 0)
     return printed;
   if (to_client)

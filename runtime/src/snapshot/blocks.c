@@ -1,5 +1,5 @@
 // The live heap blocks: the paper's alloc_records_map. A block keeps its place in the list, and a
-// hash table with linear probing finds it.
+// hash table with open addressing finds it.
 #include "private.h"
 
 struct swk_list swk_blocks;
