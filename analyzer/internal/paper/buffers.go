@@ -9,16 +9,14 @@ import (
 	"statewalk/schemas"
 )
 
-type span struct{ start, end uint64 }
-
 // A mask is a part of an object that was used for I/O. It holds from that
 // message on, so that later messages cannot change an earlier state, and it
 // moves with the object's contents through realloc.
 type mask struct {
-	// The span is in offsets, and may reach past the object's end.
-	span
-	message int
-	sent    bool
+	// start and end are offsets, and may lie beyond the object's end.
+	start, end uint64
+	message    int
+	sent       bool
 }
 
 func attachMasks(t *schemas.Trace, objects []*object) {
@@ -45,7 +43,7 @@ func attachMasks(t *schemas.Trace, objects []*object) {
 			if p.Address+p.Size <= b.Address || !couldUse(t, p.Region, b) {
 				continue
 			}
-			m := mask{span{max(b.Address, p.Address) - p.Address, end - p.Address}, b.Message, b.Sent}
+			m := mask{max(b.Address, p.Address) - p.Address, end - p.Address, b.Message, b.Sent}
 			if b.Size == 0 {
 				m.end = math.MaxUint64
 			}

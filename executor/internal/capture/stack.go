@@ -53,12 +53,10 @@ func (l *Library) stack(calls []uint64, site uint64) (stack []schemas.Frame, own
 	modules := l.modules()
 	instrumented := map[string]bool{}
 	add := func(pc uint64) {
-		m := moduleAt(modules, pc)
-		if m == nil {
-			return
+		if m := moduleAt(modules, pc); m != nil {
+			instrumented[m.Name] = m.key != 0
+			stack = append(stack, l.frames(m, pc-m.Bias)...)
 		}
-		instrumented[m.Name] = m.key != 0
-		stack = append(stack, l.frames(m, pc-m.Bias)...)
 	}
 	for _, pc := range calls {
 		add(pc)

@@ -9,10 +9,11 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
+
 	"statewalk/executor/internal/symbols"
 	"statewalk/runtime/contract"
 	"statewalk/schemas"
-	"strings"
 )
 
 // Files lists the instrumented modules that are loaded.
