@@ -61,7 +61,7 @@ func TestOverlappingBatchesGiveEachPathOnce(t *testing.T) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	r := newRig(t)
 	var l log
-	l.add(t, &schemas.Campaign{Inference: 1})
+	l.add(t, &schemas.Campaign{Settings: paper, Inference: 1})
 	for source := range schemas.Position(60) {
 		l.add(t, &schemas.StateSequence{Run: schemas.Run{Inference: 1}, Source: source, States: []schemas.StateID{0, 1}})
 	}
@@ -231,7 +231,7 @@ func TestCampaignsShareADatabaseButNoName(t *testing.T) {
 
 func TestInferencesHaveNames(t *testing.T) {
 	r, l := newRig(t), sampleLog(t)
-	l.add(t, &schemas.Campaign{Inference: 2},
+	l.add(t, &schemas.Campaign{Settings: paper, Inference: 2},
 		&schemas.Calibration{Inference: 2, Order: 1, Epsilon: 30, Adopted: &schemas.Adoption{Digests: []string{"aa"}}})
 	r.copy(ftp, l)
 	for id, states := range map[uint64][]schemas.StateID{1 << 60: {0, 9, 9}, 1<<60 + 1: {0, 1, 1}} {

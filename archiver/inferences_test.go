@@ -53,7 +53,7 @@ func TestRevisionBecomesLiveAndKeepsTheCoverage(t *testing.T) {
 	r.expectRevised()
 
 	// A session leaves out a number, and a revision with that number comes too late.
-	l.add(t, &schemas.Campaign{Inference: 4, Follows: 2, Since: 1}, &schemas.Calibration{Inference: 3, Order: 1, Method: schemas.MethodLearned, Revises: 2, Since: 1})
+	l.add(t, &schemas.Campaign{Settings: paper, Inference: 4, Follows: 2, Since: 1}, &schemas.Calibration{Inference: 3, Order: 1, Method: schemas.MethodLearned, Revises: 2, Since: 1})
 	r.copy(ftp, l)
 	r.expect("SELECT inference, method FROM inferences ORDER BY inference", "earlier-1 paper|earlier-2 learned|live paper")
 	r.expect("SELECT count() FROM coverage WHERE inference = 'live'", "3")
@@ -67,7 +67,7 @@ func TestAdoptedAndReplayedStatesHaveMeanings(t *testing.T) {
 	r := newRig(t)
 	learned, meaning := &schemas.Learned{Places: []schemas.Place{{Name: "phase", Start: "OUT"}}}, schemas.Meaning{Label: "phase=IN", Values: []string{"IN"}}
 	var l, result log
-	l.add(t, &schemas.Campaign{Inference: 1}, &schemas.Calibration{
+	l.add(t, &schemas.Campaign{Settings: paper, Inference: 1}, &schemas.Calibration{
 		Inference: 1, Order: 1, Method: schemas.MethodLearned, Adopted: &schemas.Adoption{Digests: []string{"aa"}, Learned: learned, Meanings: []schemas.Meaning{meaning}},
 	})
 	result.add(t, &schemas.Replay{Name: "again", Method: schemas.MethodLearned, Learned: learned, States: []schemas.ReplayState{{Meaning: meaning}}})

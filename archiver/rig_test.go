@@ -18,6 +18,9 @@ import (
 
 var server *clickhousetest.Server
 
+// paper is the settings of a session that infers states by the paper's method.
+var paper = schemas.Settings{Method: schemas.MethodPaper}
+
 func TestMain(m *testing.M) {
 	if err := withServer(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -177,13 +180,13 @@ func sampleLog(t *testing.T) (l log) {
 	}
 	job := &schemas.Job{ID: 2, Inference: 1, Task: schemas.TaskStacked, Target: 1, Position: 1}
 	finding := &schemas.Finding{Execution: mutant.ID, Outcome: schemas.OutcomeCrash, Signature: "s", Title: "first", Stack: []schemas.Frame{{Function: "parse"}}}
-	l.add(t, &schemas.Campaign{Name: "ftp", Inference: 1, Command: []string{"./server"}}, &schemas.Job{ID: 1, Inference: 1, Task: schemas.TaskCalibrate},
+	l.add(t, &schemas.Campaign{Name: "ftp", Settings: paper, Inference: 1, Command: []string{"./server"}}, &schemas.Job{ID: 1, Inference: 1, Task: schemas.TaskCalibrate},
 		execution(seed, "331"), &schemas.JobDone{Job: 1, Executions: 5, Messages: 10},
 		&schemas.Calibration{Inference: 1, Order: 1, Epsilon: 5}, &schemas.StateAdded{Inference: 1, Order: 2, State: 1, Source: 3, Message: 1},
 		&schemas.StateAdded{Inference: 1, Order: 3, State: 2, Source: 3, Message: 2},
 		&schemas.StateSequence{Run: seed, Source: 3, States: []schemas.StateID{0, 1, 2}},
 		job, finding, execution(mutant, "500"), &schemas.StateSequence{Run: mutant, Source: 11, States: []schemas.StateID{0, 1}},
-		&schemas.Campaign{Name: "ftp", Inference: 1, Command: []string{"./server", "-v"}},
+		&schemas.Campaign{Name: "ftp", Settings: paper, Inference: 1, Command: []string{"./server", "-v"}},
 		job, &schemas.Finding{Execution: mutant.ID, Signature: "s", Title: "second"}, execution(mutant, "550"),
 		&schemas.JobDone{Job: 2, Executions: 95, Messages: 90, Operators: []schemas.OperatorUse{{Name: "flip", Inputs: 60}}},
 		&schemas.EpsilonChanged{Inference: 1, Order: 4, Epsilon: 15})

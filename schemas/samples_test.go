@@ -23,7 +23,7 @@ func samples() []Event {
 			Build: "b1", Inference: 2, Seeds: []Seed{{Name: "login", Input: input}}, Dictionary: [][]byte{[]byte("PASS")},
 			Settings: Settings{
 				RandomSeed: 1 << 63, StateSelection: SelectFavoured, InputSelection: SelectRoundRobin,
-				SkipDeterministic: true, TraceAll: true, DiskBudget: 1 << 34, Method: MethodPaper,
+				SkipDeterministic: true, TraceAll: true, DiskBudget: 1 << 34,
 			},
 		},
 		&Ready{Address: "tcp://127.0.0.1/21", Reset: ResetCold, ResetReason: "threads", Timeout: time.Second},
@@ -46,7 +46,7 @@ func samples() []Event {
 			Messages: 44, Elapsed: time.Second, Crashes: 2, Timeouts: 3, Faults: 4, Unstable: []uint32{9},
 			Operators: []OperatorUse{{Name: "flip", Inputs: 3}},
 		},
-		&Execution{Run: run, Method: MethodPaper, Replies: [][]byte{[]byte("220\r\n")}, Trace: Trace{
+		&Execution{Run: run, Replies: [][]byte{[]byte("220\r\n")}, Trace: Trace{
 			Map: []Mapping{{Name: MapHeap, Start: 1 << 40, End: 1 << 41, Bias: 4096}}, Canary: 1<<64 - 256,
 			Regions: []Region{{
 				Object: 1, Storage: StorageHeap, Address: 1 << 40, Size: 8192, Site: 20, Internal: true, Name: "line", First: 1, End: 2,

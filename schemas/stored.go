@@ -19,14 +19,17 @@ type Stored struct {
 }
 
 // Record decodes the event, and gives a SetAside in place of a damaged one.
-// The only error is ErrNewerVersion: passing over such events would misread the log.
+// It fails only on a log of a newer format, or of one from before the first release: passing over such events would misread it.
 func (s Stored) Record() (Record, error) {
 	record := Record{Position: s.Position, Time: s.Time}
 	err := s.Err
 	if err == nil {
 		record.Event, err = s.Decode()
 	}
+	session, _ := record.Event.(*Campaign)
 	switch {
+	case session != nil && session.Settings.Method == "":
+		return Record{}, errors.New("the campaign is from before the first release, and its log cannot be read; start a new one with its replayable-queue as -i")
 	case errors.Is(err, ErrNewerVersion):
 		return Record{}, fmt.Errorf("read the event at position %d of the log: %w", s.Position, err)
 	case err != nil:

@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -52,5 +53,12 @@ func TestTheClockStandsStillBetweenSessions(t *testing.T) {
 	}
 	if clock.Elapsed != 2*time.Second {
 		t.Errorf("%v have passed, want a second for each job", clock.Elapsed)
+	}
+}
+
+func TestALogFromBeforeTheReleaseIsRefused(t *testing.T) {
+	stored := Stored{Payload: must(Open(must(Encode(&Campaign{Name: "old"}))))}
+	if _, err := stored.Record(); err == nil || !strings.Contains(err.Error(), "before the first release") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -38,7 +38,8 @@ func history() []schemas.Record {
 	}
 	seed := input("USER a\r\n")
 	campaign := schemas.Campaign{
-		Command: []string{"./$(server)", "it's"}, Dir: "/srv/my dir", CommandLine: []string{"statewalk", "a\nexecs_done : 0"},
+		Settings: schemas.Settings{Method: schemas.MethodPaper},
+		Command:  []string{"./$(server)", "it's"}, Dir: "/srv/my dir", CommandLine: []string{"statewalk", "a\nexecs_done : 0"},
 		Tool: "1.0", Inference: 1, Seeds: []schemas.Seed{{Name: "../a b\n\x1b", Input: seed}},
 	}
 	resumed := campaign

@@ -15,7 +15,7 @@ func TestFindingsSayHowToReproduceThem(t *testing.T) {
 	r := newRig(t)
 	// Stored campaigns have the values of --env in their logs.
 	flags := []string{"--env", "KEY=swordfish", "--env=OTHER=swordfish"}
-	r.publish(&schemas.Campaign{Name: "ftpd", Command: []string{"./ftpd", "a b"}, Inference: 1, RunFlags: flags, CommandLine: append([]string{"statewalk"}, flags...)},
+	r.publish(&schemas.Campaign{Name: "ftpd", Settings: schemas.Settings{Method: schemas.MethodPaper}, Command: []string{"./ftpd", "a b"}, Inference: 1, RunFlags: flags, CommandLine: append([]string{"statewalk"}, flags...)},
 		&schemas.Ready{Address: "tcp://127.0.0.1/21"})
 	// The page shows only the start of this input, and as the hook rewrote it.
 	input := schemas.Input{bytes.Repeat([]byte("\x00\xff<"), maxMessage), {}}

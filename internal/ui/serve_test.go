@@ -115,7 +115,7 @@ func TestBeyondLoopbackThePageNeedsItsToken(t *testing.T) {
 
 func TestServerAnswersOnlyToItsOwnNames(t *testing.T) {
 	r := newRig(t)
-	r.publish(&schemas.Campaign{Name: "secret", Inference: 1})
+	r.publish(&schemas.Campaign{Name: "secret", Settings: schemas.Settings{Method: schemas.MethodPaper}, Inference: 1})
 	url, _ := r.serve("off")
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	for line, want := range map[string]int{

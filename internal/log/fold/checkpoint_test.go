@@ -41,7 +41,7 @@ func TestACheckpointStandsForTheLogBeforeItAndDoesNotGrowWithThat(t *testing.T) 
 	log, err := bus.Open(t.TempDir())
 	check(t, err)
 	defer log.Close()
-	_, err = log.Publish(ctx, &schemas.Campaign{Inference: 1, Name: "a"})
+	_, err = log.Publish(ctx, &schemas.Campaign{Inference: 1, Name: "a", Settings: schemas.Settings{Method: schemas.MethodLearned}})
 	check(t, err)
 	var sizes []int
 	job, whole := schemas.JobID(0), New()
