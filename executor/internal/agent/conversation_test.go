@@ -39,6 +39,7 @@ func check(t *testing.T, err error) {
 type scripted struct {
 	*agent.Agent
 	address agent.Address
+	spins   bool
 }
 
 func compile(t *testing.T) (path string) {
@@ -64,7 +65,7 @@ func start(t *testing.T, path, shape string) scripted {
 	t.Cleanup(a.Close)
 	survey, err := a.Survey(agent.Address{})
 	check(t, err)
-	return scripted{a, survey.Listening[0]}
+	return scripted{a, survey.Listening[0], strings.HasSuffix(shape, "spin")}
 }
 
 // messages splits a script at its spaces.
@@ -109,8 +110,12 @@ func (s scripted) inPlace(t *testing.T, input schemas.Input, prefix int) (positi
 func (s scripted) agree(t *testing.T, input schemas.Input, prefix int) *agent.Result {
 	t.Helper()
 	position, want := s.inPlace(t, input, prefix)
+	// The runtime skips a polling thread's first sleeps at once. A real worker may read the clock before or after that.
+	racy := s.spins && bytes.ContainsAny(bytes.Join(input, nil), "123456789")
 	// Over the socket, a hang takes the whole time-out. So that starts out short, and rises if the machine may be to blame.
+	// Any other run that differs gets no second chance, which would hide a race in the agent.
 	for timeout := 10 * time.Millisecond; ; timeout *= 4 {
+		began := time.Now()
 		result, err := s.Run(agent.Order{Address: s.address, Reset: schemas.ResetFork, Input: input, Timeout: timeout, Exits: true, Replies: true})
 		check(t, err)
 		got := account{outcome: result.Outcome, delivered: result.Delivered}
@@ -120,7 +125,7 @@ func (s scripted) agree(t *testing.T, input schemas.Input, prefix int) *agent.Re
 		if got == want {
 			return result
 		}
-		if timeout > 5*time.Second {
+		if !racy && time.Since(began) < timeout || timeout > 5*time.Second {
 			t.Errorf("%q, from message %d:\nin place        %+v\nover the socket %+v, with the replies %q", input, position, want, got, result.Replies)
 			return result
 		}
@@ -158,6 +163,8 @@ func TestConversationsFollowTheRules(t *testing.T) {
 		{"a thread does not inherit the habits of one that has ended", "tcp main block", "1 r2 . r", 0, ok, agent.EndFinished, 4, "5 0 100"},
 		{"a thread stays periodic beyond the prefix", "tcp main spin", "w . r", 1, ok, agent.EndFinished, 3, "3 0 3700"},
 		{"what is sent after the client has hung up is progress", "tcp main block", "Y", 0, crash, agent.EndFinished, 1, ""},
+		{"and so is what bypasses the interposers", "tcp main block", "U", 0, crash, agent.EndFinished, 1, ""},
+		{"a turn ends after 64 rounds, even if they all make progress", "tcp main block", "E r", 0, ok, agent.EndFinished, 2, "2 64 6400"},
 	} {
 		if _, started := servers[c.shape]; !started {
 			servers[c.shape] = start(t, path, c.shape)

@@ -120,20 +120,19 @@ long swk_client_write(const struct msghdr *message) {
     swk_abandon("writes to a client that it has shut out");
   size_t total = 0;
   for (const struct iovec *part = message->msg_iov; part < message->msg_iov + message->msg_iovlen; part++) {
-    size_t kept = inbox->hung_up ? 0
-                                 : MIN(part->iov_len,
-                                       sizeof client->replies - MIN(inbox->replied, sizeof client->replies));
-    swk_copy(client->replies + (kept ? inbox->replied : 0), part->iov_base, kept);
-    inbox->replied += inbox->hung_up ? 0 : part->iov_len;
+    size_t kept = inbox->hung_up ? 0 : MIN(part->iov_len, sizeof client->replies - inbox->kept);
+    swk_copy(client->replies + inbox->kept, part->iov_base, kept);
+    inbox->kept += kept;
     total += part->iov_len;
   }
+  inbox->sent += total;
   return total;
 }
 
 // The FNV-1a of the replies, as agent.Digest has it.
 uint64_t swk_client_digest(void) {
   uint64_t hash = 0xcbf29ce484222325;
-  for (size_t i = 0; i < MIN(client->inbox.replied, sizeof client->replies); i++)
+  for (size_t i = 0; i < client->inbox.kept; i++)
     hash = (hash ^ client->replies[i]) * 0x100000001b3;
   return hash;
 }

@@ -189,8 +189,8 @@ struct swk_inbox {
   bool hung_up, shut, read_shut;
   // How many bytes make it readable, and how many of the server's descriptors lead to it.
   int low_water, open;
-  // How many bytes the server has sent before the client hung up.
-  size_t replied;
+  // How many bytes the server has sent, and how many of the first are kept for the digest.
+  size_t sent, kept;
 };
 extern struct swk_inbox *swk_inbox;
 bool swk_client_find(struct pollfd *candidates, size_t count, int *chosen);

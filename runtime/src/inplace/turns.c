@@ -55,7 +55,7 @@ static uint64_t classify_threads(struct turn *turn, uint64_t facts) {
 // This reads the whole coverage map, so it is done only when a round may begin.
 static void measure_progress(struct turn *turn) {
   // All three only ever rise.
-  uint64_t progress = swk_edges_count() + swk->live.received + swk->live.sent;
+  uint64_t progress = swk_edges_count() + swk->live.received + swk_inbox->sent;
   turn->fruitless_rounds = turn->rounds && progress == turn->progress ? turn->fruitless_rounds + 1 : 0;
   turn->progress = progress;
   turn->measured = true;

@@ -13,6 +13,9 @@
 #include <string.h>
 #include <unistd.h>
 
+// libc's own name for write, which no interposer takes.
+ssize_t __write(int fd, const void *bytes, size_t size);
+
 // Times are in milliseconds, on either side of contract.ShortWait.
 enum { SHORT = 100, LONG = 300, FOREVER = -1 };
 
@@ -75,7 +78,7 @@ static void transfer(void) {
   close(listener);
 }
 
-// A worker does nothing that can be seen before its first wait, so it is in no race with its creator.
+// A worker does nothing that can be seen before its first wait, so only the clock can be in a race.
 static void *work(void *instruction) {
   switch ((long)instruction) {
   case '1':
@@ -113,6 +116,17 @@ static void *work(void *instruction) {
         sleep_for(10);
     }
     abort();
+  case 'U': // The same, in a way that the runtime does not see.
+    for (int part = 0; part < 10; part++) {
+      sleep_for(SHORT);
+      __write(client, "\n", 1);
+    }
+    abort();
+  case 'E': // An answer without end.
+    for (;; wakeups++) {
+      sleep_for(SHORT);
+      __write(client, "\n", 1);
+    }
   case '8':
   case 'D':
     await_silent(true, FOREVER);
@@ -176,10 +190,12 @@ static bool obey(char instruction) {
     last_instruction = '9';
     break;
   case '1' ... '9':
+  case 'U':
+  case 'E':
   case 'J':
   case 'D':
     pthread_create(&worker, NULL, work, (void *)(long)instruction);
-    if (instruction > '9')
+    if (instruction == 'J' || instruction == 'D')
       pthread_join(worker, NULL);
   }
   return true;
