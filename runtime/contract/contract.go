@@ -301,7 +301,7 @@ type Copies struct {
 	Owners     [1 << 16]Owner
 }
 
-// Misses are the latest calls that failed for want of a file or a permission. Count goes on past the end of Items.
+// Misses are the latest calls that failed for want of a file or a permission. Count goes on beyond the end of Items.
 type Misses struct {
 	Count uint32
 	Items [MaxMisses]Miss

@@ -43,11 +43,8 @@ const (
 	VerdictAbandoned
 )
 
-// Bits of Execution.Wishes.
-const (
-	// WishDigest asks for Execution.Digest even if the execution shows nothing new.
-	WishDigest = 1 << iota
-)
+// WishDigest is the bit of Execution.Wishes that asks for the Digest even if the execution shows nothing new.
+const WishDigest = 1
 
 // Bits of Region.Traits.
 const (

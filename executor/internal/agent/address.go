@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -145,13 +144,8 @@ func (s *server) resolve(address Address) (Address, error) {
 	if s.box != nil {
 		at.Port = inetdPort
 	}
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err == nil {
-		err = errors.Join(unix.Bind(fd, at), unix.Listen(fd, 1))
-	}
-	bound, _ := unix.Getsockname(fd)
-	at, named := bound.(*unix.SockaddrInet4)
-	if err != nil || !named {
+	fd, at, err := listen(unix.AF_INET, at, 1)
+	if err != nil {
 		return address, fmt.Errorf("opening a socket for the server's standard input: %w", err)
 	}
 	s.inetd = fd

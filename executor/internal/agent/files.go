@@ -47,9 +47,6 @@ func anyHeld(inodes []uint64, held map[uint64]bool) bool {
 
 // noteAliases lets the runtime know a file again that has been created anew.
 func (s *server) noteAliases() {
-	if s.box == nil {
-		return
-	}
 	aliases, count := &s.shared.Aliases, 0
 	for inode, first := range s.box.Reborn() {
 		if count == len(aliases.Items) {

@@ -107,12 +107,12 @@ func (l *loop) supervise(limit time.Duration) (ended string) {
 	shared, start := &l.shared.Loop, time.Now()
 	// since is when the current turn was first seen, and interrupted says that the loop has been told to end it.
 	since, turns, interrupted := start, atomic.LoadUint32(&shared.Turns), false
+	pause := watchPause
+	if len(l.hangs) > 0 {
+		pause = hangPause
+	}
 	setAndWake(&shared.State, contract.LoopBusy)
 	for {
-		pause := watchPause
-		if len(l.hangs) > 0 {
-			pause = hangPause
-		}
 		yielded := l.await(pause, pause, l.yielded)
 		now := time.Now()
 		if limit > 0 && now.Sub(start) > limit {

@@ -98,7 +98,7 @@ func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, erro
 	return s, err
 }
 
-// rewindPIDs makes the kernel's own IDs repeat too. They get into memory past
+// rewindPIDs makes the kernel's own IDs repeat too. They get into memory unseen by
 // the runtime, for instance as the owner of a mutex.
 func (s *server) rewindPIDs(last string) {
 	if s.lastPID != nil {
@@ -125,8 +125,7 @@ func killDescendants(proc *procfs.Reader) {
 		if errors.Is(err, unix.ECHILD) || len(proc.Spared) > 0 && len(proc.Descendants(os.Getpid())) == 0 {
 			return
 		}
-		pause := unix.NsecToTimespec(int64(4 * shortestPause))
-		_ = unix.Nanosleep(&pause, nil)
+		_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(4*shortestPause))), nil)
 	}
 }
 

@@ -96,19 +96,12 @@ func flag(set bool) uint32 {
 // offerDescriptors hands the runtime's descriptors to a server whose launcher has closed them, as
 // systemd-socket-activate and Python's subprocess do. Programs that start from now on know where to ask.
 func (s *server) offerDescriptors() error {
-	listener, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
 	// Without a name, the kernel picks an abstract one of five hexadecimal digits.
-	if err := errors.Join(unix.Bind(listener, &unix.SockaddrUnix{}), unix.Listen(listener, unix.SOMAXCONN)); err != nil {
-		return err
-	}
-	bound, err := unix.Getsockname(listener)
+	listener, bound, err := listen(unix.AF_UNIX, &unix.SockaddrUnix{}, unix.SOMAXCONN)
 	if err != nil {
 		return err
 	}
-	name, err := strconv.ParseUint(bound.(*unix.SockaddrUnix).Name[1:], 16, 32)
+	name, err := strconv.ParseUint(bound.Name[1:], 16, 32)
 	if err != nil {
 		return err
 	}

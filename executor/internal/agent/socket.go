@@ -41,6 +41,18 @@ func sockaddr(ip netip.Addr, port uint16) (family int, at syscall.Sockaddr) {
 	return unix.AF_INET, &syscall.SockaddrInet4{Addr: ip.As4(), Port: int(port)}
 }
 
+// listen opens a stream socket, and returns its address with what the kernel has chosen of it.
+func listen[A unix.Sockaddr](family int, at A, backlog int) (int, A, error) {
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return -1, at, err
+	}
+	listening := errors.Join(unix.Bind(fd, at), unix.Listen(fd, backlog))
+	bound, naming := unix.Getsockname(fd)
+	at, _ = bound.(A)
+	return fd, at, cmp.Or(listening, naming)
+}
+
 // dial connects from the given port, or from any if it is 0.
 func (s *server) dial(address Address, from uint16, limit time.Duration) (*socket, error) {
 	if address.Path == "" {

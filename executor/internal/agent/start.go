@@ -99,16 +99,8 @@ func (s *server) start(address Address, live contract.Live, ready func(quiescenc
 // DefaultStartTimeout lets every failure to start be reported within ten seconds.
 const DefaultStartTimeout = 5 * time.Second
 
-// spawn restores the files, resets the shared memory, and starts the server's command with the runtime's descriptors.
+// spawn resets the shared memory, restores the files, and starts the server's command with the runtime's descriptors.
 func (s *server) spawn(address Address, live contract.Live) error {
-	if s.box != nil {
-		if _, err := s.box.Restore(s.pristine); err != nil {
-			return err
-		}
-		if err := sandbox.RenewIPC(); err != nil {
-			return err
-		}
-	}
 	s.output.discard()
 	shared := s.shared
 	shared.Found = [16]uint8{}
@@ -120,27 +112,31 @@ func (s *server) spawn(address Address, live contract.Live) error {
 		ClientPID: int32(os.Getpid()), Inetd: flag(address.Transport == Stdin), MapSize: uint32(len(s.counts)),
 	}
 	copy(shared.Settings.Path[:len(shared.Settings.Path)-1], address.Path)
-	if s.box != nil {
-		shared.Settings.ClientPort = clientPort + flag(address.At.Port() == clientPort)
-	}
 	shared.Template, shared.Crash = contract.Template{}, contract.Crash{}
 	shared.Live = live
-	s.noteNewestFile()
-	s.noteAliases()
 	shared.Holes, shared.Custom = s.holes, s.custom
 	clear(shared.Tasks[:])
 	capture.Clear(shared)
+	if s.box != nil {
+		if _, err := s.box.Restore(s.pristine); err != nil {
+			return err
+		}
+		if err := sandbox.RenewIPC(); err != nil {
+			return err
+		}
+		shared.Settings.ClientPort = clientPort + flag(address.At.Port() == clientPort)
+		s.noteNewestFile()
+		s.noteAliases()
+	}
 
 	const closed = ^uintptr(0)
-	files := []uintptr{uintptr(s.stdin), uintptr(s.output.write), uintptr(s.output.write)}
+	files := slices.Repeat([]uintptr{closed}, contract.LastDescriptor+1)
+	files[0], files[contract.Descriptor] = uintptr(s.stdin), uintptr(s.sharedFD)
+	for _, fd := range []int{1, 2, contract.ReportDescriptor, contract.WatchDescriptor, contract.LastDescriptor} {
+		files[fd] = uintptr(s.output.write)
+	}
 	if address.Transport == Stdin {
 		files[0] = uintptr(s.inetd)
-	}
-	for len(files) < contract.Descriptor {
-		files = append(files, closed)
-	}
-	for files = append(files, uintptr(s.sharedFD)); len(files) <= contract.LastDescriptor; {
-		files = append(files, uintptr(s.output.write))
 	}
 	var err error
 	s.status = nil
@@ -198,7 +194,7 @@ func (s *server) startError(failure contract.Facts, exited bool) *StartError {
 	if e.Deaf && s.mentions("sd_listen_fds", "LISTEN_FDS") {
 		e.Advice = "if it expects its socket from systemd, put `systemd-socket-activate -l 127.0.0.1:PORT` before its command; otherwise " + e.Advice
 	}
-	if s.box != nil && s.shookHands() && failure == 0 && exited {
+	if s.box != nil && e.Deaf && exited {
 		e.Advice += ". In the sandbox it has only loopback, is root unless --unprivileged is given, " +
 			"and can write only to its working folder, /tmp, /run and --writable paths"
 	}

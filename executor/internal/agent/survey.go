@@ -58,16 +58,16 @@ func (s *server) survey(wanted Address) (*Survey, error) {
 		survey.Notices = s.box.Notices()
 	}
 	survey.Notices = slices.Concat(survey.Notices, s.library.AllocatorNotices())
+	if s.mentions("io_uring") {
+		survey.Notices = append(survey.Notices, "the server has code for io_uring, which statewalk refuses (ENOSYS) since the interposers cannot see its I/O; "+
+			"if the server does not fall back by itself, configure it to use epoll or poll")
+	}
+	survey.HasIOUring = s.config.AllowIOUring && s.hasIOUring()
 	return s.completeSurvey(survey, wanted)
 }
 
 // completeSurvey adds the addresses that a first look at the sockets misses. The server is still running.
 func (s *server) completeSurvey(survey *Survey, wanted Address) (*Survey, error) {
-	survey.HasIOUring = s.config.AllowIOUring && s.hasIOUring()
-	if s.mentions("io_uring") {
-		survey.Notices = append(survey.Notices, "the server has code for io_uring, which statewalk refuses (ENOSYS) since the interposers cannot see its I/O; "+
-			"if the server does not fall back by itself, configure it to use epoll or poll")
-	}
 	if wanted.At.Addr().Is4() {
 		survey.Listening = withDualStack(survey.Listening)
 	}

@@ -20,16 +20,10 @@ type turn struct {
 	due, round                     []task
 	rounds, fruitlessRounds, skips int
 	// progress is what the server had done when that was last measured, which is once between two rounds.
-	progress progress
+	progress uint64
 	measured bool
 	// skippable are the tasks that are contract.Skippable.
 	skippable []task
-}
-
-// progress changes when the server does anything that it has not done before.
-type progress struct {
-	edges          int
-	received, sent uint64
 }
 
 // playTurn waits until the server is done with what it was last sent, and returns how the turn ends.
@@ -114,7 +108,7 @@ func (t *turn) classifyThreads(facts contract.Facts) contract.Facts {
 
 func (c *conversation) observeThread(t task) contract.Facts {
 	isNew := c.beforeMessage != nil && !slices.ContainsFunc(c.beforeMessage, func(other task) bool { return other.TID == t.TID })
-	return contract.Facts(t.Waits).When(t.State == contract.TaskParked) |
+	return contract.Facts(uint8(t.Waits)).When(t.State == contract.TaskParked) |
 		contract.Timed.When(t.timed()) | contract.Short.When(t.short()) | contract.Reader.When(c.isReader(t)) |
 		contract.New.When(isNew) | contract.Periodic.When(c.periodic[t.TID]) |
 		contract.Preexisting.When(slices.ContainsFunc(c.preexisting, t.sameSlot))
@@ -123,7 +117,8 @@ func (c *conversation) observeThread(t task) contract.Facts {
 // measureProgress reads the whole coverage map, so it is called only when a round may begin.
 func (t *turn) measureProgress() {
 	t.coverage = appendCoverage(t.coverage[:0], t.counts)
-	now := progress{len(t.coverage), atomic.LoadUint64(&t.shared.Live.Received), t.socket.received}
+	// All three only ever rise.
+	now := uint64(len(t.coverage)) + atomic.LoadUint64(&t.shared.Live.Received) + t.socket.received
 	t.fruitlessRounds++
 	if now != t.progress || t.rounds == 0 {
 		t.fruitlessRounds = 0

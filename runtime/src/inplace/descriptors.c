@@ -28,14 +28,17 @@ static int option(int fd, int name) {
   return value;
 }
 
+static enum swk_kind socket_kind(int type) {
+  type &= ~(SOCK_CLOEXEC | SOCK_NONBLOCK);
+  return type == SOCK_STREAM || type == SOCK_SEQPACKET ? KIND_STREAM : KIND_DATAGRAM;
+}
+
 static enum swk_kind kind_of(int fd, const struct stat *status) {
   mode_t mode = status->st_mode;
   if (S_ISREG(mode) || S_ISDIR(mode))
     return KIND_FILE;
   if (S_ISSOCK(mode))
-    return option(fd, SO_ACCEPTCONN)                                                     ? KIND_LISTENER
-           : option(fd, SO_TYPE) == SOCK_STREAM || option(fd, SO_TYPE) == SOCK_SEQPACKET ? KIND_STREAM
-                                                                                         : KIND_DATAGRAM;
+    return option(fd, SO_ACCEPTCONN) ? KIND_LISTENER : socket_kind(option(fd, SO_TYPE));
   if (S_ISFIFO(mode) || !(mode & S_IFMT))
     return KIND_PIPE;
   return status->st_rdev == makedev(1, 3) ? KIND_SINK : KIND_DEVICE;
@@ -208,11 +211,6 @@ static long control(const long a[6]) {
     return 0;
   }
   swk_abandon(NULL);
-}
-
-static enum swk_kind socket_kind(int type) {
-  type &= ~(SOCK_CLOEXEC | SOCK_NONBLOCK);
-  return type == SOCK_STREAM || type == SOCK_SEQPACKET ? KIND_STREAM : KIND_DATAGRAM;
 }
 
 long swk_descriptors_call(long number, const long a[6]) {
