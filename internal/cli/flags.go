@@ -12,6 +12,7 @@ import (
 	"statewalk/internal/folder"
 	"statewalk/internal/seeds"
 	"statewalk/internal/seeds/pcap"
+	"statewalk/internal/text"
 	"statewalk/schemas"
 )
 
@@ -147,17 +148,13 @@ func addInputFlags(cmd *cobra.Command, o *seeds.Options) {
 			o.Protocol = ""
 		}
 		if address := cmd.Flags().Lookup("address"); address != nil {
-			o.Capture.Prefer = serviceAt(address.Value.String())
+			// Refusing a bad address is left to the executor.
+			if at, _ := text.ParseAddress(address.Value.String()); at.Port != 0 {
+				o.Capture.Prefer = pcap.Service{Protocol: pcap.Protocol(at.Network), Port: at.Port}
+			}
 		}
 		return nil
 	})
-}
-
-// serviceAt returns the protocol and port of an address, or zero if it has no port. Refusing a bad address is left to the executor.
-func serviceAt(address string) pcap.Service {
-	scheme, rest, _ := strings.Cut(strings.TrimSpace(address), "://")
-	service, _ := pcap.ParseService(scheme + "/" + rest[strings.LastIndexAny(rest, "/:")+1:])
-	return service
 }
 
 // portFlag takes a server's port in a capture, as in 21 or udp/53.

@@ -6,53 +6,37 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"statewalk/executor/internal/agent"
+	"statewalk/internal/text"
 	"statewalk/schemas"
 )
 
-// parseAddress takes AFLNet's form, host:port, a Unix socket or stdin. The empty string gives the zero Address.
-func parseAddress(text string) (agent.Address, error) {
-	text = strings.TrimSpace(text)
-	if text == "" {
-		return agent.Address{}, nil
-	}
-	bad := func(why string) (agent.Address, error) {
-		return agent.Address{}, fmt.Errorf("bad address %q: %s; write it like tcp://127.0.0.1/2200, udp://[::1]/53, unix:///run/server.sock or stdin", text, why)
-	}
-	scheme, rest, _ := strings.Cut(text, "://")
-	scheme = strings.ToLower(scheme)
+// parseAddress takes an address on this machine, or stdin. The empty string gives the zero Address.
+func parseAddress(given string) (agent.Address, error) {
+	const bad = "bad address %q: %s; write it like tcp://127.0.0.1/2200, udp://[::1]/53, unix:///run/server.sock or stdin"
+	given = strings.TrimSpace(given)
+	at, err := text.ParseAddress(given)
 	switch {
-	case scheme == "stdin" && rest == "":
+	case given == "":
+		return agent.Address{}, nil
+	case strings.EqualFold(strings.TrimSuffix(given, "://"), "stdin"):
 		return agent.Address{Transport: agent.Stdin}, nil
-	case scheme == "unix" && (rest == "" || strings.ContainsAny(rest, "\x00\n")):
-		return bad("it must name the socket's path, or @name")
-	case scheme == "unix":
-		return agent.Address{Path: rest}, nil
-	case scheme != "tcp" && scheme != "udp":
-		return bad("it must start with unix://, tcp:// or udp://")
+	case err != nil:
+		return agent.Address{}, fmt.Errorf(bad, given, err)
+	case at.Path != "":
+		return agent.Address{Path: at.Path}, nil
+	case strings.EqualFold(at.Host, "localhost"):
+		at.Host = "127.0.0.1"
 	}
-	at := strings.LastIndexAny(rest, "/:")
-	port, err := strconv.ParseUint(rest[at+1:], 10, 16)
-	if at < 0 || err != nil || port == 0 {
-		return bad("it must end with a port from 1 to 65535")
-	}
-	host := strings.Trim(rest[:at], "[]")
-	if strings.EqualFold(host, "localhost") {
-		host = "127.0.0.1"
-	}
-	ip, err := netip.ParseAddr(host)
+	ip, err := netip.ParseAddr(at.Host)
 	ip = agent.Reachable(ip.Unmap().WithZone(""))
 	if err != nil || !ip.IsLoopback() {
-		return bad("the host must be a loopback address, as the server runs on this machine")
+		return agent.Address{}, fmt.Errorf(bad, given, "the host must be a loopback address, as the server runs on this machine")
 	}
-	address := agent.Address{At: netip.AddrPortFrom(ip, uint16(port))}
-	if scheme == "udp" {
-		address.Transport = agent.UDP
-	}
-	return address, nil
+	transport := map[string]agent.Transport{"tcp": agent.TCP, "udp": agent.UDP}[at.Network]
+	return agent.Address{Transport: transport, At: netip.AddrPortFrom(ip, at.Port)}, nil
 }
 
 // candidates lists the addresses that may be the one to fuzz: the wanted one, or else

@@ -1,0 +1,39 @@
+package text
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+)
+
+// An Address is a server's, as users write it after -N.
+type Address struct {
+	// Network is tcp, udp or unix. The first two have a Host and a Port, and the last has a Path.
+	Network, Host, Path string
+	Port                uint16
+}
+
+// ParseAddress takes AFLNet's tcp://HOST/PORT and udp://HOST/PORT, also with a colon before the port, and unix://PATH.
+// An error says only what is wrong, so that the caller can add the forms that it takes.
+func ParseAddress(text string) (Address, error) {
+	network, rest, _ := strings.Cut(strings.TrimSpace(text), "://")
+	network = strings.ToLower(network)
+	switch {
+	case network == "unix" && (rest == "" || strings.ContainsAny(rest, "\x00\n")):
+		return Address{}, errors.New("it must name the socket's path, or @name")
+	case network == "unix":
+		return Address{Network: network, Path: rest}, nil
+	case network != "tcp" && network != "udp":
+		return Address{}, errors.New("it must start with unix://, tcp:// or udp://")
+	}
+	at := strings.LastIndexAny(rest, "/:")
+	port, err := strconv.ParseUint(rest[at+1:], 10, 16)
+	if at < 0 || err != nil || port == 0 {
+		return Address{}, errors.New("it must end with a port from 1 to 65535")
+	}
+	host := strings.Trim(rest[:at], "[]")
+	if host == "" {
+		return Address{}, errors.New("it has no host")
+	}
+	return Address{Network: network, Host: host, Port: uint16(port)}, nil
+}
