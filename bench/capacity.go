@@ -15,7 +15,7 @@ func (c *capacity) print(name string) {
 	w := rig.NewTable()
 	defer w.Flush()
 	fmt.Fprintf(w, "== %s: measured\n", name)
-	for _, part := range []func(io.Writer){c.printExecutor, c.printBacklogs, c.printLoops, c.printRestarts} {
+	for _, part := range []func(io.Writer){c.printExecutor, c.printBacklogs, c.printLoops} {
 		fmt.Fprintln(w)
 		part(w)
 	}
@@ -84,13 +84,6 @@ func (c *capacity) printLoops(w io.Writer) {
 	}
 	for _, err := range c.failures {
 		fmt.Fprintln(w, "FAILED:", err)
-	}
-}
-
-func (c *capacity) printRestarts(w io.Writer) {
-	fmt.Fprintln(w, "scheduler's restart on a log of\tfrom its checkpoint\twith none")
-	for _, r := range c.restarts {
-		fmt.Fprintf(w, "%d events\t%.3f s\t%.3f s\n", r.events, r.withCheckpoint, r.withoutAny)
 	}
 }
 

@@ -1,3 +1,5 @@
+// Bench measures statewalk through its whole pipeline, on the demo server and on any examples that are named. README.md
+// says how to run it. Each benchmark has a file of its name, and all stand on internal/rig.
 package main
 
 import (

@@ -17,7 +17,6 @@ type capacity struct {
 	archivingFresh, archivingRepeats throughput
 	// following is the scheduler's work on sequences.
 	following throughput
-	restarts  []restart
 	loops     []loop
 	// failures are why loops are missing.
 	failures []error
@@ -25,8 +24,8 @@ type capacity struct {
 
 // scaling finds out how many executors each service can keep up with, without needing that many cores. It records a
 // real executor, analyzer and scheduler on one NATS server (recording.go). Copies of the recorded events (replayer.go)
-// then make backlogs, which one real service works off (backlog.go), and long logs, which a scheduler loads
-// (restart.go). Last, a real scheduler feeds 1,000 simulated executors (loop.go, fleet.go). capacity.go prints it all.
+// then make backlogs, which one real service works off (backlog.go). Last, a real scheduler feeds 1,000 simulated
+// executors (loop.go, fleet.go). capacity.go prints it all.
 func (b bench) scaling(ctx context.Context) {
 	server := rig.Must(clickhousetest.Start(ctx, b.path("clickhouse")))
 	defer server.Kill()
@@ -77,9 +76,6 @@ func (b bench) schedulerLoops(ctx context.Context, t rig.Target, c *capacity) {
 
 func (c *capacity) schedulerAlone(ctx context.Context, tb *testbed) {
 	tb.restore(ctx, c.recording)
-	p := &replayer{recording: c.recording}
-	tb.note("restarting the scheduler")
-	c.restarts = tb.restarts(ctx, p)
-	tb.note("giving it a backlog of sequences")
-	c.following = tb.follow(ctx, p)
+	tb.note("giving the scheduler a backlog of sequences")
+	c.following = tb.follow(ctx, &replayer{recording: c.recording})
 }

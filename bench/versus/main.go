@@ -1,3 +1,4 @@
+// Versus compares statewalk with other fuzzers. ../README.md has its arms, subjects and method. Read bench.go first.
 package main
 
 import (
@@ -30,7 +31,7 @@ func parseFlags(args []string) *bench {
 	b := &bench{}
 	flags := flag.NewFlagSet("versus", flag.ExitOnError)
 	flags.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: go run ./bench/versus [FLAG...] SUBJECT.toml...\n`go doc ./bench/versus` describes the arms, the keys of a subject and the figures.")
+		fmt.Fprintln(os.Stderr, "usage: go run ./bench/versus [FLAG...] SUBJECT.toml...\nbench/README.md describes the arms, the keys of a subject and the figures.")
 		flags.PrintDefaults()
 	}
 	flags.StringVar(&b.work, "work", "build/versus", "`folder` for builds, runs and the report")

@@ -1,45 +1,37 @@
 package rig
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/prometheus/procfs"
 )
 
 // A PID reads from /proc what a process uses. That may end at any time, and from then on every figure is 0.
 type PID int
 
-func (p PID) path(name string) string { return fmt.Sprintf("/proc/%d/%s", p, name) }
-
-func (p PID) read(name string) []byte {
-	data, _ := os.ReadFile(p.path(name))
-	return data
-}
-
-// ofThreads returns the file of that name for each thread.
-func (p PID) ofThreads(name string) (files [][]byte) {
-	threads, _ := os.ReadDir(p.path("task"))
-	for _, thread := range threads {
-		files = append(files, p.read(filepath.Join("task", thread.Name(), name)))
+// read asks the process one thing, and gives the zero value if it is gone.
+func read[T any](p PID, ask func(procfs.Proc) (T, error)) (answer T) {
+	if process, err := procfs.NewProc(int(p)); err == nil {
+		answer, _ = ask(process)
 	}
-	return files
+	return answer
 }
 
 // Name is the last element of the path that the process was started as.
-func (p PID) Name() string {
-	path, _, _ := bytes.Cut(p.read("cmdline"), []byte{0})
-	return filepath.Base(string(path))
-}
+func (p PID) Name() string { return filepath.Base(append(read(p, procfs.Proc.CmdLine), "")[0]) }
 
 // Children includes those that have ended and are not reaped yet.
 func (p PID) Children() (children []PID) {
-	for _, list := range p.ofThreads("children") {
-		for number := range bytes.FieldsSeq(list) {
-			child, _ := strconv.Atoi(string(number))
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", p))
+	for _, path := range lists {
+		list, _ := os.ReadFile(path)
+		for number := range strings.FieldsSeq(string(list)) {
+			child, _ := strconv.Atoi(number)
 			children = append(children, PID(child))
 		}
 	}
@@ -54,58 +46,33 @@ func (p PID) Descendants() (all []PID) {
 	return all
 }
 
-// statFields returns the fields of a stat file from the state on. The name before that may hold any character.
-func statFields(stat []byte) []string {
-	return strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-}
-
 // Busy reports whether a thread is running or waiting for the disk.
-func (p PID) Busy() bool { return slices.ContainsFunc(p.ofThreads("stat"), isBusy) }
-
-func isBusy(stat []byte) bool {
-	fields := statFields(stat)
-	return len(fields) > 0 && (fields[0] == "R" || fields[0] == "D")
-}
-
-// cpuSeconds adds up the first count of these times: the process's own in user and in kernel mode, and the same two of
-// the children that it has reaped.
-func (p PID) cpuSeconds(count int) (seconds float64) {
-	const firstTime, ticksPerSecond = 11, 100
-	fields := statFields(p.read("stat"))
-	for i := firstTime; i < min(firstTime+count, len(fields)); i++ {
-		ticks, _ := strconv.ParseFloat(fields[i], 64)
-		seconds += ticks / ticksPerSecond
-	}
-	return seconds
+func (p PID) Busy() bool {
+	threads, _ := procfs.AllThreads(int(p))
+	return slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
+		stat, _ := thread.Stat()
+		return stat.State == "R" || stat.State == "D"
+	})
 }
 
 // CPUSeconds is the time that the process itself has used.
-func (p PID) CPUSeconds() float64 { return p.cpuSeconds(2) }
+func (p PID) CPUSeconds() float64 { return read(p, procfs.Proc.Stat).CPUTime() }
 
 // TreeSeconds is the CPU time of the process and of all that it has started.
-func (p PID) TreeSeconds() float64 {
-	seconds := p.cpuSeconds(4)
-	for _, child := range p.Children() {
-		seconds += child.TreeSeconds()
+func (p PID) TreeSeconds() (seconds float64) {
+	const ticksPerSecond = 100
+	for _, each := range append(p.Descendants(), p) {
+		stat := read(each, procfs.Proc.Stat)
+		seconds += stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
 	}
 	return seconds
 }
 
 // Resident is the bytes of memory that the process has now.
-func (p PID) Resident() float64 { return p.statusBytes("VmRSS:") }
+func (p PID) Resident() float64 { return float64(read(p, procfs.Proc.NewStatus).VmRSS) }
 
 // PeakResident is the most that Resident has been.
-func (p PID) PeakResident() float64 { return p.statusBytes("VmHWM:") }
-
-func (p PID) statusBytes(label string) float64 {
-	_, rest, _ := strings.Cut(string(p.read("status")), "\n"+label)
-	var kibibytes float64
-	_, _ = fmt.Sscan(rest, &kibibytes)
-	return 1024 * kibibytes
-}
+func (p PID) PeakResident() float64 { return float64(read(p, procfs.Proc.NewStatus).VmHWM) }
 
 // Descriptors counts the open files.
-func (p PID) Descriptors() int {
-	open, _ := os.ReadDir(p.path("fd"))
-	return len(open)
-}
+func (p PID) Descriptors() int { return read(p, procfs.Proc.FileDescriptorsLen) }

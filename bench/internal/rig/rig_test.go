@@ -13,10 +13,23 @@ import (
 	"time"
 )
 
-func TestBusyReadsPastTheName(t *testing.T) {
-	for stat, want := range map[string]bool{"7 (a) R b) S 1": false, "7 (a) S b) R 1": true, "7 (a) D 1": true, "7 (a) Z 1": false, "": false} {
-		if got := isBusy([]byte(stat)); got != want {
-			t.Errorf("%q: got %v", stat, got)
+func TestOnlyARunningProcessIsBusy(t *testing.T) {
+	for script, want := range map[string]bool{"while :; do :; done": true, "printf 'a) R b' >/proc/$$/comm; read -r _": false} {
+		cmd := exec.Command("sh", "-c", script)
+		if _, err := cmd.StdinPipe(); err != nil {
+			t.Fatal(err)
+		}
+		p := Start("the shell", filepath.Join(t.TempDir(), "log"), cmd)
+		w := Waiter{Patience: time.Minute, Interval: time.Millisecond}
+		err := w.Await(t.Context(), script, func(context.Context) error {
+			if p.PID().Busy() != want {
+				return errors.New("it is in the other state")
+			}
+			return nil
+		})
+		p.Kill()
+		if err != nil || p.PID().Busy() {
+			t.Errorf("%s: %v, or it is still busy after its end", script, err)
 		}
 	}
 }
