@@ -77,3 +77,9 @@ unpack() {
 	done
 	rm -r -- "$1/download"
 }
+
+# share_go_builds has each Go package compiled once for all tests and linters: without cgo, as for a release, and
+# without the debug information, which only costs time there.
+share_go_builds() {
+	export CGO_ENABLED=0 GOFLAGS='-trimpath -gcflags=all=-dwarf=false -ldflags=-w'
+}

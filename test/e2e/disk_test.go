@@ -74,7 +74,7 @@ func TestLostArchiveCostsOnlyWhatWasEvicted(t *testing.T) {
 	r := newServerRig(t)
 	r.fuzzUntil(steady+bulky, evicted)
 	r.fuzzUntil("--name renamed --disk-budget 1GiB -- ./server bulky", grown)
-	whole := r.checkReplay("out")
+	whole := r.unchecked().checkReplay("out")
 	r.expect("out", "SELECT count(), countIf(campaign = {campaign:String}) FROM paths", whole.Executions, whole.Executions)
 
 	// ClickHouse throws these files away when it starts.

@@ -53,6 +53,8 @@ func TestExplainNamesWhatALoginChanges(t *testing.T) {
 		t.Errorf("while it runs: %+v", running)
 	}
 	fuzzer.interrupt()
+	// An interruption may come while the corpus is run for the states of a revision. A time limit waits for that.
+	r.statewalk("fuzz -o out --time 100ms").wait(0)
 	all := r.explain(out)
 	login := slices.IndexFunc(all.Transitions, transition.logsIn)
 	if login < 0 {

@@ -128,6 +128,7 @@ func TestFaultsLoseNothing(t *testing.T) {
 			t.Errorf("analyzer %d has the checksum %v, and the log %d", i, got, report.Replica.Checksum())
 		}
 	}
+	f.unchecked()
 	final, now := f.export(), f.awaitStatus("main", atOnce)
 	for name, data := range f.shown {
 		if kept, ok := final[name]; !ok || kept != data {

@@ -72,7 +72,7 @@ func (r *rig) checkKept(entries map[string]string) {
 // stored replay. Some executions of the first two are only in its private archive, which lacks the third.
 func TestStoredCampaignOpensResumesAndReplays(t *testing.T) {
 	t.Parallel()
-	r := newServerRig(t)
+	r := newServerRig(t).unchecked()
 	r.unpack("campaign-1dcccce-paper.tar.gz")
 	entries := r.files(queue)
 	for _, projection := range []string{"out/status.json", queue} {

@@ -23,7 +23,8 @@ import (
 
 // Program is the path of nats-server, in the version that go.mod names. It is built at the first call.
 var Program = sync.OnceValues(func() (string, error) {
-	out, err := exec.Command("go", "tool", "-n", "nats-server").Output()
+	// Without cgo, as statewalk is built, most of its packages are compiled already.
+	out, err := exec.Command("env", "CGO_ENABLED=0", "go", "tool", "-n", "nats-server").Output()
 	if err != nil {
 		return "", fmt.Errorf("build nats-server: %w", err)
 	}

@@ -73,7 +73,7 @@ type base string
 func (b base) result(f folder.Listed) result {
 	input, _ := filepath.Abs(f.Input)
 	r := result{
-		RuleID: strings.ReplaceAll(f.Saved.Finding.Fault, " ", "-"), Level: "error",
+		RuleID: strings.ReplaceAll(f.Saved.Fault, " ", "-"), Level: "error",
 		Message:     message{fmt.Sprintf("%s. Reproduced in %d of %d runs; messages: %d, bytes: %d.", plain(f.Title), f.Reproduced, f.Reruns, f.Messages, f.Bytes)},
 		Locations:   []location{b.location(bug.Blamed(f.Saved.Finding))},
 		Attachments: []attachment{{message{"The input that reproduces it"}, b.artifact(input)}},

@@ -88,4 +88,3 @@ func (w worklist) towards(from, to *State) worklist {
 	}
 	return work
 }
-
