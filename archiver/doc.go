@@ -18,17 +18,4 @@
 //
 // All SQL must run on ClickHouse 18.16, which the tests use, and on a current engine, which
 // scripts/engine-test tries with chDB. A current server, TLS and HTTP are untested.
-//
-// # Adding a column to a view
-//
-// For a column of findings, say:
-//
-//  1. Add the field to schemas.Finding, unless the event has it.
-//  2. Add the next migration to schemas/sql; a released one never changes. In it, drop and create
-//     typed_findings and the view. Do the same to typed_progress, so that the rows of archived events
-//     are made again. Use no ALTER: [Archive.Migrate] makes a lost table again from its last CREATE.
-//  3. Add the column and its value to projection.finding in typed.go.
-//  4. Expect it in expectSampleLog in rig_test.go, and list it in docs/sql.md.
-//
-// A new kind of event takes the same steps, with a new table and a case in projection.add.
 package archiver

@@ -31,18 +31,25 @@ func TestGeneratorIsSplitMix64(t *testing.T) {
 
 // A stored job must keep its meaning, so these digests change only with schemas.Version.
 func TestInputsAreStable(t *testing.T) {
-	for task, want := range map[schemas.Task]string{
-		schemas.TaskStacked:       "d7e28d9a17b783d8",
-		schemas.TaskDeterministic: "e09aa1db5feebc7f",
+	for _, c := range []struct {
+		task   schemas.Task
+		framed bool
+		want   string
+	}{
+		{schemas.TaskStacked, false, "d7e28d9a17b783d8"},
+		{schemas.TaskStacked, true, "7ccfa6959192f72c"},
+		{schemas.TaskDeterministic, false, "e09aa1db5feebc7f"},
 	} {
-		m := New(ftpJob(task), input("SITE|RETR"))
+		job := ftpJob(c.task)
+		job.Framed = c.framed
+		m := New(job, input("SITE|RETR"))
 		hash := sha256.New()
 		for step := range 6000 {
 			in, names, ok := m.Input(step)
 			fmt.Fprintf(hash, "%x %s %v\n", in, names, ok)
 		}
-		if got := fmt.Sprintf("%x", hash.Sum(nil)[:8]); got != want {
-			t.Errorf("%s: the digest of the inputs is %s, want %s", task, got, want)
+		if got := fmt.Sprintf("%x", hash.Sum(nil)[:8]); got != c.want {
+			t.Errorf("%+v: the digest of the inputs is %s", c, got)
 		}
 	}
 }

@@ -59,7 +59,7 @@ func setNumber(d *draft) bool {
 	return d.setBytes(from, to, strconv.AppendInt(d.take(longestNumber)[:0], value, 10))
 }
 
-// copyWord swaps a word, or all between two spaces, for one of another message.
+// copyWord replaces a word, or all between two spaces, with one from another message.
 func copyWord(d *draft) bool {
 	fits := isWordByte
 	if d.below(2) == 1 {

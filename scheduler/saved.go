@@ -14,7 +14,7 @@ import (
 
 // SavedVersion changes whenever what MarshalBinary writes does, or what a fold of the log gives.
 // A checkpoint of another version is made again from the log.
-const SavedVersion = 5
+const SavedVersion = 6
 
 // saved is a Scheduler with indexes in place of its pointers. It is stored with gob, which goes by the
 // names of fields: here, and in the other types of this package that have exported ones.
@@ -47,14 +47,13 @@ type savedWalk struct {
 	PerStep   time.Duration
 }
 
-// Checkpoints store the names of these fields. StateLeads, EdgeLeads and FollowedLead are of the follow-ups.
 type savedTargets struct {
-	Entries                        []int
-	Sites                          map[int]int
-	States                         []savedTarget
-	Next, Turns, Passes, SinceWalk int
-	StateLeads, EdgeLeads, Recent  []savedSite
-	FollowedLead                   bool
+	Entries                               []int
+	Sites                                 map[int]int
+	States                                []savedTarget
+	Next, Turns, Passes, SinceWalk        int
+	StateFollowUps, EdgeFollowUps, Recent []savedSite
+	FollowedUp                            bool
 }
 
 type savedTarget struct {
@@ -122,8 +121,8 @@ func saveSites(sites []*site) (out []savedSite) {
 
 func (t *targets) save() savedTargets {
 	out := savedTargets{
-		Sites: map[int]int{}, Next: t.next, Turns: t.turns, Passes: t.passes, SinceWalk: t.sinceWalk, FollowedLead: t.followedUp,
-		StateLeads: saveSites(t.stateFollowUps), EdgeLeads: saveSites(t.edgeFollowUps), Recent: saveSites(t.recent),
+		Sites: map[int]int{}, Next: t.next, Turns: t.turns, Passes: t.passes, SinceWalk: t.sinceWalk, FollowedUp: t.followedUp,
+		StateFollowUps: saveSites(t.stateFollowUps), EdgeFollowUps: saveSites(t.edgeFollowUps), Recent: saveSites(t.recent),
 	}
 	for _, entry := range t.entries {
 		out.Entries = append(out.Entries, entry.ID)
@@ -138,7 +137,7 @@ func (t *targets) save() savedTargets {
 var errSite = errors.New("a site belongs to no entry or state")
 
 func (t *targets) restore(in savedTargets, m *Model) error {
-	t.next, t.turns, t.passes, t.sinceWalk, t.followedUp = in.Next, in.Turns, in.Passes, in.SinceWalk, in.FollowedLead
+	t.next, t.turns, t.passes, t.sinceWalk, t.followedUp = in.Next, in.Turns, in.Passes, in.SinceWalk, in.FollowedUp
 	for _, id := range in.Entries {
 		entry := m.corpus.entry(id)
 		if entry == nil || in.Sites[id] < 0 || in.Sites[id] > len(entry.Input)+1 {
@@ -162,7 +161,7 @@ func (t *targets) restore(in savedTargets, m *Model) error {
 		t.byState[state.id] = state
 		t.states = append(t.states, state)
 	}
-	t.stateFollowUps, t.edgeFollowUps, t.recent = t.findSites(in.StateLeads), t.findSites(in.EdgeLeads), t.findSites(in.Recent)
+	t.stateFollowUps, t.edgeFollowUps, t.recent = t.findSites(in.StateFollowUps), t.findSites(in.EdgeFollowUps), t.findSites(in.Recent)
 	return nil
 }
 

@@ -30,16 +30,6 @@
 // # Changing the events
 //
 // Events are stored, so a field may be added but never renamed, renumbered or given another meaning
-// without raising [Version]. A new field needs only its msgpack tag. If its zero value is wrong for
-// stored events, give it a default in the function upgrade.
-//
-// A new kind of event needs:
-//
-//  1. its struct, and in event.go its Kind constant, its Kind method and its place in eventTypes;
-//  2. a sample in samples_test.go, and the encoding of that in testdata/v1;
-//  3. in each fold that is to see it, a case in Apply and a place in the list of kinds beside that:
-//     Kinds in the scheduler, analyzer or executor, or the lists in internal/log/fold.
-//
-// The log gives it a subject, and the archive stores it, with no further change. Package archiver
-// says how to show it in SQL. An earlier build takes an unknown kind for damage unless Version rises.
+// without raising [Version]. A new field needs only its msgpack tag, and its zero value must be right for stored events.
+// An earlier build takes a new kind of event for damage, unless Version rises.
 package schemas

@@ -61,7 +61,7 @@ func TestEvictedExecutionsAreReadFromTheArchive(t *testing.T) {
 	third := r.checkReplay("out")
 	r.expect("out", "SELECT count() FROM paths WHERE inference = 'live'", third.Executions)
 
-	// Without that server the campaign goes on, and says where its past is.
+	// Without that server the campaign goes on, and says where its older executions are.
 	r.env = local
 	r.check(os.RemoveAll(r.path("out/clickhouse")))
 	r.contains(r.fuzzUntil("-- ./server bulky", grown), "name that with --clickhouse")

@@ -17,8 +17,8 @@ import (
 // A socket is the client's end of the conversation. It never blocks.
 type socket struct {
 	fd int
-	// udp has no connection, and framed keeps messages apart.
-	udp, framed bool
+	// udp has no connection. keepsBoundaries says that each message arrives by itself, as datagrams do.
+	udp, keepsBoundaries bool
 	// unsent is the rest of a message for which the server had no room yet.
 	unsent []byte
 	// sent is in the units of contract.Live.Received, and received in bytes.
@@ -109,11 +109,11 @@ func (s *server) connect(address Address, family int, local, remote syscall.Sock
 		unix.Close(fd)
 		return nil, fmt.Errorf("connecting to %s: %w", address, err)
 	}
-	return &socket{fd: fd, udp: kind == unix.SOCK_DGRAM, framed: kind != unix.SOCK_STREAM, room: MaxReply, closed: dropped, buffer: s.buffer}, nil
+	return &socket{fd: fd, udp: kind == unix.SOCK_DGRAM, keepsBoundaries: kind != unix.SOCK_STREAM, room: MaxReply, closed: dropped, buffer: s.buffer}, nil
 }
 
 func (s *socket) send(message []byte) {
-	if !s.framed {
+	if !s.keepsBoundaries {
 		s.unsent, s.sent = message, s.sent+uint64(len(message))
 		s.flush()
 		return

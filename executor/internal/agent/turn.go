@@ -135,7 +135,7 @@ func (c *conversation) served() bool {
 // exchange moves bytes both ways, and reports whether that may have woken the server.
 func (c *conversation) exchange() bool {
 	drained := c.socket.drain()
-	if !c.socket.framed && c.socket.received < atomic.LoadUint64(&c.shared.Live.Sent) {
+	if !c.socket.keepsBoundaries && c.socket.received < atomic.LoadUint64(&c.shared.Live.Sent) {
 		// The server's kernel is holding bytes back for want of an acknowledgement.
 		_ = unix.SetsockoptInt(c.socket.fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1)
 		drained += c.socket.drain()

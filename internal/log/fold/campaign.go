@@ -52,12 +52,13 @@ type Counts struct {
 	Executions, Published, Messages int64
 	// Fuzzed says that the last session has given the server a mutated input.
 	Fuzzed bool
-	// InPlace and Resumed are as in a JobDone.
+	// InPlace counts the executions that were run in place, and Resumed the messages that a snapshot stood in for.
 	InPlace, Resumed           int64
 	Crashing, Timeouts, Faults int64
-	Retried, SetAside          int
-	Truncated                  int64
-	RecentTruncated            []schemas.ExecutionID
+	// Retried and SetAside count jobs.
+	Retried, SetAside int
+	Truncated         int64
+	RecentTruncated   []schemas.ExecutionID
 
 	Crashes, Hangs findings
 	// Hits counts the inputs that ran into each finding, by its signature.
@@ -256,8 +257,8 @@ func (c *Campaign) countFinding(finding *schemas.Finding) {
 	*class = findings{Count: class.Count + 1, Last: c.Clock.Last, Executions: c.Executions}
 }
 
-// apply takes the scheduler's inference as well. That is the same, unless the event that opened it is damaged: the
-// scheduler then learns of it from its jobs, and a revision of it still counts.
+// apply follows the inference that the log is in. A revision is checked against scheduled, the scheduler's inference,
+// which is right even if the event that opened it is damaged, since its jobs name it too.
 func (i *inference) apply(event schemas.Event, scheduled schemas.InferenceID) {
 	switch e := event.(type) {
 	case *schemas.Campaign:

@@ -11,7 +11,7 @@ static struct files {
     bool log, dropped, looked_at;
     // It is listed in used, and nameless if it has been deleted or never had a name.
     bool listed, nameless;
-  } olds[DESCRIPTORS];
+  } by_descriptor[DESCRIPTORS];
   int16_t used[DESCRIPTORS];
   size_t used_count;
   // Hidden descriptors of the first root and working folder, or 0 until the server changes either.
@@ -28,7 +28,7 @@ void swk_files_prepare(void) {
 bool swk_files_untouched(void) { return !swk_inplace->files_changed && !files->moved; }
 
 void swk_file_describe(int fd, const struct stat *status) {
-  struct file *file = &files->olds[fd];
+  struct file *file = &files->by_descriptor[fd];
   file->offset = RAW(lseek, fd, 0, SEEK_CUR);
   file->nameless = !status->st_nlink;
   file->log = S_ISREG(status->st_mode) && !file->nameless && swk_inherited_file(status->st_ino) &&
@@ -40,7 +40,7 @@ static struct file *use(long fd) {
   const struct swk_descriptor *d = swk_descriptor(fd);
   if (!d->old || d->kind != KIND_FILE)
     return NULL;
-  struct file *file = &files->olds[d->origin];
+  struct file *file = &files->by_descriptor[d->origin];
   if (!file->listed)
     files->used[files->used_count++] = d->origin;
   file->listed = true;
@@ -87,12 +87,12 @@ static long open_file(long number, const long a[6], int flags) {
   // The server may have opened a log again, to read what was dropped.
   struct stat status = {0};
   for (size_t i = 0; i < files->used_count; i++) {
-    if (!files->olds[files->used[i]].dropped || (flags & O_ACCMODE) == O_WRONLY)
+    if (!files->by_descriptor[files->used[i]].dropped || (flags & O_ACCMODE) == O_WRONLY)
       continue;
     if (!status.st_ino)
       RAW(fstat, fd, P(&status));
     if (status.st_ino == swk_old_inode(files->used[i]))
-      look_at(&files->olds[files->used[i]]);
+      look_at(&files->by_descriptor[files->used[i]]);
   }
   return fd;
 }
@@ -168,7 +168,7 @@ long swk_files_call(long number, const long a[6]) {
 void swk_files_restore(void) {
   while (files->used_count) {
     int fd = files->used[--files->used_count];
-    struct file *file = &files->olds[fd];
+    struct file *file = &files->by_descriptor[fd];
     if (file->looked_at)
       RAW(lseek, fd, file->offset, SEEK_SET);
     file->dropped = file->looked_at = file->listed = false;

@@ -64,7 +64,7 @@ void swk_play(struct swk_execution *execution);
 // registers are those of a call that came as a signal, and null for one that came through swk_real.
 long swk_dispatch(long number, const long a[6], const greg_t *registers);
 void swk_syscalls_bypass(void);
-// Leaves code that has raised guarded, and ends the execution if it has become late meanwhile.
+// Lowers guarded again, and ends the execution if its time has run out meanwhile.
 void swk_unguard(void);
 
 // pages.c

@@ -1,10 +1,5 @@
-// Every system call that the loop knows is listed here. Any other one abandons the execution. To add a call:
-// - If it changes nothing but the caller's buffers, add it to queries.
-// - If nothing that the server can see depends on it, add it to those for which route returns 0.
-// - If it changes only files, add it to those that route gives to swk_files_change.
-// - Otherwise add it to the group in route of the file that can undo it, and handle it in that file's _call
-//   function: note what has to be put back, open the buffers that it writes with swk_pages_open, and make it
-//   with swk_raw. Undo it in that file's _restore function.
+// Every system call that the loop knows is listed here. Any other one abandons the execution, and its input
+// is forked. CONTRIBUTING.md says how to add one.
 #ifdef __x86_64__
 #include "private.h"
 
