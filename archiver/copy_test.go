@@ -270,7 +270,7 @@ func TestMigrations(t *testing.T) {
 	foreign.expect("SHOW TABLES", "events")
 }
 
-// This is how the package's doc says to add a column.
+// This is how CONTRIBUTING.md says to add a column.
 func TestAMigrationCanHaveATypedTableFilledAgain(t *testing.T) {
 	r := newRig(t)
 	r.copy(ftp, sampleLog(t))

@@ -9,7 +9,6 @@ import (
 )
 
 // Migration n is sql/<n>_<topic>.sql. A released one is never changed.
-// Package archiver says how to add one.
 //
 //go:embed sql/*.sql
 var migrationFiles embed.FS

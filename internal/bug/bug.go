@@ -38,7 +38,7 @@ func locate(f *schemas.Finding, own int, c class) {
 		f.Title += ", called from " + place(blamed)
 	}
 	switch {
-	case Wanders(f):
+	case StoppedInLoop(f):
 		f.Title, f.Keys = f.Fault+" in "+place(blamed), []string{functionKey(c, blamed)}
 		if f.Blamed+1 < len(stack) {
 			// Settle keeps this key if it moves the blame to the caller, so that another time-out in this callee is recognised.
@@ -51,7 +51,7 @@ func locate(f *schemas.Finding, own int, c class) {
 		for _, at := range recursion {
 			f.Keys = append(f.Keys, functionKey("recursion", stack[at]))
 		}
-	case f.Blamed == own && lent(f.Output, stack, own):
+	case f.Blamed == own && overranCallersBuffer(f.Output, stack, own):
 		caller := stack[own+1]
 		f.Title += ", called from " + place(caller)
 		f.Keys = []string{lineKey(c+" for "+class(Function(caller)), blamed), weak + f.Keys[0]}
@@ -114,10 +114,10 @@ func Blamed(f *schemas.Finding) schemas.Frame {
 	return f.Stack[f.Blamed]
 }
 
-// Settle moves the blame for a finding that Wanders to the innermost function that all samples of it are in.
+// Settle moves the blame for a finding that was StoppedInLoop to the innermost function that all samples of it are in.
 func Settle(f *schemas.Finding, samples []*schemas.Finding) {
-	samples = slices.DeleteFunc(slices.Clone(samples), func(s *schemas.Finding) bool { return !Wanders(s) || len(s.Stack) == 0 })
-	if !Wanders(f) || len(f.Stack) == 0 {
+	samples = slices.DeleteFunc(slices.Clone(samples), func(s *schemas.Finding) bool { return !StoppedInLoop(s) || len(s.Stack) == 0 })
+	if !StoppedInLoop(f) || len(f.Stack) == 0 {
 		return
 	}
 	aliases := f.Keys[1:]
@@ -151,8 +151,8 @@ func same(f, again *schemas.Finding, part func(key string) string) bool {
 	if again == nil {
 		return false
 	}
-	if Wanders(f) {
-		return Wanders(again) && (len(f.Stack) == 0 || len(again.Stack) == 0 || calls(again.Stack, Function(Blamed(f))))
+	if StoppedInLoop(f) {
+		return StoppedInLoop(again) && (len(f.Stack) == 0 || len(again.Stack) == 0 || calls(again.Stack, Function(Blamed(f))))
 	}
 	return slices.ContainsFunc(f.Keys, func(a string) bool {
 		return slices.ContainsFunc(again.Keys, func(b string) bool { return slices.Contains(partners(part(a)), part(b)) })

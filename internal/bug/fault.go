@@ -89,7 +89,7 @@ func diagnose(f *schemas.Finding, cause string) (string, class) {
 	return unix.SignalName(signal), classAbort
 }
 
-// Wanders reports whether the finding's stack is only where a loop happened to be when it was stopped.
-func Wanders(f *schemas.Finding) bool {
+// StoppedInLoop reports whether the finding's stack is only where a loop happened to be when it was stopped.
+func StoppedInLoop(f *schemas.Finding) bool {
 	return f.Outcome == schemas.OutcomeHang || f.Fault == FaultMemory || f.Fault == FaultProcesses
 }

@@ -45,9 +45,9 @@ var (
 	sourceFrame = regexp.MustCompile(`([^/ ]+:\d+) \(`)
 )
 
-// lent reports whether, by a sanitizer's report, the frame own wrote just past
+// overranCallersBuffer reports whether, by a sanitizer's report, the frame own wrote just past
 // the end of a buffer that its caller made. Each such caller has a bug of its own.
-func lent(output []byte, stack []schemas.Frame, own int) bool {
+func overranCallersBuffer(output []byte, stack []schemas.Frame, own int) bool {
 	if own+1 >= len(stack) || !written.Match(output) {
 		return false
 	}

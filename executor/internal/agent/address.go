@@ -37,8 +37,8 @@ type Address struct {
 	// A Unix socket has a Path in place of At. An abstract one's starts with @.
 	At   netip.AddrPort
 	Path string
-	// Place is where the client finds that socket, if that is known: its file's
-	// full path of now, or an abstract name with the NULs that pad it.
+	// Place is where the client finds that socket, if that is known: the present full
+	// path of its file, or an abstract name with the NULs that pad it.
 	Place string
 }
 

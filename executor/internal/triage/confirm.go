@@ -29,14 +29,14 @@ func (t Triager) Examine(input schemas.Input) (*schemas.Finding, error) {
 func (t Triager) Confirm(finding *schemas.Finding, hadGarbage bool) error {
 	if order := t.coldOrder(finding, finding.Input); hadGarbage && !order.Unzeroed {
 		zeroed, err := t.run(order)
-		finding.Unzeroed = !bug.Same(finding, zeroed) && (zeroed == nil || !bug.Wanders(finding))
+		finding.Unzeroed = !bug.Same(finding, zeroed) && (zeroed == nil || !bug.StoppedInLoop(finding))
 		if err != nil {
 			return err
 		}
 	}
 	// Only several stacks tell which function has an endless loop, so any run that is stopped in one counts.
 	loose := *finding
-	if bug.Wanders(finding) {
+	if bug.StoppedInLoop(finding) {
 		loose.Stack, loose.Keys = nil, []string{""}
 	}
 	runs, agreeing, err := t.measure(&loose, t.coldOrder(finding, finding.Input))

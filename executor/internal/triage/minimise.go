@@ -27,7 +27,7 @@ func (t Triager) Minimise(finding *schemas.Finding, budget time.Duration) (*sche
 	quick.Reset = usual.Reset
 	if finding.Outcome == schemas.OutcomeHang {
 		quick.Timeout = min(usual.Timeout, quickHangTimeout)
-	} else if !bug.Wanders(finding) {
+	} else if !bug.StoppedInLoop(finding) {
 		quick.Timeout = usual.Timeout
 	}
 	deadline := time.Now().Add(budget)

@@ -116,7 +116,7 @@ func revise(finding, again *schemas.Finding, verdict schemas.Verdict, build Buil
 	if !slices.EqualFunc(again.Input, finding.Input, bytes.Equal) {
 		revision.Rounds, revision.Minimal = 0, false
 	}
-	if !bug.Wanders(finding) {
+	if !bug.StoppedInLoop(finding) {
 		revision.Keys = again.Keys
 	}
 	takeOver(&revision, again)

@@ -74,7 +74,7 @@ func (s *Schedule) Next(job schemas.JobID) (*schemas.Finding, time.Duration) {
 	budget := firstRound << max(next.Rounds, 0)
 	// A round needs half of its price in advance. A crash is mostly done in a fraction of its first, which so needs nothing.
 	deposit := price * budget / 2
-	if next.Rounds == 0 && !bug.Wanders(next) {
+	if next.Rounds == 0 && !bug.StoppedInLoop(next) {
 		deposit = 0
 	}
 	if s.credit < deposit {

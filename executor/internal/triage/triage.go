@@ -52,13 +52,13 @@ func (t Triager) same(finding, again *schemas.Finding) bool {
 		return false
 	}
 	other := t.known.Find(again.Keys...)
-	return other == nil || !bug.Wanders(finding) || t.known.Find(finding.Keys...) == nil || other.First.Signature == finding.Signature
+	return other == nil || !bug.StoppedInLoop(finding) || t.known.Find(finding.Keys...) == nil || other.First.Signature == finding.Signature
 }
 
 // takeOver gives a finding what one execution has shown of its bug. A hang keeps its stack, on which several runs have settled.
 func takeOver(finding, shown *schemas.Finding) {
 	finding.Input, finding.Output, finding.Replies, finding.Sent = shown.Input, shown.Output, shown.Replies, shown.Sent
-	if !bug.Wanders(finding) || len(finding.Stack) == 0 {
+	if !bug.StoppedInLoop(finding) || len(finding.Stack) == 0 {
 		finding.Title, finding.Fault, finding.Signal = shown.Title, shown.Fault, shown.Signal
 		finding.Stack, finding.Blamed, finding.Sanitizer = shown.Stack, shown.Blamed, shown.Sanitizer
 	}

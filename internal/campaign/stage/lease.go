@@ -25,9 +25,9 @@ type lease struct {
 	last schemas.Position
 	// heard is when it last saw an event on the subject, and wrote when it wrote one.
 	heard, wrote time.Time
-	// outrun is set when another scheduler was first to take the lease: to one more than the position that both named.
-	// There is no further attempt until the fold has got that far.
-	outrun schemas.Position
+	// retryAt is the position that the fold must reach before the next attempt, after another scheduler was first
+	// to take the lease.
+	retryAt schemas.Position
 
 	held prometheus.Gauge
 }
@@ -58,12 +58,12 @@ func (l *lease) lose() {
 
 func (l *lease) takeIfFree(ctx context.Context, folded *fold.Campaign) error {
 	free := l.sole || folded.Holder == "" || time.Since(l.heard) > l.env.Log.Lease()
-	if l.Active() || !free || l.outrun > folded.LastOnJobs {
+	if l.Active() || !free || l.retryAt > folded.LastOnJobs {
 		return nil
 	}
 	position, err := l.env.Log.PublishAfter(ctx, &schemas.Lease{Holder: l.name, Idle: true}, folded.LastOnJobs)
 	if errors.Is(err, bus.ErrConflict) {
-		l.outrun = folded.LastOnJobs + 1
+		l.retryAt = folded.LastOnJobs + 1
 		return nil
 	}
 	if err != nil {

@@ -1,6 +1,6 @@
 // Package fold computes all that is known of a campaign from its log. There are two folds. Campaign (campaign.go, the
 // file to read first) has the corpus, the state machine and the counters. It includes Compacted, which has only the
-// events that an executor or an analyzer needs in order to join. The doc of internal/log says how to add an event.
+// events that an executor or an analyzer needs in order to join.
 //
 // The scheduler saves both as a checkpoint, and everybody starts from that and the events after it. A checkpoint that
 // is damaged, or of another version, is made again from the log. What it covers is not read again, so damage there
