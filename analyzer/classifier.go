@@ -8,8 +8,7 @@ import (
 	"statewalk/schemas"
 )
 
-// A Classifier assigns states with a radius that never changes, outside any log.
-// It is not safe for concurrent use.
+// A Classifier assigns states with a radius that never changes, outside any log. It is not safe for concurrent use.
 type Classifier struct{ inference inference }
 
 // NewClassifiers returns one for each radius. They share the hashing of the learned places, or use

@@ -1,6 +1,5 @@
-// Package analyzer turns the snapshots of executions into sequences of state IDs. Read analyzer.go
-// first: it takes an execution through all the parts, in one process. A campaign does the same
-// over the log, in internal/campaign/stage.
+// Package analyzer turns the snapshots of executions into sequences of state IDs. Read analyzer.go first: it takes an
+// execution through all the parts, in one process. A campaign does the same over the log, in internal/campaign/stage.
 //
 // # From snapshots to states
 //
@@ -25,16 +24,14 @@
 //
 // # What is learned, and when
 //
-// The first Calibration of a build is learned from the seeds and their variants, and depends on the
-// log alone. After that each analyzer's [Reviser] keeps a bounded sample. If the places that it
-// learns from that divide the sample differently, it opens a new inference: states are numbered
-// afresh and the scheduler runs the corpus again, keeping its coverage. Such a revision is void
-// unless it follows the current inference (see schemas.InferenceID.After).
+// The first Calibration of a build is learned from the seeds and their variants, and depends on the log alone. After
+// that each analyzer's [Reviser] keeps a bounded sample. If the places that it learns from that divide the sample
+// differently, it opens a new inference: states are numbered afresh and the scheduler runs the corpus again, keeping
+// its coverage. Such a revision is void unless it follows the current inference (see schemas.InferenceID.After).
 //
-// Package learn leaves out the places that differ between runs, count, echo a request or a reply,
-// hold data or a time, or are buffers or an allocator's leftovers. If up to five fields remain, all
-// are hashed. A real server has dozens of flags, whose combinations would be thousands of states, so
-// of more it takes, in this order:
+// Package learn leaves out the places that differ between runs, count, echo a request or a reply, hold data or a time,
+// or are buffers or an allocator's leftovers. If up to five fields remain, all are hashed. A real server has dozens of
+// flags, whose combinations would be thousands of states, so of more it takes, in this order:
 //
 //  1. up to two with names like state, phase or logged_in;
 //  2. those that best tell apart the times that one message got different replies;

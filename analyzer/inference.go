@@ -11,9 +11,8 @@ import (
 	"statewalk/schemas"
 )
 
-// maxStates bounds the states of an inference, StartState aside. A server that
-// reaches it has noise in its digests, and more states would only slow the
-// scheduler, so further digests get the nearest state however far it is.
+// maxStates bounds the states of an inference, StartState aside. A server that reaches it has noise in its digests, and
+// more states would only slow the scheduler, so further digests get the nearest state however far it is.
 const maxStates = 4096
 
 // maxRemembered bounds the digests whose state is known without a search.

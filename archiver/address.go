@@ -25,8 +25,7 @@ type Address struct {
 	shown   string
 }
 
-// ParseURL reads a URL as clickhouse-go does. Its errors quote nothing that
-// could be part of a password.
+// ParseURL reads a URL as clickhouse-go does. Its errors quote nothing that could be part of a password.
 func ParseURL(text string) (*Address, error) {
 	word := regexp.MustCompile(`^[\w-]*$`)
 	u, err := url.Parse(strings.TrimSpace(text))

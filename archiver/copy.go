@@ -54,9 +54,8 @@ func (a *Archive) End(ctx context.Context, stream Stream) (schemas.Position, err
 	return schemas.Position(raw.Position), err
 }
 
-// Copy stores what the archive lacks of a stream, and returns the position up
-// to which it has all. It fills dropped typed tables from the raw ones, which
-// is all that it does with a nil source. Migrate must come first.
+// Copy stores what the archive lacks of a stream, and returns the position up to which it has all. It fills dropped
+// typed tables from the raw ones, which is all that it does with a nil source. Migrate must come first.
 func (a *Archive) Copy(ctx context.Context, stream Stream, source Source, stored func(Receipt)) (schemas.Position, error) {
 	raw, err := a.mark(ctx, "position, nanoseconds", "raw_progress", stream)
 	if err != nil {

@@ -12,8 +12,7 @@ import (
 
 const versionsTable = "CREATE TABLE IF NOT EXISTS schema_versions (version UInt32) ENGINE = ReplacingMergeTree ORDER BY version"
 
-// Migrate brings the schema up to date, and makes again what has been dropped.
-// It writes nothing if all is in order.
+// Migrate brings the schema up to date, and makes again what has been dropped. It writes nothing if all is in order.
 func (a *Archive) Migrate(ctx context.Context) error {
 	migrations, err := schemas.Migrations()
 	if err != nil {

@@ -2,8 +2,7 @@ package mutator
 
 import "bytes"
 
-// donorMessage returns a random message of a random input. The parent is a
-// donor, so a draft with a message has one.
+// donorMessage returns a random message of a random input. The parent is a donor, so a draft with a message has one.
 func (d *draft) donorMessage() []byte { return pick(d, pick(d, d.donors)) }
 
 func replaceMessage(d *draft) bool {
@@ -32,9 +31,8 @@ func spliceMessages(d *draft) bool {
 	return d.setMessages(d.at, len(d.messages), donor[d.below(len(donor)):]...)
 }
 
-// cutTail ends every other long input a few messages after the last change.
-// What a change does mostly shows at once, and without this the corpus drifts
-// toward long inputs, which take longer in proportion.
+// cutTail ends every other long input a few messages after the last change. What a change does mostly shows at once,
+// and without this the corpus drifts toward long inputs, which take longer in proportion.
 func cutTail(d *draft) bool {
 	const fewMessages = 4
 	if len(d.messages) <= d.reach+fewMessages || d.below(2) == 0 {

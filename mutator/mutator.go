@@ -59,10 +59,9 @@ func New(job *schemas.Job, dictionary [][]byte) *Mutator {
 	return m
 }
 
-// Steps is math.MaxInt for a stacked job, and for a deterministic one the
-// length of the walk of Parent[Position], which depends only on that message
-// and the dictionary. Those of TaskCompare come with Compared. A job that is
-// malformed or does not mutate has no steps.
+// Steps is math.MaxInt for a stacked job, and for a deterministic one the length of the walk of Parent[Position], which
+// depends only on that message and the dictionary. Those of TaskCompare come with Compared. A job that is malformed or
+// does not mutate has no steps.
 func (m *Mutator) Steps() int {
 	if m.operators != nil {
 		return math.MaxInt
@@ -74,9 +73,8 @@ func (m *Mutator) Steps() int {
 	return steps
 }
 
-// Input returns the input of a step, and the names of the operators that made
-// it. ok is false if the step yields nothing: it is out of range, does not
-// apply, changes nothing, or repeats an earlier step of the walk.
+// Input returns the input of a step, and the names of the operators that made it. ok is false if the step yields
+// nothing: it is out of range, does not apply, changes nothing, or repeats an earlier step of the walk.
 //
 // The input starts with Parent[:Position], is within the limits of schemas and
 // gains no empty message. It shares messages with the job, so it is read-only.

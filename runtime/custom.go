@@ -16,10 +16,9 @@ const (
 	receiveVariable = "TRACE_CUSTOM_RECEIVE"
 )
 
-// A customFunction is one that the user declared to do I/O with the client.
-// Calls from other files reach it through the linker's --wrap, which also sees
-// its arguments. Calls within its own file are seen by -finstrument-functions,
-// without them. The wrappers are only for x86-64, and need ar.
+// A customFunction is one that the user declared to do I/O with the client. Calls from other files reach it through the
+// linker's --wrap, which also sees its arguments. Calls within its own file are seen by -finstrument-functions, without
+// them. The wrappers are only for x86-64, and need ar.
 type customFunction struct {
 	name  string
 	sends bool

@@ -91,9 +91,8 @@ func parseInvocation(args []string) invocation {
 	return call
 }
 
-// expandResponseFiles replaces @file by its words. Quoting only matters inside
-// file names, which the wrapper does not look at. Each name is read once, so
-// files that name each other cost no more than their size.
+// expandResponseFiles replaces @file by its words. Quoting only matters inside file names, which the wrapper does not
+// look at. Each name is read once, so files that name each other cost no more than their size.
 func expandResponseFiles(args []string) []string {
 	var out []string
 	read := map[string]bool{}

@@ -77,9 +77,8 @@ func Command(language Language, args []string, stderr io.Writer) ([]string, erro
 
 func isStatic(arg string) bool { return arg == "-static" || arg == "-static-pie" }
 
-// linkArgs go around the user's objects. The stub marks where the module's own
-// variables start, and the runtime where they end. Coming last also lets the
-// server's own definition of an interposed function win.
+// linkArgs go around the user's objects. The stub marks where the module's own variables start, and the runtime where
+// they end. Coming last also lets the server's own definition of an interposed function win.
 func (k *kit) linkArgs(call invocation, args []string) (before, after []string, err error) {
 	if call.output == outputObject {
 		return nil, nil, nil

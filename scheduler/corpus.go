@@ -25,9 +25,8 @@ type Entry struct {
 	// ID counts from 0, and never changes.
 	ID    int
 	Input schemas.Input
-	// States is StartState and then the state after each of the Delivered
-	// messages. In a new inference it is nil until the input has been run again,
-	// and stays so if the input now crashes or hangs. Such an entry is no parent.
+	// States is StartState and then the state after each of the Delivered messages. In a new inference it is nil until
+	// the input has been run again, and stays so if the input now crashes or hangs. Such an entry is no parent.
 	States    []schemas.StateID
 	Delivered int
 	// Parent is the ID of the entry that was mutated, or -1 for a seed.

@@ -1,10 +1,9 @@
 // Package scheduler decides what to fuzz next. Read policy.go first: from [Scheduler.Next] down, it
 // has every choice in the order in which it is made.
 //
-// A [Model] is the corpus and the state machine, folded from the log. Its method judge says what is
-// kept: an input with new coverage, or with a new state or transition that a second run repeats.
-// A [Scheduler] turns a Model into jobs. Neither reads a clock or has randomness of its own, and
-// neither is safe for concurrent use.
+// A [Model] is the corpus and the state machine, folded from the log. Its method judge says what is kept: an input with
+// new coverage, or with a new state or transition that a second run repeats. A [Scheduler] turns a Model into jobs.
+// Neither reads a clock or has randomness of its own, and neither is safe for concurrent use.
 //
 // A job mutates one entry from one message on, a pair that is called a site. Jobs are sized by time
 // (pace.go), so a fast input gets more mutations. A guided job chooses a state and then a site in

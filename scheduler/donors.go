@@ -17,9 +17,8 @@ const (
 	newestDonors = 8
 )
 
-// donors picks other entries for a job to take messages from: seeds, whose
-// messages are valid; new entries, which may hold a message that no seed has;
-// and any entries, preferably favoured.
+// donors picks other entries for a job to take messages from: seeds, whose messages are valid; new entries, which may
+// hold a message that no seed has; and any entries, preferably favoured.
 func (t *targets) donors(parent *Entry, random *rand.Rand) []schemas.Input {
 	pools := [][]*Entry{t.seeds, t.entries[max(0, len(t.entries)-newestDonors):], t.entries}
 	var donors []schemas.Input

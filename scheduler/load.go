@@ -3,8 +3,7 @@ package scheduler
 import "time"
 
 const (
-	// minJobTime makes the log's share of a job negligible, and still lets a
-	// discovery be followed up within a second.
+	// minJobTime makes the log's share of a job negligible, and still lets a discovery be followed up within a second.
 	minJobTime = 150 * time.Millisecond
 	// jobSpacing is the least time between jobs, however many executors there
 	// are. Each is published after the one before is acknowledged.

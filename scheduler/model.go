@@ -264,9 +264,8 @@ func (m *Model) keepImported(key contentKey, sequence *schemas.StateSequence, no
 	return m.place(entry, sequence, isSeed)
 }
 
-// nominate lists an input for confirmation if it shows a transition that
-// neither the machine nor another candidate has. Memory can differ by chance,
-// and a state that came of chance would take its share of jobs for ever.
+// nominate lists an input for confirmation if it shows a transition that neither the machine nor another candidate has.
+// Memory can differ by chance, and a state that came of chance would take its share of jobs for ever.
 func (m *Model) nominate(sequence *schemas.StateSequence) {
 	novel := m.machine.unknownArcs(sequence.States)
 	if len(novel) == 0 || len(m.candidates.items) >= maxCandidates {
@@ -312,8 +311,7 @@ func (m *Model) keepMutant(key contentKey, origin *schemas.Run, sequence *schema
 	return m.place(m.corpus.add(key, origin, why, now), sequence, false)
 }
 
-// place gives an entry its states and coverage in this inference. It returns
-// nil if the entry had them already.
+// place gives an entry its states and coverage in this inference. It returns nil if the entry had them already.
 func (m *Model) place(entry *Entry, sequence *schemas.StateSequence, isSeed bool) *Entry {
 	edges := m.coverage.Edges()
 	m.coverage.Add(sequence.Run.Coverage)

@@ -16,9 +16,8 @@ const (
 	// leastCompared, which get a slow server through a table of commands.
 	compareLength, leastCompared = 2, 128
 
-	// Favoured selection starts with StateAFL's round-robin passes, which give
-	// the scores something to go by. With many states they are cut short, after
-	// some ten seconds of work; a state that they missed scores high anyway.
+	// Favoured selection starts with StateAFL's round-robin passes, which give the scores something to go by. With many
+	// states they are cut short, after some ten seconds of work; a state that they missed scores high anyway.
 	openingPasses = 5
 	openingTurns  = 64
 
@@ -31,9 +30,8 @@ const (
 	halfWeightPosition = 4
 )
 
-// Next returns a job to publish, or nil if there is none until another record
-// has been applied. Call it only once the log has been applied up to the
-// session's Campaign event, and publish the jobs in the order given.
+// Next returns a job to publish, or nil if there is none until another record has been applied. Call it only once the
+// log has been applied up to the session's Campaign event, and publish the jobs in the order given.
 func (s *Scheduler) Next() *schemas.Job {
 	var job *schemas.Job
 	id := s.lastJob + 1
@@ -126,10 +124,9 @@ func (s *Scheduler) compareJob(guided bool, random *rand.Rand) *schemas.Job {
 	return nil
 }
 
-// walkJob returns a slice of a deterministic walk if one is due, which none is
-// while stacking gains edges: a walk finds fewer for its time. It takes up a
-// site that was just chosen for stacking, so walks go where selection goes
-// without using up a site's turn.
+// walkJob returns a slice of a deterministic walk if one is due, which none is while stacking gains edges: a walk finds
+// fewer for its time. It takes up a site that was just chosen for stacking, so walks go where selection goes without
+// using up a site's turn.
 func (s *Scheduler) walkJob(random *rand.Rand) *schemas.Job {
 	if s.settings.SkipDeterministic || s.guidance.gaining() || s.targets.sinceWalk < stackedPerWalk {
 		return nil
@@ -184,9 +181,8 @@ func (s *Scheduler) chooseSite(guided bool, random *rand.Rand) *site {
 	return s.chooseInput(s.chooseState(random), random)
 }
 
-// listFollowUps lists the sites at which a new entry is likeliest to lead further.
-// A bug that takes several messages is found one message at a time, and the
-// scores alone would leave each step waiting behind states with more paths.
+// listFollowUps lists the sites at which a new entry is likeliest to lead further. A bug that takes several messages is
+// found one message at a time, and the scores alone would leave each step waiting behind states with more paths.
 func (s *Scheduler) listFollowUps(entry *Entry) {
 	if !s.favoursBoth() {
 		return

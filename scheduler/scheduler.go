@@ -171,9 +171,8 @@ func (s *Scheduler) running(task schemas.Task) bool {
 	return false
 }
 
-// isDeadEnd reports whether a job that appends showed that nothing can
-// follow its parent: the server hangs up there, or the input may grow no longer.
-// Only a whole job is evidence, as an interrupted one may have run nothing.
+// isDeadEnd reports whether a job that appends showed that nothing can follow its parent: the server hangs up there, or
+// the input may grow no longer. Only a whole job is evidence, as an interrupted one may have run nothing.
 func isDeadEnd(job *schemas.Job, done *schemas.JobDone) bool {
 	const enoughInPlace = 64
 	return job.Position == len(job.Parent) && (done.Steps >= job.Count || done.InPlace >= enoughInPlace) && done.Faults == 0 &&

@@ -9,8 +9,7 @@ import (
 // maxFollowUps bounds each list of follow-ups. An older one is left to ordinary selection.
 const maxFollowUps = 64
 
-// A site is a place to mutate: the message that an entry sends from a state,
-// or the end of the entry.
+// A site is a place to mutate: the message that an entry sends from a state, or the end of the entry.
 type site struct {
 	entry    *Entry
 	position int
@@ -27,8 +26,7 @@ type target struct {
 	next int
 }
 
-// targets indexes the sites of one inference, and records whose turn it is.
-// Its zero value is empty.
+// targets indexes the sites of one inference, and records whose turn it is. Its zero value is empty.
 type targets struct {
 	// entries and seeds are those that have sites.
 	entries, seeds []*Entry

@@ -22,8 +22,7 @@ type walkKey struct {
 type walk struct {
 	// next is the first step that has not been taken.
 	next int
-	// job is the slice in flight, or 0. There is one at a time, since only its
-	// end tells where the next must start.
+	// job is the slice in flight, or 0. There is one at a time, since only its end tells where the next must start.
 	job       schemas.JobID
 	exhausted bool
 	// perStep is what a step of the last slice took.

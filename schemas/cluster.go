@@ -1,8 +1,7 @@
 package schemas
 
-// Lease says which scheduler may emit jobs. It shares their subject, and each
-// event there is written by compare-and-set on the one before, so a scheduler
-// that has been replaced cannot emit. A job renews the lease as well.
+// Lease says which scheduler may emit jobs. It shares their subject, and each event there is written by compare-and-set
+// on the one before, so a scheduler that has been replaced cannot emit. A job renews the lease as well.
 type Lease struct {
 	// Holder is empty if the lease is given up.
 	Holder string `msgpack:"holder"`

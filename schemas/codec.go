@@ -83,9 +83,8 @@ func marshal[T any](value T) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// Decode reads what Encode wrote, and ignores fields that it does not know.
-// The event shares no memory with data. Bad data gives an error that matches
-// ErrNewerVersion, ErrTooLarge or ErrDamaged. It is safe for concurrent use.
+// Decode reads what Encode wrote, and ignores fields that it does not know. The event shares no memory with data. Bad
+// data gives an error that matches ErrNewerVersion, ErrTooLarge or ErrDamaged. It is safe for concurrent use.
 func Decode(data []byte) (Event, error) {
 	payload, err := Open(data)
 	if err != nil {

@@ -6,8 +6,7 @@ import (
 	"time"
 )
 
-// An ExecutionID is the same whenever a job is run again, which is how
-// redelivered work is recognised.
+// An ExecutionID is the same whenever a job is run again, which is how redelivered work is recognised.
 type ExecutionID struct {
 	Job JobID `msgpack:"job"`
 	// Step is the mutator's step, or the index into Job.Inputs.

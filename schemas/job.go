@@ -12,8 +12,7 @@ type JobID uint64
 // A Task is what a job asks of an executor.
 type Task string
 
-// The tasks. The first three run Job.Inputs as they are and publish every
-// execution; the others mutate Job.Parent.
+// The tasks. The first three run Job.Inputs as they are and publish every execution; the others mutate Job.Parent.
 const (
 	// TaskCalibrate runs each input CalibrationRuns times and then, for MethodLearned, variants of
 	// them. It opens an inference.
@@ -116,8 +115,7 @@ const (
 	FateSetAside Fate = "set-aside"
 )
 
-// Final reports whether the job is over. Otherwise the scheduler repeats it,
-// and the JobDone has no counts.
+// Final reports whether the job is over. Otherwise the scheduler repeats it, and the JobDone has no counts.
 func (f Fate) Final() bool { return f != FateReturned && f != FateLost }
 
 // JobDone closes a job. It follows all of the job's Execution and Finding events.

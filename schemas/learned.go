@@ -28,9 +28,8 @@ type Ignored struct {
 // An Object is a variable or a heap block, named alike in every process of one build.
 type Object struct {
 	Storage Storage `msgpack:"storage"`
-	// Module is the Name of a Mapping, and Site an address in it as linked: a global itself, the function
-	// that owns a stack object, or the call that asked for a block. For a thread-local, it is the distance
-	// from the module's first.
+	// Module is the Name of a Mapping, and Site an address in it as linked: a global itself, the function that owns a
+	// stack object, or the call that asked for a block. For a thread-local, it is the distance from the module's first.
 	Module string `msgpack:"module"`
 	Site   uint64 `msgpack:"site"`
 	// Name is a stack object's, where known.

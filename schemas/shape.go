@@ -69,8 +69,7 @@ func (s *scanner) skipValues(n uint64, depth int) error {
 	return nil
 }
 
-// header gives either the width of the length field that follows a code, or the
-// length that the code implies.
+// header gives either the width of the length field that follows a code, or the length that the code implies.
 func header(code byte) (width int, length uint64, known bool) {
 	switch {
 	case msgpcode.IsFixedNum(code):

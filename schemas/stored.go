@@ -38,8 +38,7 @@ func (s Stored) Record() (Record, error) {
 	return record, nil
 }
 
-// A Clock measures the time spent fuzzing from the records of a log. Its zero
-// value stands before the first one.
+// A Clock measures the time spent fuzzing from the records of a log. Its zero value stands before the first one.
 type Clock struct {
 	Last    time.Time
 	Elapsed time.Duration

@@ -27,9 +27,8 @@ func Subject(campaign string, kind Kind) string {
 	return "statewalk." + Token(campaign) + "." + string(kind)
 }
 
-// Lanes is how many subjects the sequences are spread over. Each is written by
-// compare-and-set, so that no execution gets two. It is prime, since the
-// positions of executions tend to have a stride.
+// Lanes is how many subjects the sequences are spread over. Each is written by compare-and-set, so that no execution
+// gets two. It is prime, since the positions of executions tend to have a stride.
 const Lanes = 61
 
 // LaneSubject is where the sequence of the execution at source is published.

@@ -2,8 +2,7 @@ package schemas
 
 import "fmt"
 
-// MaxSnapshotSize bounds the memory in one snapshot. Regions that do not fit
-// are left out, and the trace says so.
+// MaxSnapshotSize bounds the memory in one snapshot. Regions that do not fit are left out, and the trace says so.
 const MaxSnapshotSize = 16 << 20
 
 // MinStackObject is the size from which a stack object is dumped.
@@ -102,9 +101,8 @@ type Patch struct {
 	Data   []byte `msgpack:"d"`
 }
 
-// A Buffer is a range of memory used for I/O with the client. For receiving it
-// is the room offered, not the bytes that arrived. A Size of 0 stands for the
-// rest of the region that holds Address.
+// A Buffer is a range of memory used for I/O with the client. For receiving it is the room offered, not the bytes that
+// arrived. A Size of 0 stands for the rest of the region that holds Address.
 type Buffer struct {
 	Address uint64 `msgpack:"a"`
 	Size    uint64 `msgpack:"n"`

@@ -1,7 +1,6 @@
 package schemas
 
-// Sampling stops or restarts the publishing of executions that found nothing.
-// Each session starts with it on.
+// Sampling stops or restarts the publishing of executions that found nothing. Each session starts with it on.
 type Sampling struct {
 	Stopped bool   `msgpack:"stopped"`
 	Reason  string `msgpack:"reason,omitempty"`

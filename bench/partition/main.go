@@ -1,8 +1,7 @@
-// Partition fuzzes the demo server on three hosts while it cuts the network
-// between them, and then checks that nothing was lost or done twice. The hosts
-// are network namespaces within a user namespace of its own, so it needs no
-// root and leaves the machine's network alone. Run it from the checkout, with
-// iproute2 installed and after scripts/test has got ClickHouse:
+// Partition fuzzes the demo server on three hosts while it cuts the network between them, and then checks that nothing
+// was lost or done twice. The hosts are network namespaces within a user namespace of its own, so it needs no root and
+// leaves the machine's network alone. Run it from the checkout, with iproute2 installed and after scripts/test has got
+// ClickHouse:
 //
 //	go run ./bench/partition [-time 5m] [-seed N] [-keep]
 //

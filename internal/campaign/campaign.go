@@ -71,8 +71,7 @@ type Outcome struct {
 	Fuzzed bool
 }
 
-// Run fuzzes until the time is up or ctx ends, either of which is success once
-// fuzzing has begun.
+// Run fuzzes until the time is up or ctx ends, either of which is success once fuzzing has begun.
 func Run(ctx context.Context, o Options) (Outcome, error) {
 	outcome, err := run(ctx, o)
 	if errors.Is(err, bus.ErrFull) || errors.Is(err, syscall.ENOSPC) {

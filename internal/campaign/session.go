@@ -23,8 +23,7 @@ import (
 )
 
 const (
-	// drainTime bounds how long a stopping session analyzes what is still in the
-	// log. The next session does the rest.
+	// drainTime bounds how long a stopping session analyzes what is still in the log. The next session does the rest.
 	drainTime = 10 * time.Second
 	// minimiseTime bounds how long a session whose fuzzing is over minimises findings.
 	minimiseTime = 20 * time.Second

@@ -182,10 +182,9 @@ func ReadCompacted(ctx context.Context, dir string, notify func(string)) (*fold.
 // turnPatience is how long a reader waits for others to be done with the private archive.
 const turnPatience = 2 * time.Minute
 
-// ArchiveDir says where to run or join the private ClickHouse server. That is the campaign's own
-// folder if this process may add to it, and otherwise a working copy that lasts until Close,
-// which links to the files that sealed accepts. A Reader with no folder gets an empty one.
-// It is safe for concurrent use.
+// ArchiveDir says where to run or join the private ClickHouse server. That is the campaign's own folder if this process
+// may add to it, and otherwise a working copy that lasts until Close, which links to the files that sealed accepts. A
+// Reader with no folder gets an empty one. It is safe for concurrent use.
 func (r *Reader) ArchiveDir(ctx context.Context, sealed func(path string) bool) (dir string, temporary bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -23,10 +23,9 @@ const (
 
 const lineForm = `expected "value", name="value" or name@level="value", with the escapes \\, \" and \xNN`
 
-// LoadDictionary reads the tokens that spec names: a folder with one token per
-// file, or FILE[@level] in AFL's syntax. Tokens above the level, which is 0
-// unless given, are left out, and so are repeats. As in AFL++, a malformed line
-// is left out too; notify hears of it. An empty result is an error.
+// LoadDictionary reads the tokens that spec names: a folder with one token per file, or FILE[@level] in AFL's syntax.
+// Tokens above the level, which is 0 unless given, are left out, and so are repeats. As in AFL++, a malformed line is
+// left out too; notify hears of it. An empty result is an error.
 func LoadDictionary(spec string, notify func(string)) ([][]byte, error) {
 	path, level := splitLevel(spec)
 	info, err := os.Stat(path)

@@ -13,8 +13,7 @@ import (
 	"statewalk/internal/text"
 )
 
-// readLimited reads a file or a pipe of at most limit bytes. Its errors leave
-// it to the caller to name the file.
+// readLimited reads a file or a pipe of at most limit bytes. Its errors leave it to the caller to name the file.
 func readLimited(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -39,9 +38,8 @@ func readRest(file *os.File, r io.Reader, limit int64) ([]byte, error) {
 	return data, nil
 }
 
-// listFiles returns the regular files below root in order of name, relative to
-// root. It leaves out hidden names, and reports to skip what it cannot enter.
-// Links to folders are not followed, since they can form a loop. Of a fuzzer's
+// listFiles returns the regular files below root in order of name, relative to root. It leaves out hidden names, and
+// reports to skip what it cannot enter. Links to folders are not followed, since they can form a loop. Of a fuzzer's
 // output folder, only the queue is listed.
 func listFiles(root string, skip func(path string, why error)) []string {
 	entries, err := os.ReadDir(root)

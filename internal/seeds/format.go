@@ -10,8 +10,7 @@ import (
 // lengthSize is the size of the little-endian length before each message of a replayable file.
 const lengthSize = 4
 
-// Encode returns the input in the replayable format. Decode gives it back,
-// provided that it holds at least one byte.
+// Encode returns the input in the replayable format. Decode gives it back, provided that it holds at least one byte.
 func Encode(in schemas.Input) []byte {
 	out := make([]byte, 0, in.Size()+lengthSize*len(in))
 	for _, message := range in {
@@ -21,9 +20,8 @@ func Encode(in schemas.Input) []byte {
 	return out
 }
 
-// Decode reads data as a replayable file if it is exactly that, and otherwise
-// as one message. A run of zeros is one message rather than many empty ones,
-// and no data is no message. The input shares memory with data.
+// Decode reads data as a replayable file if it is exactly that, and otherwise as one message. A run of zeros is one
+// message rather than many empty ones, and no data is no message. The input shares memory with data.
 func Decode(data []byte) (in schemas.Input, replayable bool) {
 	if len(data) == 0 {
 		return nil, false

@@ -49,9 +49,8 @@ func (o Options) Inputs(paths []string, notify func(string)) ([]schemas.Seed, er
 	return l.seeds, nil
 }
 
-// Load reads one file, or every file below a folder in order of name. A seed's
-// name is its path within the folder. The notes are for the user: they say how
-// each file was read, and why one was skipped. It is an error if no seed is left.
+// Load reads one file, or every file below a folder in order of name. A seed's name is its path within the folder. The
+// notes are for the user: they say how each file was read, and why one was skipped. It is an error if no seed is left.
 func (o Options) Load(path string) (seeds []schemas.Seed, notes []string, err error) {
 	info, err := os.Stat(path)
 	if err != nil {

@@ -11,9 +11,8 @@ import (
 	"statewalk/schemas"
 )
 
-// Save writes the input to dir, which it makes if need be, as the replayable
-// file stem.raw. It replaces nothing: if another file has that name, it goes on
-// to stem_2.raw and so forth. existed reports that the file was there already.
+// Save writes the input to dir, which it makes if need be, as the replayable file stem.raw. It replaces nothing: if
+// another file has that name, it goes on to stem_2.raw and so forth. existed reports that the file was there already.
 func Save(dir, stem string, in schemas.Input) (path string, existed bool, err error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return "", false, fmt.Errorf("cannot make the folder %s: %w", printable(dir), cause(err))

@@ -11,9 +11,8 @@ import (
 	"unicode/utf8"
 )
 
-// Escape returns b as one line. Control characters, invisible ones (the bidi
-// controls among them) and bytes that are not UTF-8 become escapes such as \r,
-// \x1b and \u202e. A backslash is doubled, so that an escape is never ambiguous.
+// Escape returns b as one line. Control characters, invisible ones (the bidi controls among them) and bytes that are
+// not UTF-8 become escapes such as \r, \x1b and \u202e. A backslash is doubled, so that an escape is never ambiguous.
 func Escape(b []byte) string { return escape(b, `\`, "") }
 
 // EscapeLines is Escape for text that is read rather than decoded, such as a
@@ -59,9 +58,8 @@ func EscapeRune(r rune) string {
 	}
 }
 
-// ShellQuote returns one line that a shell splits into exactly args. An
-// argument that cannot be printed takes the $'...' form, which bash, zsh, ksh
-// and POSIX.1-2024 shells read.
+// ShellQuote returns one line that a shell splits into exactly args. An argument that cannot be printed takes the
+// $'...' form, which bash, zsh, ksh and POSIX.1-2024 shells read.
 func ShellQuote(args ...string) string {
 	words := make([]string, len(args))
 	for i, arg := range args {

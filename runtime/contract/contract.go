@@ -8,8 +8,7 @@ const revision = 1
 // Marker precedes the version in a server's binary, and starts the shared memory.
 const Marker = "statewalk runtime "
 
-// CustomSection lists a module's TRACE_CUSTOM_* functions, one a line, each
-// after CustomSend or CustomReceive.
+// CustomSection lists a module's TRACE_CUSTOM_* functions, one a line, each after CustomSend or CustomReceive.
 const (
 	CustomSection = ".statewalk.custom"
 	CustomSend    = "send "
@@ -17,8 +16,7 @@ const (
 )
 
 const (
-	// Descriptor is where the server inherits the shared memory. Without that,
-	// the runtime passes every call through.
+	// Descriptor is where the server inherits the shared memory. Without that, the runtime passes every call through.
 	Descriptor = 200
 	// ReportDescriptor follows it. It leads to the agent, whatever the server does with its standard error.
 	ReportDescriptor = Descriptor + 1
@@ -31,8 +29,7 @@ const (
 	HandoverMark = 0x53500000
 	// OrderSignal interrupts a parked task, which then reads Task.Order.
 	OrderSignal = 63
-	// FirstPID is above the kernel's largest process ID, so that a repeatable
-	// ID is never mistaken for a real one.
+	// FirstPID is above the kernel's largest process ID, so that a repeatable ID is never mistaken for a real one.
 	FirstPID = 5000000
 	// MaxRegion is the largest variable or block that is dumped. Larger ones
 	// are bulk data, and would crowd everything else out of a snapshot.
@@ -80,8 +77,7 @@ const (
 const (
 	TaskFree = iota
 	TaskRunning
-	// TaskParked is about to block, is blocked, or has just been woken. Only
-	// the kernel knows which.
+	// TaskParked is about to block, is blocked, or has just been woken. Only the kernel knows which.
 	TaskParked
 	TaskExiting
 )

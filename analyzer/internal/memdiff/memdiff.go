@@ -1,7 +1,6 @@
-// Package memdiff reduces a trace to the words of memory that each message changed, named so that
-// they are the same in every process. A Diff is far smaller than its trace, and is all that
-// packages learn and places need. differ.go walks the snapshots, slots.go says which object a
-// region is, and changes.go compares and classifies words.
+// Package memdiff reduces a trace to the words of memory that each message changed, named so that they are the same in
+// every process. A Diff is far smaller than its trace, and is all that packages learn and places need. differ.go walks
+// the snapshots, slots.go says which object a region is, and changes.go compares and classifies words.
 package memdiff
 
 import (

@@ -1,5 +1,4 @@
-// Package mvp finds the state nearest to a digest in a multi-vantage-point tree
-// (Bozkaya and Ozsoyoglu, 1997).
+// Package mvp finds the state nearest to a digest in a multi-vantage-point tree (Bozkaya and Ozsoyoglu, 1997).
 //
 // TLSH's distance is no metric, so the tree is laid out and pruned by a metric
 // that bounds it from below, and its answers are those of a linear scan.
@@ -47,8 +46,7 @@ type child struct {
 	low, high [vantagePoints]int
 }
 
-// gap is a lower bound on the metric from a digest to the child's points, given
-// that to the vantage points.
+// gap is a lower bound on the metric from a digest to the child's points, given that to the vantage points.
 func (c *child) gap(metrics []int) int {
 	gap := 0
 	for v, m := range metrics {

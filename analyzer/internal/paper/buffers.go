@@ -9,9 +9,8 @@ import (
 	"statewalk/schemas"
 )
 
-// A mask is a part of an object that was used for I/O. It holds from that
-// message on, so that later messages cannot change an earlier state, and it
-// moves with the object's contents through realloc.
+// A mask is a part of an object that was used for I/O. It holds from that message on, so that later messages cannot
+// change an earlier state, and it moves with the object's contents through realloc.
 type mask struct {
 	// start and end are offsets, and may lie beyond the object's end.
 	start, end uint64
@@ -52,9 +51,8 @@ func attachMasks(t *schemas.Trace, objects []*object) {
 	}
 }
 
-// couldUse reports whether the buffer may be part of r, whose addresses it
-// shares. It is not if r was gone by then, or if r took the place of another
-// region that held it: a session may lie where the greeting was formatted.
+// couldUse reports whether the buffer may be part of r, whose addresses it shares. It is not if r was gone by then, or
+// if r took the place of another region that held it: a session may lie where the greeting was formatted.
 func couldUse(t *schemas.Trace, r *schemas.Region, b schemas.Buffer) bool {
 	witness := sort.Search(len(t.Snapshots), func(i int) bool { return t.Snapshots[i].Message >= b.Message })
 	if r.End < witness {
@@ -99,9 +97,8 @@ func applyMasks(data []byte, masks []mask, message int) {
 	}
 }
 
-// withStaleText extends the length of text sent from buffer over what remains
-// of longer strings that were there before: runs of text, each after at most
-// one NUL. A run that starts at a round offset is more likely the next field.
+// withStaleText extends the length of text sent from buffer over what remains of longer strings that were there before:
+// runs of text, each after at most one NUL. A run that starts at a round offset is more likely the next field.
 func withStaleText(buffer []byte, length int) int {
 	// A single letter may well be a number.
 	const shortestRun = 2

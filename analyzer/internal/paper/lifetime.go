@@ -30,9 +30,8 @@ func (o *object) at(t *schemas.Trace, snapshot int) (region int, ok bool) {
 	return 0, false
 }
 
-// longLived is the paper's Algorithm 8: it keeps the server's objects that are
-// in every state snapshot. Being freed for the last message does not count
-// against an object, since that is how a conversation ends.
+// longLived is the paper's Algorithm 8: it keeps the server's objects that are in every state snapshot. Being freed for
+// the last message does not count against an object, since that is how a conversation ends.
 func longLived(t *schemas.Trace, states []int, delivered int) []*object {
 	if len(states) == 0 {
 		return nil
@@ -63,9 +62,8 @@ func longLived(t *schemas.Trace, states []int, delivered int) []*object {
 	})
 }
 
-// temporaryFrames returns a test for the stack objects in the first state
-// snapshot that belong to the code that replies or waits. A long conversation
-// outlives them anyway; this gives a short one the same states.
+// temporaryFrames returns a test for the stack objects in the first state snapshot that belong to the code that replies
+// or waits. A long conversation outlives them anyway; this gives a short one the same states.
 func temporaryFrames(t *schemas.Trace, first int) func(*schemas.Region) bool {
 	opening := slices.IndexFunc(t.Snapshots, func(s schemas.Snapshot) bool {
 		return s.Message == 0 && s.Moment == schemas.MomentWait

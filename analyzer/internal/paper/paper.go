@@ -10,9 +10,8 @@ import (
 	"statewalk/schemas"
 )
 
-// pad precedes the data and alone fills enough buckets for TLSH, so that any
-// data has a digest. The more it adds to each bucket, the less a changed byte
-// counts, so it is nearly as short as it can be.
+// pad precedes the data and alone fills enough buckets for TLSH, so that any data has a digest. The more it adds to
+// each bucket, the less a changed byte counts, so it is nearly as short as it can be.
 const pad = "Pack my box with five dozen liquor jugs, 0123456789!"
 
 // regionGap is the zeros after each region. It exceeds TLSH's window, so the
@@ -26,8 +25,7 @@ type Method struct {
 	image, previous []byte
 }
 
-// Digests returns the digest after each of the delivered messages, with nil for
-// one that has no snapshot.
+// Digests returns the digest after each of the delivered messages, with nil for one that has no snapshot.
 func (m *Method) Digests(t *schemas.Trace, delivered int) ([]*tlsh.Digest, error) {
 	if err := dump.Check(t); err != nil {
 		return nil, err

@@ -15,9 +15,8 @@ const (
 // An Incremental digests buffers that mostly resemble the one before, at a cost
 // that follows the difference. Its digests are a Hasher's. Its zero value has seen nothing.
 //
-// The counts are sums over windows, so a change is taken out and put in again.
-// The checksum is a chain, but each block maps the value before it to the value
-// after it in a fixed way, and that map is remembered until the block changes.
+// The counts are sums over windows, so a change is taken out and put in again. The checksum is a chain, but each block
+// maps the value before it to the value after it in a fixed way, and that map is remembered until the block changes.
 type Incremental struct {
 	hasher Hasher
 	data   []byte

@@ -15,8 +15,7 @@ import (
 	"statewalk/schemas"
 )
 
-// An Agent is the executor's end of an agent process. Only Close may be called
-// while another method is running.
+// An Agent is the executor's end of an agent process. Only Close may be called while another method is running.
 type Agent struct {
 	process   *exec.Cmd
 	pipes     []*os.File
@@ -26,8 +25,7 @@ type Agent struct {
 	sandbox   *sandbox.Config
 }
 
-// Start starts an agent, which enters the sandbox. The running program must
-// call Main first thing.
+// Start starts an agent, which enters the sandbox. The running program must call Main first thing.
 func Start(config Config) (*Agent, error) {
 	a := &Agent{sandbox: config.Sandbox, process: &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{processName}, Stderr: os.Stderr,

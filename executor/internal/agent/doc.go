@@ -1,7 +1,6 @@
-// Package agent drives a server from inside its sandbox. The agent is a second statewalk process, PID 1 of the
-// sandbox, that starts the server, plays the client, and puts everything back after each execution. The executor
-// reaches it only through inherited pipes, and it reaches the runtime in the server through the shared memory
-// of package contract.
+// Package agent drives a server from inside its sandbox. The agent is a second statewalk process, PID 1 of the sandbox,
+// that starts the server, plays the client, and puts everything back after each execution. The executor reaches it only
+// through inherited pipes, and it reaches the runtime in the server through the shared memory of package contract.
 //
 // Read protocol.go first, for what can be asked. agent.go is the executor's end, and all else runs in the agent.
 //

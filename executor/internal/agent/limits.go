@@ -81,9 +81,8 @@ func (s *server) limited() bool {
 	return atomic.LoadUint32(&s.shared.Live.Talking) != 0 && atomic.LoadUint32(&s.shared.Crash.State) == contract.CrashNone
 }
 
-// memoryOf returns what counts against a process's limit: its own pages, its shared memory, its
-// memfds, and what the server has added to the private files. Each page counts once.
-// System V segments that it has detached are not counted.
+// memoryOf returns what counts against a process's limit: its own pages, its shared memory, its memfds, and what the
+// server has added to the private files. Each page counts once. System V segments that it has detached are not counted.
 func (s *server) memoryOf(pid int) int64 {
 	memfds, own := s.memfds(pid), s.sharedFile
 	total := s.addedFiles() + sum(memfds)

@@ -159,10 +159,9 @@ func enter(config Config) (*server, error) {
 	return newServer(config, box, lastPID)
 }
 
-// refuseIOUring makes io_uring_setup fail as on a kernel without it, for all that the calling thread
-// starts from now on. A ring moves bytes unseen by the interposers, cannot be copied by a fork, and keeps
-// its sockets open for a while after its process has ended. liburing makes its system calls without
-// libc, so only the kernel can refuse them.
+// refuseIOUring makes io_uring_setup fail as on a kernel without it, for all that the calling thread starts from now
+// on. A ring moves bytes unseen by the interposers, cannot be copied by a fork, and keeps its sockets open for a while
+// after its process has ended. liburing makes its system calls without libc, so only the kernel can refuse them.
 func refuseIOUring() {
 	filter := []unix.SockFilter{
 		// The call's number comes first in the data, and is the same in 32-bit programs.

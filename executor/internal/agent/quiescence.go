@@ -44,10 +44,9 @@ func (q quiescence) waitsFor(bits uint32) bool {
 // awaitQuiescence waits until all of the server's threads are blocked, or else returns contract.Halted or
 // contract.TimedOut. client is nil outside a turn. Within one, it takes what the server sends meanwhile.
 //
-// Each thread marks itself as parked before it blocks, and rings the bell if it was the last to run.
-// A task that the runtime calls parked may have been woken since, so the kernel
-// has the last word. That cannot miss work passed from one thread to another
-// during the check, because the one that passed it raised Activity first.
+// Each thread marks itself as parked before it blocks, and rings the bell if it was the last to run. A task that the
+// runtime calls parked may have been woken since, so the kernel has the last word. That cannot miss work passed from
+// one thread to another during the check, because the one that passed it raised Activity first.
 func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quiescence, contract.Facts) {
 	pause, gaveWay, silent := firstPause, 0, false
 	if s.hasUnseen {
@@ -197,8 +196,7 @@ func (s *server) confirm(tasks []task, thorough bool) (q quiescence, still bool)
 	return q, true
 }
 
-// scan returns every thread of the execution with its count of context
-// switches, unless one is busy.
+// scan returns every thread of the execution with its count of context switches, unless one is busy.
 func (s *server) scan() (map[procfs.Thread]uint64, bool) {
 	// A busy template may be about to fork the copy.
 	if s.template != nil && s.procfs.State(s.template.thread) == procfs.Busy {

@@ -58,9 +58,8 @@ func (r *Replay) Outcome() string {
 	return r.Finding.Label()
 }
 
-// A Client is the other side of a conversation that is not known in advance. It
-// gets what the server said, a datagram or a read at a time, and returns the next
-// message, or nil to hang up. If last is set, the server will take no more.
+// A Client is the other side of a conversation that is not known in advance. It gets what the server said, a datagram
+// or a read at a time, and returns the next message, or nil to hang up. If last is set, the server will take no more.
 type Client func(reply [][]byte, last bool) ([]byte, error)
 
 // Converse lets a client talk to a freshly started server. The server's time

@@ -6,8 +6,7 @@ import (
 	"statewalk/schemas"
 )
 
-// Inputs without new coverage get snapshots within two budgets, so that a state
-// that needs no new code is found too.
+// Inputs without new coverage get snapshots within two budgets, so that a state that needs no new code is found too.
 const (
 	// sampleTime is the share of time that such executions may take.
 	sampleTime = 0.1

@@ -28,8 +28,7 @@ func (r *Reader) descriptors(pid int) iter.Seq2[int, *unix.Stat_t] {
 	}
 }
 
-// Inodes returns the inode numbers of what the processes hold open, their
-// working and root folders included.
+// Inodes returns the inode numbers of what the processes hold open, their working and root folders included.
 func (r *Reader) Inodes(threads []Thread) map[uint64]bool {
 	inodes := map[uint64]bool{}
 	for _, t := range threads {

@@ -31,10 +31,9 @@ type Box struct {
 // A State is a record of the private files.
 type State = restore.State
 
-// Enter turns the namespaces of a process started with [Attr] into the sandbox
-// for c, which has been through [Config.Prepare], and changes to c.Dir.
-// Descriptors opened earlier still lead to the host, so the server should inherit none.
-// After an error the process may be half way into the sandbox, and should exit.
+// Enter turns the namespaces of a process started with [Attr] into the sandbox for c, which has been through
+// [Config.Prepare], and changes to c.Dir. Descriptors opened earlier still lead to the host, so the server should
+// inherit none. After an error the process may be half way into the sandbox, and should exit.
 func Enter(c Config) (*Box, error) {
 	if err := checkNamespaces(); err != nil {
 		return nil, err
@@ -94,9 +93,8 @@ func firstFew(paths []string) string {
 	return strings.Join(quoted, ", ")
 }
 
-// Mark records the private files. No server process may be running, though one
-// may be stopped. A file that such a process has mapped shared, or open for both
-// reading and writing, is compared by every Restore until the next Mark.
+// Mark records the private files. No server process may be running, though one may be stopped. A file that such a
+// process has mapped shared, or open for both reading and writing, is compared by every Restore until the next Mark.
 func (b *Box) Mark() (*State, error) {
 	s, err := b.tree.Mark()
 	if err != nil {
@@ -108,9 +106,8 @@ func (b *Box) Mark() (*State, error) {
 // Restore returns the private files to s, which any earlier Mark may have made.
 // No server process may be running, though one may be stopped.
 //
-// Changed files are rewritten in place and renamed ones are moved back. Deleted
-// ones are created anew, and replaced lists the inode numbers that they last
-// had: a process that holds one of those no longer sees the file.
+// Changed files are rewritten in place and renamed ones are moved back. Deleted ones are created anew, and replaced
+// lists the inode numbers that they last had: a process that holds one of those no longer sees the file.
 func (b *Box) Restore(s *State) (replaced []uint64, err error) {
 	replaced, err = b.tree.Restore(s)
 	if errors.Is(err, unix.ENOSPC) {

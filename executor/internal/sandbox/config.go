@@ -1,11 +1,9 @@
-// Package sandbox confines a server to namespaces in which it sees only
-// loopback, cannot change the host's files, and has private files that can be
-// returned to an earlier state.
+// Package sandbox confines a server to namespaces in which it sees only loopback, cannot change the host's files, and
+// has private files that can be returned to an earlier state.
 //
-// The outside process calls [Config.Prepare] and starts an agent with [Attr].
-// The agent calls [Enter], and [Box.Confine] before it starts the server. Read box.go first.
-// Package layout plans what the server sees, view.go and build.go mount that, and package restore
-// undoes the server's changes to its private files.
+// The outside process calls [Config.Prepare] and starts an agent with [Attr]. The agent calls [Enter], and
+// [Box.Confine] before it starts the server. Read box.go first. Package layout plans what the server sees, view.go and
+// build.go mount that, and package restore undoes the server's changes to its private files.
 //
 // The host's other files are mounted read-only, which does not stop a write to a FIFO. Landlock does, from
 // Linux 5.19 on. Without it, only the FIFOs that the layout's search meets are closed.
@@ -28,9 +26,8 @@ import (
 // The caller leaves Sockets, Homes and Secrets to Prepare.
 type Config layout.Request
 
-// Prepare checks the paths, makes them absolute, and notes what can be learned
-// only outside the namespaces. Call it before each start of an agent. Its
-// errors are the user's to fix, and need no [Explain].
+// Prepare checks the paths, makes them absolute, and notes what can be learned only outside the namespaces. Call it
+// before each start of an agent. Its errors are the user's to fix, and need no [Explain].
 func (c *Config) Prepare() error {
 	if len(c.Command) == 0 {
 		return errors.New("the sandbox was given no server command")

@@ -11,8 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Attr starts a process as PID 1 of new namespaces, in which the caller's user
-// and group are 0 and no others exist.
+// Attr starts a process as PID 1 of new namespaces, in which the caller's user and group are 0 and no others exist.
 func Attr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{
 		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWNS |
@@ -64,9 +63,8 @@ const serverCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<uni
 	1<<unix.CAP_KILL | 1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID | 1<<unix.CAP_NET_BIND_SERVICE |
 	1<<unix.CAP_NET_RAW | 1<<unix.CAP_SYS_CHROOT
 
-// Confine limits, for good, the programs that the calling thread
-// starts. The caller must be locked to its thread. The thread keeps its own
-// capabilities, which also bars those programs from its memory and descriptors.
+// Confine limits, for good, the programs that the calling thread starts. The caller must be locked to its thread. The
+// thread keeps its own capabilities, which also bars those programs from its memory and descriptors.
 func (b *Box) Confine() error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("set no_new_privs: %w", err)
@@ -91,9 +89,8 @@ func (b *Box) Confine() error {
 	return nil
 }
 
-// OpenLastPID opens the file that sets which ID this PID namespace gives out next, or
-// returns nil. It must be called before Enter, which leaves /proc read-only,
-// and uses a mount of its own that no path leads to.
+// OpenLastPID opens the file that sets which ID this PID namespace gives out next, or returns nil. It must be called
+// before Enter, which leaves /proc read-only, and uses a mount of its own that no path leads to.
 func OpenLastPID() *os.File {
 	context, err := unix.Fsopen("proc", unix.FSOPEN_CLOEXEC)
 	if err != nil {

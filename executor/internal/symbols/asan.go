@@ -7,9 +7,8 @@ import (
 	"strings"
 )
 
-// AddressSanitizer gathers a function's variables in one area of the frame. The
-// area starts with three words: asanMagic, the address of a text that describes
-// the variables, and the address of the function.
+// AddressSanitizer gathers a function's variables in one area of the frame. The area starts with three words:
+// asanMagic, the address of a text that describes the variables, and the address of the function.
 const (
 	asanMagic      = "\xb3\x8a\xb5\x41\x00\x00\x00\x00"
 	asanHeaderSize = 24
@@ -30,9 +29,8 @@ type asanArea struct {
 	slots []asanSlot
 }
 
-// asanArea finds the area of the function at entry. Calls that have returned
-// leave their headers behind, so one counts only if it names this function and
-// its variables fit. Compilers put the area above the rest of the frame.
+// asanArea finds the area of the function at entry. Calls that have returned leave their headers behind, so one counts
+// only if it names this function and its variables fit. Compilers put the area above the rest of the frame.
 func (m *Module) asanArea(f *StackFrame, entry uint64) asanArea {
 	var found asanArea
 	for at := 0; ; at += len(asanMagic) {
@@ -107,9 +105,8 @@ func parseASanSlots(text string) []asanSlot {
 	return slots
 }
 
-// place finds v's slot among those that are free. Names repeat when a function
-// is inlined twice or blocks reuse one, so hint, the address that DWARF gave or
-// 0, and then the line decide.
+// place finds v's slot among those that are free. Names repeat when a function is inlined twice or blocks reuse one, so
+// hint, the address that DWARF gave or 0, and then the line decide.
 func (a asanArea) place(v *variable, hint uint64, free func(address, size uint64) bool) (uint64, bool) {
 	var best uint64
 	bestScore := 0

@@ -2,8 +2,7 @@ package symbols
 
 import "encoding/binary"
 
-// A cursor reads DWARF's little-endian encodings. Past the end it sets failed
-// and yields zeros.
+// A cursor reads DWARF's little-endian encodings. Past the end it sets failed and yields zeros.
 type cursor struct {
 	data   []byte
 	failed bool

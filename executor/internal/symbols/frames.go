@@ -9,9 +9,8 @@ import (
 	"statewalk/schemas"
 )
 
-// Frames names the code at offset: the calls inlined there, innermost first,
-// and then the function that holds them. There is always a frame, and none has
-// its Module set. For a return address, pass the offset before it.
+// Frames names the code at offset: the calls inlined there, innermost first, and then the function that holds them.
+// There is always a frame, and none has its Module set. For a return address, pass the offset before it.
 func (m *Module) Frames(offset uint64) []schemas.Frame {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -1,6 +1,5 @@
-// Package symbols reads what an ELF file says about its own functions,
-// variables and stack frames. Every offset is an address as linked: the
-// address at run time minus the module's load bias. Read module.go first.
+// Package symbols reads what an ELF file says about its own functions, variables and stack frames. Every offset is an
+// address as linked: the address at run time minus the module's load bias. Read module.go first.
 //
 // table.go reads the symbol table, and debuginfo.go and unit.go read DWARF. The answers are in
 // describe.go (variables and types), frames.go (source lines) and stack.go (the objects in a frame).
@@ -32,8 +31,7 @@ type Module struct {
 	asanFrames map[uint64][]asanSlot
 }
 
-// Open reads the symbol table of the file at path, and keeps the file open for
-// its debug information until Close.
+// Open reads the symbol table of the file at path, and keeps the file open for its debug information until Close.
 func Open(path string) (*Module, error) {
 	m := &Module{sites: map[uint64]*site{}, asanFrames: map[uint64][]asanSlot{}}
 	if err := guard(func() error { return m.open(path) }); err != nil {
@@ -62,8 +60,7 @@ func (m *Module) open(path string) (err error) {
 // Close releases the file.
 func (m *Module) Close() error { return m.file.Close() }
 
-// guard turns a panic into an error: debug/elf and debug/dwarf are documented
-// to panic on malformed files.
+// guard turns a panic into an error: debug/elf and debug/dwarf are documented to panic on malformed files.
 func guard(read func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -117,9 +114,8 @@ func (m *Module) trimRedZones() {
 // ThreadLocals is like Globals, with offsets into the module's TLS block.
 func (m *Module) ThreadLocals() []schemas.Symbol { return slices.Clone(m.table.threadLocals) }
 
-// FunctionsNamed lists the entry offsets of the functions so named, in order.
-// A C++ name may lack leading qualifiers and template arguments. The compiler's
-// specialised copies (.constprop, .isra, .part) are listed too, and may take
+// FunctionsNamed lists the entry offsets of the functions so named, in order. A C++ name may lack leading qualifiers
+// and template arguments. The compiler's specialised copies (.constprop, .isra, .part) are listed too, and may take
 // other arguments than the source shows.
 func (m *Module) FunctionsNamed(name string) []uint64 {
 	return m.functionOffsets(func(symbol string) bool { return !isCold(symbol) && answersTo(symbol, name) })

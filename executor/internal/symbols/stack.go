@@ -8,8 +8,7 @@ import (
 	"statewalk/schemas"
 )
 
-// A StackFrame is one call in progress. Only PC is an offset; the rest are
-// addresses at run time.
+// A StackFrame is one call in progress. Only PC is an offset; the rest are addresses at run time.
 type StackFrame struct {
 	// PC is the return address into the function, as linked, minus 1.
 	PC   uint64
@@ -54,13 +53,11 @@ type site struct {
 	split bool
 }
 
-// StackObjects lists, by address, the objects of schemas.MinStackObject bytes
-// or more that are in scope in the frame. None overlaps another. Where such an
-// object cannot be placed, the answer is the whole frame instead.
+// StackObjects lists, by address, the objects of schemas.MinStackObject bytes or more that are in scope in the frame.
+// None overlaps another. Where such an object cannot be placed, the answer is the whole frame instead.
 //
-// An object that came and went would count as short-lived, so a function's
-// outermost variables get the same answer at each of its calls wherever the
-// debug information allows.
+// An object that came and went would count as short-lived, so a function's outermost variables get the same answer at
+// each of its calls wherever the debug information allows.
 func (m *Module) StackObjects(f StackFrame) []StackObject {
 	if f.CFA < f.SP || f.CFA-f.SP < schemas.MinStackObject {
 		return nil
@@ -95,8 +92,7 @@ func (m *Module) readSite(pc uint64) *site {
 	s.function = f
 	all := f.allVariables()
 	s.split = slices.ContainsFunc(all, (*variable).isSplit)
-	// gcc may cut a function in two and inline the tail again. Only the tail's
-	// copy of a variable is then real.
+	// gcc may cut a function in two and inline the tail again. Only the tail's copy of a variable is then real.
 	s.variables = slices.DeleteFunc(slices.Clone(f.variables), func(v *variable) bool {
 		return len(v.locations) == 0 && slices.ContainsFunc(all, func(w *variable) bool { return len(w.locations) > 0 && v.sameAs(w) })
 	})

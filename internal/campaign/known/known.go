@@ -121,9 +121,8 @@ func (e Entry) matchesMoved(f *folder.Listed) bool {
 	return e.unlined.MatchString(lineOf.ReplaceAllString(f.Title, ")"))
 }
 
-// Mark sets Known on the findings that the list has, and returns the entries that match none.
-// An entry whose line number matches nothing stands for one finding at another line, and no
-// more: a second bug in the same function is new.
+// Mark sets Known on the findings that the list has, and returns the entries that match none. An entry whose line
+// number matches nothing stands for one finding at another line, and no more: a second bug in the same function is new.
 func (l List) Mark(listing folder.Listing) (unused List) {
 	var moved List
 	for _, entry := range l {

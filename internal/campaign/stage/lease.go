@@ -12,9 +12,8 @@ import (
 	"statewalk/schemas"
 )
 
-// A lease is a scheduler's right to write to the jobs' subject. Clocks only
-// decide when a standby tries to take it. What fences off the old holder is that
-// each write names the position of its own last one.
+// A lease is a scheduler's right to write to the jobs' subject. Clocks only decide when a standby tries to take it.
+// What fences off the old holder is that each write names the position of its own last one.
 type lease struct {
 	env  *Env
 	name string

@@ -1,11 +1,9 @@
-// Package stage connects each stage's logic to the log. `statewalk fuzz` runs
-// these loops in one process, and the services run one each. Each stage has
-// a file, and executor.go is the simplest. The scheduler also has lease.go and
+// Package stage connects each stage's logic to the log. `statewalk fuzz` runs these loops in one process, and the
+// services run one each. Each stage has a file, and executor.go is the simplest. The scheduler also has lease.go and
 // checkpointer.go, and the analyzer replica.go and learning.go.
 //
-// A loop takes two contexts. The end of the first asks it to stop. The second,
-// lasting, is for what it then still has to publish, so that it is never cut off
-// between the events of one step.
+// A loop takes two contexts. The end of the first asks it to stop. The second, lasting, is for what it then still has
+// to publish, so that it is never cut off between the events of one step.
 package stage
 
 import (

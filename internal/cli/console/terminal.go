@@ -13,9 +13,8 @@ import (
 	"statewalk/internal/text"
 )
 
-// The live screen is drawn below the cursor, which stays on an empty line above
-// it. However a resized terminal wraps the old screen, erasing from the cursor
-// down then takes all of it and no notice. No mode outlasts a write, so even a
+// The live screen is drawn below the cursor, which stays on an empty line above it. However a resized terminal wraps
+// the old screen, erasing from the cursor down then takes all of it and no notice. No mode outlasts a write, so even a
 // killed process leaves the terminal as it was.
 const (
 	eraseRight = "\x1b[K"

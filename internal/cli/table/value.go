@@ -28,9 +28,8 @@ func plainStyle(guard func(string) string) style {
 	return style{null: "NULL", text: escape, nested: func(s string) string { return "'" + strings.ReplaceAll(escape(s), "'", `\'`) + "'" }}
 }
 
-// formulaGuard escapes a character that would make a spreadsheet compute, or
-// take what follows for quoted. A spreadsheet may split at any comma or
-// semicolon, whatever the file's format, so a cell can start there too.
+// formulaGuard escapes a character that would make a spreadsheet compute, or take what follows for quoted. A
+// spreadsheet may split at any comma or semicolon, whatever the file's format, so a cell can start there too.
 func formulaGuard() func(string) string {
 	starts := regexp.MustCompile(`(?:^|[,;]) *[-=+@"＝＋－＠]`)
 	return func(s string) string {

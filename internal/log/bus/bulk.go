@@ -18,9 +18,8 @@ import (
 	"statewalk/schemas"
 )
 
-// An execution's body goes to the bulk stream, and its message in the log has
-// only this header: the body's CRC-32, and where its parts are. JetStream gives
-// space back at once only from the front of a stream, and readers of the small
+// An execution's body goes to the bulk stream, and its message in the log has only this header: the body's CRC-32, and
+// where its parts are. JetStream gives space back at once only from the front of a stream, and readers of the small
 // events need not load the bodies.
 const bodyHeader = "Statewalk-Body"
 

@@ -10,9 +10,8 @@ import (
 	"statewalk/schemas"
 )
 
-// Only the last chunk of an event goes to the event's subject, with a header
-// that lists the positions of the others. So an event appears all at once or
-// never, and a reader can start anywhere and holds no partial events.
+// Only the last chunk of an event goes to the event's subject, with a header that lists the positions of the others. So
+// an event appears all at once or never, and a reader can start anywhere and holds no partial events.
 const (
 	// chunkSize stays below NATS's default payload limit of 1 MiB, also in base64.
 	chunkSize    = 512 << 10

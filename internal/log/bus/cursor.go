@@ -34,10 +34,9 @@ var errLostPlace = errors.New("the server lost this reader's place")
 // errExhausted ends a bounded read whose last messages cannot be read.
 var errExhausted = errors.New("no readable message is left")
 
-// A cursor walks the messages of some subjects, through a consumer that it
-// replaces when necessary. It sends its own pull requests, because jetstream's
-// iterators bound their prefetch in bytes only with a channel of a million
-// slots, and otherwise can overflow with heartbeats while the reader is busy.
+// A cursor walks the messages of some subjects, through a consumer that it replaces when necessary. It sends its own
+// pull requests, because jetstream's iterators bound their prefetch in bytes only with a channel of a million slots,
+// and otherwise can overflow with heartbeats while the reader is busy.
 type cursor struct {
 	log *Log
 	// subjects is empty for all, chunks included.
@@ -152,8 +151,7 @@ func (c *cursor) accept(msg *nats.Msg) (delivery, error) {
 	return d, nil
 }
 
-// receive keeps one request open. A request ends when its bytes are used up
-// exactly, or else with a status message.
+// receive keeps one request open. A request ends when its bytes are used up exactly, or else with a status message.
 func (c *cursor) receive(ctx context.Context) (d delivery, err error) {
 	for err == nil && ctx.Err() == nil {
 		if c.credit <= 0 {

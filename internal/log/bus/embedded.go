@@ -46,8 +46,7 @@ type Bus struct {
 	workingCopy *disk.Scratch
 }
 
-// Open creates or reopens the log in dir. The caller must hold a lock on dir:
-// two servers on one store lose events.
+// Open creates or reopens the log in dir. The caller must hold a lock on dir: two servers on one store lose events.
 func Open(dir string) (*Bus, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the log's folder: %w", err)

@@ -40,9 +40,8 @@ func (l *Log) lastEvicted(ctx context.Context) (*schemas.Evicted, schemas.Positi
 	return last, position, err
 }
 
-// Evict removes the Execution events up to a position, and notes in the log
-// that the given archive has them under the given name. The caller vouches for
-// that. On a cluster, the most recent ones stay. It reports whether any went.
+// Evict removes the Execution events up to a position, and notes in the log that the given archive has them under the
+// given name. The caller vouches for that. On a cluster, the most recent ones stay. It reports whether any went.
 func (l *Log) Evict(ctx context.Context, through schemas.Position, campaign, archive string) (bool, error) {
 	evicted, err := l.evict(ctx, &schemas.Evicted{Through: through, Campaign: campaign, Archive: archive})
 	if err != nil && !errors.Is(err, ErrConflict) { // Then another archiver has done it.

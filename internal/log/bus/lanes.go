@@ -12,9 +12,8 @@ import (
 	"statewalk/schemas"
 )
 
-// An execution gets exactly one sequence, however late a second analyzer comes
-// with it. A subject for each execution would do that too, but the server keeps
-// every subject in memory. So sequences share lanes, and each says in a header
+// An execution gets exactly one sequence, however late a second analyzer comes with it. A subject for each execution
+// would do that too, but the server keeps every subject in memory. So sequences share lanes, and each says in a header
 // which executions its lane has answered last.
 const (
 	sourceHeader = "Statewalk-Source"

@@ -19,9 +19,8 @@ import (
 // writerHeader lets a writer recognise its own message, if the acknowledgement was lost.
 const writerHeader = "Statewalk-Writer"
 
-// Publish appends an event, and returns its position once it is acknowledged.
-// If ctx ends first, the event may or may not be in the log. An execution that
-// has its StateSequence gets no other: the position is then 0.
+// Publish appends an event, and returns its position once it is acknowledged. If ctx ends first, the event may or may
+// not be in the log. An execution that has its StateSequence gets no other: the position is then 0.
 func (l *Log) Publish(ctx context.Context, event schemas.Event) (schemas.Position, error) {
 	return l.publish(event, func(data []byte) (uint64, error) {
 		if execution, ok := event.(*schemas.Execution); ok {

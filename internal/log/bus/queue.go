@@ -16,9 +16,8 @@ import (
 	"statewalk/schemas"
 )
 
-// A Queue takes a share of the jobs or the executions. What is not acknowledged
-// goes to another Queue once this one has been silent for the lease. It is not
-// safe for concurrent use, but its deliveries may be acknowledged anywhere.
+// A Queue takes a share of the jobs or the executions. What is not acknowledged goes to another Queue once this one has
+// been silent for the lease. It is not safe for concurrent use, but its deliveries may be acknowledged anywhere.
 type Queue struct {
 	log   *Log
 	kind  schemas.Kind

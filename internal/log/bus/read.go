@@ -10,11 +10,9 @@ import (
 	"statewalk/schemas"
 )
 
-// Read visits, in order, the events of the given kinds from position from to
-// the end of the log as of the call. No kinds means all, and position 0 the
-// start. It returns the position to go on from, which after an error is that of
-// the first event not visited successfully. visit's error is returned as it is.
-// A damaged event is visited as a SetAside.
+// Read visits, in order, the events of the given kinds from position from to the end of the log as of the call. No
+// kinds means all, and position 0 the start. It returns the position to go on from, which after an error is that of the
+// first event not visited successfully. visit's error is returned as it is. A damaged event is visited as a SetAside.
 func (l *Log) Read(
 	ctx context.Context, from schemas.Position, kinds []schemas.Kind, visit func(schemas.Record) error,
 ) (next schemas.Position, err error) {

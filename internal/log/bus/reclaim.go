@@ -10,10 +10,9 @@ import (
 	"statewalk/internal/wait"
 )
 
-// The store drops each 8 MB block that it has read or filled through a cleanup
-// and a sync.Pool, so the block counts as live for two more collections. In a
-// burst, such as a resume, that raises the collector's goal with every cycle,
-// to hundreds of MB. The server has no setting for it.
+// The store drops each 8 MB block that it has read or filled through a cleanup and a sync.Pool, so the block counts as
+// live for two more collections. In a burst, such as a resume, that raises the collector's goal with every cycle, to
+// hundreds of MB. The server has no setting for it.
 const (
 	// reclaimCycles is those three, and one for a cleanup that runs late.
 	reclaimCycles = 4

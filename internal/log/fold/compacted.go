@@ -9,9 +9,8 @@ import (
 	"statewalk/schemas"
 )
 
-// A Compacted is a compacted log: the few records that a stage needs in order to
-// join, in their order. Its size follows what the campaign has found, not how long it has run.
-// Its zero value is that of an empty log.
+// A Compacted is a compacted log: the few records that a stage needs in order to join, in their order. Its size follows
+// what the campaign has found, not how long it has run. Its zero value is that of an empty log.
 type Compacted struct {
 	Records []schemas.Record
 	// Position is that of the last record that was applied, kept or not.

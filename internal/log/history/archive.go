@@ -11,9 +11,8 @@ import (
 	"statewalk/schemas"
 )
 
-// Update gives the archive all that the log and the folder's replays hold as of
-// the call, and fills typed tables that were dropped. A user who may only read
-// is told, and gets the archive as it is.
+// Update gives the archive all that the log and the folder's replays hold as of the call, and fills typed tables that
+// were dropped. A user who may only read is told, and gets the archive as it is.
 func (h *History) Update(ctx context.Context, notify func(string), progress func(done, total schemas.Position)) (*archiver.Archive, error) {
 	err := h.update(ctx, notify, progress)
 	if errors.Is(err, errNoRoom) && !h.temporary {

@@ -15,9 +15,8 @@ import (
 // A Status is a campaign's metrics over all of its sessions. Those that depend
 // on the server's build, such as edges and states, are the current inference's.
 //
-// Each field is the one declaration of its metric. The tags give its key
-// (json), its description (help), how people read it (unit), and its wording
-// in the progress line (line), if it has a place there.
+// Each field is the one declaration of its metric. The tags give its key (json), its description (help), how people
+// read it (unit), and its wording in the progress line (line), if it has a place there.
 type Status struct {
 	Campaign            string  `json:"campaign" help:"the campaign's name in SQL"`
 	Running             bool    `json:"running" help:"whether a session is under way"`

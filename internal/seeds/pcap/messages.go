@@ -45,9 +45,8 @@ func (f *flow) tcpMessages(open bool) (in schemas.Input, gap bool) {
 	return in, gap && len(data) <= schemas.MaxInputSize
 }
 
-// withoutKeepAlives returns the segments in the order of capture. A keep-alive
-// repeats the last sequence number with any byte. So it is one if that place
-// is outside the stream, or if another segment has it.
+// withoutKeepAlives returns the segments in the order of capture. A keep-alive repeats the last sequence number with
+// any byte. So it is one if that place is outside the stream, or if another segment has it.
 func (s *stream) withoutKeepAlives() []segment {
 	sure := firstSendings(slices.DeleteFunc(slices.Clone(s.segments), func(each segment) bool { return each.maybeKeepAlive }))
 	return slices.DeleteFunc(slices.Clone(s.segments), func(each segment) bool {
@@ -69,9 +68,8 @@ func span(segments []segment) (start, end int64) {
 	return start, end
 }
 
-// firstSendings returns the segments in the stream's order and without
-// overlaps, each with the acknowledgement that it had when it was first sent.
-// A retransmission has a newer one, which shows since they never decrease.
+// firstSendings returns the segments in the stream's order and without overlaps, each with the acknowledgement that it
+// had when it was first sent. A retransmission has a newer one, which shows since they never decrease.
 func firstSendings(segments []segment) []segment {
 	sorted := slices.SortedFunc(slices.Values(segments), func(a, b segment) int {
 		return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.acked, b.acked), cmp.Compare(a.follows, b.follows))
@@ -95,9 +93,8 @@ func firstSendings(segments []segment) []segment {
 	return first
 }
 
-// cutsBetween returns the places in the client's stream at which a reply came.
-// A capture that a program has made up may have no acknowledgements to go by,
-// and then the order of its packets counts.
+// cutsBetween returns the places in the client's stream at which a reply came. A capture that a program has made up may
+// have no acknowledgements to go by, and then the order of its packets counts.
 func cutsBetween(sent, replies []segment, server *stream) []int64 {
 	var cuts []int64
 	byAcks := acksAreReal(sent, replies)

@@ -47,9 +47,8 @@ func (f *flow) udpMessages() (in schemas.Input, gap bool) {
 	return in, false
 }
 
-// withoutCopies drops the datagrams that were sent once but captured again. A
-// client may well say the same twice, so equal bytes are not enough: a copy was
-// seen on another interface, or has the same IP ID from a sender that varies it.
+// withoutCopies drops the datagrams that were sent once but captured again. A client may well say the same twice, so
+// equal bytes are not enough: a copy was seen on another interface, or has the same IP ID from a sender that varies it.
 func withoutCopies(all []datagram) []datagram {
 	idsVary := slices.ContainsFunc(all, func(d datagram) bool { return d.id != all[0].id })
 	var kept []datagram

@@ -1,7 +1,6 @@
-// Package coverage measures which lines, branches and functions of a server's
-// source some inputs run: `statewalk coverage`. It needs no build of its own. The
-// server tells which probes followed each other, the machine code what lies
-// between them, and the debug information where in the source that is.
+// Package coverage measures which lines, branches and functions of a server's source some inputs run: `statewalk
+// coverage`. It needs no build of its own. The server tells which probes followed each other, the machine code what
+// lies between them, and the debug information where in the source that is.
 //
 // Read coverage.go first, and then meter.go. module.go and debuginfo.go read a program or library, decode.go and
 // graph.go turn each function into a graph, and region.go finds the instructions that lie on every path between two

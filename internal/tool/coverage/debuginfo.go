@@ -85,9 +85,8 @@ func (m *module) readDebugInfo(file *elf.File, sources sources) error {
 	return nil
 }
 
-// dropHollowMarks drops those marks of a line that have none of its instructions but a probe,
-// if it has others. What is left of a statement that needed none can end up
-// at the start of the next block, and run without the statement.
+// dropHollowMarks drops those marks of a line that have none of its instructions but a probe, if it has others. What is
+// left of a statement that needed none can end up at the start of the next block, and run without the statement.
 func (m *module) dropHollowMarks() {
 	solid := func(k mark) bool {
 		if m.callsProbe(span{k.address, k.address + callSize}) {

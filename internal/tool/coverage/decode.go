@@ -149,9 +149,8 @@ func decode(code []byte) (x86asm.Inst, bool) {
 	return inst, err == nil && inst.Op != 0
 }
 
-// extensionSize measures the instructions of the opcode spaces in which new ones
-// keep appearing, and which x86asm knows only in part. None transfers control.
-// It is 0 for all others.
+// extensionSize measures the instructions of the opcode spaces in which new ones keep appearing, and which x86asm knows
+// only in part. None transfers control. It is 0 for all others.
 func extensionSize(code []byte) int {
 	const legacyPrefixes, longest = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", 15
 	var padded [2 * longest]byte

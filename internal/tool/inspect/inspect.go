@@ -42,8 +42,7 @@ type Report struct {
 	Epsilon int
 	// Meanings[i] is that of state i+1.
 	Meanings []schemas.Meaning
-	// Edges is the number that any input covered, and UnstableEdges the number
-	// that were unstable for any.
+	// Edges is the number that any input covered, and UnstableEdges the number that were unstable for any.
 	Edges, UnstableEdges int
 
 	server            *executor.Server

@@ -141,9 +141,8 @@ func hashPath(path []schemas.StateID) uint64 {
 	return hashInput(schemas.Input{data})
 }
 
-// recommend takes the finest radius at which states are more than noise. Noise
-// shows in two ways: repeats disagree, and its states merge when the radius
-// grows a little, while those that are really apart stay.
+// recommend takes the finest radius at which states are more than noise. Noise shows in two ways: repeats disagree, and
+// its states merge when the radius grows a little, while those that are really apart stay.
 func recommend(rows []Row) (epsilon int, reason string) {
 	const (
 		enoughAgreement = 0.95

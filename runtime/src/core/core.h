@@ -147,8 +147,7 @@ static inline bool swk_in_runtime(uintptr_t pc) {
   return pc >= (uintptr_t)swk_text_start && pc < (uintptr_t)swk_text_end;
 }
 
-// modules.c
-// An instrumented program or library: the server's own code.
+// modules.c An instrumented program or library: the server's own code.
 struct swk_own_module {
   struct swk_link *link;
   uintptr_t start, end, bias, data_end, bss_end;
@@ -170,15 +169,13 @@ bool swk_in_libc(uintptr_t address);
 // Returns a value from a module's dynamic section, or 0.
 uintptr_t swk_dynamic_entry(const struct dl_phdr_info *module, int64_t tag);
 
-// coverage.c
-// The edge function of each module's link.
+// coverage.c The edge function of each module's link.
 void swk_edge(uintptr_t pc, uintptr_t place);
 // Lets the program count its edges itself, unless the executor wants the steps between them too.
 void swk_coverage_refresh(void);
 
-// unused_stack.c
-// GARBAGE fills new memory in the executions that look for uninitialised reads. No pointer that is made of
-// this byte is valid, and no number small.
+// unused_stack.c GARBAGE fills new memory in the executions that look for uninitialised reads. No pointer
+// that is made of this byte is valid, and no number small.
 #define GARBAGE 0xbe
 // Until its client comes, a server that is started for such executions has the memory of a plain build.
 // Garbage might keep it from starting.

@@ -24,8 +24,7 @@
 // A pointer as the argument of a raw system call.
 #define P(pointer) ((long)(pointer))
 
-// loop.c
-// This outlives each execution. Ordinary variables do not: they are put back with the rest of memory.
+// loop.c This outlives each execution. Ordinary variables do not: they are put back with the rest of memory.
 struct swk_inplace {
   // over is set once the execution has a verdict, late once the agent has asked for its end, and unwinding
   // once it has crashed.
@@ -87,8 +86,7 @@ long swk_maps_call(long number, const long a[6]);
 void swk_maps_store(size_t size);
 void swk_maps_restore(void);
 
-// coroutines.c
-// A coroutine is one of the server's threads. The first is the real one that became the loop.
+// coroutines.c A coroutine is one of the server's threads. The first is the real one that became the loop.
 struct swk_coroutine {
   enum { COROUTINE_FREE, COROUTINE_READY, COROUTINE_POLLING, COROUTINE_FUTEX } state;
   struct swk_task *task;
@@ -180,8 +178,7 @@ void swk_sockets_restore(void);
 // transfer.c
 long swk_transfer_call(long number, const long a[6]);
 
-// client.c
-// The server's end of the connection to the client.
+// client.c The server's end of the connection to the client.
 struct swk_inbox {
   // The unread bytes are from next to end. With datagrams or packets, they are one message.
   const uint8_t *next, *end;

@@ -3,8 +3,7 @@
 
 #include "snapshot/snapshot.h"
 
-// layout.c
-// A record is a heap block or a segment of globals.
+// layout.c A record is a heap block or a segment of globals.
 struct swk_record {
   // dump.storage is 0 in a record that is vacant.
   struct swk_dump dump;

@@ -13,8 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxFolderPath leaves room in PATH_MAX for a name, and for the prefix under
-// which the view is put together.
+// maxFolderPath leaves room in PATH_MAX for a name, and for the prefix under which the view is put together.
 const maxFolderPath = unix.PathMax - 2*unix.NAME_MAX
 
 var (

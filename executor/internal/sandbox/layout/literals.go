@@ -11,8 +11,7 @@ import (
 )
 
 const (
-	// pathEnds are the characters that may follow a path in a text. All but the
-	// first three can also be part of one.
+	// pathEnds are the characters that may follow a path in a text. All but the first three can also be part of one.
 	pathEnds = "\x00\n\r \t\"'`,;:=#|&()<>[]{}"
 	// maxReadings is how many of those ends are tried for one path.
 	maxReadings = 6

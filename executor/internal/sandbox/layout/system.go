@@ -9,8 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// madeUpTime (2020-01-01) dates what has no counterpart on the host, so that
-// every sandbox shows the same.
+// madeUpTime (2020-01-01) dates what has no counterpart on the host, so that every sandbox shows the same.
 const madeUpTime = 1577836800
 
 const openFolder = unix.S_IFDIR | 0o755

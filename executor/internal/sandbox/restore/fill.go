@@ -62,9 +62,8 @@ func (r *repair) fillFolder(parent int, e entry, t *task) error {
 	return nil
 }
 
-// arrange gives the folder all its entries, in their order. A tmpfs lists by
-// age, and an entry can only be made the newest, so every entry after the first
-// that is missing or out of turn has to be renewed.
+// arrange gives the folder all its entries, in their order. A tmpfs lists by age, and an entry can only be made the
+// newest, so every entry after the first that is missing or out of turn has to be renewed.
 func (r *repair) arrange(dir int, n *node) error {
 	found, err := r.list(dir)
 	if err != nil {
@@ -98,8 +97,7 @@ func (r *repair) renew(dir int, name string) error {
 	return unix.Renameat(r.aside, turnName, dir, name)
 }
 
-// bringBack adds a missing entry: the same inode if it is aside or has another
-// link, and otherwise a new one.
+// bringBack adds a missing entry: the same inode if it is aside or has another link, and otherwise a new one.
 func (r *repair) bringBack(dir int, e entry) error {
 	if err := unix.Renameat(r.aside, asideName(e.node.inode), dir, e.name); !errors.Is(err, unix.ENOENT) {
 		return err
@@ -164,8 +162,7 @@ func (r *repair) create(dir int, e entry) (err error) {
 	r.reborn[n.identity] = true
 	r.byInode[n.inode], r.byWatch[n.watch] = n, n
 
-	// The worklist reaches a file by its first hard link only, and this may be another. So a file
-	// is completed at once.
+	// The worklist reaches a file by its first hard link only, and this may be another. So a file is completed at once.
 	if n.kind() != unix.S_IFDIR {
 		complete := repair{Tree: r.Tree, work: worklist{n: {checks: checkAll}}}
 		return complete.fill(dir, e)

@@ -120,10 +120,9 @@ func (m *marker) recordEntries(parent int, name string, n *node) error {
 	return nil
 }
 
-// mappableInodes returns the files of a device that some process has mapped
-// shared, or has open for both reading and writing, which lets its children
-// map them. A write through such a mapping raises no event, and neither does
-// the child's exit, since the file stays open.
+// mappableInodes returns the files of a device that some process has mapped shared, or has open for both reading and
+// writing, which lets its children map them. A write through such a mapping raises no event, and neither does the
+// child's exit, since the file stays open.
 func mappableInodes(device uint64) (map[uint64]bool, error) {
 	processes, err := os.ReadDir("/proc")
 	if err != nil {

@@ -8,9 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A repair is one Restore that has work to do. It takes two passes: clearing
-// leaves no entry where the State has none or another, and filling adds what is
-// missing. So filling can trust every name that it opens.
+// A repair is one Restore that has work to do. It takes two passes: clearing leaves no entry where the State has none
+// or another, and filling adds what is missing. So filling can trust every name that it opens.
 type repair struct {
 	*Tree
 	work     worklist

@@ -19,8 +19,7 @@ import (
 const (
 	// Files is the folder of a store that holds the tree.
 	Files = "files"
-	// asideFolder lies next to Files, and holds entries on their way to
-	// their place or to deletion.
+	// asideFolder lies next to Files, and holds entries on their way to their place or to deletion.
 	asideFolder = "aside"
 	// bufferSize suits folder listings, inotify events and comparisons alike.
 	bufferSize = 64 << 10
@@ -49,8 +48,7 @@ type Tree struct {
 // Open takes charge of the folder store, which holds Files and nothing else.
 // The Tree keeps working when store is no longer reachable by its path.
 //
-// A mount point in the tree cannot be moved, so it must be older than every
-// entry of its folder that is not one.
+// A mount point in the tree cannot be moved, so it must be older than every entry of its folder that is not one.
 func Open(store string) (*Tree, error) {
 	t := &Tree{buffer: make([]byte, bufferSize), watcher: newWatcher(), current: &State{}, reborn: map[*identity]bool{}}
 	if err := t.open(store); err != nil {
@@ -87,8 +85,7 @@ func (t *Tree) open(store string) (err error) {
 	return nil
 }
 
-// Unwatched returns why changes are found by comparing every file, which is
-// slow, or nil while inotify reports them.
+// Unwatched returns why changes are found by comparing every file, which is slow, or nil while inotify reports them.
 func (t *Tree) Unwatched() error { return t.watcher.failure }
 
 // Unchanged reports whether the tree is sure to be as the last Mark or Restore left it.
@@ -99,9 +96,8 @@ func (t *Tree) Unchanged() bool {
 
 // Restore returns the tree to s, which any earlier Mark may have made.
 //
-// Whatever still exists keeps its inode. The rest is created anew, and replaced
-// lists the inode numbers that it last had, also where err is set. A call that
-// failed may be repeated.
+// Whatever still exists keeps its inode. The rest is created anew, and replaced lists the inode numbers that it last
+// had, also where err is set. A call that failed may be repeated.
 func (t *Tree) Restore(s *State) (replaced []uint64, err error) {
 	work := t.changes()
 	if s != t.current {
