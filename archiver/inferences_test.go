@@ -1,7 +1,7 @@
 package archiver_test
 
 import (
-	"strings"
+	"slices"
 	"testing"
 
 	"statewalk/archiver"
@@ -78,26 +78,26 @@ func TestAdoptedAndReplayedStatesHaveMeanings(t *testing.T) {
 	r.expect("SELECT inference, state, value FROM state_values ORDER BY inference, state", "again 0 OUT|again 1 IN|live 0 OUT|live 1 IN")
 }
 
-func TestArchiveOfSchemaOneIsMigrated(t *testing.T) {
+// Schema 2 is the first that was released. The end-to-end tests open whole archives of that release.
+func TestAMigrationThatIsCutOffIsFinishedLater(t *testing.T) {
+	const released = 2
 	migrations, err := schemas.Migrations()
 	check(t, err)
 	filled, r := newRig(t), connect(t)
 	filled.copy(ftp, sampleLog(t))
-	check(t, r.MigrateTo(t.Context(), migrations[:1]))
+	check(t, r.MigrateTo(t.Context(), migrations[:released]))
 	from := filled.ask("SELECT currentDatabase()")
-	for table := range strings.SplitSeq(r.ask("SELECT name FROM system.tables WHERE database = currentDatabase() AND match(name, '^(raw|typed)_')"), "|") {
+	for _, table := range []string{"raw_events", "raw_dumps", "raw_progress"} {
 		check(t, r.Exec(t.Context(), "INSERT INTO "+table+" SELECT * FROM `"+from+"`."+table))
 	}
-	r.expectSampleLog()
 
 	// The first attempt is cut off just after it has dropped a view.
-	for _, statement := range migrations[1] {
+	for _, statement := range migrations[released][:slices.Index(migrations[released], "DROP TABLE IF EXISTS findings")+1] {
 		check(t, r.Exec(t.Context(), statement))
-		if statement == "DROP TABLE IF EXISTS states" {
-			break
-		}
 	}
+	r.expect("SELECT count() FROM system.tables WHERE database = currentDatabase() AND name = 'findings'", "0")
 	check(t, r.Migrate(t.Context()))
+	check(t, r.Refill(t.Context(), func(archiver.Receipt) {}))
 	r.expectSampleLog()
 	r.copy(ftp, revised(t))
 	r.expectRevised()

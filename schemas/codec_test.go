@@ -105,7 +105,7 @@ func TestBadEventsAreRefusedCheaply(t *testing.T) {
 		{[]byte{0x80}, ErrDamaged, "no version"},
 		{[]byte{0xc1}, ErrDamaged, "code 0xc1"},
 		{[]byte{0x01}, ErrDamaged, "envelope"},
-		{[]byte("\x82\xa7version\x02\xa4body\x90"), ErrNewerVersion, "format is 2"},
+		{[]byte("\x82\xa7version\x7f\xa4body\x90"), ErrNewerVersion, "format is 127"},
 		{wrap("\x1b", 0, []byte{0x80}), ErrDamaged, `kind "\x1b"`},
 		{wrap(KindJob, 0, []byte("\x81\xa2id\xa1x")), ErrDamaged, "no job"},
 		{wrap(KindJob, 0, []byte("\x81\xa6inputs\xdd\xff\xff\xff\xff")), ErrDamaged, "4294967295 values"},

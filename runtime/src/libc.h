@@ -61,7 +61,8 @@ _Noreturn void __chk_fail(void);
 int __open_2(const char *path, int flags), __openat_2(int folder, const char *path, int flags);
 int __open64_2(const char *path, int flags), __openat64_2(int folder, const char *path, int flags);
 
-// clang-format off A function that this libc lacks must stay undefined, or configure scripts would find it.
+// clang-format off
+// A function that this libc lacks must stay undefined, or configure scripts would find it.
 #if __GLIBC_PREREQ(2, 33)
 #define SWK_SINCE_2_33(X) X(stat) X(lstat) X(fstat) X(fstatat) X(mknod) X(mknodat)
 #else

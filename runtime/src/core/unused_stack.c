@@ -51,7 +51,8 @@ _Static_assert(offsetof(struct swk_thread_state, unused) == 16, "FIELD has this 
 // The function's arguments are still in their registers, so this may change only %r11, and it must leave no
 // frame of its own behind. It fills 128 KiB at most, and writes only what differs: a page that is only read
 // is neither copied by a fork nor restored by the in-place loop. A library that is loaded into a program
-// without the runtime finds libc's __fentry__, which does nothing. clang-format off
+// without the runtime finds libc's __fentry__, which does nothing.
+// clang-format off
 __asm__(".text\n.p2align 4\n"
         ".weak __fentry__\n.type __fentry__, @function\n__fentry__:\n.cfi_startproc\n"
         "cmpq $0, " F_STRETCH "\njne 1f\n"
