@@ -55,7 +55,7 @@ func TestWrapperBuildsPrograms(t *testing.T) {
 		} {
 			t.Run(c+" "+name, func(t *testing.T) {
 				t.Parallel()
-				r := newProjectRig(t, c, cxx)
+				r := newProjectRig(t, c, cxx).unchecked()
 				if _, stderr := r.shell(0, script); stderr != "" {
 					t.Errorf("stderr: %s", stderr)
 				}

@@ -8,7 +8,7 @@ import (
 
 func TestTheFolderAloneResumesAlsoAfterAMove(t *testing.T) {
 	t.Parallel()
-	r := newFatesRig(t)
+	r := newFatesRig(t).unchecked()
 	r.writeInput("seeds/bad", "crash with the token\n")
 	r.shell(0, `mkdir -p old/project/run old/project/spool; mv server seeds old/project; cd old/project
 		statewalk fuzz -i seeds -o out --dir run --writable spool --env TOKEN=t --on-exit ignore --clickhouse off --reset fork --workers 2 \

@@ -51,7 +51,7 @@ func TestBadInputIsExplainedAndLeavesNothing(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			r := newServerRig(t)
+			r := newServerRig(t).unchecked()
 			if c.prepare != nil {
 				c.prepare(r)
 			}
@@ -134,7 +134,7 @@ func TestServerWithOneStateIsFuzzedWithAWarning(t *testing.T) {
 
 func TestWrongUsage(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRig(t).unchecked()
 	for args, want := range map[string]string{
 		"fuss":                                                     `unknown command "fuss"`,
 		"fuzz --fast":                                              "unknown flag",

@@ -112,7 +112,7 @@ func TestReplaySeesAnAlteredDump(t *testing.T) {
 
 func TestDamagedEventsBlockNothing(t *testing.T) {
 	t.Parallel()
-	original := newServerRig(t)
+	original := newServerRig(t).unchecked()
 	original.fuzzUntil("-i seeds --clickhouse off -- ./server", grown)
 	before := original.status("out")
 	for name, c := range map[string]struct {
@@ -128,7 +128,7 @@ func TestDamagedEventsBlockNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := newServerRig(t)
+			r := newServerRig(t).unchecked()
 			r.run(0, "cp", "-R", original.path("out"), "out")
 			if c.inference > 1 {
 				r.check(os.RemoveAll(r.path("out/log/jetstream/$G/streams/statewalk-checkpoint_local")))

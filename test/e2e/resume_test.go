@@ -90,7 +90,7 @@ func TestNoProcessOutlivesACampaign(t *testing.T) {
 		for _, sandbox := range []bool{true, false} {
 			t.Run(fmt.Sprint(name, " sandbox ", sandbox), func(t *testing.T) {
 				t.Parallel()
-				r := newServerRig(t)
+				r := newServerRig(t).unchecked()
 				if !sandbox {
 					r.leaveNetwork()
 				}
@@ -110,7 +110,7 @@ func TestNoProcessOutlivesACampaign(t *testing.T) {
 
 func TestResumingAfterChanges(t *testing.T) {
 	t.Parallel()
-	r := newServerRig(t)
+	r := newServerRig(t).unchecked()
 	r.write("seeds/crash", "crash now\n")
 	fuzzer := r.statewalk("fuzz -i seeds -o out -- ./server")
 	fuzzer.await("out", grown)
@@ -150,7 +150,7 @@ func TestResumingAfterChanges(t *testing.T) {
 
 func TestTraceAllPublishesEveryExecution(t *testing.T) {
 	t.Parallel()
-	r := newServerRig(t)
+	r := newServerRig(t).unchecked()
 	fuzzer := r.statewalk("fuzz -i seeds -o out --trace all -- ./server")
 	// The few runs that check seeds and new coverage are counted but not published.
 	now := fuzzer.await("out", func(now status.Status) bool { return now.Executions > 1000 })

@@ -17,7 +17,7 @@ import (
 func TestNoSecretReachesTheServerOrWhatIsShared(t *testing.T) {
 	t.Parallel()
 	const own, diary, token, passed = "own-cloud-key", "dear-diary", "a-token-of-some-length", "passed-on-by-name"
-	r := newFatesRig(t)
+	r := newFatesRig(t).unchecked()
 	home := t.TempDir()
 	r.check(os.WriteFile(home+"/diary", []byte(diary), 0o644))
 	r.env = append(r.env, "CLOUD_KEY="+own, "PASSED="+passed, "HOME="+home)

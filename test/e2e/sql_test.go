@@ -72,7 +72,7 @@ func TestDocumentedQueries(t *testing.T) {
 
 func TestSQLFormatsAndSources(t *testing.T) {
 	t.Parallel()
-	r := newServerRig(t)
+	r := newServerRig(t).unchecked()
 	r.writeInput("seeds/hostile", "=1+1\x1b[2J'\xff\n")
 	r.fuzzUntil("-i seeds -- ./server", grown)
 	const query = "-- a comment\r\nSELECT DISTINCT message, reply, NULL AS none, (-1, 'a') AS pair FROM messages " +

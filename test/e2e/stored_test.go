@@ -24,7 +24,7 @@ func (r *rig) unpack(name string) {
 func TestTheReleasedCampaignOpensReplaysAnswersAndResumes(t *testing.T) {
 	t.Parallel()
 	const value = "value-in-the-log"
-	r := newRig(t)
+	r := newRig(t).unchecked()
 	r.unpack("campaign-1dcccce.tar.gz")
 	r.compile("statewalk cc", "server", "planted.c", "-DFIXED=2")
 	entries := r.files(queue)

@@ -47,7 +47,7 @@ func (r *rig) onlyFinding() folder.Listed {
 
 func TestAnExitIsAFindingOnlyIfItLeavesTheServerDown(t *testing.T) {
 	t.Parallel()
-	r := newFatesRig(t)
+	r := newFatesRig(t).unchecked()
 	endings := []string{"SIZE -1", "give up", "shut down", "terminate", "SIZE 1"}
 	for _, reset := range []string{"cold", "fork"} {
 		r.contains(r.outcomes(exitFinding, "--reset "+reset+" -- ./server", endings...), "exit: exit in die (fates.c:22), called from set_size (fates.c:45)\n",
@@ -97,7 +97,7 @@ func TestFuzzingFindsAnExit(t *testing.T) {
 func TestLeaksNeedNoFlag(t *testing.T) {
 	t.Parallel()
 	for _, sanitizer := range []string{"address", "leak"} {
-		r := newFatesRig(t, "-fsanitize="+sanitizer)
+		r := newFatesRig(t, "-fsanitize="+sanitizer).unchecked()
 		r.contains(r.outcomes(exitFinding, "-- ./server", "leak", "SIZE 1"), "crash: memory-leak in answer", "\nok:")
 		r.outcomes(0, "--leaks=false -- ./server", "leak")
 		r.writeInput("seeds/leaky", "leak\n")
@@ -113,7 +113,7 @@ func TestLeaksNeedNoFlag(t *testing.T) {
 
 func TestANewBuildRechecksFindings(t *testing.T) {
 	t.Parallel()
-	r := newFatesRig(t, "-fsanitize=address")
+	r := newFatesRig(t, "-fsanitize=address").unchecked()
 	r.writeInput("seeds/bad", "overflow\n")
 	r.statewalk("fuzz -i seeds -o out --on-exit ignore --leaks=false --until-crash -- ./server").wait(0)
 	first := r.onlyFinding()
