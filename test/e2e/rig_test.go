@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"statewalk/internal/folder"
 	"statewalk/internal/log/status"
 	"statewalk/internal/seeds"
 	"statewalk/internal/wait"
@@ -272,8 +273,10 @@ func (p *process) await(dir string, enough func(status.Status) bool) (now status
 		if owner, _ := os.ReadFile(r.path(dir + "/.owner")); strings.TrimSpace(string(owner)) != strconv.Itoa(p.cmd.Process.Pid) {
 			return false
 		}
-		// Polling with the race detector would take more time than the campaign gets.
-		now = r.statusBy(built("unchecked/statewalk"), dir)
+		// A process for each look would take more time than the campaign gets.
+		var err error
+		now, err = folder.ReadStatus(r.ctx, r.path(dir))
+		r.check(err)
 		return enough(now)
 	})
 	return now
