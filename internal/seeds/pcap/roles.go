@@ -61,11 +61,6 @@ func (t *traffic) guessClients() {
 
 // compareSigns is positive if only the first end shows a sign of being the server, and negative if only the second does.
 func compareSigns(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	}
-	return -1
+	shown := map[bool]int{true: 1}
+	return shown[a] - shown[b]
 }
