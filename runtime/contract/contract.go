@@ -249,6 +249,8 @@ type Live struct {
 	Started uint32
 	Ended   uint32
 	Held    uint32
+	// Schedule is the seed that decides where threads give way, and to which. With 0 they never do.
+	Schedule uint32
 	// Reader is one more than the index of the task that last read from the client.
 	Reader uint32
 	// Serving is the process whose memory goes into snapshots.

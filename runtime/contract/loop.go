@@ -127,12 +127,14 @@ type Watch struct {
 	Witness uint32
 }
 
-// An Execution runs the messages of one input that follow the Loop's prefix. The agent fills in the first three fields.
+// An Execution runs the messages of one input that follow the Loop's prefix. The agent fills in the first four fields.
 type Execution struct {
 	// It has Count messages, from index First in Loop.Starts on.
 	First  uint32
 	Count  uint32
 	Wishes uint32
+	// Schedule is the execution's Live.Schedule.
+	Schedule uint32
 
 	Verdict   uint32
 	Delivered uint32

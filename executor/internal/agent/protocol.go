@@ -66,6 +66,10 @@ type Order struct {
 	Unzeroed, Leaks bool
 	// Exits makes it a crash if the server ends and leaves nobody listening.
 	Exits bool
+	// Schedule is a seed for the order in which threads and processes run, or 0 to leave that to the kernel. It takes
+	// effect once ScheduleFrom messages have been sent, and never before the greeting is over.
+	Schedule     uint32
+	ScheduleFrom int
 	// Steps asks for the way that the server took through its code.
 	Steps bool
 	// Compare asks for what the server compares during those messages.
@@ -124,6 +128,10 @@ type Result struct {
 	// Stack[OwnFrame] is the innermost frame of the server's own code.
 	Stack    []schemas.Frame
 	OwnFrame int
+	// Threads has the stacks of a hung server's other threads.
+	Threads [][]schemas.Frame
+	// Threaded says that more than one thread or process ran.
+	Threaded bool
 	// NoLeakCheck says that LeakSanitizer could not do the check that was ordered.
 	NoLeakCheck bool
 	// NoFork says why the server was started cold although a fork was ordered.
