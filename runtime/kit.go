@@ -184,7 +184,7 @@ func (k *kit) stub(program bool) (string, error) {
 // ownWork matches the files that follow no pointer of the server's unguarded. A bad access in them is the runtime's
 // fault, which core/blame.c tells from their place in the link.
 var ownWork = []string{
-	"src/start.c", "src/attach.c", "src/snapshot/*.c", "src/forkserver/inherited.c", "src/forkserver/template.c", "src/inplace/*.c",
+	"src/start.c", "src/attach.c", "src/snapshot/*.c", "src/forkserver/inherited.c", "src/forkserver/t*.c", "src/inplace/*.c",
 	"src/core/coverage.c", "src/core/exit.c", "src/core/modules.c", "src/core/real.c", "src/interpose/client.c",
 }
 

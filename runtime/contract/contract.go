@@ -45,6 +45,8 @@ const (
 // Capacities of the tables.
 const (
 	MaxTasks     = 1024
+	MaxProcesses = 128
+	MaxMappings  = 1024
 	MaxPIDs      = 4096
 	MaxModules   = 256
 	MaxFrames    = 64
@@ -105,15 +107,17 @@ const (
 	OrderNone = iota
 	// OrderExpire ends a timed wait as if its time had passed.
 	OrderExpire
-	// OrderTemplate turns the process into the template that executions are forked from.
-	OrderTemplate
+
 	// OrderLeaks makes a waiting process look for leaks.
 	OrderLeaks
 	// OrderStack stops a thread wherever it is, and records its stack as a crash's.
 	OrderStack
-	// OrderLoop turns the process into a Loop, and OrderFreeze stops a thread for good, to make way for one.
+	// OrderStop stops a thread for good. A forked copy or a Loop goes on from where it stood.
+	OrderStop
+	// OrderTemplate and OrderLoop are OrderStop for one thread of each process. Once Live.Leader names that
+	// process, the thread makes a template of it, or has it join the Loop.
+	OrderTemplate
 	OrderLoop
-	OrderFreeze
 )
 
 // Calls names the ways to exchange bytes with the client. Bit i of Live.Calls stands for the ith.
@@ -128,10 +132,17 @@ func Calls() []string {
 const (
 	TemplateAbsent = iota
 	TemplateIdle
-	// TemplateBusy lasts from the agent's request until the copy and all its descendants are gone.
+	// TemplateBusy lasts from the agent's request until the copies and all their descendants are gone.
 	TemplateBusy
 	// TemplateSpoiled cannot make another clean copy.
 	TemplateSpoiled
+)
+
+// Values of Process.State.
+const (
+	ProcessLiving = iota
+	ProcessEnded
+	ProcessReaped
 )
 
 // Values of Crash.State.
@@ -149,6 +160,8 @@ const (
 	OwnFault = iota + 1
 	// OwnHidden means that the program does not export the runtime to its libraries.
 	OwnHidden
+	// OwnRefused means that the system has refused a thread to a forked copy.
+	OwnRefused
 )
 
 // Shared is the whole shared memory.
@@ -165,8 +178,9 @@ type Shared struct {
 	Live     Live
 	Crash    Crash
 	// Exit has the stack with which a process exited that was there before the client.
-	Exit  Crash
-	Tasks [MaxTasks]Task
+	Exit   Crash
+	Tasks  [MaxTasks]Task
+	Family Family
 	// PIDs[i] is the real ID behind FirstPID+i.
 	PIDs     [MaxPIDs]int32
 	Coverage [schemas.EdgeSpace]uint8
@@ -222,8 +236,9 @@ type Live struct {
 	RecordsOnly uint32
 	// Comparing fills Compared.
 	Comparing uint32
-	// Frozen counts the threads that have obeyed OrderFreeze.
-	Frozen uint32
+	// Stopped counts the threads that have obeyed OrderStop or its kin. Leader is a futex: see OrderTemplate.
+	Stopped uint32
+	Leader  uint32
 	// Unzeroed fills new heap and stack memory with garbage, and Stepping fills Steps.
 	Unzeroed uint32
 	Stepping uint32
@@ -242,8 +257,7 @@ type Live struct {
 	Activity uint32
 	// Untracked is set once there may be a thread or process without a Task.
 	Untracked uint32
-	// DroppedThreads is set in a copy of a server that had other threads.
-	DroppedThreads uint32
+
 	// Started counts the threads and processes that the runtime has seen start for the client. Once they are
 	// MaxLiving more than Ended, which is a futex, the next sets Held and waits for Ended to rise or to be Refused.
 	Started uint32
@@ -343,6 +357,8 @@ type Task struct {
 	TID   int32
 	Waits uint32
 	Order uint32
+	// Process is the index of its process in the Family. It comes with OrderStop and its kin.
+	Process uint32
 	// Timeout is the length of the wait in nanoseconds, or negative for no limit.
 	Timeout int64
 	// Deadline is the value of Live.Skipped at which the wait ends.
@@ -351,16 +367,46 @@ type Task struct {
 	IDs [6]uint32
 }
 
-// Template is the state of the process that executions are forked from.
-type Template struct {
-	// State is a futex.
-	State uint32
-	// Reason says why it is spoiled.
-	Reason [128]uint8
+// A Family lists the processes of a forked server or a Loop, of whose ends the kernel does not tell their
+// parents. A copy is really its template's child, and the processes of a Loop only seem to end.
+type Family struct {
+	Count uint32
+	// Exits is a futex that rises with each end.
+	Exits   uint32
+	Members [MaxProcesses]Process
 }
 
-// Crash is the first fatal signal of an execution. A Signal of 0 means instead
-// that a forked copy has come to need a thread which the fork dropped.
+// A Process is a member of a Family.
+type Process struct {
+	// ID and Parent are as the server knows them, and PID is the real ID.
+	ID     int32
+	Parent int32
+	PID    int32
+	State  uint32
+	// Status is its wait status, and Reported is set once its parent has been woken.
+	Status   int32
+	Reported uint32
+}
+
+// Template is the state of the processes that executions are forked from: one for each of the server's.
+type Template struct {
+	State uint32
+	// Reason says why they are spoiled.
+	Reason [128]uint8
+	// Round is a futex that rises to ask for copies. The futex Running counts the templates whose copies are not
+	// gone yet, and Restoring those that have yet to put back what they share. They take turns at that by Lock.
+	Round     uint32
+	Running   uint32
+	Restoring uint32
+	Lock      uint32
+	// PIDs has their IDs, in the order of the Family.
+	PIDs [MaxProcesses]int32
+	// MappingCount numbers the shared mappings. Claimed is set for each that some template restores.
+	MappingCount uint32
+	Claimed      [MaxMappings]uint8
+}
+
+// Crash is the first fatal signal of an execution.
 type Crash struct {
 	State  uint32
 	Signal uint32

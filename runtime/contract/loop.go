@@ -31,6 +31,8 @@ const (
 	LoopDirty
 	// LoopSpoiled cannot run another execution.
 	LoopSpoiled
+	// LoopJoining lasts while a process joins. The agent waits, and so do those that have joined.
+	LoopJoining
 )
 
 // Values of Execution.Verdict.
@@ -67,20 +69,18 @@ const (
 	ViewSet
 )
 
-// A Loop is a process that plays the client to itself, and undoes each execution in place.
+// A Loop is a server that plays the client to itself, and undoes each execution in place. Its processes join
+// it one at a time. The first of them plays the client, and hands over to the others.
 type Loop struct {
 	// State is a futex.
 	State uint32
 	// Reason says why it is spoiled, or why the last abandoned execution was. Call is the system call to blame, or -1.
 	Reason [128]uint8
 	Call   int32
-	// Alone says that there is no other thread, process or helper that could react to the loop. Sleepers says that
-	// a stopped thread of its process waits to be woken, as on a condition. Helpers says that there are helpers.
-	Alone    uint32
-	Sleepers uint32
-	Helpers  uint32
-	// Facts are those of New, Periodic and Preexisting that hold for its thread after the prefix.
-	Facts Facts
+	// Helpers says that there are helpers, which could react to the loop.
+	Helpers uint32
+	// Facts has for each Task those of New, Periodic and Preexisting that hold after the prefix.
+	Facts [MaxTasks]Facts
 	// Memory is how many bytes an execution may ask for, or 0 for any.
 	Memory int64
 	// The first Done of Count executions are over. Stop asks for no more, and Turns rises with each turn of a conversation.
@@ -92,9 +92,10 @@ type Loop struct {
 	Learn       uint32
 	RegionCount uint32
 	WatchCount  uint32
-	Regions     [MaxRegions]Region
-	Watches     [MaxWatches]Watch
-	Batch       [MaxBatchInputs]Execution
+	// Regions are those of the process that is joining.
+	Regions [MaxRegions]Region
+	Watches [MaxWatches]Watch
+	Batch   [MaxBatchInputs]Execution
 	// Message i is Data[Starts[i]:Starts[i+1]].
 	Starts [MaxBatchMessages + 1]uint32
 	// Known has the hit-count classes of each edge that are not new. Seen is a hash table of the states and
@@ -103,12 +104,16 @@ type Loop struct {
 	Seen  [MaxSightings]uint8
 	Hits  [2 * schemas.EdgeSpace]uint32
 	Data  [MaxBatchBytes]uint8
+	// Common is where its processes keep what they share. Only the runtime knows what is in it.
+	Common [5 << 20]uint64
 }
 
 // A Region is memory that the server can write to, or has reserved.
 type Region struct {
-	Start  uint64
-	End    uint64
+	Start uint64
+	End   uint64
+	// Key plus an address identifies a page of a shared region, in all processes alike.
+	Key    uint64
 	Traits uint32
 }
 

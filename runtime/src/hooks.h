@@ -10,10 +10,10 @@ enum swk_role { SWK_FILE, SWK_RANDOM, SWK_PIPE, SWK_SOCKET, SWK_LISTENER, SWK_CL
 // interpose/. Points swk_real at an allocator that is linked into the program, before anything uses swk_real.
 void swk_allocator_resolve(void);
 
-// forkserver/ and inplace/. The executor orders a waiting thread to call one of these two. Each returns once
-// for each execution: the first in a new copy of the process, and the second in the same one.
+// forkserver/ and inplace/. One thread of each process calls one of these two, once the others are stopped.
+// The first returns for each execution, in a new copy of the process.
 void swk_serve_copies(void);
-void swk_loop(void);
+_Noreturn void swk_loop(void);
 
 // inplace/. These are called only while swk_looping is set.
 

@@ -107,11 +107,11 @@ int __open64_2(const char *path, int flags), __openat64_2(int folder, const char
   X(poll) X(ppoll) X(select) X(pselect) X(epoll_ctl) X(epoll_pwait) \
   X(nanosleep) X(clock_nanosleep) X(sleep) X(usleep) X(sched_yield) X(pause) \
   X(sigsuspend) X(sigwait) X(sigtimedwait) X(sigprocmask) X(pthread_sigmask) X(sigaction) X(signal) X(__sysv_signal) \
-  X(pthread_create) X(pthread_join) X(pthread_cancel) X(pthread_kill) X(pthread_mutex_clocklock) \
+  X(pthread_create) X(pthread_join)  X(pthread_mutex_clocklock) \
   X(pthread_rwlock_clockrdlock) X(pthread_rwlock_clockwrlock) X(pthread_clockjoin_np) \
   X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
   X(sem_wait) X(sem_timedwait) X(sem_clockwait) \
-  X(fork) X(_exit) X(wait4) X(waitid) X(posix_spawn) X(posix_spawnp) X(popen) X(system) \
+  X(fork) X(clone) X(_exit) X(wait4) X(waitid) X(posix_spawn) X(posix_spawnp) X(popen) X(system) \
   X(getpid) X(getppid) X(gettid) X(kill) X(sigqueue) X(setpgid) X(getpgid) X(setsid) \
   X(sched_setaffinity) X(sched_getaffinity) X(setpriority) \
   X(clock_gettime) X(gettimeofday) X(time) X(clock) X(times) X(timespec_get) \

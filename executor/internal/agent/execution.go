@@ -23,7 +23,7 @@ func (s *server) begin(order *Order) (c *conversation, noFork string, err error)
 			return nil, "", errors.New("a helper has ended")
 		}
 	}
-	if s.template != nil && (order.Reset != schemas.ResetFork || order.Address != s.template.address) {
+	if s.template != nil && (order.Reset != schemas.ResetFork || order.Address != s.template.address || order.Leaks && hasThreads(s.template.tasks)) {
 		s.stop()
 	}
 	if s.template == nil {
@@ -40,7 +40,7 @@ func (s *server) begin(order *Order) (c *conversation, noFork string, err error)
 	s.overLimit = ""
 	c = &conversation{server: s, timeout: order.Timeout, periodic: map[int32]bool{}}
 	if s.template != nil {
-		c.preexisting = []task{{index: s.template.task}}
+		c.preexisting = s.template.tasks
 		s.forkCopy(order)
 	} else {
 		c.preexisting, _ = s.listTasks()
@@ -72,20 +72,11 @@ func (s *server) execute(order *Order) (*Result, error) {
 		result.Output = s.library.Symbolise(s.output.text())
 	}
 
-	switch {
-	case s.template == nil:
+	result.Threaded = s.shared.Live.TaskCount > 1
+	if s.template == nil {
 		s.stop()
 		c.close()
-	case result.Outcome == schemas.OutcomeCrash && result.Signal == 0 && result.Cause == "":
-		// That is how the runtime says that the input needs one of the idle threads, which a fork drops.
-		s.stop()
-		c.close()
-		result, err = s.execute(order.cold())
-		if err != nil {
-			return nil, err
-		}
-		result.NoFork = "the server needs a thread that a fork would drop"
-	default:
+	} else {
 		result.NoFork = cmp.Or(s.endCopy(c), noFork)
 	}
 	if order.Steps {
@@ -119,11 +110,11 @@ func (s *server) startFor(order *Order) (noFork string, err error) {
 	if err != nil || !forks {
 		return "", err
 	}
-	t, noFork := s.forkPoint(ready)
+	noFork = s.unforkable(ready, order)
 	if noFork != "" {
 		return noFork, nil
 	}
-	noFork, err = s.makeTemplate(t, order.Address)
+	noFork, err = s.makeTemplate(ready.tasks, order.Address)
 	if noFork == "" || err != nil {
 		return "", err
 	}

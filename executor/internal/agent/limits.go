@@ -142,7 +142,7 @@ type processLimit struct {
 
 // living counts the threads and processes that the server has gained, zombies included.
 func (s *server) living() int {
-	return max(len(s.procfs.Descendants(s.root()))-s.processes.preexisting, 0)
+	return max(len(s.threads())-s.processes.preexisting, 0)
 }
 
 // birthGrace returns the extra time that a late server gets for the threads and processes that it has gained since the last call.
@@ -208,5 +208,5 @@ func (s *server) stopRunaway(held bool) {
 		_ = unix.Kill(int(tasks[reader].PID), unix.SIGCONT)
 		s.recordStack(tasks[reader])
 	}
-	kill(slices.DeleteFunc(s.procfs.Descendants(s.root()), func(t procfs.Thread) bool { return t.PID == int(s.shared.Crash.PID) }))
+	kill(slices.DeleteFunc(s.threads(), func(t procfs.Thread) bool { return t.PID == int(s.shared.Crash.PID) }))
 }

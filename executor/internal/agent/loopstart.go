@@ -13,8 +13,8 @@ import (
 )
 
 // openLoop forks the server, and takes it through the prefix over the socket. So what a server does once for each
-// client, such as forking or starting a thread, is done once for the whole loop. The task that waits for the next
-// message then becomes the loop. If that point is unfit, as with a second connection open, it starts at an earlier message.
+// client, such as forking or starting a thread, is done once for the whole loop. All of its threads and processes
+// then become the loop. If that point is unfit, as with a second connection open, it starts at an earlier message.
 func (s *server) openLoop(opening *Opening) (*Opened, error) {
 	order := &Order{Address: opening.Address, Reset: schemas.ResetFork, Timeout: opening.Timeout, Exits: opening.Exits, Unzeroed: opening.Unzeroed}
 	for prefix := opening.Prefix; ; {
@@ -64,43 +64,19 @@ func (c *conversation) sendPrefix(prefix schemas.Input) (position int, refusal s
 	return position, refusal
 }
 
-// loopPoint returns the task that would be the loop, or says what the quiescent server does that a loop would miss.
+// loopPoint returns a task of the process that would play the client, or says what the quiescent server does that a loop would miss.
 func (c *conversation) loopPoint() (t task, refusal string) {
 	waiting := slices.DeleteFunc(slices.Clone(c.blocked.tasks), func(t task) bool { return !t.waitsFor(contract.WaitClient) })
 	switch {
-	case len(c.blocked.unseen) > 0 || len(waiting) == 0 || c.shared.Live.Untracked != 0:
+	case len(waiting) == 0 || c.shared.Live.Untracked != 0:
 		return t, "waits in a call that the interposers do not see"
-	case len(waiting) > 1:
-		return t, "has several threads or processes that wait for the client"
 	case !c.served():
 		return t, "leaves a part of a message unread"
 	case slices.ContainsFunc(c.dataConns, func(conn *socket) bool { return !conn.closed }):
 		return t, "has a second connection open"
-	case c.blocked.has(func(other task) bool { return other.index != waiting[0].index && other.short() }):
-		return t, "has another thread that keeps waking up"
-	case c.blocked.has(func(other task) bool { return other.PID == waiting[0].PID && other.waitsFor(contract.WaitJoin) }):
-		return t, "has a thread that takes over when the client's ends"
 	}
-	return waiting[0], ""
-}
-
-// freeze stops for good the tasks other than t, and reports whether they all obeyed.
-// It also waits until t is asleep, since an order that came just before would not wake it.
-func (c *conversation) freeze(t task) bool {
-	loop := &c.shared.Loop
-	others := slices.DeleteFunc(slices.Clone(c.blocked.tasks), t.sameSlot)
-	loop.Helpers = flag(len(c.config.Helpers) > 0)
-	loop.Alone = flag(len(others) == 0 && loop.Helpers == 0)
-	loop.Sleepers = flag(slices.ContainsFunc(others, func(other task) bool {
-		return other.PID == t.PID && !other.waitsFor(contract.WaitIO|contract.WaitSleep|contract.WaitEnd)
-	}))
-	for _, other := range others {
-		c.order(other, contract.OrderFreeze)
-	}
-	busy := func(other task) bool { return c.procfs.State(other.thread()) == procfs.Busy }
-	return c.await(unwindTime, shortestPause, func() bool {
-		return int(atomic.LoadUint32(&c.shared.Live.Frozen)) >= len(others) && !c.blocked.has(busy)
-	})
+	// The watched places are in the process that the snapshots come from.
+	return waiting[max(slices.IndexFunc(waiting, func(t task) bool { return t.PID == c.shared.Live.Serving }), 0)], ""
 }
 
 // listRegions tells the loop which memory it has to restore, and reports whether there was room for the list.
@@ -123,6 +99,7 @@ func (c *conversation) listRegions(t task) bool {
 		switch {
 		case m.Shared():
 			region.Traits |= contract.TraitShared
+			region.Key = m.Device<<48 + m.Inode<<32 + m.Offset - m.Start
 		case m.Inode != 0:
 			region.Traits |= contract.TraitFile
 		default:
@@ -134,42 +111,63 @@ func (c *conversation) listRegions(t task) bool {
 	return len(regions) > 0 && len(regions) <= contract.MaxRegions
 }
 
-// becomeLoop stops all other tasks, and turns the one that waits for the client into the loop.
+// becomeLoop stops all tasks, and has their processes join the loop.
 func (c *conversation) becomeLoop(opening *Opening) (refusal string, err error) {
 	shared := &c.shared.Loop
 	t, _ := c.loopPoint()
 	shared.WatchCount = uint32(copy(shared.Watches[:], c.library.Watches(opening.Places)))
-	shared.Facts = c.observeThread(t) & (contract.New | contract.Periodic | contract.Preexisting)
+	for _, each := range c.blocked.tasks {
+		shared.Facts[each.index] = c.observeThread(each) & (contract.New | contract.Periodic | contract.Preexisting)
+	}
+	shared.Helpers = flag(len(c.config.Helpers) > 0)
 	shared.Memory = c.config.MemoryLimit / 2
 	known := shared.Known[:len(c.counts)]
 	clear(known[copy(known, opening.Known):])
 	clear(shared.Seen[copy(shared.Seen[:], opening.Seen):])
-	if !c.freeze(t) {
+	leaders := leadersOf(c.blocked.tasks)
+	first := slices.IndexFunc(leaders, t.sameProcess)
+	leaders[0], leaders[first] = leaders[first], leaders[0]
+	if why := c.unstoppable(c.blocked.tasks); why != "" {
+		return why, nil
+	}
+	if !c.stopAll(c.blocked.tasks, leaders, contract.OrderLoop) {
 		return "has a thread that does not stop when it is told to", nil
 	}
-	if !c.listRegions(t) {
-		return "has too many mappings", nil
-	}
-	l := &loop{conversation: c, task: t, files: c.template.files, hangs: opening.Hangs, caught: map[uint32]int{}}
+	l := &loop{conversation: c, task: leaders[0], files: c.template.files, hangs: opening.Hangs, caught: map[uint32]int{}}
 	if c.box != nil && !c.box.Unchanged() {
 		l.files, err = c.box.Mark()
 		if err != nil {
 			return "", err
 		}
 	}
-	atomic.StoreUint32(&shared.State, contract.LoopBusy)
-	c.order(t, contract.OrderLoop)
 	if c.socket.udp {
 		// This shows the loop which socket the client's datagrams arrive on, and from where.
 		c.socket.send([]byte{0})
 	}
-	c.await(templateTime, longestPause, func() bool { return l.yielded() || l.gone() })
-	if !l.yielded() {
-		return "did not live to run an input in place", nil
-	}
-	if shared.State != contract.LoopIdle {
-		return l.reason(), nil
+	for _, leader := range leaders {
+		if why := l.admit(leader); why != "" {
+			return why, nil
+		}
 	}
 	c.loop = l
 	return "", nil
+}
+
+// admit has a stopped process join the loop, or says why it cannot.
+func (l *loop) admit(leader task) (refusal string) {
+	if !l.listRegions(leader) {
+		return "has too many mappings"
+	}
+	state := &l.shared.Loop.State
+	joined := func() bool { return atomic.LoadUint32(state) != contract.LoopJoining }
+	atomic.StoreUint32(state, contract.LoopJoining)
+	l.call(leader)
+	l.await(templateTime, longestPause, func() bool { return joined() || l.procfs.State(leader.thread()) == procfs.Gone })
+	switch {
+	case !joined():
+		return "did not live to run an input in place"
+	case *state != contract.LoopIdle:
+		return l.reason()
+	}
+	return ""
 }

@@ -89,8 +89,8 @@ func (c *conversation) wentDown(address Address) bool {
 		return false
 	}
 	return c.blocked.empty() || slices.ContainsFunc(c.preexisting, func(old task) bool {
-		// In a fork, the only preexisting task is the one that waited for the client.
-		waited := c.template != nil || old.waitsFor(forClients)
+		// A lone task has waited for the client, even if the runtime could not tell.
+		waited := c.template != nil && len(c.preexisting) == 1 || old.waitsFor(forClients)
 		return waited && !c.blocked.has(old.sameSlot)
 	})
 }
@@ -108,6 +108,9 @@ func (s *server) ownFault() (problem, advice string) {
 	if s.shared.Crash.Own == contract.OwnHidden {
 		return "the program's link has hidden the probes from its libraries, as a version script does",
 			"link it again, and give the script to `statewalk cc` itself, as -Wl,--version-script=FILE"
+	}
+	if s.shared.Crash.Own == contract.OwnRefused {
+		return "the system refused to start the threads of a forked server", "raise the limit on processes (ulimit -u), or give --reset cold"
 	}
 	place := "its runtime"
 	if stack, _ := s.library.CrashStack(); len(stack) > 0 && stack[0].Function != "" {

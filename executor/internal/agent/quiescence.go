@@ -155,6 +155,9 @@ func (s *server) unlessCrashed(q quiescence) (quiescence, contract.Facts) {
 // looks for threads that block where the runtime cannot see them, as on a mutex or in another program.
 // Those are asleep for good if two scans of the process tree find the same counts of context switches.
 func (s *server) confirm(tasks []task, thorough bool) (q quiescence, still bool) {
+	if s.endUnreported(tasks) {
+		return quiescence{}, false
+	}
 	// Ending wakes the parent, so those that end are looked at first.
 	for _, parked := range []bool{false, true} {
 		for _, t := range tasks {
@@ -199,10 +202,10 @@ func (s *server) confirm(tasks []task, thorough bool) (q quiescence, still bool)
 // scan returns every thread of the execution with its count of context switches, unless one is busy.
 func (s *server) scan() (map[procfs.Thread]uint64, bool) {
 	// A busy template may be about to fork the copy.
-	if s.template != nil && s.procfs.State(s.template.thread) == procfs.Busy {
+	if s.template != nil && s.templateIs(procfs.Busy) {
 		return nil, false
 	}
-	return s.switches(s.procfs.Descendants(s.root()))
+	return s.switches(s.threads())
 }
 
 func (s *server) switches(of []procfs.Thread) (map[procfs.Thread]uint64, bool) {
@@ -241,6 +244,8 @@ func (t task) short() bool {
 }
 
 func (t task) sameSlot(other task) bool { return t.index == other.index }
+
+func (t task) sameProcess(other task) bool { return t.PID == other.PID }
 
 // isReader reports whether the task was the last to read from the client.
 func (s *server) isReader(t task) bool { return t.index == int(s.shared.Live.Reader)-1 }

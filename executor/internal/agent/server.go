@@ -156,12 +156,20 @@ func (s *server) reap() {
 	}
 }
 
-// root is the process that all of the execution's descend from.
-func (s *server) root() int {
+// roots are the processes that all of the execution's descend from.
+func (s *server) roots() []int {
 	if s.template != nil {
-		return s.template.thread.PID
+		return s.template.pids
 	}
-	return os.Getpid()
+	return []int{os.Getpid()}
+}
+
+// threads lists the threads of all of the execution's processes, parents first.
+func (s *server) threads() (all []procfs.Thread) {
+	for _, root := range s.roots() {
+		all = append(all, s.procfs.Descendants(root)...)
+	}
+	return all
 }
 
 // signalAll reaches all of the sandbox at once, so that no fork escapes it. On the host, it reaches the
@@ -171,7 +179,11 @@ func (s *server) signalAll(signal unix.Signal) {
 		_ = unix.Kill(-1, signal)
 		return
 	}
-	for _, t := range s.procfs.Threads(s.root()) {
+	var parents []procfs.Thread
+	for _, root := range s.roots() {
+		parents = append(parents, s.procfs.Threads(root)...)
+	}
+	for _, t := range parents {
 		for _, child := range s.procfs.Children(t) {
 			if group, err := unix.Getpgid(child); err == nil && group > 1 && group != unix.Getpgrp() {
 				_ = unix.Kill(-group, signal)

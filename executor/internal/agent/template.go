@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -21,76 +20,72 @@ const templateTime = 2 * time.Second
 // beforeCopies is the ID that the kernel goes on from in each copy.
 const beforeCopies = 1999
 
-// A template is the fork server: a server that is stopped where it first waited for a client, and makes a copy of
-// itself for each execution. It puts back what a fork shares with it, and the agent restores the private files.
-// If an execution spoils it, as by deleting a file that it holds open, the server is started again.
+// A template is the fork server: a server that is stopped where it first waited for a client. Each of its processes
+// makes a copy of itself for each execution. They put back what a fork shares, and the agent restores the private files.
+// If an execution spoils the template, as by deleting a file that it holds open, the server is started again.
 type template struct {
-	thread  procfs.Thread
+	// pids are the processes that fork.
+	pids    []int
 	address Address
 	// What each copy starts from.
-	live  contract.Live
-	task  int
-	files *sandbox.State
+	live   contract.Live
+	tasks  []task
+	family []contract.Process
+	files  *sandbox.State
 	// held lists the inodes that the template has open.
 	held map[uint64]bool
 	// lostFile is set once one of them has been deleted.
 	lostFile bool
 }
 
-// forkPoint returns the task to fork from, or says what a fork of the quiescent server would lose.
-func (s *server) forkPoint(q quiescence) (t task, noFork string) {
-	i := slices.IndexFunc(q.tasks, func(t task) bool { return t.waitsFor(contract.WaitClient | contract.WaitListener) })
-	if i < 0 && len(q.tasks) == 1 && q.tasks[0].waitsFor(contract.WaitIO|contract.WaitSleep) {
-		i = 0
+// hasThreads reports whether some process has more than one of the tasks.
+func hasThreads(tasks []task) bool { return len(tasks) > len(leadersOf(tasks)) }
+
+// unforkable says what a fork of the quiescent server would lose, if anything.
+func (s *server) unforkable(q quiescence, order *Order) string {
+	switch {
+	case !q.waitsFor(contract.WaitClient|contract.WaitListener) && (len(q.tasks) != 1 || !q.waitsFor(contract.WaitIO|contract.WaitSleep)):
+		return "the server waits for its first client in a call that the interposers do not see"
+	case len(leadersOf(q.tasks)) > 1 && s.config.Features&contract.FeaturePID == 0:
+		return "the server has several processes, whose copies could not find each other under --real pid"
+	case order.Leaks && hasThreads(q.tasks):
+		return "LeakSanitizer would not know the threads of a forked server"
 	}
-	if i < 0 {
-		return t, "the server waits for its first client in a call that the interposers do not see"
+	if why := s.unstoppable(q.tasks); why != "" {
+		return "the server " + why
 	}
-	t = q.tasks[i]
-	processes, idle := map[int]bool{}, map[procfs.Thread]bool{t.thread(): true}
-	for _, other := range q.tasks {
-		processes[int(other.PID)] = true
-		if other.waitsFor(contract.WaitEnd) || other.Waits&^contract.WaitOrders == contract.WaitSleep && !other.short() {
-			idle[other.thread()] = true
-		}
-	}
-	for _, child := range s.procfs.Descendants(int(t.PID)) {
-		if s.procfs.State(child) != procfs.Gone {
-			processes[child.PID] = true
-		}
-	}
-	if len(processes) > 1 {
-		return t, fmt.Sprintf("the server has %d processes before its first client, and a fork would copy only one", len(processes))
-	}
-	// A thread that nothing in an execution would wake is not missed.
-	threads := s.procfs.Threads(int(t.PID))
-	if slices.ContainsFunc(threads, func(other procfs.Thread) bool {
-		return !idle[other] && s.procfs.State(other) != procfs.Gone
-	}) {
-		return t, fmt.Sprintf("the server has %d threads before its first client, and a fork would keep only one", len(threads))
-	}
-	return t, ""
+	return ""
 }
 
-// makeTemplate turns a task into the template, or says why that failed.
-func (s *server) makeTemplate(t task, address Address) (noFork string, err error) {
-	atomic.StoreUint32(&s.shared.Template.State, contract.TemplateBusy)
-	s.order(t, contract.OrderTemplate)
-	if !s.awaitTemplate(templateTime) {
-		return "the server did not stop to be forked", nil
+// makeTemplate turns the quiescent server into the template, or says why that failed.
+func (s *server) makeTemplate(tasks []task, address Address) (noFork string, err error) {
+	const disobeyed = "the server did not stop to be forked"
+	shared, leaders := &s.shared.Template, leadersOf(tasks)
+	if !s.stopAll(tasks, leaders, contract.OrderTemplate) {
+		return disobeyed, nil
 	}
-	if s.shared.Template.State != contract.TemplateIdle {
-		return unix.ByteSliceToString(s.shared.Template.Reason[:]), nil
+	made := &template{address: address, tasks: tasks, family: slices.Clone(s.shared.Family.Members[:len(leaders)])}
+	var threads []procfs.Thread
+	for i, leader := range leaders {
+		shared.State, shared.Restoring = contract.TemplateBusy, 1
+		s.call(leader)
+		if !s.awaitTemplate(templateTime) {
+			return disobeyed, nil
+		}
+		if shared.State != contract.TemplateIdle {
+			return unix.ByteSliceToString(shared.Reason[:]), nil
+		}
+		made.pids = append(made.pids, int(shared.PIDs[i]))
+		made.family[i].PID = 0
+		threads = append(threads, leader.thread())
 	}
 	live := &s.shared.Live
-	s.template = &template{
-		thread: t.thread(), address: address, task: t.index, held: s.procfs.Inodes(s.procfs.Threads(int(t.PID))),
-		live: contract.Live{
-			Skipped: live.Skipped, TaskCount: uint32(t.index) + 1, PIDCount: live.PIDCount, PortCount: live.PortCount,
-			OwnerCount: live.OwnerCount, Owners: live.Owners,
-			DroppedThreads: flag(len(s.procfs.Threads(int(t.PID))) > 1),
-		},
+	made.held = s.procfs.Inodes(threads)
+	made.live = contract.Live{
+		Skipped: live.Skipped, TaskCount: uint32(tasks[len(tasks)-1].index) + 1, PIDCount: live.PIDCount, PortCount: live.PortCount,
+		OwnerCount: live.OwnerCount, Owners: live.Owners,
 	}
+	s.template = made
 	if s.box != nil {
 		s.template.files, err = s.box.Mark()
 	}
@@ -100,6 +95,27 @@ func (s *server) makeTemplate(t task, address Address) (noFork string, err error
 // awaitTemplate reports whether the template finished its work in time.
 func (s *server) awaitTemplate(limit time.Duration) bool {
 	return s.await(limit, longestPause, func() bool { return atomic.LoadUint32(&s.shared.Template.State) != contract.TemplateBusy })
+}
+
+// templateIs reports whether one of the processes that fork is in the given state.
+func (s *server) templateIs(state procfs.State) bool {
+	return slices.ContainsFunc(s.template.pids, func(pid int) bool { return s.procfs.State(procfs.Thread{PID: pid, TID: pid}) == state })
+}
+
+// endUnreported reports whether the copy of a process has ended, and the copy of its parent has yet to be told.
+func (s *server) endUnreported(tasks []task) bool {
+	if s.template == nil || len(s.template.pids) == 1 {
+		return false
+	}
+	for i := range s.template.pids {
+		member := &s.shared.Family.Members[i]
+		pid := atomic.LoadInt32(&member.PID)
+		if atomic.LoadUint32(&member.Reported) == 0 && !slices.ContainsFunc(tasks, func(t task) bool { return t.PID == pid }) &&
+			s.procfs.State(procfs.Thread{PID: int(pid), TID: int(pid)}) == procfs.Gone {
+			return true
+		}
+	}
+	return false
 }
 
 // copyEnded reports whether every process of a forked execution is gone.
@@ -113,10 +129,20 @@ func (s *server) forkCopy(order *Order) {
 	clear(shared.Tasks[:min(shared.Live.TaskCount, contract.MaxTasks)])
 	shared.Live = s.template.live
 	s.beginExecution(order)
-	shared.Tasks[s.template.task].State = contract.TaskRunning
+	for _, t := range s.template.tasks {
+		t.State, t.PID, t.TID = contract.TaskRunning, 0, 0
+		shared.Tasks[t.index] = t.Task
+	}
+	count := uint32(copy(shared.Family.Members[:], s.template.family))
+	shared.Family.Count, shared.Template.Running, shared.Template.Restoring = count, count, count
 	capture.Clear(shared)
 	s.rewindPIDs(strconv.Itoa(beforeCopies))
-	setAndWake(&shared.Template.State, contract.TemplateBusy)
+	shared.Template.State = contract.TemplateBusy
+	setAndWake(&shared.Template.Round, shared.Template.Round+1)
+	// Which of several threads takes the client must not depend on how far each has got.
+	if len(s.template.tasks) > 1 {
+		s.awaitQuiescence(time.Now().Add(templateTime), nil)
+	}
 }
 
 // endCopy ends the execution's processes and restores the files. If the
@@ -124,8 +150,8 @@ func (s *server) forkCopy(order *Order) {
 func (s *server) endCopy(client *conversation) (spoiled string) {
 	deadline := time.Now().Add(templateTime)
 	for !s.copyEnded() && time.Now().Before(deadline) {
-		kill(s.procfs.Descendants(s.template.thread.PID))
-		if !s.awaitTemplate(longestPause) && s.procfs.State(s.template.thread) == procfs.Gone {
+		kill(s.threads())
+		if !s.awaitTemplate(longestPause) && s.templateIs(procfs.Gone) {
 			break
 		}
 	}

@@ -17,6 +17,8 @@ type Mapping struct {
 	Start, End uint64
 	// Access is in the kernel's form, such as rw-p.
 	Access string
+	// Offset is where in the File it starts.
+	Offset uint64
 	File
 	// Name is the first word of the file's path, or a label such as [stack].
 	Name string
@@ -53,7 +55,7 @@ func readMappings(path string) (uses []Use) {
 			var m Mapping
 			var major, minor uint32
 			// The name is missing from an anonymous mapping.
-			_, _ = fmt.Sscanf(line, "%x-%x %s %x %x:%x %d %s", &m.Start, &m.End, &m.Access, new(uint64), &major, &minor, &m.Inode, &m.Name)
+			_, _ = fmt.Sscanf(line, "%x-%x %s %x %x:%x %d %s", &m.Start, &m.End, &m.Access, &m.Offset, &major, &minor, &m.Inode, &m.Name)
 			m.Device = unix.Mkdev(major, minor)
 			uses = append(uses, Use{Mapping: m})
 		case name == "Rss:":

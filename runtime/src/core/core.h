@@ -58,6 +58,8 @@ struct swk_thread_state {
   bool inside;
   // Set when a handler without SA_RESTART has run.
   bool interrupted;
+  // Set when a stop has cut a system call short, which the server must not notice.
+  bool stopped;
   // Set once the thread's function has returned.
   bool ending;
   // Set in strdup and strndup.
@@ -70,8 +72,8 @@ struct swk_thread_state {
   // The thread's repeatable ID, and the ID and Task of the child that it last forked.
   pid_t tid, child_pid;
   struct swk_task *child;
-  // The real deadline of the timed wait that the thread is in. An order from the executor brings it forward.
-  struct timespec *volatile deadline;
+  // The timed wait that the thread is in. An order from the executor brings its real deadline forward.
+  struct swk_timed_wait *volatile timed;
   // Where to go on if memory that is being copied cannot be read.
   sigjmp_buf *volatile recovery;
   void *signal_stack;
@@ -89,6 +91,9 @@ bool swk_differ(const void *left, const void *right, size_t size);
 extern const uint8_t swk_zeros[PAGE];
 void swk_lock(uint32_t *lock);
 void swk_unlock(uint32_t *lock);
+// Sleeps while a word in shared memory has the value seen, and wakes all that do so.
+long swk_futex_wait(uint32_t *word, uint32_t seen);
+void swk_futex_wake(uint32_t *word);
 // Wakes the executor, to look at the shared memory again.
 void swk_ring(void);
 // Hashes a number.

@@ -15,6 +15,9 @@ static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *argument)
 void swk_exit_note(void) {
   if (for_client || !swk->live.exits)
     return;
+  // Whether other processes would take over is for a fork to show.
+  if (swk_looping && swk->family.count > 1)
+    return;
   if (swk_looping)
     swk_loop_crash(0);
   if (!SWAP_IF(swk->exit.state, SWK_CRASH_NONE, SWK_CRASH_RECORDED))

@@ -58,9 +58,15 @@ void swk_lock(uint32_t *lock) {
 
 void swk_unlock(uint32_t *lock) { STORE(*lock, 0); }
 
+long swk_futex_wait(uint32_t *word, uint32_t seen) {
+  return REAL(syscall)(SYS_futex, word, FUTEX_WAIT, seen, NULL, NULL, 0);
+}
+
+void swk_futex_wake(uint32_t *word) { REAL(syscall)(SYS_futex, word, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0); }
+
 void swk_ring(void) {
   FETCH_ADD(swk->bell, 1);
-  REAL(syscall)(SYS_futex, &swk->bell, FUTEX_WAKE, 1, NULL, NULL, 0);
+  swk_futex_wake(&swk->bell);
 }
 
 // The finaliser of SplitMix64.

@@ -11,5 +11,7 @@ const char *swk_inherited_restore(void);
 const char *swk_mappings_save(void);
 void swk_mappings_restore(void);
 
+const char *swk_threads_check(void);
+void swk_threads_revive(void);
 // Gives a new copy epoll sets and timers of its own.
 void swk_inherited_renew(void);

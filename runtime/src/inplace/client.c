@@ -8,13 +8,10 @@
 // How long the agent's first datagram may take, in milliseconds.
 #define FIRST_DATAGRAM_TIME 1000
 
-struct swk_inbox *swk_inbox;
-
+// All processes share this.
 static struct client {
-  struct swk_inbox inbox;
   // Set for datagrams and packets, whose messages stay apart.
   bool framed;
-  int low_water;
   // What the kernel says with each of the client's datagrams.
   struct sockaddr_storage address;
   _Alignas(struct cmsghdr) uint8_t control[256];
@@ -41,32 +38,28 @@ static bool take_first_datagram(struct pollfd *candidates, size_t count, int *ch
   return true;
 }
 
+void swk_client_prepare(void) { client = swk_common_pages(sizeof *client, offsetof(struct client, replies)); }
+
 // Chooses the client's socket among the descriptors that may be it. Returns whether there is one.
 bool swk_client_find(struct pollfd *candidates, size_t count, int *chosen) {
-  client = swk_loop_pages(sizeof *client);
-  swk_inbox = &client->inbox;
   client->framed = swk->settings.socket_type != SOCK_STREAM;
   if (!count)
     return false;
-  client->low_water = swk_socket_option(*chosen = candidates->fd, SO_RCVLOWAT);
+  swk_inbox->low_water = swk_socket_option(*chosen = candidates->fd, SO_RCVLOWAT);
   return swk->settings.socket_type != SOCK_DGRAM || take_first_datagram(candidates, count, chosen);
 }
 
-void swk_client_begin(void) {
-  client->inbox = (struct swk_inbox){.low_water = client->low_water, .open = client->inbox.open};
-}
-
-// An execution's messages follow each other in memory, so a stream's unread bytes just grow.
-void swk_client_send(const uint8_t *message, size_t size) {
-  struct swk_inbox *inbox = &client->inbox;
+// An execution's messages follow each other in loop.data, so a stream's unread bytes just grow.
+void swk_client_send(size_t start, size_t size) {
+  struct swk_inbox *inbox = swk_inbox;
   if (client->framed || inbox->next == inbox->end)
-    inbox->next = message;
-  inbox->end = message + (client->framed ? MIN(size, SWK_MAX_DATAGRAM) : size);
+    inbox->next = start;
+  inbox->end = start + (client->framed ? MIN(size, SWK_MAX_DATAGRAM) : size);
   swk_poll_arrived();
 }
 
 void swk_client_hang_up(void) {
-  client->inbox.hung_up = true;
+  swk_inbox->hung_up = true;
   swk_poll_arrived();
 }
 
@@ -80,19 +73,19 @@ bool swk_client_addressed(const struct msghdr *message) {
 
 // Returns what poll would.
 short swk_client_events(void) {
-  const struct swk_inbox *inbox = &client->inbox;
+  const struct swk_inbox *inbox = swk_inbox;
   bool ended = inbox->hung_up || inbox->read_shut;
-  bool readable = ended || inbox->end - inbox->next >= (client->framed ? 1 : inbox->low_water);
+  bool readable = ended || inbox->end - inbox->next >= (client->framed ? 1 : (size_t)inbox->low_water);
   return POLLOUT | POLLWRNORM | (readable ? POLLIN | POLLRDNORM : 0) | (ended ? POLLRDHUP : 0) |
          (ended && inbox->shut ? POLLHUP : 0);
 }
 
 long swk_client_read(struct msghdr *message, int flags) {
-  struct swk_inbox *inbox = &client->inbox;
+  struct swk_inbox *inbox = swk_inbox;
   size_t left = inbox->end - inbox->next, taken = 0, room = 0;
   for (size_t i = 0; i < message->msg_iovlen; i++) {
     size_t part = MIN(message->msg_iov[i].iov_len, left - taken);
-    swk_copy(message->msg_iov[i].iov_base, inbox->next + taken, part);
+    swk_copy(message->msg_iov[i].iov_base, swk->loop.data + inbox->next + taken, part);
     taken += part;
     room += message->msg_iov[i].iov_len;
   }
@@ -115,7 +108,7 @@ long swk_client_read(struct msghdr *message, int flags) {
 }
 
 long swk_client_write(const struct msghdr *message) {
-  struct swk_inbox *inbox = &client->inbox;
+  struct swk_inbox *inbox = swk_inbox;
   if (inbox->shut)
     swk_abandon("writes to a client that it has shut out");
   size_t total = 0;
@@ -132,7 +125,7 @@ long swk_client_write(const struct msghdr *message) {
 // The FNV-1a of the replies, as agent.Digest has it.
 uint64_t swk_client_digest(void) {
   uint64_t hash = 0xcbf29ce484222325;
-  for (size_t i = 0; i < client->inbox.kept; i++)
+  for (size_t i = 0; i < swk_inbox->kept; i++)
     hash = (hash ^ client->replies[i]) * 0x100000001b3;
   return hash;
 }
@@ -189,8 +182,9 @@ bool swk_data_ports_connect(void) {
   for (; live->visited < MIN(live->opened_count, SWK_MAX_OPENED); live->visited++)
     woken |=
         client->data_count < COUNT(client->data_fds) && dial(&live->opened[live->visited], live->visited);
-  swk_inplace->disturbed |= woken;
-  swk_inplace->events += woken;
+  swk_common->disturbed |= woken;
+  if (woken)
+    swk_stir();
   return woken;
 }
 

@@ -1,12 +1,14 @@
-// The threads that an execution starts are coroutines: they share the loop's one real thread, and switch
-// where they block. glibc sets each up as usual, with a stack and thread-locals, but for the clone.
+// The server's threads are coroutines: those of a process share one real thread, and switch where they block.
+// Those that were there before the loop go on from where they were stopped. glibc sets up a new one as usual,
+// with a stack and thread-locals, but for the clone.
 #ifdef __x86_64__
 #include "private.h"
 
 #include <asm/prctl.h>
 #include <linux/futex.h>
 
-#define SIGNAL_STACK (64 << 10)
+// The server's own handlers may run on it.
+#define SIGNAL_STACK (256 << 10)
 #define CONTROL_STACK (256 << 10)
 // Above the sandbox's real IDs.
 #define FIRST_TID 4000000
@@ -14,13 +16,14 @@
 #define DISARM (1U << 31)
 
 static struct threads {
-  // first is what all[0] starts as. now is null in the loop's own code. armed has its signal stack installed.
-  struct swk_coroutine all[THREADS], first, *now, *armed;
-  size_t count;
-  uintptr_t tls;
-  long tid;
+  // now is null in the loop's own code. armed has its signal stack installed.
+  struct swk_coroutine *now, *armed;
+  // The thread pointer that is in use, and the real thread's own.
+  uintptr_t tls, own_tls;
   void *control;
   uint32_t vector_modes;
+  // The registers that each new thread starts with, laid out as a stack to switch to.
+  uintptr_t launches[THREADS][16];
   _Alignas(PAGE) uint8_t signal_stacks[THREADS][SIGNAL_STACK], control_stack[CONTROL_STACK];
 } * threads;
 
@@ -39,39 +42,24 @@ __asm__(".text\n"
 // clang-format on
 #define SWITCHED_REGISTERS 6
 
-void swk_coroutines_prepare(void) {
-  threads = swk_loop_pages(sizeof *threads);
-  threads->first = (struct swk_coroutine){.state = COROUTINE_READY,
-                                          .task = swk_task(),
-                                          .facts = swk->loop.facts,
-                                          .mask = swk_inplace->first_mask,
-                                          .tls = threads->tls = pthread_self(),
-                                          .signal_stack = threads->signal_stacks[0]};
-  RAW(sigaltstack, 0, P(&threads->first.wanted_stack));
-  threads->tid = RAW(gettid, 0);
-  threads->vector_modes = __builtin_ia32_stmxcsr();
-}
-
-struct swk_coroutine *swk_coroutine(size_t index) {
-  return index < threads->count ? &threads->all[index] : NULL;
-}
-
+static size_t index_of(const struct swk_coroutine *thread) { return thread - swk_common->threads; }
 struct swk_coroutine *swk_coroutine_now(void) {
   return threads->now;
 }
 
-// Calls control on the loop's own stack. This returns at the start of each execution, since the thread's
-// registers are saved on its stack, which is put back with the rest of memory.
-void swk_coroutines_enter(void (*control)(void)) {
-  uintptr_t *top = (uintptr_t *)(threads->control_stack + CONTROL_STACK) - 2;
-  *top = (uintptr_t)control;
-  swk_switch(&threads->first.stack_pointer, top - SWITCHED_REGISTERS);
+// Returns what to switch to, for a function to start on a stack that ends at top.
+static void *entry(uintptr_t top, void (*function)(void)) {
+  uintptr_t *slot = (uintptr_t *)(top / 16 * 16) - 2;
+  *slot = (uintptr_t)function;
+  return slot - SWITCHED_REGISTERS;
 }
 
-void swk_coroutines_begin(void) {
-  threads->all[0] = threads->first;
-  threads->count = 1;
-  __builtin_ia32_ldmxcsr(threads->vector_modes);
+// Calls control on the loop's own stack.
+_Noreturn void swk_coroutines_enter(void (*control)(void)) {
+  threads = swk_loop_pages(sizeof *threads);
+  threads->tls = threads->own_tls = pthread_self();
+  swk_switch(&threads->control, entry(P(threads->control_stack + CONTROL_STACK), control));
+  __builtin_unreachable();
 }
 
 static void use_tls(uintptr_t tls) {
@@ -79,46 +67,114 @@ static void use_tls(uintptr_t tls) {
     RAW(arch_prctl, ARCH_SET_FS, threads->tls = tls);
 }
 
-void swk_coroutines_restore(void) { use_tls(threads->first.tls); }
+void swk_coroutines_restore(void) {
+  use_tls(threads->own_tls);
+  __builtin_ia32_ldmxcsr(threads->vector_modes);
+}
+
+// A joining process has no signal stacks. The calls in which its threads block then leave their frames on the
+// threads' own stacks, which are put back after each execution.
+static stack_t signal_stack(const struct swk_coroutine *thread) {
+  return swk_inplace->joining ? (stack_t){.ss_flags = SS_DISABLE}
+                              : (stack_t){threads->signal_stacks[index_of(thread)], DISARM, SIGNAL_STACK};
+}
 
 static void resume(struct swk_coroutine *thread) {
   use_tls(thread->tls);
-  // A trapped one gets its signal stack back as it returns from the handler.
-  if (!thread->trapped && threads->armed != thread) {
-    RAW(sigaltstack, P(&((stack_t){thread->signal_stack, DISARM, SIGNAL_STACK})));
-    threads->armed = thread;
+  // A trapped one is on its signal stack, and gets that back as it returns from the handler.
+  struct swk_coroutine *owner = thread->trapped ? NULL : thread;
+  if (threads->armed != owner) {
+    stack_t stack = owner ? signal_stack(thread) : (stack_t){.ss_flags = SS_DISABLE};
+    RAW(sigaltstack, P(&stack));
+    threads->armed = owner;
   }
   thread->state = COROUTINE_READY;
   threads->now = thread;
   // A new thread starts in the server's own code.
-  swk_inplace->guarded = thread->stack_pointer != thread->launch;
+  swk_inplace->guarded = thread->stack_pointer != threads->launches[index_of(thread)];
   swk_switch(&threads->control, thread->stack_pointer);
   threads->now = NULL;
 }
 
-// Runs the threads until all of them wait. Returns false if the execution is over, or they have all ended.
-bool swk_coroutines_run(void) {
-  for (;;) {
-    bool ran = false, alive = false;
-    for (struct swk_coroutine *t = threads->all; t < threads->all + threads->count && !swk_inplace->over;
-         t++) {
-      if (t->state == COROUTINE_READY ||
-          (t->state == COROUTINE_POLLING && t->events != swk_inplace->events)) {
-        resume(t);
-        ran = true;
-      }
-      alive |= t->state != COROUTINE_FREE;
+static struct swk_coroutine *vacant(void) {
+  EACH_COROUTINE(t)
+  if (t->state == COROUTINE_FREE)
+    return t;
+  return swk_common->thread_count < THREADS ? &swk_common->threads[swk_common->thread_count++] : NULL;
+}
+
+// Takes a stopped thread back to the call that it was in, with the loop's real mask and signal stack.
+static void go_on(void) {
+  struct swk_coroutine *self = threads->now;
+  const struct swk_stopped *stopped = swk_stopped[self->task - 1];
+  self->mask = *(uint64_t *)&stopped->context->uc_sigmask;
+  self->wanted_stack = stopped->context->uc_stack;
+  *(uint64_t *)&stopped->context->uc_sigmask = swk_traps_mask();
+  stopped->context->uc_stack = signal_stack(self);
+  errno = stopped->error;
+  swk_inplace->guarded = 0;
+  swk_stopped_return(stopped);
+}
+
+// Makes coroutines of the stopped threads. Each runs until it blocks again, and each execution starts from
+// there.
+void swk_coroutines_adopt(void) {
+  for (uint32_t i = 0; i < MIN(swk->live.task_count, SWK_MAX_TASKS); i++) {
+    const struct swk_stopped *stopped = swk_stopped[i];
+    struct swk_coroutine *thread = stopped ? vacant() : NULL;
+    if (!stopped)
+      continue;
+    if (!thread)
+      swk_spoil("has more than 256 threads");
+    *thread = (struct swk_coroutine){.process = swk_inplace->index,
+                                     .task = i + 1,
+                                     .tid = stopped->task->tid,
+                                     .facts = swk->loop.facts[i],
+                                     .clear_tid = stopped->tid_address,
+                                     .tls = stopped->tls,
+                                     .stack_pointer = entry(P(stopped), go_on)};
+    resume(thread);
+    if (thread->state == COROUTINE_FREE)
+      thread->state = COROUTINE_STUCK;
+  }
+  if (swk_common->unwinding)
+    swk_spoil("crashes when its threads are taken over");
+  threads->vector_modes = __builtin_ia32_stmxcsr();
+  threads->armed = NULL;
+  swk_inplace->joining = false;
+}
+
+static bool can_go_on(struct swk_coroutine *t) {
+  if (t->state == COROUTINE_FREE || t->state == COROUTINE_STUCK || t->process != swk_inplace->index)
+    return false;
+  if (t->state == COROUTINE_POLLING && t->events != swk_common->events) {
+    t->events = swk_common->events;
+    if ((t->found = swk_poll_now(t->fds, t->count, 0)))
+      return true;
+  }
+  return t->state == COROUTINE_READY || swk_signals_due(t);
+}
+
+// Runs the threads of this process until all of them wait, or the execution is over.
+void swk_coroutines_run(void) {
+  for (bool ran = true; ran;) {
+    ran = false;
+    EACH_COROUTINE(t)
+    if (!swk_common->over && can_go_on(t)) {
+      resume(t);
+      ran = true;
     }
-    if (!ran || swk_inplace->over)
-      return alive && !swk_inplace->over;
   }
 }
 
-// Switches to the loop, and returns when the coroutine is resumed.
-static void pause_as(int state) {
+// Switches to the loop, and returns when the coroutine is resumed. That may be for a signal.
+void swk_coroutine_pause(int state) {
   struct swk_coroutine *self = threads->now;
+  size_t task = swk_thread.task - swk->tasks;
   self->state = state;
-  self->task = swk_thread.task;
+  self->task = task < SWK_MAX_TASKS ? task + 1 : 0;
+  self->events = swk_common->events;
+  self->found = self->expired = false;
   int guarded = swk_inplace->guarded;
   swk_switch(&self->stack_pointer, threads->control);
   swk_inplace->guarded = guarded;
@@ -130,38 +186,45 @@ _Noreturn void swk_coroutines_leave(void) {
     swk_spoil("has damaged the memory of its runtime");
   // It may be in a handler.
   threads->armed = NULL;
-  pause_as(COROUTINE_FREE);
+  swk_coroutine_pause(COROUTINE_FREE);
   __builtin_unreachable();
 }
 
-void swk_coroutine_trapped(bool trapped) {
-  threads->now->trapped = trapped;
-  threads->armed = trapped ? NULL : threads->now;
+// These two go around a system call that came as a signal. A handler of the server's may make another within
+// it.
+bool swk_coroutine_trap(void) {
+  threads->armed = NULL;
+  return EXCHANGE(threads->now->trapped, !swk_inplace->joining);
 }
 
-// Waits until it is worth looking at descriptors again. Returns false if the wait was ended instead.
-bool swk_coroutine_poll(void) {
+// *stack is the signal stack that the kernel installs once the handler returns.
+void swk_coroutine_untrap(bool was_trapped, stack_t *stack) {
   struct swk_coroutine *self = threads->now;
-  self->events = swk_inplace->events;
-  self->expired = false;
-  pause_as(COROUTINE_POLLING);
-  return !self->expired;
+  self->trapped = was_trapped;
+  threads->armed = was_trapped ? NULL : self;
+  if (!was_trapped)
+    *stack = signal_stack(self);
 }
 
 // Ends a timed wait as if its time had passed.
 void swk_coroutine_expire(struct swk_coroutine *thread) {
-  thread->task->order = SWK_ORDER_EXPIRE;
+  swk->tasks[thread->task - 1].order = SWK_ORDER_EXPIRE;
   thread->expired = true;
   thread->state = COROUTINE_READY;
 }
 
-static long wake(const uint32_t *futex, long most) {
+// Another process may have a shared futex at another address. A thread that is woken in vain just waits
+// again.
+long swk_coroutines_wake(const uint32_t *futex, long most, bool shared) {
   long woken = 0;
-  for (struct swk_coroutine *t = threads->all; t < threads->all + threads->count && woken < most; t++)
-    if (t->state == COROUTINE_FUTEX && t->futex == futex) {
+  EACH_COROUTINE(t) {
+    bool same = t->process == swk_inplace->index ? t->futex == futex && woken < most
+                                                 : shared && P(t->futex) % PAGE == P(futex) % PAGE;
+    if (t->state == COROUTINE_FUTEX && same) {
       t->state = COROUTINE_READY;
-      woken++;
+      woken += t->process == swk_inplace->index;
     }
+  }
   return woken;
 }
 
@@ -170,26 +233,19 @@ static long futex(const long a[6]) {
   struct swk_coroutine *self = threads->now;
   switch (a[1] & FUTEX_CMD_MASK) {
   case FUTEX_WAIT:
-  case FUTEX_WAIT_BITSET:
+  case FUTEX_WAIT_BITSET: {
     if (*word != (uint32_t)a[2])
       return -EAGAIN;
     self->futex = word;
-    self->expired = false;
-    pause_as(COROUTINE_FUTEX);
-    return self->expired ? -ETIMEDOUT : 0;
-  case FUTEX_WAKE:
-  case FUTEX_WAKE_BITSET: {
-    long woken = wake(word, (int)a[2]);
-    if (!woken && swk->loop.sleepers)
-      swk_abandon("hands work to a thread that was there before");
-    return woken;
+    swk_coroutine_pause(COROUTINE_FUTEX);
+    bool expired = self->expired, restarts;
+    return expired ? -ETIMEDOUT : swk_signals_deliver(&restarts) && !restarts ? -EINTR : 0;
   }
+  case FUTEX_WAKE:
+  case FUTEX_WAKE_BITSET:
+    return swk_coroutines_wake(word, (int)a[2], !(a[1] & FUTEX_PRIVATE_FLAG));
   }
   swk_abandon(NULL);
-}
-
-static long tid_of(const struct swk_coroutine *thread) {
-  return thread == threads->all ? threads->tid : FIRST_TID + (thread - threads->all);
 }
 
 // Stands in for a clone. r has the registers that the new thread goes on with.
@@ -198,38 +254,47 @@ static long start(uint64_t flags, uintptr_t stack, long parent_tid, long child_t
   const uint64_t needed = CLONE_VM | CLONE_FILES | CLONE_FS | CLONE_THREAD | CLONE_SETTLS;
   if ((flags & needed) != needed || !r)
     swk_abandon("starts a process");
-  struct swk_coroutine *thread = threads->all + 1;
-  while (thread < threads->all + threads->count && thread->state != COROUTINE_FREE)
-    thread++;
-  if (thread == threads->all + THREADS)
-    swk_abandon("starts more than 15 threads");
-  threads->count += thread == threads->all + threads->count;
-  *thread =
-      (struct swk_coroutine){.state = COROUTINE_READY,
-                             .facts = SWK_FACT_NEW,
-                             .clear_tid = flags & CLONE_CHILD_CLEARTID ? (uint32_t *)child_tid : NULL,
-                             .mask = threads->now->mask,
-                             .wanted_stack = {.ss_flags = SS_DISABLE},
-                             .tls = tls,
-                             .stack_pointer = thread->launch,
-                             .signal_stack = threads->signal_stacks[thread - threads->all],
-                             .launch = {r[REG_R15], r[REG_R14], r[REG_R13], r[REG_R12], r[REG_RBX],
-                                        r[REG_RBP], (uintptr_t)swk_launch, r[REG_RDI], r[REG_RSI], r[REG_RDX],
-                                        r[REG_R8], r[REG_R9], r[REG_R10], r[REG_RIP], stack}};
+  struct swk_coroutine *thread = vacant();
+  if (!thread)
+    swk_abandon("has more than 256 threads");
+  const uintptr_t launch[] = {
+      r[REG_R15], r[REG_R14], r[REG_R13], r[REG_R12], r[REG_RBX], r[REG_RBP], (uintptr_t)swk_launch,
+      r[REG_RDI], r[REG_RSI], r[REG_RDX], r[REG_R8],  r[REG_R9],  r[REG_R10], r[REG_RIP],
+      stack};
+  *thread = (struct swk_coroutine){.state = COROUTINE_READY,
+                                   .process = swk_inplace->index,
+                                   .tid = FIRST_TID + index_of(thread),
+                                   .facts = SWK_FACT_NEW,
+                                   .clear_tid = flags & CLONE_CHILD_CLEARTID ? (uint32_t *)child_tid : NULL,
+                                   .mask = threads->now->mask,
+                                   .wanted_stack = {.ss_flags = SS_DISABLE},
+                                   .tls = tls,
+                                   .stack_pointer = threads->launches[index_of(thread)]};
+  swk_copy(thread->stack_pointer, launch, sizeof launch);
   if (flags & CLONE_PARENT_SETTID)
-    *(uint32_t *)parent_tid = tid_of(thread);
-  return tid_of(thread);
+    *(uint32_t *)parent_tid = thread->tid;
+  return thread->tid;
+}
+
+static _Noreturn void end(struct swk_coroutine *self, int status) {
+  if (self->clear_tid) {
+    *self->clear_tid = 0;
+    swk_coroutines_wake(self->clear_tid, 1, false);
+  }
+  EACH_COROUTINE(t)
+  if (t != self && t->process == self->process && t->state != COROUTINE_FREE)
+    swk_coroutines_leave();
+  swk_member_end(W_EXITCODE(status & 0xff, 0));
 }
 
 long swk_coroutines_call(long number, const long a[6], const greg_t *registers) {
-  struct swk_coroutine *self = threads->now;
   switch (number) {
   case SYS_futex:
     return futex(a);
   case SYS_gettid:
-    return tid_of(self);
+    return threads->now->tid;
   case SYS_sched_yield:
-    pause_as(COROUTINE_READY);
+    swk_coroutine_pause(COROUTINE_READY);
     return 0;
   case SYS_clone:
     return start(a[0], a[1], a[2], a[3], a[4], registers);
@@ -240,13 +305,7 @@ long swk_coroutines_call(long number, const long a[6], const greg_t *registers) 
     return start(c->flags, c->stack + c->stack_size, c->parent_tid, c->child_tid, c->tls, registers);
   }
   case SYS_exit:
-    if (self->clear_tid) {
-      *self->clear_tid = 0;
-      wake(self->clear_tid, 1);
-    }
-    threads->armed = NULL;
-    self->state = COROUTINE_FREE;
-    swk_switch(&self->stack_pointer, threads->control);
+    end(threads->now, a[0]);
   }
   swk_abandon("starts a process");
 }

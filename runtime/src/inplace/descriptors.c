@@ -16,8 +16,8 @@ static struct descriptors {
   } olds[DESCRIPTORS];
   int16_t changed[DESCRIPTORS];
   size_t changed_count, quiet_count;
-  int clients;
-  bool flags_changed;
+  // How many of them lead to the client, at first and now.
+  int first_clients, clients;
   // The old pipes and sockets that were empty, and that an execution may leave something in.
   struct pollfd quiet[DESCRIPTORS];
 } * table;
@@ -80,12 +80,16 @@ void swk_descriptors_prepare(void) {
     if (table->first[fd].role == SWK_CLIENT)
       candidates[count++] = all[fd];
   }
-  int client;
-  if (!swk_client_find(candidates, count, &client))
-    swk_spoil("does not keep the client's socket in the process that waits for it");
+  ino_t *client_inode = swk_common_pages(sizeof *client_inode, 0);
+  if (!swk_inplace->index) {
+    int client;
+    if (!swk_client_find(candidates, count, &client))
+      swk_spoil("does not keep the client's socket in the process that waits for it");
+    *client_inode = table->olds[client].inode;
+  }
   for (int fd = 0; fd < DESCRIPTORS; fd++) {
     struct swk_descriptor *d = &table->first[fd];
-    if (d->role == SWK_CLIENT && table->olds[fd].inode == table->olds[client].inode) {
+    if (d->role == SWK_CLIENT && table->olds[fd].inode == *client_inode) {
       d->kind = KIND_CLIENT;
       table->clients++;
     } else if (d->quiet && d->kind >= KIND_PIPE && d->kind != KIND_EPOLL) {
@@ -93,7 +97,7 @@ void swk_descriptors_prepare(void) {
     }
     table->now[fd] = *d;
   }
-  swk_inbox->open = table->clients;
+  swk_inbox->open += table->first_clients = table->clients;
 }
 
 const struct swk_descriptor *swk_descriptor(long fd) {
@@ -127,10 +131,13 @@ static void put(int fd, struct swk_descriptor d) {
   struct swk_descriptor *slot = &table->now[fd];
   if (slot->kind >= KIND_PIPE || slot->kind == KIND_CLIENT) {
     swk_poll_closed(fd);
-    swk_inplace->events++;
+    swk_common->events++;
+    swk_common->transfers += slot->kind != KIND_CLIENT;
   }
   swk_inplace->keeps_socket |= slot->old && slot->kind >= KIND_STREAM;
-  swk_inbox->open += (d.kind == KIND_CLIENT) - (slot->kind == KIND_CLIENT);
+  int gained = (d.kind == KIND_CLIENT) - (slot->kind == KIND_CLIENT);
+  table->clients += gained;
+  swk_inbox->open += gained;
   *slot = d;
 }
 
@@ -176,7 +183,7 @@ static long make_pair(long number, const long a[6], int argument, enum swk_kind 
 void swk_descriptor_keep_flags(int fd) {
   const struct swk_descriptor *d = swk_descriptor(fd);
   if (d->old)
-    table->flags_changed = note_change(d->origin)->flags_changed = true;
+    swk_common->flags_changed = note_change(d->origin)->flags_changed = true;
 }
 
 static long control(const long a[6]) {
@@ -198,13 +205,13 @@ static long control(const long a[6]) {
   case F_GETFL:
     // The interposers ask before each wait, so the answer is kept. Old descriptors may share their flags, so
     // a change to one spoils the answers for all.
-    if (table->now[fd].old && !table->flags_changed)
+    if (table->now[fd].old && !swk_common->flags_changed)
       return table->olds[table->now[fd].origin].flags;
     __attribute__((fallthrough));
   case F_GETFD:
   case F_GETOWN:
     return swk_raw(SYS_fcntl, a);
-  // No other process runs that a lock could keep out, and no signal comes.
+  // A process is not interrupted while it holds a lock, and no signal comes for a descriptor.
   case F_SETLK:
   case F_SETLKW:
   case F_SETOWN:
@@ -249,6 +256,14 @@ long swk_descriptors_call(long number, const long a[6]) {
   return result;
 }
 
+// Closes what the end of the process would, as far as the others can tell.
+void swk_descriptors_end(void) {
+  swk_inbox->open -= table->clients;
+  for (size_t i = 0; i < table->changed_count; i++)
+    if (table->now[table->changed[i]].kind >= KIND_PIPE && !table->now[table->changed[i]].old)
+      swk_descriptors_call(SYS_close, (const long[6]){table->changed[i]});
+}
+
 // Empties the old descriptors that were empty before.
 static void drain(void) {
   const int most = 256;
@@ -281,9 +296,8 @@ void swk_descriptors_restore(void) {
     old->listed = old->replaced = old->flags_changed = false;
     table->now[fd] = table->first[fd];
   }
-  table->flags_changed = false;
-  swk_inbox->open = table->clients;
-  if (swk_inplace->disturbed)
+  table->clients = table->first_clients;
+  if (swk_common->disturbed)
     drain();
 }
 #endif

@@ -25,7 +25,7 @@ void swk_files_prepare(void) {
   swk_permissions_prepare(swk_loop_pages);
 }
 
-bool swk_files_untouched(void) { return !swk_inplace->files_changed && !files->moved; }
+bool swk_files_untouched(void) { return !swk_common->files_changed && !files->moved; }
 
 void swk_file_describe(int fd, const struct stat *status) {
   struct file *file = &files->by_descriptor[fd];
@@ -75,7 +75,7 @@ long swk_file_transfer(long number, const long a[6], bool writes, size_t size) {
     swk_file_changing(a[0]);
   look_at(file);
   long result = swk_raw(number, a);
-  swk_inplace->files_changed |= writes && result > 0;
+  swk_common->files_changed |= writes && result > 0;
   return result;
 }
 
@@ -83,7 +83,7 @@ static long open_file(long number, const long a[6], int flags) {
   long fd = swk_descriptor_added(swk_raw(number, a));
   if (fd < 0 || swk_descriptor(fd)->kind != KIND_FILE)
     return fd;
-  swk_inplace->files_changed |= (flags & (O_CREAT | O_TRUNC)) != 0;
+  swk_common->files_changed |= (flags & (O_CREAT | O_TRUNC)) != 0;
   // The server may have opened a log again, to read what was dropped.
   struct stat status = {0};
   for (size_t i = 0; i < files->used_count; i++) {
@@ -126,7 +126,7 @@ static size_t stored_by(long number, const long a[6]) {
 // Makes a call that needs no undoing but the agent's restore of the files.
 long swk_files_change(long number, const long a[6]) {
   long result = swk_raw(number, a);
-  swk_inplace->files_changed |= result >= 0;
+  swk_common->files_changed |= result >= 0;
   return result;
 }
 

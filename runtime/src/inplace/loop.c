@@ -20,18 +20,28 @@ static void set_reason(const char *why, int call) {
 #define HASHED_FRAMES 16
 
 struct swk_inplace *swk_inplace;
+struct swk_common *swk_common;
+struct swk_inbox *swk_inbox;
 
 // The part of shared memory that each execution starts from.
 static struct start {
   struct swk_live live;
+  struct swk_inbox inbox;
+  uint32_t thread_count;
+  struct swk_coroutine threads[THREADS];
   struct swk_task tasks[SWK_MAX_TASKS];
+  struct swk_family family;
 } * start;
 
-// Wakes the agent, and waits until it hands the loop back.
-static void hand_over(uint32_t state) {
+static void announce(uint32_t state) {
   STORE(swk->loop.state, state);
   FETCH_ADD(swk->bell, 1);
   RAW(futex, P(&swk->bell), FUTEX_WAKE, 1);
+}
+
+// Wakes the agent, and waits until it hands the loop back.
+static void hand_over(uint32_t state) {
+  announce(state);
   while ((state = LOAD(swk->loop.state)) != SWK_LOOP_BUSY)
     RAW(futex, P(&swk->loop.state), FUTEX_WAIT, state);
 }
@@ -53,10 +63,21 @@ void *swk_loop_pages(size_t size) {
   return (void *)pages;
 }
 
+void *swk_common_pages(size_t size, size_t zeroed) {
+  static size_t used;
+  uint8_t *pages = (uint8_t *)UP((uint8_t *)swk->loop.common + used);
+  used = pages + size - (uint8_t *)swk->loop.common;
+  if (used > sizeof swk->loop.common)
+    swk_spoil("has no memory to spare");
+  for (size_t at = 0; at < zeroed && !swk_inplace->index; at += PAGE)
+    swk_copy(pages + at, swk_zeros, MIN(zeroed - at, PAGE));
+  return pages;
+}
+
 _Noreturn void swk_execution_end(uint32_t verdict) {
   swk_inplace->guarded = 1;
-  swk_inplace->over = true;
-  swk_inplace->verdict = verdict;
+  swk_common->over = true;
+  swk_common->verdict = verdict;
   swk_coroutines_leave();
 }
 
@@ -66,72 +87,101 @@ _Noreturn void swk_abandon(const char *why) {
 }
 
 static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *depth) {
-  swk_inplace->stack_hash = swk_mix(swk_inplace->stack_hash + _Unwind_GetIP(context));
+  swk_common->stack_hash = swk_mix(swk_common->stack_hash + _Unwind_GetIP(context));
   return ++*(int *)depth < HASHED_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 // On a smashed stack the unwinder faults, and so comes here again.
 _Noreturn void swk_loop_crash(uint64_t cause) {
   swk_inplace->guarded = 1;
-  if (!swk_inplace->unwinding) {
-    swk_inplace->unwinding = true;
-    swk_inplace->stack_hash = swk_mix(cause) + swk_thread.last.pc;
+  if (!swk_common->unwinding) {
+    swk_common->unwinding = true;
+    swk_common->stack_hash = swk_mix(cause) + swk_thread.last.pc;
     _Unwind_Backtrace(step, &(int){0});
   }
   swk_execution_end(SWK_VERDICT_CRASHED);
 }
 
-static size_t tasks_size(void) { return MIN(swk->live.task_count, SWK_MAX_TASKS) * sizeof *swk->tasks; }
+// Copies the part of a table that is in use.
+#define COPY(to, from, count) swk_copy(to, from, MIN(count, COUNT(to)) * sizeof *to)
+
+static void note_start(void) {
+  start->live = swk->live;
+  start->inbox = *swk_inbox;
+  start->thread_count = swk_common->thread_count;
+  COPY(start->threads, swk_common->threads, start->thread_count);
+  COPY(start->tasks, swk->tasks, swk->live.task_count);
+  COPY(start->family.members, swk->family.members, swk_common->member_count);
+}
 
 // The order matters: sockets, files and epoll sets are put back through the restored descriptors.
-static void undo(void) {
+void swk_undo(void) {
   swk_coroutines_restore();
-  swk_data_ports_close();
   swk_descriptors_restore();
   swk_sockets_restore();
   swk_files_restore();
   swk_maps_restore();
   swk_pages_restore();
   swk_poll_restore();
-  swk_copy(swk->tasks, start->tasks, tasks_size());
+  swk_inplace->keeps_socket = false;
+}
+
+static void undo_all(void) {
+  struct swk_common *common = swk_common;
+  swk_data_ports_close();
+  swk_members_undo();
+  swk_undo();
+  *swk_inbox = start->inbox;
+  COPY(common->threads, start->threads, common->thread_count = start->thread_count);
+  COPY(swk->tasks, start->tasks, swk->live.task_count);
+  if (common->member_count > 1)
+    COPY(swk->family.members, start->family.members, common->member_count);
   swk_copy(&swk->live, &start->live, sizeof swk->live);
-  if (swk_inplace->files_changed)
+  if (common->files_changed)
     hand_over(SWK_LOOP_DIRTY);
-  swk_inplace->disturbed = swk_inplace->files_changed = swk_inplace->keeps_socket = false;
+  common->disturbed = common->flags_changed = common->files_changed = false;
+  common->events = 0;
 }
 
 // Runs one execution, whose new hits go to loop.hits from the given index on. Returns the index after them.
 static uint32_t run(struct swk_execution *execution, uint32_t hits) {
-  struct swk_inplace *inplace = swk_inplace;
-  inplace->over = inplace->late = inplace->unwinding = false;
-  inplace->verdict = SWK_VERDICT_FINISHED;
+  struct swk_common *common = swk_common;
+  common->over = common->late = common->unwinding = false;
+  common->verdict = SWK_VERDICT_FINISHED;
   execution->delivered = execution->state = execution->transition = 0;
-  swk_coroutines_begin();
-  swk_client_begin();
+  swk->live.schedule = execution->schedule;
   swk_play(execution);
-
-  execution->verdict = inplace->verdict;
-  execution->hits_end =
-      hits + swk_edges_take(swk->loop.hits + hits, inplace->verdict == SWK_VERDICT_FINISHED);
+  execution->verdict = common->verdict;
+  execution->hits_end = hits + swk_edges_take(swk->loop.hits + hits, common->verdict == SWK_VERDICT_FINISHED);
   bool wanted = execution->hits_end > hits || (execution->wishes & SWK_WISH_DIGEST);
-  execution->digest = inplace->unwinding ? inplace->stack_hash : wanted ? swk_client_digest() : 0;
+  execution->digest = common->unwinding ? common->stack_hash : wanted ? swk_client_digest() : 0;
   return execution->hits_end;
 }
 
-// The loop itself, on its own stack. A batch ends early if loop.hits might not hold another execution's.
-static _Noreturn void control(void) {
+// The loop itself. A batch ends early if loop.hits might not hold another execution's.
+static _Noreturn void run_batches(void) {
   struct swk_loop *loop = &swk->loop;
-  swk_traps_install();
-  swk_pages_protect();
-  for (;;) {
-    hand_over(SWK_LOOP_IDLE);
+  // The other processes join meanwhile.
+  hand_over(SWK_LOOP_IDLE);
+  note_start();
+  for (;; hand_over(SWK_LOOP_IDLE))
     for (uint32_t hits = 0; loop->done < MIN(loop->count, SWK_MAX_BATCH_INPUTS) && !LOAD(loop->stop) &&
                             hits <= COUNT(loop->hits) - swk_map_size();) {
       hits = run(&loop->batch[loop->done], hits);
       FETCH_ADD(loop->done, 1);
-      undo();
+      undo_all();
     }
-  }
+}
+
+// Goes on from swk_loop, on the loop's own stack.
+static _Noreturn void control(void) {
+  swk_traps_install();
+  swk_coroutines_adopt();
+  swk_pages_protect();
+  if (!swk_inplace->index)
+    run_batches();
+  announce(SWK_LOOP_IDLE);
+  swk_member_serve();
 }
 
 // The kernel writes to a thread's rseq area whenever it likes, and kills the process if it cannot.
@@ -155,29 +205,32 @@ static bool has_avx2(void) {
          (b & bit_AVX2);
 }
 
-void swk_loop(void) {
+_Noreturn void swk_loop(void) {
   swk_inplace = swk_loop_pages(sizeof *swk_inplace);
-  swk_inplace->guarded = 1;
+  swk_inplace->index = swk_task()->process;
+  swk_inplace->guarded = swk_inplace->joining = true;
   swk_inplace->has_avx2 = has_avx2();
+  swk_common = swk_common_pages(sizeof *swk_common, offsetof(struct swk_common, members));
+  swk_inbox = &swk_common->inbox;
   swk->live.tracing = 0;
   swk_written_stop();
   stop_restartable_sequences();
-  swk_traps_prepare();
+  swk_member_join();
+  swk_signals_prepare();
   swk_files_prepare();
   swk_sockets_prepare();
+  swk_client_prepare();
   swk_descriptors_prepare();
   swk_poll_prepare();
   swk_maps_prepare();
   swk_pages_prepare();
-  swk_coroutines_prepare();
-  swk_feedback_prepare();
+  if (!swk_inplace->index) {
+    swk_feedback_prepare();
+    start = swk_loop_pages(sizeof *start);
+  }
   swk_syscalls_bypass();
-  start = swk_loop_pages(sizeof *start);
-  start->live = swk->live;
-  swk_copy(start->tasks, swk->tasks, tasks_size());
   swk_looping = true;
   swk_coroutines_enter(control);
-  swk_inplace->guarded = 0;
 }
 #else
 _Noreturn void swk_loop_crash(uint64_t cause) { (void)cause, swk_freeze(); }
@@ -188,7 +241,7 @@ bool swk_files_untouched(void) { return false; }
 
 bool swk_loop_give_back(void *start, size_t size) { return (void)start, (void)size, false; }
 
-void swk_loop(void) {
+_Noreturn void swk_loop(void) {
   set_reason("is not built for x86-64", -1);
   STORE(swk->loop.state, SWK_LOOP_SPOILED);
   swk_ring();

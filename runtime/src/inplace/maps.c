@@ -76,7 +76,7 @@ static long map(const long a[6], uintptr_t start, uintptr_t end) {
   int flags = a[3];
   if ((flags & MAP_SHARED) && !(flags & MAP_ANONYMOUS) && (a[2] & PROT_WRITE)) {
     swk_file_changing(a[4]);
-    swk_inplace->files_changed = true;
+    swk_common->files_changed = true;
   }
   bool anonymous = (flags & MAP_ANONYMOUS) && !(flags & MAP_SHARED);
   if (!(flags & MAP_FIXED))

@@ -14,7 +14,23 @@
 // The most that one call may have opened or zeroed.
 #define MAX_ZEROED (16 << 20)
 
+// The pages of shared memory that may be written to, where there are several processes: 32 MiB.
+#define SHARED_SLOTS (1 << 13)
+
+// The first contents of shared pages. One process may have changed a page by the time another first writes to
+// it.
+static struct shared_pages {
+  uint32_t count;
+  // A hash table of slots, plus 1.
+  uint16_t index[2 * SHARED_SLOTS];
+  uint64_t keys[SHARED_SLOTS];
+  _Alignas(PAGE) uint8_t saved[SHARED_SLOTS][PAGE];
+} * shared;
+
 static struct pages {
+  // The regions as the agent has listed them.
+  struct swk_region listed[SWK_MAX_REGIONS];
+  size_t listed_count;
   struct region {
     uintptr_t start, end;
     int protection;
@@ -26,9 +42,10 @@ static struct pages {
     uintptr_t start, end;
   } removed[64];
   size_t region_count, removed_count, slot_count, hot_count;
-  // A slot is a page that has been written to. saved has its first contents, under the same index.
+  // A slot is a page that has been written to. saved has its first contents.
   struct slot {
     uintptr_t page;
+    const uint8_t *saved;
     int protection;
     uint16_t unchanged;
     bool hot;
@@ -39,7 +56,13 @@ static struct pages {
   _Alignas(PAGE) uint8_t saved[SLOTS][PAGE];
 } * pages;
 
-void swk_pages_prepare(void) { pages = swk_loop_pages(sizeof *pages); }
+void swk_pages_prepare(void) {
+  pages = swk_loop_pages(sizeof *pages);
+  pages->listed_count = MIN(swk->loop.region_count, SWK_MAX_REGIONS);
+  swk_copy(pages->listed, swk->loop.regions, pages->listed_count * sizeof *pages->listed);
+  if (swk->family.count > 1)
+    shared = swk_common_pages(sizeof *shared, offsetof(struct shared_pages, keys));
+}
 
 static void track(struct region region) {
   if (pages->region_count == COUNT(pages->regions))
@@ -57,8 +80,8 @@ static void protect(uintptr_t start, uintptr_t end, int protection) {
 }
 
 void swk_pages_protect(void) {
-  for (uint32_t i = 0; i < MIN(swk->loop.region_count, SWK_MAX_REGIONS); i++) {
-    const struct swk_region *region = &swk->loop.regions[i];
+  for (uint32_t i = 0; i < pages->listed_count; i++) {
+    const struct swk_region *region = &pages->listed[i];
     if (region->traits & SWK_TRAIT_RESERVED)
       continue;
     int protection = PROT_READ | (region->traits & SWK_TRAIT_EXECUTABLE ? PROT_EXEC : 0);
@@ -92,8 +115,8 @@ bool swk_pages_tracked(uintptr_t start, uintptr_t end) {
 // Returns whether the server reserved the range before the loop, and if so adopts what is not yet tracked.
 bool swk_pages_reserved(uintptr_t start, uintptr_t end) {
   bool reserved = false;
-  for (uint32_t i = 0; i < MIN(swk->loop.region_count, SWK_MAX_REGIONS); i++) {
-    const struct swk_region *region = &swk->loop.regions[i];
+  for (uint32_t i = 0; i < pages->listed_count; i++) {
+    const struct swk_region *region = &pages->listed[i];
     reserved |= (region->traits & SWK_TRAIT_RESERVED) && start >= region->start && end <= region->end;
   }
   while (reserved && start < end) {
@@ -112,8 +135,8 @@ bool swk_pages_reserved(uintptr_t start, uintptr_t end) {
 // Returns the traits of all the regions that overlap a range.
 uint32_t swk_pages_traits(uintptr_t start, uintptr_t end) {
   uint32_t traits = 0;
-  for (uint32_t i = 0; i < MIN(swk->loop.region_count, SWK_MAX_REGIONS); i++) {
-    const struct swk_region *region = &swk->loop.regions[i];
+  for (uint32_t i = 0; i < pages->listed_count; i++) {
+    const struct swk_region *region = &pages->listed[i];
     traits |= region->start < end && start < region->end ? region->traits : 0;
   }
   return traits;
@@ -124,6 +147,29 @@ static uint32_t *entry_of(uintptr_t page) {
   while (pages->index[i] && pages->slots[pages->index[i] - 1].page != page)
     i = (i + 61) % COUNT(pages->index);
   return &pages->index[i];
+}
+
+static const uint8_t *save_shared(uintptr_t page, uint64_t key) {
+  size_t i = swk_mix(key) % COUNT(shared->index);
+  while (shared->index[i] && shared->keys[shared->index[i] - 1] != key)
+    i = (i + 1) % COUNT(shared->index);
+  if (!shared->index[i]) {
+    if (shared->count == SHARED_SLOTS)
+      swk_spoil("writes to more than 32 MiB of shared memory");
+    swk_copy(shared->saved[shared->count], (void *)page, PAGE);
+    shared->keys[shared->count] = key;
+    shared->index[i] = ++shared->count;
+  }
+  return shared->saved[shared->index[i] - 1];
+}
+
+// Returns the first contents of a page that gets the next slot.
+static const uint8_t *save(uintptr_t page) {
+  for (const struct swk_region *r = pages->listed; shared && r < pages->listed + pages->listed_count; r++)
+    if ((r->traits & SWK_TRAIT_SHARED) && page >= r->start && page < r->end)
+      return save_shared(page, r->key + page);
+  swk_copy(pages->saved[pages->slot_count], (void *)page, PAGE);
+  return pages->saved[pages->slot_count];
 }
 
 // Saves a page and makes it writable. Returns false if it is not tracked, or was writable already.
@@ -139,8 +185,7 @@ bool swk_page_fault(uintptr_t address) {
       return false;
     if (pages->slot_count == SLOTS)
       swk_spoil("writes to more than 256 MiB of memory");
-    swk_copy(pages->saved[pages->slot_count], (void *)page, PAGE);
-    pages->slots[pages->slot_count] = (struct slot){page, region->protection, 0, false};
+    pages->slots[pages->slot_count] = (struct slot){page, save(page), region->protection, 0, false};
     *entry = ++pages->slot_count;
   }
   struct slot *slot = &pages->slots[*entry - 1];
@@ -235,7 +280,7 @@ void swk_pages_restore(void) {
   bool (*rewrite)(void *, const void *) = swk_inplace->has_avx2 ? rewrite_wide : rewrite_narrow;
   for (size_t i = 0; i < pages->hot_count;) {
     struct slot *slot = &pages->slots[pages->hot[i]];
-    slot->unchanged = rewrite((void *)slot->page, pages->saved[pages->hot[i]]) ? 0 : slot->unchanged + 1;
+    slot->unchanged = rewrite((void *)slot->page, slot->saved) ? 0 : slot->unchanged + 1;
     if (slot->unchanged < COOLING) {
       i++;
       continue;

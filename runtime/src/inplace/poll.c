@@ -11,8 +11,9 @@ static struct watching {
   struct interest {
     int set, fd;
     struct epoll_event event;
-    // told: it has been reported, and nothing has happened since. spent: it was for one report only.
-    bool told, spent;
+    // told is the inbox's count of arrivals when it was last reported. spent: it was for one report only.
+    uint32_t told;
+    bool spent;
   } first[16], now[16];
   // What the execution has changed in the old sets.
   struct change {
@@ -32,15 +33,14 @@ void swk_poll_prepare(void) {
         continue;
       if (watching->first_count == COUNT(watching->first))
         swk_spoil("has the client in too many epoll sets");
-      watching->first[watching->first_count++] = (struct interest){set, fd, *event, true, false};
+      watching->first[watching->first_count++] = (struct interest){set, fd, *event, 0, false};
     }
   swk_poll_restore();
 }
 
 void swk_poll_arrived(void) {
-  swk_inplace->events++;
-  for (size_t i = 0; i < watching->count; i++)
-    watching->now[i].told = false;
+  swk_common->events++;
+  swk_inbox->arrivals++;
 }
 
 void swk_poll_closed(int fd) {
@@ -50,17 +50,17 @@ void swk_poll_closed(int fd) {
 }
 
 static uint32_t ready(const struct interest *interest) {
-  if (interest->spent || (interest->told && (interest->event.events & EPOLLET)))
+  if (interest->spent || (interest->told == swk_inbox->arrivals && (interest->event.events & EPOLLET)))
     return 0;
   return swk_client_events() & (interest->event.events | EPOLLHUP);
 }
 
 // Returns whether a descriptor is known to have nothing to read, without asking the kernel.
 static bool unchanged(const struct swk_descriptor *d) {
-  return d->quiet && !swk_inplace->disturbed && (d->kind != KIND_EPOLL || !watching->change_count);
+  return d->quiet && !swk_common->disturbed && (d->kind != KIND_EPOLL || !watching->change_count);
 }
 
-static long poll_now(struct pollfd *fds, size_t count, int milliseconds) {
+long swk_poll_now(struct pollfd *fds, size_t count, int milliseconds) {
   bool asks = false;
   for (size_t i = 0; i < count; i++) {
     const struct swk_descriptor *d = swk_descriptor(fds[i].fd);
@@ -85,16 +85,31 @@ static long poll_now(struct pollfd *fds, size_t count, int milliseconds) {
   return found;
 }
 
-static long wait_for(struct pollfd *fds, size_t count, int64_t milliseconds) {
-  if (count > DESCRIPTORS || milliseconds > LONGEST)
-    swk_abandon("waits in a way that the interposers do not see");
-  for (;;) {
-    long found = poll_now(fds, count, milliseconds > 0 ? milliseconds : 0);
-    if (found || milliseconds >= 0)
+static long await_ready(struct swk_coroutine *self, struct pollfd *fds, size_t count, int64_t milliseconds) {
+  for (long found = swk_poll_now(fds, count, milliseconds > 0 ? milliseconds : 0);; found = self->found) {
+    if (found)
       return found;
-    if (!swk_coroutine_poll())
+    if (swk_signals_due(self) && swk_signals_deliver(&(bool){0}))
+      return -EINTR;
+    if (milliseconds >= 0)
+      return 0;
+    self->fds = fds;
+    self->count = count;
+    swk_coroutine_pause(COROUTINE_POLLING);
+    if (self->expired)
       return -EINTR;
   }
+}
+
+static long wait_for(struct pollfd *fds, size_t count, int64_t milliseconds, const uint64_t *mask) {
+  if (count > DESCRIPTORS || milliseconds > LONGEST)
+    swk_abandon("waits in a way that the interposers do not see");
+  struct swk_coroutine *self = swk_coroutine_now();
+  uint64_t before = self->mask;
+  self->mask = mask ? *mask & ~SIGNAL_BIT(SIGKILL) : before;
+  long result = await_ready(self, fds, count, milliseconds);
+  self->mask = before;
+  return result;
 }
 
 // epoll_pwait. The interposers wait in ppoll, and call this only with a time-out of 0.
@@ -113,7 +128,7 @@ static long take_events(const long a[6]) {
     if (i->set != set || !ready(i))
       continue;
     events[found++] = (struct epoll_event){ready(i), i->event.data};
-    i->told = true;
+    i->told = swk_inbox->arrivals;
     i->spent = i->event.events & EPOLLONESHOT;
   }
   return found;
@@ -128,13 +143,13 @@ static long watch_client(int set, int operation, int fd, const struct epoll_even
   if (i == watching->now + COUNT(watching->now))
     swk_abandon("has the client in too many epoll sets");
   watching->count += (operation == EPOLL_CTL_ADD) - (operation == EPOLL_CTL_DEL);
-  *i = operation == EPOLL_CTL_DEL ? end[-1] : (struct interest){set, fd, *event, false, false};
+  *i = operation == EPOLL_CTL_DEL ? end[-1] : (struct interest){set, fd, *event, UINT32_MAX, false};
   return 0;
 }
 
 static long watch(const long a[6]) {
   const struct swk_descriptor *set = swk_descriptor(a[0]), *d = swk_descriptor(a[2]);
-  swk_inplace->events++;
+  swk_common->events++;
   if (set->kind == KIND_EPOLL && d->kind == KIND_CLIENT)
     return watch_client(a[0], a[1], a[2], (const struct epoll_event *)a[3]);
   if (set->old) {
@@ -150,10 +165,10 @@ long swk_poll_call(long number, const long a[6]) {
   const struct timespec *limit = (const struct timespec *)a[2];
   switch (number) {
   case SYS_poll:
-    return wait_for((struct pollfd *)a[0], a[1], (int)a[2]);
+    return wait_for((struct pollfd *)a[0], a[1], (int)a[2], NULL);
   case SYS_ppoll:
     return wait_for((struct pollfd *)a[0], a[1],
-                    limit ? (swk_nanoseconds(limit) + MILLISECOND - 1) / MILLISECOND : -1);
+                    limit ? (swk_nanoseconds(limit) + MILLISECOND - 1) / MILLISECOND : -1, (uint64_t *)a[3]);
   case SYS_epoll_ctl:
     return watch(a);
   }

@@ -18,36 +18,123 @@
 
 // The server's descriptors are below this, and the loop's own from here on.
 #define DESCRIPTORS 512
-#define THREADS 16
+// The threads of all processes together.
+#define THREADS 256
 #define SCRATCH (64 << 10)
 
 // A pointer as the argument of a raw system call.
 #define P(pointer) ((long)(pointer))
 
-// loop.c This outlives each execution. Ordinary variables do not: they are put back with the rest of memory.
-struct swk_inplace {
+// The server's end of the connection to the client.
+struct swk_inbox {
+  // The unread bytes are those of loop.data from next to end. With datagrams or packets, they are one
+  // message.
+  size_t next, end;
+  // The client has closed its side, and the server has shut down writing or reading.
+  bool hung_up, shut, read_shut;
+  // This rises with each change that an edge-triggered epoll set would report.
+  uint32_t arrivals;
+  // How many bytes make it readable, and how many of the server's descriptors lead to it.
+  int low_water, open;
+  // How many bytes the server has sent, and how many of the first are kept for the digest.
+  size_t sent, kept;
+};
+
+// One of the server's threads. Its pointers hold only in its own process.
+struct swk_coroutine {
+  // It is STUCK in a call that the loop does not know, if it was in one when the loop began.
+  enum {
+    COROUTINE_FREE,
+    COROUTINE_READY,
+    COROUTINE_POLLING,
+    COROUTINE_FUTEX,
+    COROUTINE_PAUSED,
+    COROUTINE_STUCK
+  } state;
+  // The index of its process, one more than that of its Task or 0, and the ID that glibc knows it by.
+  uint32_t process, task, tid;
+  // The facts about it that last: SWK_FACT_NEW, SWK_FACT_PERIODIC and SWK_FACT_PREEXISTING.
+  uint64_t facts;
+  // trapped is set while it is on its signal stack, and expired when its wait is ended. due and in_round are
+  // for turns.c.
+  bool trapped, expired, due, in_round;
+  // What it waits for: a wake-up on a futex, or descriptors. It has looked at those when swk_common->events
+  // had the value events, and found says how many were ready.
+  uint32_t *futex, events, found, count;
+  struct pollfd *fds;
+  // The word that is cleared when it ends, for pthread_join.
+  uint32_t *clear_tid;
+  // The signals that it has blocked, and those that have been sent to it alone.
+  uint64_t mask, pending;
+  // The signal stack that the server has set, which takes no effect.
+  stack_t wanted_stack;
+  uintptr_t tls;
+  void *stack_pointer;
+};
+
+// One of the server's processes, in the order of the Family.
+struct swk_member {
+  // A futex, which says what the first process wants it to do.
+  enum { MEMBER_REST, MEMBER_RUN, MEMBER_UNDO } command;
+  // tid is its one real thread that runs, and transfers what it has last seen in swk_common.
+  uint32_t tid, transfers;
+  bool preexisting, ran;
+  // The signals that have been sent to it.
+  uint64_t pending;
+};
+
+// What the processes share. Like swk_inplace, this outlives each execution. Ordinary variables do not: they
+// are put back with the rest of memory.
+struct swk_common {
   // over is set once the execution has a verdict, late once the agent has asked for its end, and unwinding
   // once it has crashed.
   bool over, late, unwinding;
   uint32_t verdict;
   uint64_t stack_hash;
+  // events rises with everything that could end a wait for a descriptor, and transfers if that goes through
+  // the kernel.
+  uint32_t events, transfers;
+  // disturbed is set once an old descriptor may have become readable, and flags_changed once its flags have.
+  bool disturbed, flags_changed, files_changed;
+  struct swk_inbox inbox;
+  // running is the index of the process that is at work.
+  uint32_t member_count, running, thread_count;
+  struct swk_member members[SWK_MAX_PROCESSES];
+  struct swk_coroutine threads[THREADS];
+};
+extern struct swk_common *swk_common;
+// The inbox in there.
+extern struct swk_inbox *swk_inbox;
+
+// What each process keeps for itself.
+struct swk_inplace {
+  // Its place among the members. It is joining until its threads have all become coroutines.
+  uint32_t index;
+  bool joining;
   // Above 0 in the loop's own code, which the agent's signal must not cut short.
   volatile int guarded;
   // The current system call, and the stack pointer that it was made with.
   long call;
   uintptr_t caller_stack;
-  // events rises with everything that could end a wait for a descriptor.
-  uint32_t events;
-  // disturbed is set once an old descriptor may have become readable.
-  bool disturbed, files_changed;
   // The server has closed an old socket, which the loop keeps open.
   bool keeps_socket;
   bool has_avx2;
-  // The signals that the server had blocked when the loop began.
-  uint64_t first_mask;
   uint8_t scratch[SCRATCH];
 };
 extern struct swk_inplace *swk_inplace;
+
+// Notes that the kernel has done something that could end a wait in any process.
+static inline void swk_stir(void) {
+  swk_common->events++;
+  swk_common->transfers++;
+}
+
+// loop.c
+// Returns memory that all processes share, whose first `zeroed` bytes start as zeros. Each must ask for the
+// same, in the same order.
+void *swk_common_pages(size_t size, size_t zeroed);
+// Puts back all that is this process's own.
+void swk_undo(void);
 // Returns zeroed memory that is not put back after an execution.
 void *swk_loop_pages(size_t size);
 _Noreturn void swk_execution_end(uint32_t verdict);
@@ -55,6 +142,15 @@ _Noreturn void swk_execution_end(uint32_t verdict);
 // null, the reason is the number of the current system call.
 _Noreturn void swk_abandon(const char *why);
 _Noreturn void swk_spoil(const char *why);
+
+// members.c
+static inline struct swk_member *swk_member(void) { return &swk_common->members[swk_inplace->index]; }
+void swk_member_join(void);
+_Noreturn void swk_member_serve(void);
+bool swk_members_run(void);
+void swk_members_undo(void);
+void swk_members_interrupt(void);
+_Noreturn void swk_member_end(int status);
 
 // turns.c
 void swk_play(struct swk_execution *execution);
@@ -86,43 +182,45 @@ long swk_maps_call(long number, const long a[6]);
 void swk_maps_store(size_t size);
 void swk_maps_restore(void);
 
-// coroutines.c A coroutine is one of the server's threads. The first is the real one that became the loop.
-struct swk_coroutine {
-  enum { COROUTINE_FREE, COROUTINE_READY, COROUTINE_POLLING, COROUTINE_FUTEX } state;
-  struct swk_task *task;
-  // The facts about it that last: SWK_FACT_NEW, SWK_FACT_PERIODIC and SWK_FACT_PREEXISTING.
-  uint64_t facts;
-  // trapped is set while it is in a system call that came as a signal, and expired when its wait is ended.
-  bool trapped, expired;
-  // What it waits for: a change in swk_inplace->events from this value, or a wake-up on this futex.
-  uint32_t events, *futex;
-  // The word that is cleared when it ends, for pthread_join.
-  uint32_t *clear_tid;
-  // The signal mask and signal stack that the server has set, which take no effect.
-  uint64_t mask;
-  stack_t wanted_stack;
-  uintptr_t tls;
-  void *stack_pointer, *signal_stack;
-  // The registers that it starts with, laid out as a stack to switch to.
-  uintptr_t launch[16];
-};
-void swk_coroutines_prepare(void);
-// Returns null beyond the last.
-struct swk_coroutine *swk_coroutine(size_t index);
+// coroutines.c
+#define EACH_COROUTINE(t)                                                                                    \
+  for (struct swk_coroutine *t = swk_common->threads; t < swk_common->threads + swk_common->thread_count; t++)
+_Noreturn void swk_coroutines_enter(void (*control)(void));
+void swk_coroutines_adopt(void);
 struct swk_coroutine *swk_coroutine_now(void);
-void swk_coroutines_enter(void (*control)(void));
-void swk_coroutines_begin(void);
-bool swk_coroutines_run(void);
+void swk_coroutines_run(void);
 void swk_coroutines_restore(void);
 _Noreturn void swk_coroutines_leave(void);
-void swk_coroutine_trapped(bool trapped);
-bool swk_coroutine_poll(void);
+bool swk_coroutine_trap(void);
+void swk_coroutine_untrap(bool was_trapped, stack_t *signal_stack);
+void swk_coroutine_pause(int state);
 void swk_coroutine_expire(struct swk_coroutine *thread);
+long swk_coroutines_wake(const uint32_t *futex, long most, bool shared);
 long swk_coroutines_call(long number, const long a[6], const greg_t *registers);
 
-// signals.c
-void swk_traps_prepare(void);
+// traps.c
+#define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
+// A sigaction, as the kernel takes it.
+struct swk_action {
+  void *handler;
+  unsigned long flags;
+  void (*restorer)(void);
+  uint64_t mask;
+};
+// The signals that are blocked for real.
+uint64_t swk_traps_mask(void);
 void swk_traps_install(void);
+
+// signals.c
+void swk_signals_prepare(void);
+// Returns the signals that a thread could take now.
+static inline uint64_t swk_signals_due(const struct swk_coroutine *thread) {
+  return (thread->pending | swk_common->members[thread->process].pending) & ~thread->mask;
+}
+// Runs their handlers in the current thread. Returns whether one has run, and sets *restarts if all had
+// SA_RESTART.
+bool swk_signals_deliver(bool *restarts);
+void swk_signal_send(uint32_t process, int signal);
 long swk_signals_call(long number, const long a[6]);
 bool swk_signal_ignored(int signal);
 
@@ -159,6 +257,7 @@ long swk_descriptor_hide(long fd);
 long swk_descriptors_call(long number, const long a[6]);
 // Has a descriptor's status flags put back, which are about to change.
 void swk_descriptor_keep_flags(int fd);
+void swk_descriptors_end(void);
 void swk_descriptors_restore(void);
 
 // files.c
@@ -178,21 +277,10 @@ void swk_sockets_restore(void);
 // transfer.c
 long swk_transfer_call(long number, const long a[6]);
 
-// client.c The server's end of the connection to the client.
-struct swk_inbox {
-  // The unread bytes are from next to end. With datagrams or packets, they are one message.
-  const uint8_t *next, *end;
-  // The client has closed its side, and the server has shut down writing or reading.
-  bool hung_up, shut, read_shut;
-  // How many bytes make it readable, and how many of the server's descriptors lead to it.
-  int low_water, open;
-  // How many bytes the server has sent, and how many of the first are kept for the digest.
-  size_t sent, kept;
-};
-extern struct swk_inbox *swk_inbox;
+// client.c
+void swk_client_prepare(void);
 bool swk_client_find(struct pollfd *candidates, size_t count, int *chosen);
-void swk_client_begin(void);
-void swk_client_send(const uint8_t *message, size_t size);
+void swk_client_send(size_t start, size_t size);
 void swk_client_hang_up(void);
 bool swk_client_addressed(const struct msghdr *message);
 short swk_client_events(void);
@@ -205,6 +293,7 @@ void swk_data_ports_close(void);
 // poll.c
 void swk_poll_prepare(void);
 long swk_poll_call(long number, const long a[6]);
+long swk_poll_now(struct pollfd *fds, size_t count, int milliseconds);
 void swk_poll_arrived(void);
 void swk_poll_closed(int fd);
 void swk_poll_restore(void);

@@ -1,89 +1,143 @@
-// In a loop, only the loop's own handlers are real. What the server asks of signals and alarms is written
-// down and never acted on: an execution is over long before an alarm, and one that sends a signal is
-// abandoned.
+// The server's signals. What it asks of them is written down, and the loop calls its handlers itself: when a
+// thread waits, or returns from a system call. Alarms never ring, since an execution is over long before.
 #ifdef __x86_64__
 #include "private.h"
 
-// The system's headers may lack PR_SET_SYSCALL_USER_DISPATCH, SYS_USER_DISPATCH and SA_RESTORER.
-#define DISPATCH 59
-#define BY_DISPATCH 2
-#define HAS_RESTORER 0x04000000
-#define WRITE_FAULT 2
-#define BIT(signal) (1ULL << ((signal)-1))
+// By default these do nothing, and those stop the process.
+#define IGNORED (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGCONT))
+#define STOPPING (SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
 
-static struct action {
-  void *handler;
-  unsigned long flags;
-  void (*restorer)(void);
-  uint64_t mask;
-} actions[NSIG];
+static struct swk_action actions[NSIG];
 static struct itimerval timers[3];
 
-// Unwinders know a signal's frame by these very bytes.
-void swk_return(void);
-__asm__(".text\nnop\n.hidden swk_return\n.globl swk_return\nswk_return:\nmovq $15, %rax\nsyscall\nnop\n");
-
-void swk_traps_prepare(void) {
-  RAW(rt_sigprocmask, SIG_SETMASK, P(&(uint64_t){UINT64_MAX}), P(&swk_inplace->first_mask), sizeof(uint64_t));
+void swk_signals_prepare(void) {
   for (int signal = 1; signal < NSIG; signal++)
     RAW(rt_sigaction, signal, 0, P(&actions[signal]), sizeof(uint64_t));
   RAW(getitimer, ITIMER_REAL, P(&timers[ITIMER_REAL]));
 }
 
-// A system call from outside the runtime's code comes here as SIGSYS.
-static void on_call(int signal, siginfo_t *info, ucontext_t *context) {
-  if (info->si_code != BY_DISPATCH)
-    swk_loop_crash(signal);
-  greg_t *r = context->uc_mcontext.gregs;
-  swk_coroutine_trapped(true);
-  swk_inplace->caller_stack = r[REG_RSP];
-  r[REG_RAX] =
-      swk_dispatch(info->si_syscall,
-                   (const long[6]){r[REG_RDI], r[REG_RSI], r[REG_RDX], r[REG_R10], r[REG_R8], r[REG_R9]}, r);
-  swk_coroutine_trapped(false);
-}
-
-// Any fault but the first write to a protected page is a crash.
-static void on_fault(int signal, siginfo_t *info, ucontext_t *context) {
-  swk_inplace->guarded++;
-  if (signal != SIGSEGV || info->si_code != SEGV_ACCERR ||
-      !(context->uc_mcontext.gregs[REG_ERR] & WRITE_FAULT) || !swk_page_fault((uintptr_t)info->si_addr))
-    swk_loop_crash(signal);
-  swk_inplace->guarded--;
-}
-
-// The agent has found that the turn takes too long.
-static void on_order(void) {
-  swk_inplace->late = true;
-  if (!swk_inplace->guarded)
-    swk_execution_end(SWK_VERDICT_LATE);
-}
-
-void swk_traps_install(void) {
-  uint64_t blocked = UINT64_MAX;
-  for (int signal = 1; signal < NSIG; signal++) {
-    if (!swk_is_fatal(signal) && signal != SWK_ORDER_SIGNAL)
-      continue;
-    struct action action = {signal == SIGSYS       ? (void *)on_call
-                            : swk_is_fatal(signal) ? (void *)on_fault
-                                                   : (void *)on_order,
-                            SA_SIGINFO | SA_ONSTACK | SA_NODEFER | HAS_RESTORER, swk_return, 0};
-    RAW(rt_sigaction, signal, P(&action), 0, sizeof(uint64_t));
-    blocked &= ~BIT(signal);
-  }
-  // The thread's own signal stack is about to be protected.
-  RAW(sigaltstack, P(&(stack_t){.ss_flags = SS_DISABLE}));
-  RAW(rt_sigprocmask, SIG_SETMASK, P(&blocked), 0, sizeof blocked);
-  if (RAW(prctl, DISPATCH, 1, P(swk_text_start), P(swk_text_end) - P(swk_text_start)))
-    swk_spoil("runs on a kernel without Syscall User Dispatch, which came with Linux 5.11");
-}
-
 bool swk_signal_ignored(int signal) { return actions[signal].handler == (void *)SIG_IGN; }
+
+// Takes the lowest of some signals that are pending.
+static int take(struct swk_coroutine *self, uint64_t among) {
+  int signal = __builtin_ctzll(among) + 1;
+  *(self->pending & SIGNAL_BIT(signal) ? &self->pending : &swk_member()->pending) &= ~SIGNAL_BIT(signal);
+  return signal;
+}
+
+static siginfo_t info_of(int signal) { return (siginfo_t){.si_signo = signal, .si_code = SI_USER}; }
+
+static void call_handler(struct swk_coroutine *self, int signal, struct swk_action action) {
+  static ucontext_t context;
+  uint64_t mask = self->mask;
+  int guarded = swk_inplace->guarded;
+  siginfo_t info = info_of(signal);
+  if (action.flags & SA_RESETHAND)
+    actions[signal].handler = SIG_DFL;
+  self->mask |= action.mask | (action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(signal));
+  swk_inplace->guarded = 1;
+  swk_unguard();
+  ((void (*)(int, siginfo_t *, void *))action.handler)(signal, &info, &context);
+  swk_inplace->guarded = guarded;
+  self->mask = mask;
+}
+
+bool swk_signals_deliver(bool *restarts) {
+  struct swk_coroutine *self = swk_coroutine_now();
+  bool handled = false;
+  *restarts = true;
+  for (uint64_t due; (due = swk_signals_due(self));) {
+    int signal = take(self, due);
+    struct swk_action action = actions[signal];
+    if (action.handler == (void *)SIG_DFL && !(SIGNAL_BIT(signal) & IGNORED)) {
+      if (swk_common->member_count == 1 || (SIGNAL_BIT(signal) & STOPPING))
+        swk_abandon("is stopped or killed by a signal");
+      swk_member_end(signal);
+    }
+    if (action.handler == (void *)SIG_DFL || action.handler == (void *)SIG_IGN)
+      continue;
+    handled = true;
+    *restarts &= (action.flags & SA_RESTART) != 0;
+    call_handler(self, signal, action);
+  }
+  return handled;
+}
+
+// A signal that every thread blocks may be meant for a signalfd, which gets it from the kernel.
+void swk_signal_send(uint32_t process, int signal) {
+  swk_common->members[process].pending |= SIGNAL_BIT(signal);
+  EACH_COROUTINE(t)
+  if (t->process == process && t->state != COROUTINE_FREE && !(t->mask & SIGNAL_BIT(signal)))
+    return;
+  if (signal == SIGKILL)
+    swk_abandon("kills a process that has blocked all signals");
+  RAW(kill, swk->family.members[process].pid, signal);
+  swk_common->disturbed = true;
+  swk_stir();
+}
+
+// Stands in for kill, and for tgkill if tid is not 0.
+static long send_to(pid_t pid, pid_t tid, int signal) {
+  if (swk_is_fatal(signal))
+    swk_loop_crash(signal);
+  // Those from 32 on are glibc's own, or would have to be queued.
+  for (uint32_t i = 0; i < swk_common->member_count && (unsigned)signal < 32; i++) {
+    const struct swk_process *process = &swk->family.members[i];
+    if (process->pid != pid)
+      continue;
+    if (process->state == SWK_PROCESS_REAPED)
+      return -ESRCH;
+    if (signal && !tid && process->state == SWK_PROCESS_LIVING)
+      swk_signal_send(i, signal);
+    EACH_COROUTINE(t)
+    if (signal && t->process == i && (pid_t)t->tid == tid)
+      t->pending |= SIGNAL_BIT(signal);
+    return 0;
+  }
+  // Signal 0 only asks whether the process exists.
+  if (!signal)
+    return RAW(kill, pid, 0);
+  swk_abandon("sends a signal");
+}
+
+// Stands in for sigsuspend and pause.
+static long suspend(uint64_t mask) {
+  struct swk_coroutine *self = swk_coroutine_now();
+  uint64_t before = self->mask;
+  self->mask = mask & ~SIGNAL_BIT(SIGKILL);
+  while (!swk_signals_deliver(&(bool){0}))
+    swk_coroutine_pause(COROUTINE_PAUSED);
+  self->mask = before;
+  return -EINTR;
+}
+
+// Stands in for sigtimedwait. No time passes, so only a limit of 0 is ever reached.
+static long await(uint64_t wanted, siginfo_t *info, const struct timespec *limit) {
+  struct swk_coroutine *self = swk_coroutine_now();
+  uint64_t before = self->mask;
+  for (;;) {
+    uint64_t pending = (self->pending | swk_member()->pending) & wanted;
+    if (pending) {
+      int signal = take(self, pending);
+      if (info)
+        *info = info_of(signal);
+      return signal;
+    }
+    if (swk_signals_deliver(&(bool){0}))
+      return -EINTR;
+    if (limit && !limit->tv_sec && !limit->tv_nsec)
+      return -EAGAIN;
+    self->mask &= ~wanted;
+    swk_coroutine_pause(COROUTINE_PAUSED);
+    self->mask = before;
+  }
+}
 
 static long change_mask(int how, const uint64_t *set, uint64_t *old) {
   uint64_t *mask = &swk_coroutine_now()->mask, before = *mask;
   if (set)
     *mask = how == SIG_BLOCK ? before | *set : how == SIG_UNBLOCK ? before & ~*set : *set;
+  *mask &= ~SIGNAL_BIT(SIGKILL);
   if (old)
     *old = before;
   return 0;
@@ -110,7 +164,8 @@ long swk_signals_call(long number, const long a[6]) {
       return -EINVAL;
     return REPLACE(actions[which], a[1], a[2]);
   case SYS_rt_sigpending:
-    return *(uint64_t *)a[0] = 0;
+    *(uint64_t *)a[0] = swk_coroutine_now()->pending | swk_member()->pending;
+    return 0;
   case SYS_sigaltstack:
     return REPLACE(swk_coroutine_now()->wanted_stack, a[0], a[1]);
   case SYS_setitimer:
@@ -122,16 +177,17 @@ long swk_signals_call(long number, const long a[6]) {
     timers[ITIMER_REAL] = (struct itimerval){.it_value = {(unsigned)a[0], 0}};
     return left.tv_sec + (left.tv_usec > 0);
   }
+  case SYS_rt_sigsuspend:
+    return suspend(*(uint64_t *)a[0]);
+  case SYS_pause:
+    return suspend(swk_coroutine_now()->mask);
+  case SYS_rt_sigtimedwait:
+    return await(*(uint64_t *)a[0], (siginfo_t *)a[1], (struct timespec *)a[2]);
   case SYS_kill:
-    // Signal 0 only asks whether the process exists.
-    if (!(int)a[1])
-      return swk_raw(number, a);
-    break;
-  case SYS_tgkill:
-    // This is how abort and raise end.
-    if (swk_is_fatal(a[2]))
-      swk_loop_crash(a[2]);
+    return send_to(a[0], 0, a[1]);
+  case SYS_tkill:
+    return send_to(swk_pid, a[0], a[1]);
   }
-  swk_abandon("sends a signal");
+  return send_to(a[0], a[1], a[2]);
 }
 #endif

@@ -5,13 +5,19 @@
 #include <net/if.h>
 #include <termios.h>
 
-static struct options {
+// The options of old sockets as they were. The first process to change one puts it back.
+static struct changed {
+  size_t count;
   struct option {
+    uint32_t process;
+    ino_t inode;
     int fd, level, name;
     socklen_t size;
     int value[4];
   } before[32];
-  size_t count;
+} * changed;
+
+static struct options {
   // The client's datagram socket, plus 1, once the server has given it a peer, and the peer that it had.
   int repeered;
   struct sockaddr_storage peer;
@@ -21,13 +27,15 @@ static struct options {
   struct timeval timeout;
 } * options;
 
-void swk_sockets_prepare(void) { options = swk_loop_pages(sizeof *options); }
+void swk_sockets_prepare(void) {
+  options = swk_loop_pages(sizeof *options);
+  changed = swk_common_pages(sizeof *changed, sizeof changed->count);
+}
 
-// Returns whether an option of an old socket has been set. Several descriptors may lead to one socket, so an
-// origin of -1 stands for any.
+// Returns whether an option has been set for the socket that an old descriptor led to.
 static bool is_changed(int origin, int level, int name) {
-  for (const struct option *o = options->before; o < options->before + options->count; o++)
-    if ((o->fd == origin || origin < 0) && o->level == level && o->name == name)
+  for (const struct option *o = changed->before; o < changed->before + changed->count; o++)
+    if (o->inode == swk_old_inode(origin) && o->level == level && o->name == name)
       return true;
   return false;
 }
@@ -39,7 +47,7 @@ static long get_option(const struct swk_descriptor *d, const long a[6]) {
   swk_pages_open(a[4], sizeof(socklen_t));
   bool usual = d->kind == KIND_CLIENT && (int)a[1] == SOL_SOCKET && (int)a[2] == SO_RCVTIMEO && a[3] &&
                a[4] && *(socklen_t *)a[4] == sizeof options->timeout &&
-               !is_changed(-1, SOL_SOCKET, SO_RCVTIMEO);
+               !is_changed(d->origin, SOL_SOCKET, SO_RCVTIMEO);
   if (usual && !options->knows_timeout)
     options->knows_timeout = !RAW(getsockopt, a[0], a[1], a[2], P(&options->timeout), a[4]);
   if (!usual || !options->knows_timeout)
@@ -52,16 +60,16 @@ static long get_option(const struct swk_descriptor *d, const long a[6]) {
 static void keep_option(int fd, int origin, int level, int name) {
   if (is_changed(origin, level, name))
     return;
-  if (options->count == COUNT(options->before))
+  if (changed->count == COUNT(changed->before))
     swk_abandon(NULL);
-  struct option *o = &options->before[options->count];
-  *o = (struct option){origin, level, name, sizeof o->value, {0}};
+  struct option *o = &changed->before[changed->count];
+  *o = (struct option){swk_inplace->index, swk_old_inode(origin), origin, level, name, sizeof o->value, {0}};
   if (RAW(getsockopt, fd, level, name, P(o->value), P(&o->size)))
     swk_abandon("sets an option that cannot be read back, on a socket that it had before");
   // The kernel doubles these.
   if (level == SOL_SOCKET && (name == SO_SNDBUF || name == SO_RCVBUF))
     o->value[0] /= 2;
-  options->count++;
+  changed->count++;
 }
 
 static long set_option(const struct swk_descriptor *d, const long a[6]) {
@@ -152,9 +160,9 @@ long swk_sockets_call(long number, const long a[6]) {
   long result = swk_raw(number, a);
   if (result == -EADDRINUSE && swk_inplace->keeps_socket)
     swk_abandon("binds the port of a socket that it had before");
-  swk_inplace->files_changed |= number == SYS_bind && !result && address->sa_family == AF_UNIX;
-  swk_inplace->disturbed |= number == SYS_connect || number == SYS_timerfd_settime;
-  swk_inplace->events++;
+  swk_common->files_changed |= number == SYS_bind && !result && address->sa_family == AF_UNIX;
+  swk_common->disturbed |= number == SYS_connect || number == SYS_timerfd_settime;
+  swk_stir();
   return result;
 }
 
@@ -163,9 +171,12 @@ void swk_sockets_restore(void) {
   if (options->repeered)
     RAW(connect, options->repeered - 1, P(&options->peer), options->peer_size);
   options->repeered = 0;
-  while (options->count) {
-    const struct option *o = &options->before[--options->count];
+  for (size_t i = changed->count; i-- > 0;) {
+    struct option *o = &changed->before[i];
+    if (o->process != swk_inplace->index)
+      continue;
     RAW(setsockopt, o->fd, o->level, o->name, P(o->value), o->size);
+    *o = changed->before[--changed->count];
   }
 }
 #endif

@@ -67,7 +67,7 @@ static long on_process(long number, const long a[6]) {
   switch (number) {
   case SYS_exit_group:
     swk_exit_note();
-    swk_execution_end(SWK_VERDICT_FINISHED);
+    swk_member_end(W_EXITCODE(a[0] & 0xff, 0));
   case SYS_prlimit64:
     swk_pages_open(a[3], sizeof(struct rlimit));
     return RAW(prlimit64, 0, a[1], 0, a[3]);
@@ -76,8 +76,11 @@ static long on_process(long number, const long a[6]) {
     return RAW(sched_getaffinity, 0, a[1], a[2]);
   case SYS_wait4:
   case SYS_waitid:
-    // That there is no child is the only answer that changes nothing.
-    if (RAW(waitid, P_ALL, 0, P(swk_inplace->scratch), WEXITED | WNOHANG | WNOWAIT) == -ECHILD)
+    // The children that live are in the Family, where the interposers look next. One that had ended before
+    // the loop
+    // cannot be reaped again and again.
+    if (RAW(waitid, P_ALL, 0, P(swk_inplace->scratch), WEXITED | WNOHANG | WNOWAIT | __WALL) ||
+        !((siginfo_t *)swk_inplace->scratch)->si_pid)
       return -ECHILD;
     break;
   case SYS_prctl:
@@ -108,6 +111,7 @@ static long route(long number, const long a[6], const greg_t *registers) {
     return swk_coroutines_call(number, a, registers);
   case SYS_rt_sigprocmask: case SYS_rt_sigaction: case SYS_rt_sigpending: case SYS_sigaltstack: case SYS_alarm:
   case SYS_setitimer: case SYS_getitimer: case SYS_kill: case SYS_tkill: case SYS_tgkill:
+  case SYS_rt_sigsuspend: case SYS_pause: case SYS_rt_sigtimedwait:
     return swk_signals_call(number, a);
   case SYS_exit_group: case SYS_prlimit64: case SYS_sched_getaffinity: case SYS_wait4: case SYS_waitid:
   case SYS_prctl:
@@ -135,16 +139,27 @@ static long route(long number, const long a[6], const greg_t *registers) {
 }
 
 void swk_unguard(void) {
-  if (swk_inplace->late)
+  if (swk_common->late)
     swk_execution_end(SWK_VERDICT_LATE);
   swk_inplace->guarded--;
+}
+
+// A thread that becomes a coroutine makes the call again in which it was blocked. Any but these leaves it
+// stuck.
+static bool may_block_in(long number) {
+  return number == SYS_ppoll || number == SYS_futex || number == SYS_rt_sigsuspend || number == SYS_pause ||
+         number == SYS_rt_sigtimedwait || number == SYS_wait4 || number == SYS_waitid;
 }
 
 long swk_dispatch(long number, const long a[6], const greg_t *registers) {
   struct swk_inplace *inplace = swk_inplace;
   inplace->guarded++;
   inplace->call = number;
+  if (inplace->joining && !may_block_in(number))
+    swk_abandon(NULL);
   long result = route(number, a, registers);
+  if (swk_signals_due(swk_coroutine_now()))
+    swk_signals_deliver(&(bool){0});
   swk_unguard();
   return result;
 }

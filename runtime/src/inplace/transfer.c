@@ -10,14 +10,29 @@ static size_t size_of(const struct msghdr *message) {
 }
 
 // What is taken from an old descriptor must be the execution's own, and what is put in must stay in the
-// process.
+// server.
 static void check_old(const struct swk_descriptor *d, bool writes) {
   if (d->old && d->kind >= KIND_PIPE && !d->quiet)
     swk_abandon("uses a descriptor that had something unread on it");
-  if (d->old && writes && (d->kind == KIND_PIPE || d->kind == KIND_STREAM) && !swk->loop.alone)
-    swk_abandon("talks to another thread or process");
-  if (writes && d->kind == KIND_DATAGRAM && swk->loop.helpers)
+  if (writes && swk->loop.helpers &&
+      (d->kind == KIND_DATAGRAM || (d->old && (d->kind == KIND_PIPE || d->kind == KIND_STREAM))))
     swk_abandon("sends to what may be a helper");
+}
+
+// Calls a function for each descriptor that a message passes.
+static void each_passed(struct msghdr *message, long (*function)(long fd)) {
+  for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = CMSG_NXTHDR(message, c))
+    for (size_t i = 0; c->cmsg_level == SOL_SOCKET && c->cmsg_type == SCM_RIGHTS &&
+                       CMSG_LEN((i + 1) * sizeof(int)) <= c->cmsg_len;
+         i++)
+      function(((int *)CMSG_DATA(c))[i]);
+}
+
+// Whoever gets a descriptor takes it for a new one.
+static long check_passed(long fd) {
+  if (swk_descriptor(fd)->old)
+    swk_abandon("passes on a descriptor that it had before");
+  return fd;
 }
 
 static long receive(long number, const long a[6], struct msghdr *message, int flags) {
@@ -37,9 +52,8 @@ static long receive(long number, const long a[6], struct msghdr *message, int fl
   if (d->kind == KIND_FILE)
     return swk_file_transfer(number, a, false, 0);
   long size = swk_raw(number, a);
-  const struct cmsghdr *control = size >= 0 ? CMSG_FIRSTHDR(message) : NULL;
-  if (control && control->cmsg_level == SOL_SOCKET && control->cmsg_type == SCM_RIGHTS)
-    swk_spoil("passes descriptors to itself");
+  if (size >= 0)
+    each_passed(message, swk_descriptor_added);
   return size;
 }
 
@@ -55,9 +69,10 @@ static long emit(long number, const long a[6], const struct msghdr *message, int
     return swk_file_transfer(number, a, true, size_of(message));
   if (d->kind != KIND_CLIENT)
     check_old(d, true);
-  swk_inplace->disturbed |= d->old || d->kind == KIND_DATAGRAM;
-  swk_inplace->events++;
-  // Nothing would make room for the rest while the only thread waits.
+  each_passed((struct msghdr *)message, check_passed);
+  swk_common->disturbed |= d->old || d->kind == KIND_DATAGRAM;
+  swk_stir();
+  // Nothing would make room for the rest while the one real thread waits.
   long size =
       d->kind == KIND_STREAM ? RAW(sendmsg, a[0], P(message), flags | MSG_DONTWAIT) : swk_raw(number, a);
   if (d->kind == KIND_STREAM && (size == -EAGAIN || (size >= 0 && (size_t)size < size_of(message))))

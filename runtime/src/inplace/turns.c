@@ -8,44 +8,42 @@
 struct turn {
   // live.received before the message, and once the server has read all that it was sent.
   uint64_t received, sent;
-  // Sets of coroutines, by index: those that are due, and those that are left in this round.
-  uint32_t due, round;
+
   uint32_t rounds, fruitless_rounds, skips;
   // What the server had done when that was last measured, which is once between two rounds.
   uint64_t progress;
   bool measured;
-  // The skippable wait with the earliest deadline.
-  struct swk_coroutine *earliest;
+  // The skippable wait with the earliest deadline, and the next one in the round.
+  struct swk_coroutine *earliest, *next;
 };
 
+static struct swk_task *task_of(const struct swk_coroutine *t) { return &swk->tasks[t->task - 1]; }
+
 static uint64_t observe_thread(const struct swk_coroutine *t) {
-  const struct swk_task *task = t->task;
-  if (t->state == COROUTINE_FREE || !task)
+  if (t->state == COROUTINE_FREE || !t->task)
     return 0;
+  const struct swk_task *task = task_of(t);
   uint64_t waits = task->state == SWK_TASK_PARKED ? task->waits : 0;
-  bool timed = (waits & SWK_WAIT_ORDERS) && task->timeout >= 0;
+  bool timed = (waits & SWK_WAIT_ORDERS) && task->timeout >= 0 && t->state != COROUTINE_STUCK;
   return waits | t->facts | FACT(TIMED, timed) |
          FACT(SHORT, timed && task->timeout <= SWK_SHORT_WAIT * MILLISECOND) |
-         FACT(READER, task == &swk->tasks[swk->live.reader - 1]);
+         FACT(READER, t->task == swk->live.reader);
 }
 
 // Adds what the rules conclude about each thread to the facts.
 static uint64_t classify_threads(struct turn *turn, uint64_t facts) {
   uint64_t all = facts;
-  turn->due = 0;
   turn->earliest = NULL;
-  struct swk_coroutine *t;
-  for (size_t i = 0; (t = swk_coroutine(i)); i++) {
+  EACH_COROUTINE(t) {
     uint64_t own = facts | observe_thread(t);
     // Most waits have no time limit. For those, this lets the compiler leave out the rules that need one.
     uint64_t conclusions = own & SWK_FACT_TIMED
                                ? swk_classify_thread(own)
                                : swk_classify_thread(own & ~(SWK_FACT_TIMED | SWK_FACT_SHORT));
     t->facts |= conclusions & SWK_FACT_PERIODIC;
-    if (conclusions & SWK_FACT_DUE)
-      turn->due |= 1 << i;
+    t->due = conclusions & SWK_FACT_DUE;
     if ((conclusions & SWK_FACT_SKIPPABLE) &&
-        (!turn->earliest || t->task->deadline < turn->earliest->task->deadline))
+        (!turn->earliest || task_of(t)->deadline < task_of(turn->earliest)->deadline))
       turn->earliest = t;
     all |= conclusions;
   }
@@ -61,28 +59,33 @@ static void measure_progress(struct turn *turn) {
   turn->measured = true;
 }
 
-static struct swk_coroutine *next_in_round(const struct turn *turn) {
-  return swk_coroutine(__builtin_ctz(turn->round));
+// Takes the next thread out of the round that is still in a timed wait, and returns it or null.
+static struct swk_coroutine *next_in_round(void) {
+  EACH_COROUTINE(t) {
+    bool fits = t->in_round && (observe_thread(t) & SWK_FACT_TIMED);
+    t->in_round = false;
+    if (fits)
+      return t;
+  }
+  return NULL;
 }
 
 static bool is_datagram(void) { return swk->settings.socket_type == SOCK_DGRAM; }
 
 // Runs the server until all of its threads are blocked, and returns what holds then.
 static uint64_t observe(struct turn *turn) {
-  bool alive = swk_coroutines_run();
-  if (!alive || swk_inplace->late)
-    return FACT(HALTED, swk_inplace->over) | FACT(TIMED_OUT, swk_inplace->late) | FACT(GONE, !alive);
+  bool alive = swk_members_run();
+  if (!alive || swk_common->late)
+    return FACT(HALTED, swk_common->over) | FACT(TIMED_OUT, swk_common->late) | FACT(GONE, !alive);
   if (swk_data_ports_connect())
     return SWK_FACT_WOKEN;
-  while (turn->round && !(observe_thread(next_in_round(turn)) & SWK_FACT_TIMED))
-    turn->round &= turn->round - 1;
-  if (turn->round)
+  if (turn->rounds && (turn->next = next_in_round()))
     return SWK_FACT_IN_ROUND;
 
   const struct swk_live *live = &swk->live;
   uint64_t facts = classify_threads(turn, FACT(ACCEPTED, live->accepted) | FACT(REPLIED, live->replied) |
                                               FACT(SERVED, live->received >= turn->sent));
-  if (turn->due && !turn->measured)
+  if ((facts & SWK_FACT_DUE) && !turn->measured)
     measure_progress(turn);
   return facts | FACT(DISCONNECTED, (swk_inbox->shut || !swk_inbox->open) && !is_datagram()) |
          FACT(CONSUMED, live->received != turn->received) | FACT(HUNG_UP, swk_inbox->hung_up) |
@@ -102,13 +105,13 @@ static uint64_t play_turn(uint64_t sent) {
     case SWK_FACT_RESUME:
       break;
     case SWK_FACT_BEGIN_ROUND:
-      turn.round = turn.due;
+      EACH_COROUTINE(t) t->in_round = t->due;
+      turn.next = next_in_round();
       turn.rounds++;
       turn.measured = false;
       __attribute__((fallthrough));
     case SWK_FACT_CONTINUE_ROUND:
-      swk_coroutine_expire(next_in_round(&turn));
-      turn.round &= turn.round - 1;
+      swk_coroutine_expire(turn.next);
       break;
     case SWK_FACT_SKIP_TIMEOUT:
       turn.skips++;
@@ -134,10 +137,8 @@ void swk_play(struct swk_execution *execution) {
       size_t size = start[1] - start[0];
       sent += swk->settings.socket_type == SOCK_STREAM ? size : 1;
       swk->live.replied = 0;
-      struct swk_coroutine *t;
-      for (size_t i = 0; (t = swk_coroutine(i)); i++)
-        t->facts &= ~SWK_FACT_NEW;
-      swk_client_send(loop->data + *start++, size);
+      EACH_COROUTINE(t) t->facts &= ~SWK_FACT_NEW;
+      swk_client_send(*start++, size);
     } else {
       sent++;
       swk_client_hang_up();
@@ -151,6 +152,6 @@ void swk_play(struct swk_execution *execution) {
   }
   // Whatever halts an execution has set its verdict.
   if (end == SWK_FACT_HUNG)
-    swk_inplace->verdict = SWK_VERDICT_LATE;
+    swk_common->verdict = SWK_VERDICT_LATE;
 }
 #endif

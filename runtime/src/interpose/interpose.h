@@ -29,10 +29,32 @@ void swk_task_adopt(struct swk_task *task);
 // Takes one of SWK_TASK_*, and wakes the executor if no thread runs any more.
 void swk_task_set(uint32_t state);
 
-// Gives a forked copy the repeatable IDs of the template, and of the thread that forked it.
-void swk_pid_rebind(void);
-// Notes in a forked copy that the template's other threads are gone.
-void swk_threads_drop(void);
+// Gives a forked copy the repeatable ID of its original, and that one's parent.
+void swk_pid_rebind(pid_t parent);
+
+// A thread that has obeyed OrderStop or its kin. This lies on its stack, above which all is as it was.
+struct swk_stopped {
+  struct swk_task *task;
+  // The frame of the signal that has stopped it.
+  siginfo_t *info;
+  ucontext_t *context;
+  // What the kernel knows of it besides. tid_address is null if the kernel does not tell.
+  uintptr_t tls;
+  uint32_t *tid_address;
+  void *robust_list;
+  size_t robust_size;
+  int error;
+  bool stays_parked;
+};
+// Those of this process, by the index of their Task.
+extern struct swk_stopped *swk_stopped[SWK_MAX_TASKS];
+// Makes the calling thread of a forked copy known as the stopped one, whose thread-locals it has.
+void swk_stopped_go_on(const struct swk_stopped *thread);
+// Returns from the signal that has stopped a thread.
+_Noreturn void swk_stopped_return(const struct swk_stopped *thread);
+
+// Notes the end of a member of the Family. Returns its parent, if that is a living member.
+struct swk_process *swk_family_end(struct swk_process *child, int status);
 
 // Keeps errno. To a server that runs by hand, every descriptor is an SWK_FILE.
 enum swk_role swk_role(int fd);

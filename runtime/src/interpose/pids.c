@@ -5,7 +5,8 @@
 
 #include <sys/signalfd.h>
 
-static pid_t own_pid;
+// copied_parent is what getppid said in the process that this one is a copy of, or 0.
+static pid_t own_pid, copied_parent;
 
 // Returns the next repeatable ID, or 0 once the table is full: the real ID then shows through. SWK_FIRST_PID
 // itself stands for the server's parent.
@@ -24,12 +25,13 @@ void swk_pid_bind(pid_t repeatable, pid_t real) {
 
 void swk_pid_become(pid_t repeatable) {
   own_pid = swk_thread.tid = repeatable;
+  copied_parent = 0;
   swk_pid_bind(repeatable, swk_pid);
 }
 
-void swk_pid_rebind(void) {
+void swk_pid_rebind(pid_t parent) {
   swk_pid_bind(own_pid, swk_pid);
-  swk_pid_bind(swk_thread.tid, swk_pid);
+  copied_parent = swk_has(SWK_FEATURE_PID) ? parent : 0;
 }
 
 // A launcher says which process its sockets or its watchdog are meant for in a variable such as LISTEN_PID,
@@ -84,6 +86,8 @@ INTERPOSE pid_t gettid(void) {
 
 // A parent that is not the server's own has the ID SWK_FIRST_PID.
 INTERPOSE pid_t getppid(void) {
+  if (copied_parent)
+    return copied_parent;
   pid_t real = REAL(getppid)(), pid = swk_to_repeatable(real);
   return swk_has(SWK_FEATURE_PID) && pid == real ? SWK_FIRST_PID : pid;
 }

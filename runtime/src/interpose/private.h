@@ -9,24 +9,43 @@
 
 // tasks.c and threads.c
 struct swk_task *swk_task_reserve(void);
-void swk_park(uint32_t waits, int64_t timeout);
+void swk_park_until(uint32_t waits, int64_t timeout, int64_t deadline);
+static inline void swk_park(uint32_t waits, int64_t timeout) {
+  swk_park_until(waits, timeout, swk->live.skipped + timeout);
+}
 uint32_t swk_unpark(void);
 void swk_admit(void);
-void swk_threads_after_fork(void);
-void swk_thread_needed(pthread_t thread);
+// Reports whether the thread waits in swk_wait, which any signal ends.
+static inline bool swk_in_ppoll(const struct swk_task *task) {
+  return task->state == SWK_TASK_PARKED && (task->waits & SWK_WAIT_ORDERS) &&
+         (task->waits & (SWK_WAIT_IO | SWK_WAIT_SLEEP));
+}
 
 // Makes a call that may block for ever, with the thread parked meanwhile.
 #define PARKED(waits, call)                                                                                  \
   ({                                                                                                         \
     if (swk)                                                                                                 \
       swk_park(waits, FOREVER);                                                                              \
-    __typeof__(call) result_ = call;                                                                         \
+    __typeof__(call) result_;                                                                                \
+    do                                                                                                       \
+      result_ = call;                                                                                        \
+    while (swk_was_stopped(result_));                                                                        \
     if (swk) {                                                                                               \
       swk_unpark();                                                                                          \
       swk_progress();                                                                                        \
     }                                                                                                        \
     result_;                                                                                                 \
   })
+
+// stop.c, children.c and process.c
+void swk_stop(uint32_t order, siginfo_t *info, ucontext_t *context);
+// Takes the result of a call that blocks, and reports whether only a stop has made it fail.
+bool swk_was_stopped(long result);
+void swk_family_join(uint32_t index);
+// Fills in a SIGCHLD that tells of a member of the Family.
+void swk_family_describe(siginfo_t *info);
+// Makes a clone that shares no memory. rest has its arguments after the flags.
+pid_t swk_raw_fork(long flags, const long rest[4]);
 
 // wait.c
 void swk_progress(void);
@@ -39,8 +58,10 @@ struct swk_timed_wait {
   // The deadline for the real call, and the value of live.skipped at which the wait runs out.
   struct timespec real;
   int64_t deadline;
+  clockid_t clock;
 };
 void swk_timed_begin(struct swk_timed_wait *wait, clockid_t clock, const struct timespec *deadline);
+void swk_timed_renew(void);
 bool swk_timed_end(const struct swk_timed_wait *wait, bool ran_out);
 
 // descriptors.c

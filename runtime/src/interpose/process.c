@@ -28,7 +28,7 @@ static void in_child(void) {
   swk_stacks_after_fork();
   swk_random_reseed(swk_thread.child_pid);
   swk_thread.credit = 0;
-  swk_threads_after_fork();
+
   swk_exit_after_fork();
   after_fork();
 }
@@ -43,8 +43,8 @@ void swk_process_start(void) {
   swk_exit_start();
 }
 
-INTERPOSE pid_t fork(void) {
-  pid_t pid = REAL(fork)();
+// Takes the real result of a fork, and returns it as the server is to see it.
+static pid_t forked(pid_t pid) {
   if (!swk || pid == 0)
     return pid;
   if (pid < 0) {
@@ -53,6 +53,67 @@ INTERPOSE pid_t fork(void) {
   }
   swk_pid_bind(swk_thread.child_pid, pid);
   return swk_to_repeatable(pid);
+}
+
+INTERPOSE pid_t fork(void) { return forked(REAL(fork)()); }
+
+// For a child that gets no Task, as those that libc starts without fork.
+static void untracked(void) {
+  swk_admit();
+  if (swk)
+    STORE(swk->live.untracked, 1);
+}
+
+// Servers isolate a child with these. The executor could not tell its IDs, and the others cost much time.
+#define ISOLATING (CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC)
+
+// A fork that bypasses libc's own runs no handlers, so the runtime calls its own.
+pid_t swk_raw_fork(long flags, const long rest[4]) {
+  before_fork();
+  pid_t pid = REAL(syscall)(SYS_clone, flags & ~ISOLATING, rest[0], rest[1], rest[2], rest[3]);
+  (pid ? after_fork : in_child)();
+  return forked(pid);
+}
+
+#if __GLIBC_PREREQ(2, 34)
+INTERPOSE pid_t _Fork(void) {
+  if (!swk)
+    return REAL(_Fork)();
+  before_fork();
+  pid_t pid = REAL(_Fork)();
+  (pid ? after_fork : in_child)();
+  return forked(pid);
+}
+#endif
+
+struct entry {
+  int (*function)(void *);
+  void *argument;
+};
+
+// The child has a copy of its parent's stack, where the entry lies.
+static int clone_starts(void *entry) {
+  in_child();
+  int status = ((struct entry *)entry)->function(((struct entry *)entry)->argument);
+  swk_task_set(SWK_TASK_EXITING);
+  return status;
+}
+
+// The last three arguments are there only if the flags ask for them.
+INTERPOSE int clone(int (*function)(void *), void *stack, int flags, void *argument, ...) {
+  va_list args;
+  va_start(args, argument);
+  void *parent_tid = va_arg(args, void *), *tls = va_arg(args, void *), *child_tid = va_arg(args, void *);
+  va_end(args);
+  if (!swk || !function || (flags & (CLONE_VM | CLONE_SETTLS))) {
+    untracked();
+    return REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
+  }
+  before_fork();
+  pid_t pid = REAL(clone)(clone_starts, stack, flags & ~ISOLATING, &(struct entry){function, argument},
+                          parent_tid, tls, child_tid);
+  after_fork();
+  return forked(pid);
 }
 
 // A child that borrowed the parent's memory would be taken for the parent. vfork cannot be passed on from a
@@ -67,50 +128,6 @@ INTERPOSE void _exit(int status) {
   }
   REAL(_exit)(status);
   __builtin_unreachable();
-}
-
-INTERPOSE pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage) {
-  if (!swk)
-    return REAL(wait4)(pid, status, options, usage);
-  int own_status;
-  pid_t child = REAL(wait4)(swk_to_real(pid), &own_status, options | WNOHANG, usage);
-  if (child == 0 && !(options & WNOHANG)) {
-    swk_park(0, FOREVER);
-    child = REAL(wait4)(swk_to_real(pid), &own_status, options, usage);
-    swk_unpark();
-  }
-  if (child <= 0)
-    return child;
-  swk_child_ended(own_status);
-  if (status)
-    *status = own_status;
-  return swk_to_repeatable(child);
-}
-
-INTERPOSE pid_t wait3(int *status, int options, struct rusage *usage) {
-  return wait4(-1, status, options, usage);
-}
-
-INTERPOSE pid_t waitpid(pid_t pid, int *status, int options) { return wait4(pid, status, options, NULL); }
-
-INTERPOSE pid_t wait(int *status) { return wait4(-1, status, 0, NULL); }
-
-INTERPOSE int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {
-  int result =
-      REAL(waitid)(type, type == P_PID || type == P_PGID ? (id_t)swk_to_real(id) : id, info, options);
-  if (!swk || result || !info || !info->si_pid)
-    return result;
-  if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
-    swk_child_ended(info->si_status);
-  info->si_pid = swk_to_repeatable(info->si_pid);
-  return result;
-}
-
-// libc starts these children without fork, so they have no Task.
-static void untracked(void) {
-  swk_admit();
-  if (swk)
-    STORE(swk->live.untracked, 1);
 }
 
 #define SPAWNER(name)                                                                                        \

@@ -33,6 +33,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
   swk_thread.last.previous = 0;
   if (signal == SIGCHLD || info->si_code == SI_USER || info->si_code == SI_QUEUE)
     info->si_pid = swk_to_repeatable(info->si_pid);
+  swk_family_describe(info);
   swk_unused_stack_switching(&((ucontext_t *)context)->uc_stack);
   if (action.sa_flags & SA_SIGINFO)
     action.sa_sigaction(signal, info, context);
@@ -122,30 +123,25 @@ void swk_signal_stack_end(void) {
   swk_thread.signal_stack = NULL;
 }
 
-static bool in_ppoll(const struct swk_task *task) {
-  return task->state == SWK_TASK_PARKED && (task->waits & SWK_WAIT_ORDERS) &&
-         (task->waits & (SWK_WAIT_IO | SWK_WAIT_SLEEP));
-}
-
 // Handles SWK_ORDER_SIGNAL, by which the executor ends a wait or has a thread act on its Task's order.
-static void on_order(int signal) {
+static void on_order(int signal, siginfo_t *info, void *context) {
   struct swk_task *task = swk_thread.task;
-  if (task && LOAD(task->order) == SWK_ORDER_STACK)
+  uint32_t order = task ? LOAD(task->order) : SWK_ORDER_NONE;
+  if (order == SWK_ORDER_STACK)
     swk_crash(signal);
-  if (task && LOAD(task->order) == SWK_ORDER_FREEZE) {
-    FETCH_ADD(swk->live.frozen, 1);
-    swk_ring();
-    swk_freeze();
+  if (order == SWK_ORDER_STOP || order == SWK_ORDER_TEMPLATE || order == SWK_ORDER_LOOP) {
+    swk_stop(order, info, context);
+    return;
   }
   // The thread is asleep, but in a call that will not return to take the order, such as the wait for a lock.
-  if (task && !in_ppoll(task) && SWAP_IF(task->order, SWK_ORDER_LEAKS, SWK_ORDER_NONE)) {
+  if (task && !swk_in_ppoll(task) && SWAP_IF(task->order, SWK_ORDER_LEAKS, SWK_ORDER_NONE)) {
     int error = errno;
     swk_leaks_check();
     errno = error;
   }
   // This ends a timed wait, as glibc reads the deadline again when it resumes one.
-  if (swk_thread.deadline)
-    *swk_thread.deadline = (struct timespec){0, 1};
+  if (swk_thread.timed)
+    swk_thread.timed->real = (struct timespec){0, 1};
 }
 
 void swk_signals_start(void) {
@@ -155,5 +151,6 @@ void swk_signals_start(void) {
     if (swk_is_fatal(signal))
       install(signal, wanted[signal]);
   REAL(sigaction)
-  (SWK_ORDER_SIGNAL, &(struct sigaction){.sa_handler = on_order, .sa_flags = SA_RESTART}, NULL);
+  (SWK_ORDER_SIGNAL, &(struct sigaction){.sa_sigaction = on_order, .sa_flags = SA_RESTART | SA_SIGINFO},
+   NULL);
 }

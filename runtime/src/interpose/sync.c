@@ -2,20 +2,32 @@
 // the executor a little later, and take no snapshot.
 #include "private.h"
 
+// Sets the real deadline of the thread's timed wait, if it is in one. A forked copy does so again.
+void swk_timed_renew(void) {
+  struct swk_timed_wait *wait = swk_thread.timed;
+  if (!wait)
+    return;
+  int64_t left = MAX(wait->deadline - swk->live.skipped, 0);
+  wait->real =
+      swk_timespec(swk_real_now(wait->clock) + left + (left && swk_has(SWK_FEATURE_SLEEP) ? SECOND : 0));
+}
+
 // Prepares wait->real for a call that blocks until a deadline on the server's clock. Where sleeps are skipped
 // the executor ends the wait, and the real deadline is only a safety net.
 void swk_timed_begin(struct swk_timed_wait *wait, clockid_t clock, const struct timespec *deadline) {
   int64_t left = swk_nanoseconds(deadline) - swk_clock_now(clock);
   left = MAX(left, 0);
   wait->deadline = swk->live.skipped + left;
-  wait->real = swk_timespec(swk_real_now(clock) + left + (left && swk_has(SWK_FEATURE_SLEEP) ? SECOND : 0));
-  swk_thread.deadline = &wait->real;
+  wait->clock = clock;
+  swk_thread.timed = wait;
+  swk_timed_renew();
   swk_park(SWK_WAIT_ORDERS, left);
 }
 
 // Returns whether the wait has run out.
 bool swk_timed_end(const struct swk_timed_wait *wait, bool ran_out) {
-  swk_thread.deadline = NULL;
+  swk_thread.timed = NULL;
+  swk_thread.stopped = false;
   ran_out |= swk_unpark() == SWK_ORDER_EXPIRE;
   swk_progress();
   if (ran_out) {
@@ -82,7 +94,10 @@ INTERPOSE int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct time
     return REAL(sem_clockwait)(semaphore, clock, deadline);
   struct swk_timed_wait wait;
   swk_timed_begin(&wait, clock, deadline);
-  int result = REAL(sem_clockwait)(semaphore, clock, &wait.real);
+  int result;
+  do
+    result = REAL(sem_clockwait)(semaphore, clock, &wait.real);
+  while (swk_was_stopped(result));
   return swk_timed_end(&wait, result && errno == ETIMEDOUT) && result ? swk_fail(ETIMEDOUT) : result;
 }
 
@@ -91,13 +106,11 @@ INTERPOSE int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
 }
 
 INTERPOSE int pthread_join(pthread_t thread, void **value) {
-  swk_thread_needed(thread);
   return PARKED(SWK_WAIT_END | SWK_WAIT_JOIN, REAL(pthread_join)(thread, value));
 }
 
 INTERPOSE int pthread_clockjoin_np(pthread_t thread, void **value, clockid_t clock,
                                    const struct timespec *deadline) {
-  swk_thread_needed(thread);
   return TIMED(pthread_clockjoin_np, clock, deadline, thread, value);
 }
 
@@ -128,15 +141,23 @@ INTERPOSE int pause(void) {
 }
 
 INTERPOSE int sigsuspend(const sigset_t *mask) {
+  sigset_t allowed;
+  mask = swk_without_reserved(mask, &allowed);
   return slept_until_alarm(mask) ? swk_fail(EINTR) : PARKED(0, REAL(sigsuspend)(mask));
 }
 
-INTERPOSE int sigwait(const sigset_t *set, int *signal) { return PARKED(0, REAL(sigwait)(set, signal)); }
+INTERPOSE int sigwait(const sigset_t *set, int *signal) {
+  sigset_t allowed;
+  return PARKED(0, REAL(sigwait)(swk_without_reserved(set, &allowed), signal));
+}
 
 INTERPOSE int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout) {
-  int signal = PARKED(0, REAL(sigtimedwait)(set, info, timeout));
-  if (signal > 0 && info)
+  sigset_t allowed;
+  int signal = PARKED(0, REAL(sigtimedwait)(swk_without_reserved(set, &allowed), info, timeout));
+  if (swk && signal > 0 && info) {
     info->si_pid = swk_to_repeatable(info->si_pid);
+    swk_family_describe(info);
+  }
   return signal;
 }
 

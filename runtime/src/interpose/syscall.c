@@ -35,6 +35,14 @@ INTERPOSE long syscall(long number, ...) {
     return gettid();
   case SYS_futex:
     return futex(a);
+  case SYS_clone:
+    if (!(a[0] & (CLONE_VM | CLONE_SETTLS)) && !a[1])
+      return swk_raw_fork(a[0], a + 1);
+    break;
+#ifdef SYS_fork
+  case SYS_fork:
+    return swk_raw_fork(SIGCHLD, (const long[4]){0});
+#endif
   case SYS_tgkill:
     a[1] = swk_to_real(a[1]);
     __attribute__((fallthrough));

@@ -52,7 +52,7 @@ void swk_task_set(uint32_t state) {
 
 // Announces that the thread is about to block. Each thread of the serving process takes the waiting
 // snapshot anew, so the one that counts is that of the last thread to finish its work.
-void swk_park(uint32_t waits, int64_t timeout) {
+void swk_park_until(uint32_t waits, int64_t timeout, int64_t deadline) {
   int error = errno;
   struct swk_task *task = swk_task();
   if (waits & (SWK_WAIT_CLIENT | (swk->settings.inetd ? 0 : SWK_WAIT_LISTENER)))
@@ -62,7 +62,7 @@ void swk_park(uint32_t waits, int64_t timeout) {
   swk_snapshot(SWK_MOMENT_WAIT);
   task->waits = waits;
   task->timeout = timeout;
-  task->deadline = swk->live.skipped + timeout;
+  task->deadline = deadline;
   swk_task_set(SWK_TASK_PARKED);
   errno = error;
 }
@@ -76,7 +76,7 @@ uint32_t swk_unpark(void) {
 
 static void thread_ends(void *task) {
   (void)task;
-  swk_thread_needed(pthread_self());
+
   swk_stack_forget();
   swk_snapshot(SWK_MOMENT_WAIT);
   swk_signal_stack_end();

@@ -1,45 +1,5 @@
-// Threads that start, and threads that a forked copy has lost.
+// Threads that start.
 #include "private.h"
-
-// A copy may be forked from a server whose other threads are idle, and then dropped is set. If an execution
-// comes to need one of them after all, a crash with signal 0 tells the executor to run it from a cold start.
-static pthread_t threads[SWK_MAX_TASKS], forker;
-static uint32_t thread_count;
-static bool dropped;
-
-void swk_threads_drop(void) {
-  dropped = swk->live.dropped_threads;
-  forker = pthread_self();
-}
-
-void swk_threads_after_fork(void) {
-  dropped = false;
-  thread_count = 0;
-}
-
-// Called for a thread that is joined, cancelled or signalled, and for one that ends, which another may join.
-void swk_thread_needed(pthread_t thread) {
-  if (!dropped)
-    return;
-  if (pthread_equal(thread, pthread_self())) {
-    if (pthread_equal(thread, forker))
-      swk_crash(0);
-    return;
-  }
-  for (uint32_t i = 0; i < MIN(thread_count, COUNT(threads)); i++)
-    if (pthread_equal(threads[i], thread) && !pthread_equal(thread, forker))
-      swk_crash(0);
-}
-
-INTERPOSE int pthread_cancel(pthread_t thread) {
-  swk_thread_needed(thread);
-  return REAL(pthread_cancel)(thread);
-}
-
-INTERPOSE int pthread_kill(pthread_t thread, int signal) {
-  swk_thread_needed(thread);
-  return REAL(pthread_kill)(thread, signal);
-}
 
 // Returns when the thread may start another thread or process. The runtime counts those that start, and the
 // executor those that have ended. So once so many have started that SWK_MAX_LIVING may be reached, the next
@@ -62,7 +22,7 @@ void swk_admit(void) {
       break;
     STORE(swk->live.held, 1);
     swk_ring();
-    REAL(syscall)(SYS_futex, &swk->live.ended, FUTEX_WAIT, ended, NULL, NULL, 0);
+    swk_futex_wait(&swk->live.ended, ended);
   }
   errno = error;
 }
@@ -103,12 +63,8 @@ INTERPOSE int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
   if (error) {
     STORE(launch->task->state, SWK_TASK_FREE);
     STORE(launch->taken, 0);
-    return error;
   }
-  uint32_t index = dropped ? COUNT(threads) : FETCH_ADD(thread_count, 1);
-  if (index < COUNT(threads))
-    threads[index] = *thread;
-  return 0;
+  return error;
 }
 
 INTERPOSE int swapcontext(ucontext_t *from, const ucontext_t *to) {

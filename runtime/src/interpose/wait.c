@@ -17,19 +17,20 @@ void swk_progress(void) {
   swk_unused_stack_touched();
 }
 
-// Parks once. Returns like ppoll, and 0 too if the executor made the process a template or an in-place loop.
+// Parks once. Returns like ppoll, and 0 too if an order has ended the wait.
 static int park_in_ppoll(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *mask,
                          uint32_t waits) {
   struct timespec limit = swk_timespec(timeout);
   int64_t deadline = swk->live.skipped + timeout;
-  swk_park(waits | SWK_WAIT_ORDERS, timeout);
-  int ready = REAL(ppoll)(fds, count, timeout >= 0 && !swk_has(SWK_FEATURE_SLEEP) ? &limit : NULL, mask);
-  uint32_t order = swk_unpark();
-  if (order == SWK_ORDER_TEMPLATE)
-    swk_serve_copies();
-  else if (order == SWK_ORDER_LOOP)
-    swk_loop();
-  else if (order == SWK_ORDER_LEAKS)
+  int ready;
+  uint32_t order;
+  // After a stop the wait goes on, in a forked copy or an in-place loop.
+  do {
+    swk_park_until(waits | SWK_WAIT_ORDERS, timeout, deadline);
+    ready = REAL(ppoll)(fds, count, timeout >= 0 && !swk_has(SWK_FEATURE_SLEEP) ? &limit : NULL, mask);
+    order = swk_unpark();
+  } while (swk_was_stopped(ready) && !(ready = REAL(ppoll)(fds, count, &(struct timespec){0, 0}, mask)));
+  if (order == SWK_ORDER_LEAKS)
     swk_leaks_check();
   else if (ready == 0 || order == SWK_ORDER_EXPIRE)
     swk_clock_reach(deadline);
