@@ -36,6 +36,8 @@ const (
 	MaxRegion = 4 << 20
 	// MaxLiving is how many more threads and processes a server may have than before its client came.
 	MaxLiving = 1000
+	// MaxSwitches is how often the threads of one execution give way. After that they run as they do without a schedule.
+	MaxSwitches = 512
 	// Refused is a value of Live.Ended.
 	Refused = 1 << 30
 	// MinMapSize is the smallest coverage map. A smaller one would save no time to speak of.
@@ -47,6 +49,7 @@ const (
 	MaxTasks     = 1024
 	MaxProcesses = 128
 	MaxMappings  = 1024
+	MaxPairs     = 512
 	MaxPIDs      = 4096
 	MaxModules   = 256
 	MaxFrames    = 64
@@ -96,10 +99,10 @@ const (
 	WaitSleep
 	// WaitOrders marks a wait that OrderSignal can end.
 	WaitOrders
-	// WaitEnd is a wait for a thread or the whole program to end, or for standard input.
-	WaitEnd
-	// WaitJoin comes with WaitEnd if it is for a thread.
-	WaitJoin
+	// WaitTurn is a thread that has given way under Live.Schedule, and could go on at any time.
+	WaitTurn
+	// WaitDeadlock is a wait for a mutex that the thread holds itself, or one that in turn waits for it.
+	WaitDeadlock
 )
 
 // Values of Task.Order.
@@ -181,6 +184,7 @@ type Shared struct {
 	Exit   Crash
 	Tasks  [MaxTasks]Task
 	Family Family
+	Pairs  [MaxPairs]Pair
 	// PIDs[i] is the real ID behind FirstPID+i.
 	PIDs     [MaxPIDs]int32
 	Coverage [schemas.EdgeSpace]uint8
@@ -265,6 +269,7 @@ type Live struct {
 	Held    uint32
 	// Schedule is the seed that decides where threads give way, and to which. With 0 they never do.
 	Schedule uint32
+	Switches uint32
 	// Reader is one more than the index of the task that last read from the client.
 	Reader uint32
 	// Serving is the process whose memory goes into snapshots.
@@ -273,6 +278,7 @@ type Live struct {
 	TaskCount   uint32
 	PIDCount    uint32
 	PortCount   uint32
+	PairCount   uint32
 	BufferCount uint32
 	FreedCount  uint32
 	// Opened are the TCP ports on which the server wants a second connection. The agent has been to the first Visited.
@@ -359,6 +365,10 @@ type Task struct {
 	Order uint32
 	// Process is the index of its process in the Family. It comes with OrderStop and its kin.
 	Process uint32
+	// Priority says when its WaitTurn ends: the lowest first.
+	Priority uint32
+	// Mutex is the address of the one that it waits for, or 0.
+	Mutex uint64
 	// Timeout is the length of the wait in nanoseconds, or negative for no limit.
 	Timeout int64
 	// Deadline is the value of Live.Skipped at which the wait ends.
@@ -366,6 +376,9 @@ type Task struct {
 	// IDs are the process's emulated user and group IDs, which outlive an exec here.
 	IDs [6]uint32
 }
+
+// A Pair has the inodes of two sockets that socketpair has made.
+type Pair struct{ First, Second uint64 }
 
 // A Family lists the processes of a forked server or a Loop, of whose ends the kernel does not tell their
 // parents. A copy is really its template's child, and the processes of a Loop only seem to end.

@@ -55,6 +55,7 @@ const (
 
 	// Conclusions of threadRules. To turnRules, each means that it holds for some thread.
 
+	Deadlocked    // It waits for a mutex that will never be free.
 	Due           // Its wait may stand between the message and the end of the work on it.
 	Skippable     // Its wait may be skipped to get the server back to the client.
 	AwaitsClient  // It waits for the next message.
@@ -73,6 +74,7 @@ const (
 	Consumed          // It has read something in this turn.
 	Served            // It has read all that was sent. Nothing counts the end of the stream, so HungUp rules this out.
 	Replied           // It has sent something since the last message.
+	Runnable          // A thread has given way, and is in WaitTurn.
 	InRound           // A thread of the current round has yet to be woken.
 	Fruitless         // The last round brought no new edge, and no byte was read or sent.
 	Silent            // Nor did the last SilentRounds.
@@ -100,6 +102,7 @@ const (
 	// Actions within a turn. After each, the server runs until all of its threads are blocked again.
 
 	Resume        // Do nothing more.
+	Switch        // Let the Runnable thread go on that has the lowest Task.Priority.
 	BeginRound    // Make a round of the threads that are Due, and end the first one's wait.
 	ContinueRound // End the next one's wait.
 	SkipTimeout   // End the Skippable wait that has the earliest deadline.
@@ -132,6 +135,7 @@ var threadRules = []rule{
 	{when: Timed, unless: Accepted, then: Skippable},
 	{when: Timed | Reader, then: Skippable},
 
+	{when: WaitDeadlock, then: Deadlocked},
 	{when: WaitClient, then: AwaitsClient},
 	{when: Reader, then: HasReader},
 	{when: Reader, unless: WaitIO, then: ReaderBlocked},
@@ -146,6 +150,10 @@ var turnRules = []rule{
 	{when: Woken, then: Resume},
 	{when: Gone, then: Closed},
 
+	{when: Runnable, then: Switch},
+	// A mutex may serve as a semaphore, which a later message releases. So this waits until none can come.
+	{when: Deadlocked | HungUp, then: Hung},
+	{when: Deadlocked | Datagrams, then: Hung},
 	// Rounds go on while they lead somewhere, and a little longer while a reply is outstanding.
 	{when: InRound, then: ContinueRound},
 	{when: Due, unless: RoundsSpent | Fruitless, then: BeginRound},

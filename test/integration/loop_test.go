@@ -29,17 +29,13 @@ func TestEachExecutionInPlaceStartsClean(t *testing.T) {
 		tc    toolchain
 		shape string
 	}{
-		{gcc, "main"}, {gcc, "thread"}, {gcc, "process"},
+		{gcc, "main"}, {gcc, "thread"}, {gcc, "process"}, {gcc, "joined"},
 		{toolchain{compiler: "gcc", flags: "-O1 -fsanitize=address"}, "thread"},
 		{toolchain{compiler: "clang", flags: "-O1 -fsanitize=address"}, "main"},
 	} {
 		t.Run(c.tc.compiler+c.tc.flags+c.shape, func(t *testing.T) {
 			t.Parallel()
-			w, parent := looping(t, c.tc, c.shape), chores
-			// A pipe from before may lead to another thread or process.
-			if c.shape == "main" {
-				parent = "PASS|PASS|QUEUE|" + parent
-			}
+			w, parent := looping(t, c.tc, c.shape), "PASS|PASS|QUEUE|"+chores
 			w.run(t, importing(parent))
 			for position := range 3 {
 				const steps = 300
@@ -98,10 +94,7 @@ func TestAResetThatDiffersIsNotChosenOrIsDropped(t *testing.T) {
 			t.Errorf("%s: %+v, want %q", seed, ready, why)
 		}
 	}
-	joining := open(t, options(t, o.Command[0], "joined"))
-	if err := joining.Calibrate([]schemas.Seed{{Input: lines("PASS")}}); err != nil || !strings.Contains(joining.Ready().ResetReason, "takes over") {
-		t.Errorf("with a thread that joins: %+v, %v", joining.Ready(), err)
-	}
+
 	w := calibrated(chores)
 	if ready := w.server.Ready(); ready.Reset != schemas.ResetPrefix || ready.ResetReason != "" {
 		t.Fatalf("%+v", ready)

@@ -11,8 +11,6 @@ import (
 
 func TestEveryShapeOfServer(t *testing.T) {
 	const conversation = "WHO|LOGIN|WHO are you|QUIET|WHO"
-	cold := map[string]string{"preforked": "4 processes", "with_pool": "4 threads", "with_bystanders": "3 threads", "with_raw_calls": "do not see"}
-	forked := map[string]string{"with_polling_worker": "keeps waking up", "batching": "keeps waking up"}
 	for _, shape := range strings.Fields(`blocking forking threaded preforked daemonised with_select with_busy_poll with_epoll
 		with_pool with_polling_worker spinning napping with_bystanders with_stdio on_standard_streams with_vectors byte_by_byte
 		with_idle_threads with_raw_calls through_exec timer_driven batching thread_per_request tcp6 udp udp6`) {
@@ -28,11 +26,9 @@ func TestEveryShapeOfServer(t *testing.T) {
 				t.Fatal(err)
 			}
 			ready := server.Ready()
-			reset, why := schemas.ResetPrefix, cold[shape]+forked[shape]
-			if cold[shape] != "" {
-				reset = schemas.ResetCold
-			} else if forked[shape] != "" {
-				reset = schemas.ResetFork
+			reset, why := schemas.ResetPrefix, ""
+			if shape == "with_raw_calls" {
+				reset, why = schemas.ResetCold, "do not see"
 			}
 			if ready.Reset != reset || !strings.Contains(ready.ResetReason, why) {
 				t.Errorf("reset is %s (%s), want %s (%s)", ready.Reset, ready.ResetReason, reset, why)

@@ -45,12 +45,14 @@ func (c *conversation) play(order *Order) (*Result, error) {
 	}
 	for c.decide(end, false) == contract.HangUp {
 		atomic.StoreUint32(&c.shared.Live.Tracing, 0)
+		c.schedule(order, result.Delivered)
 		c.socket.hangUp()
 		end = c.playTurn()
 	}
 	// Only the agent sees all of the server's processes, so these two checks are not among the rules.
 	exited := false
 	if end != contract.Crashed && end != contract.Hung {
+		atomic.StoreUint32(&c.shared.Live.Schedule, 0)
 		exited = order.Exits && c.wentDown(order.Address)
 		if !exited && order.Leaks && c.leaks() {
 			end = contract.Crashed
@@ -93,6 +95,7 @@ func (c *conversation) deliver(order *Order, result *Result) contract.Facts {
 		start := time.Now()
 		if count > 0 {
 			c.compareDuring(count-1, order.Compare)
+			c.schedule(order, count-1)
 			c.send(message)
 		}
 		end := c.playTurn()
@@ -130,6 +133,13 @@ func (c *conversation) deliver(order *Order, result *Result) contract.Facts {
 // by a reply, by closing with nothing left unread, or by waiting for more.
 func (c *conversation) hasRead(reply []byte) bool {
 	return c.shared.Live.Received > 0 || !c.socket.reset && (len(reply) > 0 || c.socket.closed || c.mayAwaitInput(c.blocked))
+}
+
+// schedule puts the order's seed into effect, if enough messages have been sent.
+func (c *conversation) schedule(order *Order, sent int) {
+	if sent >= order.ScheduleFrom {
+		atomic.StoreUint32(&c.shared.Live.Schedule, order.Schedule)
+	}
 }
 
 // send begins the turn of a message.

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -41,18 +42,35 @@ func (c *conversation) leaks() bool {
 	return failure == contract.Halted
 }
 
+// maxThreads is how many of a hung server's other threads have their stacks recorded.
+const maxThreads = 64
+
 // reportHang and the other reports fill in the result while the server's processes are still there.
 func (c *conversation) reportHang(result *Result) {
 	result.Outcome = schemas.OutcomeHang
-	// The hang is most likely in a task that is at work, or else in the one that took the message.
+	// The hang is most likely in a task that is at work, or else in a deadlock, or in the one that took the message.
 	tasks, _ := c.listTasks()
-	works := func(t task) bool { return t.State == contract.TaskRunning && t.TID != 0 }
-	for _, fits := range []func(task) bool{func(t task) bool { return works(t) && c.isReader(t) }, works, c.isReader} {
+	tasks = slices.DeleteFunc(tasks, func(t task) bool { return t.TID == 0 || t.State == contract.TaskExiting })
+	works := func(t task) bool { return t.State == contract.TaskRunning }
+	deadlocked := func(t task) bool { return t.waitsFor(contract.WaitDeadlock) }
+	for _, fits := range []func(task) bool{func(t task) bool { return works(t) && c.isReader(t) }, works, deadlocked, c.isReader} {
 		if i := slices.IndexFunc(tasks, fits); i >= 0 {
 			c.recordStack(tasks[i])
 			result.Stack, result.OwnFrame = c.library.CrashStack()
+			tasks = slices.Delete(tasks, i, i+1)
+			break
+		}
+	}
+	// Those that wait for a lock tell the most.
+	slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(min(b.Mutex, 1), min(a.Mutex, 1)) })
+	for _, t := range tasks[:min(len(tasks), maxThreads)] {
+		c.shared.Crash = contract.Crash{}
+		c.recordStack(t)
+		if !c.crashRecorded() {
 			return
 		}
+		stack, _ := c.library.CrashStack()
+		result.Threads = append(result.Threads, stack)
 	}
 }
 

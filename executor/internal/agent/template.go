@@ -83,6 +83,7 @@ func (s *server) makeTemplate(tasks []task, address Address) (noFork string, err
 	made.held = s.procfs.Inodes(threads)
 	made.live = contract.Live{
 		Skipped: live.Skipped, TaskCount: uint32(tasks[len(tasks)-1].index) + 1, PIDCount: live.PIDCount, PortCount: live.PortCount,
+		PairCount:  live.PairCount,
 		OwnerCount: live.OwnerCount, Owners: live.Owners,
 	}
 	s.template = made

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -22,8 +23,8 @@ type turn struct {
 	// progress is what the server had done when that was last measured, which is once between two rounds.
 	progress uint64
 	measured bool
-	// skippable are the tasks that are contract.Skippable.
-	skippable []task
+	// These are the tasks that are contract.Skippable and contract.Runnable.
+	skippable, runnable []task
 }
 
 // playTurn waits until the server is done with what it was last sent, and returns how the turn ends.
@@ -40,6 +41,8 @@ func (c *conversation) playTurn() contract.Facts {
 		case contract.ContinueRound:
 			c.expire(t.round[0], t.deadline)
 			t.round = t.round[1:]
+		case contract.Switch:
+			c.order(slices.MinFunc(t.runnable, func(a, b task) int { return cmp.Compare(a.Priority, b.Priority) }), contract.OrderExpire)
 		case contract.SkipTimeout:
 			t.skips++
 			c.expire(earliest(t.skippable), t.deadline)
@@ -63,6 +66,12 @@ func (t *turn) observe() contract.Facts {
 	if woken || t.blocked.empty() {
 		return facts | contract.Woken.When(woken) | contract.Gone.When(t.blocked.empty())
 	}
+	t.runnable = slices.DeleteFunc(slices.Clone(t.blocked.tasks), func(each task) bool {
+		return !each.waitsFor(contract.WaitTurn)
+	})
+	if len(t.runnable) > 0 {
+		return contract.Runnable
+	}
 	for len(t.round) > 0 {
 		if i := slices.IndexFunc(t.blocked.tasks, t.round[0].sameSlot); i >= 0 && t.blocked.tasks[i].timed() {
 			t.round[0] = t.blocked.tasks[i]
@@ -80,7 +89,7 @@ func (t *turn) observe() contract.Facts {
 	if facts&contract.AwaitsClient == 0 && t.mayAwaitInput(t.blocked) {
 		facts |= contract.AwaitsClient
 	}
-	return facts | contract.Disconnected.When(t.socket.closed) | contract.HungUp.When(t.socket.hungUp) |
+	return facts | contract.Disconnected.When(t.socket.closed) | contract.HungUp.When(t.socket.hungUp) | contract.Datagrams.When(t.socket.udp) |
 		contract.Consumed.When(atomic.LoadUint64(&live.Received) != t.receivedBefore) |
 		contract.Fruitless.When(t.fruitlessRounds > 0) | contract.Silent.When(t.fruitlessRounds >= contract.SilentRounds) |
 		contract.RoundsSpent.When(t.rounds >= contract.MaxRounds) | contract.SkipsSpent.When(t.skips >= contract.MaxSkips)

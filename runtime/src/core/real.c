@@ -19,9 +19,12 @@ void swk_resolve(void) {
 #define RESOLVE(name) swk_real.name = next(__interceptor_##name, swk_libc_##name, #name);
   SWK_FUNCTIONS(RESOLVE)
 #if defined(__x86_64__) && !__GLIBC_PREREQ(2, 36)
-  // An older dlsym returns the obsolete version of these.
-  swk_real.pthread_cond_wait = dlvsym(RTLD_NEXT, "pthread_cond_wait", "GLIBC_2.3.2");
-  swk_real.pthread_cond_timedwait = dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.3.2");
+// An older dlsym returns the obsolete version of these.
+#define CURRENT(name) swk_real.name = dlvsym(RTLD_NEXT, #name, "GLIBC_2.3.2")
+  CURRENT(pthread_cond_wait);
+  CURRENT(pthread_cond_timedwait);
+  CURRENT(pthread_cond_signal);
+  CURRENT(pthread_cond_broadcast);
 #endif
   swk_allocator_resolve();
   swk_resolved = true;

@@ -159,6 +159,7 @@ static bool can_go_on(struct swk_coroutine *t) {
 void swk_coroutines_run(void) {
   for (bool ran = true; ran;) {
     ran = false;
+    swk_channels_settle();
     EACH_COROUTINE(t)
     if (!swk_common->over && can_go_on(t)) {
       resume(t);

@@ -58,9 +58,11 @@ static void describe(int fd, short events, ino_t output) {
     kind = KIND_SINK;
   if (!(status.st_mode & S_IFMT) && is_epoll_set(fd))
     kind = KIND_EPOLL;
-  table->first[fd] = (struct swk_descriptor){kind, swk_role(fd), true, !events, fd};
+  table->first[fd] = (struct swk_descriptor){kind, swk_role(fd), true, !events, fd, 0};
   table->olds[fd] = (struct old){
       .inode = status.st_ino, .flags = RAW(fcntl, fd, F_GETFL), .marks = RAW(fcntl, fd, F_GETFD)};
+  if (kind >= KIND_PIPE)
+    table->first[fd].end = swk_channel_end(&status, table->olds[fd].flags);
   if (kind == KIND_FILE)
     swk_file_describe(fd, &status);
 }
@@ -138,6 +140,8 @@ static void put(int fd, struct swk_descriptor d) {
   int gained = (d.kind == KIND_CLIENT) - (slot->kind == KIND_CLIENT);
   table->clients += gained;
   swk_inbox->open += gained;
+  swk_channel_count(d.end, 1);
+  swk_channel_count(slot->end, -1);
   *slot = d;
 }
 
@@ -220,6 +224,14 @@ static long control(const long a[6]) {
   swk_abandon(NULL);
 }
 
+static long close_all(unsigned first, unsigned last, unsigned flags) {
+  if (flags || first > last)
+    swk_abandon(NULL);
+  for (unsigned fd = first; fd <= last && fd < DESCRIPTORS; fd++)
+    swk_descriptors_call(SYS_close, (const long[6]){fd});
+  return 0;
+}
+
 long swk_descriptors_call(long number, const long a[6]) {
   switch (number) {
   case SYS_pipe:
@@ -229,12 +241,17 @@ long swk_descriptors_call(long number, const long a[6]) {
     return make_pair(number, a, 3, socket_kind(a[1]));
   case SYS_socket:
     return take_new(swk_raw(number, a), socket_kind(a[1]));
+  case SYS_eventfd:
   case SYS_eventfd2:
+  case SYS_inotify_init:
+  case SYS_inotify_init1:
   case SYS_timerfd_create:
     return take_new(swk_raw(number, a), KIND_PIPE);
   case SYS_epoll_create:
   case SYS_epoll_create1:
     return take_new(swk_raw(number, a), KIND_EPOLL);
+  case SYS_close_range:
+    return close_all(a[0], a[1], a[2]);
   case SYS_memfd_create:
     return take_new(swk_raw(number, a), KIND_FILE);
   }
@@ -256,12 +273,26 @@ long swk_descriptors_call(long number, const long a[6]) {
   return result;
 }
 
+void swk_descriptor_replace(int fd, int with) {
+  struct swk_descriptor d = table->now[fd];
+  before_replacing(fd);
+  RAW(fcntl, with, F_SETFL, RAW(fcntl, fd, F_GETFL));
+  RAW(dup3, with, fd, 0);
+  RAW(close, with);
+  table->now[fd] = (struct swk_descriptor){.kind = d.kind, .role = d.role};
+}
+
 // Closes what the end of the process would, as far as the others can tell.
 void swk_descriptors_end(void) {
-  swk_inbox->open -= table->clients;
-  for (size_t i = 0; i < table->changed_count; i++)
-    if (table->now[table->changed[i]].kind >= KIND_PIPE && !table->now[table->changed[i]].old)
-      swk_descriptors_call(SYS_close, (const long[6]){table->changed[i]});
+  for (int fd = 0; fd < DESCRIPTORS; fd++) {
+    const struct swk_descriptor *d = &table->now[fd];
+    if (d->kind && table->olds[fd].replaced) {
+      swk_descriptors_call(SYS_close, (const long[6]){fd});
+    } else if (d->end || d->kind == KIND_CLIENT) {
+      note_change(fd);
+      put(fd, (struct swk_descriptor){0});
+    }
+  }
 }
 
 // Empties the old descriptors that were empty before.

@@ -147,7 +147,19 @@ long swk_files_call(long number, const long a[6]) {
     files->mask = files->masked ? files->mask : result;
     files->masked = true;
     return result;
-  case SYS_pread64: case SYS_getdents64:
+  case SYS_preadv:
+    for (int i = 0; i < MIN((int)a[2], UIO_MAXIOV); i++)
+      swk_pages_open(P(((const struct iovec *)a[1])[i].iov_base), ((const struct iovec *)a[1])[i].iov_len);
+    return swk_file_transfer(number, a, false, 0);
+  case SYS_copy_file_range:
+    swk_pages_open(a[1], sizeof(off_t));
+    swk_pages_open(a[3], sizeof(off_t));
+    look_at(use(a[0]));
+    swk_file_changing(a[2]);
+    result = swk_files_change(number, a);
+    swk_maps_store(MAX(result, 0));
+    return result;
+  case SYS_pread64: case SYS_getdents: case SYS_getdents64:
     swk_pages_open(a[1], a[2]);
     return swk_file_transfer(number, a, false, 0);
   case SYS_lseek:

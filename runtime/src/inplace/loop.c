@@ -124,6 +124,7 @@ void swk_undo(void) {
   swk_pages_restore();
   swk_poll_restore();
   swk_inplace->keeps_socket = false;
+  swk_inplace->orphans = 0;
 }
 
 static void undo_all(void) {
@@ -131,6 +132,7 @@ static void undo_all(void) {
   swk_data_ports_close();
   swk_members_undo();
   swk_undo();
+  swk_channels_restore();
   *swk_inbox = start->inbox;
   COPY(common->threads, start->threads, common->thread_count = start->thread_count);
   COPY(swk->tasks, start->tasks, swk->live.task_count);
@@ -220,6 +222,7 @@ _Noreturn void swk_loop(void) {
   swk_files_prepare();
   swk_sockets_prepare();
   swk_client_prepare();
+  swk_channels_prepare();
   swk_descriptors_prepare();
   swk_poll_prepare();
   swk_maps_prepare();

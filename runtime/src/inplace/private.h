@@ -20,6 +20,10 @@
 #define DESCRIPTORS 512
 // The threads of all processes together.
 #define THREADS 256
+// The system's headers may be older than its kernel.
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
 #define SCRATCH (64 << 10)
 
 // A pointer as the argument of a raw system call.
@@ -96,8 +100,9 @@ struct swk_common {
   uint32_t events, transfers;
   // disturbed is set once an old descriptor may have become readable, and flags_changed once its flags have.
   bool disturbed, flags_changed, files_changed;
-  struct swk_inbox inbox;
-  // running is the index of the process that is at work.
+  // How many ends of old pipes and socket pairs have lost their other end.
+  uint32_t orphans;
+  struct swk_inbox inbox; // running is the index of the process that is at work.
   uint32_t member_count, running, thread_count;
   struct swk_member members[SWK_MAX_PROCESSES];
   struct swk_coroutine threads[THREADS];
@@ -118,6 +123,8 @@ struct swk_inplace {
   uintptr_t caller_stack;
   // The server has closed an old socket, which the loop keeps open.
   bool keeps_socket;
+  // How many of swk_common->orphans it has dealt with.
+  uint32_t orphans;
   bool has_avx2;
   uint8_t scratch[SCRATCH];
 };
@@ -222,7 +229,6 @@ static inline uint64_t swk_signals_due(const struct swk_coroutine *thread) {
 bool swk_signals_deliver(bool *restarts);
 void swk_signal_send(uint32_t process, int signal);
 long swk_signals_call(long number, const long a[6]);
-bool swk_signal_ignored(int signal);
 
 // descriptors.c
 // The order matters: those from KIND_PIPE on can have something queued, and sockets start at KIND_STREAM.
@@ -246,6 +252,8 @@ struct swk_descriptor {
   // to read then.
   bool old, quiet;
   int16_t origin;
+  // Its number in channels.c, or 0.
+  uint16_t end;
 };
 void swk_descriptors_prepare(void);
 // A descriptor that is not open has KIND_NONE.
@@ -257,8 +265,17 @@ long swk_descriptor_hide(long fd);
 long swk_descriptors_call(long number, const long a[6]);
 // Has a descriptor's status flags put back, which are about to change.
 void swk_descriptor_keep_flags(int fd);
+// Has an old descriptor lead to what another one does, which is then closed, until the execution is over.
+void swk_descriptor_replace(int fd, int with);
 void swk_descriptors_end(void);
 void swk_descriptors_restore(void);
+
+// channels.c
+void swk_channels_prepare(void);
+uint16_t swk_channel_end(const struct stat *status, int flags);
+void swk_channel_count(uint16_t end, int change);
+void swk_channels_settle(void);
+void swk_channels_restore(void);
 
 // files.c
 void swk_files_prepare(void);

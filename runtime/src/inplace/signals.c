@@ -16,8 +16,6 @@ void swk_signals_prepare(void) {
   RAW(getitimer, ITIMER_REAL, P(&timers[ITIMER_REAL]));
 }
 
-bool swk_signal_ignored(int signal) { return actions[signal].handler == (void *)SIG_IGN; }
-
 // Takes the lowest of some signals that are pending.
 static int take(struct swk_coroutine *self, uint64_t among) {
   int signal = __builtin_ctzll(among) + 1;

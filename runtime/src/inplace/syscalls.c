@@ -11,14 +11,14 @@
 #define SYS_fchmodat2 452
 #endif
 
-// A query changes nothing but up to two of the caller's buffers. Each is given as {argument, size}, where
+// A query changes nothing but up to three of the caller's buffers. Each is given as {argument, size}, where
 // arguments count from 1. A size of -N says that argument N has the size.
 static const struct query {
   bool known;
   struct {
     int8_t argument;
     int16_t size;
-  } out[2];
+  } out[3];
 } queries[] = {
 #define QUERY(name, ...) [SYS_##name] = {true, {__VA_ARGS__}}
 #define STAT sizeof(struct stat)
@@ -35,6 +35,9 @@ static const struct query {
     QUERY(getpid, {0, 0}), QUERY(getppid, {0, 0}), QUERY(getpgid, {0, 0}), QUERY(getpgrp, {0, 0}),
     QUERY(getsid, {0, 0}), QUERY(getpriority, {0, 0}), QUERY(getcpu, {1, 4}, {2, 4}), QUERY(capget, {1, 8}, {2, 24}),
     QUERY(sched_get_priority_min, {0, 0}), QUERY(sched_get_priority_max, {0, 0}),
+    QUERY(getresuid, {1, 4}, {2, 4}, {3, 4}), QUERY(getresgid, {1, 4}, {2, 4}, {3, 4}), QUERY(ioprio_get, {0, 0}),
+    QUERY(sched_getparam, {2, 4}), QUERY(sched_getscheduler, {0, 0}), QUERY(sched_rr_get_interval, {2, 16}),
+    QUERY(membarrier, {0, 0}),
     QUERY(getsockname, {2, 128}, {3, 4}), QUERY(getpeername, {2, 128}, {3, 4}),
     // clang-format on
 };
@@ -71,6 +74,9 @@ static long on_process(long number, const long a[6]) {
   case SYS_prlimit64:
     swk_pages_open(a[3], sizeof(struct rlimit));
     return RAW(prlimit64, 0, a[1], 0, a[3]);
+  case SYS_getgroups:
+    swk_pages_open(a[1], (unsigned)a[0] * sizeof(gid_t));
+    return swk_raw(number, a);
   case SYS_sched_getaffinity:
     swk_pages_open(a[2], a[1]);
     return RAW(sched_getaffinity, 0, a[1], a[2]);
@@ -93,13 +99,14 @@ static long route(long number, const long a[6], const greg_t *registers) {
   // clang-format off
   switch (number) {
   case SYS_read: case SYS_readv: case SYS_recvfrom: case SYS_recvmsg: case SYS_recvmmsg:
-  case SYS_write: case SYS_writev: case SYS_sendto: case SYS_sendmsg: case SYS_sendfile:
+  case SYS_write: case SYS_writev: case SYS_sendto: case SYS_sendmsg: case SYS_sendmmsg: case SYS_sendfile:
     return swk_transfer_call(number, a);
-  case SYS_poll: case SYS_ppoll: case SYS_epoll_pwait: case SYS_epoll_ctl:
+  case SYS_poll: case SYS_ppoll: case SYS_epoll_wait: case SYS_epoll_pwait: case SYS_epoll_ctl:
     return swk_poll_call(number, a);
   case SYS_close: case SYS_dup: case SYS_dup2: case SYS_dup3: case SYS_fcntl: case SYS_pipe: case SYS_pipe2:
   case SYS_socket: case SYS_socketpair: case SYS_eventfd2: case SYS_timerfd_create: case SYS_memfd_create:
-  case SYS_epoll_create: case SYS_epoll_create1:
+  case SYS_epoll_create: case SYS_epoll_create1: case SYS_eventfd: case SYS_inotify_init: case SYS_inotify_init1:
+  case SYS_close_range:
     return swk_descriptors_call(number, a);
   case SYS_accept: case SYS_accept4: case SYS_bind: case SYS_listen: case SYS_connect: case SYS_shutdown:
   case SYS_getsockopt: case SYS_setsockopt: case SYS_ioctl: case SYS_timerfd_settime:
@@ -114,22 +121,24 @@ static long route(long number, const long a[6], const greg_t *registers) {
   case SYS_rt_sigsuspend: case SYS_pause: case SYS_rt_sigtimedwait:
     return swk_signals_call(number, a);
   case SYS_exit_group: case SYS_prlimit64: case SYS_sched_getaffinity: case SYS_wait4: case SYS_waitid:
-  case SYS_prctl:
+  case SYS_prctl: case SYS_getgroups:
     return on_process(number, a);
   case SYS_open: case SYS_openat: case SYS_creat: case SYS_chdir: case SYS_fchdir: case SYS_chroot:
   case SYS_umask: case SYS_pread64: case SYS_getdents64: case SYS_lseek: case SYS_pwrite64: case SYS_pwritev:
-  case SYS_ftruncate: case SYS_fallocate:
+  case SYS_ftruncate: case SYS_fallocate: case SYS_preadv: case SYS_getdents: case SYS_copy_file_range:
     return swk_files_call(number, a);
   case SYS_mkdir: case SYS_mkdirat: case SYS_rmdir: case SYS_unlink: case SYS_unlinkat: case SYS_rename:
   case SYS_renameat: case SYS_renameat2: case SYS_link: case SYS_linkat: case SYS_symlink: case SYS_symlinkat:
   case SYS_chmod: case SYS_fchmod: case SYS_fchmodat: case SYS_fchmodat2: case SYS_chown: case SYS_fchown:
   case SYS_lchown: case SYS_fchownat: case SYS_truncate: case SYS_utime: case SYS_utimes: case SYS_utimensat:
-  case SYS_mknod: case SYS_mknodat: case SYS_setxattr: case SYS_lsetxattr: case SYS_fsetxattr:
+  case SYS_futimesat: case SYS_mknod: case SYS_mknodat: case SYS_setxattr: case SYS_lsetxattr: case SYS_fsetxattr:
   case SYS_removexattr: case SYS_lremovexattr: case SYS_fremovexattr:
     return swk_files_change(number, a);
   // Nothing in an execution depends on these.
   case SYS_set_robust_list: case SYS_rseq: case SYS_setrlimit: case SYS_setpriority: case SYS_fadvise64:
   case SYS_fsync: case SYS_fdatasync: case SYS_msync: case SYS_mlock: case SYS_munlock: case SYS_flock:
+  case SYS_sync: case SYS_syncfs: case SYS_sync_file_range: case SYS_readahead: case SYS_mlock2: case SYS_mlockall:
+  case SYS_munlockall: case SYS_sched_setaffinity: case SYS_ioprio_set: case SYS_mbind: case SYS_set_mempolicy:
     return 0;
   }
   // clang-format on
@@ -157,6 +166,7 @@ long swk_dispatch(long number, const long a[6], const greg_t *registers) {
   inplace->call = number;
   if (inplace->joining && !may_block_in(number))
     swk_abandon(NULL);
+  swk_channels_settle();
   long result = route(number, a, registers);
   if (swk_signals_due(swk_coroutine_now()))
     swk_signals_deliver(&(bool){0});

@@ -77,8 +77,8 @@ static long emit(long number, const long a[6], const struct msghdr *message, int
       d->kind == KIND_STREAM ? RAW(sendmsg, a[0], P(message), flags | MSG_DONTWAIT) : swk_raw(number, a);
   if (d->kind == KIND_STREAM && (size == -EAGAIN || (size >= 0 && (size_t)size < size_of(message))))
     swk_abandon("fills a socket");
-  if (size == -EPIPE && !(flags & MSG_NOSIGNAL) && !swk_signal_ignored(SIGPIPE))
-    swk_abandon("gets SIGPIPE");
+  if (size == -EPIPE && !(flags & MSG_NOSIGNAL))
+    swk_coroutine_now()->pending |= SIGNAL_BIT(SIGPIPE);
   return size;
 }
 
@@ -127,6 +127,12 @@ long swk_transfer_call(long number, const long a[6]) {
     return receive(number, a, (struct msghdr *)a[1], a[2]);
   case SYS_sendmsg:
     return emit(number, a, (struct msghdr *)a[1], a[2]);
+  case SYS_sendmmsg: {
+    // The caller comes back with the rest.
+    struct mmsghdr *first = (struct mmsghdr *)a[1];
+    long size = emit(SYS_sendmsg, (const long[6]){a[0], a[1], a[3]}, &first->msg_hdr, a[3]);
+    return size < 0 ? size : (first->msg_len = size, 1);
+  }
   case SYS_recvmmsg: {
     // There is never more than one.
     struct mmsghdr *first = (struct mmsghdr *)a[1];

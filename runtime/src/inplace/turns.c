@@ -13,7 +13,7 @@ struct turn {
   // What the server had done when that was last measured, which is once between two rounds.
   uint64_t progress;
   bool measured;
-  // The skippable wait with the earliest deadline, and the next one in the round.
+  // The skippable wait with the earliest deadline, and the next one to end otherwise.
   struct swk_coroutine *earliest, *next;
 };
 
@@ -70,6 +70,15 @@ static struct swk_coroutine *next_in_round(void) {
   return NULL;
 }
 
+// Returns the runnable thread with the lowest priority, or null.
+static struct swk_coroutine *next_to_run(void) {
+  struct swk_coroutine *next = NULL;
+  EACH_COROUTINE(t)
+  if ((observe_thread(t) & SWK_WAIT_TURN) && (!next || task_of(t)->priority < task_of(next)->priority))
+    next = t;
+  return next;
+}
+
 static bool is_datagram(void) { return swk->settings.socket_type == SOCK_DGRAM; }
 
 // Runs the server until all of its threads are blocked, and returns what holds then.
@@ -79,6 +88,8 @@ static uint64_t observe(struct turn *turn) {
     return FACT(HALTED, swk_common->over) | FACT(TIMED_OUT, swk_common->late) | FACT(GONE, !alive);
   if (swk_data_ports_connect())
     return SWK_FACT_WOKEN;
+  if (swk->live.schedule && (turn->next = next_to_run()))
+    return SWK_FACT_RUNNABLE;
   if (turn->rounds && (turn->next = next_in_round()))
     return SWK_FACT_IN_ROUND;
 
@@ -89,7 +100,8 @@ static uint64_t observe(struct turn *turn) {
     measure_progress(turn);
   return facts | FACT(DISCONNECTED, (swk_inbox->shut || !swk_inbox->open) && !is_datagram()) |
          FACT(CONSUMED, live->received != turn->received) | FACT(HUNG_UP, swk_inbox->hung_up) |
-         FACT(FRUITLESS, turn->fruitless_rounds) | FACT(SILENT, turn->fruitless_rounds >= SWK_SILENT_ROUNDS) |
+         FACT(DATAGRAMS, is_datagram()) | FACT(FRUITLESS, turn->fruitless_rounds) |
+         FACT(SILENT, turn->fruitless_rounds >= SWK_SILENT_ROUNDS) |
          FACT(ROUNDS_SPENT, turn->rounds >= SWK_MAX_ROUNDS) |
          FACT(SKIPS_SPENT, turn->skips >= SWK_MAX_SKIPS) |
          FACT(BLOCKED_SKIPS_SPENT, turn->skips >= SWK_MAX_BLOCKED_SKIPS);
@@ -111,6 +123,7 @@ static uint64_t play_turn(uint64_t sent) {
       turn.measured = false;
       __attribute__((fallthrough));
     case SWK_FACT_CONTINUE_ROUND:
+    case SWK_FACT_SWITCH:
       swk_coroutine_expire(turn.next);
       break;
     case SWK_FACT_SKIP_TIMEOUT:

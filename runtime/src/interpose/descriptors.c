@@ -96,6 +96,18 @@ uint32_t swk_role_waits(enum swk_role role) {
   return SWK_WAIT_IO | waits[role];
 }
 
+// The in-place loop needs to know which two belong together.
+INTERPOSE int socketpair(int family, int type, int protocol, int ends[2]) {
+  int result = REAL(socketpair)(family, type, protocol, ends);
+  struct stat first, second;
+  if (!swk || swk_looping || result || fstat(ends[0], &first) || fstat(ends[1], &second))
+    return result;
+  uint32_t index = FETCH_ADD(swk->live.pair_count, 1);
+  if (index < SWK_MAX_PAIRS)
+    swk->pairs[index] = (struct swk_pair){first.st_ino, second.st_ino};
+  return 0;
+}
+
 bool swk_own_descriptor(int fd) { return swk && fd >= SWK_DESCRIPTOR && fd <= SWK_LAST_DESCRIPTOR; }
 
 // Servers close every descriptor that they don't know, and would lose the runtime at the next exec.

@@ -9,6 +9,8 @@ void __lsan_ignore_object(const void *block) __attribute__((weak));
 static bool for_one_client;
 static uint64_t said_before;
 
+bool swk_leaks_checked;
+
 static uint64_t said(void) { return LOAD(swk->live.sent) + LOAD(swk->live.received); }
 
 void swk_leaks_start(void) {
@@ -30,6 +32,7 @@ void swk_leaks_check(void) {
       faccessat(AT_FDCWD, "/proc/self/task", R_OK, 0))
     return;
   FETCH_ADD(swk->live.checking, 1);
+  swk_leaks_checked = true;
   swk_thread.inside = true;
   int own_errors = dup(STDERR_FILENO);
   swk_expect_report();

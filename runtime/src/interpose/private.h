@@ -14,6 +14,8 @@ static inline void swk_park(uint32_t waits, int64_t timeout) {
   swk_park_until(waits, timeout, swk->live.skipped + timeout);
 }
 uint32_t swk_unpark(void);
+// Parks in the middle of the work on a message: without a snapshot, and for as long as it takes.
+void swk_park_briefly(uint32_t waits);
 void swk_admit(void);
 // Reports whether the thread waits in swk_wait, which any signal ends.
 static inline bool swk_in_ppoll(const struct swk_task *task) {
@@ -33,6 +35,7 @@ static inline bool swk_in_ppoll(const struct swk_task *task) {
     if (swk) {                                                                                               \
       swk_unpark();                                                                                          \
       swk_progress();                                                                                        \
+      swk_give_way();                                                                                        \
     }                                                                                                        \
     result_;                                                                                                 \
   })
@@ -46,6 +49,14 @@ void swk_family_join(uint32_t index);
 void swk_family_describe(siginfo_t *info);
 // Makes a clone that shares no memory. rest has its arguments after the flags.
 pid_t swk_raw_fork(long flags, const long rest[4]);
+
+// schedule.c
+void swk_schedule_point(void);
+// Marks a place at which another thread may run, if the execution has a schedule. It keeps errno.
+static inline void swk_give_way(void) {
+  if (__builtin_expect(swk && swk->live.schedule, 0))
+    swk_schedule_point();
+}
 
 // wait.c
 void swk_progress(void);
@@ -85,6 +96,7 @@ void swk_ids_publish(void);
 int swk_set_capabilities(const void *data);
 
 // leaks.c and signals.c
+extern bool swk_leaks_checked;
 void swk_leaks_excuse(const void *block);
 void swk_signal_stack_start(void);
 void swk_signal_stack_end(void);

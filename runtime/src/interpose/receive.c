@@ -24,8 +24,7 @@ static int await(int fd, enum swk_role role, int flags) {
   for (;;) {
     struct pollfd wanted = {fd, POLLIN, 0};
     swk_thread.interrupted = false;
-    uint32_t waits = swk_role_waits(role) | (fd == STDIN_FILENO && role == SWK_PIPE ? SWK_WAIT_END : 0);
-    int ready = swk_wait(&wanted, 1, timeout, NULL, waits);
+    int ready = swk_wait(&wanted, 1, timeout, NULL, swk_role_waits(role));
     if (ready == 0)
       return swk_fail(EAGAIN);
     if (ready < 0 && swk_thread.interrupted)

@@ -20,6 +20,7 @@ static bool sending(uint32_t call, int fd, const struct sockaddr *to, const stru
 static ssize_t sent(bool to_client, ssize_t size) {
   if (to_client && size > 0)
     FETCH_ADD(swk->live.sent, size);
+  swk_give_way();
   return size;
 }
 

@@ -77,6 +77,9 @@ void swk_stopped_go_on(const struct swk_stopped *thread) {
   errno = thread->error;
 }
 
+// A leak check stops the other threads too, and the process has no use for signals after that.
 bool swk_was_stopped(long result) {
-  return EXCHANGE(swk_thread.stopped, false) && result == -1 && errno == EINTR;
+  bool stopped = swk_thread.stopped || swk_leaks_checked;
+  swk_thread.stopped = false;
+  return stopped && result == -1 && errno == EINTR;
 }

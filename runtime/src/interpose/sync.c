@@ -1,5 +1,5 @@
-// Waits for other threads and for signals. Waits that are not seen here, such as for a mutex, are found by
-// the executor a little later, and take no snapshot.
+// Waits for other threads and for signals. Waits that are not seen here or in locks.c, such as for a barrier,
+// are found by the executor a little later, and take no snapshot.
 #include "private.h"
 
 // Sets the real deadline of the thread's timed wait, if it is in one. A forked copy does so again.
@@ -34,6 +34,7 @@ bool swk_timed_end(const struct swk_timed_wait *wait, bool ran_out) {
     swk_clock_reach(wait->deadline);
     swk_thread.credit = 0;
   }
+  swk_give_way();
   return ran_out;
 }
 
@@ -106,7 +107,7 @@ INTERPOSE int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
 }
 
 INTERPOSE int pthread_join(pthread_t thread, void **value) {
-  return PARKED(SWK_WAIT_END | SWK_WAIT_JOIN, REAL(pthread_join)(thread, value));
+  return PARKED(0, REAL(pthread_join)(thread, value));
 }
 
 INTERPOSE int pthread_clockjoin_np(pthread_t thread, void **value, clockid_t clock,
@@ -136,9 +137,7 @@ static bool slept_until_alarm(const sigset_t *mask) {
   return true;
 }
 
-INTERPOSE int pause(void) {
-  return slept_until_alarm(NULL) ? swk_fail(EINTR) : PARKED(SWK_WAIT_END, REAL(pause)());
-}
+INTERPOSE int pause(void) { return slept_until_alarm(NULL) ? swk_fail(EINTR) : PARKED(0, REAL(pause)()); }
 
 INTERPOSE int sigsuspend(const sigset_t *mask) {
   sigset_t allowed;

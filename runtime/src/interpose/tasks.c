@@ -67,6 +67,13 @@ void swk_park_until(uint32_t waits, int64_t timeout, int64_t deadline) {
   errno = error;
 }
 
+void swk_park_briefly(uint32_t waits) {
+  struct swk_task *task = swk_task();
+  task->waits = waits;
+  task->timeout = FOREVER;
+  swk_task_set(SWK_TASK_PARKED);
+}
+
 // Returns the executor's order, if one ended the wait.
 uint32_t swk_unpark(void) {
   swk_task_set(SWK_TASK_RUNNING);

@@ -45,6 +45,7 @@ static void *thread_starts(void *argument) {
   swk_pid_bind(launch.tid, REAL(gettid)());
   swk_signal_stack_start();
   swk_unused_stack_start(pthread_self(), launch.stack_size);
+  swk_give_way();
   return launch.function(launch.argument);
 }
 
@@ -64,6 +65,7 @@ INTERPOSE int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
     STORE(launch->task->state, SWK_TASK_FREE);
     STORE(launch->taken, 0);
   }
+  swk_give_way();
   return error;
 }
 

@@ -51,8 +51,10 @@ int swk_wait(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *
     int64_t end = timer == FOREVER || (deadline != FOREVER && deadline < timer) ? deadline : timer;
     int64_t left = end - swk->live.skipped;
     ready = park_in_ppoll(fds, count, end == FOREVER ? FOREVER : MAX(left, 0), mask, waits);
-    if (ready)
+    // Another thread may take meanwhile what has woken this one.
+    if (ready < 0 || (ready && !swk->live.schedule))
       break;
+    swk_give_way();
     swk_timers_fire();
     ready = REAL(ppoll)(fds, count, &(struct timespec){0, 0}, mask);
   } while (!ready && (deadline == FOREVER || swk->live.skipped < deadline));

@@ -255,7 +255,7 @@ static void *accept_clients(void *listener) {
   return NULL;
 }
 
-// No execution needs the other two threads.
+// The main thread only waits for its standard input.
 static void with_idle_threads(int listener) {
   start(watchdog, 0);
   start(accept_clients, listener);

@@ -1,0 +1,222 @@
+// One protocol, served by threads or processes that work together. The argument picks how. All of them count the
+// messages, each in its own way, and abort if an execution has left something behind for the next.
+#define _GNU_SOURCE
+#include "net.h"
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#define CHECK(condition) ((condition) ? (void)0 : abort())
+
+// shared is large and mostly unused. Its first two numbers are counted by different processes.
+static int asked, answered, stage, status, *shared;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, other = PTHREAD_MUTEX_INITIALIZER, gate = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t filled = PTHREAD_COND_INITIALIZER;
+static char request[LINE], reply[LINE];
+
+static void answer(const char *line, char *out) {
+  CHECK(shared[0] == ++answered && ++shared[1] == answered && !shared[4096 * answered]++);
+  stage = is(line, "LOGIN") ? 1 : is(line, "MODE") && stage == 1 ? 2 : stage;
+  if (is(line, "PUT") && stage == 2)
+    *(volatile int *)8 = 1;
+  sprintf(out, "%d %d\n", answered, stage);
+}
+
+// Returns when the client has left. ask has another thread or process answer.
+static void session(int client, void (*ask)(const char *, char *)) {
+  say(client, "hello\n");
+  for (char line[LINE], out[LINE]; read_line(client, line); say(client, out)) {
+    if (is(line, "FAIL"))
+      status = 77;
+    if (is(line, "LEAVE"))
+      exit(status);
+    CHECK(shared[0]++ == asked++);
+    ask(line, out);
+  }
+  close(client);
+}
+
+static void serve(int listener, void (*ask)(const char *, char *)) {
+  for (;;) {
+    int client = accept(listener, NULL, NULL);
+    CHECK(client >= 0);
+    session(client, ask);
+  }
+}
+
+static void start(void *(*function)(void *)) { CHECK(!pthread_create(&(pthread_t){0}, NULL, function, NULL)); }
+
+static int done, set, pending;
+
+static void *pool_worker(void *unused) {
+  for (pthread_mutex_lock(&lock);; pthread_cond_wait(&filled, &lock))
+    if (pending) {
+      pending = 0;
+      answer(request, reply);
+      eventfd_write(done, 1);
+    }
+  return unused;
+}
+
+static void ask_pool(const char *line, char *out) {
+  pthread_mutex_lock(&lock);
+  strcpy(request, line);
+  pending = 1;
+  pthread_cond_signal(&filled);
+  pthread_mutex_unlock(&lock);
+  eventfd_t count;
+  CHECK(epoll_wait(set, &(struct epoll_event){0}, 1, -1) == 1 && !eventfd_read(done, &count) && count == 1);
+  strcpy(out, reply);
+}
+
+// None of these waits may end, or be seen to be interrupted.
+static void *bystander(void *unused) {
+  static int number;
+  static sem_t never;
+  struct timespec later;
+  clock_gettime(CLOCK_REALTIME, &later);
+  later.tv_sec += 3600;
+  sigset_t all;
+  sigfillset(&all);
+  switch (__sync_fetch_and_add(&number, 1)) {
+  case 0:
+    sem_timedwait(&never, &later);
+    break;
+  case 1:
+    sigwaitinfo(&all, NULL);
+    break;
+  case 2:
+    pause();
+    break;
+  default:
+    sleep(3600);
+  }
+  abort();
+  return unused;
+}
+
+static void pool(int listener) {
+  done = eventfd(0, 0), set = epoll_create1(0);
+  epoll_ctl(set, EPOLL_CTL_ADD, done, &(struct epoll_event){.events = EPOLLIN});
+  for (int i = 0; i < 4; i++)
+    start(pool_worker), start(bystander);
+  serve(listener, ask_pool);
+}
+
+static void on_status(int ended) {
+  if (WIFEXITED(ended) && WEXITSTATUS(ended) == 77)
+    *(volatile int *)16 = 1;
+}
+
+static void prefork(int listener) {
+  pid_t master = getpid();
+  for (int living = 0, ended;; living--) {
+    for (; living < 3; living++)
+      if (!fork()) {
+        CHECK(getppid() == master);
+        serve(listener, answer);
+      }
+    CHECK(wait(&ended) > 0);
+    on_status(ended);
+  }
+}
+
+static void reap(int signal, siginfo_t *info, void *context) {
+  int ended;
+  CHECK(signal == SIGCHLD && context && waitpid(info->si_pid, &ended, WNOHANG) == info->si_pid);
+  on_status(ended);
+}
+
+static void forking(int listener) {
+  sigaction(SIGCHLD, &(struct sigaction){.sa_sigaction = reap, .sa_flags = SA_SIGINFO | SA_RESTART}, NULL);
+  for (int client; (client = accept(listener, NULL, NULL)) >= 0; close(client))
+    if (!fork()) {
+      session(client, answer);
+      exit(status);
+    }
+}
+
+static int channel[2];
+
+static void ask_monitor(const char *line, char *out) {
+  CHECK(write(channel[1], line, LINE) == LINE && read(channel[1], out, LINE) == LINE);
+}
+
+// The monitor answers, and learns from the end of the channel that its child is gone.
+static void separated(int listener) {
+  signal(SIGCHLD, SIG_IGN);
+  int client;
+  while ((client = accept(listener, NULL, NULL)) >= 0 && fork())
+    close(client);
+  signal(SIGCHLD, SIG_DFL);
+  CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, channel));
+  pid_t child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+  close(channel[!!child]);
+  if (!child) {
+    session(client, ask_monitor);
+    _exit(status);
+  }
+  close(client);
+  for (char line[LINE], out[LINE] = ""; read(channel[0], line, LINE) == LINE; CHECK(write(channel[0], out, LINE) > 0))
+    answer(line, out);
+  int ended;
+  CHECK(waitpid(child, &ended, 0) == child);
+  on_status(ended);
+}
+
+static int queue[2];
+static pthread_barrier_t both;
+
+// Takes two locks, in the order that it is told.
+static void *locker(void *unused) {
+  for (char order; read(queue[0], &order, 1) == 1;) {
+    pthread_mutex_t *first = order == 'B' ? &other : &lock, *second = order == 'B' || order == 'S' ? &lock : &other;
+    pthread_mutex_lock(first);
+    if (order == 'A' || order == 'B')
+      pthread_barrier_wait(&both);
+    pthread_mutex_lock(second);
+    pthread_mutex_unlock(second);
+    pthread_mutex_unlock(first);
+  }
+  return unused;
+}
+
+// Its lock is a semaphore, which the session releases.
+static void *gated(void *unused) {
+  while (!pthread_mutex_lock(&gate))
+    ;
+  return unused;
+}
+
+static void ask_lockers(const char *line, char *out) {
+  const char *orders = is(line, "TWICE") ? "S" : is(line, "CROSS") ? "AB" : "N";
+  CHECK(write(queue[1], orders, strlen(orders)) > 0);
+  pthread_mutex_unlock(&gate);
+  answer(line, out);
+}
+
+static void locking(int listener) {
+  CHECK(!pipe(queue) && !pthread_barrier_init(&both, NULL, 2));
+  start(locker), start(locker), start(gated);
+  serve(listener, ask_lockers);
+}
+
+int main(int argc, char **argv) {
+  shared = mmap(NULL, 1 << 30, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON | MAP_NORESERVE, -1, 0);
+  int listener = listen_on(AF_INET, SOCK_STREAM);
+  CHECK(argc == 2);
+  if (is(argv[1], "single"))
+    serve(listener, answer);
+  (is(argv[1], "pool")        ? pool
+   : is(argv[1], "prefork")   ? prefork
+   : is(argv[1], "forking")   ? forking
+   : is(argv[1], "separated") ? separated
+                              : locking)(listener);
+}
