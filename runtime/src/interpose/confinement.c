@@ -40,9 +40,10 @@ static bool starves(__rlimit_resource_t resource, const struct rlimit *limit) {
   return resource == RLIMIT_NOFILE && limit->rlim_cur < FEW_DESCRIPTORS;
 }
 
-// The memory that the runtime shares with the executor must not count against the server's address space.
-static rlim_t with_shared(rlim_t size, rlim_t most) {
-  return size < most ? size + MIN(sizeof *swk, most - size) : size;
+// The memory that the runtime shares with the executor must not count against the server's address space. The
+// hard limit stays as it is, so that the in-place loop can make room for its own.
+static struct rlimit with_shared(rlim_t size, rlim_t most) {
+  return (struct rlimit){size < most ? size + MIN(sizeof *swk, most - size) : size, most};
 }
 
 INTERPOSE int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit) {
@@ -55,7 +56,7 @@ INTERPOSE int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit
     return 0;
   if (!swk || resource != RLIMIT_AS || getrlimit(resource, &now))
     return REAL(setrlimit)(resource, limit);
-  return REAL(setrlimit)(resource, &(struct rlimit){with_shared(limit->rlim_cur, now.rlim_max),
-                                                    with_shared(limit->rlim_max, now.rlim_max)});
+  now = with_shared(limit->rlim_cur, now.rlim_max);
+  return REAL(setrlimit)(resource, &now);
 }
 SYNONYM(setrlimit64, setrlimit);

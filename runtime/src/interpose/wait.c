@@ -29,7 +29,8 @@ static int park_in_ppoll(struct pollfd *fds, nfds_t count, int64_t timeout, cons
     swk_park_until(waits | SWK_WAIT_ORDERS, timeout, deadline);
     ready = REAL(ppoll)(fds, count, timeout >= 0 && !swk_has(SWK_FEATURE_SLEEP) ? &limit : NULL, mask);
     order = swk_unpark();
-  } while (swk_was_stopped(ready) && !(ready = REAL(ppoll)(fds, count, &(struct timespec){0, 0}, mask)));
+  } while (swk_was_stopped(ready) && order == SWK_ORDER_NONE &&
+           !(ready = REAL(ppoll)(fds, count, &(struct timespec){0, 0}, mask)));
   if (order == SWK_ORDER_LEAKS)
     swk_leaks_check();
   else if (ready == 0 || order == SWK_ORDER_EXPIRE)
@@ -122,9 +123,9 @@ INTERPOSE int usleep(useconds_t microseconds) {
   return swk ? swk_sleep(microseconds * 1000LL, NULL) : REAL(usleep)(microseconds);
 }
 
-// A sanitizer that the runtime has called spins on this too.
+// A sanitizer spins on this too: when the runtime has called it, and in its own check for leaks at an exit.
 INTERPOSE int sched_yield(void) {
-  if (swk && !swk_thread.inside)
+  if (swk && !swk_thread.inside && swk_task()->state != SWK_TASK_EXITING)
     swk_found_nothing(0);
   return REAL(sched_yield)();
 }
