@@ -13,6 +13,9 @@
 // Running in place is only a filter (inplace.go). An input that shows new coverage, a new state, a crash or a hang
 // there is a candidate. It is trimmed (trim.go) and run again in a fork, and only that run is believed.
 //
+// A parent that goes another way under the campaign's reset gets a slower one, with its mutants. Those, and the inputs
+// that a loop cannot finish, are counted by reason (losses.go).
+//
 // Snapshots are slow and large. They are taken of a job's own inputs, of findings, of inputs whose new coverage
 // a second run repeats, and of a sample of the others, which finds the states that need no new code.
 //

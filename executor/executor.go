@@ -44,6 +44,7 @@ type Executor struct {
 	faults int
 	// forkCost is about what an input takes that a loop cannot finish.
 	forkCost time.Duration
+	refusals refusals
 	batch    batch
 }
 

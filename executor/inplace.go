@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// One job in checkEvery has an input forked although it shows nothing, to check
-	// the reset. That input comes after the first batch, when the loop has had time to drift.
+	// One job in checkEvery has an input forked although it shows nothing, to check the reset, and each
+	// job once that is in doubt. That input comes after the first batch, when the loop has had time to drift.
 	checkEvery = 8
 	// A job has about batchesPerJob batches. The first, whose speed is not known yet, has leastBatch inputs.
 	batchesPerJob, leastBatch = 4, 64
@@ -23,6 +23,9 @@ type candidate struct {
 	driver.LoopResult
 	run      schemas.Run
 	unzeroed bool
+	// abandonedFor says why it was abandoned, if it was. A loop keeps only the reason of the last such input of a batch,
+	// which stands for the others as a sample.
+	abandonedFor string
 }
 
 // A batch remembers the inputs that a loop is about to run. Its memory lasts from job to job, so that an input costs no allocation.
@@ -55,7 +58,7 @@ type filter struct {
 func newFilter(j *job) *filter {
 	f := &filter{job: j, stacks: map[uint64]bool{}, hangs: j.bugs.EndlessLoops(&j.coverage)}
 	config := driver.LoopConfig{
-		Prefix: j.Parent[:j.Position], Unzeroed: feedback.UnzeroedJob(j.Job),
+		Prefix: j.way.Prefix(j.Job), Unzeroed: feedback.UnzeroedJob(j.Job),
 		Known: j.coverage.LoopMap(j.server.MapSize()), Seen: j.selector.Begin(j.Job),
 	}
 	config.Places = j.watchedPlaces()
@@ -74,8 +77,8 @@ func (j *job) watchedPlaces() []schemas.Place {
 	return nil
 }
 
-// run is the hot loop. It takes the job's steps in batches, and is finished unless the server refuses a loop.
-func (f *filter) run(deadline time.Time) (finished bool, err error) {
+// run is the hot loop. It takes the job's steps in batches, or says why the server refuses a loop.
+func (f *filter) run(deadline time.Time) (refusal string, err error) {
 	for size := leastBatch; f.nextStep() < f.endStep(); {
 		start := time.Now()
 		// The job has to leave time for the forks that are sure to come.
@@ -84,23 +87,20 @@ func (f *filter) run(deadline time.Time) (finished bool, err error) {
 		}
 		refusal, err := f.loop.Begin()
 		if err != nil {
-			return true, fault{err}
-		}
-		if f.server.NoteRefusal(refusal) {
-			return false, f.publish(f.server.Ready())
+			return "", fault{err}
 		}
 		if refusal != "" {
-			return false, nil
+			return refusal, nil
 		}
 		next := f.fill(size)
 		var ran driver.Batch
 		if len(f.batch.steps) > 0 {
 			ran, err = f.loop.Run(time.Until(deadline))
 			if err != nil {
-				return true, fault{err}
+				return "", fault{err}
 			}
 			f.count(ran)
-			f.pick(ran.Notable)
+			f.pick(ran)
 		}
 		if ran.Done < len(f.batch.steps) {
 			next = f.batch.steps[ran.Done]
@@ -108,14 +108,14 @@ func (f *filter) run(deadline time.Time) (finished bool, err error) {
 		f.done.Steps = next - f.Start
 		size = int(min(max(time.Duration(ran.Done)*f.Time/batchesPerJob/(time.Since(start)+1), leastBatch), driver.MaxBatch))
 	}
-	return true, nil
+	return "", nil
 }
 
 // fill gives the loop up to size inputs, and returns the step after them.
 func (f *filter) fill(size int) (step int) {
 	b, end := &f.batch, f.endStep()
 	b.steps, b.operators = b.steps[:0], b.operators[:0]
-	checks := f.ID%checkEvery == 0 && f.done.InPlace > 0
+	checks := (f.ID%checkEvery == 0 || f.server.InDoubt()) && f.done.InPlace > 0
 	for step = f.nextStep(); step < end && len(b.steps) < size && !f.loop.Full(); step++ {
 		input, operators, ok := f.mutants.Into(&b.scratch, step)
 		if !ok {
@@ -135,12 +135,12 @@ func (f *filter) count(ran driver.Batch) {
 	operators := f.batch.operators
 	for range ran.Done {
 		end := slices.Index(operators, "")
-		f.countOperators(operators[:end])
+		f.countMutant(operators[:end])
 		operators = operators[end+1:]
 	}
 	executions, messages := ran.Done, ran.Delivered
 	for _, result := range ran.Notable {
-		if !result.Finished() && !result.Crashed() && result.Hang == 0 {
+		if !result.Ended() && result.Hang == 0 {
 			executions--
 			messages -= result.Delivered
 			f.unfinished++
@@ -159,12 +159,16 @@ func (f *filter) countInPlace(executions, messages, position int) {
 }
 
 // pick makes candidates of the notable results, but only counts the crashes and hangs that are known.
-func (f *filter) pick(notable []driver.LoopResult) {
-	for _, result := range notable {
+func (f *filter) pick(ran driver.Batch) {
+	for _, result := range ran.Notable {
 		switch {
 		case result.Hang > 0:
 			f.done.Timeouts++
 			f.countHit(f.hangs[result.Hang-1].Signature)
+		case result.Abandoned():
+			c := f.candidateOf(result)
+			c.abandonedFor = "the server " + ran.Why
+			f.candidates = append(f.candidates, c)
 		case !result.Crashed():
 			f.candidates = append(f.candidates, f.candidateOf(result))
 		case !f.countKnownCrash(f.bugs.Recognise(result.Digest)):
@@ -176,5 +180,5 @@ func (f *filter) pick(notable []driver.LoopResult) {
 
 func (f *filter) candidateOf(result driver.LoopResult) candidate {
 	run, _ := f.mutant(f.batch.steps[result.Index])
-	return candidate{result, run, f.loop.Unzeroed()}
+	return candidate{LoopResult: result, run: run, unzeroed: f.loop.Unzeroed()}
 }

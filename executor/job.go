@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,6 +30,10 @@ type job struct {
 	done schemas.JobDone
 	// mutants makes the inputs of a mutating job.
 	mutants *mutator.Mutator
+	// way is that of the parent, or of the input at hand. It is empty for other work, such as minimising.
+	way driver.Way
+	// differed has some forks of the candidates that went another way in place.
+	differed []*driver.Result
 }
 
 // Run carries out a job and publishes its events. When the Server's context
@@ -79,7 +84,7 @@ func (j *job) runInputs() error {
 		for faults := 0; ; faults++ {
 			survived, err := j.runInput(j.runOf(step, input))
 			if err == nil {
-				if survived {
+				if survived && j.way.Reset.Single() == j.server.Reset().Single() {
 					survivors = append(survivors, input)
 				}
 				break
@@ -96,11 +101,15 @@ func (j *job) runInputs() error {
 	}
 	// The variants of the seeds get as long as the seeds have taken, and are numbered after them.
 	const leastForVariants = 5 * time.Second
+	j.way.Reset = j.server.Reset()
 	return j.tolerate(runVariants(j, j.runOf(len(j.Inputs), nil), survivors, max(time.Since(start), leastForVariants), j.emit))
 }
 
 // runInput runs one of them plainly, for its time and its outcome, and then with snapshots.
 func (j *job) runInput(run schemas.Run) (survived bool, err error) {
+	if err := j.chooseWay(run.Input); err != nil {
+		return false, err
+	}
 	order := j.Order(run.Input).Patient()
 	plain, err := j.Execute(order)
 	if err != nil {
@@ -143,28 +152,37 @@ func (j *job) runInput(run schemas.Run) (survived bool, err error) {
 // mutate is for a job that makes its inputs. It runs them in place if it can, and forks the rest.
 func (j *job) mutate() error {
 	j.mutants = mutator.New(j.Job, j.dictionary)
+	j.done.Loops = j.server.Reset().Loops() && !j.tracesAll()
+	if err := j.chooseWay(j.Parent); err != nil {
+		return j.tolerate(err)
+	}
 	deadline := time.Now().Add(max(leastCut, overrun*j.Time))
 	if j.Task == schemas.TaskCompare {
 		if err := j.tolerate(j.compare()); err != nil {
 			return err
 		}
 	}
-	finished, loops := false, j.server.Reset().Loops()
-	if loops && j.Time > 0 {
+	if j.done.Loops && j.Time > 0 {
 		deadline = time.Now().Add(j.Time)
 	}
-	if loops && !j.tracesAll() {
+	why := j.whyNoLoop()
+	if why == "" {
 		// A few go the slow way first, to be sampled or checked for leaks.
 		err := j.forkSteps(deadline, func() bool { return j.sampleDue() || j.leakCheckDue() })
 		if err == nil {
-			finished, err = j.filterSteps(deadline)
+			why, err = j.filterSteps(deadline)
 		}
 		if err := j.tolerate(err); err != nil {
 			return err
 		}
 	}
-	if err := j.forkSteps(deadline, func() bool { return !finished }); err != nil {
-		return err
+	if why != "" {
+		start, before := time.Now(), j.done.Mutants
+		err := j.forkSteps(deadline, func() bool { return true })
+		j.countLoss(why, j.done.Mutants-before, start)
+		if err != nil {
+			return err
+		}
 	}
 	j.done.Exhausted = j.nextStep() >= j.mutants.Steps()
 	return nil
@@ -194,11 +212,12 @@ func (j *job) compare() error {
 }
 
 // filterSteps runs the next steps in place until the deadline, and then forks the candidates among them.
-// It is not finished if the server refused a loop, which leaves the other steps to forks.
-func (j *job) filterSteps(deadline time.Time) (finished bool, err error) {
-	start := time.Now()
+// If the server refused a loop, it says why, and leaves the other steps to forks.
+func (j *job) filterSteps(deadline time.Time) (refusal string, err error) {
+	start, first := time.Now(), j.done.Steps
 	f := newFilter(j)
-	finished, err = f.run(deadline)
+	refusal, err = f.run(deadline)
+	j.refusals.note(refusal)
 	j.selector.Earn(time.Since(start), j.Job)
 	err = j.tolerate(err)
 	// Crashes are too precious to wait for trimming, which a stop may interrupt.
@@ -211,13 +230,16 @@ func (j *job) filterSteps(deadline time.Time) (finished bool, err error) {
 	if err == nil {
 		err = j.forkCandidates(f.candidates)
 	}
+	if err == nil && refusal == "" {
+		err = j.review(f.loop, first)
+	}
 	elapsed := time.Since(start)
 	j.checks.Fuzzed(elapsed)
 	if len(j.watchedPlaces()) > 0 {
 		elapsed /= randomShare
 	}
 	j.sampler.Note(elapsed, nil, j.Job)
-	return finished, err
+	return refusal, err
 }
 
 func (j *job) forkCandidates(candidates []candidate) error {
@@ -236,8 +258,10 @@ func (j *job) forkCandidate(c candidate) error {
 		return j.forkCrash(c)
 	}
 	if !c.Finished() {
-		defer func() { j.forkCost += (time.Since(start) - j.forkCost) / 8 }()
-		return j.fork(c.run)
+		err := j.fork(c.run)
+		j.forkCost += (time.Since(start) - j.forkCost) / 8
+		j.countLoss(cmp.Or(c.abandonedFor, lateInPlace), 1, start)
+		return err
 	}
 	novelty := j.selector.Select(&j.coverage, c.News, c.State, c.Transition)
 	defer func() { j.selector.Charge(novelty, time.Since(start)) }()
@@ -277,25 +301,18 @@ func (j *job) forkCrash(c candidate) error {
 	return err
 }
 
-// forkAlike forks a candidate as it was run in place, and tells the server whether the two agree.
-// If they do not, that counts against the reset only if a second fork goes as the first did.
+// forkAlike forks a candidate as it was run in place. If the two do not agree, that
+// counts against the reset only if a second fork goes as the first did.
 func (j *job) forkAlike(c candidate) (*driver.Result, error) {
-	order := j.Order(c.run.Input)
+	start, order := time.Now(), j.Order(c.run.Input)
 	order.Replies, order.Unzeroed = true, c.unzeroed
 	forked, err := j.Execute(order)
-	if err != nil {
-		return nil, err
+	if err != nil || c.AgreesWith(forked) {
+		return forked, err
 	}
-	agreed := c.AgreesWith(forked)
-	if !agreed {
-		again, err := j.Execute(order)
-		if err != nil || !again.AnswersLike(forked) {
-			return forked, err
-		}
-		j.done.Differed++
-	}
-	if j.server.NoteAgreement(agreed) {
-		err = j.publish(j.server.Ready())
+	again, err := j.Execute(order)
+	if err == nil && again.AnswersLike(forked) {
+		j.noteDifference(forked, start)
 	}
 	return forked, err
 }
@@ -324,7 +341,7 @@ func (j *job) forkSteps(deadline time.Time, more func() bool) error {
 		if !ok {
 			continue
 		}
-		j.countOperators(run.Operators)
+		j.countMutant(run.Operators)
 		if err := j.tolerate(j.fork(run)); err != nil {
 			return err
 		}
@@ -470,7 +487,11 @@ func (j *job) emit(run schemas.Run, result *driver.Result) error {
 }
 
 // Order returns the usual way to run an input.
-func (j *job) Order(input schemas.Input) driver.Order { return j.server.Order(input) }
+func (j *job) Order(input schemas.Input) driver.Order {
+	order := j.server.Order(input)
+	order.Reset = cmp.Or(j.way.Reset.Single(), order.Reset)
+	return order
+}
 
 // Execute runs an input and counts it. Its error is a fault.
 func (j *job) Execute(order driver.Order) (*driver.Result, error) {
@@ -527,8 +548,9 @@ func (j *job) mutant(step int) (schemas.Run, bool) {
 	return run, ok
 }
 
-// countOperators counts an input once for each operator, however often that was applied.
-func (j *job) countOperators(operators []string) {
+// countMutant counts a mutated input, and once for each of its operators, however often that was applied.
+func (j *job) countMutant(operators []string) {
+	j.done.Mutants++
 	for i, name := range operators {
 		if slices.Contains(operators[:i], name) {
 			continue

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"statewalk/executor/internal/driver"
 	"statewalk/executor/internal/triage"
 	"statewalk/internal/bug"
+	"statewalk/internal/text"
 	"statewalk/mutator"
 	"statewalk/schemas"
 )
@@ -49,7 +51,17 @@ func DescribeReset(ready *schemas.Ready) string {
 	if ready.ResetReason != "" {
 		how += ", which is slower: " + ready.ResetReason
 	}
+	if len(ready.Exceptions) > 0 {
+		how += "; " + DescribeExceptions(ready)
+	}
 	return how
+}
+
+// DescribeExceptions says which seeds need a slower reset. There must be one.
+func DescribeExceptions(ready *schemas.Ready) string {
+	first := ready.Exceptions[0]
+	return fmt.Sprintf("a slower reset is kept for %s and inputs that differ alike: %s gets %s, since with it %s",
+		text.Count(len(ready.Exceptions), "seed"), text.Escape([]byte(first.Seed)), first.Reset, first.Reason)
 }
 
 // Unfinished reports whether a finding is worth another round of minimising.

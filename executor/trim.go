@@ -68,8 +68,8 @@ func (f *filter) trim(c *candidate) (err error) {
 		if result == nil {
 			return false
 		}
-		smaller := candidate{*result, c.run, c.unzeroed}
-		smaller.run.Input = input
+		smaller := *c
+		smaller.LoopResult, smaller.run.Input = *result, input
 		if !smaller.Finished() {
 			f.keepFailure(smaller)
 			return false

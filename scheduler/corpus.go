@@ -2,8 +2,6 @@ package scheduler
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/binary"
 	"time"
 
 	"statewalk/schemas"
@@ -46,7 +44,7 @@ type Entry struct {
 	// Fuzzed says that the entry has been a job's parent in this inference.
 	Fuzzed bool
 
-	key contentKey
+	key schemas.InputHash
 	// newEdge says that the entry was the first to cover an edge. newState is
 	// the last index in States that it was the first to reach, or -1.
 	newEdge  bool
@@ -65,19 +63,6 @@ func (e *Entry) keptForStates() bool { return e.Kept == KeptState || e.Kept == K
 // cost is AFL's measure: small inputs are mutated to more effect, and fast ones more often.
 func (e *Entry) cost() float64 { return float64(e.Elapsed+1) * float64(e.Input.Size()+1) }
 
-// A contentKey is equal for equal inputs.
-type contentKey [sha256.Size]byte
-
-func keyOf(in schemas.Input) (key contentKey) {
-	hash := sha256.New()
-	for _, message := range in {
-		hash.Write(binary.LittleEndian.AppendUint64(key[:0], uint64(len(message))))
-		hash.Write(message)
-	}
-	hash.Sum(key[:0])
-	return key
-}
-
 // A feature is an edge ID, or a state ID above those.
 type feature uint64
 
@@ -85,7 +70,7 @@ type feature uint64
 // not keep their coverage, since an entry that has lost a feature never wins it back.
 type corpus struct {
 	entries   []*Entry
-	byContent map[contentKey]*Entry
+	byContent map[schemas.InputHash]*Entry
 	cheapest  map[feature]champion
 
 	current, cycles int
@@ -107,7 +92,7 @@ func (c *corpus) entry(id int) *Entry {
 	return c.entries[id]
 }
 
-func (c *corpus) add(key contentKey, origin *schemas.Run, why Kept, now time.Time) *Entry {
+func (c *corpus) add(key schemas.InputHash, origin *schemas.Run, why Kept, now time.Time) *Entry {
 	entry := &Entry{
 		ID: len(c.entries), Input: origin.Input, Parent: -1, Operators: origin.Operators,
 		Kept: why, Found: now, Elapsed: origin.Elapsed, key: key,

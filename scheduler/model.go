@@ -27,7 +27,7 @@ type Model struct {
 	inference schemas.InferenceID
 	// seeds holds the distinct seeds of all sessions, and seedNames the first name of each.
 	seeds     []schemas.Input
-	seedNames map[contentKey]string
+	seedNames map[schemas.InputHash]string
 
 	corpus       corpus
 	machine      machine
@@ -44,8 +44,8 @@ type Model struct {
 // NewModel returns the Model of an empty log.
 func NewModel() *Model {
 	return &Model{
-		seedNames: map[contentKey]string{},
-		corpus:    corpus{byContent: map[contentKey]*Entry{}, cheapest: map[feature]champion{}},
+		seedNames: map[schemas.InputHash]string{},
+		corpus:    corpus{byContent: map[schemas.InputHash]*Entry{}, cheapest: map[feature]champion{}},
 		machine:   newMachine(),
 		jobs:      ledger{accounts: map[schemas.JobID]*account{}},
 	}
@@ -135,7 +135,7 @@ func (m *Model) openSession(campaign *schemas.Campaign) {
 }
 
 func (m *Model) addSeed(seed schemas.Seed) {
-	key := keyOf(seed.Input)
+	key := seed.Input.Hash()
 	if _, known := m.seedNames[key]; !known {
 		m.seedNames[key] = seed.Name
 		m.seeds = append(m.seeds, seed.Input)
@@ -158,7 +158,7 @@ func (m *Model) remap(inference schemas.InferenceID) {
 	m.jobs.abandon()
 	m.corpus.unplace()
 	for _, seed := range m.seeds {
-		m.imports.add(&waiting{key: keyOf(seed), Input: seed})
+		m.imports.add(&waiting{key: seed.Hash(), Input: seed})
 	}
 	for _, entry := range m.corpus.entries {
 		if _, isSeed := m.seedNames[entry.key]; !isSeed {
@@ -220,13 +220,13 @@ func (m *Model) judge(sequence *schemas.StateSequence, now time.Time) *Entry {
 		}
 		return nil
 	case run.Task == schemas.TaskConfirm:
-		first := m.candidates.take(keyOf(run.Input))
+		first := m.candidates.take(run.Input.Hash())
 		if !usable || first == nil || !slices.Equal(first.Sequence.States, sequence.States) {
 			return nil
 		}
 		return m.keepConfirmed(first, sequence, now)
 	case !run.Task.Mutates():
-		key := keyOf(run.Input)
+		key := run.Input.Hash()
 		if m.imports.take(key) == nil || !usable {
 			return nil
 		}
@@ -234,7 +234,7 @@ func (m *Model) judge(sequence *schemas.StateSequence, now time.Time) *Entry {
 	case !usable:
 		return nil
 	case !m.coverage.Covers(run.Coverage):
-		return m.keepMutant(keyOf(run.Input), run, sequence, KeptCoverage, now)
+		return m.keepMutant(run.Input.Hash(), run, sequence, KeptCoverage, now)
 	default:
 		m.nominate(sequence)
 		return nil
@@ -244,14 +244,14 @@ func (m *Model) judge(sequence *schemas.StateSequence, now time.Time) *Entry {
 // keepLate keeps an input that found coverage in an earlier inference. Its states,
 // and perhaps its coverage, mean nothing now, so it is run again like the other entries.
 func (m *Model) keepLate(run *schemas.Run, now time.Time) {
-	key := keyOf(run.Input)
+	key := run.Input.Hash()
 	if _, isSeed := m.seedNames[key]; !isSeed && m.corpus.byContent[key] == nil {
 		m.corpus.add(key, run, KeptCoverage, now)
 		m.imports.add(&waiting{key: key, Input: run.Input})
 	}
 }
 
-func (m *Model) keepImported(key contentKey, sequence *schemas.StateSequence, now time.Time) *Entry {
+func (m *Model) keepImported(key schemas.InputHash, sequence *schemas.StateSequence, now time.Time) *Entry {
 	name, isSeed := m.seedNames[key]
 	if isSeed {
 		m.seedCoverage.Add(sequence.Run.Coverage)
@@ -272,7 +272,7 @@ func (m *Model) nominate(sequence *schemas.StateSequence) {
 		return
 	}
 	size := sequence.Run.Input.Size()
-	key := keyOf(sequence.Run.Input)
+	key := sequence.Run.Input.Hash()
 	for _, other := range m.candidates.items {
 		size += other.Input.Size()
 		novel = slices.DeleteFunc(novel, func(a arc) bool { return a.within(other.Sequence.States) })
@@ -297,7 +297,7 @@ func (m *Model) keepConfirmed(first *waiting, second *schemas.StateSequence, now
 }
 
 // keepMutant keeps the input that origin made, with the results of sequence.
-func (m *Model) keepMutant(key contentKey, origin *schemas.Run, sequence *schemas.StateSequence, why Kept, now time.Time) *Entry {
+func (m *Model) keepMutant(key schemas.InputHash, origin *schemas.Run, sequence *schemas.StateSequence, why Kept, now time.Time) *Entry {
 	if entry := m.corpus.byContent[key]; entry != nil {
 		// The same input covered more this time. It is an entry already.
 		if entry.States != nil {

@@ -31,7 +31,7 @@ func TestSeeds(t *testing.T) {
 }
 
 func TestKeysTellMessageBoundariesApart(t *testing.T) {
-	if keyOf(input("ab c")) == keyOf(input("a bc")) {
+	if input("ab c").Hash() == input("a bc").Hash() {
 		t.Error("the same bytes in other messages have the same key")
 	}
 }

@@ -24,8 +24,8 @@ type pace struct {
 	typical time.Duration
 	// byEntry is from each entry's last job.
 	byEntry map[int]time.Duration
-	// inPlace says that the last job was run in place. There one input can take a hundred times as long
-	// as the next, so a job gets more steps than it can take, and the executor stops by the clock.
+	// inPlace says that the last job's executor runs inputs in place. There one input can take a hundred times as
+	// long as the next, so a job gets more steps than it can take, and the executor stops by the clock.
 	inPlace bool
 }
 
@@ -34,7 +34,7 @@ func (p *pace) measure(job *schemas.Job, done *schemas.JobDone) {
 	if perStep == 0 || done.Executions == 0 {
 		return
 	}
-	p.inPlace = done.InPlace > 0
+	p.inPlace = done.InPlace > 0 || done.Loops
 	if p.inPlace {
 		return
 	}

@@ -22,7 +22,7 @@ type saved struct {
 	Model savedModel
 
 	Settings                         schemas.Settings
-	Dictionary                       contentKey
+	Dictionary                       schemas.InputHash
 	Session                          schemas.Position
 	Stopped                          bool
 	LastJob, Calibration, LastImport schemas.JobID
@@ -40,7 +40,7 @@ type saved struct {
 
 type savedWalk struct {
 	State     schemas.StateID
-	Message   contentKey
+	Message   schemas.InputHash
 	Next      int
 	Job       schemas.JobID
 	Exhausted bool
@@ -204,7 +204,7 @@ func (m *Model) save() savedModel {
 		LastJob: m.jobs.last, Accounts: m.jobs.accounts, Excused: m.jobs.excused, Imports: m.imports.items, Candidates: m.candidates.items,
 	}
 	for _, seed := range m.seeds {
-		out.Seeds = append(out.Seeds, schemas.Seed{Name: m.seedNames[keyOf(seed)], Input: seed})
+		out.Seeds = append(out.Seeds, schemas.Seed{Name: m.seedNames[seed.Hash()], Input: seed})
 	}
 	for _, e := range c.entries {
 		out.Entries = append(out.Entries, savedEntry{e, e.newEdge, e.newState, e.wins, e.nextCycle})
@@ -222,7 +222,7 @@ func (m *Model) restore(in savedModel) error {
 	m.seedCoverage.Add(in.SeedCoverage)
 	for _, seed := range in.Seeds {
 		m.seeds = append(m.seeds, seed.Input)
-		m.seedNames[keyOf(seed.Input)] = seed.Name
+		m.seedNames[seed.Input.Hash()] = seed.Name
 	}
 	for _, state := range in.States {
 		m.machine.states[state.ID] = &state
@@ -235,7 +235,7 @@ func (m *Model) restore(in savedModel) error {
 		if e == nil || e.ID != id || slices.ContainsFunc(e.States, func(id schemas.StateID) bool { return m.machine.states[id] == nil }) {
 			return errEntry
 		}
-		e.key, e.newEdge, e.newState, e.wins, e.nextCycle = keyOf(e.Input), saved.NewEdge, saved.NewState, saved.Wins, saved.NextCycle
+		e.key, e.newEdge, e.newState, e.wins, e.nextCycle = e.Input.Hash(), saved.NewEdge, saved.NewState, saved.Wins, saved.NextCycle
 		c.append(e)
 	}
 	for f, holder := range in.Champions {
@@ -251,7 +251,7 @@ func (m *Model) restore(in savedModel) error {
 	}
 	m.imports.items, m.candidates.items = in.Imports, in.Candidates
 	for _, w := range slices.Concat(in.Imports, in.Candidates) {
-		w.key = keyOf(w.Input)
+		w.key = w.Input.Hash()
 	}
 	if slices.ContainsFunc(in.Candidates, func(w *waiting) bool { return w.Sequence == nil }) {
 		return errEntry

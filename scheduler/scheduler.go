@@ -15,7 +15,7 @@ import (
 type Scheduler struct {
 	model      *Model
 	settings   schemas.Settings
-	dictionary contentKey
+	dictionary schemas.InputHash
 	// session is the position of the last Campaign event.
 	session schemas.Position
 	stopped bool
@@ -88,7 +88,7 @@ func (s *Scheduler) openSession(campaign *schemas.Campaign, newInference bool) {
 		s.calibration, s.pace = 0, pace{}
 	}
 	// The steps of a walk are numbered by the dictionary.
-	dictionary := keyOf(campaign.Dictionary)
+	dictionary := schemas.Input(campaign.Dictionary).Hash()
 	if dictionary != s.dictionary {
 		clear(s.walks)
 	}
@@ -174,8 +174,8 @@ func (s *Scheduler) running(task schemas.Task) bool {
 // isDeadEnd reports whether a job that appends showed that nothing can follow its parent: the server hangs up there, or
 // the input may grow no longer. Only a whole job is evidence, as an interrupted one may have run nothing.
 func isDeadEnd(job *schemas.Job, done *schemas.JobDone) bool {
-	const enoughInPlace = 64
-	return job.Position == len(job.Parent) && (done.Steps >= job.Count || done.InPlace >= enoughInPlace) && done.Faults == 0 &&
+	const enough = 64
+	return job.Position == len(job.Parent) && (done.Steps >= job.Count || max(done.InPlace, done.Mutants) >= enough) && done.Faults == 0 &&
 		done.Messages == done.Executions*job.Position
 }
 

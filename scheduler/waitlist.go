@@ -17,7 +17,7 @@ const (
 type waitlist struct{ items []*waiting }
 
 type waiting struct {
-	key   contentKey
+	key   schemas.InputHash
 	Input schemas.Input
 	// Job is the one that runs the input, or 0 if none does yet.
 	Job schemas.JobID
@@ -29,12 +29,12 @@ type waiting struct {
 
 func (l *waitlist) add(item *waiting) { l.items = append(l.items, item) }
 
-func (l *waitlist) index(key contentKey) int {
+func (l *waitlist) index(key schemas.InputHash) int {
 	return slices.IndexFunc(l.items, func(w *waiting) bool { return w.key == key })
 }
 
 // take removes and returns the item with that content, or nil.
-func (l *waitlist) take(key contentKey) *waiting {
+func (l *waitlist) take(key schemas.InputHash) *waiting {
 	i := l.index(key)
 	if i < 0 {
 		return nil
@@ -66,7 +66,7 @@ func (l *waitlist) batch() []schemas.Input {
 
 func (l *waitlist) assign(job *schemas.Job) {
 	for _, in := range job.Inputs {
-		if i := l.index(keyOf(in)); i >= 0 {
+		if i := l.index(in.Hash()); i >= 0 {
 			l.items[i].Job = job.ID
 		}
 	}

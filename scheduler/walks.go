@@ -16,7 +16,7 @@ type walks map[walkKey]walk
 
 type walkKey struct {
 	state   schemas.StateID
-	message contentKey
+	message schemas.InputHash
 }
 
 type walk struct {
@@ -33,7 +33,7 @@ func walkKeyOf(state schemas.StateID, in schemas.Input, position int) (key walkK
 	if position < 0 || position >= len(in) {
 		return walkKey{}, false
 	}
-	return walkKey{state, keyOf(in[position : position+1])}, true
+	return walkKey{state, in[position : position+1].Hash()}, true
 }
 
 // available returns the walk of a site if it can take a slice now.

@@ -144,6 +144,34 @@ const (
 // Loops reports whether mutated inputs are run in place. Other inputs are forked even then.
 func (r Reset) Loops() bool { return r == ResetInPlace || r == ResetPrefix }
 
+// resets lists the ways to reset, slowest first.
+func resets() []Reset { return []Reset{ResetCold, ResetFork, ResetInPlace, ResetPrefix} }
+
+// Slower returns the next slower reset, if there is one.
+func (r Reset) Slower() Reset { return resets()[max(slices.Index(resets(), r)-1, 0)] }
+
+// SlowerThan takes an empty or unknown reset for the fastest of all.
+func (r Reset) SlowerThan(other Reset) bool {
+	at := slices.Index(resets(), r)
+	return at >= 0 && !slices.Contains(resets()[:at+1], other)
+}
+
+// Single returns the reset of the executions that are not run in place.
+func (r Reset) Single() Reset {
+	if r.Loops() {
+		return ResetFork
+	}
+	return r
+}
+
+// An Exception is a seed that needs a slower reset than the others, as do its mutants.
+type Exception struct {
+	Seed   string    `msgpack:"seed"`
+	Hash   InputHash `msgpack:"hash"`
+	Reset  Reset     `msgpack:"reset"`
+	Reason string    `msgpack:"reason"`
+}
+
 // Ready says how an executor runs the server. A session has another if it has to take a slower reset.
 type Ready struct {
 	// Address is where the client connects, as in tcp://127.0.0.1/21.
@@ -157,4 +185,6 @@ type Ready struct {
 	MapSize int `msgpack:"map_size,omitempty"`
 	// OneClient says that the server exits after each client, so that an exit is no finding.
 	OneClient bool `msgpack:"one_client,omitempty"`
+	// Exceptions is in order of name.
+	Exceptions []Exception `msgpack:"exceptions,omitempty"`
 }

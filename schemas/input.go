@@ -2,6 +2,8 @@ package schemas
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 )
 
@@ -53,4 +55,18 @@ func (in Input) Check() error {
 type Seed struct {
 	Name  string `msgpack:"name"`
 	Input Input  `msgpack:"input"`
+}
+
+// An InputHash stands for an input, as in the key of a map.
+type InputHash [sha256.Size]byte
+
+// Hash is equal for equal inputs.
+func (in Input) Hash() (sum InputHash) {
+	hash := sha256.New()
+	for _, message := range in {
+		hash.Write(binary.LittleEndian.AppendUint64(sum[:0], uint64(len(message))))
+		hash.Write(message)
+	}
+	hash.Sum(sum[:0])
+	return sum
 }

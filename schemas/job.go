@@ -152,6 +152,11 @@ type JobDone struct {
 	Differed int `msgpack:"differed,omitempty"`
 	// Tokens are values that the server compared a part of a message with.
 	Tokens [][]byte `msgpack:"tokens,omitempty"`
+	// Mutants counts the mutated inputs, and Losses those of them that could not be run in place.
+	Mutants int    `msgpack:"mutants,omitempty"`
+	Losses  Losses `msgpack:"losses,omitempty"`
+	// Loops says that the executor runs inputs in place, even if it could not run this job's so.
+	Loops bool `msgpack:"loops,omitempty"`
 }
 
 // An OperatorUse counts the inputs of a job that an operator had a part in.

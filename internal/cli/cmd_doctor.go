@@ -25,6 +25,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	flags.StringVarP(&o.Dictionary, "dictionary", "x", "", "check the dictionary `FILE`[@level]")
 	flags.StringVarP(&o.Output, "output", "o", "", "check the campaign's folder `DIR` and its disk; nothing is written")
 	Setting.putAll(flags)
+	flags.IntVar(&o.Compare, "compare", 0, "check that `N` mutated inputs have the same replies and outcome in place as from a cold start")
 	asProfile := flags.Bool("apparmor-profile", false, "only print the AppArmor profile that lets this program build its sandbox, as Ubuntu 24.04 needs")
 	asJSON, verbose := addJSONFlag(cmd), addVerboseFlag(cmd)
 	addInputFlags(cmd, &o.Reading)
@@ -34,6 +35,9 @@ func (a *app) doctorCommand() *cobra.Command {
 		if *asProfile {
 			return failed(doctor.WriteProfile(os.Stdout))
 		}
+		if o.Compare < 0 || o.Compare > 0 && o.Seeds == "" {
+			return errors.New("--compare takes a number of inputs above 0, and needs seeds to mutate: name them with -i")
+		}
 		o.Server = server.options
 		if len(args) > 0 || o.Seeds != "" || cmd.ArgsLenAtDash() >= 0 {
 			o.Server, err = server.alone(cmd)
@@ -42,6 +46,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			}
 		}
 		o.Progress = a.screen.Counter("comparing messages with junk")
+		o.Compared = a.screen.Counter("comparing mutated inputs with cold starts")
 		o.SharedArchive = a.secrets[archiveVariable] != "" && a.secrets[archiveVariable] != "off"
 		report, err := doctor.Examine(cmd.Context(), o)
 		a.screen.Clear()

@@ -3,6 +3,7 @@ package folder
 import (
 	"maps"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -19,16 +20,16 @@ func TestStatusCountsEachEventOnce(t *testing.T) {
 		Running: true, ElapsedSeconds: 20, Sessions: 2, Executions: 100, ExecutionsPerSecond: 5, Messages: 200,
 		MessagesPerSecond: 10, Edges: 4, SeedEdges: 2, Stability: 0.6, Corpus: 2, States: 2, Transitions: 2, Epsilon: 15,
 		Inference: 1, TracedShare: 0.05, TruncatedTraces: 1, Crashes: 1, Hangs: 1, CrashingExecutions: 5, Timeouts: 2,
-		Faults: 1, TimeoutMS: 1000, Address: "tcp://127.0.0.1/21", Reset: "fork",
+		Faults: 1, TimeoutMS: 1000, Address: "tcp://127.0.0.1/21", Reset: "fork", Losses: status.Losses{},
 	}
-	if got := p.folded.Status(true, nil); got != want {
+	if got := p.folded.Status(true, nil); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 
 	check(t, p.Apply(schemas.Record{Position: 100, Time: time.Now(), Event: &schemas.Campaign{Inference: 2}}))
 	want.Sessions, want.Inference, want.Stability = 3, 2, 1
 	want.Edges, want.SeedEdges, want.States, want.Transitions, want.Epsilon = 0, 0, 0, 0, 0
-	if got := p.folded.Status(true, nil); got != want {
+	if got := p.folded.Status(true, nil); !reflect.DeepEqual(got, want) {
 		t.Errorf("after a rebuild: got %+v\nwant %+v", got, want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"testing"
 	"time"
 
@@ -34,7 +35,7 @@ func session(t *testing.T, f *Folder, records []schemas.Record) projected {
 
 func checkStatus(t *testing.T, dir string, want status.Status) {
 	t.Helper()
-	if got, err := ReadStatus(t.Context(), dir); err != nil || got != want {
+	if got, err := ReadStatus(t.Context(), dir); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v, %v\nwant %+v", got, err, want)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -91,7 +92,7 @@ func TestFolderInUseIsRefusedAndItsCampaignGoesOn(t *testing.T) {
 	// A session that fails to start leaves an existing campaign as it was.
 	before := r.status("out")
 	r.statewalk(args + " exits").wait(exitFailure)
-	if after := r.status("out"); after != before || after.Sessions != 1 {
+	if after := r.status("out"); !reflect.DeepEqual(after, before) || after.Sessions != 1 {
 		t.Errorf("status was %+v, and is %+v", before, after)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -119,7 +120,7 @@ func TestResumingAfterChanges(t *testing.T) {
 
 	t.Log("all that is made from the log is deleted, and there is a new seed")
 	r.shell(0, "cd out; rm -r replayable-* reports ipsm.dot fuzzer_stats plot_data status.json")
-	if now := r.status("out"); now != before {
+	if now := r.status("out"); !reflect.DeepEqual(now, before) {
 		t.Errorf("status was %+v\nand from the log alone is %+v", before, now)
 	}
 	r.writeInput("seeds/later", "login\n", "login\n", "a seed that came later\n")

@@ -79,7 +79,7 @@ func TestWhatALoopCannotFinishIsForked(t *testing.T) {
 	}
 }
 
-func TestAResetThatDiffersIsNotChosenOrIsDropped(t *testing.T) {
+func TestAResetThatDiffersIsNotChosen(t *testing.T) {
 	t.Parallel()
 	o := options(t, gcc.build(t, "undone.c"), "main")
 	calibrated := func(seed string) *worker {
@@ -94,22 +94,8 @@ func TestAResetThatDiffersIsNotChosenOrIsDropped(t *testing.T) {
 			t.Errorf("%s: %+v, want %q", seed, ready, why)
 		}
 	}
-
-	w := calibrated(chores)
-	if ready := w.server.Ready(); ready.Reset != schemas.ResetPrefix || ready.ResetReason != "" {
-		t.Fatalf("%+v", ready)
-	}
-	w.run(t, mutating("PASS|PASS|ODD", 1, 100))
-	var resets []schemas.Reset
-	for _, ready := range w.readies {
-		resets = append(resets, ready.Reset)
-	}
-	if !slices.Equal(resets, []schemas.Reset{schemas.ResetInPlace, schemas.ResetFork}) || len(w.findings) > 0 || !strings.Contains(w.readies[1].ResetReason, "has come to differ") {
-		t.Errorf("it announced %v, and found %+v", resets, w.findings)
-	}
-	w.run(t, mutating("PASS|PASS", 1, 10))
-	if w.done.InPlace > 0 {
-		t.Errorf("it still loops: %+v", w.done)
+	if ready := calibrated(chores).server.Ready(); ready.Reset != schemas.ResetPrefix || ready.ResetReason != "" {
+		t.Errorf("%+v", ready)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"statewalk/analyzer"
@@ -85,7 +86,7 @@ func Check(ctx context.Context, log *bus.Log, claims Claims) (Report, error) {
 	if err != nil {
 		return c.Report, err
 	}
-	if got, want := restarted.Status(false, nil), c.Fold.Status(false, nil); got != want {
+	if got, want := restarted.Status(false, nil), c.Fold.Status(false, nil); !reflect.DeepEqual(got, want) {
 		c.fail("the checkpoint leads to %+v, and the log to %+v", got, want)
 	}
 	const shown = 10

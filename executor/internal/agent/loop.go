@@ -2,7 +2,6 @@ package agent
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -39,7 +38,7 @@ func (l *loop) gone() bool { return l.copyEnded() || l.procfs.State(l.task.threa
 func (l *loop) reason() string {
 	shared := &l.shared.Loop
 	if shared.Call >= 0 {
-		return fmt.Sprintf("makes system call %d in a way that cannot be undone", shared.Call)
+		return "makes the system call " + callName(int(shared.Call)) + " in a way that cannot be undone"
 	}
 	return unix.ByteSliceToString(shared.Reason[:])
 }

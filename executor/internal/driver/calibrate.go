@@ -30,13 +30,9 @@ const (
 // Calibrate runs the seeds to choose what Options left open: the transport, the
 // time-out, the reset and what an exit means. It fails if no seed gets a conversation going.
 func (s *Server) Calibrate(seeds []schemas.Seed) error {
-	inputs := make([]schemas.Input, len(seeds))
-	for i, seed := range seeds {
-		inputs[i] = seed.Input
-	}
 	// The seeds have the last word on what an exit means.
 	s.onExit = cmp.Or(s.options.OnExit, ReportExit)
-	if err := s.ChooseTransport(inputs); err != nil {
+	if err := s.ChooseTransport(inputsOf(seeds)); err != nil {
 		return err
 	}
 	working, slowest, err := s.trySeeds(seeds)
@@ -52,6 +48,13 @@ func (s *Server) Calibrate(seeds []schemas.Seed) error {
 		s.timeout = max(minTimeout, (timeoutFactor * slowest).Round(10*time.Millisecond))
 	}
 	return nil
+}
+
+func inputsOf(seeds []schemas.Seed) (inputs []schemas.Input) {
+	for _, seed := range seeds {
+		inputs = append(inputs, seed.Input)
+	}
+	return inputs
 }
 
 // ChooseTransport settles on TCP or UDP, for a server that listens with both on
@@ -88,6 +91,8 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 	var last *Result
 	var crashes, hangs, exits, outlived, untried, unforked int
 	var noFork string
+	// spoiled has the ways of the seeds that work only from a cold start.
+	var spoiled []Way
 	budget := max(hangBudget, 4*s.options.Timeout)
 	// Not every seed may get its turn, and neighbours by name tend to be alike.
 	for i, index := range rand.New(rand.NewPCG(1, 1)).Perm(len(seeds)) {
@@ -97,7 +102,7 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 		}
 		seed := seeds[index]
 		order := s.Order(seed.Input)
-		order.Replies, order.Advise = true, true
+		order.Reset, order.Replies, order.Advise = s.reset, true, true
 		if len(working) == 0 && i > 0 {
 			order.Timeout = min(s.timeout, max(budget/time.Duration(len(seeds)-i+1), hurriedTimeout))
 		}
@@ -106,15 +111,18 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 		if err != nil {
 			return nil, 0, err
 		}
-		// The fork may be to blame. Hangs are too slow to try them all again.
-		if s.reset == schemas.ResetFork && s.options.Reset == "" && (last.Outcome == schemas.OutcomeCrash || last.Outcome == schemas.OutcomeHang && i == 0) {
+		// The fork may be to blame. Hangs are too slow to try them all again, unless it has been.
+		suspect := last.Outcome == schemas.OutcomeCrash || last.Outcome == schemas.OutcomeHang && (i == 0 || len(spoiled) > 0)
+		if s.reset == schemas.ResetFork && s.options.Reset == "" && suspect {
 			order.Reset = schemas.ResetCold
 			last, err = s.Execute(order)
 			if err != nil {
 				return nil, 0, err
 			}
 			if last.Survived() {
-				s.fallBack(seed, "outcome")
+				spoiled = append(spoiled, s.noteSeed(seed, slowerThan(schemas.ResetFork, "outcome")))
+				// The seeds come in random order, so the others need not wait for their time-outs.
+				s.followMost(append(make([]Way, i+1-len(spoiled)), spoiled...), maxCompared/2)
 			}
 		}
 		budget -= time.Since(start)

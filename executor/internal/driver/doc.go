@@ -6,5 +6,6 @@
 // and returns the few that stand out. A crash or hang of the server is a value. An error is a fault of ours or the end
 // of the context, and the next call starts a new agent.
 //
-// Read server.go and execute.go first. reset.go says how the reset is chosen, and checked during a campaign.
+// Read server.go and execute.go first. reset.go says how the reset is chosen, for the campaign and for each parent,
+// and review.go what follows if a mutant differs in place.
 package driver

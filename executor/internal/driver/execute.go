@@ -31,7 +31,8 @@ type Order struct {
 // input out of the corpus.
 func (s *Server) Order(input schemas.Input) Order {
 	return Order{Order: agent.Order{
-		Address: s.address, Reset: s.reset, Input: input, Timeout: s.timeout, Unzeroed: s.options.Unzeroed, Exits: s.onExit != IgnoreExit,
+		Address: s.address, Reset: s.singleReset(input), Input: input, Timeout: s.timeout,
+		Unzeroed: s.options.Unzeroed, Exits: s.onExit != IgnoreExit,
 	}}
 }
 

@@ -32,9 +32,6 @@ type Loop struct {
 
 // NewLoop returns a loop that has not begun. The last one is of no more use, since this one takes over its buffers.
 func (s *Server) NewLoop(config LoopConfig) *Loop {
-	if s.loopReset != schemas.ResetPrefix {
-		config.Prefix = nil
-	}
 	config.Address, config.Timeout, config.Exits = s.address, s.timeout, s.onExit != IgnoreExit
 	// Garbage would pass for new states. Where the user asks for it, it is in the learned values too.
 	if s.options.Unzeroed {
@@ -44,7 +41,7 @@ func (s *Server) NewLoop(config LoopConfig) *Loop {
 	}
 	s.looping = false
 	s.loop.opening = config
-	s.loop.batch.Forget = nil
+	s.loop.batch.Forget, s.loop.abandonedFor = nil, ""
 	return &s.loop
 }
 
@@ -103,6 +100,8 @@ type Batch struct {
 	Position int
 	// Notable has those that did not finish, showed something new, or asked for a digest. The next run overwrites it.
 	Notable []LoopResult
+	// Why says what the server did in the last that was abandoned, going on from "the server". A loop keeps no other reason.
+	Why string
 }
 
 // Run runs the first input of the batch, and begins further ones until the time is up.
@@ -142,7 +141,7 @@ func (l *Loop) run() (Batch, error) {
 	for _, execution := range reported.Notable {
 		l.notable = append(l.notable, LoopResult{execution, l.position})
 	}
-	return Batch{Done: reported.Done, Delivered: reported.Delivered, Position: l.position, Notable: l.notable}, nil
+	return Batch{Done: reported.Done, Delivered: reported.Delivered, Position: l.position, Notable: l.notable, Why: l.abandonedFor}, nil
 }
 
 // A LoopResult is what one input did in place. If it is not Finished, Crashed or Abandoned, it ran out of time.
@@ -157,6 +156,9 @@ func (r LoopResult) Finished() bool { return r.Verdict == contract.VerdictFinish
 
 // Crashed reports whether the server crashed. Digest is then a hash of its stack.
 func (r LoopResult) Crashed() bool { return r.Verdict == contract.VerdictCrashed }
+
+// Ended reports whether it is Finished or Crashed, so that its end is known.
+func (r LoopResult) Ended() bool { return r.Finished() || r.Crashed() }
 
 // Abandoned reports whether the server was stopped, since it was about to do what cannot be undone in place.
 func (r LoopResult) Abandoned() bool { return r.Verdict == contract.VerdictAbandoned }

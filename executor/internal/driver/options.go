@@ -60,6 +60,8 @@ type Options struct {
 	// calibrated says that Reset is no choice of the user's, and reason why it is not a faster one.
 	calibrated bool
 	reason     string
+	// exceptions are the seeds that calibration has found to need a slower reset.
+	exceptions []schemas.Exception
 }
 
 // OnExit says what it means if the server ends, and leaves nobody listening.
@@ -165,8 +167,13 @@ func (o Options) Following(ready *schemas.Ready) Options {
 		o.OnExit = IgnoreExit
 	}
 	o.OnExit = cmp.Or(o.OnExit, ReportExit)
-	if o.Reset == "" && (ready.Reset == schemas.ResetCold || ready.Reset.Loops() && o.unloopable() == "") {
-		o.Reset, o.calibrated, o.reason = ready.Reset, true, ready.ResetReason
+	if o.Reset != "" {
+		return o
+	}
+	o.reason = ready.ResetReason
+	o.exceptions = slices.DeleteFunc(slices.Clone(ready.Exceptions), func(e schemas.Exception) bool { return !e.Reset.SlowerThan(ready.Reset) })
+	if ready.Reset == schemas.ResetCold || ready.Reset.Loops() && o.unloopable() == "" {
+		o.Reset, o.calibrated = ready.Reset, true
 	}
 	return o
 }

@@ -3,12 +3,40 @@ package driver
 import (
 	"cmp"
 	"fmt"
-	"math/bits"
+	"maps"
 	"slices"
 
 	"statewalk/internal/text"
 	"statewalk/schemas"
 )
+
+// A Way is the reset for an input and its mutants.
+type Way struct {
+	Reset schemas.Reset
+	// Reason says why it is no faster one, as a clause.
+	Reason string
+	// seed is the input's name, if it is an exception that calibration has found.
+	seed string
+	// sampled says that some of its mutants have been compared too.
+	sampled bool
+}
+
+// Prefix returns the messages of a job that a loop sends only once.
+func (w Way) Prefix(job *schemas.Job) schemas.Input {
+	if w.Reset == schemas.ResetInPlace {
+		return nil
+	}
+	return job.Parent[:job.Position]
+}
+
+// slowerThan returns the way for an input that differs under a reset.
+func slowerThan(reset schemas.Reset, difference string) Way {
+	server := map[schemas.Reset]string{
+		schemas.ResetFork: "a forked server", schemas.ResetInPlace: "a server that is reset in place",
+		schemas.ResetPrefix: "a server that is reset to a snapshot in mid-conversation",
+	}[reset]
+	return Way{Reset: reset.Slower(), Reason: server + " differs from a fresh one in its " + difference}
+}
 
 // Reset returns the fastest reset in use. An Order has the one for single executions, which is a fork at best.
 func (s *Server) Reset() schemas.Reset {
@@ -18,221 +46,141 @@ func (s *Server) Reset() schemas.Reset {
 	return s.reset
 }
 
-// loopedServer names, for a message, a server that has the present in-place reset.
-func (s *Server) loopedServer() string {
-	if s.loopReset == schemas.ResetPrefix {
-		return "a server that is reset to a snapshot in mid-conversation"
+// safeReset is the one for a single execution of an input of which nothing is known.
+func (s *Server) safeReset() schemas.Reset {
+	if s.slowest == schemas.ResetCold {
+		return schemas.ResetCold
 	}
-	return "a server that is reset in place"
+	return s.reset
 }
 
-// coldRuns are a seed's two executions from a cold start, which every faster reset is compared with.
-type coldRuns struct {
-	seed        schemas.Seed
-	first, last *Result
+// singleReset is the one for a single execution of an input.
+func (s *Server) singleReset(input schemas.Input) schemas.Reset {
+	if safe := s.safeReset(); safe == s.reset {
+		return safe
+	}
+	return cmp.Or(s.ways[input.Hash()].Reset, schemas.ResetCold).Single()
 }
 
-// chooseReset takes the fastest reset under which each seed, run twice, goes as it does in two cold starts.
+// WayFor returns the way for an input and its mutants. That costs nothing until some input has differed
+// under the reset in use. From then on, each input is compared once, since it may have what that one had.
+func (s *Server) WayFor(input schemas.Input) (Way, error) {
+	if !s.Knows(input) {
+		ref, err := s.quickReference(input)
+		if err != nil {
+			return Way{}, err
+		}
+		way, _, err := s.fastestWay(ref)
+		if err != nil {
+			return Way{}, err
+		}
+		s.learn(input, way)
+	}
+	if way := s.ways[input.Hash()]; way.Reset.SlowerThan(s.Reset()) {
+		return Way{Reset: way.Reset, Reason: "with the parent input, " + way.Reason}, nil
+	}
+	return Way{Reset: s.Reset(), Reason: s.resetReason}, nil
+}
+
+// Knows reports whether WayFor can answer without running the input.
+func (s *Server) Knows(input schemas.Input) bool {
+	return !s.InDoubt() || s.ways[input.Hash()].Reset != ""
+}
+
+// InDoubt reports whether some input has differed under the reset in use.
+func (s *Server) InDoubt() bool { return s.slowest.SlowerThan(s.Reset()) }
+
+// note keeps the way for an input.
+func (s *Server) note(hash schemas.InputHash, way Way) {
+	s.ways[hash] = way
+	s.doubt(way.Reset)
+}
+
+// doubt takes a reset that some input needs.
+func (s *Server) doubt(needed schemas.Reset) {
+	if needed.SlowerThan(s.slowest) {
+		s.slowest = needed
+	}
+}
+
+// learn is note in mid-campaign. A few exceptions say little, since the first inputs to be compared are the likeliest ones.
+func (s *Server) learn(input schemas.Input, way Way) {
+	const leastExceptions = 16
+	s.note(input.Hash(), way)
+	if way.Reset.SlowerThan(s.Reset()) && s.followMost(slices.Collect(maps.Values(s.ways)), leastExceptions) {
+		s.Notify(fmt.Sprintf("going on with the slower reset %s: %s", s.Reset(), s.resetReason))
+	}
+}
+
+// followMost gives up each reset that is too fast for most of the ways, and for least of them or more. It reports whether there was one.
+func (s *Server) followMost(ways []Way, least int) (slower bool) {
+	for total := len(ways); ; slower = true {
+		ways = slices.DeleteFunc(ways, func(way Way) bool { return !way.Reset.SlowerThan(s.Reset()) })
+		if len(ways) < least || 2*len(ways) <= total {
+			return slower
+		}
+		if next := s.Reset().Slower(); next.Loops() {
+			s.loopReset = next
+		} else {
+			s.reset, s.loopReset = next, ""
+		}
+		s.resetReason = "with most of the corpus, " + ways[0].Reason
+		if ways[0].seed != "" {
+			s.resetReason = fmt.Sprintf("with seed %s, %s", text.Escape([]byte(ways[0].seed)), ways[0].Reason)
+		}
+	}
+}
+
+// noteSeed keeps the way for a seed, unless a slower one is known, and returns the one that holds.
+func (s *Server) noteSeed(seed schemas.Seed, way Way) Way {
+	hash := seed.Input.Hash()
+	if known := s.ways[hash]; known.Reset.SlowerThan(way.Reset) {
+		return known
+	}
+	if way.Reason != "" {
+		way.seed = cmp.Or(seed.Name, "without a name")
+	}
+	s.note(hash, way)
+	return way
+}
+
+// exceptions lists the seeds that need a slower reset than the one in use.
+func (s *Server) exceptions() (all []schemas.Exception) {
+	for hash, way := range s.ways {
+		if way.seed != "" && way.Reset.SlowerThan(s.Reset()) {
+			all = append(all, schemas.Exception{Seed: way.seed, Hash: hash, Reset: way.Reset, Reason: way.Reason})
+		}
+	}
+	slices.SortFunc(all, func(a, b schemas.Exception) int { return cmp.Compare(a.Seed, b.Seed) })
+	return all
+}
+
+// chooseReset takes the fastest reset under which at least half of the seeds, each run twice, go as they do in two cold starts.
 func (s *Server) chooseReset(seeds []schemas.Seed) error {
-	cold, err := s.compareForks(seeds)
-	if err != nil || s.reset != schemas.ResetFork {
+	refs, err := s.compareForks(inputsOf(seeds)...)
+	if err != nil {
 		return err
 	}
 	s.loopReset, s.resetReason = "", s.options.unloopable()
-	if s.resetReason != "" {
-		return nil
+	if s.resetReason == "" {
+		s.loopReset = schemas.ResetPrefix
 	}
-	for _, reset := range []schemas.Reset{schemas.ResetPrefix, schemas.ResetInPlace} {
-		s.loopReset = reset
-		why, err := s.compareLoops(cold)
-		if why == "" && err == nil {
-			return nil
-		}
-		s.loopReset, s.resetReason = "", why
+	var ways []Way
+	var unfinished string
+	finished := false
+	for i, ref := range refs {
+		way, why, err := s.fastestWay(ref)
 		if err != nil {
 			return err
 		}
+		unfinished = cmp.Or(unfinished, why)
+		finished = finished || why == "" && way.Reset.Loops()
+		ways = append(ways, s.noteSeed(seeds[i], way))
+	}
+	s.followMost(ways, 1)
+	// One seed that finishes is enough: an input that is abandoned costs little, and is then forked.
+	if s.Reset().Loops() && !finished {
+		s.loopReset, s.resetReason = "", unfinished
 	}
 	return nil
-}
-
-// compareForks falls back on cold starts if a fork behaves differently. The cold runs come first and
-// last, so that what changes with real time differs between them too, and is not held against the fork.
-func (s *Server) compareForks(seeds []schemas.Seed) (all []coldRuns, err error) {
-	runs := make([][4]*Result, len(seeds))
-	for pass, reset := range []schemas.Reset{schemas.ResetCold, schemas.ResetFork, schemas.ResetFork, schemas.ResetCold} {
-		for i, seed := range seeds {
-			order := s.Order(seed.Input)
-			order.Reset, order.Replies = reset, true
-			runs[i][pass], err = s.Execute(order)
-			if err != nil {
-				return nil, err
-			}
-		}
-	}
-	for i, r := range runs {
-		cold := coldRuns{seeds[i], r[0], r[3]}
-		difference, err := s.unlessRacy(cold.forkDifference(r[1], r[2]), cold)
-		if err != nil {
-			return nil, err
-		}
-		if difference != "" {
-			s.fallBack(cold.seed, difference)
-			break
-		}
-		all = append(all, cold)
-	}
-	return all, nil
-}
-
-func (s *Server) fallBack(seed schemas.Seed, difference string) {
-	s.reset, s.resetReason = schemas.ResetCold, differs(seed, "a forked server", difference)
-}
-
-func differs(seed schemas.Seed, server, difference string) string {
-	return fmt.Sprintf("with seed %s, %s differs from a fresh one in its %s", text.Escape([]byte(seed.Name)), server, difference)
-}
-
-// compareLoops returns why the present in-place reset is of no use, if so. It runs each seed
-// twice in one loop, so that whatever the first run leaves behind shows in the second.
-func (s *Server) compareLoops(all []coldRuns) (why string, err error) {
-	finished := 0
-	for _, cold := range all {
-		loop := s.NewLoop(LoopConfig{Prefix: cold.seed.Input[:cold.first.Delivered/2], Known: make([]byte, s.mapSize)})
-		if refusal, err := loop.Begin(); refusal != "" || err != nil {
-			return refusal, err
-		}
-		for range 2 {
-			result, err := loop.RunOne(cold.seed.Input)
-			if err != nil {
-				return "", err
-			}
-			if result == nil || result.Abandoned() {
-				why = "the server " + loop.abandonedFor
-				break
-			}
-			difference, err := s.unlessRacy(cold.loopDifference(result), cold)
-			if err != nil {
-				return "", err
-			}
-			if difference != "" {
-				return differs(cold.seed, s.loopedServer(), difference), nil
-			}
-			finished++
-		}
-	}
-	// One seed that finishes is enough: an input that is abandoned costs little, and is then forked.
-	if finished > 0 {
-		return "", nil
-	}
-	return why, nil
-}
-
-// unlessRacy returns the difference, or "" if it is in the replies and those vary between
-// cold starts too. Where processes race, the first two can have agreed by chance.
-func (s *Server) unlessRacy(difference string, cold coldRuns) (string, error) {
-	const runs = 8
-	if difference != "replies" {
-		return difference, nil
-	}
-	for range runs {
-		if again, err := s.Execute(cold.first.Order); err != nil || !again.AnswersLike(cold.first) {
-			return "", err
-		}
-	}
-	return difference, nil
-}
-
-// forkDifference names what two forks do differently, or returns "". A copy that spoils the next one shows in the second only.
-func (c coldRuns) forkDifference(fork1, fork2 *Result) string {
-	if c.first.AnswersLike(c.last) && (!c.first.AnswersLike(fork1) || !c.first.AnswersLike(fork2)) {
-		return "replies"
-	}
-	// onlyIn counts the edges that both of the first two executions ran, and neither of the others.
-	onlyIn := func(both1, both2, other1, other2 *Result) (n int) {
-		second, others := union(both2), union(other1, other2)
-		for _, hit := range both1.Coverage {
-			if second.HasEdge(hit.Edge()) && !others.HasEdge(hit.Edge()) {
-				n++
-			}
-		}
-		return n
-	}
-	return c.coverageDifference(onlyIn(c.first, c.last, fork1, fork2) + onlyIn(fork1, fork2, c.first, c.last))
-}
-
-// loopDifference is forkDifference for a loop that knew no edge, so that all of them are in News. Only
-// additional edges count, since a loop does not see those of the prefix and of other processes.
-func (c coldRuns) loopDifference(result *LoopResult) string {
-	if !result.Finished() {
-		return "outcome"
-	}
-	if c.first.AnswersLike(c.last) && !result.AgreesWith(c.first) {
-		return "replies"
-	}
-	expected := union(c.first, c.last)
-	additional := slices.DeleteFunc(result.News, func(hit schemas.Hit) bool { return expected.HasEdge(hit.Edge()) })
-	return c.coverageDifference(len(additional))
-}
-
-// coverageDifference tolerates a few edges, which threads and signals make differ by chance.
-func (c coldRuns) coverageDifference(edges int) string {
-	const fewEdges, fewShare = 8, 0.02
-	if edges > fewEdges && float64(edges) > fewShare*float64(len(c.first.Coverage)) {
-		return "coverage"
-	}
-	return ""
-}
-
-func union(results ...*Result) (set schemas.CoverageSet) {
-	for _, result := range results {
-		set.Add(result.Coverage)
-	}
-	return set
-}
-
-// A failureWindow has a bit for each of the last 32 attempts at something, which is set if it failed.
-type failureWindow uint32
-
-// note reports whether a quarter of them have failed. Fewer are put down to races, which a fork has and a loop has not.
-func (w *failureWindow) note(failed bool) (tooMany bool) {
-	const quarter = 8
-	*w <<= 1
-	if failed {
-		*w |= 1
-	}
-	return bits.OnesCount32(uint32(*w)) >= quarter
-}
-
-// NoteAgreement takes whether an input went the same way in place as in a fork. If too many have not,
-// the server goes on with a slower reset, and the result is true.
-func (s *Server) NoteAgreement(agreed bool) (slower bool) {
-	return s.disagreements.note(!agreed) && s.slowDown("in mid-campaign, "+s.loopedServer()+" has come to differ from a forked one")
-}
-
-// NoteRefusal is NoteAgreement for the result of Loop.Begin.
-func (s *Server) NoteRefusal(refusal string) (slower bool) {
-	return s.refusals.note(refusal != "") && s.slowDown(refusal)
-}
-
-// slowDown takes the next slower reset for good, and reports whether it did. If the user has chosen the reset, it only warns.
-func (s *Server) slowDown(why string) bool {
-	s.disagreements, s.refusals = 0, 0
-	switch {
-	case s.loopReset == "":
-		return false
-	case s.options.Reset != "" && !s.options.calibrated:
-		if !s.warned {
-			s.Notify(fmt.Sprintf("warning: %s; keeping --reset %s as told, which may miss coverage", why, s.loopReset))
-		}
-		s.warned = true
-		return false
-	case s.loopReset == schemas.ResetPrefix:
-		s.loopReset = schemas.ResetInPlace
-	default:
-		s.loopReset = ""
-	}
-	s.resetReason = why
-	s.Notify(fmt.Sprintf("going on with the slower reset %s: %s", s.Reset(), why))
-	return true
 }

@@ -67,9 +67,11 @@ type Server struct {
 	loop             Loop
 	// looping says that the agent has loop open.
 	looping bool
-	// disagreements and refusals show that loopReset has stopped working, and warned that the user has been told.
-	disagreements, refusals failureWindow
-	warned                  bool
+	// ways has the inputs that have been compared, and slowest is the slowest reset that any input has needed.
+	ways    map[schemas.InputHash]Way
+	slowest schemas.Reset
+	// warned says that the user has been told that the reset of their choice differs.
+	warned bool
 }
 
 // Open starts the server once, to check it and to find its address. The end of
@@ -91,7 +93,10 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 	if s.reset.Loops() {
 		s.loopReset, s.reset = s.reset, schemas.ResetFork
 	}
-	s.resetReason = options.reason
+	s.resetReason, s.ways = options.reason, map[schemas.InputHash]Way{}
+	for _, exception := range options.exceptions {
+		s.note(exception.Hash, Way{Reset: exception.Reset, Reason: exception.Reason, seed: exception.Seed})
+	}
 	if !options.calibrated && options.Reset != "" && options.Reset != schemas.ResetPrefix {
 		s.resetReason = fmt.Sprintf("--reset %s was given", options.Reset)
 	}
@@ -230,7 +235,7 @@ func (s *Server) Notify(message string) { s.options.Notify(message) }
 func (s *Server) Ready() *schemas.Ready {
 	return &schemas.Ready{
 		Address: s.address.String(), Reset: s.Reset(), ResetReason: s.resetReason, Timeout: s.timeout, MapSize: s.mapSize,
-		OneClient: s.onExit == IgnoreExit,
+		OneClient: s.onExit == IgnoreExit, Exceptions: s.exceptions(),
 	}
 }
 

@@ -55,6 +55,10 @@ type Counts struct {
 	// InPlace counts the executions that were run in place, and Resumed the messages that a snapshot stood in for.
 	InPlace, Resumed           int64
 	Crashing, Timeouts, Faults int64
+	// Mutants counts the mutated inputs, and Mutating is the time of their jobs. Losses are parts of both.
+	Mutants  int64
+	Mutating time.Duration
+	Losses   schemas.Losses
 	// Retried and SetAside count jobs.
 	Retried, SetAside int
 	Truncated         int64
@@ -218,6 +222,13 @@ func (c *Campaign) countDone(done *schemas.JobDone) {
 	c.Crashing += int64(done.Crashes)
 	c.Timeouts += int64(done.Timeouts)
 	c.Faults += int64(done.Faults)
+	if done.Mutants > 0 {
+		c.Mutants += int64(done.Mutants)
+		c.Mutating += done.Elapsed
+		for _, loss := range done.Losses {
+			c.Losses.Add(loss)
+		}
+	}
 	for signature, hits := range done.Hits {
 		if known := cmp.Or(c.Compacted.Bugs.Get(signature), c.Compacted.Bugs.Find(signature)); known != nil {
 			c.Hits[known.First.Signature] += int64(hits)

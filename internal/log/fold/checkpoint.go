@@ -17,7 +17,7 @@ import (
 // A checkpoint holds both folds, so that a stage that needs only the small one need not decode the other. Their names
 // include a version, which must rise with any change to what they hold or how that is computed.
 const (
-	version       = 6
+	version       = 7
 	compactedFold = "compacted"
 	campaignFold  = "campaign"
 )

@@ -59,7 +59,8 @@ func TestACheckpointStandsForTheLogBeforeItAndDoesNotGrowWithThat(t *testing.T) 
 		compacted, err := LoadCompacted(ctx, log.Log)
 		check(t, err)
 		now := loaded.Status(true, nil)
-		if now != whole.Status(true, nil) || !reflect.DeepEqual(loaded.Hits, whole.Hits) || len(compacted.Records) != len(whole.Compacted.Records) ||
+		if !reflect.DeepEqual(now, whole.Status(true, nil)) || !reflect.DeepEqual(loaded.Hits, whole.Hits) ||
+			len(compacted.Records) != len(whole.Compacted.Records) ||
 			string(loaded.RenderStats(now, time.Time{}, 0)) != string(whole.RenderStats(now, time.Time{}, 0)) {
 			t.Fatalf("after %d jobs, got %+v\nwant %+v", jobs, now, whole.Status(true, nil))
 		}
@@ -67,7 +68,7 @@ func TestACheckpointStandsForTheLogBeforeItAndDoesNotGrowWithThat(t *testing.T) 
 		check(t, err)
 		check(t, snapshot.Save(ctx, log.Log))
 		sizes = append(sizes, len(snapshot.folds[foldName(campaignFold)]))
-		if again, err := Load(ctx, log.Log); err != nil || again.last.Position != 0 || again.Status(true, nil) != now {
+		if again, err := Load(ctx, log.Log); err != nil || again.last.Position != 0 || !reflect.DeepEqual(again.Status(true, nil), now) {
 			t.Fatalf("with a fresh checkpoint, the log was read through %d: %v", again.last.Position, err)
 		}
 	}
@@ -76,7 +77,7 @@ func TestACheckpointStandsForTheLogBeforeItAndDoesNotGrowWithThat(t *testing.T) 
 	}
 
 	check(t, log.SaveCheckpoint(ctx, whole.last, map[string][]byte{foldName(campaignFold): []byte("junk")}))
-	if refolded, err := Load(ctx, log.Log); err != nil || refolded.Status(true, nil) != whole.Status(true, nil) {
+	if refolded, err := Load(ctx, log.Log); err != nil || !reflect.DeepEqual(refolded.Status(true, nil), whole.Status(true, nil)) {
 		t.Errorf("an unreadable checkpoint gives %v", err)
 	}
 }

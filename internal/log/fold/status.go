@@ -3,6 +3,7 @@ package fold
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"statewalk/internal/log/bus"
@@ -56,6 +57,18 @@ func (c *Campaign) countBugs() (open map[schemas.Outcome]int, fixed int) {
 	return open, fixed
 }
 
+// losses returns those with the most time first, and their sum.
+func (c *Campaign) losses() (all status.Losses, sum status.Loss) {
+	all = status.Losses{}
+	for _, loss := range c.Losses {
+		each := status.Loss{Reason: loss.Reason, Share: ratio(float64(loss.Inputs), float64(c.Mutants)), TimeShare: ratio(loss.Time.Seconds(), c.Mutating.Seconds())}
+		sum.Share, sum.TimeShare = min(sum.Share+each.Share, 1), min(sum.TimeShare+each.TimeShare, 1)
+		all = append(all, each)
+	}
+	slices.SortStableFunc(all, func(a, b status.Loss) int { return cmp.Compare(b.TimeShare, a.TimeShare) })
+	return all, sum
+}
+
 // Status sums up the records applied so far. The log does not say which stages are present, so the caller does.
 func (c *Campaign) Status(running bool, present map[bus.Role]int) status.Status {
 	model, seconds := c.Scheduler.Model(), c.Clock.Elapsed.Seconds()
@@ -66,6 +79,7 @@ func (c *Campaign) Status(running bool, present map[bus.Role]int) status.Status 
 		reason = "it was killed, or its machine or disk failed"
 	}
 	open, fixed := c.countBugs()
+	losses, lost := c.losses()
 	return status.Status{
 		Campaign:            campaign.Name,
 		Running:             running,
@@ -79,6 +93,9 @@ func (c *Campaign) Status(running bool, present map[bus.Role]int) status.Status 
 		MessagesPerSecond:   ratio(float64(c.Messages), seconds),
 		InPlaceShare:        ratio(float64(c.InPlace), float64(c.Executions)),
 		ResumedShare:        ratio(float64(c.Resumed), float64(c.Messages)),
+		LostShare:           lost.Share,
+		LostTimeShare:       lost.TimeShare,
+		Losses:              losses,
 		Edges:               model.Edges(),
 		SeedEdges:           model.SeedEdges(),
 		Stability:           c.stability(),

@@ -1,9 +1,13 @@
 package fold
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"statewalk/internal/log/status"
 	"statewalk/schemas"
 )
 
@@ -66,5 +70,28 @@ func TestOnlyARevisionMakesACampaignRemap(t *testing.T) {
 		if got := folded.Status(true, nil); got.States != c.states || got.Remapping != c.remapping {
 			t.Errorf("after step %d there are %d states, and remapping is %v", i, got.States, got.Remapping)
 		}
+	}
+}
+
+func TestLossesAreSharesOfTheMutatedInputsAndBounded(t *testing.T) {
+	folded := New()
+	apply := func(done schemas.JobDone) status.Status {
+		done.Job = schemas.JobID(folded.Position() + 1)
+		folded.Apply(schemas.Record{Position: folded.Position() + 1, Event: &done})
+		return folded.Status(true, nil)
+	}
+	// This is a job of the seeds, or of a log that has no such counts.
+	apply(schemas.JobDone{Executions: 1000, Elapsed: time.Hour})
+	apply(schemas.JobDone{Mutants: 32, Elapsed: 4 * time.Second, Losses: schemas.Losses{{Reason: "a", Inputs: 8, Time: time.Second}}})
+	got := apply(schemas.JobDone{Mutants: 32, Elapsed: 4 * time.Second, Losses: schemas.Losses{{Reason: "a", Inputs: 8}, {Reason: "b", Inputs: 4, Time: 2 * time.Second}}})
+	want := status.Losses{{Reason: "b", Share: 0.0625, TimeShare: 0.25}, {Reason: "a", Share: 0.25, TimeShare: 0.125}}
+	if !slices.Equal(got.Losses, want) || got.LostShare != 0.3125 || got.LostTimeShare != 0.375 {
+		t.Errorf("%v of the inputs and %v of the time are lost to %v", got.LostShare, got.LostTimeShare, got.Losses)
+	}
+	for i := range 200 {
+		got = apply(schemas.JobDone{Mutants: 1, Losses: schemas.Losses{{Reason: fmt.Sprint(i, strings.Repeat("x", 1000)), Inputs: 1}}})
+	}
+	if last := got.Losses[len(got.Losses)-1]; len(got.Losses) > 65 || len(got.Losses[2].Reason) > 256 || last.Reason != "other reasons" {
+		t.Errorf("there are %d reasons, and the last is %q", len(got.Losses), last.Reason)
 	}
 }

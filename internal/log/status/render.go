@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"statewalk/internal/text"
 )
 
 // valueWidth fits every number and most addresses.
@@ -17,13 +19,22 @@ func (s Status) WriteTable(w io.Writer) error {
 		nameWidth = max(nameWidth, len(m.Key))
 	}
 	var out []byte
+	row := func(name, value, description string) {
+		out = fmt.Appendf(out, "%-*s  %-*s  %s\n", nameWidth, name, valueWidth, value, description)
+	}
 	for _, m := range metrics {
 		name := strings.ReplaceAll(m.Key, "_", " ")
 		if m.unit == "duration" {
 			name = strings.TrimSuffix(name, " seconds")
 		}
-		if m.Text != "" {
-			out = fmt.Appendf(out, "%-*s  %-*s  %s\n", nameWidth, name, valueWidth, m.Text, m.Description)
+		switch {
+		case len(m.losses) > 0:
+			row(name, "inputs, time", m.Description)
+			for _, loss := range m.losses {
+				row("", loss.shares(), text.Escape([]byte(loss.Reason)))
+			}
+		case m.Text != "":
+			row(name, m.Text, m.Description)
 		}
 	}
 	_, err := w.Write(out)

@@ -6,6 +6,7 @@ package status
 import (
 	"reflect"
 	"strconv"
+	"strings"
 	"time"
 
 	"statewalk/internal/disk"
@@ -52,6 +53,9 @@ type Status struct {
 	Reset               string  `json:"reset" help:"how the server returns to its initial state"`
 	ResetReason         string  `json:"reset_reason" help:"why no faster reset is in use"`
 	InPlaceShare        float64 `json:"in_place_share" unit:"share" help:"share of executions that were run in place"`
+	LostShare           float64 `json:"lost_share" unit:"share" help:"share of mutated inputs that could not be run in place"`
+	LostTimeShare       float64 `json:"lost_time_share" unit:"share" help:"share of the time for mutated inputs that went to those"`
+	Losses              Losses  `json:"lost_to" help:"the reasons for that, each with its share of the inputs and of the time"`
 	ResumedShare        float64 `json:"resumed_share" unit:"share" help:"share of messages that a snapshot after them stood in for"`
 	Executors           int     `json:"executors" help:"executors at work now"`
 	Analyzers           int     `json:"analyzers" help:"analyzers at work now"`
@@ -67,6 +71,29 @@ type Status struct {
 	DamagedEvents       int     `json:"damaged_events" help:"events that could not be decoded, and were set aside"`
 }
 
+// A Loss is the share of mutated inputs that could not be run in place for one reason, and their share of the time.
+type Loss struct {
+	Reason    string  `json:"reason"`
+	Share     float64 `json:"share"`
+	TimeShare float64 `json:"time_share"`
+}
+
+// Losses has those with the most time first.
+type Losses []Loss
+
+// shares writes both of them.
+func (l Loss) shares() string { return Percent(l.Share) + ", " + Percent(l.TimeShare) }
+
+// String has the first few, and is safe for a terminal.
+func (l Losses) String() string {
+	const few = 3
+	var parts []string
+	for _, loss := range l[:min(len(l), few)] {
+		parts = append(parts, loss.shares()+": "+text.Escape([]byte(loss.Reason)))
+	}
+	return strings.Join(parts, "; ")
+}
+
 // A Metric is one field of a Status, ready to be shown.
 type Metric struct {
 	// Key is the metric's name in JSON.
@@ -79,6 +106,7 @@ type Metric struct {
 	Numeric bool
 
 	unit, line string
+	losses     Losses
 }
 
 // Metrics lists the metrics in order of declaration.
@@ -87,8 +115,10 @@ func (s Status) Metrics() []Metric {
 	for field, value := range reflect.ValueOf(s).Fields() {
 		tag := field.Tag
 		m := Metric{Key: tag.Get("json"), Description: tag.Get("help"), unit: tag.Get("unit"), line: tag.Get("line")}
-		m.Numeric = value.Kind() != reflect.String
+		m.Numeric = value.Kind() != reflect.String && value.Kind() != reflect.Slice
 		switch v := value.Interface().(type) {
+		case Losses:
+			m.Text, m.losses = v.String(), v
 		case string:
 			m.Text = text.Escape([]byte(v))
 		case bool:
@@ -111,7 +141,7 @@ func format(number reflect.Value, unit string) string {
 	case unit == "bytes":
 		return disk.Size(number.Int()).String()
 	case unit == "share":
-		return strconv.FormatFloat(100*number.Float(), 'f', 2, 64) + "%"
+		return Percent(number.Float())
 	case number.CanFloat():
 		return Rate(number.Float())
 	case number.CanInt():
@@ -119,6 +149,9 @@ func format(number reflect.Value, unit string) string {
 	}
 	return strconv.FormatUint(number.Uint(), 10)
 }
+
+// Percent writes a share as the metrics do.
+func Percent(share float64) string { return strconv.FormatFloat(100*share, 'f', 2, 64) + "%" }
 
 // Rate writes a speed as the metrics do.
 func Rate(rate float64) string {

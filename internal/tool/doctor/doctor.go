@@ -3,7 +3,8 @@
 // Each check gives a verdict, and only a problem stops fuzzing. machine.go has the checks of the machine, and dryrun.go
 // those of a server, which is started and calibrated as for a campaign. ignored.go finds the messages that the server
 // ignores, such as a login that fails: it runs the seed again with junk in the place of each, and compares. A seed that
-// is meant to be refused is marked too. Nothing is written to the campaign's folder.
+// is meant to be refused is marked too. mutants.go tries the reset on mutated inputs. Nothing is written to the
+// campaign's folder.
 package doctor
 
 import (
@@ -27,8 +28,10 @@ type Options struct {
 	Output string
 	// SharedArchive says that a running ClickHouse is named, so that none need be installed.
 	SharedArchive bool
-	// Progress hears how many messages have been compared with junk.
-	Progress func(done, total int)
+	// Compare is how many mutated inputs are to be compared with cold starts.
+	Compare int
+	// Progress hears how many messages have been compared with junk, and Compared how many of those inputs with cold starts.
+	Progress, Compared func(done, total int)
 }
 
 // A Verdict is how a check came out.
@@ -66,6 +69,8 @@ type Report struct {
 	// Calls names the functions that moved the client's bytes.
 	Calls []string `json:"calls"`
 	Seeds []*Seed  `json:"seeds"`
+	// Mutants is nil unless mutated inputs were tried.
+	Mutants *Mutants `json:"mutants,omitempty"`
 }
 
 // A Seed is one seed's conversation.

@@ -35,7 +35,7 @@ func (r *Report) passes(name string, err error) bool {
 
 // dryRun does what a campaign does before it mutates, and looks closer.
 func (r *Report) dryRun(ctx context.Context, o Options) {
-	given := r.load(o)
+	given, dictionary := r.load(o)
 	// A seed that leaks is as fit for fuzzing as any, and the check is slow.
 	o.Server.NoLeaks = !o.Server.Leaks
 	began := time.Now()
@@ -79,24 +79,26 @@ func (r *Report) dryRun(ctx context.Context, o Options) {
 	if unexamined, err := r.findIgnored(inspection, o.Progress); r.passes("messages", err) {
 		r.add(r.messagesCheck(unexamined))
 	}
+	r.tryMutants(server, spread(given, maxSeeds), dictionary, o)
 }
 
-func (r *Report) load(o Options) []schemas.Seed {
+func (r *Report) load(o Options) (given []schemas.Seed, dictionary [][]byte) {
 	if o.Dictionary != "" {
 		if tokens, err := seeds.LoadDictionary(o.Dictionary, o.Server.Notify); r.passes("dictionary", err) {
+			dictionary = tokens
 			r.add(good("dictionary", "tokens: %d", len(tokens)))
 		}
 	}
 	if o.Seeds == "" {
 		r.add(Check{"seeds", Warning, "none were given, so nothing was sent", "name them with -i; `statewalk seeds` makes some"})
-		return nil
+		return nil, nil
 	}
 	given, err := o.Reading.Inputs([]string{o.Seeds}, o.Server.Notify)
 	if !r.passes("seeds", err) {
-		return nil
+		return nil, nil
 	}
 	r.add(good("seeds", "%d in %s", len(given), o.Seeds))
-	return given
+	return given, dictionary
 }
 
 // spread picks n at even distances, since neighbours by name tend to be alike.
@@ -115,6 +117,8 @@ func resetCheck(ready *schemas.Ready, o executor.Options) Check {
 		return good(name, "%s, as --reset says", ready.Reset)
 	case ready.Reset == schemas.ResetCold:
 		return Check{name, Warning, "it is started anew for each input, which is slow: " + ready.ResetReason, "use the server's single-process or single-thread mode, if it has one"}
+	case len(ready.Exceptions) > 0:
+		return good(name, "%s; %s", ready.Reset, executor.DescribeExceptions(ready))
 	case ready.ResetReason != "":
 		return good(name, "%s, which behaves like a fresh start; nothing faster does, since %s", ready.Reset, ready.ResetReason)
 	}
