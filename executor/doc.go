@@ -16,6 +16,9 @@
 // A parent that goes another way under the campaign's reset gets a slower one, with its mutants. Those, and the inputs
 // that a loop cannot finish, are counted by reason (losses.go).
 //
+// If the server has several threads or processes, a quarter of the stacked jobs give each input a schedule. Like garbage
+// in new memory, that is only for findings: coverage and states are taken from runs without.
+//
 // Snapshots are slow and large. They are taken of a job's own inputs, of findings, of inputs whose new coverage
 // a second run repeats, and of a sample of the others, which finds the states that need no new code.
 //

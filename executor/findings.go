@@ -63,7 +63,7 @@ func (j *job) triageTimeout(run schemas.Run, result *driver.Result) (*driver.Res
 		return nil, err
 	case again.Outcome == schemas.OutcomeCrash:
 		return j.triage(run, again)
-	case again.Survived() && again.Slowest <= j.Order(nil).Timeout:
+	case again.Survived() && again.Slowest <= j.Order(nil).Scheduled(finding.Schedule).Timeout:
 		return again, nil
 	}
 	j.bugs.AddSlow(marks)
@@ -106,12 +106,12 @@ func (j *job) report(run schemas.Run, finding *schemas.Finding) error {
 		return nil
 	}
 	run.Reason = schemas.ReasonFinding
-	return j.trace(run)
+	return j.trace(run, finding.Schedule)
 }
 
 // trace publishes a run with snapshots, so that it gets states.
-func (j *job) trace(run schemas.Run) error {
-	result, err := j.Execute(j.Order(run.Input).Traced())
+func (j *job) trace(run schemas.Run, schedule schemas.Schedule) error {
+	result, err := j.Execute(j.Order(run.Input).Scheduled(schedule).Traced())
 	if err != nil {
 		return err
 	}
@@ -145,7 +145,7 @@ func (j *job) retrace() error {
 		if each.Open() && each.Best.Outcome == schemas.OutcomeCrash && !j.minimising.Theirs(each.Best) {
 			run := j.runOf(j.Start, each.Best.Input)
 			run.ID.Repeat, run.Reason = 2+i, schemas.ReasonMinimised
-			if err := j.trace(run); err != nil {
+			if err := j.trace(run, each.Best.Schedule); err != nil {
 				return err
 			}
 		}
@@ -164,7 +164,7 @@ func (j *job) minimise(finding *schemas.Finding, run schemas.Run, budget time.Du
 		return err
 	}
 	run.Input, run.Reason = revision.Input, schemas.ReasonMinimised
-	return j.trace(run)
+	return j.trace(run, revision.Schedule)
 }
 
 // Finish minimises, outside any job, the findings that are Unfinished. It begins nothing after the budget is used up.

@@ -23,6 +23,7 @@ type candidate struct {
 	driver.LoopResult
 	run      schemas.Run
 	unzeroed bool
+	schedule schemas.Schedule
 	// abandonedFor says why it was abandoned, if it was. A loop keeps only the reason of the last such input of a batch,
 	// which stands for the others as a sample.
 	abandonedFor string
@@ -59,7 +60,7 @@ func newFilter(j *job) *filter {
 	f := &filter{job: j, stacks: map[uint64]bool{}, hangs: j.bugs.EndlessLoops(&j.coverage)}
 	config := driver.LoopConfig{
 		Prefix: j.way.Prefix(j.Job), Unzeroed: feedback.UnzeroedJob(j.Job),
-		Known: j.coverage.LoopMap(j.server.MapSize()), Seen: j.selector.Begin(j.Job),
+		Known: j.coverage.LoopMap(j.server.MapSize(), j.scheduled), Seen: j.selector.Begin(j.Job),
 	}
 	config.Places = j.watchedPlaces()
 	for _, hang := range f.hangs {
@@ -70,8 +71,9 @@ func newFilter(j *job) *filter {
 }
 
 // watchedPlaces returns the places whose new values make an input a candidate, if there is time for such a one.
+// A state that needs a schedule would count as seen, although the fork that is to show it has none.
 func (j *job) watchedPlaces() []schemas.Place {
-	if learned := j.learned[j.Inference]; learned != nil && j.samples() && j.Thinning < 100 && j.selector.Watches() {
+	if learned := j.learned[j.Inference]; learned != nil && !j.scheduled && j.samples() && j.Thinning < 100 && j.selector.Watches() {
 		return learned.Places
 	}
 	return nil
@@ -117,13 +119,13 @@ func (f *filter) fill(size int) (step int) {
 	b.steps, b.operators = b.steps[:0], b.operators[:0]
 	checks := (f.ID%checkEvery == 0 || f.server.InDoubt()) && f.done.InPlace > 0
 	for step = f.nextStep(); step < end && len(b.steps) < size && !f.loop.Full(); step++ {
-		input, operators, ok := f.mutants.Into(&b.scratch, step)
+		input, operators, ok := f.inputInto(&b.scratch, step)
 		if !ok {
 			continue
 		}
 		digest := checks && !f.resetChecked && len(b.steps) >= size/2
 		f.resetChecked = f.resetChecked || digest
-		f.loop.Add(input, digest)
+		f.loop.Add(input, digest, f.scheduleOf(step, 0).Seed)
 		b.steps = append(b.steps, step)
 		b.operators = append(append(b.operators, operators...), "")
 	}
@@ -180,5 +182,5 @@ func (f *filter) pick(ran driver.Batch) {
 
 func (f *filter) candidateOf(result driver.LoopResult) candidate {
 	run, _ := f.mutant(f.batch.steps[result.Index])
-	return candidate{LoopResult: result, run: run, unzeroed: f.loop.Unzeroed()}
+	return candidate{LoopResult: result, run: run, unzeroed: f.loop.Unzeroed(), schedule: f.scheduleOf(run.ID.Step, result.Position)}
 }

@@ -32,6 +32,8 @@ type job struct {
 	mutants *mutator.Mutator
 	// way is that of the parent, or of the input at hand. It is empty for other work, such as minimising.
 	way driver.Way
+	// scheduled says that each mutated input gets a schedule.
+	scheduled bool
 	// differed has some forks of the candidates that went another way in place.
 	differed []*driver.Result
 }
@@ -156,6 +158,7 @@ func (j *job) mutate() error {
 	if err := j.chooseWay(j.Parent); err != nil {
 		return j.tolerate(err)
 	}
+	j.scheduled = j.Schedules() && feedback.ScheduledJob(j.Job)
 	deadline := time.Now().Add(max(leastCut, overrun*j.Time))
 	if j.Task == schemas.TaskCompare {
 		if err := j.tolerate(j.compare()); err != nil {
@@ -258,12 +261,16 @@ func (j *job) forkCandidate(c candidate) error {
 		return j.forkCrash(c)
 	}
 	if !c.Finished() {
-		err := j.fork(c.run)
+		err := j.fork(c.run, c.schedule)
 		j.forkCost += (time.Since(start) - j.forkCost) / 8
 		j.countLoss(cmp.Or(c.abandonedFor, lateInPlace), 1, start)
 		return err
 	}
-	novelty := j.selector.Select(&j.coverage, c.News, c.State, c.Transition)
+	news := c.News
+	if !c.schedule.IsZero() {
+		news = j.coverage.NewScheduled(news)
+	}
+	novelty := j.selector.Select(&j.coverage, news, c.State, c.Transition)
 	defer func() { j.selector.Charge(novelty, time.Since(start)) }()
 	switch {
 	case novelty == feedback.NewState || novelty == feedback.NewTransition:
@@ -304,7 +311,7 @@ func (j *job) forkCrash(c candidate) error {
 // forkAlike forks a candidate as it was run in place. If the two do not agree, that
 // counts against the reset only if a second fork goes as the first did.
 func (j *job) forkAlike(c candidate) (*driver.Result, error) {
-	start, order := time.Now(), j.Order(c.run.Input)
+	start, order := time.Now(), j.Order(c.run.Input).Scheduled(c.schedule)
 	order.Replies, order.Unzeroed = true, c.unzeroed
 	forked, err := j.Execute(order)
 	if err != nil || c.AgreesWith(forked) {
@@ -319,8 +326,8 @@ func (j *job) forkAlike(c candidate) (*driver.Result, error) {
 
 // evaluateCandidate is evaluate for the fork of a candidate. New hit counts alone are worth a check of memory only for leaks.
 func (j *job) evaluateCandidate(c candidate, forked *driver.Result, newEdges bool) (err error) {
-	// Coverage is taken only from runs with zeroed memory.
-	if usual := j.Order(c.run.Input); forked.Survived() && forked.Order.Unzeroed != usual.Unzeroed {
+	// Coverage is taken only from runs with zeroed memory and no schedule.
+	if usual := j.Order(c.run.Input); forked.Survived() && (forked.Order.Unzeroed != usual.Unzeroed || !c.schedule.IsZero()) {
 		forked, err = j.Execute(usual)
 		if err != nil {
 			return err
@@ -330,7 +337,11 @@ func (j *job) evaluateCandidate(c candidate, forked *driver.Result, newEdges boo
 	if err == nil && reason == schemas.ReasonCoverage && (newEdges || j.server.FindsLeaks()) {
 		err = j.checkMemory(c.run)
 	}
-	j.coverage.Forked(c.News)
+	if c.schedule.IsZero() {
+		j.coverage.Forked(c.News)
+	} else {
+		j.coverage.Unscheduled(c.News)
+	}
 	return err
 }
 
@@ -342,7 +353,7 @@ func (j *job) forkSteps(deadline time.Time, more func() bool) error {
 			continue
 		}
 		j.countMutant(run.Operators)
-		if err := j.tolerate(j.fork(run)); err != nil {
+		if err := j.tolerate(j.fork(run, j.scheduleOf(run.ID.Step, j.Position))); err != nil {
 			return err
 		}
 	}
@@ -350,14 +361,20 @@ func (j *job) forkSteps(deadline time.Time, more func() bool) error {
 }
 
 // fork runs a mutated input over the socket, and publishes it if it is a finding, has new coverage or is sampled.
-func (j *job) fork(run schemas.Run) error {
-	order := j.Order(run.Input)
-	if j.tracesAll() || j.sampleDue() {
-		order = order.Traced()
-	} else if feedback.UnzeroedStep(j.Job, run.ID.Step) && !order.Unzeroed {
-		if again, err := j.forkUnzeroed(run); !again || err != nil {
+func (j *job) fork(run schemas.Run, schedule schemas.Schedule) error {
+	order, traced := j.Order(run.Input), j.tracesAll() || j.sampleDue()
+	garbage := !traced && !order.Unzeroed && feedback.UnzeroedStep(j.Job, run.ID.Step)
+	if garbage || !schedule.IsZero() {
+		news, survived, err := j.forkDisturbed(run, garbage, schedule)
+		if err != nil || !survived || len(news) == 0 && !traced {
 			return err
 		}
+		if !schedule.IsZero() {
+			defer j.coverage.Unscheduled(news)
+		}
+	}
+	if traced {
+		order = order.Traced()
 	}
 	start := time.Now()
 	result, err := j.Execute(order)
@@ -379,18 +396,26 @@ func (j *job) fork(run schemas.Run) error {
 	return err
 }
 
-// forkUnzeroed runs an input with garbage in new memory. It reports whether the input must run again
-// without, since it has new coverage, and that is taken only from runs with zeroed memory.
-func (j *job) forkUnzeroed(run schemas.Run) (again bool, err error) {
-	order := j.Order(run.Input)
-	order.Unzeroed = true
+// forkDisturbed runs an input with garbage in new memory, a schedule or both. If it returns
+// new hits, the input must run again without, since coverage is taken only from such runs.
+func (j *job) forkDisturbed(run schemas.Run, garbage bool, schedule schemas.Schedule) (news schemas.Coverage, survived bool, err error) {
+	order := j.Order(run.Input).Scheduled(schedule)
+	order.Unzeroed = order.Unzeroed || garbage
 	result, err := j.Execute(order)
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
 	j.sampler.Note(result.Elapsed, nil, j.Job)
 	result, err = j.triage(run, result)
-	return err == nil && result.Survived() && j.coverage.IsNew(result.Coverage), err
+	switch {
+	case err != nil || !result.Survived():
+		return nil, false, err
+	case !schedule.IsZero():
+		return j.coverage.NewScheduled(result.Coverage), true, nil
+	case j.coverage.IsNew(result.Coverage):
+		return result.Coverage, true, nil
+	}
+	return nil, true, nil
 }
 
 // evaluate publishes what an execution of a mutated input is worth. It returns ReasonFinding if the
@@ -493,6 +518,11 @@ func (j *job) Order(input schemas.Input) driver.Order {
 	return order
 }
 
+// Schedules reports whether inputs may be tried under schedules.
+func (j *job) Schedules() bool {
+	return j.server.Schedules() && j.settings.Uses(schemas.TechniqueSchedules)
+}
+
 // Execute runs an input and counts it. Its error is a fault.
 func (j *job) Execute(order driver.Order) (*driver.Result, error) {
 	result, err := j.server.Execute(order)
@@ -542,10 +572,26 @@ func (j *job) runOf(step int, input schemas.Input) schemas.Run {
 
 // mutant returns the run for a step, or false if the mutator declines that one.
 func (j *job) mutant(step int) (schemas.Run, bool) {
-	input, operators, ok := j.mutants.Input(step)
+	input, operators, ok := j.inputInto(new(mutator.Scratch), step)
 	run := j.runOf(step, input)
 	run.Operators = operators
 	return run, ok
+}
+
+// inputInto is the mutator's Into, except that a job with schedules also runs its parent.
+func (j *job) inputInto(scratch *mutator.Scratch, step int) (input schemas.Input, operators []string, ok bool) {
+	if j.scheduled && feedback.ParentStep(j.Job, step) {
+		return j.Parent, nil, true
+	}
+	return j.mutants.Into(scratch, step)
+}
+
+// scheduleOf returns that of a step, if the job has schedules. It holds once from messages have been sent.
+func (j *job) scheduleOf(step, from int) schemas.Schedule {
+	if !j.scheduled {
+		return schemas.Schedule{}
+	}
+	return schemas.NumberedSchedule(j.RandomSeed, step, from)
 }
 
 // countMutant counts a mutated input, and once for each of its operators, however often that was applied.

@@ -89,7 +89,7 @@ func (s *Server) tryLoop(job *schemas.Job, inputs []schemas.Input, trial *TrialR
 			trial.Losses.Add(schemas.Loss{Reason: refusal, Inputs: int64(len(inputs) - i)})
 			return ended, err
 		}
-		loop.Add(input, true)
+		loop.Add(input, true, 0)
 		ran, err := loop.Run(time.Hour)
 		switch {
 		case err != nil:

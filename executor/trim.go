@@ -49,7 +49,8 @@ func (f *filter) trimAll() error {
 }
 
 // trim takes out of a candidate what it does not need for its new edges, or else
-// its new hit counts, or else its new state. It tries each smaller input in place.
+// its new hit counts, or else its new state. It tries each smaller input in place,
+// and with no schedule, since what needs one is not kept.
 func (f *filter) trim(c *candidate) (err error) {
 	wanted, state := f.coverage.NewEdges(c.News), c.State
 	exact := len(wanted) == 0
@@ -64,12 +65,12 @@ func (f *filter) trim(c *candidate) (err error) {
 			return false
 		}
 		var result *driver.LoopResult
-		result, err = f.loop.RunOne(input)
+		result, err = f.loop.RunOne(input, 0)
 		if result == nil {
 			return false
 		}
 		smaller := *c
-		smaller.LoopResult, smaller.run.Input = *result, input
+		smaller.LoopResult, smaller.run.Input, smaller.schedule = *result, input, schemas.Schedule{}
 		if !smaller.Finished() {
 			f.keepFailure(smaller)
 			return false

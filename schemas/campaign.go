@@ -109,13 +109,28 @@ const (
 	TechniqueFraming
 	// TechniqueTrimming takes out of a new input what its new coverage does not need.
 	TechniqueTrimming
-	// Stored sessions may have this bit set, for a technique that is gone. The next one takes the bit after it.
+	// Stored sessions may have this bit set, for a technique that is gone.
 	_
+	// TechniqueSchedules runs some inputs of a server with several threads or processes under a Schedule.
+	TechniqueSchedules
 )
 
-// TechniqueNames has the name of bit i at index i.
+// techniqueBits has the name of bit i at index i.
+func techniqueBits() []string {
+	return []string{"states", "comparisons", "framing", "trimming", "", "schedules"}
+}
+
+// TechniqueNames lists those that can be turned off.
 func TechniqueNames() []string {
-	return []string{"states", "comparisons", "framing", "trimming"}
+	return slices.DeleteFunc(techniqueBits(), func(name string) bool { return name == "" })
+}
+
+// TechniqueNamed returns 0 if there is none of that name.
+func TechniqueNamed(name string) Technique {
+	if bit := slices.Index(techniqueBits(), name); bit >= 0 && name != "" {
+		return 1 << bit
+	}
+	return 0
 }
 
 // A Selection is a way to choose the next state or input.

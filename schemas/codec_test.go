@@ -59,8 +59,8 @@ func TestAStoredSessionWithoutRarityKeepsItsOtherChoices(t *testing.T) {
 	if want := []string{"-d", "--without", "framing", "--workers", "2"}; !slices.Equal(got.FuzzFlags, want) || got.Settings.Method != MethodLearned {
 		t.Errorf("got %q and the method %q", got.FuzzFlags, got.Settings.Method)
 	}
-	for bit, name := range TechniqueNames() {
-		if got.Settings.Uses(1<<bit) != (name != "framing") {
+	for _, name := range TechniqueNames() {
+		if got.Settings.Uses(TechniqueNamed(name)) != (name != "framing") {
 			t.Errorf("the setting of %s has changed", name)
 		}
 	}

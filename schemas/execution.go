@@ -111,6 +111,10 @@ type Finding struct {
 	Blamed int `msgpack:"blamed,omitempty"`
 	// Unzeroed says that it shows only if new memory holds garbage.
 	Unzeroed bool `msgpack:"unzeroed,omitempty"`
+	// Schedule is the order of threads that it needs, if it does not always show without one.
+	Schedule Schedule `msgpack:"schedule,omitempty"`
+	// Threads has the stacks of a hung server's other threads.
+	Threads [][]Frame `msgpack:"threads,omitempty"`
 	// Replies are as in an Execution, but cut short. Sent is Input as a hook rewrote it.
 	Replies [][]byte `msgpack:"replies,omitempty"`
 	Sent    Input    `msgpack:"sent,omitempty"`

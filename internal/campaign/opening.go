@@ -176,8 +176,8 @@ func (o Options) fuzzFlags() []string {
 	if o.Settings.TraceAll {
 		flags = append(flags, "--trace", "all")
 	}
-	for bit, name := range schemas.TechniqueNames() {
-		if !o.Settings.Uses(1 << bit) {
+	for _, name := range schemas.TechniqueNames() {
+		if !o.Settings.Uses(schemas.TechniqueNamed(name)) {
 			flags = append(flags, "--without", name)
 		}
 	}

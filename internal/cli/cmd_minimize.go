@@ -25,7 +25,7 @@ func (a *app) minimizeCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&m.HitCounts, "hit-counts", false, "also keep how often each edge runs, roughly")
 	addInputFlags(cmd, &m.Reading)
 	server := a.addServerFlags(cmd, "1000, or calibrated if the server survives", "auto")
-	server.addFoundIn(cmd)
+	server.addReproducingFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		paths, options, err := server.split(cmd)
 		switch {

@@ -32,7 +32,7 @@ func (a *app) runCommand() *cobra.Command {
 	verbose := addVerboseFlag(cmd)
 	addInputFlags(cmd, &reading)
 	server := a.addServerFlags(cmd, "1000", string(schemas.ResetCold))
-	server.addFoundIn(cmd)
+	server.addReproducingFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		paths, options, err := server.split(cmd)

@@ -74,10 +74,13 @@ func setServer(cmd *cobra.Command, server []string) error {
 	return cmd.Flags().Parse(slices.Concat(cmd.Flags().Args(), []string{"--"}, server))
 }
 
-// addFoundIn is for the commands that a finding's report and its reproduce.sh show.
-func (s *serverFlags) addFoundIn(cmd *cobra.Command) {
+// addReproducingFlags is for the commands that a finding's report and its reproduce.sh show.
+func (s *serverFlags) addReproducingFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.foundIn, "found-in", "", "take the values of --env from the campaign that was in `DIR`, and let paths follow if it has moved")
+	cmd.Flags().Var(parsedFlag[schemas.Schedule]{&s.options.Schedule, "SEED", schemas.ParseSchedule}, "schedule",
+		"switch between threads in the order that follows from `SEED`, as a finding's command gives it; SEED@N starts that after N messages")
 	Shared.put(cmd.Flags(), "found-in", "Reproducing")
+	Shared.put(cmd.Flags(), "schedule", "Reproducing")
 }
 
 // split returns the arguments before --, and the options for the command after it.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -91,11 +90,11 @@ func (a *app) addFuzzingFlags(cmd *cobra.Command, o *campaign.Options) (*serverF
 			return fmt.Errorf("--trace takes sample or all, not %q", trace)
 		}
 		for _, name := range without {
-			bit := slices.Index(schemas.TechniqueNames(), strings.TrimSpace(name))
-			if bit < 0 {
+			technique := schemas.TechniqueNamed(strings.TrimSpace(name))
+			if technique == 0 {
 				return fmt.Errorf("--without does not know %q: use %s", name, strings.Join(schemas.TechniqueNames(), ", "))
 			}
-			o.Settings.Without |= 1 << bit
+			o.Settings.Without |= technique
 		}
 		// AFL's way to say "resume".
 		if o.Seeds == "-" {

@@ -40,6 +40,8 @@ type Listed struct {
 	Minimal  bool              `json:"minimal"`
 	Unzeroed bool              `json:"unzeroed"`
 	States   []schemas.StateID `json:"states"`
+	// Schedule is the value of --schedule that Input needs, or empty.
+	Schedule string `json:"schedule"`
 	// Fixed says that a later session's build no longer has it.
 	Fixed bool `json:"fixed"`
 	// Known says that a list of known findings has it, and Recheck what it did on another build.
@@ -84,7 +86,7 @@ func list(folded *fold.Campaign, home, dir string) Listing {
 			Input: filepath.Join(dir, s.Folder, inputName), Original: filepath.Join(dir, s.Folder, originalName),
 			Report: filepath.Join(dir, s.Report), Folder: filepath.Join(dir, s.Folder), Count: max(folded.Hits[s.Signature], 1),
 			Reruns: s.Reruns, Reproduced: s.Reproduced, Rate: float64(s.Reproduced) / float64(max(s.Reruns, 1)),
-			Messages: len(s.Input), Bytes: s.Input.Size(), Minimal: s.Minimal, Unzeroed: s.Unzeroed,
+			Messages: len(s.Input), Bytes: s.Input.Size(), Minimal: s.Minimal, Unzeroed: s.Unzeroed, Schedule: s.Schedule.String(),
 			States: append([]schemas.StateID{}, s.path.States...), Fixed: s.Verdict.Closes(), Saved: s,
 		})
 	}

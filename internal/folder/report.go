@@ -33,10 +33,10 @@ func (s Saved) report(dir string) []byte {
 		out = fmt.Appendf(out, "\nTo minimise it further:\n  %s\n", s.command("minimize", input, "-o", "smaller.raw"))
 	}
 	if len(s.Stack) > 0 {
-		out = append(out, "\nStack:\n"...)
+		out = appendStack(out, "Stack", s.Stack)
 	}
-	for i, frame := range s.Stack {
-		out = fmt.Appendf(out, "  #%d %s\n", i, shown(frame.String()))
+	for _, stack := range s.Threads {
+		out = appendStack(out, "Another thread", stack)
 	}
 	out = append(out, "\nMessages:\n"...)
 	for i, message := range s.Input {
@@ -56,6 +56,14 @@ func (s Saved) report(dir string) []byte {
 	return out
 }
 
+func appendStack(out []byte, title string, stack []schemas.Frame) []byte {
+	out = fmt.Appendf(out, "\n%s:\n", title)
+	for i, frame := range stack {
+		out = fmt.Appendf(out, "  #%d %s\n", i, shown(frame.String()))
+	}
+	return out
+}
+
 func (s Saved) outcome() string {
 	outcome := shown(s.Label())
 	switch {
@@ -66,6 +74,9 @@ func (s Saved) outcome() string {
 	}
 	if s.Unzeroed {
 		outcome += "; only if new memory holds garbage, so the server reads memory that it has not initialised"
+	}
+	if !s.Schedule.IsZero() {
+		outcome += "; it depends on the order of threads, which --schedule " + s.Schedule.String() + " sets"
 	}
 	return outcome
 }

@@ -11,10 +11,11 @@ import (
 
 func TestASessionThatRechecksAFindingCannotHideItFromItsScript(t *testing.T) {
 	for want, finding := range map[string]schemas.Finding{
-		"-t 50 --leaks=false --unprivileged --on-exit report":            {Fault: bug.FaultExit},
-		"-t 50 --on-exit ignore --unprivileged --leaks":                  {Fault: bug.FaultLeak},
-		"-t 50 --leaks=false --on-exit ignore --unprivileged --unzeroed": {Unzeroed: true},
-		"-t 50 --leaks=false --on-exit ignore --unprivileged":            {},
+		"-t 50 --leaks=false --unprivileged --on-exit report":                {Fault: bug.FaultExit},
+		"-t 50 --on-exit ignore --unprivileged --leaks":                      {Fault: bug.FaultLeak},
+		"-t 50 --leaks=false --on-exit ignore --unprivileged --unzeroed":     {Unzeroed: true},
+		"-t 50 --leaks=false --on-exit ignore --unprivileged --schedule 9@2": {Schedule: schemas.Schedule{Seed: 9, From: 2}},
+		"-t 50 --leaks=false --on-exit ignore --unprivileged":                {},
 	} {
 		finding.Signature = "a"
 		rechecked := finding

@@ -176,6 +176,8 @@ type finding struct {
 	Fixed    bool   `json:"fixed"`
 	Minimal  bool   `json:"minimal"`
 	Unzeroed bool   `json:"unzeroed"`
+	// Schedule is the value of --schedule that it needs, or empty.
+	Schedule string `json:"schedule"`
 	// Command reproduces it from a File that has the Input. That is in base64, or nil if it is left out.
 	Command string  `json:"command"`
 	File    string  `json:"file"`
@@ -183,6 +185,7 @@ type finding struct {
 	// Seconds is the time spent fuzzing before it was found, if the timeline has got there.
 	Seconds      *float64     `json:"seconds,omitempty"`
 	Stack        []frame      `json:"stack"`
+	Threads      [][]frame    `json:"threads"`
 	Output       string       `json:"output"`
 	Conversation conversation `json:"conversation"`
 }

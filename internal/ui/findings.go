@@ -44,9 +44,14 @@ func showFinding(listed folder.Listed, texts *pool) finding {
 	f := finding{
 		ID: showName(listed.ID), Kind: showName(listed.Kind), Title: showName(listed.Title), Count: listed.Count,
 		Reruns: listed.Reruns, Reproduced: listed.Reproduced, Fixed: listed.Fixed, Verdict: showName(string(best.Verdict)),
-		Minimal: listed.Minimal, Unzeroed: listed.Unzeroed, File: file, Command: best.Command(file), Stack: showStack(best.Finding),
+		Minimal: listed.Minimal, Unzeroed: listed.Unzeroed, Schedule: listed.Schedule, File: file, Command: best.Command(file),
+		Stack: showStack(best.Stack, best.Blamed), Threads: [][]frame{},
 		Output:       text.EscapeLines(best.Output[max(len(best.Output)-maxOutput, 0):]),
 		Conversation: texts.transcribe(sent(best.Finding), showReplies(best.Replies)),
+	}
+	const maxThreads = 16
+	for _, stack := range best.Threads[:min(len(best.Threads), maxThreads)] {
+		f.Threads = append(f.Threads, showStack(stack, -1))
 	}
 	// One huge input must not crowd out the findings after it.
 	if input := seeds.Encode(best.Input); base64.StdEncoding.EncodedLen(len(input)) <= int(texts.budget/2) {
@@ -62,12 +67,12 @@ func sent(f *schemas.Finding) schemas.Input {
 	return messages
 }
 
-func showStack(f *schemas.Finding) []frame {
+func showStack(frames []schemas.Frame, blamed int) []frame {
 	stack := []frame{}
-	for i, each := range f.Stack[:min(len(f.Stack), maxFrames)] {
+	for i, each := range frames[:min(len(frames), maxFrames)] {
 		function := cmp.Or(each.Function, "?")
 		each.Function = ""
-		stack = append(stack, frame{showName(function), showName(each.String()), i == f.Blamed})
+		stack = append(stack, frame{showName(function), showName(each.String()), i == blamed})
 	}
 	return stack
 }

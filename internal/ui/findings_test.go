@@ -27,13 +27,17 @@ func TestFindingsSayHowToReproduceThem(t *testing.T) {
 	r.crash("huge", func(f *schemas.Finding) {
 		f.Input = schemas.Input{make([]byte, schemas.MaxMessageSize), make([]byte, schemas.MaxMessageSize)}
 	})
-	r.crash("gone", func(f *schemas.Finding) { f.Fault, f.Rounds, f.Minimal = schemas.FaultExit, 1, true })
+	r.crash("gone", func(f *schemas.Finding) {
+		f.Fault, f.Rounds, f.Minimal = schemas.FaultExit, 1, true
+		f.Schedule, f.Threads = schemas.Schedule{Seed: 9, From: 2}, [][]schemas.Frame{{{Function: "sweep"}}}
+	})
 	tab := r.report("off")
 	of := func(id string) string { return "[data-finding=" + id + "] " }
 
 	tab.Expect("#finding-counts", "3 open, 1 fixed")
 	tab.Expect(of("mended")+".tag.good", "fixed")
 	tab.Expect(of("gone")+".tag.bad", "exit")
+	tab.Expect(of("gone"), "needs --schedule 9@2", "The other threads", "sweep")
 	tab.Expect(of("huge"), "Its input is left out")
 	tab.Expect(of("garbage")+".command", "--env KEY", "--unzeroed", "crash-garbage.raw -- ./ftpd 'a b'")
 	for selector, want := range map[string]int{of("garbage") + ".unzeroed": 1, ".unzeroed": 1, ".download": 3, ".finding[open]": 1, of("mended") + ".bad": 0} {

@@ -36,8 +36,9 @@ type Opened struct {
 
 // A Batch is a list of inputs without the loop's prefix, packed so that they cost no allocation each.
 type Batch struct {
-	// For each input, shapes has its Wish bits, its number of messages and their sizes, as 32-bit words. data has the messages.
-	// The two are written to the pipe after the request, which has their sizes, since gob would copy them to new memory.
+	// For each input, shapes has its Wish bits, its schedule's seed, its number of messages and their sizes, as 32-bit words.
+	// data has the messages. The two are written to the pipe after the request, which has their sizes, since gob would
+	// copy them to new memory.
 	shapes, data         []byte
 	ShapesSize, DataSize int
 	// Learn keeps what one execution has found from counting as new in the next.
@@ -61,9 +62,11 @@ func (b *Batch) Full() bool {
 		len(b.data)+schemas.MaxInputSize > contract.MaxBatchBytes
 }
 
-// Add appends an input, with the contract's Wish bits.
-func (b *Batch) Add(messages schemas.Input, wishes uint32) {
-	b.shapes = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(b.shapes, wishes), uint32(len(messages)))
+// Add appends an input, with the contract's Wish bits and the seed of its schedule.
+func (b *Batch) Add(messages schemas.Input, wishes, schedule uint32) {
+	for _, word := range [...]uint32{wishes, schedule, uint32(len(messages))} {
+		b.shapes = binary.LittleEndian.AppendUint32(b.shapes, word)
+	}
 	for _, message := range messages {
 		b.shapes = binary.LittleEndian.AppendUint32(b.shapes, uint32(len(message)))
 		b.data = append(b.data, message...)
@@ -96,7 +99,7 @@ func (b *Batch) receive(r io.Reader, loop *contract.Loop, buffer []byte) ([]byte
 	}
 	for loop.Starts[0] = 0; len(shapes) > 0; count++ {
 		execution := &loop.Batch[count]
-		*execution = contract.Execution{First: message, Wishes: next(), Count: next()}
+		*execution = contract.Execution{First: message, Wishes: next(), Schedule: next(), Count: next()}
 		for range execution.Count {
 			loop.Starts[message+1] = loop.Starts[message] + next()
 			message++

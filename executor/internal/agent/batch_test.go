@@ -17,7 +17,7 @@ func TestBatchesPassThroughTheAgentWithoutAllocating(t *testing.T) {
 	var result *BatchResult
 	allocations := testing.AllocsPerRun(10, func() {
 		for batch.Reset(); !batch.Full(); {
-			batch.Add(input, 0)
+			batch.Add(input, 0, 7)
 		}
 		received := Batch{ShapesSize: len(batch.shapes), DataSize: len(batch.data)}
 		err := batch.send(&pipe)
@@ -31,8 +31,9 @@ func TestBatchesPassThroughTheAgentWithoutAllocating(t *testing.T) {
 		result = l.collect(shared.Count, "")
 	})
 	last := shared.Batch[contract.MaxBatchInputs-1]
-	if got := shared.Data[shared.Starts[last.First+1]:shared.Starts[last.First+last.Count]]; string(got) != "three" || result.Done != contract.MaxBatchInputs {
-		t.Errorf("%d executions are done, and the last ends in %q", result.Done, got)
+	if got := shared.Data[shared.Starts[last.First+1]:shared.Starts[last.First+last.Count]]; string(got) != "three" || result.Done != contract.MaxBatchInputs ||
+		last.Schedule != 7 {
+		t.Errorf("%d executions are done, and the last has the schedule %d and ends in %q", result.Done, last.Schedule, got)
 	}
 	if allocations > 1 {
 		t.Errorf("a batch takes %v allocations, where only its result needs one", allocations)

@@ -88,7 +88,7 @@ func (s scripted) inPlace(t *testing.T, input schemas.Input, prefix int) (positi
 		t.Fatalf("%q has no loop: %s", input, opened.Refusal)
 	}
 	var batch agent.Batch
-	batch.Add(input[opened.Position:], contract.WishDigest)
+	batch.Add(input[opened.Position:], contract.WishDigest, 0)
 	result, err := s.Try(&batch)
 	check(t, err)
 	execution := result.Notable[0]

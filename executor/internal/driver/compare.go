@@ -91,7 +91,7 @@ func (l *Loop) compare(ref reference) (difference, unfinished string, err error)
 		return "", refusal, err
 	}
 	for range 2 {
-		result, err := l.RunOne(ref.first.Order.Input)
+		result, err := l.RunOne(ref.first.Order.Input, 0)
 		if err != nil {
 			return "", "", err
 		}

@@ -15,6 +15,8 @@ import (
 const (
 	// snapshotTime is added to the time-out of an execution with snapshots.
 	snapshotTime = 200 * time.Millisecond
+	// scheduleSlowdown multiplies the time-out of an execution with a schedule, in which each switch is a round trip to the agent.
+	scheduleSlowdown = 3
 	// maxKeptReply bounds each reply in a finding.
 	maxKeptReply = 4 << 10
 )
@@ -33,7 +35,24 @@ func (s *Server) Order(input schemas.Input) Order {
 	return Order{Order: agent.Order{
 		Address: s.address, Reset: s.singleReset(input), Input: input, Timeout: s.timeout,
 		Unzeroed: s.options.Unzeroed, Exits: s.onExit != IgnoreExit,
-	}}
+	}}.Scheduled(s.options.Schedule)
+}
+
+// Scheduled sets the order of threads, unless the schedule is zero, and allows for the time that the switches take.
+func (o Order) Scheduled(schedule schemas.Schedule) Order {
+	if schedule.IsZero() {
+		return o
+	}
+	if o.Schedule == 0 {
+		o.Timeout *= scheduleSlowdown
+	}
+	o.Schedule, o.ScheduleFrom = schedule.Seed, schedule.From
+	return o
+}
+
+// Scheduling returns what Scheduled has set.
+func (o Order) Scheduling() schemas.Schedule {
+	return schemas.Schedule{Seed: o.Schedule, From: o.ScheduleFrom}
 }
 
 // Traced asks for snapshots and replies, and allows for the time that they take.
@@ -75,7 +94,10 @@ func (r *Result) Finding() *schemas.Finding {
 	if r.Survived() {
 		return nil
 	}
-	finding := &schemas.Finding{Input: r.Order.Input, Outcome: r.Outcome, Signal: r.Signal, Output: r.Output, Stack: r.Stack, Sent: r.Sent}
+	finding := &schemas.Finding{
+		Input: r.Order.Input, Schedule: r.Order.Scheduling(), Outcome: r.Outcome, Signal: r.Signal, Output: r.Output,
+		Stack: r.Stack, Threads: r.Threads, Sent: r.Sent,
+	}
 	for _, reply := range r.Replies {
 		finding.Replies = append(finding.Replies, bytes.Clone(reply[:min(len(reply), maxKeptReply)]))
 	}
@@ -156,6 +178,7 @@ func (s *Server) executeWith(order Order, player func(agent.Turn) ([]byte, error
 	}
 	result := &Result{Result: *reported, Order: order}
 	s.notifyOnce(result.Advice)
+	s.threaded = s.threaded || result.Threaded
 	if result.NoLeakCheck {
 		err = s.giveUpLeaks()
 	} else if result.Cause == agent.CauseExit && s.onExit == "" && !order.exitsSettled {

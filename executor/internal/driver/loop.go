@@ -83,13 +83,13 @@ func (l *Loop) Unzeroed() bool { return l.opening.Unzeroed }
 func (l *Loop) Full() bool { return l.batch.Full() }
 
 // Add copies an input, which includes the prefix, into the batch. With digest set, its result is
-// returned even if it shows nothing new, and can be compared with a fork's.
-func (l *Loop) Add(input schemas.Input, digest bool) {
+// returned even if it shows nothing new, and can be compared with a fork's. The seed of a schedule holds from the snapshot on.
+func (l *Loop) Add(input schemas.Input, digest bool, schedule uint32) {
 	var wishes uint32
 	if digest {
 		wishes = contract.WishDigest
 	}
-	l.batch.Add(input[l.position:], wishes)
+	l.batch.Add(input[l.position:], wishes, schedule)
 }
 
 // A Batch is what came of the inputs that were added since Begin.
@@ -113,12 +113,12 @@ func (l *Loop) Run(limit time.Duration) (Batch, error) {
 
 // RunOne runs a single input, and leaves what is new as it was. It returns nil if the loop
 // cannot begin. The next run overwrites the result.
-func (l *Loop) RunOne(input schemas.Input) (*LoopResult, error) {
+func (l *Loop) RunOne(input schemas.Input, schedule uint32) (*LoopResult, error) {
 	if refusal, err := l.open(); refusal != "" || err != nil {
 		return nil, err
 	}
 	l.batch.Learn, l.batch.Limit = false, 0
-	l.Add(input, true)
+	l.Add(input, true, schedule)
 	batch, err := l.run()
 	if err != nil || len(batch.Notable) == 0 {
 		return nil, err

@@ -54,6 +54,8 @@ type Options struct {
 	OnExit OnExit
 	// Unzeroed fills new heap and stack memory with garbage in every execution.
 	Unzeroed bool
+	// Schedule is the order of threads in every execution. It is for one input, and not for a campaign.
+	Schedule schemas.Schedule
 	// Notify receives what the user should know.
 	Notify func(string)
 
@@ -111,6 +113,8 @@ func (o *Options) unloopable() string {
 		return "--hook has to see each reply"
 	case slices.Contains(o.Real, "sleep"):
 		return "--real sleep needs the kernel's time"
+	case !o.Schedule.IsZero():
+		return "--schedule is for single executions"
 	}
 	return ""
 }

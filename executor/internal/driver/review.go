@@ -49,7 +49,7 @@ func (l *Loop) Review(parent schemas.Input, reset schemas.Reset, forks []*Result
 func (l *Loop) unclean(forks []*Result) (bool, error) {
 	l.server.looping = false
 	for _, fork := range forks {
-		result, err := l.RunOne(fork.Order.Input)
+		result, err := l.RunOne(fork.Order.Input, fork.Order.Schedule)
 		if err != nil {
 			return false, err
 		}
@@ -93,7 +93,7 @@ func (l *Loop) sample(way Way, inputs []schemas.Input) (Way, error) {
 // differing returns the forks whose inputs go another way in the loop.
 func (l *Loop) differing(forks []*Result) (differing []*Result, err error) {
 	for _, fork := range forks {
-		result, err := l.RunOne(fork.Order.Input)
+		result, err := l.RunOne(fork.Order.Input, fork.Order.Schedule)
 		if err != nil {
 			return nil, err
 		}

@@ -58,6 +58,8 @@ type Server struct {
 	onExit OnExit
 	// leaks says that leaks can be looked for, and are findings.
 	leaks bool
+	// threaded says that more than one thread or process has run in some execution.
+	threaded bool
 	// secrets is nil if there are none to mask.
 	secrets *redact.Secrets
 
@@ -221,6 +223,9 @@ func (s *Server) MapSize() int { return s.mapSize }
 
 // FindsLeaks reports whether leaks can be looked for, and are findings.
 func (s *Server) FindsLeaks() bool { return s.leaks }
+
+// Schedules reports whether a schedule can matter, since more than one thread or process has run in some execution.
+func (s *Server) Schedules() bool { return s.threaded }
 
 // Sandboxed reports whether the server is kept from the host's files and network.
 func (s *Server) Sandboxed() bool { return !s.options.NoSandbox }

@@ -69,6 +69,19 @@ func UnzeroedJob(job *schemas.Job) bool {
 	return job.Task == schemas.TaskStacked && job.ID%unzeroedEvery == first
 }
 
+// ScheduledJob picks a quarter of the stacked jobs, whose inputs each get a schedule. It picks whole jobs, since a loop has
+// one map of known hits: those that only a schedule brings about must not count as known for the other inputs.
+func ScheduledJob(job *schemas.Job) bool {
+	const every = 4
+	return job.Task == schemas.TaskStacked && job.RandomSeed%every == every-1
+}
+
+// ParentStep picks the steps of such a job that run the parent as it is, for another order of its threads.
+func ParentStep(job *schemas.Job, step int) bool {
+	const every = 8
+	return step%every == 0 && job.Position < len(job.Parent)
+}
+
 // Checks rations the checks for leaks, and those from a cold start. Only in a cold start can the
 // memory that the server allocates before its first client hold garbage.
 type Checks struct {

@@ -17,11 +17,13 @@ type Coverage struct {
 	// unconfirmed has the hits that once showed in place and not in the fork after it, and loopOnly those that did so again.
 	unconfirmed schemas.CoverageSet
 	loopOnly    schemas.Coverage
-	classes     []byte
+	// scheduledOnly has the hits that an input had under a schedule, and not without.
+	scheduledOnly schemas.CoverageSet
+	classes       []byte
 }
 
 // Rebuilt forgets the known hits, since the edges of another build have other IDs.
-func (c *Coverage) Rebuilt() { c.known = schemas.CoverageSet{} }
+func (c *Coverage) Rebuilt() { c.known, c.scheduledOnly = schemas.CoverageSet{}, schemas.CoverageSet{} }
 
 // Add makes hits known, and returns those that were not.
 func (c *Coverage) Add(hits schemas.Coverage) (fresh schemas.Coverage) {
@@ -75,11 +77,25 @@ func (c *Coverage) Forked(news schemas.Coverage) {
 	}
 }
 
-// LoopMap returns, for each of size edges, the hit-count classes that a loop need not report. The next call overwrites it.
-func (c *Coverage) LoopMap(size int) []byte {
+// Unscheduled is Forked for the hits of a run under a schedule, once its input has been run and judged without one.
+// Those that are still new are no reason to look at another run under a schedule.
+func (c *Coverage) Unscheduled(hits schemas.Coverage) { c.scheduledOnly.Add(c.known.Lacks(hits)) }
+
+// NewScheduled returns the hits of a run under a schedule that are worth a run without one.
+func (c *Coverage) NewScheduled(hits schemas.Coverage) schemas.Coverage {
+	return c.scheduledOnly.Lacks(c.known.Lacks(hits))
+}
+
+// LoopMap returns, for each of size edges, the hit-count classes that a loop need not report, with schedules
+// or without. The next call overwrites it.
+func (c *Coverage) LoopMap(size int, scheduled bool) []byte {
 	c.classes = slices.Grow(c.classes[:0], size)[:size]
 	c.known.CopyClasses(c.classes)
-	for _, hit := range c.loopOnly {
+	passedOver := c.loopOnly
+	if scheduled {
+		passedOver = append(c.scheduledOnly.Hits(), passedOver...)
+	}
+	for _, hit := range passedOver {
 		c.classes[hit.Edge()] |= hit.Classes()
 	}
 	return c.classes

@@ -58,7 +58,7 @@ func TestLoopsStopReportingAHitThatForksNeverHave(t *testing.T) {
 	c.Add(once(1))
 	for _, want := range [][]byte{{0, 1, 0, 0}, {0, 1, 0, 1}} {
 		c.Forked(once(1, 3))
-		if got := c.LoopMap(4); !slices.Equal(got, want) || !c.IsNew(once(3)) {
+		if got := c.LoopMap(4, false); !slices.Equal(got, want) || !c.IsNew(once(3)) {
 			t.Errorf("the map is %v, want %v", got, want)
 		}
 	}
@@ -103,4 +103,16 @@ func TestAStateIsSelectedOnceAndOnlyWhileThereIsTime(t *testing.T) {
 	want(nil, 6, NewState)
 	s.Begin(&schemas.Job{Inference: 2})
 	want(nil, 5, NewState)
+}
+
+func TestAHitThatNeedsAScheduleIsStillNewWithoutOne(t *testing.T) {
+	var c Coverage
+	c.Add(once(1))
+	c.Unscheduled(once(1, 3))
+	if with, news := c.LoopMap(4, true), c.NewScheduled(once(1, 2, 3)); !slices.Equal(with, []byte{0, 1, 0, 1}) || !slices.Equal(news, once(2)) {
+		t.Errorf("under a schedule, the map is %v and %v is new", with, news)
+	}
+	if without := c.LoopMap(4, false); !slices.Equal(without, []byte{0, 1, 0, 0}) || !c.IsNew(once(3)) {
+		t.Errorf("without a schedule, the map is %v", without)
+	}
 }

@@ -26,6 +26,7 @@ func (t Triager) Examine(input schemas.Input) (*schemas.Finding, error) {
 
 // Confirm gives a new finding its rate and its replies. With an error, they are those of the runs until then.
 // If the run that found it had garbage in new memory, Confirm first finds out whether it needs that.
+// It ends up with no schedule if it always shows without one, and otherwise with one under which it does, if that can be found.
 func (t Triager) Confirm(finding *schemas.Finding, hadGarbage bool) error {
 	if order := t.coldOrder(finding, finding.Input); hadGarbage && !order.Unzeroed {
 		zeroed, err := t.run(order)
@@ -39,7 +40,20 @@ func (t Triager) Confirm(finding *schemas.Finding, hadGarbage bool) error {
 	if bug.StoppedInLoop(finding) {
 		loose.Stack, loose.Keys = nil, []string{""}
 	}
-	runs, agreeing, err := t.measure(&loose, t.coldOrder(finding, finding.Input))
+	if err := t.dropNeedlessSchedule(&loose); err != nil {
+		return err
+	}
+	runs, agreeing, err := t.measure(&loose, t.coldOrder(&loose, finding.Input))
+	if err == nil && len(agreeing) < runs && t.runner.Schedules() {
+		var steady []*schemas.Finding
+		steady, err = t.findSchedule(&loose)
+		if len(steady) > 0 {
+			// The runs so far were under another schedule.
+			finding.Reruns, finding.Reproduced = 0, 0
+			runs, agreeing, loose.Schedule = len(steady), steady, steady[0].Schedule
+		}
+	}
+	finding.Schedule = loose.Schedule
 	finding.Reruns += runs
 	finding.Reproduced += len(agreeing)
 	if len(agreeing) > 0 {
@@ -49,13 +63,17 @@ func (t Triager) Confirm(finding *schemas.Finding, hadGarbage bool) error {
 	return err
 }
 
+func rerunsOf(finding *schemas.Finding) int {
+	if finding.Outcome == schemas.OutcomeHang {
+		return hangReruns
+	}
+	return reruns
+}
+
 // measure repeats an order. It returns the number of runs, and what each showed that ended
 // in the finding's bug. With an error, those are the runs until then.
 func (t Triager) measure(finding *schemas.Finding, order driver.Order) (runs int, agreeing []*schemas.Finding, err error) {
-	wanted := reruns
-	if finding.Outcome == schemas.OutcomeHang {
-		wanted = hangReruns
-	}
+	wanted := rerunsOf(finding)
 	for ; runs < wanted; runs++ {
 		again, err := t.run(order)
 		if err != nil {
@@ -76,7 +94,8 @@ func (t Triager) ForkOnly(finding *schemas.Finding) bool {
 	if finding.Reruns == 0 || finding.Reproduced > 0 || t.runner.Order(nil).Reset != schemas.ResetFork {
 		return false
 	}
-	order := t.coldOrder(finding, finding.Input)
+	// A race that a fork has under one schedule is no fault of the fork.
+	order := t.unscheduledOrder(finding)
 	order.Reset = schemas.ResetFork
 	runs, agreeing, err := t.measure(finding, order)
 	return err == nil && len(agreeing) == runs
@@ -84,7 +103,8 @@ func (t Triager) ForkOnly(finding *schemas.Finding) bool {
 
 // Retry runs the input of a time-out again, from a cold start and with more time. Only if that runs out too is it a hang.
 func (t Triager) Retry(timeout *driver.Result) (*driver.Result, error) {
-	return t.runner.Execute(t.coldOrder(&schemas.Finding{Unzeroed: timeout.Order.Unzeroed}, timeout.Order.Input))
+	alike := &schemas.Finding{Unzeroed: timeout.Order.Unzeroed, Schedule: timeout.Order.Scheduling()}
+	return t.runner.Execute(t.coldOrder(alike, timeout.Order.Input))
 }
 
 // Hang returns the finding for a time-out. marks are the hits that only it had, and tell it from others if it has no stack.

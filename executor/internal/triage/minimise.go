@@ -22,7 +22,7 @@ const quickHangTimeout = 100 * time.Millisecond
 func (t Triager) Minimise(finding *schemas.Finding, budget time.Duration) (*schemas.Finding, error) {
 	revision := *finding
 	revision.Rounds++
-	usual, cold := t.runner.Order(nil), t.coldOrder(&revision, nil)
+	usual, cold := t.runner.Order(nil).Scheduled(finding.Schedule), t.coldOrder(&revision, nil)
 	quick := cold
 	quick.Reset = usual.Reset
 	if finding.Outcome == schemas.OutcomeHang {
@@ -43,14 +43,18 @@ func (t Triager) Minimise(finding *schemas.Finding, budget time.Duration) (*sche
 		}
 		smaller, ended := minimize.Conversation(finding.Input, minimize.Until(deadline, func(candidate schemas.Input) (bool, error) {
 			order.Input = candidate
-			again, err := t.provoke(&revision, order, deadline)
-			last = cmp.Or(again, last)
-			return again != nil, err
+			for _, schedule := range schedulesFor(candidate, last) {
+				if again, err := t.provoke(&revision, order.Scheduled(schedule), deadline); again != nil || err != nil {
+					last = cmp.Or(again, last)
+					return again != nil, err
+				}
+			}
+			return false, nil
 		}), func(i int) bool { return i+1 < len(last.Replies) && len(last.Replies[i+1]) > 0 })
 		if ended != nil && !errors.Is(ended, minimize.ErrDeadline) {
 			return nil, ended
 		}
-		if adopted, err := t.adopt(&revision, smaller); adopted || err != nil {
+		if adopted, err := t.adopt(&revision, smaller, last.Schedule); adopted || err != nil {
 			revision.Minimal = ended == nil
 			return &revision, err
 		}
@@ -84,13 +88,13 @@ func tries(finding *schemas.Finding) int {
 	return min(most, int(math.Ceil(math.Log(missed)/math.Log(1-rate))))
 }
 
-// adopt gives the finding another input, if that reproduces it about as well as its own.
-func (t Triager) adopt(finding *schemas.Finding, input schemas.Input) (bool, error) {
+// adopt gives the finding another input and schedule, if that reproduces it about as well as its own.
+func (t Triager) adopt(finding *schemas.Finding, input schemas.Input, schedule schemas.Schedule) (bool, error) {
 	if slices.EqualFunc(input, finding.Input, bytes.Equal) && finding.Reproduced > 0 && finding.Replies != nil {
 		return true, nil
 	}
 	reliable := finding.Reruns > 0 && finding.Reproduced == finding.Reruns
-	runs, agreeing, err := t.measure(finding, t.coldOrder(finding, input))
+	runs, agreeing, err := t.measure(finding, t.coldOrder(finding, input).Scheduled(schedule))
 	if err != nil || len(agreeing) == 0 || reliable && len(agreeing) < runs {
 		return false, err
 	}

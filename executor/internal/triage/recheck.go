@@ -30,7 +30,7 @@ func (t Triager) Recheck(bugs []*bug.Bug, build Build) ([]Recheck, error) {
 	smallest := make([]replay, len(bugs))
 	for i, b := range bugs {
 		var err error
-		smallest[i], err = t.replay(b.Best, b.Best.Input)
+		smallest[i], err = t.replay(b.Best, b.Best)
 		if err != nil {
 			return nil, err
 		}
@@ -40,7 +40,7 @@ func (t Triager) Recheck(bugs []*bug.Bug, build Build) ([]Recheck, error) {
 		now := smallest[i]
 		// A fix may stop the smallest input and no more.
 		if now.again == nil {
-			original, err := t.replay(b.Best, b.First.Input)
+			original, err := t.replay(b.Best, b.First)
 			if err != nil {
 				return nil, err
 			}
@@ -64,14 +64,19 @@ type replay struct {
 	read bool
 }
 
-// replay runs an input as a finding's own was run, until it fails: 3 times at most, or 30 if the finding did not always reproduce.
-func (t Triager) replay(finding *schemas.Finding, input schemas.Input) (r replay, err error) {
+// replay runs the input of one of a finding's revisions as its own was run, until it fails: 3 times at most, or 30 if the
+// finding did not always reproduce. If the revision has a schedule, others are tried after that.
+func (t Triager) replay(finding, revision *schemas.Finding) (r replay, err error) {
 	runs := reruns
 	if finding.Reproduced < finding.Reruns {
 		runs *= flakyReruns
 	}
-	for ; runs > 0 && r.again == nil; runs-- {
-		order := t.coldOrder(finding, input)
+	schedules := slices.Repeat([]schemas.Schedule{revision.Schedule}, runs)
+	for number := 0; number < manySeeds && !revision.Schedule.IsZero(); number++ {
+		schedules = append(schedules, otherSchedule(revision.Schedule, number))
+	}
+	for i := 0; i < len(schedules) && r.again == nil; i++ {
+		order := t.coldOrder(finding, revision.Input).Scheduled(schedules[i])
 		if finding.Fault == bug.FaultExit {
 			order = order.ReportingExit()
 		}

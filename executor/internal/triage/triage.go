@@ -2,7 +2,8 @@
 // its input again from cold starts, and returns the finding with its rate, with a smaller input, or with a verdict on
 // a new build. All that it needs of a server is a [Runner]. It publishes nothing, and does not decide what is new.
 //
-// Read confirm.go first, and then minimise.go. [Schedule] says which finding gets the next round of minimising.
+// Read confirm.go first, and then minimise.go. races.go has what both do about the order of threads.
+// [Schedule] says which finding gets the next round of minimising.
 package triage
 
 import (
@@ -16,6 +17,8 @@ type Runner interface {
 	// Order returns the usual way to run an input.
 	Order(schemas.Input) driver.Order
 	Execute(driver.Order) (*driver.Result, error)
+	// Schedules reports whether a schedule is worth looking for.
+	Schedules() bool
 }
 
 // A Triager runs the inputs of findings.
@@ -29,7 +32,7 @@ func New(runner Runner, known *bug.Set) Triager { return Triager{runner, known} 
 
 // coldOrder runs an input as the finding's own command would.
 func (t Triager) coldOrder(finding *schemas.Finding, input schemas.Input) driver.Order {
-	order := t.runner.Order(input).Patient()
+	order := t.runner.Order(input).Scheduled(finding.Schedule).Patient()
 	order.Reset, order.Replies = schemas.ResetCold, true
 	order.Unzeroed = order.Unzeroed || finding.Unzeroed
 	order.Leaks = finding.Fault == bug.FaultLeak
@@ -58,8 +61,10 @@ func (t Triager) same(finding, again *schemas.Finding) bool {
 // takeOver gives a finding what one execution has shown of its bug. A hang keeps its stack, on which several runs have settled.
 func takeOver(finding, shown *schemas.Finding) {
 	finding.Input, finding.Output, finding.Replies, finding.Sent = shown.Input, shown.Output, shown.Replies, shown.Sent
+	finding.Schedule = shown.Schedule
 	if !bug.StoppedInLoop(finding) || len(finding.Stack) == 0 {
 		finding.Title, finding.Fault, finding.Signal = shown.Title, shown.Fault, shown.Signal
 		finding.Stack, finding.Blamed, finding.Sanitizer = shown.Stack, shown.Blamed, shown.Sanitizer
+		finding.Threads = shown.Threads
 	}
 }

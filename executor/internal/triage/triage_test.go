@@ -18,6 +18,8 @@ func (*everyFourth) Order(input schemas.Input) (order driver.Order) {
 	return order
 }
 
+func (*everyFourth) Schedules() bool { return false }
+
 func (s *everyFourth) Execute(order driver.Order) (*driver.Result, error) {
 	s.runs++
 	if s.runs%4 == 0 && bytes.Contains(bytes.Join(order.Input, nil), []byte("BUG")) {

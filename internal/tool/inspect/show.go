@@ -140,8 +140,13 @@ func (r *Result) Write(out *bytes.Buffer, notes map[int][]string, withOutput boo
 	fmt.Fprintf(out, "  %s in %d of %d runs, %d edges\n", replay.Outcome(), r.Agreeing, r.Runs, len(run.Coverage))
 	if finding := replay.Finding; finding != nil {
 		fmt.Fprintf(out, "  %s\n", text.Escape([]byte(finding.Title)))
-		for i, frame := range finding.Stack {
-			fmt.Fprintf(out, "    #%d %s\n", i, text.Escape([]byte(frame.String())))
+		for thread, stack := range append([][]schemas.Frame{finding.Stack}, finding.Threads...) {
+			if thread > 0 {
+				fmt.Fprintln(out, "  another thread:")
+			}
+			for i, frame := range stack {
+				fmt.Fprintf(out, "    #%d %s\n", i, text.Escape([]byte(frame.String())))
+			}
 		}
 	}
 	if output := bytes.TrimSpace(replay.Output); len(output) > 0 && (withOutput || replay.Finding != nil) {

@@ -121,6 +121,9 @@ func (m Minimization) sameBug(finding *schemas.Finding) (shrunk, error) {
 		return shrunk{}, err
 	}
 	kept := fmt.Sprintf("%s, in %d of %d runs", text.Escape([]byte(finding.Title)), finding.Reproduced, finding.Reruns)
+	if !finding.Schedule.IsZero() {
+		kept += " with --schedule " + finding.Schedule.String()
+	}
 	return shrunk{finding.Input, finding.Minimal, kept}, nil
 }
 

@@ -18,7 +18,7 @@
  * @typedef {{function: string, place: string, blamed?: boolean}} Frame
  * @typedef {{id: string, kind: string, title: string, count: number, reruns: number, reproduced: number, seconds?: number,
  *   verdict: string, fixed: boolean, minimal: boolean, unzeroed: boolean, file: string, input: string | null, command: string,
- *   stack: Frame[], output: string, conversation: Conversation}} Finding
+ *   schedule: string, stack: Frame[], threads: Frame[][], output: string, conversation: Conversation}} Finding
  * @typedef {{list: Finding[], leftOut: number, open: number, fixed: number, texts: string[]}} Findings
  * @typedef {{name: string, server: string, method: string, inference: number, epsilon: number, phase: string, stopReason: string, served: boolean,
  *   latest: string, trouble: string, figures: Figure[], timeline: Sample[], reading: boolean, findings: Findings, machineSet: MachineSet,

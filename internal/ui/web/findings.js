@@ -31,6 +31,7 @@ function findingSummary(finding) {
   if (finding.seconds !== undefined) facts.push(`found at ${duration(finding.seconds)}`);
   if (finding.verdict && !finding.fixed) facts.push(`on a newer build: ${finding.verdict}`);
   if (finding.unzeroed) facts.push("needs --unzeroed");
+  if (finding.schedule) facts.push(`needs --schedule ${finding.schedule}`);
   const verdict = finding.fixed && html("span", { class: "tag good" }, finding.verdict);
   const kind = html("span", { class: finding.fixed ? "tag" : "tag bad" }, finding.kind);
   const link = permalink({ finding: finding.id }, finding.title);
@@ -58,6 +59,7 @@ function findingList({ list, leftOut, texts }, model) {
       finding.fixed && remark("A newer build of the server does not have it. What follows is from an earlier one."),
       reproduction(finding),
       html("div", { class: "halves" }, section("Stack", stackList(finding.stack), remark(`ID ${finding.id}`)), conversation),
+      finding.threads.length > 0 && section("The other threads", ...finding.threads.map(stackList)),
       finding.output !== "" && section("The end of the server's output", html("pre", { class: "output" }, finding.output)),
     );
   };
