@@ -153,11 +153,14 @@ func (j *job) runInput(run schemas.Run) (survived bool, err error) {
 
 // mutate is for a job that makes its inputs. It runs them in place if it can, and forks the rest.
 func (j *job) mutate() error {
-	j.mutants = mutator.New(j.Job, j.dictionary)
 	j.done.Loops = j.server.Reset().Loops() && !j.tracesAll()
 	if err := j.chooseWay(j.Parent); err != nil {
 		return j.tolerate(err)
 	}
+	if err := j.chooseDonors(); err != nil {
+		return j.tolerate(err)
+	}
+	j.mutants = mutator.New(j.Job, j.dictionary)
 	j.scheduled = j.Schedules() && feedback.ScheduledJob(j.Job)
 	deadline := time.Now().Add(max(leastCut, overrun*j.Time))
 	if j.Task == schemas.TaskCompare {

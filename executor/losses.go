@@ -12,7 +12,7 @@ import (
 const (
 	lateInPlace     = "the server runs into the time-out, or waits for real time"
 	differedInPlace = "the input goes another way in place than in a fork"
-	comparing       = "parents are compared with a slower reset, since some input has differed"
+	comparing       = "inputs of the corpus are compared with a slower reset, since some input has differed"
 	tracingAll      = "--trace all needs snapshots of each input"
 	onlyForked      = "the server is forked for each input"
 )
@@ -31,6 +31,29 @@ func (j *job) chooseWay(input schemas.Input) (err error) {
 	j.way, err = j.server.WayFor(input)
 	if err != nil {
 		return fault{err}
+	}
+	return j.announce(before)
+}
+
+// chooseDonors keeps the messages of an input that needs a slower reset out of a job with a faster one. One job in
+// eight takes the slower reset instead, so that they are still spliced, at a bounded cost.
+func (j *job) chooseDonors() error {
+	const every, timeShare = 8, 4
+	if j.Task != schemas.TaskStacked || !j.server.InDoubt() {
+		return nil
+	}
+	start, before := time.Now(), j.server.Reset()
+	defer j.countLoss(comparing, 0, start)
+	fit, slowest, err := j.server.FitDonors(j.Donors, j.way, start.Add(j.Time/timeShare))
+	if err != nil {
+		return fault{err}
+	}
+	// The low bits of the seed choose the jobs with schedules.
+	if slowest != j.way && j.RandomSeed>>32%every == every-1 {
+		j.way = slowest
+	} else {
+		j.Job = new(*j.Job)
+		j.Donors = fit
 	}
 	return j.announce(before)
 }

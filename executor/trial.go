@@ -42,9 +42,17 @@ func (s *Server) Try(t Trial) (*TrialResult, error) {
 	}
 	for turn := 0; result.Mutants < t.Inputs && turn < t.Inputs && (t.Limit == 0 || time.Since(start) < t.Limit); turn++ {
 		parent := donors[turn%len(donors)]
+		way, err := s.WayFor(parent)
+		if err != nil {
+			return nil, err
+		}
+		fit, _, err := s.FitDonors(donors, way, time.Now().Add(time.Hour))
+		if err != nil {
+			return nil, err
+		}
 		job := &schemas.Job{
 			Task: schemas.TaskStacked, Parent: parent, Position: (turn/len(donors) + turn%len(donors)) % max(len(parent), 1),
-			Donors: donors, Framed: true, RandomSeed: uint64(turn),
+			Donors: fit, Framed: true, RandomSeed: uint64(turn),
 		}
 		var inputs []schemas.Input
 		mutants := mutator.New(job, t.Dictionary)
@@ -53,7 +61,7 @@ func (s *Server) Try(t Trial) (*TrialResult, error) {
 				inputs = append(inputs, input)
 			}
 		}
-		ended, err := s.tryLoop(job, inputs, result)
+		ended, err := s.tryLoop(job, way, inputs, result)
 		if err != nil {
 			return nil, err
 		}
@@ -72,12 +80,8 @@ func (s *Server) Try(t Trial) (*TrialResult, error) {
 }
 
 // tryLoop runs the inputs in one loop, and returns the results of those that ended there.
-func (s *Server) tryLoop(job *schemas.Job, inputs []schemas.Input, trial *TrialResult) (ended []driver.LoopResult, err error) {
+func (s *Server) tryLoop(job *schemas.Job, way driver.Way, inputs []schemas.Input, trial *TrialResult) (ended []driver.LoopResult, err error) {
 	trial.Mutants += len(inputs)
-	way, err := s.WayFor(job.Parent)
-	if err != nil {
-		return nil, err
-	}
 	if !way.Reset.Loops() {
 		trial.Losses.Add(schemas.Loss{Reason: cmp.Or(way.Reason, onlyForked), Inputs: int64(len(inputs))})
 		return nil, nil

@@ -16,7 +16,7 @@ func TestDoctorAndStatusSayWhatIsLostAndToWhat(t *testing.T) {
 	for name, verb := range map[string]string{"plain": "PASS\n", "call": "CALL\n", "count": "COUNT\n"} {
 		r.writeInput("seeds/"+name, "PASS\n", verb)
 	}
-	const call, parent = "the server makes the system call swapoff", "with the parent input, a server that is reset in place differs"
+	const call, parent = "the server makes the system call swapoff", "with an input that they come from, a server that is reset in place differs"
 
 	stdout, _ := r.unchecked().statewalk("doctor -i seeds -t 5000 --compare 75 -- ./server").wait(0)
 	r.contains(stdout, "count gets fork", "of 75 mutated inputs need a slower reset", "%: "+call, "33.33%: "+parent, "went as from a cold start")

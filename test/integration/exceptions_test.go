@@ -59,10 +59,22 @@ func TestAnAwkwardSeedSlowsDownOnlyWhatComesOfIt(t *testing.T) {
 			// The second parent is no seed, and differs alike.
 			for _, parent := range []string{seed, "other|" + seed} {
 				w.run(t, mutating(parent, 0, 20))
-				if w.done.InPlace > 0 || w.done.Mutants == 0 || w.lostTo("with the parent input") != w.done.Mutants {
+				if w.done.InPlace > 0 || w.done.Mutants == 0 || w.lostTo("with an input that they come from") != w.done.Mutants {
 					t.Errorf("with %s: %+v", parent, w.done)
 				}
 				w.wantInPlace(t, "PASS|other")
+			}
+			// Its messages are spliced into others only in the jobs that take its reset.
+			spliced := mutating("PASS|PASS", 0, 40)
+			spliced.Donors = []schemas.Input{lines(seed)}
+			w.run(t, spliced)
+			if w.done.InPlace < w.done.Mutants || w.done.Differed > 0 {
+				t.Errorf("with it as a donor: %+v", w.done)
+			}
+			spliced.RandomSeed, spliced.Count = 7<<32, 5
+			w.run(t, spliced)
+			if w.done.InPlace > 0 || w.lostTo("with an input that they come from") == 0 {
+				t.Errorf("with it as a donor that is kept: %+v", w.done)
 			}
 			if len(w.findings) == 0 || w.findings[0].Reproduced != 3 || len(w.readies) > 0 {
 				t.Errorf("it found %+v, and announced %+v", w.findings, w.readies)

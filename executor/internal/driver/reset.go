@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"statewalk/internal/text"
 	"statewalk/schemas"
@@ -77,9 +78,31 @@ func (s *Server) WayFor(input schemas.Input) (Way, error) {
 		s.learn(input, way)
 	}
 	if way := s.ways[input.Hash()]; way.Reset.SlowerThan(s.Reset()) {
-		return Way{Reset: way.Reset, Reason: "with the parent input, " + way.Reason}, nil
+		return Way{Reset: way.Reset, Reason: "with an input that they come from, " + way.Reason}, nil
 	}
 	return Way{Reset: s.Reset(), Reason: s.resetReason}, nil
+}
+
+// FitDonors returns the donors that need no slower way than the given one, and the slowest way that
+// any of them needs. Once the deadline is over, it leaves out those that it would have to compare.
+func (s *Server) FitDonors(donors []schemas.Input, way Way, deadline time.Time) (fit []schemas.Input, slowest Way, err error) {
+	slowest = way
+	for _, donor := range donors {
+		if !s.Knows(donor) && time.Now().After(deadline) {
+			continue
+		}
+		needed, err := s.WayFor(donor)
+		if err != nil {
+			return nil, way, err
+		}
+		if !needed.Reset.SlowerThan(way.Reset) {
+			fit = append(fit, donor)
+		}
+		if needed.Reset.SlowerThan(slowest.Reset) {
+			slowest = needed
+		}
+	}
+	return fit, slowest, nil
 }
 
 // Knows reports whether WayFor can answer without running the input.
