@@ -114,12 +114,12 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 		// The fork may be to blame. Hangs are too slow to try them all again, unless it has been.
 		suspect := last.Outcome == schemas.OutcomeCrash || last.Outcome == schemas.OutcomeHang && (i == 0 || len(spoiled) > 0)
 		if s.reset == schemas.ResetFork && s.options.Reset == "" && suspect {
-			order.Reset = schemas.ResetCold
-			last, err = s.Execute(order)
+			var blamed bool
+			last, blamed, err = s.blameFork(last)
 			if err != nil {
 				return nil, 0, err
 			}
-			if last.Survived() {
+			if blamed {
 				spoiled = append(spoiled, s.noteSeed(seed, slowerThan(schemas.ResetFork, "outcome")))
 				// The seeds come in random order, so the others need not wait for their time-outs.
 				s.followMost(append(make([]Way, i+1-len(spoiled)), spoiled...), maxCompared/2)
@@ -159,6 +159,19 @@ func (s *Server) trySeeds(seeds []schemas.Seed) (working []schemas.Seed, slowest
 		s.reset, s.resetReason = schemas.ResetCold, noFork
 	}
 	return working, slowest, nil
+}
+
+// blameFork runs the order of a fork that has failed from a cold start, and returns that run. The
+// fork is to blame if the server survives, unless a second fork does too, as after a race.
+func (s *Server) blameFork(failure *Result) (cold *Result, blamed bool, err error) {
+	order := failure.Order
+	order.Reset = schemas.ResetCold
+	cold, err = s.Execute(order)
+	if err != nil || !cold.Survived() {
+		return cold, false, err
+	}
+	again, err := s.Execute(failure.Order)
+	return cold, err == nil && !again.Survived(), err
 }
 
 // hopeless returns the error for seeds of which none works. last is the last of their executions.
