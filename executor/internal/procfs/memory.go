@@ -49,22 +49,36 @@ func readMappings(path string) (uses []Use) {
 	text, _ := os.ReadFile(path)
 	for line := range strings.Lines(string(text)) {
 		name, figure, _ := strings.Cut(line, " ")
+		if !strings.HasSuffix(name, ":") {
+			uses = append(uses, Use{Mapping: parseMapping(line)})
+			continue
+		}
 		kibibytes, _ := strconv.ParseInt(strings.Trim(figure, " kB\n"), 10, 64)
-		switch {
-		case !strings.HasSuffix(name, ":"):
-			var m Mapping
-			var major, minor uint32
-			// The name is missing from an anonymous mapping.
-			_, _ = fmt.Sscanf(line, "%x-%x %s %x %x:%x %d %s", &m.Start, &m.End, &m.Access, &m.Offset, &major, &minor, &m.Inode, &m.Name)
-			m.Device = unix.Mkdev(major, minor)
-			uses = append(uses, Use{Mapping: m})
-		case name == "Rss:":
+		switch name {
+		case "Rss:":
 			uses[len(uses)-1].Resident = kibibytes << 10
-		case name == "Anonymous:":
+		case "Anonymous:":
 			uses[len(uses)-1].Anonymous = kibibytes << 10
 		}
 	}
 	return uses
+}
+
+// parseMapping does without package fmt, which would take longer than the kernel does to write the line.
+func parseMapping(line string) Mapping {
+	// The name is missing from an anonymous mapping.
+	var fields [6]string
+	copy(fields[:], strings.Fields(line))
+	number := func(text string, base int) uint64 {
+		n, _ := strconv.ParseUint(text, base, 64)
+		return n
+	}
+	start, end, _ := strings.Cut(fields[0], "-")
+	major, minor, _ := strings.Cut(fields[3], ":")
+	return Mapping{
+		Start: number(start, 16), End: number(end, 16), Access: fields[1], Offset: number(fields[2], 16), Name: fields[5],
+		File: File{Device: unix.Mkdev(uint32(number(major, 16)), uint32(number(minor, 16))), Inode: number(fields[4], 10)},
+	}
 }
 
 // Resident returns how many bytes a process has in RAM, those of its program and libraries too.

@@ -38,7 +38,11 @@ func (w *watcher) add(dir int, name string) int32 {
 	if w.failure != nil {
 		return noWatch
 	}
-	watch, err := unix.InotifyAddWatch(w.fd, pathAt(dir, name), watchedEvents|unix.IN_DONT_FOLLOW)
+	// What happens to a file without a name changes no folder. Such a file may have another name, so its own watch goes on.
+	watch, err := unix.InotifyAddWatch(w.fd, pathAt(dir, name), watchedEvents|unix.IN_DONT_FOLLOW|unix.IN_ONLYDIR|unix.IN_EXCL_UNLINK)
+	if errors.Is(err, unix.ENOTDIR) {
+		watch, err = unix.InotifyAddWatch(w.fd, pathAt(dir, name), watchedEvents|unix.IN_DONT_FOLLOW)
+	}
 	if err != nil {
 		w.giveUp(err)
 		return noWatch
