@@ -68,6 +68,8 @@ func TestTextOperators(t *testing.T) {
 		{"set-number", "a1,22\n", []int{2, 1, 0}, "a1,-1\n"},
 		{"set-number", "7", []int{0, 2, 4, 1}, "2147483647"},
 		{"set-number", "none", []int{0}, "none"},
+		{"set-random-number", "SET 5\n", []int{0, 6, 77}, "SET 77\n"},
+		{"set-random-number", "none", []int{0}, "none"},
 		{"copy-word", "CWD a/b\n", []int{0, 0, 0, 4, 4}, "CWD x/b\n"},
 		{"copy-word", "CWD a/b\n", []int{1, 0, 0, 5, 4}, "CWD x/y\n"},
 		{"replace-argument", "LIST\r\n", []int{1, 0, 0}, "LIST x/y\r\n"},

@@ -10,6 +10,8 @@ type operator struct {
 	apply func(*draft) bool
 	// framedOnly keeps the operator to jobs with Job.Framed.
 	framedOnly bool
+	// revision keeps it to jobs with that Job.Operators or more.
+	revision int
 }
 
 // stackedOperators gives two draws in five to whole messages, since it is
@@ -45,6 +47,7 @@ func stackedOperators() []operator {
 		{name: "replace-argument", weight: 6, apply: replaceArgument, framedOnly: true},
 		{name: "insert-line", weight: 4, apply: insertLine, framedOnly: true},
 		{name: "delete-line", weight: 2, apply: deleteLine, framedOnly: true},
+		{name: "set-random-number", weight: 2, apply: setRandomNumber, framedOnly: true, revision: 1},
 	}
 }
 

@@ -20,7 +20,7 @@ const (
 
 func (m *Mutator) prepareStacks() {
 	m.tokens = slices.Concat(m.tokens, withoutEmpty(m.job.Tokens))
-	m.operators = slices.DeleteFunc(stackedOperators(), func(op operator) bool { return op.framedOnly && !m.job.Framed })
+	m.operators = slices.DeleteFunc(stackedOperators(), func(op operator) bool { return op.framedOnly && !m.job.Framed || op.revision > m.job.Operators })
 	for _, op := range m.operators {
 		m.weight += op.weight
 	}

@@ -55,6 +55,16 @@ func setNumber(d *draft) bool {
 		edges := [...]int{7, 8, 15, 16, 31, 32, 63}
 		value = 1<<pick(d, edges[:]) - int64(d.below(2))
 	}
+	return d.setDecimal(from, to, value)
+}
+
+// setRandomNumber gives a decimal number any value of up to 16 bits, such as a code or a port. Each length is as likely.
+func setRandomNumber(d *draft) bool {
+	from, to := d.run(d.message(), isDigit)
+	return from < to && d.setDecimal(from, to, int64(d.below(2<<d.below(16))))
+}
+
+func (d *draft) setDecimal(from, to int, value int64) bool {
 	const longestNumber = 20
 	return d.setBytes(from, to, strconv.AppendInt(d.take(longestNumber)[:0], value, 10))
 }

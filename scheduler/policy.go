@@ -158,6 +158,7 @@ func (s *Scheduler) mutatingJob(task schemas.Task, at *site, random *rand.Rand) 
 	return &schemas.Job{
 		Task: task, Parent: at.entry.Input, Entry: at.entry.ID, Target: at.state.id, Position: at.position,
 		Donors: s.targets.donors(at.entry, random), Time: s.load.jobTime(), Framed: s.settings.Uses(schemas.TechniqueFraming),
+		Operators: schemas.AllOperators,
 	}
 }
 

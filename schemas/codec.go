@@ -56,8 +56,11 @@ func encode(event Event) ([]byte, error) {
 	if len(body) > MaxEventSize {
 		return nil, fmt.Errorf("%w: it has %d bytes, and the limit is %d", ErrTooLarge, len(body), MaxEventSize)
 	}
-	if err := checkShape(body); err != nil {
-		return nil, err
+	// Only the number of its elements can be wrong, and each takes a byte at least.
+	if len(body) > maxElements {
+		if err := checkShape(body); err != nil {
+			return nil, err
+		}
 	}
 	env := envelope{Version: Version, Kind: event.Kind(), Body: body}
 	if len(body) >= compressFrom {

@@ -57,6 +57,8 @@ type Job struct {
 	Tokens [][]byte `msgpack:"tokens,omitempty"`
 	// Framed makes TaskStacked keep delimiters and lengths right most of the time, and gives it operators for text.
 	Framed bool `msgpack:"framed,omitempty"`
+	// Operators is the revision of the list that TaskStacked draws from. So a stored job still stands for the same inputs.
+	Operators int `msgpack:"operators,omitempty"`
 	// RandomSeed drives TaskStacked.
 	RandomSeed uint64 `msgpack:"random_seed"`
 	// The job covers steps Start to Start+Count-1. A step may yield no input.
@@ -164,3 +166,6 @@ type OperatorUse struct {
 	Name   string `msgpack:"o"`
 	Inputs int    `msgpack:"n"`
 }
+
+// AllOperators is the Job.Operators with which a stacked job draws from every operator.
+const AllOperators = 1

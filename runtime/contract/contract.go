@@ -222,6 +222,8 @@ type Settings struct {
 	Inetd uint32
 	// PrivateDevice holds the files that the server may change, in the sandbox.
 	PrivateDevice uint64
+	// Began is when the sandbox was made, in nanoseconds of the real clock.
+	Began int64
 	// ClientPort is the client's own port, or 0 if it may be any.
 	ClientPort uint32
 	// MapSize is how much of Coverage is used: a power of two, and MinMapSize at least.

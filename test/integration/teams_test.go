@@ -1,9 +1,12 @@
 package integration
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"statewalk/executor"
 	"statewalk/schemas"
@@ -105,6 +108,38 @@ func TestADeadlockIsAHangWhileTheServerStillAnswers(t *testing.T) {
 	if len(w.findings) == 0 || !inLocker(w.findings[0].Stack) {
 		t.Errorf("a loop gave %+v, with the findings %q", w.done, w.titles())
 	}
+}
+
+func TestATeamThatNeverRestsIsAHangAndLeavesNoProcess(t *testing.T) {
+	for form, title := range map[string]string{"spinning": "hang in spin", "restarting": "hang"} {
+		t.Run(form, func(t *testing.T) {
+			t.Parallel()
+			// No other test runs a program of this name.
+			o := options(t, gcc.build(t, "teams.c", "-DFOR_"+form), form)
+			o.Timeout = 300 * time.Millisecond
+			inBothResets(t, o, func(server *executor.Server) {
+				if hang := replay(t, server, "LOGIN|WHO").Finding; hang == nil || !strings.HasPrefix(hang.Title, title) {
+					t.Errorf("the finding is %+v", hang)
+				}
+				if got := replies(replay(t, server, "LEAVE")); got != "hello|" {
+					t.Errorf("the next execution gave %q", got)
+				}
+			})
+			programs, _ := filepath.Glob("/proc/[0-9]*/exe")
+			for _, program := range programs {
+				if path, _ := os.Readlink(program); path == o.Command[0] {
+					t.Errorf("%s is still there", program)
+				}
+			}
+		})
+	}
+}
+
+func TestNewFilesFollowTheServersClock(t *testing.T) {
+	t.Parallel()
+	inBothResets(t, options(t, gcc.build(t, "teams.c"), "single"), func(server *executor.Server) {
+		wantReplies(t, server, "TOUCH|TOUCH", "hello|0 1 0|0 2 0")
+	})
 }
 
 func (w *worker) titles() (titles []string) {

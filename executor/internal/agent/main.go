@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -118,6 +119,8 @@ func serve(pipe *bufio.Reader, responses *gob.Encoder) {
 
 // enter prepares this process and thread to be the server's parent.
 func enter(config Config) (*server, error) {
+	const tick = 10 * time.Millisecond
+	began := time.Now().Add(-tick)
 	var box *sandbox.Box
 	var lastPID *os.File
 	if config.Sandbox != nil {
@@ -156,7 +159,7 @@ func enter(config Config) (*server, error) {
 		one.Set(config.CPU)
 		_ = unix.SchedSetaffinity(0, &one)
 	}
-	return newServer(config, box, lastPID)
+	return newServer(config, box, lastPID, began)
 }
 
 // refuseIOUring makes io_uring_setup fail as on a kernel without it, for all that the calling thread starts from now

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -26,6 +27,8 @@ type server struct {
 	// box is nil without a sandbox. pristine is its files before any server ran.
 	box      *sandbox.Box
 	pristine *sandbox.State
+	// began is a little before the sandbox was made, since the times of files lag behind the clock.
+	began time.Time
 	// lastPID sets where the sandbox's process IDs go on, and is nil where that is not possible.
 	lastPID *os.File
 
@@ -64,8 +67,8 @@ type server struct {
 	buffer   []byte
 }
 
-func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, error) {
-	s := &server{config: config, box: box, lastPID: lastPID, buffer: make([]byte, 64<<10)}
+func newServer(config Config, box *sandbox.Box, lastPID *os.File, began time.Time) (*server, error) {
+	s := &server{config: config, began: began, box: box, lastPID: lastPID, buffer: make([]byte, 64<<10)}
 	err := s.mapShared()
 	if err != nil {
 		return nil, fmt.Errorf("creating the memory shared with the server: %w", err)

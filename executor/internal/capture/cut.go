@@ -36,7 +36,7 @@ func (l *Library) appendPieces(pieces []piece, raw *contract.Snapshot, slot int,
 		return pieces
 	}
 	if storage == schemas.StorageHeap {
-		return append(pieces, piece{regionOf(dump), slot, offset, rank{2, dump.Object}})
+		return append(pieces, piece{regionOf(dump), slot, offset, heapRanks | rank(dump.Object)})
 	}
 	m := moduleAt(modules, dump.Site)
 	if m == nil {
@@ -44,7 +44,7 @@ func (l *Library) appendPieces(pieces []piece, raw *contract.Snapshot, slot int,
 	}
 	whole := piece{region: schemas.Region{Storage: storage, Address: dump.Address, Size: dump.Size, Site: m.Start}, slot: slot, offset: offset}
 	if storage == schemas.StorageGlobal {
-		whole.rank.group = 1
+		whole.rank = globalRanks
 	}
 	first := len(pieces)
 	switch f := l.file(m); {
@@ -58,7 +58,7 @@ func (l *Library) appendPieces(pieces []piece, raw *contract.Snapshot, slot int,
 		pieces = appendVariables(pieces, whole, f.threadLocals, dump.Object)
 	}
 	for i := first; i < len(pieces); i++ {
-		pieces[i].rank.number = uint64(slot)<<32 | uint64(i-first)
+		pieces[i].rank |= rank(slot)<<32 | rank(i-first)
 	}
 	return pieces
 }

@@ -65,8 +65,8 @@ func (f *follower) follow(image int, modules []module) (patches []schemas.Patch)
 			}
 		}
 	}
-	slices.SortFunc(f.due, func(a, b *openRegion) int { return a.rank.compare(b.rank) })
-	for _, r := range f.due {
+	for _, i := range byRank(len(f.due), func(i int) rank { return f.due[i].rank }) {
+		r := f.due[i.index]
 		contents := raw.Data[r.offset : r.offset+int(r.key.size)]
 		among := stale
 		// A region that was just cut may have moved, so all of it is compared, in this image and later in the other.
@@ -121,12 +121,12 @@ func (f *follower) followDumps(raw *contract.Snapshot, modules []module, number 
 		pieces = f.library.appendPieces(pieces, raw, slot, dump, modules)
 	}
 	f.library.pieces = pieces
-	order := make([]*piece, len(pieces))
-	for i := range pieces {
-		order[i] = &pieces[i]
+	if len(f.trace.Regions) == 0 {
+		f.open, f.heap = make(map[regionKey]*openRegion, len(pieces)), make(map[uint64]bool, len(pieces))
+		f.trace.Regions = slices.Grow(f.trace.Regions, len(pieces)*5/4)
 	}
-	slices.SortFunc(order, func(a, b *piece) int { return a.rank.compare(b.rank) })
-	for _, p := range order {
+	for _, i := range byRank(len(pieces), func(i int) rank { return pieces[i].rank }) {
+		p := &pieces[i.index]
 		r := f.continued(p, number)
 		f.slots[p.slot] = append(f.slots[p.slot], r)
 		f.look(r, number)
@@ -172,11 +172,25 @@ func (f *follower) continued(p *piece, number int) *openRegion {
 }
 
 // A rank orders a snapshot's objects: frames and thread-locals, globals, and heap blocks in order of allocation.
-type rank struct {
-	group  uint8
-	number uint64
+type rank uint64
+
+const (
+	globalRanks rank = 1 << (62 + iota)
+	heapRanks
+)
+
+// A ranked is the index of an item, with its rank.
+type ranked struct {
+	rank  rank
+	index int
 }
 
-func (r rank) compare(other rank) int {
-	return cmp.Or(cmp.Compare(r.group, other.group), cmp.Compare(r.number, other.number))
+// byRank puts n items in order. It sorts a list of its own, which is far quicker than following a pointer for each comparison.
+func byRank(n int, rankOf func(int) rank) []ranked {
+	order := make([]ranked, n)
+	for i := range order {
+		order[i] = ranked{rankOf(i), i}
+	}
+	slices.SortFunc(order, func(a, b ranked) int { return cmp.Compare(a.rank, b.rank) })
+	return order
 }

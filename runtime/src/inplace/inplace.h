@@ -21,7 +21,7 @@
 // - Threads switch at the same points each time, so races do not show.
 // - Heap that was there when the loop began, or that a thread's arena has once grown to, stays accessible.
 // - It clears less of the unused stack, which shows if a server sends uninitialised bytes from there.
-// - File times and inode numbers are the real ones, so a server that shows those of changed files may differ.
+// - Inode numbers are the real ones, so a server that shows those of new files may differ.
 //
 // The loop's own code has a stack of its own, makes raw system calls, and keeps out of thread-locals.
 #pragma once

@@ -1,8 +1,8 @@
 // The server's clocks. They start at a fixed time, and move only by the waits that were skipped and by a
 // step at each reading, so that no two readings are equal and a loop that watches the clock ends.
 //
-// Timerfds and the timed waits of threads follow these clocks. rdtsc, the times of new files, timer_create
-// and setitimer do not, nor does alarm unless the server pauses for it.
+// Timerfds and the timed waits of threads follow these clocks. rdtsc, timer_create and setitimer do not, nor
+// does alarm unless the server pauses for it.
 #include "private.h"
 
 // 2027-01-01 00:00:00 UTC, a day after booting.
@@ -42,6 +42,16 @@ void swk_clock_reach(int64_t skipped) {
   skipped = MIN(skipped, 1000000000 * SECOND);
   for (int64_t now = LOAD(swk->live.skipped); now < skipped; now = LOAD(swk->live.skipped))
     SWAP_IF(swk->live.skipped, now, skipped);
+}
+
+// Takes a time of a private file. One that the kernel has set in the sandbox becomes that at which the
+// server's clock starts. The kernel's own would differ in each execution, and show in listings and in HTTP's
+// headers.
+struct timespec swk_file_time(struct timespec time) {
+  int64_t given = swk_nanoseconds(&time);
+  bool by_kernel =
+      swk_has(SWK_FEATURE_CLOCK) && given >= swk->settings.began && given <= swk_real_now(CLOCK_REALTIME);
+  return by_kernel ? swk_timespec(EPOCH) : time;
 }
 
 // Tells from its size which clock an absolute time is on.

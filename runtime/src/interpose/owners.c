@@ -58,8 +58,8 @@ bool swk_leads_to_working_folder(const struct stat *status) {
   return false;
 }
 
-// Puts the emulated owner in the result of a stat call. A new file whose making was not seen, as that of a
-// socket or by another program, belongs to the first user other than root who looks at it.
+// Puts the emulated owner and times in the result of a stat call. A new file whose making was not seen, as
+// that of a socket or by another program, belongs to the first user other than root who looks at it.
 static int disguise(int result, struct stat *status) {
   if (result || !swk_is_private(status))
     return result;
@@ -73,6 +73,9 @@ static int disguise(int result, struct stat *status) {
   }
   status->st_uid = owner.user;
   status->st_gid = owner.group;
+  status->st_atim = swk_file_time(status->st_atim);
+  status->st_mtim = swk_file_time(status->st_mtim);
+  status->st_ctim = swk_file_time(status->st_ctim);
   return 0;
 }
 
@@ -144,6 +147,12 @@ INTERPOSE int statx(int folder, const char *path, int flags, unsigned mask, stru
   disguise(0, &status);
   extended->stx_uid = status.st_uid;
   extended->stx_gid = status.st_gid;
+  struct statx_timestamp *times[] = {&extended->stx_atime, &extended->stx_btime, &extended->stx_ctime,
+                                     &extended->stx_mtime};
+  for (size_t i = 0; i < COUNT(times) && swk_is_private(&status); i++) {
+    struct timespec time = swk_file_time((struct timespec){times[i]->tv_sec, times[i]->tv_nsec});
+    *times[i] = (struct statx_timestamp){.tv_sec = time.tv_sec, .tv_nsec = time.tv_nsec};
+  }
   return 0;
 }
 

@@ -113,6 +113,7 @@ pid_t swk_to_repeatable(pid_t pid);
 void swk_clock_reach(int64_t skipped);
 int64_t swk_clock_now(clockid_t clock);
 int64_t swk_real_now(clockid_t clock);
+struct timespec swk_file_time(struct timespec time);
 clockid_t swk_clock_of(int64_t time);
 int64_t swk_timer_next(void);
 void swk_timers_fire(void);

@@ -3,13 +3,14 @@
 #define _GNU_SOURCE
 #include "net.h"
 #include <errno.h>
-#include <poll.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -35,6 +36,11 @@ static void session(int client, void (*ask)(const char *, char *)) {
   for (char line[LINE], out[LINE]; read_line(client, line); say(client, out)) {
     if (is(line, "FAIL"))
       status = 77;
+    if (is(line, "TOUCH")) {
+      struct stat file;
+      CHECK(!close(creat("touched", 0600)) && !stat("touched", &file) && labs(time(NULL) - file.st_mtime) < 2);
+      dprintf(client, "%ld ", file.st_mtim.tv_nsec);
+    }
     if (is(line, "LEAVE"))
       exit(status);
     CHECK(shared[0]++ == asked++);
@@ -208,15 +214,43 @@ static void locking(int listener) {
   serve(listener, ask_lockers);
 }
 
+static void *spin(void *unused) {
+  for (;;)
+    if (*(volatile int *)&stage)
+      for (volatile int forever = 1; forever;)
+        ;
+    else
+      usleep(1000);
+  return unused;
+}
+
+// A thread that has nothing to do with the client goes wrong after a login.
+static void spinning(int listener) {
+  start(spin);
+  serve(listener, answer);
+}
+
+// Once a message has been answered, each new worker ends at once.
+static void restarting(int listener) {
+  for (;; wait(NULL))
+    if (!fork()) {
+      if (!shared[1])
+        session(accept(listener, NULL, NULL), answer);
+      exit(0);
+    }
+}
+
 int main(int argc, char **argv) {
   shared = mmap(NULL, 1 << 30, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON | MAP_NORESERVE, -1, 0);
   int listener = listen_on(AF_INET, SOCK_STREAM);
   CHECK(argc == 2);
-  if (is(argv[1], "single"))
-    serve(listener, answer);
-  (is(argv[1], "pool")        ? pool
-   : is(argv[1], "prefork")   ? prefork
-   : is(argv[1], "forking")   ? forking
-   : is(argv[1], "separated") ? separated
-                              : locking)(listener);
+  static const struct {
+    const char *name;
+    void (*serve)(int);
+  } forms[] = {{"pool", pool},       {"prefork", prefork},   {"forking", forking},      {"separated", separated},
+               {"locking", locking}, {"spinning", spinning}, {"restarting", restarting}};
+  for (size_t i = 0; i < sizeof forms / sizeof *forms; i++)
+    if (is(argv[1], forms[i].name))
+      forms[i].serve(listener), exit(0);
+  serve(listener, answer);
 }
