@@ -157,7 +157,7 @@ void swk_unguard(void) {
 // stuck.
 static bool may_block_in(long number) {
   return number == SYS_ppoll || number == SYS_futex || number == SYS_rt_sigsuspend || number == SYS_pause ||
-         number == SYS_rt_sigtimedwait || number == SYS_wait4 || number == SYS_waitid;
+         number == SYS_rt_sigtimedwait || number == SYS_waitid;
 }
 
 long swk_dispatch(long number, const long a[6], const greg_t *registers) {

@@ -20,12 +20,12 @@ struct swk_process *swk_family_end(struct swk_process *child, int status) {
   return NULL;
 }
 
-// Returns a child that has ended, or else one that lives, or null. Any group counts as all of the children.
+// Returns a child that has ended, or else one that lives, or null. wanted is a real ID, or 0 for any.
 static struct swk_process *find(pid_t wanted) {
   struct swk_process *living = NULL;
   EACH_MEMBER(p) {
     uint32_t state = LOAD(p->state);
-    if (state == SWK_PROCESS_REAPED || p->parent != getpid() || (wanted > 0 && p->id != wanted))
+    if (state == SWK_PROCESS_REAPED || p->parent != getpid() || (wanted && p->pid != wanted))
       continue;
     if (state == SWK_PROCESS_ENDED)
       return p;
@@ -42,60 +42,82 @@ static void describe(siginfo_t *info, pid_t child, int status) {
 }
 
 void swk_family_describe(siginfo_t *info) {
-  const struct swk_process *child = info->si_signo == SIGCHLD && info->si_code == SI_USER ? find(-1) : NULL;
+  const struct swk_process *child = info->si_signo == SIGCHLD && info->si_code == SI_USER ? find(0) : NULL;
   if (child && child->state == SWK_PROCESS_ENDED)
     describe(info, child->id, child->status);
 }
 
-// Does what waitpid does, for the children in the Family.
-static pid_t await_member(pid_t wanted, int *status, int options) {
-  for (;;) {
-    uint32_t exits = LOAD(swk->family.exits);
-    struct swk_process *child = find(wanted);
-    if (!child)
-      return swk_fail(ECHILD);
-    if (SWAP_IF(child->state, SWK_PROCESS_ENDED,
-                options & WNOWAIT ? SWK_PROCESS_ENDED : SWK_PROCESS_REAPED)) {
-      *status = child->status;
-      return child->id;
-    }
-    if (options & WNOHANG)
-      return 0;
-    if (PARKED(0, swk_futex_wait(&swk->family.exits, exits)) && errno == EINTR)
-      return -1;
-  }
+// Does what the system call waitid does with WNOHANG, for the kernel's children and then for the Family's. It
+// sets *listed if the only children that live are the Family's.
+static int take_child(idtype_t type, id_t id, siginfo_t *info, int options, struct rusage *usage,
+                      bool *listed) {
+  *info = (siginfo_t){0};
+  int result = REAL(syscall)(SYS_waitid, type, id, info, options | WNOHANG, usage);
+  struct swk_process *member =
+      info->si_pid || (result && errno != ECHILD) ? NULL : find(type == P_PID ? (pid_t)id : 0);
+  info->si_pid = swk_to_repeatable(info->si_pid);
+  *listed = member && result;
+  if (member && (options & WEXITED) &&
+      SWAP_IF(member->state, SWK_PROCESS_ENDED, options & WNOWAIT ? SWK_PROCESS_ENDED : SWK_PROCESS_REAPED))
+    describe(info, member->id, member->status);
+  return member ? 0 : result;
 }
 
-// Finishes a wait, given what the kernel has answered without blocking. `blocking` asks it again. While a
-// thread blocks there, it learns of a member's end only through a handler of SIGCHLD.
-#define AWAIT(found, wanted, status, options, blocking)                                                      \
-  ({                                                                                                         \
-    pid_t child_ = found;                                                                                    \
-    if (!child_ && await_member(wanted, status, WNOHANG | WNOWAIT) > 0)                                      \
-      child_ = swk_fail(ECHILD);                                                                             \
-    if (!child_ && !(options & WNOHANG))                                                                     \
-      child_ = PARKED(0, blocking);                                                                          \
-    child_ < 0 && errno == ECHILD ? await_member(wanted, status, options) : swk_to_repeatable(child_);       \
-  })
+// Does what waitid does. A thread that has children of both kinds learns of a member's end only by SIGCHLD.
+static int await_child(idtype_t type, id_t id, siginfo_t *info, int options, struct rusage *usage) {
+  int error = errno;
+  id = type == P_PID || type == P_PGID ? (id_t)swk_to_real(id) : id;
+  for (bool listed;;) {
+    uint32_t exits = LOAD(swk->family.exits);
+    if (take_child(type, id, info, options, usage, &listed))
+      return -1;
+    if (info->si_pid || (options & WNOHANG))
+      break;
+    // It must not reap while it is parked: the kernel shows a thread as asleep until that is done.
+    if (PARKED(0, listed ? swk_futex_wait(&swk->family.exits, exits)
+                         : REAL(waitid)(type, id, info, options | WNOWAIT)) &&
+        errno == EINTR)
+      return -1;
+  }
+  if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
+    swk_child_ended(info->si_status);
+  errno = error;
+  return 0;
+}
+
+INTERPOSE int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {
+  if (!swk)
+    return REAL(waitid)(type, id, info, options);
+  return await_child(type, id, info ?: &(siginfo_t){0}, options, NULL);
+}
+
+static int status_of(const siginfo_t *info) {
+  switch (info->si_code) {
+  case CLD_EXITED:
+    return W_EXITCODE(info->si_status, 0);
+  case CLD_KILLED:
+    return info->si_status;
+  case CLD_DUMPED:
+    return info->si_status | WCOREFLAG;
+  case CLD_CONTINUED:
+    return __W_CONTINUED;
+  }
+  return W_STOPCODE(info->si_status);
+}
 
 INTERPOSE pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage) {
   if (!swk)
     return REAL(wait4)(pid, status, options, usage);
-  int own_status, error = errno;
-  struct rusage own_usage = {0};
-  pid_t real = swk_to_real(pid);
-  pid_t child = AWAIT(REAL(wait4)(real, &own_status, options | WNOHANG, &own_usage), pid, &own_status,
-                      options, REAL(wait4)(real, &own_status, options, &own_usage));
-  if (child >= 0)
-    errno = error;
-  if (child <= 0)
-    return child;
-  swk_child_ended(own_status);
-  if (status)
-    *status = own_status;
+  siginfo_t info;
   if (usage)
-    *usage = own_usage;
-  return child;
+    *usage = (struct rusage){0};
+  idtype_t type = pid > 0 ? P_PID : pid == -1 ? P_ALL : P_PGID;
+  if (await_child(type, pid ? (pid > 0 ? (id_t)pid : -(id_t)pid) : (id_t)REAL(getpgid)(0), &info,
+                  options | WEXITED, usage))
+    return -1;
+  if (status && info.si_pid)
+    *status = status_of(&info);
+  return info.si_pid;
 }
 
 INTERPOSE pid_t wait3(int *status, int options, struct rusage *usage) {
@@ -103,24 +125,3 @@ INTERPOSE pid_t wait3(int *status, int options, struct rusage *usage) {
 }
 INTERPOSE pid_t waitpid(pid_t pid, int *status, int options) { return wait4(pid, status, options, NULL); }
 INTERPOSE pid_t wait(int *status) { return wait4(-1, status, 0, NULL); }
-
-INTERPOSE int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {
-  if (!swk)
-    return REAL(waitid)(type, id, info, options);
-  id_t real = type == P_PID || type == P_PGID ? (id_t)swk_to_real(id) : id;
-  siginfo_t own = {0};
-  int status = 0;
-  pid_t child =
-      AWAIT(REAL(waitid)(type, real, &own, options | WNOHANG) ?: own.si_pid, type == P_PID ? (pid_t)id : -1,
-            &status, options, REAL(waitid)(type, real, &own, options) ?: own.si_pid);
-  if (child < 0)
-    return -1;
-  if (child && !own.si_pid)
-    describe(&own, child, status);
-  if (own.si_code == CLD_KILLED || own.si_code == CLD_DUMPED)
-    swk_child_ended(own.si_status);
-  own.si_pid = child;
-  if (info)
-    *info = own;
-  return 0;
-}
