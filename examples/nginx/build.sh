@@ -8,7 +8,9 @@ packages=(libpcre2-dev:/usr/include/pcre2.h zlib1g-dev:/usr/include/zlib.h libcr
 
 configure() (
 	# With CFLAGS set, nginx adds no warnings of its own. It links without them, which a sanitizer needs.
-	cd -- "$src" && ./configure --prefix="$run" --conf-path=nginx.conf --error-log-path=stderr --with-ld-opt="$CFLAGS ${LDFLAGS:-}" \
+	# AddressSanitizer wraps crypt, so configure would take libcrypt for needless, and the first login would crash.
+	cd -- "$src" && ./configure --prefix="$run" --conf-path=nginx.conf --error-log-path=stderr \
+		--with-ld-opt="$CFLAGS ${LDFLAGS:-} -lcrypt" \
 		--with-http_dav_module --with-http_realip_module --with-http_sub_module --with-http_stub_status_module
 )
 
