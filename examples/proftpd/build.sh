@@ -9,7 +9,10 @@ packages=(libcrypt-dev:/usr/include/crypt.h)
 configure() (
 	# ProFTPD takes only absolute paths, so the run folder is compiled in. The
 	# other options keep the build independent of the libraries that are installed.
+	# AddressSanitizer wraps crypt, so configure would take libcrypt for needless, and the first login would crash.
+	# The makefile links without CFLAGS, which a sanitizer needs.
 	cd -- "$src" && ./configure --sysconfdir="$run" --localstatedir="$run/state" \
+		pr_cv_lib_standalone_crypt=no LDFLAGS="$CFLAGS ${LDFLAGS:-}" \
 		--disable-auth-pam --disable-cap --disable-ncurses --disable-curses --disable-sodium
 )
 
