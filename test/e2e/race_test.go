@@ -44,6 +44,6 @@ func TestADeadlockUnderAScheduleIsAHangWithBothStacks(t *testing.T) {
 		t.Fatalf("the finding is %+v", f)
 	}
 	r.contains(r.read(f.Folder+"/report.txt"), "Another thread:", " sweep ", " expire ")
-	shown, _ := r.shell(exitFinding, r.path(f.Folder)+"/reproduce.sh")
+	shown, _ := r.shell(exitFinding, r.path(f.Folder)+"/reproduce.sh -t 100")
 	r.contains(shown, "another thread:")
 }
