@@ -154,6 +154,7 @@ var turnRules = []rule{
 	// A mutex may serve as a semaphore, which a later message releases. So this waits until none can come.
 	{when: Deadlocked | HungUp, then: Hung},
 	{when: Deadlocked | Datagrams, then: Hung},
+	{when: Deadlocked | ReaderBlocked, unless: Skippable | Delegated, then: Hung},
 	// Rounds go on while they lead somewhere, and a little longer while a reply is outstanding.
 	{when: InRound, then: ContinueRound},
 	{when: Due, unless: RoundsSpent | Fruitless, then: BeginRound},

@@ -54,7 +54,7 @@ func TestWhatALoopCannotFinishIsForked(t *testing.T) {
 	o := options(t, gcc.build(t, "undone.c"), "main")
 	o.Reset, o.Timeout = schemas.ResetPrefix, 100*time.Millisecond
 	w := newWorker(t, o, schemas.Settings{})
-	for _, verb := range []string{"FORK", "TEMPORARY"} {
+	for _, verb := range []string{"EXEC", "TEMPORARY"} {
 		w.run(t, mutating("PASS|"+verb+"|PASS|PASS", 1, 40))
 		if done := w.done; done.InPlace == 0 || done.Executions-done.InPlace < 10 || done.Crashes+done.Differed > 0 {
 			t.Errorf("with %s: %+v", verb, done)
@@ -89,7 +89,7 @@ func TestAResetThatDiffersIsNotChosen(t *testing.T) {
 		}
 		return w
 	}
-	for seed, why := range map[string]string{"PASS|ODD": "with seed it, a server that is reset in place differs", "FORK|FORK": "the server starts a process"} {
+	for seed, why := range map[string]string{"PASS|ODD": "with seed it, a server that is reset in place differs", "EXEC|EXEC": "the server runs another program"} {
 		if ready := calibrated(seed).server.Ready(); ready.Reset != schemas.ResetFork || !strings.HasPrefix(ready.ResetReason, why) {
 			t.Errorf("%s: %+v, want %q", seed, ready, why)
 		}

@@ -13,7 +13,7 @@ func sample() Status {
 	return Status{
 		Running: true, ElapsedSeconds: 3725.4, Executions: 1234567, ExecutionsPerSecond: 331.6, MessagesPerSecond: 2.34,
 		Edges: 1000, Corpus: 999, States: 4, Crashes: 1, Stability: 0.9875, ResetReason: "\x1b[2J\n\u009b\u202e\U000e0041",
-		Losses: Losses{{Reason: "the server starts a process", Share: 0.01, TimeShare: 0.5}, {Reason: "\x1b[2J"}},
+		Losses: Losses{{Reason: "the server runs another program", Share: 0.01, TimeShare: 0.5}, {Reason: "\x1b[2J"}},
 	}
 }
 
@@ -32,7 +32,7 @@ func TestTable(t *testing.T) {
 	table := strings.Join(strings.Fields(out.String()), " ")
 	for _, want := range []string{
 		"running yes whether", "elapsed 1h2m5s time", "stability 98.75% share", "messages per second 2.3 ",
-		`reset reason \x1b[2J\n\u009b\u202e\U000e0041 why`, `1.00%, 50.00% the server starts a process 0.00%, 0.00% \x1b[2J resumed`,
+		`reset reason \x1b[2J\n\u009b\u202e\U000e0041 why`, `1.00%, 50.00% the server runs another program 0.00%, 0.00% \x1b[2J resumed`,
 	} {
 		if !strings.Contains(table, want) {
 			t.Errorf("no %q in\n%s", want, &out)

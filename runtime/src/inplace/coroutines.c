@@ -144,6 +144,27 @@ void swk_coroutines_adopt(void) {
   swk_inplace->joining = false;
 }
 
+// Makes the coroutine with which a child goes on from the current one's fork.
+struct swk_coroutine *swk_coroutine_copy(uint32_t process) {
+  struct swk_coroutine *copy = vacant();
+  if (!copy)
+    swk_abandon("has more than 256 threads");
+  *copy = *threads->now;
+  copy->process = process;
+  copy->facts = SWK_FACT_NEW;
+  copy->pending = 0;
+  copy->clear_tid = NULL;
+  return copy;
+}
+
+// Makes the copy the current coroutine, in the child. Returns once control, which starts afresh, resumes it.
+void swk_coroutine_become(struct swk_coroutine *copy, void (*control)(void)) {
+  copy->tid = RAW(gettid, 0);
+  threads->now = copy;
+  threads->control = entry(P(threads->control_stack + CONTROL_STACK), control);
+  swk_coroutine_pause(COROUTINE_READY);
+}
+
 static bool can_go_on(struct swk_coroutine *t) {
   if (t->state == COROUTINE_FREE || t->state == COROUTINE_STUCK || t->process != swk_inplace->index)
     return false;
@@ -253,8 +274,11 @@ static long futex(const long a[6]) {
 static long start(uint64_t flags, uintptr_t stack, long parent_tid, long child_tid, uintptr_t tls,
                   const greg_t *r) {
   const uint64_t needed = CLONE_VM | CLONE_FILES | CLONE_FS | CLONE_THREAD | CLONE_SETTLS;
+  if (!stack && (flags & CSIGNAL) == SIGCHLD &&
+      !(flags & ~(CSIGNAL | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | CLONE_PARENT_SETTID)) && r)
+    return swk_member_fork(flags, parent_tid, child_tid);
   if ((flags & needed) != needed || !r)
-    swk_abandon("starts a process");
+    swk_abandon("runs another program");
   struct swk_coroutine *thread = vacant();
   if (!thread)
     swk_abandon("has more than 256 threads");
@@ -307,7 +331,9 @@ long swk_coroutines_call(long number, const long a[6], const greg_t *registers) 
   }
   case SYS_exit:
     end(threads->now, a[0]);
+  case SYS_fork:
+    return start(SIGCHLD, 0, 0, 0, 0, registers);
   }
-  swk_abandon("starts a process");
+  swk_abandon("runs another program");
 }
 #endif

@@ -282,6 +282,14 @@ void swk_descriptor_replace(int fd, int with) {
   table->now[fd] = (struct swk_descriptor){.kind = d.kind, .role = d.role};
 }
 
+// Counts the descriptors once more, for a child that has got them all.
+void swk_descriptors_inherit(void) {
+  swk_inbox->open += table->clients;
+  for (int fd = 0; fd < DESCRIPTORS; fd++)
+    if (table->now[fd].end)
+      swk_channel_count(table->now[fd].end, 1);
+}
+
 // Closes what the end of the process would, as far as the others can tell.
 void swk_descriptors_end(void) {
   for (int fd = 0; fd < DESCRIPTORS; fd++) {

@@ -27,7 +27,7 @@ struct swk_inbox *swk_inbox;
 static struct start {
   struct swk_live live;
   struct swk_inbox inbox;
-  uint32_t thread_count;
+  uint32_t thread_count, member_count;
   struct swk_coroutine threads[THREADS];
   struct swk_task tasks[SWK_MAX_TASKS];
   struct swk_family family;
@@ -62,10 +62,12 @@ void *swk_loop_pages(size_t size) {
   }
   long pages = RAW(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
   // A server's limit on its data does not count shared memory.
-  if (pages < 0)
+  bool shares = pages < 0;
+  if (shares)
     pages = RAW(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1);
   if (pages < 0)
     swk_spoil("has no memory to spare");
+  (swk_inplace ?: (struct swk_inplace *)pages)->unforkable |= shares;
   return (void *)pages;
 }
 
@@ -109,12 +111,17 @@ _Noreturn void swk_loop_crash(uint64_t cause) {
 }
 
 // Copies the part of a table that is in use.
-#define COPY(to, from, count) swk_copy(to, from, MIN(count, COUNT(to)) * sizeof *to)
+#define COPY(to, from, count)                                                                                \
+  ({                                                                                                         \
+    size_t count_ = count;                                                                                   \
+    swk_copy(to, from, MIN(count_, COUNT(to)) * sizeof *to);                                                 \
+  })
 
 static void note_start(void) {
   start->live = swk->live;
   start->inbox = *swk_inbox;
   start->thread_count = swk_common->thread_count;
+  start->member_count = swk_common->member_count;
   COPY(start->threads, swk_common->threads, start->thread_count);
   COPY(start->tasks, swk->tasks, swk->live.task_count);
   COPY(start->family.members, swk->family.members, swk_common->member_count);
@@ -122,6 +129,7 @@ static void note_start(void) {
 
 // The order matters: sockets, files and epoll sets are put back through the restored descriptors.
 void swk_undo(void) {
+  swk_member_reap();
   swk_coroutines_restore();
   swk_descriptors_restore();
   swk_sockets_restore();
@@ -143,7 +151,8 @@ static void undo_all(void) {
   COPY(common->threads, start->threads, common->thread_count = start->thread_count);
   COPY(swk->tasks, start->tasks, swk->live.task_count);
   if (common->member_count > 1)
-    COPY(swk->family.members, start->family.members, common->member_count);
+    COPY(swk->family.members, start->family.members,
+         swk->family.count = common->member_count = start->member_count);
   swk_copy(&swk->live, &start->live, sizeof swk->live);
   if (common->files_changed)
     hand_over(SWK_LOOP_DIRTY);

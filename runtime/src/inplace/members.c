@@ -1,5 +1,6 @@
 // The server's processes. The first plays the client, and lets each of the others run when one of its threads
-// has something to do. Only one is at work at any time, and each undoes its own part of an execution.
+// has something to do. Only one is at work at any time, and each undoes its own part of an execution. A fork
+// in an execution is real, and makes a temporary member.
 #ifdef __x86_64__
 #include "private.h"
 
@@ -28,8 +29,57 @@ static void hand_over(struct swk_member *member, uint32_t command) {
 _Noreturn void swk_member_serve(void) {
   for (struct swk_member *self = swk_member();; set_command(self, MEMBER_REST)) {
     await_other(self, MEMBER_REST);
-    (self->command == MEMBER_RUN ? swk_coroutines_run : swk_undo)();
+    bool undoes = self->command == MEMBER_UNDO;
+    (undoes ? swk_undo : swk_coroutines_run)();
+    if (undoes && swk_inplace->temporary) {
+      set_command(self, MEMBER_REST);
+      RAW(exit_group, 0);
+    }
   }
+}
+
+static _Noreturn void start_serving(void) {
+  set_command(swk_member(), MEMBER_REST);
+  swk_member_serve();
+}
+
+// Stands in for a clone that shares nothing. The child runs no code of the server's before its turn comes.
+long swk_member_fork(uint64_t flags, long parent_tid, long child_tid) {
+  uint32_t index = swk_common->member_count, forker = swk_inplace->index;
+  if (index == SWK_MAX_PROCESSES || swk_inplace->unforkable)
+    swk_abandon("starts more processes than the loop has room for");
+  struct swk_coroutine *thread = swk_coroutine_copy(index);
+  struct swk_member *child = &swk_common->members[index];
+  *child = (struct swk_member){.command = MEMBER_RUN, .forker = forker + 1, .ran = true};
+  swk_pages_open(flags & CLONE_PARENT_SETTID ? parent_tid : 0, sizeof(pid_t));
+  swk_pages_open(flags & CLONE_CHILD_SETTID ? child_tid : 0, sizeof(pid_t));
+  // Its real end must send no signal.
+  long pid = RAW(clone, flags & (CLONE_PARENT_SETTID | CLONE_CHILD_SETTID), 0, parent_tid, child_tid);
+  if (pid < 0)
+    swk_abandon("starts more processes than the system allows");
+  if (!pid) {
+    swk_inplace->index = index;
+    swk_inplace->temporary = true;
+    child->tid = RAW(gettid, 0);
+    swk_traps_dispatch();
+    swk_pages_release();
+    swk_coroutine_become(thread, start_serving);
+    return 0;
+  }
+  await_other(child, MEMBER_RUN);
+  bool repeats = swk_has(SWK_FEATURE_PID) && swk_thread.child_pid;
+  swk->family.members[index] = (struct swk_process){
+      .id = repeats ? swk_thread.child_pid : pid, .parent = swk->family.members[forker].id, .pid = pid};
+  swk->family.count = ++swk_common->member_count;
+  swk_descriptors_inherit();
+  return pid;
+}
+
+// Waits until the children that this process has forked are gone, with all that they had open.
+void swk_member_reap(void) {
+  for (uint32_t i = swk_inplace->index + 1; i < swk_common->member_count; i++)
+    if (swk_common->members[i].forker == swk_inplace->index + 1)
+      RAW(wait4, swk->family.members[i].pid, 0, __WALL);
 }
 
 // Reports whether a thread of another process may be able to go on. Only that process can look at its
@@ -67,9 +117,9 @@ bool swk_members_run(void) {
   }
 }
 
-// One that has not run may still have something on its descriptors.
+// Children come before their parents. One that has not run may still have something on its descriptors.
 void swk_members_undo(void) {
-  for (struct swk_member *m = swk_common->members; m < swk_common->members + swk_common->member_count; m++) {
+  for (struct swk_member *m = swk_common->members + swk_common->member_count; m-- > swk_common->members;) {
     if (m > swk_common->members && (m->ran || swk_common->disturbed))
       hand_over(m, MEMBER_UNDO);
     m->ran = false;

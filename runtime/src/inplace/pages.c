@@ -14,7 +14,7 @@
 // The most that one call may have opened or zeroed.
 #define MAX_ZEROED (16 << 20)
 
-// The pages of shared memory that may be written to, where there are several processes: 32 MiB.
+// The pages of shared memory that may be written to: 32 MiB.
 #define SHARED_SLOTS (1 << 13)
 
 // The first contents of shared pages. One process may have changed a page by the time another first writes to
@@ -60,8 +60,7 @@ void swk_pages_prepare(void) {
   pages = swk_loop_pages(sizeof *pages);
   pages->listed_count = MIN(swk->loop.region_count, SWK_MAX_REGIONS);
   swk_copy(pages->listed, swk->loop.regions, pages->listed_count * sizeof *pages->listed);
-  if (swk->family.count > 1)
-    shared = swk_common_pages(sizeof *shared, offsetof(struct shared_pages, keys));
+  shared = swk_common_pages(sizeof *shared, offsetof(struct shared_pages, keys));
 }
 
 static void track(struct region region) {
@@ -89,6 +88,14 @@ void swk_pages_protect(void) {
     bool grows = (region->traits & SWK_TRAIT_STACK) && region->end - region->start < STACK_ROOM;
     track((struct region){grows ? region->end - STACK_ROOM : region->start, region->end, protection, false});
   }
+}
+
+// Stops the tracking of private memory, in a process that will not outlive the execution.
+void swk_pages_release(void) {
+  for (const struct swk_region *r = pages->listed;
+       r < pages->listed + pages->listed_count && !pages->removed_count; r++)
+    if (!(r->traits & (SWK_TRAIT_SHARED | SWK_TRAIT_RESERVED)))
+      protect(r->start, r->end, PROT_READ | PROT_WRITE | (r->traits & SWK_TRAIT_EXECUTABLE ? PROT_EXEC : 0));
 }
 
 // Takes on memory that is mapped and has never been written to. It stays for later executions.
@@ -165,7 +172,7 @@ static const uint8_t *save_shared(uintptr_t page, uint64_t key) {
 
 // Returns the first contents of a page that gets the next slot.
 static const uint8_t *save(uintptr_t page) {
-  for (const struct swk_region *r = pages->listed; shared && r < pages->listed + pages->listed_count; r++)
+  for (const struct swk_region *r = pages->listed; r < pages->listed + pages->listed_count; r++)
     if ((r->traits & SWK_TRAIT_SHARED) && page >= r->start && page < r->end)
       return save_shared(page, r->key + page);
   swk_copy(pages->saved[pages->slot_count], (void *)page, PAGE);
@@ -280,6 +287,10 @@ void swk_pages_restore(void) {
   bool (*rewrite)(void *, const void *) = swk_inplace->has_avx2 ? rewrite_wide : rewrite_narrow;
   for (size_t i = 0; i < pages->hot_count;) {
     struct slot *slot = &pages->slots[pages->hot[i]];
+    if (swk_inplace->temporary && slot->saved == pages->saved[pages->hot[i]]) {
+      i++;
+      continue;
+    }
     slot->unchanged = rewrite((void *)slot->page, slot->saved) ? 0 : slot->unchanged + 1;
     if (slot->unchanged < COOLING) {
       i++;

@@ -82,6 +82,8 @@ struct swk_member {
   enum { MEMBER_REST, MEMBER_RUN, MEMBER_UNDO } command;
   // tid is its one real thread that runs, and transfers what it has last seen in swk_common.
   uint32_t tid, transfers;
+  // One more than the index of the process that has forked it, if it is temporary.
+  uint32_t forker;
   bool preexisting, ran;
   // The signals that have been sent to it.
   uint64_t pending;
@@ -116,6 +118,10 @@ struct swk_inplace {
   // Its place among the members. It is joining until its threads have all become coroutines.
   uint32_t index;
   bool joining;
+  // A process that an execution has forked is temporary. It really ends, once it has undone what it shares.
+  bool temporary;
+  // Set if some of the loop's own memory is shared, so that a child would not get a copy.
+  bool unforkable;
   // Above 0 in the loop's own code, which the agent's signal must not cut short.
   volatile int guarded;
   // The current system call, and the stack pointer that it was made with.
@@ -158,6 +164,8 @@ bool swk_members_run(void);
 void swk_members_undo(void);
 void swk_members_interrupt(void);
 _Noreturn void swk_member_end(int status);
+long swk_member_fork(uint64_t flags, long parent_tid, long child_tid);
+void swk_member_reap(void);
 
 // turns.c
 void swk_play(struct swk_execution *execution);
@@ -172,6 +180,7 @@ void swk_unguard(void);
 // pages.c
 void swk_pages_prepare(void);
 void swk_pages_protect(void);
+void swk_pages_release(void);
 bool swk_pages_tracked(uintptr_t start, uintptr_t end);
 bool swk_pages_reserved(uintptr_t start, uintptr_t end);
 uint32_t swk_pages_traits(uintptr_t start, uintptr_t end);
@@ -194,6 +203,8 @@ void swk_maps_restore(void);
   for (struct swk_coroutine *t = swk_common->threads; t < swk_common->threads + swk_common->thread_count; t++)
 _Noreturn void swk_coroutines_enter(void (*control)(void));
 void swk_coroutines_adopt(void);
+struct swk_coroutine *swk_coroutine_copy(uint32_t process);
+void swk_coroutine_become(struct swk_coroutine *copy, void (*control)(void));
 struct swk_coroutine *swk_coroutine_now(void);
 void swk_coroutines_run(void);
 void swk_coroutines_restore(void);
@@ -217,6 +228,7 @@ struct swk_action {
 // The signals that are blocked for real.
 uint64_t swk_traps_mask(void);
 void swk_traps_install(void);
+void swk_traps_dispatch(void);
 
 // signals.c
 void swk_signals_prepare(void);
@@ -267,6 +279,7 @@ long swk_descriptors_call(long number, const long a[6]);
 void swk_descriptor_keep_flags(int fd);
 // Has an old descriptor lead to what another one does, which is then closed, until the execution is over.
 void swk_descriptor_replace(int fd, int with);
+void swk_descriptors_inherit(void);
 void swk_descriptors_end(void);
 void swk_descriptors_restore(void);
 

@@ -74,6 +74,11 @@ static long on_process(long number, const long a[6]) {
   case SYS_prlimit64:
     swk_pages_open(a[3], sizeof(struct rlimit));
     return RAW(prlimit64, 0, a[1], 0, a[3]);
+  case SYS_setsid:
+  case SYS_setpgid:
+    if (swk_inplace->temporary)
+      return swk_raw(number, a);
+    break;
   case SYS_getgroups:
     swk_pages_open(a[1], (unsigned)a[0] * sizeof(gid_t));
     return swk_raw(number, a);
@@ -114,14 +119,14 @@ static long route(long number, const long a[6], const greg_t *registers) {
   case SYS_brk: case SYS_mmap: case SYS_munmap: case SYS_mremap: case SYS_mprotect: case SYS_madvise:
     return swk_maps_call(number, a);
   case SYS_futex: case SYS_gettid: case SYS_sched_yield: case SYS_clone: case SYS_clone3: case SYS_exit:
-  case SYS_fork: case SYS_vfork: case SYS_execve:
+  case SYS_fork: case SYS_vfork: case SYS_execve: case SYS_execveat:
     return swk_coroutines_call(number, a, registers);
   case SYS_rt_sigprocmask: case SYS_rt_sigaction: case SYS_rt_sigpending: case SYS_sigaltstack: case SYS_alarm:
   case SYS_setitimer: case SYS_getitimer: case SYS_kill: case SYS_tkill: case SYS_tgkill:
   case SYS_rt_sigsuspend: case SYS_pause: case SYS_rt_sigtimedwait:
     return swk_signals_call(number, a);
   case SYS_exit_group: case SYS_prlimit64: case SYS_sched_getaffinity: case SYS_wait4: case SYS_waitid:
-  case SYS_prctl: case SYS_getgroups:
+  case SYS_prctl: case SYS_getgroups: case SYS_setsid: case SYS_setpgid:
     return on_process(number, a);
   case SYS_open: case SYS_openat: case SYS_creat: case SYS_chdir: case SYS_fchdir: case SYS_chroot:
   case SYS_umask: case SYS_pread64: case SYS_getdents64: case SYS_lseek: case SYS_pwrite64: case SYS_pwritev:

@@ -65,6 +65,11 @@ void swk_traps_install(void) {
   // The thread's own signal stack is about to be protected.
   RAW(sigaltstack, P(&(stack_t){.ss_flags = SS_DISABLE}));
   RAW(rt_sigprocmask, SIG_SETMASK, P(&blocked), 0, sizeof blocked);
+  swk_traps_dispatch();
+}
+
+// A child does not inherit this.
+void swk_traps_dispatch(void) {
   if (RAW(prctl, DISPATCH, 1, P(swk_text_start), P(swk_text_end) - P(swk_text_start)))
     swk_spoil("runs on a kernel without Syscall User Dispatch, which came with Linux 5.11");
 }

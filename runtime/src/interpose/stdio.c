@@ -111,6 +111,8 @@ INTERPOSE int __vdprintf_chk(int fd, int flag, const char *format, va_list args)
   int size = flag ? REAL(__vdprintf_chk)(fd, flag, format, args) : REAL(vdprintf)(fd, format, args);
   if (to_client && size > 0)
     FETCH_ADD(swk->live.sent, size);
+  if (to_client)
+    swk_give_way();
   return size;
 }
 

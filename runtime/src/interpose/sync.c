@@ -62,13 +62,20 @@ TIMED_LOCK(pthread_rwlock_t, pthread_rwlock_clockrdlock, pthread_rwlock_timedrdl
 TIMED_LOCK(pthread_rwlock_t, pthread_rwlock_clockwrlock, pthread_rwlock_timedwrlock)
 // clang-format on
 
+// glibc gives a woken thread the mutex as soon as it is free. Under a schedule, another may get it first.
+static int retake(pthread_mutex_t *mutex, int error) {
+  if (swk && swk->live.schedule && (!error || error == ETIMEDOUT) && !pthread_mutex_unlock(mutex))
+    return pthread_mutex_lock(mutex) ?: error;
+  return error;
+}
+
 INTERPOSE int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex) {
-  return PARKED(0, REAL(pthread_cond_wait)(condition, mutex));
+  return retake(mutex, PARKED(0, REAL(pthread_cond_wait)(condition, mutex)));
 }
 
 INTERPOSE int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                                      const struct timespec *deadline) {
-  return TIMED(pthread_cond_clockwait, clock, deadline, condition, mutex);
+  return retake(mutex, TIMED(pthread_cond_clockwait, clock, deadline, condition, mutex));
 }
 
 INTERPOSE int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,

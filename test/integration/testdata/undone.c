@@ -22,6 +22,7 @@ enum { LARGE = 1 << 20, HOUR = 3600 };
 static int global, *heap, *shared, *large, file, journal, ends[2], set, timed, lowest, grown, queued,
     temporary, written, twin, client_twin;
 static __thread int local;
+static int forked;
 static char *bottom;
 
 static int free_descriptor(void) {
@@ -112,11 +113,20 @@ static const char *act(int client, const char *verb) {
     queued = write(ends[1], "x", 1);
   } else if (is(verb, "TRANSFER")) {
     return transfer();
-  } else if (is(verb, "FORK")) {
-    int status = 0;
-    if (!fork())
+  } else if (is(verb, "FORK") || is(verb, "EXEC")) {
+    // What the child changes of its own is lost, and what it shares is put back.
+    int status = 0, back[2];
+    CHECK(!pipe(back));
+    pid_t parent = getpid(), child = fork();
+    if (!child) {
+      CHECK(getppid() == parent && shared[2048]++ == forked && setsid() == getpid() && write(back[1], "x", 1) == 1);
+      global = -1;
+      if (is(verb, "EXEC"))
+        execl("/bin/sh", "sh", "-c", "exit 7", NULL);
       _exit(7);
-    CHECK(wait(&status) > 0 && WEXITSTATUS(status) == 7);
+    }
+    CHECK(!close(back[1]) && read(back[0], &status, 2) == 1 && !read(back[0], &status, 2) && !close(back[0]));
+    CHECK(wait(&status) == child && WEXITSTATUS(status) == 7 && shared[2048] == ++forked && wait(NULL) < 0);
   } else if (is(verb, "CRASH")) {
     *(volatile char *)bottom = 1;
   } else if (is(verb, "SPIN")) {
@@ -151,7 +161,7 @@ int main(int argc, char **argv) {
   umask(0);
   heap = calloc(1, sizeof *heap);
   large = calloc(1, LARGE);
-  shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
+  shared = mmap(NULL, 4096 * sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
   file = open("/proc/self/exe", O_RDONLY);
   journal = open("journal", O_WRONLY | O_CREAT | O_APPEND, 0600);
   set = epoll_create1(0);
