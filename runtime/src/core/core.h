@@ -152,6 +152,8 @@ struct swk_own_module {
   struct swk_link *link;
   uintptr_t start, end, bias, data_end, bss_end;
   uint64_t key;
+  // Null unless the stub has offered them.
+  const struct swk_probes *probes;
 };
 extern struct swk_own_module swk_own_modules[SWK_MAX_MODULES];
 extern size_t swk_own_module_count;

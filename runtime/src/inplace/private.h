@@ -209,6 +209,13 @@ void swk_poll_arrived(void);
 void swk_poll_closed(int fd);
 void swk_poll_restore(void);
 
+// probes.c
+void swk_probes_prepare(void);
+// Translates code that has called probes. No thread of the server may be running.
+void swk_probes_translate(void);
+// Returns the address in the server's code that pc stands for. Translated code cannot be unwound.
+uintptr_t swk_probes_origin(uintptr_t pc);
+
 // feedback.c
 void swk_feedback_prepare(void);
 uint32_t swk_edges_count(void);
