@@ -155,6 +155,8 @@ func (k *kit) compile(dir, out string, args ...string) error {
 	command := []string{
 		"-std=gnu11", "-iquote", "src", "-O2", "-fPIC", "-fvisibility=hidden", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE",
 		"-fno-builtin", "-fno-common", "-fno-stack-protector", "-fno-omit-frame-pointer", "-fasynchronous-unwind-tables", "-o", out,
+		// A probe must make no frame. See swk_probe_end.
+		"-momit-leaf-frame-pointer",
 	}
 	if !k.clang() {
 		// All code must stay between first.c and last.c.
@@ -174,7 +176,7 @@ func (k *kit) compileText(scratch, out, text string) error {
 // stub returns the path of the object that goes into each module. That for a program is faster, since it has the
 // runtime at hand.
 func (k *kit) stub(program bool) (string, error) {
-	name, args := "stub.o", []string{"-momit-leaf-frame-pointer", "-c", "-x", "c", "src/stub.c"}
+	name, args := "stub.o", []string{"-c", "-x", "c", "src/stub.c"}
 	if program {
 		name, args = "program-"+name, append(args, "-DSWK_PROGRAM")
 	}

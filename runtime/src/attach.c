@@ -27,7 +27,6 @@ FOR_STUB void __statewalk_attach_2(struct swk_link *link) {
   link->shift = own.key - own.bias;
   link->compare = swk_compare_integers;
   link->comparing = &swk->live.comparing;
-  link->edge = swk_edge;
   swk_coverage_refresh();
   swk_modules_publish();
   // The libraries are ready by now, and none of the program's own code has run.
@@ -36,6 +35,12 @@ FOR_STUB void __statewalk_attach_2(struct swk_link *link) {
     play_inetd();
     swk_unused_stack_spoiled();
   }
+}
+
+FOR_STUB void __statewalk_offer(const struct swk_link *link, const struct swk_probes *probes) {
+  for (size_t i = 0; i < swk_own_module_count; i++)
+    if (swk_own_modules[i].link == link)
+      swk_own_modules[i].probes = probes;
 }
 
 FOR_STUB void __statewalk_detach(struct swk_link *link) {

@@ -4,6 +4,7 @@
 #include "stub.h"
 
 #pragma weak __statewalk_attach_2
+#pragma weak __statewalk_offer
 #pragma weak __statewalk_detach
 #pragma weak __statewalk_custom
 #pragma weak __statewalk_enter
@@ -41,9 +42,9 @@ HIDDEN void __sanitizer_cov_trace_pc(void) {
 // clang-format off
 #define TRACE(size, type) \
   HIDDEN void __sanitizer_cov_trace_cmp##size(type left, type right) { \
-    if (COMPARING) __statewalk_link.compare(CALLER, left, right, size, 0); } \
+    if (COMPARING) __statewalk_link.compare(CALLER, left, right, size, 0); else swk_probe_end(CALLER); } \
   HIDDEN void __sanitizer_cov_trace_const_cmp##size(type left, type right) { \
-    if (COMPARING) __statewalk_link.compare(CALLER, left, right, size, 1); }
+    if (COMPARING) __statewalk_link.compare(CALLER, left, right, size, 1); else swk_probe_end(CALLER); }
 TRACE(1, uint8_t)
 TRACE(2, uint16_t)
 TRACE(4, uint32_t)
@@ -57,7 +58,11 @@ static __attribute__((noinline)) void compare_cases(uintptr_t pc, uint64_t value
 
 // cases has their number and their width in bits, and then their values.
 HIDDEN void __sanitizer_cov_trace_switch(uint64_t value, const uint64_t *cases) {
-  if (COMPARING)
+  if (!COMPARING)
+    swk_probe_end(CALLER);
+  else if (*__statewalk_link.comparing == SWK_ONLY_SITES)
+    __statewalk_link.compare(CALLER, value, value, sizeof value, 0);
+  else
     compare_cases(CALLER, value, cases);
 }
 
@@ -77,11 +82,19 @@ HIDDEN void __statewalk_wrapped(int sends, const void *buffer) {
     __statewalk_custom(sends, buffer);
 }
 
+static const struct swk_probes probes = {
+    __sanitizer_cov_trace_pc,
+    {__sanitizer_cov_trace_cmp1, __sanitizer_cov_trace_cmp2, __sanitizer_cov_trace_cmp4,
+     __sanitizer_cov_trace_cmp8, __sanitizer_cov_trace_const_cmp1, __sanitizer_cov_trace_const_cmp2,
+     __sanitizer_cov_trace_const_cmp4, __sanitizer_cov_trace_const_cmp8, __sanitizer_cov_trace_switch}};
+
 __attribute__((constructor(101))) static void attach(void) {
   __statewalk_link.data = &__statewalk_data;
   __statewalk_link.bss = &__statewalk_bss;
   if (__statewalk_attach_2)
     __statewalk_attach_2(&__statewalk_link);
+  if (__statewalk_offer)
+    __statewalk_offer(&__statewalk_link, &probes);
 }
 
 __attribute__((destructor(101))) static void detach(void) {

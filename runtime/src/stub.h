@@ -18,6 +18,14 @@ struct swk_link {
   void (*compare)(uintptr_t pc, uint64_t left, uint64_t right, unsigned size, int constant);
 };
 
+// With this in *comparing, compare wants only to know of the call, and gets a switch as one comparison.
+#define SWK_ONLY_SITES 2
+
+// Where a module's probes are, so that the runtime can tell a call to one from any other.
+struct swk_probes {
+  const void *edge, *comparisons[9];
+};
+
 // The start of each thread's state: its last instrumented block's address, and its hash for the next edge.
 struct swk_last {
   uintptr_t pc;
@@ -27,16 +35,33 @@ struct swk_last {
 // One less than the size of the coverage map. Only the program and the runtime in it can use this.
 extern uint32_t __statewalk_mask __attribute__((visibility("hidden")));
 
-// An edge's ID hashes the places of two blocks in a row, as in AFL. Its count stops at 255.
+// What a probe leaves on the stack may end up in an uninitialised variable, so it is the same however the
+// server is run: the return address, and no frame. It leaves that address in %rax too, which clang pushes to
+// make room.
+static inline void swk_probe_end(uintptr_t pc) {
+#ifdef __x86_64__
+  __asm__ volatile("" : : "a"(pc) : "memory");
+#else
+  (void)pc;
+#endif
+}
+
+static inline uint32_t swk_block_hash(uintptr_t place) { return (place * 0x9e3779b97f4a7c15) >> 40; }
+
+// An edge's ID hashes the places of two blocks in a row, as in AFL. Its count stops at 255. The counters that
+// inplace/translate.c writes do the same.
 static inline void swk_count_edge(uint8_t *coverage, struct swk_last *last, uintptr_t pc, uintptr_t place) {
-  uint32_t block = (place * 0x9e3779b97f4a7c15) >> 40;
-  uint8_t *count = &coverage[(block ^ last->previous) & __statewalk_mask];
+  uint32_t block = swk_block_hash(place);
+  uint8_t *count = &coverage[(block & __statewalk_mask) ^ last->previous];
   *count += *count != UINT8_MAX;
-  last->previous = block >> 1;
+  last->previous = block >> 1 & __statewalk_mask;
   last->pc = pc;
+  swk_probe_end(pc);
 }
 
 void __statewalk_attach_2(struct swk_link *link);
+// Follows the attachment. A module that does not call this keeps the calls to its probes.
+void __statewalk_offer(const struct swk_link *link, const struct swk_probes *probes);
 void __statewalk_detach(struct swk_link *link);
 // Reports a call to a function named in TRACE_CUSTOM_SEND or TRACE_CUSTOM_RECEIVE. buffer may be null.
 void __statewalk_custom(int sends, const void *buffer);

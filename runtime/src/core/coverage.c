@@ -46,14 +46,19 @@ static __attribute__((noinline)) void step(uintptr_t frame, uintptr_t place) {
   trail->depth = depth;
 }
 
-void swk_edge(uintptr_t pc, uintptr_t place) {
-  swk_count_edge(swk->coverage, &swk_thread.last, pc, place);
+// It must make no frame. See swk_probe_end.
+void swk_edge(uintptr_t pc, uintptr_t place) { swk_count_edge(swk->coverage, &swk_thread.last, pc, place); }
+
+static void edge_and_step(uintptr_t pc, uintptr_t place) {
+  swk_edge(pc, place);
   // The stub jumps here, so the saved frame pointer is the instrumented function's.
-  if (__builtin_expect(swk->live.stepping, 0))
-    step(*(uintptr_t *)__builtin_frame_address(0), place);
+  step(*(uintptr_t *)__builtin_frame_address(0), place);
 }
 
 void swk_coverage_refresh(void) {
-  for (size_t i = 0; i < swk_own_module_count; i++)
-    swk_own_modules[i].link->coverage = swk->live.stepping ? NULL : swk->coverage;
+  for (size_t i = 0; i < swk_own_module_count; i++) {
+    struct swk_link *link = swk_own_modules[i].link;
+    link->coverage = swk->live.stepping ? NULL : swk->coverage;
+    link->edge = swk->live.stepping ? edge_and_step : swk_edge;
+  }
 }

@@ -1,0 +1,156 @@
+// Takes the calls to probes out of the code that a loop runs. What makes them dear is not the counting but
+// the call and the return, which cost about as much as all else that a server does.
+//
+// At first each call comes here, and its return address says exactly where it is. Between two executions,
+// those that have come are given to translate.c. So only code that runs is translated, and only in the loop's
+// own process, which records neither comparisons nor steps. A call that cannot be taken out still counts the
+// same.
+#ifdef __x86_64__
+#include "translate.h"
+
+// Making code writable costs about as much as this many calls to probes, and so waits until they have been
+// made.
+#define PATIENCE 4096
+#define MAX_SITES 4096
+
+static struct probing {
+  // The return addresses of the calls that have come, in their order. seen keeps most repeats out.
+  uint8_t *sites[MAX_SITES];
+  uint32_t seen[MAX_SITES];
+  size_t site_count, calls;
+  struct swk_cache *caches[SWK_MAX_MODULES];
+  size_t cache_count;
+} * probing;
+
+// This and its two callers must make no frame. See swk_probe_end.
+static inline __attribute__((always_inline)) void note(uintptr_t pc) {
+  probing->calls++;
+  uint32_t *seen = &probing->seen[swk_block_hash(pc) % MAX_SITES];
+  if (*seen == (uint32_t)pc || probing->site_count == MAX_SITES)
+    return;
+  probing->sites[probing->site_count++] = (uint8_t *)pc;
+  *seen = pc;
+}
+
+static void on_edge(uintptr_t pc, uintptr_t place) {
+  note(pc);
+  swk_count_edge(swk->coverage, &swk_thread.last, pc, place);
+}
+
+static void on_comparison(uintptr_t pc, uint64_t left, uint64_t right, unsigned size, int constant) {
+  (void)left, (void)right, (void)size, (void)constant;
+  note(pc);
+  swk_probe_end(pc);
+}
+
+// Finds the read-only segment that holds the module's probes, once dl_iterate_phdr comes to it.
+static int find_code(struct dl_phdr_info *module, size_t size, void *argument) {
+  (void)size;
+  struct swk_cache *cache = argument;
+  EACH_HEADER (p, module) {
+    uintptr_t start = module->dlpi_addr + p->p_vaddr;
+    if (p->p_type != PT_LOAD || p->p_flags != (PF_R | PF_X) ||
+        (uintptr_t)cache->module.probes->edge - start >= p->p_memsz)
+      continue;
+    cache->code = (uint8_t *)(start / PAGE * PAGE);
+    cache->code_end = (uint8_t *)UP(start + p->p_memsz);
+    return 1;
+  }
+  return 0;
+}
+
+// Maps the cache within a jump's reach of the module, and reports whether it could. There is room below most
+// programs, and far above the heap of the others. For a library the kernel picks a place among its kind.
+static bool place_cache(struct swk_cache *cache) {
+  uintptr_t start = cache->module.start, end = cache->module.end;
+  const uintptr_t hints[] = {start - CACHE_SIZE, start + (3u << 29)};
+  for (size_t i = 0; i < COUNT(hints); i++) {
+    uintptr_t pages = RAW(mmap, hints[i] / PAGE * PAGE, CACHE_SIZE, PROT_READ | PROT_EXEC,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    if ((long)pages < 0)
+      continue;
+    cache->start = cache->next = (uint8_t *)pages;
+    if (MAX(end, pages + CACHE_SIZE) - MIN(start, pages) < INT32_MAX)
+      return true;
+    RAW(munmap, pages, CACHE_SIZE);
+  }
+  return false;
+}
+
+// The module's code stays executable throughout, since the runtime's own may be among it.
+static bool protect(const struct swk_cache *cache, int protection) {
+  return !RAW(mprotect, P(cache->code), cache->code_end - cache->code, protection | PROT_READ | PROT_EXEC) &&
+         !RAW(mprotect, P(cache->start), CACHE_SIZE, protection | PROT_READ | PROT_EXEC);
+}
+
+// A stray write to code must crash, as it does in a fork.
+static void seal(const struct swk_cache *cache) {
+  if (!protect(cache, 0))
+    swk_spoil("has code that cannot be protected");
+}
+
+// Returns a cache for the module, or null if its code cannot be changed.
+static struct swk_cache *make_cache(const struct swk_own_module *module) {
+  struct swk_cache *cache = module->probes ? swk_pages(sizeof *cache) : NULL;
+  if (!cache)
+    return NULL;
+  cache->module = *module;
+  if (!dl_iterate_phdr(find_code, cache) || !place_cache(cache))
+    return NULL;
+  bool writable = protect(cache, PROT_WRITE);
+  seal(cache);
+  return writable ? cache : NULL;
+}
+
+void swk_probes_prepare(void) {
+  static const uint32_t only_sites = SWK_ONLY_SITES;
+  probing = swk_loop_pages(sizeof *probing);
+  for (size_t i = 0; i < swk_own_module_count; i++) {
+    struct swk_cache *cache = make_cache(&swk_own_modules[i]);
+    if (!cache)
+      continue;
+    probing->caches[probing->cache_count++] = cache;
+    struct swk_link *link = cache->module.link;
+    link->coverage = NULL;
+    link->edge = on_edge;
+    link->comparing = &only_sites;
+    link->compare = on_comparison;
+  }
+}
+
+static void translate_sites(struct swk_cache *cache) {
+  bool writable = false;
+  for (size_t i = 0; i < probing->site_count; i++) {
+    uint8_t *call = swk_probe_call(cache, probing->sites[i]);
+    if (!call)
+      continue;
+    if (!writable && !protect(cache, PROT_WRITE)) {
+      seal(cache);
+      return;
+    }
+    writable = true;
+    swk_translate(cache, call);
+  }
+  if (writable) {
+    swk_cache_link(cache);
+    seal(cache);
+  }
+}
+
+void swk_probes_translate(void) {
+  if (probing->calls < PATIENCE)
+    return;
+  for (size_t i = 0; i < probing->cache_count; i++)
+    translate_sites(probing->caches[i]);
+  probing->calls = probing->site_count = 0;
+}
+
+uintptr_t swk_probes_origin(uintptr_t pc) {
+  for (size_t i = 0; i < probing->cache_count; i++) {
+    uintptr_t origin = swk_cache_origin(probing->caches[i], pc);
+    if (origin)
+      return origin;
+  }
+  return pc;
+}
+#endif
