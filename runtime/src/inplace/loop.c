@@ -130,6 +130,7 @@ static _Noreturn void control(void) {
       hits = run(&loop->batch[loop->done], hits);
       FETCH_ADD(loop->done, 1);
       undo();
+      swk_probes_translate();
     }
   }
 }
@@ -171,6 +172,7 @@ void swk_loop(void) {
   swk_pages_prepare();
   swk_coroutines_prepare();
   swk_feedback_prepare();
+  swk_probes_prepare();
   swk_syscalls_bypass();
   start = swk_loop_pages(sizeof *start);
   start->live = swk->live;

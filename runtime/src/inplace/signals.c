@@ -47,8 +47,10 @@ static void on_call(int signal, siginfo_t *info, ucontext_t *context) {
 static void on_fault(int signal, siginfo_t *info, ucontext_t *context) {
   swk_inplace->guarded++;
   if (signal != SIGSEGV || info->si_code != SEGV_ACCERR ||
-      !(context->uc_mcontext.gregs[REG_ERR] & WRITE_FAULT) || !swk_page_fault((uintptr_t)info->si_addr))
+      !(context->uc_mcontext.gregs[REG_ERR] & WRITE_FAULT) || !swk_page_fault((uintptr_t)info->si_addr)) {
+    context->uc_mcontext.gregs[REG_RIP] = swk_probes_origin(context->uc_mcontext.gregs[REG_RIP]);
     swk_loop_crash(signal);
+  }
   swk_inplace->guarded--;
 }
 
