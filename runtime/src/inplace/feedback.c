@@ -55,6 +55,16 @@ static uint32_t take_narrow(uint32_t *hits, bool wanted) {
   return count;
 }
 
+// Returns a bit for each of eight vectors that has a count. Packing saturates, and so turns no count into 0.
+static inline __attribute__((target("avx2"))) uint8_t used_of_eight(const __m256i_u *v) {
+  __m256i first = _mm256_packs_epi32(_mm256_packs_epi32(v[0], v[1]), _mm256_packs_epi32(v[2], v[3]));
+  __m256i second = _mm256_packs_epi32(_mm256_packs_epi32(v[4], v[5]), _mm256_packs_epi32(v[6], v[7]));
+  // Each half of those has a number for that half of each of four vectors.
+  __m256i both =
+      _mm256_permute2x128_si256(first, second, 0x20) | _mm256_permute2x128_si256(first, second, 0x31);
+  return ~_mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(both, _mm256_setzero_si256()));
+}
+
 static __attribute__((target("avx2"))) uint32_t take_wide(uint32_t *hits, bool wanted) {
   const __m256i low = _mm256_setr_epi8(LOW_CLASSES, LOW_CLASSES),
                 high = _mm256_setr_epi8(HIGH_CLASSES, HIGH_CLASSES);
@@ -66,10 +76,8 @@ static __attribute__((target("avx2"))) uint32_t take_wide(uint32_t *hits, bool w
     // Which vectors have counts is too random for a branch on each.
     uint64_t used = 0;
 #pragma GCC unroll 8
-    for (int i = 63; i >= 0; i--) {
-      __m256i own = _mm256_loadu_si256((void *)(map + base + i * sizeof zero));
-      used = 2 * used + !_mm256_testz_si256(own, own);
-    }
+    for (int i = 0; i < 64; i += 8)
+      used |= (uint64_t)used_of_eight((const __m256i_u *)(map + base) + i) << i;
     for (; used; used &= used - 1) {
       uint32_t edge = base + __builtin_ctzll(used) * sizeof zero;
       __m256i own = _mm256_loadu_si256((void *)(map + edge));
