@@ -129,7 +129,7 @@ static void translate_sites(struct swk_cache *cache) {
       return;
     }
     writable = true;
-    swk_translate(cache, call);
+    swk_cache_translate(cache, call);
   }
   if (writable) {
     swk_cache_link(cache);

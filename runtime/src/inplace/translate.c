@@ -127,7 +127,7 @@ static bool add(struct swk_cache *cache, uint8_t *at, struct swk_instruction ins
   return true;
 }
 
-void swk_translate(struct swk_cache *cache, uint8_t *at) {
+void swk_cache_translate(struct swk_cache *cache, uint8_t *at) {
   while (has_room(cache)) {
     struct swk_instruction instruction = decode(cache, at);
     intptr_t reach = instruction.target ? instruction.target - cache->next : 0;

@@ -43,9 +43,9 @@ struct swk_cache {
   uint32_t exits[CACHE_SIZE / 32];
   size_t origin_count, exit_count;
 };
-// Returns the start of the call that returns to site, if swk_translate can do away with it, and else null.
+// Returns the start of the call that returns to site, if it is to a probe and can be translated, or null.
 uint8_t *swk_probe_call(const struct swk_cache *cache, uint8_t *site);
-void swk_translate(struct swk_cache *cache, uint8_t *call);
+void swk_cache_translate(struct swk_cache *cache, uint8_t *call);
 // Shortens each jump that leaves the cache only to come straight back.
 void swk_cache_link(struct swk_cache *cache);
 // Returns where the instruction at pc came from, or 0 if it is not in the cache.
