@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,6 +30,12 @@ type job struct {
 	done schemas.JobDone
 	// mutants makes the inputs of a mutating job.
 	mutants *mutator.Mutator
+	// way is that of the parent, or of the input at hand. It is empty for other work, such as minimising.
+	way driver.Way
+	// scheduled says that each mutated input gets a schedule.
+	scheduled bool
+	// differed has some forks of the candidates that went another way in place.
+	differed []*driver.Result
 }
 
 // Run carries out a job and publishes its events. When the Server's context
@@ -79,7 +86,7 @@ func (j *job) runInputs() error {
 		for faults := 0; ; faults++ {
 			survived, err := j.runInput(j.runOf(step, input))
 			if err == nil {
-				if survived {
+				if survived && j.way.Reset.Single() == j.server.Reset().Single() {
 					survivors = append(survivors, input)
 				}
 				break
@@ -96,11 +103,15 @@ func (j *job) runInputs() error {
 	}
 	// The variants of the seeds get as long as the seeds have taken, and are numbered after them.
 	const leastForVariants = 5 * time.Second
+	j.way.Reset = j.server.Reset()
 	return j.tolerate(runVariants(j, j.runOf(len(j.Inputs), nil), survivors, max(time.Since(start), leastForVariants), j.emit))
 }
 
 // runInput runs one of them plainly, for its time and its outcome, and then with snapshots.
 func (j *job) runInput(run schemas.Run) (survived bool, err error) {
+	if err := j.chooseWay(run.Input); err != nil {
+		return false, err
+	}
 	order := j.Order(run.Input).Patient()
 	plain, err := j.Execute(order)
 	if err != nil {
@@ -142,29 +153,42 @@ func (j *job) runInput(run schemas.Run) (survived bool, err error) {
 
 // mutate is for a job that makes its inputs. It runs them in place if it can, and forks the rest.
 func (j *job) mutate() error {
+	j.done.Loops = j.server.Reset().Loops() && !j.tracesAll()
+	if err := j.chooseWay(j.Parent); err != nil {
+		return j.tolerate(err)
+	}
+	if err := j.chooseDonors(); err != nil {
+		return j.tolerate(err)
+	}
 	j.mutants = mutator.New(j.Job, j.dictionary)
+	j.scheduled = j.Schedules() && feedback.ScheduledJob(j.Job)
 	deadline := time.Now().Add(max(leastCut, overrun*j.Time))
 	if j.Task == schemas.TaskCompare {
 		if err := j.tolerate(j.compare()); err != nil {
 			return err
 		}
 	}
-	finished, loops := false, j.server.Reset().Loops()
-	if loops && j.Time > 0 {
+	if j.done.Loops && j.Time > 0 {
 		deadline = time.Now().Add(j.Time)
 	}
-	if loops && !j.tracesAll() {
+	why := j.whyNoLoop()
+	if why == "" {
 		// A few go the slow way first, to be sampled or checked for leaks.
 		err := j.forkSteps(deadline, func() bool { return j.sampleDue() || j.leakCheckDue() })
 		if err == nil {
-			finished, err = j.filterSteps(deadline)
+			why, err = j.filterSteps(deadline)
 		}
 		if err := j.tolerate(err); err != nil {
 			return err
 		}
 	}
-	if err := j.forkSteps(deadline, func() bool { return !finished }); err != nil {
-		return err
+	if why != "" {
+		start, before := time.Now(), j.done.Mutants
+		err := j.forkSteps(deadline, func() bool { return true })
+		j.countLoss(why, j.done.Mutants-before, start)
+		if err != nil {
+			return err
+		}
 	}
 	j.done.Exhausted = j.nextStep() >= j.mutants.Steps()
 	return nil
@@ -194,11 +218,12 @@ func (j *job) compare() error {
 }
 
 // filterSteps runs the next steps in place until the deadline, and then forks the candidates among them.
-// It is not finished if the server refused a loop, which leaves the other steps to forks.
-func (j *job) filterSteps(deadline time.Time) (finished bool, err error) {
-	start := time.Now()
+// If the server refused a loop, it says why, and leaves the other steps to forks.
+func (j *job) filterSteps(deadline time.Time) (refusal string, err error) {
+	start, first := time.Now(), j.done.Steps
 	f := newFilter(j)
-	finished, err = f.run(deadline)
+	refusal, err = f.run(deadline)
+	j.refusals.note(refusal)
 	j.selector.Earn(time.Since(start), j.Job)
 	err = j.tolerate(err)
 	// Crashes are too precious to wait for trimming, which a stop may interrupt.
@@ -211,13 +236,16 @@ func (j *job) filterSteps(deadline time.Time) (finished bool, err error) {
 	if err == nil {
 		err = j.forkCandidates(f.candidates)
 	}
+	if err == nil && refusal == "" {
+		err = j.review(f.loop, first)
+	}
 	elapsed := time.Since(start)
 	j.checks.Fuzzed(elapsed)
 	if len(j.watchedPlaces()) > 0 {
 		elapsed /= randomShare
 	}
 	j.sampler.Note(elapsed, nil, j.Job)
-	return finished, err
+	return refusal, err
 }
 
 func (j *job) forkCandidates(candidates []candidate) error {
@@ -236,10 +264,16 @@ func (j *job) forkCandidate(c candidate) error {
 		return j.forkCrash(c)
 	}
 	if !c.Finished() {
-		defer func() { j.forkCost += (time.Since(start) - j.forkCost) / 8 }()
-		return j.fork(c.run)
+		err := j.fork(c.run, c.schedule)
+		j.forkCost += (time.Since(start) - j.forkCost) / 8
+		j.countLoss(cmp.Or(c.abandonedFor, lateInPlace), 1, start)
+		return err
 	}
-	novelty := j.selector.Select(&j.coverage, c.News, c.State, c.Transition)
+	news := c.News
+	if !c.schedule.IsZero() {
+		news = j.coverage.NewScheduled(news)
+	}
+	novelty := j.selector.Select(&j.coverage, news, c.State, c.Transition)
 	defer func() { j.selector.Charge(novelty, time.Since(start)) }()
 	switch {
 	case novelty == feedback.NewState || novelty == feedback.NewTransition:
@@ -277,33 +311,26 @@ func (j *job) forkCrash(c candidate) error {
 	return err
 }
 
-// forkAlike forks a candidate as it was run in place, and tells the server whether the two agree.
-// If they do not, that counts against the reset only if a second fork goes as the first did.
+// forkAlike forks a candidate as it was run in place. If the two do not agree, that
+// counts against the reset only if a second fork goes as the first did.
 func (j *job) forkAlike(c candidate) (*driver.Result, error) {
-	order := j.Order(c.run.Input)
+	start, order := time.Now(), j.Order(c.run.Input).Scheduled(c.schedule)
 	order.Replies, order.Unzeroed = true, c.unzeroed
 	forked, err := j.Execute(order)
-	if err != nil {
-		return nil, err
+	if err != nil || c.AgreesWith(forked) {
+		return forked, err
 	}
-	agreed := c.AgreesWith(forked)
-	if !agreed {
-		again, err := j.Execute(order)
-		if err != nil || !again.AnswersLike(forked) {
-			return forked, err
-		}
-		j.done.Differed++
-	}
-	if j.server.NoteAgreement(agreed) {
-		err = j.publish(j.server.Ready())
+	again, err := j.Execute(order)
+	if err == nil && again.AnswersLike(forked) {
+		j.noteDifference(forked, start)
 	}
 	return forked, err
 }
 
 // evaluateCandidate is evaluate for the fork of a candidate. New hit counts alone are worth a check of memory only for leaks.
 func (j *job) evaluateCandidate(c candidate, forked *driver.Result, newEdges bool) (err error) {
-	// Coverage is taken only from runs with zeroed memory.
-	if usual := j.Order(c.run.Input); forked.Survived() && forked.Order.Unzeroed != usual.Unzeroed {
+	// Coverage is taken only from runs with zeroed memory and no schedule.
+	if usual := j.Order(c.run.Input); forked.Survived() && (forked.Order.Unzeroed != usual.Unzeroed || !c.schedule.IsZero()) {
 		forked, err = j.Execute(usual)
 		if err != nil {
 			return err
@@ -313,7 +340,11 @@ func (j *job) evaluateCandidate(c candidate, forked *driver.Result, newEdges boo
 	if err == nil && reason == schemas.ReasonCoverage && (newEdges || j.server.FindsLeaks()) {
 		err = j.checkMemory(c.run)
 	}
-	j.coverage.Forked(c.News)
+	if c.schedule.IsZero() {
+		j.coverage.Forked(c.News)
+	} else {
+		j.coverage.Unscheduled(c.News)
+	}
 	return err
 }
 
@@ -324,8 +355,8 @@ func (j *job) forkSteps(deadline time.Time, more func() bool) error {
 		if !ok {
 			continue
 		}
-		j.countOperators(run.Operators)
-		if err := j.tolerate(j.fork(run)); err != nil {
+		j.countMutant(run.Operators)
+		if err := j.tolerate(j.fork(run, j.scheduleOf(run.ID.Step, j.Position))); err != nil {
 			return err
 		}
 	}
@@ -333,14 +364,20 @@ func (j *job) forkSteps(deadline time.Time, more func() bool) error {
 }
 
 // fork runs a mutated input over the socket, and publishes it if it is a finding, has new coverage or is sampled.
-func (j *job) fork(run schemas.Run) error {
-	order := j.Order(run.Input)
-	if j.tracesAll() || j.sampleDue() {
-		order = order.Traced()
-	} else if feedback.UnzeroedStep(j.Job, run.ID.Step) && !order.Unzeroed {
-		if again, err := j.forkUnzeroed(run); !again || err != nil {
+func (j *job) fork(run schemas.Run, schedule schemas.Schedule) error {
+	order, traced := j.Order(run.Input), j.tracesAll() || j.sampleDue()
+	garbage := !traced && !order.Unzeroed && feedback.UnzeroedStep(j.Job, run.ID.Step)
+	if garbage || !schedule.IsZero() {
+		news, survived, err := j.forkDisturbed(run, garbage, schedule)
+		if err != nil || !survived || len(news) == 0 && !traced {
 			return err
 		}
+		if !schedule.IsZero() {
+			defer j.coverage.Unscheduled(news)
+		}
+	}
+	if traced {
+		order = order.Traced()
 	}
 	start := time.Now()
 	result, err := j.Execute(order)
@@ -362,18 +399,26 @@ func (j *job) fork(run schemas.Run) error {
 	return err
 }
 
-// forkUnzeroed runs an input with garbage in new memory. It reports whether the input must run again
-// without, since it has new coverage, and that is taken only from runs with zeroed memory.
-func (j *job) forkUnzeroed(run schemas.Run) (again bool, err error) {
-	order := j.Order(run.Input)
-	order.Unzeroed = true
+// forkDisturbed runs an input with garbage in new memory, a schedule or both. If it returns
+// new hits, the input must run again without, since coverage is taken only from such runs.
+func (j *job) forkDisturbed(run schemas.Run, garbage bool, schedule schemas.Schedule) (news schemas.Coverage, survived bool, err error) {
+	order := j.Order(run.Input).Scheduled(schedule)
+	order.Unzeroed = order.Unzeroed || garbage
 	result, err := j.Execute(order)
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
 	j.sampler.Note(result.Elapsed, nil, j.Job)
 	result, err = j.triage(run, result)
-	return err == nil && result.Survived() && j.coverage.IsNew(result.Coverage), err
+	switch {
+	case err != nil || !result.Survived():
+		return nil, false, err
+	case !schedule.IsZero():
+		return j.coverage.NewScheduled(result.Coverage), true, nil
+	case j.coverage.IsNew(result.Coverage):
+		return result.Coverage, true, nil
+	}
+	return nil, true, nil
 }
 
 // evaluate publishes what an execution of a mutated input is worth. It returns ReasonFinding if the
@@ -470,7 +515,16 @@ func (j *job) emit(run schemas.Run, result *driver.Result) error {
 }
 
 // Order returns the usual way to run an input.
-func (j *job) Order(input schemas.Input) driver.Order { return j.server.Order(input) }
+func (j *job) Order(input schemas.Input) driver.Order {
+	order := j.server.Order(input)
+	order.Reset = cmp.Or(j.way.Reset.Single(), order.Reset)
+	return order
+}
+
+// Schedules reports whether inputs may be tried under schedules.
+func (j *job) Schedules() bool {
+	return j.server.Schedules() && j.settings.Uses(schemas.TechniqueSchedules)
+}
 
 // Execute runs an input and counts it. Its error is a fault.
 func (j *job) Execute(order driver.Order) (*driver.Result, error) {
@@ -521,14 +575,31 @@ func (j *job) runOf(step int, input schemas.Input) schemas.Run {
 
 // mutant returns the run for a step, or false if the mutator declines that one.
 func (j *job) mutant(step int) (schemas.Run, bool) {
-	input, operators, ok := j.mutants.Input(step)
+	input, operators, ok := j.inputInto(new(mutator.Scratch), step)
 	run := j.runOf(step, input)
 	run.Operators = operators
 	return run, ok
 }
 
-// countOperators counts an input once for each operator, however often that was applied.
-func (j *job) countOperators(operators []string) {
+// inputInto is the mutator's Into, except that a job with schedules also runs its parent.
+func (j *job) inputInto(scratch *mutator.Scratch, step int) (input schemas.Input, operators []string, ok bool) {
+	if j.scheduled && feedback.ParentStep(j.Job, step) {
+		return j.Parent, nil, true
+	}
+	return j.mutants.Into(scratch, step)
+}
+
+// scheduleOf returns that of a step, if the job has schedules. It holds once from messages have been sent.
+func (j *job) scheduleOf(step, from int) schemas.Schedule {
+	if !j.scheduled {
+		return schemas.Schedule{}
+	}
+	return schemas.NumberedSchedule(j.RandomSeed, step, from)
+}
+
+// countMutant counts a mutated input, and once for each of its operators, however often that was applied.
+func (j *job) countMutant(operators []string) {
+	j.done.Mutants++
 	for i, name := range operators {
 		if slices.Contains(operators[:i], name) {
 			continue

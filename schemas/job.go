@@ -57,6 +57,8 @@ type Job struct {
 	Tokens [][]byte `msgpack:"tokens,omitempty"`
 	// Framed makes TaskStacked keep delimiters and lengths right most of the time, and gives it operators for text.
 	Framed bool `msgpack:"framed,omitempty"`
+	// Operators is the revision of the list that TaskStacked draws from. So a stored job still stands for the same inputs.
+	Operators int `msgpack:"operators,omitempty"`
 	// RandomSeed drives TaskStacked.
 	RandomSeed uint64 `msgpack:"random_seed"`
 	// The job covers steps Start to Start+Count-1. A step may yield no input.
@@ -152,6 +154,11 @@ type JobDone struct {
 	Differed int `msgpack:"differed,omitempty"`
 	// Tokens are values that the server compared a part of a message with.
 	Tokens [][]byte `msgpack:"tokens,omitempty"`
+	// Mutants counts the mutated inputs, and Losses those of them that could not be run in place.
+	Mutants int    `msgpack:"mutants,omitempty"`
+	Losses  Losses `msgpack:"losses,omitempty"`
+	// Loops says that the executor runs inputs in place, even if it could not run this job's so.
+	Loops bool `msgpack:"loops,omitempty"`
 }
 
 // An OperatorUse counts the inputs of a job that an operator had a part in.
@@ -159,3 +166,6 @@ type OperatorUse struct {
 	Name   string `msgpack:"o"`
 	Inputs int    `msgpack:"n"`
 }
+
+// AllOperators is the Job.Operators with which a stacked job draws from every operator.
+const AllOperators = 1

@@ -29,17 +29,13 @@ func TestEachExecutionInPlaceStartsClean(t *testing.T) {
 		tc    toolchain
 		shape string
 	}{
-		{gcc, "main"}, {gcc, "thread"}, {gcc, "process"},
+		{gcc, "main"}, {gcc, "thread"}, {gcc, "process"}, {gcc, "joined"},
 		{toolchain{compiler: "gcc", flags: "-O1 -fsanitize=address"}, "thread"},
 		{toolchain{compiler: "clang", flags: "-O1 -fsanitize=address"}, "main"},
 	} {
 		t.Run(c.tc.compiler+c.tc.flags+c.shape, func(t *testing.T) {
 			t.Parallel()
-			w, parent := looping(t, c.tc, c.shape), chores
-			// A pipe from before may lead to another thread or process.
-			if c.shape == "main" {
-				parent = "PASS|PASS|QUEUE|" + parent
-			}
+			w, parent := looping(t, c.tc, c.shape), "PASS|PASS|QUEUE|"+chores
 			w.run(t, importing(parent))
 			for position := range 3 {
 				const steps = 300
@@ -83,7 +79,7 @@ func TestWhatALoopCannotFinishIsForked(t *testing.T) {
 	}
 }
 
-func TestAResetThatDiffersIsNotChosenOrIsDropped(t *testing.T) {
+func TestAResetThatDiffersIsNotChosen(t *testing.T) {
 	t.Parallel()
 	o := options(t, gcc.build(t, "undone.c"), "main")
 	calibrated := func(seed string) *worker {
@@ -98,25 +94,8 @@ func TestAResetThatDiffersIsNotChosenOrIsDropped(t *testing.T) {
 			t.Errorf("%s: %+v, want %q", seed, ready, why)
 		}
 	}
-	joining := open(t, options(t, o.Command[0], "joined"))
-	if err := joining.Calibrate([]schemas.Seed{{Input: lines("PASS")}}); err != nil || !strings.Contains(joining.Ready().ResetReason, "takes over") {
-		t.Errorf("with a thread that joins: %+v, %v", joining.Ready(), err)
-	}
-	w := calibrated(chores)
-	if ready := w.server.Ready(); ready.Reset != schemas.ResetPrefix || ready.ResetReason != "" {
-		t.Fatalf("%+v", ready)
-	}
-	w.run(t, mutating("PASS|PASS|ODD", 1, 100))
-	var resets []schemas.Reset
-	for _, ready := range w.readies {
-		resets = append(resets, ready.Reset)
-	}
-	if !slices.Equal(resets, []schemas.Reset{schemas.ResetInPlace, schemas.ResetFork}) || len(w.findings) > 0 || !strings.Contains(w.readies[1].ResetReason, "has come to differ") {
-		t.Errorf("it announced %v, and found %+v", resets, w.findings)
-	}
-	w.run(t, mutating("PASS|PASS", 1, 10))
-	if w.done.InPlace > 0 {
-		t.Errorf("it still loops: %+v", w.done)
+	if ready := calibrated(chores).server.Ready(); ready.Reset != schemas.ResetPrefix || ready.ResetReason != "" {
+		t.Errorf("%+v", ready)
 	}
 }
 

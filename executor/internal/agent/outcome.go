@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -41,18 +42,35 @@ func (c *conversation) leaks() bool {
 	return failure == contract.Halted
 }
 
+// maxThreads is how many of a hung server's other threads have their stacks recorded.
+const maxThreads = 64
+
 // reportHang and the other reports fill in the result while the server's processes are still there.
 func (c *conversation) reportHang(result *Result) {
 	result.Outcome = schemas.OutcomeHang
-	// The hang is most likely in a task that is at work, or else in the one that took the message.
+	// The hang is most likely in a task that is at work, or else in a deadlock, or in the one that took the message.
 	tasks, _ := c.listTasks()
-	works := func(t task) bool { return t.State == contract.TaskRunning && t.TID != 0 }
-	for _, fits := range []func(task) bool{func(t task) bool { return works(t) && c.isReader(t) }, works, c.isReader} {
+	tasks = slices.DeleteFunc(tasks, func(t task) bool { return t.TID == 0 || t.State == contract.TaskExiting })
+	works := func(t task) bool { return t.State == contract.TaskRunning }
+	deadlocked := func(t task) bool { return t.waitsFor(contract.WaitDeadlock) }
+	for _, fits := range []func(task) bool{func(t task) bool { return works(t) && c.isReader(t) }, works, deadlocked, c.isReader} {
 		if i := slices.IndexFunc(tasks, fits); i >= 0 {
 			c.recordStack(tasks[i])
 			result.Stack, result.OwnFrame = c.library.CrashStack()
+			tasks = slices.Delete(tasks, i, i+1)
+			break
+		}
+	}
+	// Those that wait for a lock tell the most.
+	slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(min(b.Mutex, 1), min(a.Mutex, 1)) })
+	for _, t := range tasks[:min(len(tasks), maxThreads)] {
+		c.shared.Crash = contract.Crash{}
+		c.recordStack(t)
+		if !c.crashRecorded() {
 			return
 		}
+		stack, _ := c.library.CrashStack()
+		result.Threads = append(result.Threads, stack)
 	}
 }
 
@@ -89,8 +107,8 @@ func (c *conversation) wentDown(address Address) bool {
 		return false
 	}
 	return c.blocked.empty() || slices.ContainsFunc(c.preexisting, func(old task) bool {
-		// In a fork, the only preexisting task is the one that waited for the client.
-		waited := c.template != nil || old.waitsFor(forClients)
+		// A lone task has waited for the client, even if the runtime could not tell.
+		waited := c.template != nil && len(c.preexisting) == 1 || old.waitsFor(forClients)
 		return waited && !c.blocked.has(old.sameSlot)
 	})
 }
@@ -108,6 +126,9 @@ func (s *server) ownFault() (problem, advice string) {
 	if s.shared.Crash.Own == contract.OwnHidden {
 		return "the program's link has hidden the probes from its libraries, as a version script does",
 			"link it again, and give the script to `statewalk cc` itself, as -Wl,--version-script=FILE"
+	}
+	if s.shared.Crash.Own == contract.OwnRefused {
+		return "the system refused to start the threads of a forked server", "raise the limit on processes (ulimit -u), or give --reset cold"
 	}
 	place := "its runtime"
 	if stack, _ := s.library.CrashStack(); len(stack) > 0 && stack[0].Function != "" {

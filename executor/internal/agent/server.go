@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -26,6 +27,8 @@ type server struct {
 	// box is nil without a sandbox. pristine is its files before any server ran.
 	box      *sandbox.Box
 	pristine *sandbox.State
+	// began is a little before the sandbox was made, since the times of files lag behind the clock.
+	began time.Time
 	// lastPID sets where the sandbox's process IDs go on, and is nil where that is not possible.
 	lastPID *os.File
 
@@ -64,8 +67,8 @@ type server struct {
 	buffer   []byte
 }
 
-func newServer(config Config, box *sandbox.Box, lastPID *os.File) (*server, error) {
-	s := &server{config: config, box: box, lastPID: lastPID, buffer: make([]byte, 64<<10)}
+func newServer(config Config, box *sandbox.Box, lastPID *os.File, began time.Time) (*server, error) {
+	s := &server{config: config, began: began, box: box, lastPID: lastPID, buffer: make([]byte, 64<<10)}
 	err := s.mapShared()
 	if err != nil {
 		return nil, fmt.Errorf("creating the memory shared with the server: %w", err)
@@ -156,12 +159,20 @@ func (s *server) reap() {
 	}
 }
 
-// root is the process that all of the execution's descend from.
-func (s *server) root() int {
+// roots are the processes that all of the execution's descend from.
+func (s *server) roots() []int {
 	if s.template != nil {
-		return s.template.thread.PID
+		return s.template.pids
 	}
-	return os.Getpid()
+	return []int{os.Getpid()}
+}
+
+// threads lists the threads of all of the execution's processes, parents first.
+func (s *server) threads() (all []procfs.Thread) {
+	for _, root := range s.roots() {
+		all = append(all, s.procfs.Descendants(root)...)
+	}
+	return all
 }
 
 // signalAll reaches all of the sandbox at once, so that no fork escapes it. On the host, it reaches the
@@ -171,7 +182,11 @@ func (s *server) signalAll(signal unix.Signal) {
 		_ = unix.Kill(-1, signal)
 		return
 	}
-	for _, t := range s.procfs.Threads(s.root()) {
+	var parents []procfs.Thread
+	for _, root := range s.roots() {
+		parents = append(parents, s.procfs.Threads(root)...)
+	}
+	for _, t := range parents {
 		for _, child := range s.procfs.Children(t) {
 			if group, err := unix.Getpgid(child); err == nil && group > 1 && group != unix.Getpgrp() {
 				_ = unix.Kill(-group, signal)

@@ -54,12 +54,16 @@ type Options struct {
 	OnExit OnExit
 	// Unzeroed fills new heap and stack memory with garbage in every execution.
 	Unzeroed bool
+	// Schedule is the order of threads in every execution. It is for one input, and not for a campaign.
+	Schedule schemas.Schedule
 	// Notify receives what the user should know.
 	Notify func(string)
 
 	// calibrated says that Reset is no choice of the user's, and reason why it is not a faster one.
 	calibrated bool
 	reason     string
+	// exceptions are the seeds that calibration has found to need a slower reset.
+	exceptions []schemas.Exception
 }
 
 // OnExit says what it means if the server ends, and leaves nobody listening.
@@ -109,6 +113,8 @@ func (o *Options) unloopable() string {
 		return "--hook has to see each reply"
 	case slices.Contains(o.Real, "sleep"):
 		return "--real sleep needs the kernel's time"
+	case !o.Schedule.IsZero():
+		return "--schedule is for single executions"
 	}
 	return ""
 }
@@ -165,8 +171,13 @@ func (o Options) Following(ready *schemas.Ready) Options {
 		o.OnExit = IgnoreExit
 	}
 	o.OnExit = cmp.Or(o.OnExit, ReportExit)
-	if o.Reset == "" && (ready.Reset == schemas.ResetCold || ready.Reset.Loops() && o.unloopable() == "") {
-		o.Reset, o.calibrated, o.reason = ready.Reset, true, ready.ResetReason
+	if o.Reset != "" {
+		return o
+	}
+	o.reason = ready.ResetReason
+	o.exceptions = slices.DeleteFunc(slices.Clone(ready.Exceptions), func(e schemas.Exception) bool { return !e.Reset.SlowerThan(ready.Reset) })
+	if ready.Reset == schemas.ResetCold || ready.Reset.Loops() && o.unloopable() == "" {
+		o.Reset, o.calibrated = ready.Reset, true
 	}
 	return o
 }

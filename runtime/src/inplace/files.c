@@ -25,7 +25,7 @@ void swk_files_prepare(void) {
   swk_permissions_prepare(swk_loop_pages);
 }
 
-bool swk_files_untouched(void) { return !swk_inplace->files_changed && !files->moved; }
+bool swk_files_untouched(void) { return !swk_common->files_changed && !files->moved; }
 
 void swk_file_describe(int fd, const struct stat *status) {
   struct file *file = &files->by_descriptor[fd];
@@ -75,7 +75,7 @@ long swk_file_transfer(long number, const long a[6], bool writes, size_t size) {
     swk_file_changing(a[0]);
   look_at(file);
   long result = swk_raw(number, a);
-  swk_inplace->files_changed |= writes && result > 0;
+  swk_common->files_changed |= writes && result > 0;
   return result;
 }
 
@@ -83,7 +83,7 @@ static long open_file(long number, const long a[6], int flags) {
   long fd = swk_descriptor_added(swk_raw(number, a));
   if (fd < 0 || swk_descriptor(fd)->kind != KIND_FILE)
     return fd;
-  swk_inplace->files_changed |= (flags & (O_CREAT | O_TRUNC)) != 0;
+  swk_common->files_changed |= (flags & (O_CREAT | O_TRUNC)) != 0;
   // The server may have opened a log again, to read what was dropped.
   struct stat status = {0};
   for (size_t i = 0; i < files->used_count; i++) {
@@ -126,7 +126,7 @@ static size_t stored_by(long number, const long a[6]) {
 // Makes a call that needs no undoing but the agent's restore of the files.
 long swk_files_change(long number, const long a[6]) {
   long result = swk_raw(number, a);
-  swk_inplace->files_changed |= result >= 0;
+  swk_common->files_changed |= result >= 0;
   return result;
 }
 
@@ -147,7 +147,19 @@ long swk_files_call(long number, const long a[6]) {
     files->mask = files->masked ? files->mask : result;
     files->masked = true;
     return result;
-  case SYS_pread64: case SYS_getdents64:
+  case SYS_preadv:
+    for (int i = 0; i < MIN((int)a[2], UIO_MAXIOV); i++)
+      swk_pages_open(P(((const struct iovec *)a[1])[i].iov_base), ((const struct iovec *)a[1])[i].iov_len);
+    return swk_file_transfer(number, a, false, 0);
+  case SYS_copy_file_range:
+    swk_pages_open(a[1], sizeof(off_t));
+    swk_pages_open(a[3], sizeof(off_t));
+    look_at(use(a[0]));
+    swk_file_changing(a[2]);
+    result = swk_files_change(number, a);
+    swk_maps_store(MAX(result, 0));
+    return result;
+  case SYS_pread64: case SYS_getdents: case SYS_getdents64:
     swk_pages_open(a[1], a[2]);
     return swk_file_transfer(number, a, false, 0);
   case SYS_lseek:
