@@ -53,13 +53,16 @@ _Noreturn void swk_spoil(const char *why) {
     hand_over(SWK_LOOP_SPOILED);
 }
 
-void *swk_loop_pages(size_t size) {
-  // They must not count against a limit that the server has set on its address space.
+void swk_loop_make_room(size_t size) {
   struct rlimit limit;
   if (!RAW(getrlimit, RLIMIT_AS, P(&limit)) && limit.rlim_cur < limit.rlim_max) {
     limit.rlim_cur += MIN(UP(size), limit.rlim_max - limit.rlim_cur);
     RAW(setrlimit, RLIMIT_AS, P(&limit));
   }
+}
+
+void *swk_loop_pages(size_t size) {
+  swk_loop_make_room(size);
   long pages = RAW(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
   // A server's limit on its data does not count shared memory.
   if (pages < 0)

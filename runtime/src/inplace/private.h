@@ -142,6 +142,8 @@ static inline void swk_stir(void) {
 void *swk_common_pages(size_t size, size_t zeroed);
 // Puts back all that is this process's own.
 void swk_undo(void);
+// Keeps so much of the loop's own memory from counting against the server's limit on its address space.
+void swk_loop_make_room(size_t size);
 // Returns zeroed memory that is not put back after an execution.
 void *swk_loop_pages(size_t size);
 _Noreturn void swk_execution_end(uint32_t verdict);

@@ -91,7 +91,10 @@ static void seal(const struct swk_cache *cache) {
 
 // Returns a cache for the module, or null if its code cannot be changed.
 static struct swk_cache *make_cache(const struct swk_own_module *module) {
-  struct swk_cache *cache = module->probes ? swk_pages(sizeof *cache) : NULL;
+  if (!module->probes)
+    return NULL;
+  swk_loop_make_room(UP(sizeof(struct swk_cache)) + CACHE_SIZE);
+  struct swk_cache *cache = swk_pages(sizeof *cache);
   if (!cache)
     return NULL;
   cache->module = *module;
