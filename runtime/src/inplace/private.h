@@ -148,6 +148,8 @@ static inline void swk_stir(void) {
 void *swk_common_pages(size_t size, size_t zeroed);
 // Puts back all that is this process's own.
 void swk_undo(void);
+// Keeps so much of the loop's own memory from counting against the server's limit on its address space.
+void swk_loop_make_room(size_t size);
 // Returns zeroed memory that is not put back after an execution.
 void *swk_loop_pages(size_t size);
 _Noreturn void swk_execution_end(uint32_t verdict);
@@ -327,6 +329,13 @@ long swk_poll_now(struct pollfd *fds, size_t count, int milliseconds);
 void swk_poll_arrived(void);
 void swk_poll_closed(int fd);
 void swk_poll_restore(void);
+
+// probes.c
+void swk_probes_prepare(void);
+// Translates code that has called probes. No thread of the server may be running.
+void swk_probes_translate(void);
+// Returns the address in the server's code that pc stands for. Translated code cannot be unwound.
+uintptr_t swk_probes_origin(uintptr_t pc);
 
 // feedback.c
 void swk_feedback_prepare(void);
