@@ -2,6 +2,7 @@ package analyzer
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"unsafe"
 
@@ -52,6 +53,8 @@ func (h *Observer) Observe(e *schemas.Execution, source schemas.Position) *Obser
 		o.err = fmt.Errorf("it claims %d delivered messages", e.Run.Delivered)
 	case o.method == schemas.MethodLearned:
 		o.diff, o.err = memdiff.Of(e, o.run.Delivered)
+	case e.Trace.Base != 0:
+		o.err = errors.New("it leaves most memory to an earlier one, which is lost")
 	default:
 		o.digests, o.err = h.paper.Digests(&e.Trace, o.run.Delivered)
 	}

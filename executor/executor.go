@@ -21,6 +21,7 @@ type Executor struct {
 	selector   feedback.Selector
 	sampler    feedback.Sampler
 	checks     feedback.Checks
+	repeats    feedback.Repeats
 	minimising *triage.Schedule
 
 	// inbox has the records that wait for the end of the execution at hand.
@@ -38,6 +39,8 @@ type Executor struct {
 	// retraced is the latest inference that a mutating job has had.
 	retraced schemas.InferenceID
 
+	// traceBase is the ID of the last whole trace that has been published for sparse ones to refer to.
+	traceBase uint64
 	// tokens are those that have been published.
 	tokens map[string]bool
 	// faults counts the executions in a row that could not be carried out.

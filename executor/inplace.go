@@ -152,12 +152,12 @@ func (f *filter) count(ran driver.Batch) {
 }
 
 // countInPlace takes executions that each began after position messages, and the messages that they delivered from there.
-func (f *filter) countInPlace(executions, messages, position int) {
-	f.faults = 0
-	f.done.Executions += executions
-	f.done.InPlace += executions
-	f.done.Messages += messages + executions*position
-	f.done.Resumed += executions * position
+func (j *job) countInPlace(executions, messages, position int) {
+	j.faults = 0
+	j.done.Executions += executions
+	j.done.InPlace += executions
+	j.done.Messages += messages + executions*position
+	j.done.Resumed += executions * position
 }
 
 // pick makes candidates of the notable results, but only counts the crashes and hangs that are known.

@@ -36,6 +36,9 @@ type job struct {
 	scheduled bool
 	// differed has some forks of the candidates that went another way in place.
 	differed []*driver.Result
+	// newInPlace has the hits that were new in its loop, and unchecked the kept inputs whose check of memory is yet to come.
+	newInPlace schemas.CoverageSet
+	unchecked  []schemas.Run
 }
 
 // Run carries out a job and publishes its events. When the Server's context
@@ -239,6 +242,9 @@ func (j *job) filterSteps(deadline time.Time) (refusal string, err error) {
 	if err == nil && refusal == "" {
 		err = j.review(f.loop, first)
 	}
+	if err == nil {
+		err = j.tolerate(j.checkUnchecked())
+	}
 	elapsed := time.Since(start)
 	j.checks.Fuzzed(elapsed)
 	if len(j.watchedPlaces()) > 0 {
@@ -249,6 +255,11 @@ func (j *job) filterSteps(deadline time.Time) (refusal string, err error) {
 }
 
 func (j *job) forkCandidates(candidates []candidate) error {
+	for _, c := range candidates {
+		if c.schedule.IsZero() {
+			j.newInPlace.Add(c.News)
+		}
+	}
 	for _, c := range candidates {
 		if err := j.tolerate(j.forkCandidate(c)); err != nil {
 			return err
@@ -285,8 +296,8 @@ func (j *job) forkCandidate(c candidate) error {
 	case novelty == feedback.NothingNew && (c.Digest == 0 || len(c.News) > 0):
 		return nil
 	}
-	// It has new coverage, or was given a digest to check the reset with.
-	forked, err := j.forkAlike(c)
+	// It has new coverage, and is then likely to be kept, or was given a digest to check the reset with.
+	forked, err := j.forkAlike(c, novelty != feedback.NothingNew && j.ranAsUsual(c))
 	if err != nil {
 		return err
 	}
@@ -297,7 +308,7 @@ func (j *job) forkCrash(c candidate) error {
 	if j.countKnownCrash(j.bugs.ForkedIn(j.ID, c.Digest)) {
 		return nil
 	}
-	forked, err := j.forkAlike(c)
+	forked, err := j.forkAlike(c, false)
 	if err != nil {
 		return err
 	}
@@ -313,9 +324,12 @@ func (j *job) forkCrash(c candidate) error {
 
 // forkAlike forks a candidate as it was run in place. If the two do not agree, that
 // counts against the reset only if a second fork goes as the first did.
-func (j *job) forkAlike(c candidate) (*driver.Result, error) {
+func (j *job) forkAlike(c candidate, traced bool) (*driver.Result, error) {
 	start, order := time.Now(), j.Order(c.run.Input).Scheduled(c.schedule)
 	order.Replies, order.Unzeroed = true, c.unzeroed
+	if traced {
+		order = order.Traced()
+	}
 	forked, err := j.Execute(order)
 	if err != nil || c.AgreesWith(forked) {
 		return forked, err
@@ -327,18 +341,22 @@ func (j *job) forkAlike(c candidate) (*driver.Result, error) {
 	return forked, err
 }
 
+// ranAsUsual reports whether a candidate had zeroed memory and no schedule. Coverage is taken only from such runs.
+func (j *job) ranAsUsual(c candidate) bool {
+	return c.unzeroed == j.Order(c.run.Input).Unzeroed && c.schedule.IsZero()
+}
+
 // evaluateCandidate is evaluate for the fork of a candidate. New hit counts alone are worth a check of memory only for leaks.
 func (j *job) evaluateCandidate(c candidate, forked *driver.Result, newEdges bool) (err error) {
-	// Coverage is taken only from runs with zeroed memory and no schedule.
-	if usual := j.Order(c.run.Input); forked.Survived() && (forked.Order.Unzeroed != usual.Unzeroed || !c.schedule.IsZero()) {
-		forked, err = j.Execute(usual)
+	if forked.Survived() && !j.ranAsUsual(c) {
+		forked, err = j.Execute(j.Order(c.run.Input))
 		if err != nil {
 			return err
 		}
 	}
 	reason, err := j.evaluate(c.run, forked)
 	if err == nil && reason == schemas.ReasonCoverage && (newEdges || j.server.FindsLeaks()) {
-		err = j.checkMemory(c.run)
+		j.unchecked = append(j.unchecked, c.run)
 	}
 	if c.schedule.IsZero() {
 		j.coverage.Forked(c.News)
@@ -434,6 +452,10 @@ func (j *job) evaluate(run schemas.Run, first *driver.Result) (schemas.Reason, e
 		return schemas.ReasonFinding, j.emit(run, first)
 	case !j.coverage.IsNew(result.Coverage):
 		return schemas.ReasonSample, j.emit(run, result)
+	case result.Trace != nil && j.coverage.OnlyAdds(result.Coverage, &j.newInPlace) && !j.repeats.Due():
+		// The loop has shown the same, which makes two runs.
+		run.Reason, run.Elapsed = schemas.ReasonCoverage, j.repeats.Untraced(result.Elapsed)
+		return run.Reason, j.emit(run, result)
 	}
 
 	// Run it again before believing it. One of the two runs has snapshots, and the other gives the time.
@@ -453,6 +475,7 @@ func (j *job) evaluate(run schemas.Run, first *driver.Result) (schemas.Reason, e
 	if again.Trace == nil {
 		traced = result
 		run.Elapsed = again.Elapsed
+		j.repeats.Note(result.Elapsed, again.Elapsed)
 	}
 	if again.Survived() {
 		traced.Coverage = j.repeated(result, again)
@@ -474,25 +497,6 @@ func (j *job) repeated(first, second *driver.Result) schemas.Coverage {
 	return both
 }
 
-// checkMemory runs an input that the server has survived once more, to look for uninitialised reads and leaks.
-func (j *job) checkMemory(run schemas.Run) error {
-	start, order := time.Now(), j.Order(run.Input)
-	order.Unzeroed, order.Leaks = true, j.server.FindsLeaks()
-	cold := j.checks.ColdDue(start)
-	if cold || order.Leaks {
-		order = order.Patient()
-	}
-	if cold {
-		order.Reset = schemas.ResetCold
-		defer func() { j.checks.PayCold(start, time.Since(start)) }()
-	}
-	result, err := j.Execute(order)
-	if err == nil {
-		_, err = j.triage(run, result)
-	}
-	return err
-}
-
 // emit publishes a run if its result has snapshots, and for the other executors what it adds to the coverage of the corpus.
 func (j *job) emit(run schemas.Run, result *driver.Result) error {
 	if result.Trace == nil {
@@ -504,6 +508,7 @@ func (j *job) emit(run schemas.Run, result *driver.Result) error {
 		return err
 	}
 	j.done.Published++
+	j.traceBase = cmp.Or(result.Trace.ID, j.traceBase)
 	kept := run.Reason == schemas.ReasonCoverage || run.Task == schemas.TaskCalibrate || run.Task == schemas.TaskImport
 	if !kept || run.Inference < j.base || !result.Survived() || run.ID.Repeat > 0 {
 		return nil
@@ -518,6 +523,7 @@ func (j *job) emit(run schemas.Run, result *driver.Result) error {
 func (j *job) Order(input schemas.Input) driver.Order {
 	order := j.server.Order(input)
 	order.Reset = cmp.Or(j.way.Reset.Single(), order.Reset)
+	order.Sparse.Wanted, order.Sparse.Base = j.settings.Method == schemas.MethodLearned, j.traceBase
 	return order
 }
 

@@ -39,7 +39,7 @@ func checkProbed(t *testing.T, translates bool, command ...string) {
 	var loop *driver.Loop
 	run := func(message string) driver.LoopResult {
 		t.Helper()
-		result, err := loop.RunOne(schemas.Input{[]byte(message)})
+		result, err := loop.RunOne(schemas.Input{[]byte(message)}, 0)
 		if err != nil || result == nil {
 			t.Fatalf("%q did not run in place: %v", message, err)
 		}

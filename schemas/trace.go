@@ -8,7 +8,7 @@ const MaxSnapshotSize = 16 << 20
 // MinStackObject is the size from which a stack object is dumped.
 const MinStackObject = 64
 
-// A Trace is the raw memory of one execution. Nothing in it is filtered.
+// A Trace is the raw memory of one execution. It is whole, or else sparse: see Base.
 type Trace struct {
 	Map []Mapping `msgpack:"map"`
 	// Canary is the process's stack guard, a random word that frames hold.
@@ -20,6 +20,14 @@ type Trace struct {
 	Buffers []Buffer `msgpack:"buffers"`
 	// Truncated says that a limit kept some regions out.
 	Truncated bool `msgpack:"truncated,omitempty"`
+
+	// ID is set in a whole trace that later ones may have as their Base.
+	ID uint64 `msgpack:"id,omitempty"`
+	// Base is set in a sparse trace. That leaves out each global and heap block that is, in all of its snapshots, as in
+	// the first snapshot of the earlier trace with this ID. [Bases] finds that one, and [Trace.Fill] puts them back.
+	Base uint64 `msgpack:"base,omitempty"`
+	// Absent has the base's globals and heap blocks that the first snapshot lacks.
+	Absent []Region `msgpack:"absent,omitempty"`
 }
 
 // A Mapping is a stretch of the server's address space.
@@ -71,6 +79,10 @@ type Region struct {
 	// two snapshots has First == End, and no contents.
 	First int `msgpack:"f,omitempty"`
 	End   int `msgpack:"e,omitempty"`
+	// Omitted counts the heap blocks like this one that a sparse trace leaves out, and OmittedBefore those
+	// of them that would come before it. Blocks are alike if they have one [BlockKind].
+	Omitted       int `msgpack:"x,omitempty"`
+	OmittedBefore int `msgpack:"b,omitempty"`
 }
 
 // A Moment is when a snapshot was taken.
@@ -109,6 +121,18 @@ type Buffer struct {
 	// Message is the one during which the range was first used.
 	Message int  `msgpack:"m,omitempty"`
 	Sent    bool `msgpack:"s,omitempty"`
+}
+
+// Size is about how many bytes the trace takes in an event, before compression.
+func (t *Trace) Size() int {
+	const regionBytes = 40
+	size := regionBytes * len(t.Regions)
+	for _, snapshot := range t.Snapshots {
+		for _, patch := range snapshot.Patches {
+			size += len(patch.Data)
+		}
+	}
+	return size
 }
 
 // Walk rebuilds each snapshot in turn. memory is indexed like t.Regions, holds

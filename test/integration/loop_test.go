@@ -9,7 +9,7 @@ import (
 	"statewalk/schemas"
 )
 
-const chores = "GROW|THREAD|FREE|DEEP|TRANSFER|GROW|THREAD|PASS"
+const chores = "GROW|THREAD|FREE|DEEP|FORK|TRANSFER|GROW|THREAD|PASS"
 
 // mutating has a time that no machine needs, so that it takes all of its steps.
 func mutating(parent string, position, count int) schemas.Job {

@@ -13,8 +13,8 @@ type kind struct {
 	// slots has one for each object from before the first message, and one for the first of those after.
 	// Further ones, such as the items of a list, are only counted.
 	slots []slot
-	// early is how many exist before the first message.
-	early int
+	// early is how many of the trace's exist before the first message, and omitted how many more a sparse one leaves out.
+	early, omitted int
 	// count is how many more there are than at first, and counted what was last reported of that.
 	// counter stands for the kind as a whole in such a Change.
 	count, counted int64
@@ -24,7 +24,8 @@ type kind struct {
 // A slot is an Object over time. A block that replaces another takes over its slot,
 // so that only their difference shows.
 type slot struct {
-	kind   *kind
+	kind *kind
+	// number is its Object.Slot.
 	number int
 	// region is the one that occupies it, or vacant.
 	region int
@@ -52,12 +53,18 @@ func (d *differ) kindOf(object schemas.Object) *kind {
 	return k
 }
 
-// objectOf names a region, other than by its slot. A block that has been resized keeps its first name.
-func (d *differ) objectOf(index int) schemas.Object {
+// namesake returns the region that another is named after. A block that has been resized keeps its first name.
+func (d *differ) namesake(index int) *schemas.Region {
 	r := &d.Regions[index]
 	if first, known := d.blocks[r.Object]; known && r.Storage == schemas.StorageHeap {
-		r = &d.Regions[first]
+		return &d.Regions[first]
 	}
+	return r
+}
+
+// objectOf names a region, other than by its slot.
+func (d *differ) objectOf(index int) schemas.Object {
+	r := d.namesake(index)
 	object := schemas.Object{Storage: r.Storage, Name: r.Name, Size: r.Size, Skew: r.Address % WordSize}
 	object.Module, object.Site = d.space.Locate(r.Site)
 	switch r.Storage {
@@ -88,7 +95,7 @@ func (d *differ) assignEarly() {
 		}
 		r.kind = d.kindOf(d.objectOf(i))
 		r.number = len(r.kind.slots)
-		r.kind.slots = append(r.kind.slots, slot{kind: r.kind, number: r.number, region: i, shown: bytes.Clone(r.contents)})
+		r.kind.slots = append(r.kind.slots, slot{kind: r.kind, number: r.number + recorded.OmittedBefore, region: i, shown: bytes.Clone(r.contents)})
 		r.kind.early++
 		if d.holdsString(i) {
 			r.kind.slots[r.number].shown = nil
@@ -138,6 +145,7 @@ func (d *differ) reassign(goings, comings []int) {
 			r.kind = d.stringsFrom(object)
 		} else {
 			r.kind = d.kindOf(object)
+			r.kind.omitted = d.namesake(index).Omitted
 			r.number = r.kind.take(index)
 		}
 		r.kind.count++
@@ -170,7 +178,7 @@ func (d *differ) reassign(goings, comings []int) {
 // take returns the number of the slot that it gives a region, or vacant if none is free.
 func (k *kind) take(region int) int {
 	if len(k.slots) == k.early {
-		k.slots = append(k.slots, slot{kind: k, number: k.early, region: vacant})
+		k.slots = append(k.slots, slot{kind: k, number: k.early + k.omitted, region: vacant})
 	}
 	number := slices.IndexFunc(k.slots, func(s slot) bool { return s.region == vacant })
 	if number != vacant {

@@ -87,7 +87,7 @@ func (c *conversation) decide(end contract.Facts, moreMessages bool) contract.Fa
 func (c *conversation) deliver(order *Order, result *Result) contract.Facts {
 	var recorder *capture.Recorder
 	if order.Trace {
-		recorder = c.library.NewRecorder()
+		recorder = c.library.NewRecorder(order.Sparse)
 		defer func() { result.Trace = recorder.Finish() }()
 	}
 	var message []byte

@@ -61,7 +61,7 @@ func (s *server) runBatch(limit time.Duration) (*BatchResult, error) {
 	result := l.collect(count, l.supervise(limit))
 	if result.Ended {
 		// The one at hand may be to blame, and must not end the next loop too.
-		if result.Done < int(count) && shared.State != contract.LoopDirty {
+		if result.Done < int(count) {
 			result.Notable = append(result.Notable, Execution{Index: result.Done, Verdict: contract.VerdictAbandoned})
 			result.Done++
 		}
@@ -140,6 +140,8 @@ func (l *loop) supervise(limit time.Duration) (ended string) {
 			// It is too early for the look at /proc to be worth its cost.
 		case l.gone():
 			return "ends the process that runs inputs in place"
+		case l.isTooLarge():
+			return "uses more than its limit on memory"
 		case now.Sub(since) > l.timeout+unwindTime:
 			return "does not stop when it is told to"
 		case now.Sub(since) > l.timeout && !interrupted:
@@ -147,6 +149,14 @@ func (l *loop) supervise(limit time.Duration) (ended string) {
 			l.order(l.task, contract.OrderNone)
 		}
 	}
+}
+
+// isTooLarge stops a runaway process early. The loop finds out by itself if one has been near the limit.
+func (l *loop) isTooLarge() bool {
+	family := &l.shared.Family
+	return l.config.MemoryLimit > 0 && slices.ContainsFunc(family.Members[:min(family.Count, contract.MaxProcesses)], func(p contract.Process) bool {
+		return p.PID > 0 && l.procfs.Resident(int(p.PID)) > l.config.MemoryLimit
+	})
 }
 
 // isCaught reports whether the current execution is in a known hang: the counters of all of that hang's edges are saturated.

@@ -61,6 +61,7 @@ type Order struct {
 	Timeout time.Duration
 	// Trace asks for snapshots, and Replies for what the server sent and printed.
 	Trace, Replies bool
+	Sparse         capture.Sparseness
 	// Unzeroed fills new heap and stack memory with a fixed garbage in place of zeros, and
 	// Leaks looks for leaks after the conversation.
 	Unzeroed, Leaks bool

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"sync/atomic"
@@ -125,9 +126,9 @@ func (c *conversation) observeThread(t task) contract.Facts {
 
 // measureProgress reads the whole coverage map, so it is called only when a round may begin.
 func (t *turn) measureProgress() {
-	t.coverage = appendCoverage(t.coverage[:0], t.counts)
+	edges := len(t.counts) - bytes.Count(t.counts, []byte{0})
 	// All three only ever rise.
-	now := uint64(len(t.coverage)) + atomic.LoadUint64(&t.shared.Live.Received) + t.socket.received
+	now := uint64(edges) + atomic.LoadUint64(&t.shared.Live.Received) + t.socket.received
 	t.fruitlessRounds++
 	if now != t.progress || t.rounds == 0 {
 		t.fruitlessRounds = 0

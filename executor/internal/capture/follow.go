@@ -8,10 +8,12 @@ import (
 	"statewalk/schemas"
 )
 
-// A follower turns images into regions and patches. It looks only at the dumps and the stretches that have changed.
+// A follower keeps track of the objects in the images. It looks only at the dumps and the stretches that have changed, and
+// goes on from one execution to the next, since most of them stay as they were.
 type follower struct {
 	library *Library
-	trace   *schemas.Trace
+	// count is how many snapshots it has followed.
+	count int
 	// dumps are those of the latest snapshot, and slots has the regions that were cut out of each. size is their sum.
 	dumps []contract.Dump
 	slots [][]*openRegion
@@ -19,8 +21,7 @@ type follower struct {
 	// modules are those that they were cut by. A program that the server starts may have listed its own.
 	modules []module
 	open    map[regionKey]*openRegion
-	// heap has the numbers of the heap blocks that have been in a snapshot.
-	heap map[uint64]bool
+
 	// regionsIn has for each stretch of the images the globals and heap blocks that are, or have been, in it.
 	regionsIn [][]*openRegion
 	// stale has for each image the stretches in which it may differ from the mirrors.
@@ -30,69 +31,90 @@ type follower struct {
 }
 
 type regionKey struct {
-	storage                     schemas.Storage
 	object, address, size, site uint64
+	storage                     schemas.Storage
+	internal                    bool
 }
 
-// An openRegion is a region of the trace that was in the latest snapshot, until it is closed.
+func keyOf(r schemas.Region) regionKey {
+	return regionKey{r.Object, r.Address, r.Size, r.Site, r.Storage, r.Internal}
+}
+
+// An openRegion is an object that was in the latest snapshot, until it is closed.
 type openRegion struct {
-	key  regionKey
-	rank rank
-	// index is in the trace, and offset in the images.
-	index, offset int
+	region schemas.Region
+	rank   rank
+	// offset is in the images.
+	offset int
 	// cut is the latest snapshot in which it was cut out of a dump, and looked the latest in which it was due. They count from 1.
 	cut, looked int
 	closed      bool
 	mirror
 }
 
-// follow returns the patches of the trace's next snapshot.
-func (f *follower) follow(image int, modules []module) (patches []schemas.Patch) {
+// A difference is what sets a snapshot apart from the one before. opened and changed are in order of rank.
+type difference struct {
+	opened, closed []*openRegion
+	changed        []change
+}
+
+// A change is a patch whose data is still in the image.
+type change struct {
+	region *openRegion
+	offset int
+	data   []byte
+}
+
+// follow takes in the next snapshot.
+func (f *follower) follow(image int, modules []module) (d difference) {
 	raw := &f.library.shared.Snapshots[image]
-	number := len(f.trace.Snapshots) + 1
+	f.count++
 	stale, other := &f.stale[image], &f.stale[1-image]
 	f.due, f.leaving = f.due[:0], f.leaving[:0]
-	f.followDumps(raw, modules, number)
+	f.followDumps(raw, modules, &d)
 	for i, regions := range f.regionsIn {
 		if raw.Changed[i] != 0 {
 			raw.Changed[i] = 0
 			stale[i] = true
 		}
 		if stale[i] {
-			f.regionsIn[i] = slices.DeleteFunc(regions, func(r *openRegion) bool { return r.closed })
+			f.regionsIn[i] = slices.DeleteFunc(regions, func(r *openRegion) bool { return !r.touches(i) })
 			for _, r := range f.regionsIn[i] {
-				f.look(r, number)
+				f.look(r)
 			}
 		}
 	}
-	for _, i := range byRank(len(f.due), func(i int) rank { return f.due[i].rank }) {
-		r := f.due[i.index]
-		contents := raw.Data[r.offset : r.offset+int(r.key.size)]
+	for _, r := range byRank(f.due, rankOf) {
+		contents := raw.Data[r.offset : r.offset+int(r.region.Size)]
 		among := stale
 		// A region that was just cut may have moved, so all of it is compared, in this image and later in the other.
-		if r.cut == number {
+		if r.cut == f.count {
 			among = nil
 			other.add(r.offset, r.offset+len(contents))
 		}
 		for _, span := range r.update(raw, r.offset, len(contents), among) {
 			other.add(r.offset+span[0], r.offset+span[1])
-			patches = append(patches, schemas.Patch{Region: r.index, Offset: uint64(span[0]), Data: slices.Clone(contents[span[0]:span[1]])})
+			d.changed = append(d.changed, change{r, span[0], contents[span[0]:span[1]]})
 		}
 	}
 	clear(stale[:len(f.regionsIn)])
-	return patches
+	return d
+}
+
+func (r *openRegion) touches(stretch int) bool {
+	return !r.closed && r.offset < (stretch+1)*contract.Stretch && r.offset+int(r.region.Size) > stretch*contract.Stretch
 }
 
 // look makes a region due, once for each snapshot.
-func (f *follower) look(r *openRegion, number int) {
-	if r.looked != number {
-		r.looked = number
+func (f *follower) look(r *openRegion) {
+	if r.looked != f.count {
+		r.looked = f.count
 		f.due = append(f.due, r)
 	}
 }
 
 // followDumps opens and closes regions. What a frame holds depends on its contents, so each is cut again.
-func (f *follower) followDumps(raw *contract.Snapshot, modules []module, number int) {
+func (f *follower) followDumps(raw *contract.Snapshot, modules []module, d *difference) {
 	now := raw.Dumps[:min(raw.Count, contract.MaxDumps)]
 	pieces := f.library.pieces[:0]
 	if more := len(now) - len(f.dumps); more > 0 {
@@ -101,7 +123,14 @@ func (f *follower) followDumps(raw *contract.Snapshot, modules []module, number 
 	}
 	alike := slices.Equal(modules, f.modules)
 	f.modules = modules
-	for slot := range f.dumps {
+	for slot := 0; slot < len(f.dumps); slot++ {
+		// Frames come last, so a run of dumps has one only if it ends in one.
+		type run [64]contract.Dump
+		if end := slot + len(run{}); alike && slot%len(run{}) == 0 && end <= len(now) &&
+			now[end-1].Offset < contract.FramesOffset && *(*run)(now[slot:]) == *(*run)(f.dumps[slot:]) {
+			slot = end - 1
+			continue
+		}
 		var dump contract.Dump
 		if slot < len(now) {
 			dump = now[slot]
@@ -121,54 +150,42 @@ func (f *follower) followDumps(raw *contract.Snapshot, modules []module, number 
 		pieces = f.library.appendPieces(pieces, raw, slot, dump, modules)
 	}
 	f.library.pieces = pieces
-	if len(f.trace.Regions) == 0 {
-		f.open, f.heap = make(map[regionKey]*openRegion, len(pieces)), make(map[uint64]bool, len(pieces))
-		f.trace.Regions = slices.Grow(f.trace.Regions, len(pieces)*5/4)
-	}
-	for _, i := range byRank(len(pieces), func(i int) rank { return pieces[i].rank }) {
-		p := &pieces[i.index]
-		r := f.continued(p, number)
-		f.slots[p.slot] = append(f.slots[p.slot], r)
-		f.look(r, number)
+	for _, p := range byRank(pieces, func(p piece) rank { return p.rank }) {
+		r := f.open[keyOf(p.region)]
+		if r == nil {
+			r = &openRegion{offset: -1}
+			f.open[keyOf(p.region)] = r
+			d.opened = append(d.opened, r)
+		}
+		f.place(r, p)
+		f.look(r)
 	}
 	for _, r := range f.leaving {
-		if r.cut != number {
+		if r.cut != f.count && !r.closed {
 			r.closed = true
 			r.mirror = mirror{}
-			f.trace.Regions[r.index].End = number - 1
-			delete(f.open, r.key)
+			delete(f.open, keyOf(r.region))
+			d.closed = append(d.closed, r)
 		}
 	}
 }
 
-// continued returns the piece's region, and starts it if it is new.
-func (f *follower) continued(p *piece, number int) *openRegion {
-	region := p.region
-	key := regionKey{region.Storage, region.Object, region.Address, region.Size, region.Site}
-	r := f.open[key]
-	if r == nil {
-		r = &openRegion{key: key, index: len(f.trace.Regions), offset: -1}
-		f.open[key] = r
-		if region.Storage == schemas.StorageHeap {
-			f.heap[region.Object] = true
-		} else {
-			region.Object = otherObjects + uint64(r.index)
-		}
-		region.First = number - 1
-		f.trace.Regions = append(f.trace.Regions, region)
-	}
+// place notes where a region lies in this snapshot.
+func (f *follower) place(r *openRegion, p piece) {
 	if r.offset != p.offset && p.offset < contract.FramesOffset {
-		for i := p.offset / contract.Stretch; i*contract.Stretch < p.offset+int(region.Size); i++ {
+		for i := p.offset / contract.Stretch; i*contract.Stretch < p.offset+int(p.region.Size); i++ {
 			f.regionsIn = append(f.regionsIn, make([][]*openRegion, max(i+1-len(f.regionsIn), 0))...)
-			f.regionsIn[i] = append(f.regionsIn[i], r)
+			// One that moves within a stretch is there already.
+			if r.offset < 0 || !r.touches(i) {
+				f.regionsIn[i] = append(f.regionsIn[i], r)
+			}
 		}
 	}
-	if r.cut != number {
-		r.rank = p.rank
+	if r.cut != f.count {
+		r.region, r.rank = p.region, p.rank
 	}
-	r.offset = p.offset
-	r.cut = number
-	return r
+	r.offset, r.cut = p.offset, f.count
+	f.slots[p.slot] = append(f.slots[p.slot], r)
 }
 
 // A rank orders a snapshot's objects: frames and thread-locals, globals, and heap blocks in order of allocation.
@@ -179,18 +196,21 @@ const (
 	heapRanks
 )
 
-// A ranked is the index of an item, with its rank.
-type ranked struct {
-	rank  rank
-	index int
-}
+func rankOf(r *openRegion) rank { return r.rank }
 
-// byRank puts n items in order. It sorts a list of its own, which is far quicker than following a pointer for each comparison.
-func byRank(n int, rankOf func(int) rank) []ranked {
-	order := make([]ranked, n)
-	for i := range order {
-		order[i] = ranked{rankOf(i), i}
+// byRank returns the items in order. It sorts a list of its own, which is far quicker than following a pointer for each comparison.
+func byRank[T any](items []T, rankOf func(T) rank) []T {
+	type ranked struct {
+		rank  rank
+		index int
+	}
+	order, sorted := make([]ranked, len(items)), make([]T, len(items))
+	for i, item := range items {
+		order[i] = ranked{rankOf(item), i}
 	}
 	slices.SortFunc(order, func(a, b ranked) int { return cmp.Compare(a.rank, b.rank) })
-	return order
+	for i, each := range order {
+		sorted[i] = items[each.index]
+	}
+	return sorted
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"statewalk/runtime/contract"
+	"statewalk/schemas"
 )
 
 const (
@@ -61,6 +62,25 @@ func (m *mirror) update(raw *contract.Snapshot, offset, size int, among *stretch
 		copy(*held, now[start:end])
 	}
 	return spans
+}
+
+// patches returns a copy of what is not zero in the object.
+func (m *mirror) patches() (patches []schemas.Patch) {
+	for i := range 1 + len(m.rest) {
+		held := m.first
+		if i > 0 {
+			held = m.rest[i-1]
+		}
+		for _, span := range appendDifferences(nil, blank[:len(held)], held, 0) {
+			data, at := held[span[0]:span[1]], uint64(i*part+span[0])
+			if last := len(patches) - 1; last >= 0 && patches[last].Offset+uint64(len(patches[last].Data)) == at {
+				patches[last].Data = append(patches[last].Data, data...)
+			} else {
+				patches = append(patches, schemas.Patch{Offset: at, Data: bytes.Clone(data)})
+			}
+		}
+	}
+	return patches
 }
 
 // appendDifferences adds the spans in which two slices of one length differ, counting from start.

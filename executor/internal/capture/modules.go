@@ -5,6 +5,7 @@
 // server's memory for each moment, and lists its dumps: heap blocks, segments of globals, frames and thread-locals.
 // cut.go divides each dump into objects. follow.go tracks these from one snapshot to the next as the trace's regions,
 // and mirror.go finds the bytes that have changed, so that a snapshot is stored as patches to the one before.
+// base.go finds the objects that a sparse trace can leave out.
 //
 // stack.go names the frames of crashes, exits and sanitizers' reports. survey.go has what the modules' files tell about
 // a server that has started, and watches.go finds the addresses of the places that hold state.
@@ -25,7 +26,10 @@ import (
 // A Library holds the symbols of the modules seen so far.
 type Library struct {
 	// pieces is memory that one snapshot leaves to the next.
-	pieces []piece
+	pieces   []piece
+	follower follower
+	// base is that of sparse traces, or nil.
+	base *base
 
 	shared *contract.Shared
 	files  map[string]*file
@@ -47,7 +51,9 @@ type module struct {
 
 // NewLibrary reads the modules that the runtime lists in shared.
 func NewLibrary(shared *contract.Shared) *Library {
-	return &Library{shared: shared, files: map[string]*file{}}
+	l := &Library{shared: shared, files: map[string]*file{}}
+	l.follower = follower{library: l, open: map[regionKey]*openRegion{}}
+	return l
 }
 
 func (l *Library) modules() []module {

@@ -1,30 +1,42 @@
 package capture
 
 import (
+	"maps"
+	"slices"
+
 	"statewalk/runtime/contract"
 	"statewalk/schemas"
 )
 
-const (
-	// maxPatched and maxRegions bound one trace, and so the event that carries it.
-	maxPatched = 32 << 20
-	maxRegions = 1 << 18
-	// otherObjects is where the numbers of objects start that are not on the heap.
-	otherObjects = 1 << 48
-)
+// maxPatched and maxRegions bound one trace, and so the event that carries it.
+const maxPatched, maxRegions = 32 << 20, 1 << 18
+
+// Sparseness asks for sparse traces. See [schemas.Trace.Base].
+type Sparseness struct {
+	Wanted bool
+	// Base is the ID of the last whole trace that has been stored. If that is not the Library's base, or is too unlike
+	// the new trace, the new one is whole and has an ID.
+	Base uint64
+}
 
 // A Recorder builds the trace of one execution.
 type Recorder struct {
-	follower
+	library    *Library
+	sparseness Sparseness
+	trace      *schemas.Trace
+	// listed has the indices of the open regions that are in the trace.
+	listed map[*openRegion]int
+	// blocks says of the numbers of heap blocks whether they have been in a snapshot. For others, ask the base.
+	blocks  map[uint64]bool
 	buffers map[contract.Buffer]bool
 	patched int
 }
 
-// NewRecorder starts a trace.
-func (l *Library) NewRecorder() *Recorder {
+// NewRecorder starts a trace. Only the newest Recorder may be used.
+func (l *Library) NewRecorder(sparseness Sparseness) *Recorder {
 	return &Recorder{
-		follower: follower{library: l, trace: new(schemas.Trace), open: map[regionKey]*openRegion{}, heap: map[uint64]bool{}},
-		buffers:  map[contract.Buffer]bool{},
+		library: l, sparseness: sparseness, trace: new(schemas.Trace),
+		listed: map[*openRegion]int{}, blocks: map[uint64]bool{}, buffers: map[contract.Buffer]bool{},
 	}
 }
 
@@ -49,7 +61,8 @@ func (r *Recorder) Record(message int, waits bool) {
 	r.trace.Truncated = r.trace.Truncated || shared.Live.FreedCount > contract.MaxFreed
 	// A block that was allocated and freed between two snapshots becomes a region that is in none.
 	for _, freed := range shared.Freed[:min(shared.Live.FreedCount, contract.MaxFreed)] {
-		if r.heap[freed.Object] || !r.hasRoom() {
+		seen, known := r.blocks[freed.Object]
+		if seen || !known && r.trace.Base != 0 && r.library.base.blocks[freed.Object] || !r.hasRoom() {
 			continue
 		}
 		region := regionOf(freed)
@@ -81,9 +94,13 @@ func (r *Recorder) Finish() *schemas.Trace {
 		schemas.Mapping{Name: schemas.MapHeap, Start: listed.HeapStart, End: listed.HeapEnd},
 		schemas.Mapping{Name: schemas.MapStack, Start: listed.Stack - stackBelow, End: listed.Stack + stackAbove})
 	r.trace.Canary = listed.Canary
-	for _, region := range r.open {
-		r.trace.Regions[region.index].End = len(r.trace.Snapshots)
+	for _, index := range r.listed {
+		r.trace.Regions[index].End = len(r.trace.Snapshots)
 	}
+	if r.trace.Base != 0 {
+		r.library.base.countOmitted(r.trace)
+	}
+	r.trace.Arrange()
 	return r.trace
 }
 
@@ -99,9 +116,84 @@ func (r *Recorder) snapshot(message int, moment schemas.Moment, modules []module
 		return
 	}
 	r.trace.Truncated = r.trace.Truncated || raw.Truncated != 0
-	patches := r.follow(int(moment-1), modules)
-	for _, patch := range patches {
-		r.patched += len(patch.Data)
+	d := r.library.follower.follow(int(moment-1), modules)
+	if r.library.base != nil {
+		r.library.base.note(d)
 	}
-	r.trace.Snapshots = append(r.trace.Snapshots, schemas.Snapshot{Message: message, Moment: moment, Patches: patches})
+	last := len(r.trace.Snapshots)
+	r.trace.Snapshots = append(r.trace.Snapshots, schemas.Snapshot{Message: message, Moment: moment})
+	if last == 0 {
+		r.begin(message)
+		return
+	}
+	for _, region := range d.opened {
+		r.list(region, last, nil)
+	}
+	for _, c := range d.changed {
+		r.patch(last, schemas.Patch{Region: r.indexOf(c.region), Offset: uint64(c.offset), Data: slices.Clone(c.data)})
+	}
+	for _, region := range d.closed {
+		index := r.indexOf(region)
+		r.trace.Regions[index].End = last
+		delete(r.listed, region)
+	}
+}
+
+// begin lists the regions of the first snapshot. A trace can be sparse only if that is from before the first message,
+// since all that is there would otherwise count as that message's work.
+func (r *Recorder) begin(message int) {
+	l := r.library
+	wanted := r.sparseness.Wanted && message == 0
+	if wanted && l.base != nil && l.base.id == r.sparseness.Base {
+		if regions, fits := l.base.differing(l.follower.open); fits {
+			r.trace.Base, r.trace.Absent = l.base.id, l.base.absentRegions()
+			for _, absent := range r.trace.Absent {
+				r.blocks[absent.Object] = false
+			}
+			for _, region := range byRank(regions, rankOf) {
+				r.list(region, 0, region.patches())
+			}
+			return
+		}
+	}
+	if wanted {
+		l.base = newBase()
+		r.trace.ID = l.base.id
+	}
+	for _, region := range byRank(slices.Collect(maps.Values(l.follower.open)), rankOf) {
+		contents := region.patches()
+		r.list(region, 0, contents)
+		if wanted {
+			l.base.add(region, contents)
+		}
+	}
+}
+
+// list adds a region to the trace, with its contents in the snapshot in which it first appears.
+func (r *Recorder) list(region *openRegion, first int, contents []schemas.Patch) (index int) {
+	index = len(r.trace.Regions)
+	r.listed[region] = index
+	r.trace.Regions = append(r.trace.Regions, region.region)
+	r.trace.Regions[index].First = first
+	if region.region.Storage == schemas.StorageHeap {
+		r.blocks[region.region.Object] = true
+	}
+	for _, patch := range contents {
+		patch.Region = index
+		r.patch(first, patch)
+	}
+	return index
+}
+
+// indexOf lists a region if it has been left out so far, and so has been as in the base.
+func (r *Recorder) indexOf(region *openRegion) int {
+	if index, listed := r.listed[region]; listed {
+		return index
+	}
+	return r.list(region, 0, r.library.base.contents[keyOf(region.region)])
+}
+
+func (r *Recorder) patch(snapshot int, patch schemas.Patch) {
+	r.patched += len(patch.Data)
+	r.trace.Snapshots[snapshot].Patches = append(r.trace.Snapshots[snapshot].Patches, patch)
 }

@@ -12,8 +12,8 @@ const (
 	sampleTime = 0.1
 	// sampleBytes is how much they may add to the log each second, before compression.
 	sampleBytes = 256 << 10
-	// What an event and an allocation record take, roughly.
-	eventBytes, regionBytes = 2048, 40
+	// eventBytes is what an event takes without its trace, roughly.
+	eventBytes = 2048
 )
 
 // A Sampler decides which executions get snapshots although they have no new coverage.
@@ -31,12 +31,7 @@ func (s *Sampler) Note(elapsed time.Duration, trace *schemas.Trace, job *schemas
 		s.debt -= less(less(elapsed, job.Thinning), job.Unguided)
 		return
 	}
-	size := eventBytes + regionBytes*len(trace.Regions)
-	for _, snapshot := range trace.Snapshots {
-		for _, patch := range snapshot.Patches {
-			size += len(patch.Data)
-		}
-	}
+	size := eventBytes + trace.Size()
 	s.debt = max(time.Duration(float64(elapsed)/sampleTime), time.Duration(size)*time.Second/sampleBytes) - elapsed
 }
 
@@ -111,4 +106,29 @@ func (c *Checks) PayCold(start time.Time, elapsed time.Duration) {
 		c.coldPaidOff = start
 	}
 	c.coldPaidOff = c.coldPaidOff.Add(elapsed * coldRepayment)
+}
+
+// Repeats rations the second forks of inputs whose new coverage a loop has shown too. They measure stability, and what
+// snapshots add to the time.
+type Repeats struct {
+	asked         int
+	traced, plain time.Duration
+}
+
+// Due picks the first input, and one in eight after that.
+func (r *Repeats) Due() bool {
+	const every = 8
+	r.asked++
+	return r.asked%every == 1
+}
+
+// Note takes the times of one input, with snapshots and without.
+func (r *Repeats) Note(traced, plain time.Duration) {
+	r.traced += traced
+	r.plain += min(plain, traced)
+}
+
+// Untraced estimates the time of a run without its snapshots.
+func (r *Repeats) Untraced(traced time.Duration) time.Duration {
+	return time.Duration(float64(traced) * float64(r.plain+1) / float64(r.traced+1))
 }

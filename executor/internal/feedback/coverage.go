@@ -35,6 +35,11 @@ func (c *Coverage) Add(hits schemas.Coverage) (fresh schemas.Coverage) {
 // IsNew reports whether there is a new edge among the hits, or a new hit count of a known one.
 func (c *Coverage) IsNew(hits schemas.Coverage) bool { return !c.known.Covers(hits) }
 
+// OnlyAdds reports whether each of the hits that are new is among the expected ones.
+func (c *Coverage) OnlyAdds(hits schemas.Coverage, expected *schemas.CoverageSet) bool {
+	return expected.Covers(c.known.Lacks(hits))
+}
+
 // NewEdges returns the hits whose edge is not known with any count.
 func (c *Coverage) NewEdges(hits schemas.Coverage) schemas.Coverage {
 	return slices.DeleteFunc(c.known.Lacks(hits), func(hit schemas.Hit) bool { return c.known.HasEdge(hit.Edge()) })

@@ -28,7 +28,9 @@ type batch struct {
 	stored []schemas.Stored
 	bytes  int
 	items  []item
-	ready  chan struct{}
+	// The batches look for their traces' bases one after the other: this one once earlier is closed. It then closes looked.
+	earlier       <-chan struct{}
+	looked, ready chan struct{}
 }
 
 // stream decodes and hashes the log on all cores, and visits the results in order. It holds only a few batches.
@@ -41,12 +43,13 @@ func (s Source) stream(ctx context.Context, end schemas.Position, visit func(ite
 		defer close(inOrder)
 		return readBatches(ctx, s.Log, end, inOrder, todo)
 	})
+	var bases schemas.Bases
 	for range workers {
 		group.Go(func() error {
 			observer := analyzer.NewObserver()
 			observer.Method = s.Method
 			for b := range todo {
-				if err := b.prepare(observer); err != nil {
+				if err := b.prepare(ctx, observer, &bases); err != nil {
 					return err
 				}
 			}
@@ -72,9 +75,11 @@ func (s Source) stream(ctx context.Context, end schemas.Position, visit func(ite
 }
 
 func readBatches(ctx context.Context, log Log, end schemas.Position, queues ...chan<- *batch) error {
-	b := new(batch)
+	none := make(chan struct{})
+	close(none)
+	b := &batch{earlier: none}
 	send := func() error {
-		b.ready = make(chan struct{})
+		b.looked, b.ready = make(chan struct{}), make(chan struct{})
 		for _, queue := range queues {
 			select {
 			case <-ctx.Done():
@@ -82,7 +87,7 @@ func readBatches(ctx context.Context, log Log, end schemas.Position, queues ...c
 			case queue <- b:
 			}
 		}
-		b = new(batch)
+		b = &batch{earlier: b.looked}
 		return nil
 	}
 	err := log.Read(ctx, 1, end, func(stored schemas.Stored) error {
@@ -99,20 +104,36 @@ func readBatches(ctx context.Context, log Log, end schemas.Position, queues ...c
 	return send()
 }
 
-func (b *batch) prepare(observer *analyzer.Observer) error {
+func (b *batch) prepare(ctx context.Context, observer *analyzer.Observer, bases *schemas.Bases) (err error) {
 	b.items = make([]item, len(b.stored))
 	for i, stored := range b.stored {
-		record, err := stored.Record()
+		b.items[i].Record, err = stored.Record()
 		if err != nil {
 			return err
 		}
-		b.items[i].Record = record
-		if execution, ok := record.Event.(*schemas.Execution); ok {
-			b.items[i].observation = observer.Observe(execution, record.Position)
+	}
+	b.stored = nil
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-b.earlier:
+	}
+	baseOf := map[*schemas.Execution]*schemas.Trace{}
+	for _, it := range b.items {
+		if execution, ok := it.Event.(*schemas.Execution); ok && observer.Method == schemas.MethodPaper {
+			baseOf[execution] = bases.Of(&execution.Trace)
+		}
+	}
+	close(b.looked)
+	for i, it := range b.items {
+		if execution, ok := it.Event.(*schemas.Execution); ok {
+			if base := baseOf[execution]; base != nil {
+				execution.Trace.Fill(base)
+			}
+			b.items[i].observation = observer.Observe(execution, it.Position)
 			*execution = schemas.Execution{}
 		}
 	}
-	b.stored = nil
 	close(b.ready)
 	return nil
 }

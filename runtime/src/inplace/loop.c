@@ -140,7 +140,8 @@ void swk_undo(void) {
   swk_maps_restore();
   swk_pages_restore();
   swk_poll_restore();
-  swk_probes_translate();
+  if (!swk_inplace->temporary)
+    swk_probes_translate();
   swk_inplace->keeps_socket = false;
   swk_inplace->orphans = 0;
 }
@@ -189,8 +190,9 @@ static _Noreturn void run_batches(void) {
     for (uint32_t hits = 0; loop->done < MIN(loop->count, SWK_MAX_BATCH_INPUTS) && !LOAD(loop->stop) &&
                             hits <= COUNT(loop->hits) - swk_map_size();) {
       hits = run(&loop->batch[loop->done], hits);
-      FETCH_ADD(loop->done, 1);
+      // An input that cannot be undone is not done, and so gets a fork.
       undo_all();
+      FETCH_ADD(loop->done, 1);
     }
 }
 

@@ -18,8 +18,10 @@ static struct maps {
   // The end of the heap when the loop began, and as the server sees it. The kernel's is never below the
   // first.
   uintptr_t first_break, seen_break;
-  // What the execution has mapped for writing or written to files, less what it has unmapped.
-  int64_t mapped;
+  // What the execution has mapped for writing, less what it has unmapped, and what it has written to files.
+  int64_t mapped, stored;
+  // It has asked for more than it may use.
+  bool large;
 } * maps;
 
 void swk_maps_prepare(void) {
@@ -35,17 +37,28 @@ static struct mapping *fresh(uintptr_t start, uintptr_t end) {
   return NULL;
 }
 
-// Leaves an execution that asks for much memory to a fork, which shows whether it also uses that much.
+// A length field often makes a server ask for much memory that it never touches.
 static void check_growth(int64_t more) {
-  if (swk->loop.memory &&
-      maps->mapped + (int64_t)(maps->seen_break - maps->first_break) + more > swk->loop.memory)
-    swk_abandon("asks for more than half of its limit on memory");
+  maps->large |=
+      swk->loop.memory &&
+      maps->mapped + maps->stored + (int64_t)(maps->seen_break - maps->first_break) + more > swk->loop.memory;
+}
+
+// Leaves an execution that may have come near the limit to a fork, which measures it exactly.
+static void check_use(void) {
+  struct rusage usage;
+  if (maps->large && !RAW(getrusage, RUSAGE_SELF, P(&usage)) &&
+      usage.ru_maxrss * 1024 + maps->stored > swk->loop.memory)
+    swk_spoil("uses more than half of its limit on memory");
+  maps->large = false;
 }
 
 void swk_maps_store(size_t size) {
   size = MIN(size, INT64_MAX / 2);
+  if (swk->loop.memory && maps->stored + (int64_t)size > swk->loop.memory)
+    swk_abandon("writes more than half of its limit on memory to files");
   check_growth(size);
-  maps->mapped += size;
+  maps->stored += size;
 }
 
 static long move_break(uintptr_t wanted) {
@@ -155,8 +168,10 @@ long swk_maps_call(long number, const long a[6]) {
     return -ENOMEM;
   if (!known)
     return on_old(number, a, start, end);
-  if (number == SYS_mprotect && (a[2] & PROT_WRITE) && !known->writable)
-    swk_maps_store(end - start);
+  if (number == SYS_mprotect && (a[2] & PROT_WRITE) && !known->writable) {
+    check_growth(end - start);
+    maps->mapped += end - start;
+  }
   long result = number == SYS_mremap ? add(number, a, a[2], known->anonymous) : swk_raw(number, a);
   if ((number == SYS_munmap || number == SYS_mremap) && result >= 0 && known->start == start &&
       known->end == end) {
@@ -176,9 +191,10 @@ bool swk_loop_give_back(void *start, size_t size) {
 }
 
 void swk_maps_restore(void) {
+  check_use();
   for (struct mapping *m = maps->fresh; m < maps->fresh + maps->count; m++)
     RAW(munmap, m->start, m->end - m->start);
-  maps->count = maps->mapped = 0;
+  maps->count = maps->mapped = maps->stored = 0;
   if (maps->seen_break > maps->first_break)
     RAW(brk, maps->first_break);
   maps->seen_break = maps->first_break;

@@ -58,18 +58,20 @@ static bool place(struct swk_list *list, size_t count, bool early, size_t budget
         (list == &swk_blocks && r->dump.size > SWK_MAX_REGION))
       continue;
     bool fits = size + r->dump.size <= budget;
+    crowded |= !fits;
     if (fits ? !give_place(r) : !early && has_early && r->dump.size <= budget)
       return false;
     has_early |= fits && early;
-    crowded |= !fits;
   }
   return true;
 }
 
+// While there is room, the early blocks come first, and so lie in the same place in every execution.
 static bool place_all(size_t budget) {
   return size <= budget && place(&swk_segments, swk_segments.count, false, budget) &&
+         (crowded || place(&swk_blocks, swk_listed_blocks(), true, budget)) &&
          place(&swk_blocks, swk_listed_blocks(), false, budget) &&
-         place(&swk_blocks, swk_listed_blocks(), true, crowded ? budget - MIN(budget, RESERVE) : budget);
+         (!crowded || place(&swk_blocks, swk_listed_blocks(), true, budget - MIN(budget, RESERVE)));
 }
 
 static bool is_all_placed(struct swk_list *list) {
@@ -80,10 +82,8 @@ static bool is_all_placed(struct swk_list *list) {
 
 // Gives a place to what is new, while all fits in budget bytes. Returns whether everything has one.
 bool swk_layout_place(size_t budget) {
-  if (!place_all(budget)) {
+  for (int tries = 0; !place_all(budget) && tries < 2; tries++)
     swk_layout_reset();
-    place_all(budget);
-  }
   bool segments = is_all_placed(&swk_segments);
   return is_all_placed(&swk_blocks) && segments;
 }

@@ -61,12 +61,23 @@ void swk_dump(struct swk_snapshot *snapshot, struct swk_dump dump, const void *e
   snapshot->dumps[snapshot->count++] = dump;
 }
 
+// A new process reads the image with few faults, but would have one for each page that it writes to.
+static void list(struct swk_dump *to, const struct swk_dump *from) {
+  typedef uint64_t word __attribute__((may_alias));
+  word differs = 0;
+#pragma GCC unroll 8
+  for (size_t i = 0; i < sizeof *to / sizeof differs; i++)
+    differs |= ((word *)to)[i] ^ ((const word *)from)[i];
+  if (differs)
+    *to = *from;
+}
+
 // trusted says that no other process has written to the image since this one.
 static void refresh(int image, bool trusted, struct swk_record *records, size_t count,
                     struct swk_dump *listed) {
   for (struct swk_record *record = records; record < records + count; record++) {
     const struct swk_dump *dump = &record->dump;
-    *listed++ = record->placed ? *dump : (struct swk_dump){0};
+    list(listed++, record->placed ? dump : &(struct swk_dump){0});
     bool known = trusted && record->watched && record->copied >> image & 1;
     bool in_one_page = dump->address % PAGE + dump->size <= PAGE;
     if (!record->placed || (known && in_one_page && !swk_marked(&stale[image], dump->address)))
