@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A tool is what a server is built for: a fuzzer, or gcov.
+// A tool is what a server is built for: a fuzzer, AFL++'s CmpLog, or gcov.
 type tool string
 
 const (
@@ -16,16 +16,17 @@ const (
 	aflnet      tool = "aflnet"
 	stateafl    tool = "stateafl"
 	aflplusplus tool = "aflplusplus"
+	cmplog      tool = "cmplog"
 	gcov        tool = "gcov"
 )
 
 const aflnetTuned = "aflnet-tuned"
 
-// peers are the folders of the other fuzzers, empty if not given.
-type peers struct{ aflnet, stateafl, aflplusplus string }
+// peers are the folders of the other fuzzers and the path of libdesock, each empty if not given.
+type peers struct{ aflnet, stateafl, aflplusplus, libdesock string }
 
 func (p peers) folder(t tool) string {
-	return map[tool]string{aflnet: p.aflnet, stateafl: p.stateafl, aflplusplus: p.aflplusplus}[t]
+	return map[tool]string{aflnet: p.aflnet, stateafl: p.stateafl, aflplusplus: p.aflplusplus, cmplog: p.aflplusplus}[t]
 }
 
 // An arm is one way to fuzz.
@@ -83,10 +84,16 @@ func parseArm(text string, p peers) (arm, error) {
 			return a, fmt.Errorf("the arm %s needs -%s", a.name, t)
 		}
 	}
+	if a.tool == aflplusplus && p.libdesock == "" {
+		return a, fmt.Errorf("the arm %s needs -libdesock", a.name)
+	}
 	return a, nil
 }
 
 func (a arm) builds() []tool {
+	if a.tool == aflplusplus {
+		return []tool{aflplusplus, cmplog}
+	}
 	if a.tool == stateafl {
 		// StateAFL runs most inputs on AFLNet's build, which takes no snapshots of memory.
 		return []tool{stateafl, aflnet}
@@ -96,10 +103,8 @@ func (a arm) builds() []tool {
 
 func (a arm) suits(s subject) bool {
 	switch {
-	case a.tool == statewalk:
+	case a.tool == statewalk, a.tool == aflplusplus:
 		return true
-	case a.tool == aflplusplus:
-		return len(s.StdinCommand) > 0
 	case a.name == aflnetTuned:
 		return s.TunedFlags != ""
 	}

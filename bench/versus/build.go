@@ -37,12 +37,17 @@ func (b *bench) buildTools(ctx context.Context) {
 		install(file.Name(), file.Name())
 	}
 	install("gcov-cc", "gcov-c++")
-	gcc := func(kind, output, source string) {
-		rig.Check(rig.Run(exec.CommandContext(ctx, "gcc", "-O2", "-Wall", "-Wextra", "-fPIC", kind, "-o", b.tools(output), b.tools(source))))
+	gcc := func(kind, output string, sources ...string) {
+		// A fortified header would define the functions that these files wrap.
+		cmd := exec.CommandContext(ctx, "gcc", append([]string{"-O2", "-Wall", "-Wextra", "-U_FORTIFY_SOURCE", "-fPIC", kind, "-o", output}, sources...)...)
+		cmd.Dir = b.tools("")
+		rig.Check(rig.Run(cmd))
 	}
 	gcc("-c", "counters.o", "counters.c")
 	gcc("-c", "sleeps.o", "sleeps.c")
 	gcc("-shared", "sends.so", "sends.c")
+	gcc("-shared", "restore.so", "restore.c")
+	gcc("-shared", "harness.so", "harness_input.c", "harness_process.c", "harness_sockets.c", "harness_waits.c")
 	if b.statewalk == "" {
 		b.statewalk = rig.Build(ctx, b.tools(""))
 	}
@@ -61,6 +66,9 @@ func (b *bench) compilers(t tool) []string {
 	env := []string{"CC=" + cc, "CXX=" + cc + "++", "AFL_DONT_OPTIMIZE=1", "AFL_QUIET=1"}
 	if t == aflplusplus {
 		return env
+	}
+	if t == cmplog {
+		return append(env, "AFL_LLVM_CMPLOG=1")
 	}
 	return append(env, "AFL_PATH="+b.folder(t))
 }
@@ -84,6 +92,6 @@ func (b *bench) build(ctx context.Context, s subject, t tool) {
 // environment keeps from AFL++ the old clang that the other peers need.
 func environment(t tool) []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return t == aflplusplus && (strings.HasPrefix(entry, "AFL_CC=") || strings.HasPrefix(entry, "AFL_CXX="))
+		return (t == aflplusplus || t == cmplog) && (strings.HasPrefix(entry, "AFL_CC=") || strings.HasPrefix(entry, "AFL_CXX="))
 	})
 }

@@ -49,19 +49,24 @@ func (c coverage) reaches(branches float64) moment {
 }
 
 func (b *bench) measureCoverage(ctx context.Context, r run, start time.Time) coverage {
-	srv := b.server(r.subject, gcov)
 	queue := discoveries(r.output("queue"), start, b.time)
 	if len(queue) == 0 {
 		rig.Note("%s: the fuzzer did not get through a seed in %s", r, b.time)
 	}
-	replay := &replayJob{
-		Server: srv, Queue: queue, Lines: r.arm.tool == aflplusplus, Checkpoints: checkpoints(b.time), Log: r.path("replay/log"),
-	}
+	j := b.gcovJob(r, "replay")
+	j.Replay.Queue, j.Replay.Separated, j.Replay.Checkpoints = queue, r.arm.tool == aflplusplus, checkpoints(b.time)
+	return sandboxed[coverage](ctx, r.core, j)
+}
+
+// gcovJob is a job for the gcov build, whose output goes to the named folder of the run.
+func (b *bench) gcovJob(r run, folder string) job {
+	srv := b.server(r.subject, gcov)
+	replay := &replayJob{Server: srv, Log: r.path(folder + "/log")}
 	if len(r.subject.Clean) > 0 {
 		replay.Clean = cleanFolders(srv, r.subject.Clean)
 	}
-	rig.Check(os.MkdirAll(r.path("replay"), 0o755))
-	return sandboxed[coverage](ctx, r.core, job{Dir: srv.Dir, Files: &files{Output: r.path("replay")}, Replay: replay})
+	rig.Check(os.MkdirAll(r.path(folder), 0o755))
+	return job{Dir: srv.Dir, Files: &files{Output: r.path(folder)}, Replay: replay}
 }
 
 // cleanFolders restores every folder besides the names, or what a killed server left there would count as coverage.

@@ -18,6 +18,7 @@ import (
 // fuzzing is what a fuzzer did in the life of its process.
 type fuzzing struct {
 	lifetime
+	fitness
 	Executions int64 `json:"executions"`
 	// Messages includes those that a snapshot stood in for, and ResumedShare is their share.
 	Messages     int64   `json:"messages"`
@@ -32,8 +33,11 @@ func (f fuzzing) messageRate() float64   { return float64(f.Messages) / f.Second
 func (b *bench) fuzz(ctx context.Context, r run) fuzzing {
 	rig.Check(os.RemoveAll(r.dir))
 	srv := b.server(r.subject, r.arm.tool)
-	writeSeeds(srv, r.path("seeds"), r.arm.tool == statewalk || r.arm.tool == stateafl)
+	writeSeeds(srv, r.path("seeds"), r.arm.tool)
 	f := fuzzing{FirstCrash: never}
+	if r.arm.tool == aflplusplus {
+		f.SeedShare = b.checkSeeds(ctx, r)
+	}
 	if r.arm.tool == statewalk {
 		f.lifetime = sandboxed[lifetime](ctx, r.core, b.statewalkJob(r, srv))
 		s := b.statewalk.Status(ctx, r.path("out"))
@@ -43,6 +47,9 @@ func (b *bench) fuzz(ctx context.Context, r run) fuzzing {
 		stats := rig.Must(os.ReadFile(filepath.Join(filepath.Dir(r.output("queue")), "fuzzer_stats")))
 		f.Executions = rig.Must(parseExecutions(string(stats)))
 		f.Messages = readMessageCount(r.path("messages"))
+		if r.arm.tool == aflplusplus {
+			f.Stability = rig.Must(checkStability(string(stats)))
+		}
 	}
 	if f.Executions == 0 || f.Messages == 0 {
 		rig.Failf("no message reached the server; see %s", r.path("log"))
@@ -84,9 +91,7 @@ func (b *bench) peerJob(r run, srv server) job {
 		add("-x", srv.path(srv.Dictionary))
 	}
 	if r.arm.tool == aflplusplus {
-		fuzzer.Env = append(fuzzer.Env, "AFL_TMPDIR=/dev/shm")
-		add("-s", strconv.Itoa(r.number), "--")
-		add(r.subject.StdinCommand...)
+		b.completeAFLPlusPlus(j, r, srv)
 		return j
 	}
 
@@ -102,11 +107,7 @@ func (b *bench) peerJob(r run, srv server) job {
 		add("-c", cleanCommand(srv, r.subject.Clean))
 	}
 	if r.arm.tool == stateafl {
-		plain := b.server(r.subject, aflnet)
-		// That build may have its own folder compiled in, so the scratch copy covers it, and the program moves out.
-		rig.Check(rig.Run(exec.Command("cp", plain.path(plain.Command[0]), r.path("plain-server"))))
-		j.Files.Aliases = []string{plain.Dir}
-		add("-u", r.path("plain-server"))
+		add("-u", b.secondProgram(j, r, aflnet))
 	}
 	add("--")
 	add(srv.Command...)
@@ -114,11 +115,25 @@ func (b *bench) peerJob(r run, srv server) job {
 	return j
 }
 
-func writeSeeds(srv server, dir string, replayable bool) {
+// secondProgram lets a job run the program of another build too, and returns its path. That build may have its own
+// folder compiled in, so the scratch copy covers it, and the program moves out.
+func (b *bench) secondProgram(j job, r run, t tool) string {
+	other, path := b.server(r.subject, t), r.path(string(t)+"-server")
+	rig.Check(rig.Run(exec.Command("cp", other.path(other.Command[0]), path)))
+	j.Files.Aliases = append(j.Files.Aliases, other.Dir)
+	return path
+}
+
+func writeSeeds(srv server, dir string, t tool) {
 	rig.Check(os.MkdirAll(dir, 0o755))
 	for i, input := range srv.seeds() {
-		data := bytes.Join(input, nil)
-		if replayable {
+		var data []byte
+		switch t {
+		case aflnet:
+			data = bytes.Join(input, nil)
+		case aflplusplus:
+			data = rig.Must(joinMessages(input))
+		default:
 			data = seeds.Encode(input)
 		}
 		rig.Check(os.WriteFile(filepath.Join(dir, fmt.Sprintf("%03d.raw", i)), data, 0o644))

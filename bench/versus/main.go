@@ -40,6 +40,7 @@ func parseFlags(args []string) *bench {
 	flags.StringVar(&b.aflnet, "aflnet", "", "`folder` with AFLNet's afl-fuzz and afl-clang-fast")
 	flags.StringVar(&b.stateafl, "stateafl", "", "`folder` with StateAFL's afl-fuzz and afl-clang-fast")
 	flags.StringVar(&b.aflplusplus, "aflplusplus", "", "`path` of AFL++'s afl-fuzz, or of its folder")
+	flags.StringVar(&b.libdesock, "libdesock", "", "`path` of libdesock.so, which AFL++ needs")
 	flags.StringVar(&b.cflags, "cflags", "-O2 -g", "compiler `flags` of every build")
 	flags.DurationVar(&b.time, "time", 5*time.Minute, "length of a run")
 	flags.IntVar(&b.runs, "runs", 3, "runs of each arm on each subject")
@@ -55,10 +56,13 @@ func parseFlags(args []string) *bench {
 	if info, err := os.Stat(b.aflplusplus); err == nil && !info.IsDir() {
 		b.aflplusplus = filepath.Dir(b.aflplusplus)
 	}
-	for _, path := range []*string{&b.work, (*string)(&b.statewalk), &b.compiler, &b.aflnet, &b.stateafl, &b.aflplusplus} {
+	for _, path := range []*string{&b.work, (*string)(&b.statewalk), &b.compiler, &b.aflnet, &b.stateafl, &b.aflplusplus, &b.libdesock} {
 		if *path != "" {
 			*path = rig.Must(filepath.Abs(*path))
 		}
+	}
+	if b.libdesock != "" {
+		rig.Check(checkLibdesock(b.libdesock))
 	}
 	b.arms = rig.Must(parseArms(*arms, b.peers))
 	b.cores = rig.Must(parseCores(*cores))

@@ -35,6 +35,14 @@ func (s subjectReport) writeMarkdown(w io.Writer, length float64) {
 			spreadText(a.Branches, number), spreadText(a.Gained, number), spreadText(a.FirstCrash, moment.String))
 	}
 
+	for _, a := range s.Arms {
+		if a.Name == string(aflplusplus) {
+			fmt.Fprintf(w, "\nAFL++'s stability is %s. With libdesock, the seeds reach %s of their branches.\n",
+				spreadText(rig.SpreadOf(a.Runs, func(r result) float64 { return r.Stability }), percent),
+				spreadText(rig.SpreadOf(a.Runs, func(r result) float64 { return r.SeedShare }), percent))
+		}
+	}
+
 	titles := []string{fmt.Sprintf("Branches of %s", number(float64(s.Arms[0].Runs[0].Branches))), "Seeds"}
 	for _, b := range s.Arms[0].Curve[1:] {
 		titles = append(titles, moment(b.Seconds).String())

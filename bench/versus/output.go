@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -55,20 +54,28 @@ func timeInName(name string) (time.Duration, bool) {
 	return time.Duration(milliseconds) * time.Millisecond, err == nil
 }
 
-func readInput(path string, lines bool) schemas.Input {
+func readInput(path string, separated bool) schemas.Input {
 	data := rig.Must(os.ReadFile(path))
-	if lines {
-		return slices.Collect(bytes.Lines(data))
+	if separated {
+		return splitMessages(data)
 	}
 	input, _ := seeds.Decode(data)
 	return input
 }
 
-func parseExecutions(stats string) (int64, error) {
+// statistic is a value of fuzzer_stats.
+func statistic(stats, name string) (string, bool) {
 	for line := range strings.Lines(stats) {
-		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "execs_done" {
-			return strconv.ParseInt(strings.TrimSpace(value), 10, 64)
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value), true
 		}
+	}
+	return "", false
+}
+
+func parseExecutions(stats string) (int64, error) {
+	if value, found := statistic(stats, "execs_done"); found {
+		return strconv.ParseInt(value, 10, 64)
 	}
 	return 0, errors.New("fuzzer_stats has no execs_done")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"statewalk/bench/internal/rig"
 )
 
 func TestArms(t *testing.T) {
@@ -16,7 +18,9 @@ func TestArms(t *testing.T) {
 		want  string
 	}{
 		{"", peers{}, "statewalk"},
-		{"", peers{aflnet: "a", aflplusplus: "p"}, "statewalk|aflnet|aflnet-tuned|aflplusplus"},
+		{"", peers{aflnet: "a", aflplusplus: "p", libdesock: "l"}, "statewalk|aflnet|aflnet-tuned|aflplusplus"},
+		{"", peers{aflplusplus: "p"}, "the arm aflplusplus needs -libdesock"},
+		{"cmplog", peers{aflplusplus: "p"}, `unknown arm "cmplog"`},
 		{"statewalk, statewalk  --without states", peers{}, "statewalk|statewalk --without states"},
 		{"stateafl", peers{stateafl: "s"}, "the arm stateafl needs -aflnet"},
 		{"statewalk,statewalk", peers{}, `the arm "statewalk" is named twice`},
@@ -54,7 +58,7 @@ func TestBadSubjects(t *testing.T) {
 }
 
 func TestBundledSubjectsNameTheirScripts(t *testing.T) {
-	b := parseFlags([]string{"subjects/demo.toml", "subjects/dnsmasq.toml", "subjects/proftpd.toml"})
+	b := parseFlags(rig.Must(filepath.Glob("subjects/*.toml")))
 	for _, s := range b.subjects {
 		if info, err := os.Stat(s.Build); err != nil || info.Mode()&0o100 == 0 {
 			t.Errorf("%s: %s cannot be run: %v", s.name, s.Build, err)

@@ -22,10 +22,12 @@ const (
 type replayJob struct {
 	Server server
 	Queue  []discovery
-	// Lines says that the files are bare, with a message on each line.
-	Lines       bool
+	// Separated says that the files are AFL++'s.
+	Separated   bool
 	Checkpoints []time.Duration
 	Clean, Log  string
+	// Harness is the environment of AFL++'s harness. With it, the job is to find the seedShare.
+	Harness []string
 }
 
 func (j replayJob) run() (c coverage) {
@@ -34,7 +36,7 @@ func (j replayJob) run() (c coverage) {
 	for _, checkpoint := range j.Checkpoints {
 		var batch []schemas.Input
 		for ; len(queue) > 0 && queue[0].At <= checkpoint; queue = queue[1:] {
-			batch = append(batch, readInput(queue[0].Path, j.Lines))
+			batch = append(batch, readInput(queue[0].Path, j.Separated))
 		}
 		j.advance(&c, batch, checkpoint)
 	}
@@ -71,10 +73,14 @@ func (j replayJob) command() *exec.Cmd {
 	return cmd
 }
 
-func (j replayJob) play(input schemas.Input) {
+func (j replayJob) clean() {
 	if j.Clean != "" {
 		rig.Check(rig.Run(exec.Command("sh", "-c", j.Clean)))
 	}
+}
+
+func (j replayJob) play(input schemas.Input) {
+	j.clean()
 	log := rig.Must(os.Create(j.Log))
 	defer log.Close()
 	cmd := j.command()

@@ -62,9 +62,12 @@ func inside() {
 	}
 	rig.Check(os.Chdir(j.Dir))
 	answers := json.NewEncoder(os.Stdout)
-	if j.Fuzz != nil {
+	switch {
+	case j.Fuzz != nil:
 		rig.Check(answers.Encode(j.Fuzz.run()))
-	} else {
+	case j.Replay.Harness != nil:
+		rig.Check(answers.Encode(j.Replay.seedShare()))
+	default:
 		rig.Check(answers.Encode(j.Replay.run()))
 	}
 }

@@ -26,7 +26,6 @@ type subject struct {
 	Flags         string   `toml:"flags"`
 	TunedFlags    string   `toml:"tuned-flags"`
 	PeerArguments []string `toml:"peer-arguments"`
-	StdinCommand  []string `toml:"stdin-command"`
 	Clean         []string `toml:"clean"`
 	OmitSeeds     []string `toml:"omit-seeds"`
 }

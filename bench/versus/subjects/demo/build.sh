@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the demo server in DIR/run, with the seeds of `statewalk demo`. AFL++'s compiler also builds server-stdin.
+# Builds the demo server in DIR/run, with the seeds of `statewalk demo`.
 set -euo pipefail
 here=$(realpath -- "$(dirname -- "${BASH_SOURCE[0]}")")
 read -ra compile <<<"${CC:-statewalk cc} ${CFLAGS:--O2 -g}"
@@ -9,9 +9,6 @@ cd -- "$1"
 "${compile[@]}" -c -o server.o "$here/../../../../examples/demo/server/server.c"
 "${compile[@]}" -o server server.o
 cp server run
-if [[ ${VERSUS_BUILD:-} == aflplusplus ]]; then
-	"${compile[@]}" -o run/server-stdin "$here/stdin.c"
-fi
 
 cd run
 printf '%s\r\n' 'LOGIN demo wrong' 'LOGIN demo sesame' 'PUT colour red' 'GET colour' QUIT >seeds/direct.raw
