@@ -82,7 +82,8 @@ func (b *bench) completeAFLPlusPlus(j job, r run, srv server) {
 		fuzzer.Env = append(fuzzer.Env,
 			"AFL_CUSTOM_MUTATOR_LIBRARY="+b.tools("restore.so"), "VERSUS_PRISTINE="+pristine, "VERSUS_CLEAN="+strings.Join(r.subject.Clean, "\n"))
 	}
-	fuzzer.Command = append(fuzzer.Command, "-x", r.path("separator.dict"), "-c", b.secondProgram(j, r, cmplog), "-s", strconv.Itoa(r.number), "--")
+	// There is no -s: with a fixed seed, AFL++ stops timing its inputs, and so stops favouring the fast ones.
+	fuzzer.Command = append(fuzzer.Command, "-x", r.path("separator.dict"), "-c", b.secondProgram(j, r, cmplog), "--")
 	fuzzer.Command = append(fuzzer.Command, srv.Command...)
 }
 
