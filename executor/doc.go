@@ -2,7 +2,8 @@
 // the findings and the job's counts. It assigns no state: snapshots are published raw, for the analyzer.
 //
 // [Open] starts a [Server], which commands also use on its own. An [Executor] carries out jobs on one. Read job.go
-// first: it has the way of a job from top to bottom, and calls on three parts. None of them knows this package.
+// first: it has the way of a job from top to bottom, and candidates.go its middle. They call on three parts.
+// None of those knows this package.
 //
 //   - internal/driver starts and resets the server, and runs one input over its socket, or a batch in place.
 //   - internal/feedback decides what is new, and what is worth more time.
@@ -20,7 +21,7 @@
 // in new memory, that is only for findings: coverage and states are taken from runs without.
 //
 // Snapshots are slow and large. They are taken of a job's own inputs, of findings, of inputs whose new coverage
-// a second run repeats, and of a sample of the others, which finds the states that need no new code.
+// shows in two runs, of which one may be in place, and of a sample of the others, which finds the states that need no new code.
 //
 // A crash or hang is run again from cold starts, published, and minimised between later jobs (findings.go).
 package executor

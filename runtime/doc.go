@@ -15,7 +15,7 @@
 // header starts with the folder's job. What a folder's files share among themselves is in its private.h.
 //
 //	start.c, attach.c  the entry points: a program starts, a module is loaded
-//	inplace/           resets the server within its process
+//	inplace/           resets the server within its processes
 //	forkserver/        resets it by forking
 //	interpose/         stands in for libc's functions
 //	snapshot/          copies the memory that may hold state

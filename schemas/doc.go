@@ -27,6 +27,8 @@
 //   - An execution has the header Statewalk-Body in place of data: the CRC-32 of the event, and the
 //     sequence numbers of its parts in the stream statewalk-bulk_NAME. Old ones may be [Evicted].
 //
+// An execution's [Trace] may be sparse. [Bases] and [Trace.Fill] make it whole.
+//
 // # Changing the events
 //
 // Events are stored, so a field may be added but never renamed, renumbered or given another meaning

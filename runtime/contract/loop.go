@@ -81,7 +81,7 @@ type Loop struct {
 	Helpers uint32
 	// Facts has for each Task those of New, Periodic and Preexisting that hold after the prefix.
 	Facts [MaxTasks]Facts
-	// Memory is how many bytes an execution may ask for, or 0 for any.
+	// Memory is how many bytes an execution may use, or 0 for any. One that may have used more is left to a fork.
 	Memory int64
 	// The first Done of Count executions are over. Stop asks for no more, and Turns rises with each turn of a conversation.
 	Count uint32

@@ -110,6 +110,35 @@ func TestReplaySeesAnAlteredDump(t *testing.T) {
 	}
 }
 
+func TestSparseTracesGiveTheStatesOfWholeOnes(t *testing.T) {
+	t.Parallel()
+	r := newRig(t).unchecked()
+	r.compile("statewalk cc -O1", "server", "table.c")
+	r.writeInput("seeds/a", "NOOP\n", "LOGIN\n", "NOOP\n", "SELECT\n", "NOOP\n", "LOGOUT\n")
+	r.writeInput("seeds/b", "RENAME\n", "LOGIN\n", "SELECT\n", "NOOP\n")
+	r.fuzzUntil("-i seeds --clickhouse off -- ./server", func(now status.Status) bool { return now.States >= 3 })
+	var bases schemas.Bases
+	sparse, whole := 0, 0
+	r.rewrite("out", "whole", func(record schemas.Record) {
+		if e, ok := record.Event.(*schemas.Execution); ok {
+			sparse += len(e.Trace.Regions)
+			if base := bases.Of(&e.Trace); base != nil {
+				e.Trace.Fill(base)
+			}
+			whole += len(e.Trace.Regions)
+		}
+	})
+	if sparse > whole/2 {
+		t.Errorf("the log has %d of %d regions", sparse, whole)
+	}
+	r.checkReplay("whole")
+	filled, want := r.replay("out --inference paper"), r.replay("whole --inference paper")
+	filled.Graph = want.Graph
+	if filled != want || want.States == 0 {
+		t.Errorf("the paper's method gives %+v,\nand on whole traces %+v", filled, want)
+	}
+}
+
 func TestDamagedEventsBlockNothing(t *testing.T) {
 	t.Parallel()
 	original := newServerRig(t).unchecked()

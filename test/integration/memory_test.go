@@ -78,6 +78,22 @@ func TestALoopHasGarbageInWhatItsPrefixAllocated(t *testing.T) {
 	t.Errorf("no job crashed in place; the findings are %q", w.blamed())
 }
 
+// The job has zeroed memory, so only the check of the inputs that it keeps can show these.
+func TestInputsThatALoopKeepsAreCheckedForUninitialisedReads(t *testing.T) {
+	t.Parallel()
+	o := options(t, gcc.build(t, "leftovers.c", "-w"))
+	o.Reset = schemas.ResetPrefix
+	w := newWorker(t, o, schemas.Settings{Without: schemas.TechniqueStates})
+	w.run(t, importing("x"))
+	job := mutating("x", 0, 1000)
+	job.Donors = []schemas.Input{lines("ARRAY"), lines("VLA"), lines("ALLOCA"), lines("HUGE")}
+	w.run(t, job)
+	// An input with two of them shows only the first, and the first input is forked in any case.
+	if got := w.blamed(); len(got) < 2 || slices.ContainsFunc(got, func(name string) bool { return !strings.HasSuffix(name, "*") }) {
+		t.Errorf("the findings are %q", got)
+	}
+}
+
 func TestTheStackIsTheSameInEveryReset(t *testing.T) {
 	t.Parallel()
 	o := options(t, gcc.build(t, "leftovers.c", "-w"))

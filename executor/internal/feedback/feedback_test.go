@@ -116,3 +116,17 @@ func TestAHitThatNeedsAScheduleIsStillNewWithoutOne(t *testing.T) {
 		t.Errorf("without a schedule, the map is %v", without)
 	}
 }
+
+func TestTheInputsThatAreRepeatedGiveTheCostOfSnapshots(t *testing.T) {
+	var r Repeats
+	var due []int
+	for input := range 20 {
+		if r.Due() {
+			due = append(due, input)
+			r.Note(4*time.Second, time.Second)
+		}
+	}
+	if got := r.Untraced(8 * time.Second).Round(time.Millisecond); !slices.Equal(due, []int{0, 8, 16}) || got != 2*time.Second {
+		t.Errorf("%v were repeated, and the estimate is %v", due, got)
+	}
+}

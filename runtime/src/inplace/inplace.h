@@ -1,4 +1,4 @@
-// The in-place loop runs inputs inside the server's own process. It plays the client through memory, and
+// The in-place loop runs inputs inside the server's own processes. It plays the client through memory, and
 // after each execution it undoes what the server did. It needs x86-64, and Linux 5.11 for Syscall User
 // Dispatch, by which the kernel hands it every system call, also those that libc makes for itself.
 //
@@ -10,15 +10,18 @@
 //   descriptors.c  closes new descriptors, brings back closed ones and their flags, and empties queues
 //   sockets.c      puts back socket options, and poll.c the members of epoll sets
 //   files.c        puts back offsets, the working folder, the root and the umask; the agent restores contents
-//   coroutines.c   runs new threads as coroutines, which need no undoing
-//   signals.c      only writes down what the server asks of signals and alarms
+//   channels.c     ends the pipes between threads and processes without closing them
+//   coroutines.c   runs threads as coroutines, which need no undoing
+//   members.c      lets the server's processes take turns
+//   signals.c      writes down what the server asks of signals, and calls its handlers
+//
+// traps.c has the real signal handlers. probes.c, translate.c and decode.c only make the server faster.
 //
 // An execution that would do anything else is abandoned before that takes effect, and the executor runs its
 // input in a fork. The calls of swk_abandon list the reasons.
 //
 // The loop differs from a fork in these ways, which is why only a run over the socket counts:
-// - Other processes and older threads are stopped, and do not react.
-// - Threads switch at the same points each time, so races do not show.
+// - Without a schedule, a thread runs until it blocks, so races do not show.
 // - Heap that was there when the loop began, or that a thread's arena has once grown to, stays accessible.
 // - It clears less of the unused stack, which shows if a server sends uninitialised bytes from there.
 // - Inode numbers are the real ones, so a server that shows those of new files may differ.

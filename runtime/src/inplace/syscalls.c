@@ -88,8 +88,7 @@ static long on_process(long number, const long a[6]) {
   case SYS_wait4:
   case SYS_waitid:
     // The children that live are in the Family, where the interposers look next. One that had ended before
-    // the loop
-    // cannot be reaped again and again.
+    // the loop cannot be reaped again and again.
     if (RAW(waitid, P_ALL, 0, P(swk_inplace->scratch), WEXITED | WNOHANG | WNOWAIT | __WALL) ||
         !((siginfo_t *)swk_inplace->scratch)->si_pid)
       return -ECHILD;
