@@ -74,7 +74,7 @@ func TestTheHotLoopAllocatesAndCallsTheKernelForBatchesOnly(t *testing.T) {
 				t.Errorf("%d inputs take %d allocations of %d bytes", manyInputs, count, size)
 			}
 			// Each batch is handed over by a futex, and pages that are seldom written to fault.
-			calls := systemCalls(t, youngestThread(t, strconv.Itoa(os.Getpid())), func() { run(manyInputs) })
+			calls := systemCalls(t, busiestThread(t, strconv.Itoa(os.Getpid())), func() { run(manyInputs) })
 			if calls < manyInputs/contract.MaxBatchInputs || calls > own*manyInputs+manyInputs/2 {
 				t.Errorf("%d inputs take %d system calls", manyInputs, calls)
 			}
@@ -82,22 +82,25 @@ func TestTheHotLoopAllocatesAndCallsTheKernelForBatchesOnly(t *testing.T) {
 	}
 }
 
-// youngestThread returns the last thread of the last in a line of only children.
-func youngestThread(t *testing.T, pid string) int {
+// busiestThread returns the thread that has run longest, of the last in a line of only children.
+func busiestThread(t *testing.T, pid string) (tid int) {
 	t.Helper()
-	folder, err := os.Open(filepath.Join("/proc", pid, "task"))
+	threads, err := filepath.Glob(filepath.Join("/proc", pid, "task", "*"))
 	check(t, err)
-	defer folder.Close()
-	threads, err := folder.Readdirnames(0)
-	check(t, err)
+	longest := 0
 	for _, thread := range threads {
-		children, _ := os.ReadFile(filepath.Join(folder.Name(), thread, "children"))
+		children, _ := os.ReadFile(filepath.Join(thread, "children"))
 		if child, _, found := strings.Cut(string(children), " "); found {
-			return youngestThread(t, child)
+			return busiestThread(t, child)
+		}
+		times, _ := os.ReadFile(filepath.Join(thread, "schedstat"))
+		first, _, _ := strings.Cut(string(times), " ")
+		if ran, _ := strconv.Atoi(first); ran > longest {
+			longest = ran
+			tid, err = strconv.Atoi(filepath.Base(thread))
+			check(t, err)
 		}
 	}
-	tid, err := strconv.Atoi(threads[len(threads)-1])
-	check(t, err)
 	return tid
 }
 

@@ -46,16 +46,16 @@ type session struct {
 	// reopen starts the server once more, for as long as the user does not interrupt.
 	reopen func() (*executor.Server, error)
 
-	// due says that the time is up, and remapping that the corpus is being run for the states of a new inference.
-	due, remapping atomic.Bool
+	// due is why the session should end, once it should.
+	due atomic.Pointer[stopReason]
+	// remapping says that the corpus is being run for the states of a new inference.
+	remapping atomic.Bool
 
 	stopped, warnedStateless, warnedTruncated bool
 }
 
 // A stopReason ends a session in good order.
 type stopReason string
-
-const timeUp stopReason = "its time was up"
 
 func (r stopReason) Error() string { return string(r) }
 
@@ -109,8 +109,7 @@ func whyStopped(fuzzing context.Context, err error) string {
 func (s *session) fuzz(fuzzing, lasting context.Context) error {
 	begun := time.Now()
 	if s.options.Duration > 0 {
-		defer time.AfterFunc(s.options.Duration, func() { s.due.Store(true); s.stopIfDue() }).Stop()
-		defer time.AfterFunc(s.options.Duration+stage.RemapTime, func() { s.stop(timeUp) }).Stop()
+		defer time.AfterFunc(s.options.Duration, func() { s.end("its time was up") }).Stop()
 	}
 	start := func(group *errgroup.Group, ctx context.Context, run func(ctx, lasting context.Context) error) {
 		group.Go(func() error {
@@ -132,7 +131,8 @@ func (s *session) fuzz(fuzzing, lasting context.Context) error {
 		if worker%workersPerAnalyzer == 0 {
 			analyzer := stage.NewAnalyzer(s.env, fmt.Sprint(worker))
 			analyzer.EndsWithin = func(needed time.Duration) bool {
-				return fuzzing.Err() != nil || s.options.Duration > 0 && time.Since(begun)+needed/time.Duration(len(s.servers)) >= s.options.Duration
+				return fuzzing.Err() != nil || s.due.Load() != nil ||
+					s.options.Duration > 0 && time.Since(begun)+needed/time.Duration(len(s.servers)) >= s.options.Duration
 			}
 			start(&analyzers, analyzing, analyzer.Run)
 		}
@@ -186,11 +186,18 @@ func (s *session) drain(ctx context.Context) {
 	})
 }
 
-// stopIfDue ends a session whose time is up, unless the corpus is being run for the states of a new inference: that
-// would leave the folder with half a state machine.
+// end stops the session, but waits a while if the corpus is being run for the states of a new inference. The folder
+// would otherwise be left with half a state machine.
+func (s *session) end(reason stopReason) {
+	if s.due.CompareAndSwap(nil, &reason) {
+		time.AfterFunc(stage.RemapTime, func() { s.stop(reason) })
+		s.stopIfDue()
+	}
+}
+
 func (s *session) stopIfDue() {
-	if s.due.Load() && !s.remapping.Load() {
-		s.stop(timeUp)
+	if reason := s.due.Load(); reason != nil && !s.remapping.Load() {
+		s.stop(*reason)
 	}
 }
 
@@ -209,7 +216,7 @@ func (s *session) update(notify func(string)) error {
 		notify("found: " + text.Escape([]byte(finding.Title)))
 	}
 	if s.options.UntilCrash && len(found) > 0 && s.hasNewCrash() {
-		s.stop(stopReason("it found a crash"))
+		s.end("it found a crash")
 	}
 	return err
 }

@@ -8,10 +8,10 @@ import (
 	"statewalk/schemas"
 )
 
-func TestASmallServerHasASmallMapUnlessItLoadsPlugIns(t *testing.T) {
+func TestASmallServerHasASmallMapUnlessItRunsOtherCode(t *testing.T) {
 	t.Parallel()
-	for source, want := range map[string]int{"undone.c": contract.MinMapSize, "storage.c": schemas.PlainMapSize} {
-		server := open(t, options(t, gcc.build(t, source), "main"))
+	for source, want := range map[string]int{"teams.c": contract.MinMapSize, "storage.c": schemas.PlainMapSize, "undone.c": schemas.PlainMapSize} {
+		server := open(t, options(t, gcc.build(t, source), "single"))
 		coverage := replay(t, server, "PASS|LOGIN").Execution.Run.Coverage
 		if size, last := server.Ready().MapSize, int(slices.Max(coverage).Edge()); size != want || last >= size || last < size/2 {
 			t.Errorf("%s has a map of %d and edges up to %d, want %d", source, size, last, want)

@@ -24,7 +24,7 @@ const (
 	writingSmoothing = 64
 )
 
-// RemapTime is how long a session whose time is up goes on while its fold is Remapping.
+// RemapTime is how long a session that is due to end goes on while its fold is Remapping.
 const RemapTime = 20 * time.Second
 
 // A Scheduler applies the log to its Fold. While it has the lease, it emits jobs and saves checkpoints.

@@ -6,6 +6,7 @@
 
 #include <asm/prctl.h>
 #include <linux/futex.h>
+#include <sys/auxv.h>
 
 // The server's own handlers may run on it.
 #define SIGNAL_STACK (256 << 10)
@@ -14,12 +15,17 @@
 #define FIRST_TID 4000000
 // The kernel forgets the signal stack while a handler is on it, so the handler may be left by a switch.
 #define DISARM (1U << 31)
+// In AT_HWCAP2: a process may set its own thread pointer.
+#define FSGSBASE 2
 
 static struct threads {
   // now is null in the loop's own code. armed has its signal stack installed.
   struct swk_coroutine *now, *armed;
   // The thread pointer that is in use, and the real thread's own.
   uintptr_t tls, own_tls;
+  bool sets_tls;
+  // Which of the signal stacks each thread has.
+  uint16_t stack_of[THREADS];
   void *control;
   uint32_t vector_modes;
   // The registers that each new thread starts with, laid out as a stack to switch to.
@@ -58,13 +64,19 @@ static void *entry(uintptr_t top, void (*function)(void)) {
 _Noreturn void swk_coroutines_enter(void (*control)(void)) {
   threads = swk_loop_pages(sizeof *threads);
   threads->tls = threads->own_tls = pthread_self();
+  threads->sets_tls = getauxval(AT_HWCAP2) & FSGSBASE;
+  for (size_t i = 0; i < THREADS; i++)
+    threads->stack_of[i] = i;
   swk_switch(&threads->control, entry(P(threads->control_stack + CONTROL_STACK), control));
   __builtin_unreachable();
 }
 
 static void use_tls(uintptr_t tls) {
-  if (threads->tls != tls)
-    RAW(arch_prctl, ARCH_SET_FS, threads->tls = tls);
+  if (threads->tls != tls && threads->sets_tls)
+    __asm__ volatile("wrfsbase %0" : : "r"(tls) : "memory");
+  else if (threads->tls != tls)
+    RAW(arch_prctl, ARCH_SET_FS, tls);
+  threads->tls = tls;
 }
 
 void swk_coroutines_restore(void) {
@@ -75,19 +87,27 @@ void swk_coroutines_restore(void) {
 // A joining process has no signal stacks. The calls in which its threads block then leave their frames on the
 // threads' own stacks, which are put back after each execution.
 static stack_t signal_stack(const struct swk_coroutine *thread) {
-  return swk_inplace->joining ? (stack_t){.ss_flags = SS_DISABLE}
-                              : (stack_t){threads->signal_stacks[index_of(thread)], DISARM, SIGNAL_STACK};
+  return swk_inplace->joining
+             ? (stack_t){.ss_flags = SS_DISABLE}
+             : (stack_t){threads->signal_stacks[threads->stack_of[index_of(thread)]], DISARM, SIGNAL_STACK};
 }
 
 static void resume(struct swk_coroutine *thread) {
   use_tls(thread->tls);
   // A trapped one is on its signal stack, and gets that back as it returns from the handler.
   struct swk_coroutine *owner = thread->trapped ? NULL : thread;
-  if (threads->armed != owner) {
+  if (threads->armed && owner) {
+    // Neither is on its signal stack, so they can trade these, and the kernel need not know.
+    uint16_t *theirs = &threads->stack_of[index_of(threads->armed)],
+             *own = &threads->stack_of[index_of(owner)];
+    uint16_t installed = *theirs;
+    *theirs = *own;
+    *own = installed;
+  } else if (threads->armed != owner) {
     stack_t stack = owner ? signal_stack(thread) : (stack_t){.ss_flags = SS_DISABLE};
     RAW(sigaltstack, P(&stack));
-    threads->armed = owner;
   }
+  threads->armed = owner;
   thread->state = COROUTINE_READY;
   threads->now = thread;
   // A new thread starts in the server's own code.
