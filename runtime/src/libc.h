@@ -111,6 +111,7 @@ int __open64_2(const char *path, int flags), __openat64_2(int folder, const char
   X(pthread_rwlock_clockrdlock) X(pthread_rwlock_clockwrlock) X(pthread_clockjoin_np) \
   X(pthread_mutex_lock) X(pthread_mutex_unlock) X(pthread_rwlock_rdlock) X(pthread_rwlock_wrlock) \
   X(pthread_rwlock_unlock) X(pthread_cond_signal) X(pthread_cond_broadcast) X(sem_post) X(socketpair) \
+  X(pthread_spin_lock) X(pthread_spin_unlock) \
   X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
   X(sem_wait) X(sem_timedwait) X(sem_clockwait) \
   X(fork) X(clone) X(_exit) X(wait4) X(waitid) X(posix_spawn) X(posix_spawnp) X(popen) X(system) \

@@ -41,7 +41,8 @@ func TestThreadsAndProcessesAreResetTogether(t *testing.T) {
 	for _, c := range []struct {
 		tc   toolchain
 		form string
-	}{{gcc, "single"}, {gcc, "pool"}, {gcc, "prefork"}, {gcc, "forking"}, {gcc, "separated"}, {asan, "pool"}} {
+	}{{gcc, "single"}, {gcc, "pool"}, {gcc, "prefork"}, {gcc, "forking"}, {gcc, "separated"},
+		{gcc, "polling"}, {gcc, "handing"}, {asan, "pool"}} {
 		t.Run(c.tc.flags+c.form, func(t *testing.T) {
 			t.Parallel()
 			w := team(t, c.tc, c.form)
@@ -107,6 +108,17 @@ func TestADeadlockIsAHangWhileTheServerStillAnswers(t *testing.T) {
 	w.run(t, mutating("TWICE|WHO", 1, 5))
 	if len(w.findings) == 0 || !inLocker(w.findings[0].Stack) {
 		t.Errorf("a loop gave %+v, with the findings %q", w.done, w.titles())
+	}
+}
+
+func TestAScheduleMakesNoHangOfASpinLock(t *testing.T) {
+	t.Parallel()
+	for seed := range uint32(4) {
+		o := options(t, gcc.build(t, "teams.c"), "contending")
+		o.Timeout, o.Schedule = time.Second, schemas.Schedule{Seed: seed + 1}
+		if r := replay(t, open(t, o), "WHO|WHO|LOGIN"); r.Finding != nil || replies(r) != "hello|1 0|2 0|3 1" {
+			t.Errorf("%v gave %q and the finding %+v", o.Schedule, replies(r), r.Finding)
+		}
 	}
 }
 

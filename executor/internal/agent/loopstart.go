@@ -67,6 +67,10 @@ func (c *conversation) sendPrefix(prefix schemas.Input) (position int, refusal s
 // loopPoint returns a task of the process that would play the client, or says what the quiescent server does that a loop would miss.
 func (c *conversation) loopPoint() (t task, refusal string) {
 	waiting := slices.DeleteFunc(slices.Clone(c.blocked.tasks), func(t task) bool { return !t.waitsFor(contract.WaitClient) })
+	// A server may never wait for the client, but only look for a message between other waits.
+	if len(waiting) == 0 && len(c.blocked.unseen) == 0 {
+		waiting = c.blocked.tasks
+	}
 	switch {
 	case len(waiting) == 0 || c.shared.Live.Untracked != 0:
 		return t, "waits in a call that the interposers do not see"

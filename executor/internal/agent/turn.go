@@ -59,6 +59,9 @@ func (c *conversation) playTurn() contract.Facts {
 func (t *turn) observe() contract.Facts {
 	var failure contract.Facts
 	t.blocked, failure = t.awaitQuiescence(t.deadline, t.conversation)
+	if failure == contract.TimedOut && t.dropSchedule() {
+		return contract.Woken
+	}
 	if failure != 0 {
 		return failure
 	}
@@ -94,6 +97,19 @@ func (t *turn) observe() contract.Facts {
 		contract.Consumed.When(atomic.LoadUint64(&live.Received) != t.receivedBefore) |
 		contract.Fruitless.When(t.fruitlessRounds > 0) | contract.Silent.When(t.fruitlessRounds >= contract.SilentRounds) |
 		contract.RoundsSpent.When(t.rounds >= contract.MaxRounds) | contract.SkipsSpent.When(t.skips >= contract.MaxSkips)
+}
+
+// dropSchedule lets all threads run that have given way, with a new deadline, and reports whether there were any. The thread
+// that is at work may be spinning on a lock that one of them holds, which is no hang. A loop leaves such inputs to the agent.
+func (t *turn) dropSchedule() (dropped bool) {
+	tasks, _ := t.listTasks()
+	for _, each := range tasks {
+		if each.waitsFor(contract.WaitTurn) && (dropped || atomic.SwapUint32(&t.shared.Live.Schedule, 0) != 0) {
+			dropped, t.deadline = true, time.Now().Add(t.timeout)
+			t.order(each, contract.OrderExpire)
+		}
+	}
+	return dropped
 }
 
 // classifyThreads adds what the rules conclude about each thread to the facts.

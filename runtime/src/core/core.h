@@ -69,6 +69,9 @@ struct swk_thread_state {
   // How many polls have found nothing, the SWK_WAIT_* that they looked for, and how many sleeps in a row have
   // followed such a poll.
   unsigned spins, polled, idle_rounds;
+  // The epoll set that it waits on, plus 1, and how many changes to the sets it knew of before.
+  int epoll_set;
+  uint32_t epoll_changes;
   // How often it has given way, and the priority that it has last drawn.
   uint32_t switches, priority;
   // The thread's repeatable ID, and the ID and Task of the child that it last forked.

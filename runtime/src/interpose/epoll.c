@@ -11,10 +11,45 @@ static struct interest {
 } interests[4096];
 static size_t interest_count;
 static uint32_t interests_lock;
+// For each Task of this process, the set that it waits on, plus 1.
+static int awaited[SWK_MAX_TASKS];
+// Counts the changes to the sets.
+static uint32_t changes;
 
 static ino_t inode_of(int fd) {
   struct stat status;
   return fstat(fd, &status) ? 0 : status.st_ino;
+}
+
+static uint32_t waits_of(int set) {
+  uint32_t waits = SWK_WAIT_IO;
+  for (size_t i = 0; i < interest_count; i++)
+    if (interests[i].set == set && (interests[i].event.events & EPOLLIN))
+      waits |= swk_role_waits(swk_role(interests[i].fd));
+  return waits;
+}
+
+void swk_epoll_parking(struct swk_task *task) {
+  size_t index = task - swk->tasks;
+  if (index >= SWK_MAX_TASKS || (!swk_thread.epoll_set && !awaited[index]))
+    return;
+  swk_lock(&interests_lock);
+  awaited[index] = swk_thread.epoll_set;
+  if (swk_thread.epoll_set && swk_thread.epoll_changes != changes)
+    task->waits = SWK_WAIT_ORDERS | waits_of(swk_thread.epoll_set - 1);
+  swk_unlock(&interests_lock);
+}
+
+// A worker often gives the client back to a set that another thread is already waiting on.
+static void tell_waiters(int set) {
+  changes++;
+  for (size_t i = 0; i < MIN(swk->live.task_count, SWK_MAX_TASKS); i++) {
+    struct swk_task *task = &swk->tasks[i];
+    // One that has just woken may be giving way by now.
+    uint32_t waits = LOAD(task->waits);
+    if (awaited[i] == set + 1 && task->pid == swk_pid && (waits & SWK_WAIT_IO))
+      SWAP_IF(task->waits, waits, SWK_WAIT_ORDERS | waits_of(set));
+  }
 }
 
 INTERPOSE int epoll_ctl(int set, int operation, int fd, struct epoll_event *event) {
@@ -32,16 +67,9 @@ INTERPOSE int epoll_ctl(int set, int operation, int fd, struct epoll_event *even
     interests[i] = (struct interest){set, fd, inode_of(fd), *event};
     interest_count += i == interest_count;
   }
+  tell_waiters(set);
   swk_unlock(&interests_lock);
   return 0;
-}
-
-static uint32_t waits_of(int set) {
-  uint32_t waits = SWK_WAIT_IO;
-  for (size_t i = 0; i < interest_count; i++)
-    if (interests[i].set == set && (interests[i].event.events & EPOLLIN))
-      waits |= swk_role_waits(swk_role(interests[i].fd));
-  return waits;
 }
 
 void swk_epoll_renew(const int *sets, size_t count) {
@@ -80,7 +108,11 @@ static int wait_for(int set, struct epoll_event *events, int room, int64_t timeo
     struct pollfd fd = {set, POLLIN, 0};
     if (mask && REAL(ppoll)(NULL, 0, &(struct timespec){0, 0}, mask) < 0)
       return -1;
+    swk_thread.epoll_set = set + 1;
+    swk_thread.epoll_changes = LOAD(changes);
     ready = swk_wait(&fd, 1, timeout, mask, waits_of(set));
+    swk_thread.epoll_set = 0;
+    swk_epoll_parking(swk_task());
     if (ready <= 0)
       return ready;
   }

@@ -59,6 +59,16 @@ INTERPOSE int pthread_mutex_unlock(pthread_mutex_t *mutex) {
   return error;
 }
 
+// Under a schedule, the holder may have given way, and then waits for this thread to do the same.
+INTERPOSE int pthread_spin_lock(pthread_spinlock_t *lock) {
+  for (int tries = 0; swk && swk->live.schedule && tries < SWK_MAX_SWITCHES; tries++) {
+    swk_schedule_point();
+    if (!pthread_spin_trylock(lock))
+      return 0;
+  }
+  return REAL(pthread_spin_lock)(lock);
+}
+
 // clang-format off
 #define GIVES_WAY(name, type) \
   INTERPOSE int name(type *object) { int result = REAL(name)(object); swk_give_way(); return result; }
@@ -67,5 +77,6 @@ GIVES_WAY(pthread_cond_broadcast, pthread_cond_t)
 GIVES_WAY(pthread_rwlock_rdlock, pthread_rwlock_t)
 GIVES_WAY(pthread_rwlock_wrlock, pthread_rwlock_t)
 GIVES_WAY(pthread_rwlock_unlock, pthread_rwlock_t)
+GIVES_WAY(pthread_spin_unlock, pthread_spinlock_t)
 GIVES_WAY(sem_post, sem_t)
 // clang-format on

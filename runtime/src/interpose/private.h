@@ -79,6 +79,8 @@ bool swk_timed_end(const struct swk_timed_wait *wait, bool ran_out);
 bool swk_may_close(int fd);
 int swk_close_range(unsigned first, unsigned last, int flags);
 uint32_t swk_role_waits(enum swk_role role);
+// Keeps the waits of a thread that is in epoll_wait up to date while it is parked.
+void swk_epoll_parking(struct swk_task *task);
 
 // client.c, receive.c and send.c. call is one of SWK_CALL_*, and names the function that the server used.
 void swk_note_buffer(const void *address, size_t size, bool sent);

@@ -29,9 +29,10 @@ static int at_once(bool to_client, int flags) {
   return to_client && swk->settings.socket_type == SOCK_STREAM ? flags & ~MSG_MORE : flags;
 }
 
+// These two hold back a reply until there is more of it, and a client until it has sent something.
 INTERPOSE int setsockopt(int fd, int level, int name, const void *value, socklen_t size) {
-  bool corks = swk && level == IPPROTO_TCP && name == TCP_CORK;
-  return REAL(setsockopt)(fd, level, name, corks ? &(int){0} : value, corks ? sizeof(int) : size);
+  bool delays = swk && level == IPPROTO_TCP && (name == TCP_CORK || name == TCP_DEFER_ACCEPT);
+  return REAL(setsockopt)(fd, level, name, delays ? &(int){0} : value, delays ? sizeof(int) : size);
 }
 
 ssize_t swk_write(uint32_t call, int fd, const void *buffer, size_t size) {

@@ -61,6 +61,7 @@ void swk_park_until(uint32_t waits, int64_t timeout, int64_t deadline) {
     swk->live.serving = swk_pid;
   swk_snapshot(SWK_MOMENT_WAIT);
   task->waits = waits;
+  swk_epoll_parking(task);
   task->timeout = timeout;
   task->deadline = deadline;
   swk_task_set(SWK_TASK_PARKED);

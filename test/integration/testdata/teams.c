@@ -4,6 +4,8 @@
 #include "net.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -123,6 +125,7 @@ static void on_status(int ended) {
 
 static void prefork(int listener) {
   pid_t master = getpid();
+  CHECK(!setsockopt(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){60}, sizeof(int)));
   for (int living = 0, ended;; living--) {
     for (; living < 3; living++)
       if (!fork()) {
@@ -214,6 +217,81 @@ static void locking(int listener) {
   serve(listener, ask_lockers);
 }
 
+// Waits only for the next client, and looks for a message whenever that times out.
+static void polling(int listener) {
+  for (int client, size;; close(client)) {
+    say(client = accept(listener, NULL, NULL), "hello\n");
+    for (char line[LINE], out[LINE]; (size = recv(client, line, LINE, MSG_DONTWAIT | MSG_PEEK));)
+      if (size < 0)
+        poll(&(struct pollfd){listener, POLLIN, 0}, 1, 20);
+      else if (!memchr(line, '\n', size))
+        CHECK(recv(client, line, size, 0) == size);
+      else if (read_line(client, line))
+        shared[0]++, answer(line, out), say(client, out);
+  }
+}
+
+static sem_t wanted;
+static int handed;
+
+// Answers a message, and then gives the client back to a set that is already being waited on.
+static void *rearm(void *unused) {
+  for (char line[LINE], out[LINE]; !sem_wait(&wanted) && read_line(handed, line);) {
+    shared[0]++, answer(line, out);
+    poll(&(struct pollfd){-1, 0, 0}, 1, 1);
+    CHECK(!epoll_ctl(set, EPOLL_CTL_ADD, handed, &(struct epoll_event){.events = EPOLLIN}));
+    say(handed, out);
+  }
+  close(handed);
+  return unused;
+}
+
+static void handing(int listener) {
+  set = epoll_create1(0);
+  CHECK(!sem_init(&wanted, 0, 0));
+  start(rearm);
+  say(handed = accept(listener, NULL, NULL), "hello\n");
+  CHECK(!epoll_ctl(set, EPOLL_CTL_ADD, handed, &(struct epoll_event){.events = EPOLLIN}));
+  while (epoll_wait(set, &(struct epoll_event){0}, 1, -1) == 1)
+    CHECK(!epoll_ctl(set, EPOLL_CTL_DEL, handed, NULL) && !sem_post(&wanted));
+}
+
+static pthread_spinlock_t libcs;
+static int own;
+
+// Gives way while it holds a spin lock: the C library's, or the server's own.
+static void hold_spin_lock(void) {
+  if (stage)
+    while (__sync_lock_test_and_set(&own, 1))
+      ;
+  else
+    pthread_spin_lock(&libcs);
+  pthread_mutex_lock(&lock);
+  pthread_mutex_unlock(&lock);
+  if (own)
+    __sync_lock_release(&own);
+  else
+    pthread_spin_unlock(&libcs);
+}
+
+static void *contender(void *unused) {
+  while (!sem_wait(&wanted))
+    hold_spin_lock();
+  return unused;
+}
+
+static void ask_contending(const char *line, char *out) {
+  answer(line, out);
+  sem_post(&wanted);
+  hold_spin_lock();
+}
+
+static void contending(int listener) {
+  CHECK(!sem_init(&wanted, 0, 0) && !pthread_spin_init(&libcs, 0));
+  start(contender);
+  serve(listener, ask_contending);
+}
+
 static void *spin(void *unused) {
   for (;;)
     if (*(volatile int *)&stage)
@@ -248,7 +326,8 @@ int main(int argc, char **argv) {
     const char *name;
     void (*serve)(int);
   } forms[] = {{"pool", pool},       {"prefork", prefork},   {"forking", forking},      {"separated", separated},
-               {"locking", locking}, {"spinning", spinning}, {"restarting", restarting}};
+               {"locking", locking}, {"spinning", spinning}, {"restarting", restarting}, {"polling", polling},
+               {"contending", contending}, {"handing", handing}};
   for (size_t i = 0; i < sizeof forms / sizeof *forms; i++)
     if (is(argv[1], forms[i].name))
       forms[i].serve(listener), exit(0);
