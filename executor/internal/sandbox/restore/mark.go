@@ -14,6 +14,11 @@ import (
 // through a shared mapping are compared by every Restore until the next Mark.
 func (t *Tree) Mark() (*State, error) {
 	m := marker{Tree: t, changed: t.changes(), trusted: !t.unsure, seen: map[uint64]*node{}}
+	// The worklist has the folders above only one of a file's names.
+	m.skips = m.trusted
+	for n := range m.changed {
+		m.skips = m.skips && len(n.places) <= 1
+	}
 	t.unsure = true // changes has used up the events, so they are lost if the walk fails
 
 	var stat unix.Stat_t
@@ -47,6 +52,7 @@ type marker struct {
 	*Tree
 	changed worklist
 	trusted bool // whether changed is complete
+	skips   bool // whether a folder that is not in changed need not be opened
 	seen    map[uint64]*node
 }
 
@@ -99,14 +105,21 @@ func (m *marker) describe(dir int, e dirent, n *node) (err error) {
 }
 
 func (m *marker) recordEntries(parent int, name string, n *node) error {
-	dir, err := openFolder(parent, name)
-	if err != nil {
-		return fmt.Errorf("record %q: %w", n.path(), err)
-	}
-	defer unix.Close(dir)
-	found, err := m.list(dir)
-	if err != nil {
-		return fmt.Errorf("record %q: %w", n.path(), err)
+	dir, found := -1, []dirent(nil)
+	if old := m.byInode[n.identity.inode]; m.skips && old != nil && m.changed[old] == nil {
+		for _, e := range old.entries {
+			found = append(found, dirent{name: e.name, inode: e.node.identity.inode})
+		}
+	} else {
+		var err error
+		dir, err = openFolder(parent, name)
+		if err == nil {
+			defer unix.Close(dir)
+			found, err = m.list(dir)
+		}
+		if err != nil {
+			return fmt.Errorf("record %q: %w", n.path(), err)
+		}
 	}
 	n.byName = make(map[string]*node, len(found))
 	for _, e := range found {
