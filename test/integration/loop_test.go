@@ -9,7 +9,7 @@ import (
 	"statewalk/schemas"
 )
 
-const chores = "GROW|THREAD|FREE|DEEP|FORK|TRANSFER|GROW|THREAD|PASS"
+const chores = "GROW|THREAD|FREE|DEEP|FORK|TEMPORARY|TRANSFER|GROW|THREAD|PASS"
 
 // mutating has a time that no machine needs, so that it takes all of its steps.
 func mutating(parent string, position, count int) schemas.Job {
@@ -54,11 +54,9 @@ func TestWhatALoopCannotFinishIsForked(t *testing.T) {
 	o := options(t, gcc.build(t, "undone.c"), "main")
 	o.Reset, o.Timeout = schemas.ResetPrefix, 100*time.Millisecond
 	w := newWorker(t, o, schemas.Settings{})
-	for _, verb := range []string{"EXEC", "TEMPORARY"} {
-		w.run(t, mutating("PASS|"+verb+"|PASS|PASS", 1, 40))
-		if done := w.done; done.InPlace == 0 || done.Executions-done.InPlace < 10 || done.Crashes+done.Differed > 0 {
-			t.Errorf("with %s: %+v", verb, done)
-		}
+	w.run(t, mutating("PASS|EXEC|PASS|PASS", 1, 40))
+	if done := w.done; done.InPlace == 0 || done.Executions-done.InPlace < 10 || done.Crashes+done.Differed > 0 {
+		t.Errorf("with another program: %+v", done)
 	}
 	w.run(t, mutating("PASS|PASS|CRASH", 1, 200))
 	if done := w.done; len(w.findings) != 1 || !strings.HasPrefix(w.findings[0].Title, "SIGSEGV in act") || w.findings[0].Reproduced != 3 ||

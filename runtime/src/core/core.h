@@ -101,6 +101,8 @@ long swk_futex_wait(uint32_t *word, uint32_t seen);
 void swk_futex_wake(uint32_t *word);
 // Wakes the executor, to look at the shared memory again.
 void swk_ring(void);
+// The largest file without a name that is restored. It is written anew after each execution.
+#define MAX_NAMELESS (4 << 20)
 // Hashes a number.
 uint64_t swk_mix(uint64_t x);
 // Saturates at about 126 years, so that two results can be added.

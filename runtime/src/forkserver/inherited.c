@@ -4,8 +4,6 @@
 #include <sys/eventfd.h>
 
 #define MAX_DESCRIPTORS 4096
-// The largest file without a name that is restored. It is written anew after each execution.
-#define MAX_NAMELESS (4 << 20)
 
 // A QUEUE is a pipe or a connected socket, and a COUNTER an eventfd or the like.
 enum kind { PLAIN, SEEKABLE, LISTENING, DATAGRAM, QUEUE, COUNTER, TIMER };

@@ -6,23 +6,45 @@
 
 // The edges' counts from the prefix. The coverage map holds only the execution's own.
 static uint8_t *before;
+// A bit for each edge that the prefix has not run.
+static uint64_t *unrun;
+
+// Returns a bit for each of 64 counts that is 0.
+static uint64_t zeros_narrow(const uint8_t *counts) {
+  uint64_t bits = 0;
+  for (int i = 0; i < 64; i += 16)
+    bits |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(*(const __m128i_u *)(counts + i), (__m128i){0})) << i;
+  return bits;
+}
+
+static inline __attribute__((target("avx2"))) uint64_t zeros_wide(const uint8_t *counts) {
+  const __m256i_u *v = (const __m256i_u *)counts;
+  return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(v[0], (__m256i){0})) |
+         (uint64_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(v[1], (__m256i){0})) << 32;
+}
 
 void swk_feedback_prepare(void) {
   before = swk_loop_pages(swk_map_size());
   swk_copy(before, swk->coverage, swk_map_size());
+  unrun = swk_loop_pages(swk_map_size() / 8);
+  for (size_t i = 0; i < swk_map_size() / 64; i++)
+    unrun[i] = zeros_narrow(before + 64 * i);
   swk_edges_take(NULL, false);
 }
 
-// Returns how many edges have run, in the prefix or since.
-uint32_t swk_edges_count(void) {
-  const __m128i one = _mm_set1_epi8(1), zero = _mm_setzero_si128();
-  __m128i sums = zero;
-  for (size_t i = 0, size = swk_map_size(); i < size; i += sizeof sums) {
-    __m128i counts = _mm_loadu_si128((void *)(swk->coverage + i)) | *(__m128i *)(before + i);
-    sums = _mm_add_epi64(sums, _mm_sad_epu8(_mm_min_epu8(counts, one), zero));
+#define DEFINE_COUNT(name, zeros, ...)                                                                       \
+  static __VA_ARGS__ uint32_t name(void) {                                                                   \
+    const uint8_t *map = swk->coverage;                                                                      \
+    uint32_t count = 0;                                                                                      \
+    _Pragma("GCC unroll 4") for (size_t i = 0, words = swk_map_size() / 64; i < words; i++) count +=         \
+        __builtin_popcountll(unrun[i] & ~zeros(map + 64 * i));                                               \
+    return count;                                                                                            \
   }
-  return sums[0] + sums[1];
-}
+DEFINE_COUNT(count_narrow, zeros_narrow, )
+DEFINE_COUNT(count_wide, zeros_wide, __attribute__((target("avx2,popcnt"))))
+
+// Returns how many edges have run that the prefix has not.
+uint32_t swk_edges_count(void) { return swk_inplace->has_avx2 ? count_wide() : count_narrow(); }
 
 // The classes of schemas.NewHit: for a count below 16, and for a count's upper four bits.
 #define LOW_CLASSES 0, 1, 2, 4, 8, 8, 8, 8, 16, 16, 16, 16, 16, 16, 16, 16

@@ -11,6 +11,10 @@ static struct files {
     bool log, dropped, looked_at;
     // It is listed in used, and nameless if it has been deleted or never had a name.
     bool listed, nameless;
+    // What a nameless file held, since the agent cannot restore one.
+    const void *contents;
+    off_t size;
+    bool changed;
   } by_descriptor[DESCRIPTORS];
   int16_t used[DESCRIPTORS];
   size_t used_count;
@@ -33,6 +37,11 @@ void swk_file_describe(int fd, const struct stat *status) {
   file->nameless = !status->st_nlink;
   file->log = S_ISREG(status->st_mode) && !file->nameless && swk_inherited_file(status->st_ino) &&
               ((RAW(fcntl, fd, F_GETFL) & O_APPEND) || file->offset == status->st_size);
+  if (file->nameless && S_ISREG(status->st_mode) && status->st_size <= MAX_NAMELESS) {
+    void *contents = swk_loop_pages(status->st_size + 1);
+    file->size = status->st_size;
+    file->contents = RAW(pread64, fd, P(contents), file->size, 0) == file->size ? contents : NULL;
+  }
 }
 
 // Lists an old file for the restore. Returns null for any other descriptor.
@@ -55,11 +64,13 @@ static void look_at(struct file *file) {
     file->looked_at = true;
 }
 
-// Comes before a change to a file's contents. The agent cannot restore a file that has no name.
+// Comes before a change to a file's contents.
 void swk_file_changing(long fd) {
   struct file *file = use(fd);
-  if (file && file->nameless)
-    swk_abandon("writes to a temporary file that it had before");
+  if (file && file->nameless && !file->contents)
+    swk_abandon("writes to a large or unreadable temporary file that it had before");
+  if (file)
+    file->changed = true;
   look_at(file);
 }
 
@@ -181,9 +192,13 @@ void swk_files_restore(void) {
   while (files->used_count) {
     int fd = files->used[--files->used_count];
     struct file *file = &files->by_descriptor[fd];
+    if (file->changed && file->contents) {
+      RAW(ftruncate, fd, RAW(fcntl, fd, F_GETFL) & O_APPEND ? 0 : file->size);
+      RAW(pwrite64, fd, P(file->contents), file->size, 0);
+    }
     if (file->looked_at)
       RAW(lseek, fd, file->offset, SEEK_SET);
-    file->dropped = file->looked_at = file->listed = false;
+    file->dropped = file->looked_at = file->listed = file->changed = false;
   }
   if ((files->rerooted && (RAW(fchdir, files->root) || RAW(chroot, P(".")))) ||
       (files->moved && RAW(fchdir, files->folder)))
