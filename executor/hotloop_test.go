@@ -63,7 +63,7 @@ const manyInputs = 8 * contract.MaxBatchInputs
 
 func TestTheHotLoopAllocatesAndCallsTheKernelForBatchesOnly(t *testing.T) {
 	// glibc makes a few calls of its own at the end of a thread.
-	for transport, own := range map[string]int{"udp": 0, "tcp": 4} {
+	for transport, own := range map[string]int{"udp": 0, "tcp": 3} {
 		t.Run(transport, func(t *testing.T) {
 			run := warmFilter(t, transport)
 			var before, after runtime.MemStats

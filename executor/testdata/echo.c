@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static struct sockaddr_in address;
 static int stream, client;
@@ -18,6 +19,8 @@ static void *serve(void *unused) {
       return unused;
     sendto(client, message, 1, 0, (struct sockaddr *)&address, size);
     free(message);
+    // No interposer has this one.
+    alarm(60);
   }
 }
 

@@ -78,6 +78,8 @@ func TestAMasterSeesItsWorkerEnd(t *testing.T) {
 			wantCrash(t, replay(t, server, "FAIL|LEAVE"), "SIGSEGV in on_status")
 		}
 	})
+	w := team(t, gcc, "prefork")
+	w.wantFoundInPlace(t, mutating("FAIL|WHO|LEAVE", 1, 200), "SIGSEGV in on_status")
 }
 
 func TestTheChildOfARawCloneHasAllItsSnapshots(t *testing.T) {

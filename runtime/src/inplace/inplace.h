@@ -15,7 +15,7 @@
 //   members.c      lets the server's processes take turns
 //   signals.c      writes down what the server asks of signals, and calls its handlers
 //
-// traps.c has the real signal handlers. probes.c, translate.c and decode.c only make the server faster.
+// traps.c has the real signal handlers. shortcuts.c, probes.c, translate.c and decode.c only save time.
 //
 // An execution that would do anything else is abandoned before that takes effect, and the executor runs its
 // input in a fork. The calls of swk_abandon list the reasons.

@@ -254,6 +254,7 @@ _Noreturn void swk_loop(void) {
     start = swk_loop_pages(sizeof *start);
   }
   swk_syscalls_bypass();
+  swk_shortcuts_prepare();
   swk_looping = true;
   swk_coroutines_enter(control);
 }

@@ -139,13 +139,15 @@ void swk_members_interrupt(void) {
 _Noreturn void swk_member_end(int status) {
   if (swk_common->member_count == 1)
     swk_execution_end(SWK_VERDICT_FINISHED);
-  if (swk_member()->preexisting)
-    swk_abandon("ends a process that was there before the client");
   swk_descriptors_end();
   EACH_COROUTINE(t)
   if (t->process == swk_inplace->index)
     t->state = COROUTINE_FREE;
   const struct swk_process *parent = swk_family_end(&swk->family.members[swk_inplace->index], status);
+  // Whether the server is down is for a fork to show. If a worker ends, its master's answer shows as
+  // coverage.
+  if (!parent && swk_member()->preexisting)
+    swk_abandon("ends a process that was there before the client");
   if (parent)
     swk_signal_send(parent - swk->family.members, SIGCHLD);
   swk_coroutines_wake(&swk->family.exits, INT32_MAX, true);

@@ -232,6 +232,11 @@ uint64_t swk_traps_mask(void);
 void swk_traps_install(void);
 void swk_traps_dispatch(void);
 
+// shortcuts.c
+void swk_shortcuts_prepare(void);
+// Takes a system call that has come as a signal, and the address behind its instruction.
+void swk_shortcuts_note(long number, uintptr_t behind);
+
 // signals.c
 void swk_signals_prepare(void);
 // Returns the signals that a thread could take now.

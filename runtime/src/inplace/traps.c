@@ -19,6 +19,10 @@ static void on_call(int signal, siginfo_t *info, ucontext_t *context) {
   greg_t *r = context->uc_mcontext.gregs;
   bool was_trapped = swk_coroutine_trap();
   swk_inplace->caller_stack = r[REG_RSP];
+  // The agent's signal must not end the execution halfway through a change to the code.
+  swk_inplace->guarded++;
+  swk_shortcuts_note(info->si_syscall, r[REG_RIP]);
+  swk_inplace->guarded--;
   r[REG_RAX] =
       swk_dispatch(info->si_syscall,
                    (const long[6]){r[REG_RDI], r[REG_RSI], r[REG_RDX], r[REG_R10], r[REG_R8], r[REG_R9]}, r);
