@@ -21,7 +21,8 @@ import (
 // startPatience covers the checks that a campaign makes before its first Flush.
 const startPatience = 15 * time.Second
 
-var errStarting = errors.New("the campaign is starting and has not reported yet; try again shortly")
+// ErrStarting says that a campaign has still not reported after startPatience.
+var ErrStarting = errors.New("the campaign is starting and has not reported yet; try again shortly")
 
 // ReadStatus returns the status of the campaign in dir, running or not. It
 // folds the log only if the last session did not end cleanly.
@@ -29,7 +30,7 @@ func ReadStatus(ctx context.Context, dir string) (s status.Status, err error) {
 	deadline := time.Now().Add(startPatience)
 	err = wait.Until(ctx, lockRetry, func() (bool, error) {
 		s, err = readStatus(ctx, dir)
-		if errors.Is(err, errStarting) && time.Now().Before(deadline) {
+		if errors.Is(err, ErrStarting) && time.Now().Before(deadline) {
 			return false, nil
 		}
 		return true, err
@@ -55,7 +56,7 @@ func readStatus(ctx context.Context, path string) (s status.Status, err error) {
 	_, ownerErr := os.Lstat(filepath.Join(path, ownerName))
 	switch {
 	case !idle && errors.Is(err, fs.ErrNotExist):
-		return s, errStarting
+		return s, ErrStarting
 	case !idle:
 		s.Running = true
 		return s, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -276,6 +277,9 @@ func (p *process) await(dir string, enough func(status.Status) bool) (now status
 		// A process for each look would take more time than the campaign gets.
 		var err error
 		now, err = folder.ReadStatus(r.ctx, r.path(dir))
+		if errors.Is(err, folder.ErrStarting) {
+			return false
+		}
 		r.check(err)
 		return enough(now)
 	})

@@ -106,9 +106,9 @@ func (m *marker) describe(dir int, e dirent, n *node) (err error) {
 
 func (m *marker) recordEntries(parent int, name string, n *node) error {
 	dir, found := -1, []dirent(nil)
-	if old := m.byInode[n.identity.inode]; m.skips && old != nil && m.changed[old] == nil {
+	if old := m.byInode[n.inode]; m.skips && old != nil && m.changed[old] == nil {
 		for _, e := range old.entries {
-			found = append(found, dirent{name: e.name, inode: e.node.identity.inode})
+			found = append(found, dirent{name: e.name, inode: e.node.inode})
 		}
 	} else {
 		var err error
