@@ -211,3 +211,13 @@ func TestAnOptimiserDoesNotMergeTwoBugs(t *testing.T) {
 		wantCrash(t, replay(t, server, function+" that is far too long"), "heap-buffer-overflow in "+function+" (twins.c:")
 	}
 }
+
+func TestEachForkHasTheLockThatWorkersTakeTurnsBy(t *testing.T) {
+	t.Parallel()
+	o := ways(t, "workers")
+	o.Reset = schemas.ResetFork
+	server := open(t, o)
+	for range 20 {
+		wantReplies(t, server, "x", "hello|ok")
+	}
+}

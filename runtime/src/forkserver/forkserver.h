@@ -2,10 +2,10 @@
 // template behind, and an execution has a copy of each, with all of its threads. It is entered through
 // swk_serve_copies in hooks.h. Read template.c first.
 //
-// After each execution the template puts back what a fork shares: file offsets and flags, queued connections
-// and data, eventfds, timers, a UDP socket's peer, shared mappings, and temporary files that have no name.
-// Each copy gets new epoll sets. Of System V IPC, only shared memory that was attached while the server
-// started is restored. A template that cannot be put back is spoiled, and the server is started anew.
+// After each execution the template puts back what a fork shares: file offsets, flags and flocks, queued
+// connections and data, eventfds, timers, a UDP socket's peer, shared mappings, and temporary files that have
+// no name. Each copy gets new epoll sets. Of System V IPC, only shared memory that was attached while the
+// server started is restored. A template that cannot be put back is spoiled, and the server is started anew.
 //
 // The templates keep the server's descriptors open. So when a copy closes a pipe or socket that it had before
 // the client, the other end does not see that.

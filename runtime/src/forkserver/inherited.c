@@ -1,6 +1,8 @@
 // What a forked copy shares with the template through its descriptors, and how it is put back.
 #include "private.h"
 
+#include <sys/file.h>
+
 #include <sys/eventfd.h>
 
 #define MAX_DESCRIPTORS 4096
@@ -9,6 +11,8 @@
 enum kind { PLAIN, SEEKABLE, LISTENING, DATAGRAM, QUEUE, COUNTER, TIMER };
 
 static struct saved {
+  // lock is what to pass to flock, or 0.
+  int lock;
   int fd, flags;
   enum kind kind;
   ino_t inode;
@@ -96,6 +100,21 @@ void swk_inherited_start(void) {
   }
 }
 
+// Returns the operation of flock that leaves a file as it is now, or 0 if a chroot hides that.
+static int lock_of(int fd) {
+  char path[64], text[1024] = "";
+  snprintf(path, sizeof path, "/proc/self/fdinfo/%d", fd);
+  int info = REAL(open)(path, O_RDONLY);
+  if (info < 0)
+    return 0;
+  bool known = REAL(read)(info, text, sizeof text - 1) > 0;
+  REAL(close)(info);
+  return !known                                         ? 0
+         : REAL(strstr)(text, "FLOCK  ADVISORY  WRITE") ? LOCK_EX
+         : REAL(strstr)(text, "FLOCK ")                 ? LOCK_SH
+                                                        : LOCK_UN;
+}
+
 const char *swk_inherited_save(void) {
   saved = swk_pages(MAX_DESCRIPTORS * sizeof *saved);
   int stranger = eventfd(0, 0);
@@ -121,6 +140,7 @@ const char *swk_inherited_save(void) {
                 : s->kind == QUEUE   ? queued(fd)
                 : s->kind == COUNTER ? (int64_t)drain(s)
                                      : 0;
+    s->lock = S_ISREG(status.st_mode) ? lock_of(fd) : 0;
     if (S_ISREG(status.st_mode) && !status.st_nlink && (s->flags & O_ACCMODE) == O_RDWR) {
       s->size = status.st_size;
       s->contents = s->size <= MAX_NAMELESS ? swk_pages(s->size + 1) : NULL;
@@ -132,6 +152,14 @@ const char *swk_inherited_save(void) {
   }
   REAL(close)(stranger);
   return NULL;
+}
+
+// Workers often take turns at accept by a lock. Its holder gets it back once the other templates have let go.
+void swk_inherited_relock(void) {
+  for (int holds = 0; holds < 2; holds++)
+    for (const struct saved *s = saved; s < saved + saved_count; s++)
+      if (s->lock && (s->lock != LOCK_UN) == holds)
+        flock(s->fd, s->lock);
 }
 
 const char *swk_inherited_restore(void) {

@@ -8,6 +8,8 @@
 // can be made, or return null.
 const char *swk_inherited_save(void);
 const char *swk_inherited_restore(void);
+// It may wait for another template to do the same.
+void swk_inherited_relock(void);
 const char *swk_mappings_save(void);
 void swk_mappings_restore(void);
 

@@ -62,6 +62,7 @@ static void serve(struct swk_process *self) {
     STORE(self->pid, copy);
     await_copies(self, copy);
     swk_mappings_restore();
+    swk_inherited_relock();
     swk_lock(&all->lock);
     spoiled = copy < 0 ? "the system refused to fork" : swk_inherited_restore();
     swk_unlock(&all->lock);
