@@ -52,11 +52,7 @@ static void tell_waiters(int set) {
   }
 }
 
-INTERPOSE int epoll_ctl(int set, int operation, int fd, struct epoll_event *event) {
-  int result = REAL(epoll_ctl)(set, operation, fd, event);
-  if (!swk || result)
-    return result;
-  swk_lock(&interests_lock);
+static void mirror(int set, int operation, int fd, const struct epoll_event *event) {
   size_t i = 0;
   while (i < interest_count && (interests[i].set != set || interests[i].fd != fd))
     i++;
@@ -67,9 +63,20 @@ INTERPOSE int epoll_ctl(int set, int operation, int fd, struct epoll_event *even
     interests[i] = (struct interest){set, fd, inode_of(fd), *event};
     interest_count += i == interest_count;
   }
-  tell_waiters(set);
+}
+
+// The call may wake a thread that changes the same entry, and the mirror must have the two in that order.
+INTERPOSE int epoll_ctl(int set, int operation, int fd, struct epoll_event *event) {
+  if (!swk)
+    return REAL(epoll_ctl)(set, operation, fd, event);
+  swk_lock(&interests_lock);
+  int result = REAL(epoll_ctl)(set, operation, fd, event);
+  if (!result) {
+    mirror(set, operation, fd, event);
+    tell_waiters(set);
+  }
   swk_unlock(&interests_lock);
-  return 0;
+  return result;
 }
 
 void swk_epoll_renew(const int *sets, size_t count) {
