@@ -92,7 +92,7 @@ func (s *server) awaitQuiescence(deadline time.Time, client *conversation) (quie
 				if len(q.unseen) > contract.MaxLiving && s.tooMany() {
 					return quiescence{}, contract.Halted
 				}
-				s.hasUnseen = len(q.unseen) > 0
+				s.hasUnseen, s.hasEnded = len(q.unseen) > 0, false
 				return s.unlessCrashed(q)
 			}
 		}
@@ -173,8 +173,13 @@ func (s *server) confirm(tasks []task, thorough bool) (q quiescence, still bool)
 				slot.Order = contract.OrderNone
 				atomic.StoreUint32(&slot.State, contract.TaskFree)
 				// What its end set off may not have been seen yet.
+				s.hasEnded = s.hasEnded || t.TID == t.PID
 				return quiescence{}, false
 			case procfs.Asleep:
+				// A thread in waitid shows as asleep while it is finding the child that has ended.
+				if s.hasEnded && t.Waits == 0 && s.procfs.Runs(t.thread()) {
+					return quiescence{}, false
+				}
 				q.tasks = append(q.tasks, t)
 				thorough = thorough || !parked
 			}

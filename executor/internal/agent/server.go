@@ -58,6 +58,8 @@ type server struct {
 	loop     *loop
 	// hasUnseen is set while the server has threads that block out of the runtime's sight, and so ring no bell.
 	hasUnseen bool
+	// hasEnded says that a process has ended since the last quiescence.
+	hasEnded bool
 	// overLimit is the Result.Cause of an execution that has been stopped at a limit.
 	overLimit string
 	processes processLimit

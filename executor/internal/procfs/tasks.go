@@ -140,6 +140,12 @@ func statusField(status []byte, name string) []byte {
 	return value
 }
 
+// Runs reports whether a thread is at work after all. State shows one as asleep from when it prepares to
+// sleep. This read waits until the thread has really left its processor, or has gone on.
+func (r *Reader) Runs(t Thread) bool {
+	return bytes.HasPrefix(r.read(t.file("syscall")), []byte("running"))
+}
+
 // MayAwaitInput reports whether a sleeping thread is in a system call that
 // input from a socket could end, as far as the kernel will say.
 func (r *Reader) MayAwaitInput(t Thread) bool {
