@@ -142,8 +142,8 @@ func (v *survey) dropLeftovers() {
 // dismiss ignores a whole word, and for good once it has changed often enough.
 func (v *survey) dismiss(w *word, why reason) {
 	const enoughEvents = 8
-	if _, known := v.sample.known[w.wordKey]; known && len(w.events) >= enoughEvents && !v.spanned[w.wordKey] {
-		v.sample.known[w.wordKey] = why
+	if _, known := v.sample.known.get(w.wordKey); known && len(w.events) >= enoughEvents && !v.spanned[w.wordKey] {
+		v.sample.known.set(w.wordKey, why)
 	} else {
 		v.ignored[why]++
 	}
@@ -154,7 +154,7 @@ func (v *survey) takeApart(whole schemas.Place, w *word, l looks) {
 	before := wordKey{w.object, w.word - 1}
 	// A string that is mostly short has its end in bytes that hold text too seldom to look like it.
 	continues := l.text<<1 | v.textual[before]>>(memdiff.WordSize-1)
-	if v.sample.known[before] == text {
+	if v.sample.known.why(before) == text {
 		continues |= 1
 	}
 	v.textual[w.wordKey] = l.text
@@ -297,7 +297,7 @@ func (v *survey) considerText(place schemas.Place, w *word) {
 		head.Width = min(places.MaxText, max(place.Object.Skew+place.Object.Size-place.Offset, 1))
 		// What it would say beyond a word that is dismissed is not known here.
 		for next, words := int32(1), int32(places.MaxText/memdiff.WordSize); next <= words; next++ {
-			if v.sample.known[wordKey{w.object, w.word + next}] != "" {
+			if v.sample.known.why(wordKey{w.object, w.word + next}) != "" {
 				head.Width = min(head.Width, uint64(w.word+next)*memdiff.WordSize-place.Offset)
 			}
 		}

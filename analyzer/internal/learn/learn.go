@@ -42,8 +42,8 @@ func (s *Sample) Learn() *Result {
 			v.ignored[unneeded]++
 		}
 	}
-	for _, why := range s.known {
-		v.ignored[why]++
+	for why, words := range s.known.counts {
+		v.ignored[why] += words
 	}
 	for _, why := range slices.Sorted(maps.Keys(v.ignored)) {
 		if why != "" && v.ignored[why] > 0 {

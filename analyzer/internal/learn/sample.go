@@ -17,8 +17,7 @@ import (
 const (
 	maxBytes = 24 << 20
 	maxSteps = 32 << 10
-	// maxKnown bounds the words that are remembered after their stories have gone.
-	maxKnown     = 1 << 18
+
 	maxClearings = 2
 )
 
@@ -36,8 +35,6 @@ const (
 	ranks
 )
 
-type wordKey struct{ object, word int32 }
-
 // A Sample holds a bounded number of stories. Its zero value is empty. It is not safe for concurrent use.
 type Sample struct {
 	// Hint, if set, tells what the source says of a place.
@@ -47,10 +44,9 @@ type Sample struct {
 	// objects numbers those of all stories. A Change that is held refers to it.
 	objects []schemas.Object
 	ids     map[schemas.Object]int32
-	// known has the words that have changed, and why, if so, their changes are no longer held.
-	known map[wordKey]reason
-	pools pools
-	added uint64
+	known   knownWords
+	pools   pools
+	added   uint64
 	// clearings counts the lessons that were only to make room.
 	clearings int
 }
@@ -79,7 +75,7 @@ func (s *Sample) Add(told *memdiff.Diff, rank Rank) (surprising bool) {
 	// The largest share that one story may take. Its first messages are kept.
 	const largest = 1.0 / 16
 	if s.ids == nil {
-		s.ids, s.known = map[schemas.Object]int32{}, map[wordKey]reason{}
+		s.ids = map[schemas.Object]int32{}
 	}
 	ids := make([]int32, len(told.Objects))
 	for i, object := range told.Objects {
@@ -93,9 +89,9 @@ func (s *Sample) Add(told *memdiff.Diff, rank Rank) (surprising bool) {
 			if c.Object = ids[c.Object]; c.Object < 0 || step.Moment != schemas.MomentWait {
 				continue
 			}
-			why, known := s.known[wordKey{c.Object, c.Word}]
-			if !known && len(s.known) < maxKnown {
-				s.known[wordKey{c.Object, c.Word}] = ""
+			why, known := s.known.get(wordKey{c.Object, c.Word})
+			if !known && s.known.size < maxKnown {
+				s.known.set(wordKey{c.Object, c.Word}, "")
 				surprising = surprising || c.Text|c.IO == 0 && !c.Bulk
 			}
 			if why == "" {
@@ -165,7 +161,7 @@ func (s *Sample) forget() {
 		for _, steps := range shelf.stories {
 			for j := range steps {
 				held := len(steps[j].Changes)
-				steps[j].Changes = slices.DeleteFunc(steps[j].Changes, func(c memdiff.Change) bool { return s.known[wordKey{c.Object, c.Word}] != "" })
+				steps[j].Changes = slices.DeleteFunc(steps[j].Changes, func(c memdiff.Change) bool { return s.known.why(wordKey{c.Object, c.Word}) != "" })
 				if len(steps[j].Changes) < held {
 					steps[j].Changes = slices.Clone(steps[j].Changes)
 				}
