@@ -63,7 +63,7 @@ const (
 	ReaderBlocked // The Reader waits for something other than I/O, such as a lock or another thread.
 	Delegated     // A thread that was started for this client waits for another socket.
 
-	// Observations of the server. While one of the first four holds, no other but Late is looked for.
+	// Observations of the server. While one of the first four holds, no other but Late or Runnable is looked for.
 
 	Halted            // It has crashed or been stopped at a limit. In place, exits and abandoned inputs count too.
 	TimedOut          // It was still at work when the time-out came.
@@ -103,6 +103,7 @@ const (
 
 	Resume        // Do nothing more.
 	Switch        // Let the Runnable thread go on that has the lowest Task.Priority.
+	DropSchedule  // Let all Runnable threads go on, with no schedule and a new time-out.
 	BeginRound    // Make a round of the threads that are Due, and end the first one's wait.
 	ContinueRound // End the next one's wait.
 	SkipTimeout   // End the Skippable wait that has the earliest deadline.
@@ -145,6 +146,8 @@ var threadRules = []rule{
 // Of turnRules, the first that applies decides.
 var turnRules = []rule{
 	{when: Halted, then: Crashed},
+	// The thread at work may be spinning on a lock, whose holder has given way.
+	{when: TimedOut | Runnable | RealClock, then: DropSchedule},
 	{when: TimedOut, then: Hung},
 	{when: Woken | Late, then: Hung},
 	{when: Woken, then: Resume},

@@ -44,6 +44,12 @@ func (c *conversation) playTurn() contract.Facts {
 			t.round = t.round[1:]
 		case contract.Switch:
 			c.order(slices.MinFunc(t.runnable, func(a, b task) int { return cmp.Compare(a.Priority, b.Priority) }), contract.OrderExpire)
+		case contract.DropSchedule:
+			atomic.StoreUint32(&c.shared.Live.Schedule, 0)
+			t.deadline = time.Now().Add(c.timeout)
+			for _, each := range t.runnable {
+				c.order(each, contract.OrderExpire)
+			}
 		case contract.SkipTimeout:
 			t.skips++
 			c.expire(earliest(t.skippable), t.deadline)
@@ -59,8 +65,9 @@ func (c *conversation) playTurn() contract.Facts {
 func (t *turn) observe() contract.Facts {
 	var failure contract.Facts
 	t.blocked, failure = t.awaitQuiescence(t.deadline, t.conversation)
-	if failure == contract.TimedOut && t.dropSchedule() {
-		return contract.Woken
+	if failure == contract.TimedOut && atomic.LoadUint32(&t.shared.Live.Schedule) != 0 {
+		tasks, _ := t.listTasks()
+		return failure | contract.RealClock | t.findRunnable(tasks)
 	}
 	if failure != 0 {
 		return failure
@@ -70,10 +77,7 @@ func (t *turn) observe() contract.Facts {
 	if woken || t.blocked.empty() {
 		return facts | contract.Woken.When(woken) | contract.Gone.When(t.blocked.empty())
 	}
-	t.runnable = slices.DeleteFunc(slices.Clone(t.blocked.tasks), func(each task) bool {
-		return !each.waitsFor(contract.WaitTurn)
-	})
-	if len(t.runnable) > 0 {
+	if t.findRunnable(t.blocked.tasks) != 0 {
 		return contract.Runnable
 	}
 	for len(t.round) > 0 {
@@ -99,17 +103,10 @@ func (t *turn) observe() contract.Facts {
 		contract.RoundsSpent.When(t.rounds >= contract.MaxRounds) | contract.SkipsSpent.When(t.skips >= contract.MaxSkips)
 }
 
-// dropSchedule lets all threads run that have given way, with a new deadline, and reports whether there were any. The thread
-// that is at work may be spinning on a lock that one of them holds, which is no hang. A loop leaves such inputs to the agent.
-func (t *turn) dropSchedule() (dropped bool) {
-	tasks, _ := t.listTasks()
-	for _, each := range tasks {
-		if each.waitsFor(contract.WaitTurn) && (dropped || atomic.SwapUint32(&t.shared.Live.Schedule, 0) != 0) {
-			dropped, t.deadline = true, time.Now().Add(t.timeout)
-			t.order(each, contract.OrderExpire)
-		}
-	}
-	return dropped
+// findRunnable keeps the tasks that have given way, and returns contract.Runnable if there are any.
+func (t *turn) findRunnable(tasks []task) contract.Facts {
+	t.runnable = slices.DeleteFunc(slices.Clone(tasks), func(each task) bool { return !each.waitsFor(contract.WaitTurn) })
+	return contract.Runnable.When(len(t.runnable) > 0)
 }
 
 // classifyThreads adds what the rules conclude about each thread to the facts.
