@@ -44,6 +44,10 @@ func (r *repair) fillFolder(parent int, e entry, t *task) error {
 	if t.checks&checkEntries == 0 && len(t.below) == 0 {
 		return nil
 	}
+	// Most folders only lie on the way to one file, and a longer name gets there without opening them.
+	if t.checks&checkEntries == 0 && len(t.below) == 1 && len(e.name) < unix.PathMax/2 {
+		return r.fill(parent, entry{e.name + "/" + t.below[0].name, t.below[0].node})
+	}
 	dir, err := openFolder(parent, e.name)
 	if err != nil {
 		return failed(e.node, err)
