@@ -21,7 +21,8 @@ _Noreturn void swk_loop(void);
 _Noreturn void swk_loop_crash(uint64_t cause);
 // Answers for swk_role, without a system call.
 enum swk_role swk_loop_role(int fd);
-// Reports whether the files, the root and the working folder are still as each execution finds them.
+// Reports whether the names and modes of files, the root and the working folder are still as each execution
+// finds them.
 bool swk_files_untouched(void);
 // Makes whole pages read as zeros, and returns whether it could.
 bool swk_loop_give_back(void *start, size_t size);

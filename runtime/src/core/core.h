@@ -178,6 +178,12 @@ void swk_module_remove(const struct swk_link *link);
 void swk_modules_publish(void);
 // Returns the instrumented module that holds an address, or null.
 const struct swk_own_module *swk_own_module(uintptr_t address);
+struct swk_range {
+  uintptr_t start, end;
+};
+// Returns the read-only segment of code that holds an address, or else another of its module, or an empty
+// range.
+struct swk_range swk_code_around(const void *address);
 // The loader counts as part of libc.
 bool swk_in_libc(uintptr_t address);
 // Returns a value from a module's dynamic section, or 0.

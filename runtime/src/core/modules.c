@@ -9,10 +9,10 @@ size_t swk_own_module_count;
 
 static char program[sizeof swk->map.modules[0].path];
 static uintptr_t heap_start, main_stack;
-static struct range { uintptr_t start, end; } libc, loader;
+static struct swk_range libc, loader;
 
-static struct range extent(const struct dl_phdr_info *module) {
-  struct range range = {UINTPTR_MAX, 0};
+static struct swk_range extent(const struct dl_phdr_info *module) {
+  struct swk_range range = {UINTPTR_MAX, 0};
   EACH_HEADER (p, module) {
     if (p->p_type != PT_LOAD)
       continue;
@@ -22,7 +22,7 @@ static struct range extent(const struct dl_phdr_info *module) {
   return range;
 }
 
-static bool holds(struct range range, uintptr_t address) {
+static bool holds(struct swk_range range, uintptr_t address) {
   return address >= range.start && address < range.end;
 }
 
@@ -35,10 +35,31 @@ const struct swk_own_module *swk_own_module(uintptr_t address) {
 
 bool swk_in_libc(uintptr_t address) { return holds(libc, address) || holds(loader, address); }
 
+// The range starts out as the address that is looked for.
+static int find_code(struct dl_phdr_info *module, size_t size, void *argument) {
+  (void)size;
+  struct swk_range *range = argument;
+  uintptr_t address = range->start;
+  if (!holds(extent(module), address))
+    return 0;
+  EACH_HEADER (p, module) {
+    uintptr_t start = module->dlpi_addr + p->p_vaddr;
+    if (p->p_type == PT_LOAD && p->p_flags == (PF_R | PF_X) && !holds(*range, address))
+      *range = (struct swk_range){start, start + p->p_memsz};
+  }
+  return 1;
+}
+
+struct swk_range swk_code_around(const void *address) {
+  struct swk_range range = {(uintptr_t)address, (uintptr_t)address};
+  dl_iterate_phdr(find_code, &range);
+  return range;
+}
+
 static int publish(struct dl_phdr_info *module, size_t size, void *argument) {
   (void)size;
   uint32_t *count = argument;
-  struct range range = extent(module);
+  struct swk_range range = extent(module);
   if (holds(range, (uintptr_t)gnu_get_libc_version()))
     libc = range;
   if (holds(range, getauxval(AT_BASE)))
@@ -98,7 +119,7 @@ static uint64_t key_of(const char *path) {
 static int describe(struct dl_phdr_info *module, size_t size, void *argument) {
   (void)size;
   struct swk_own_module *own = argument;
-  struct range range = extent(module);
+  struct swk_range range = extent(module);
   if (!holds(range, (uintptr_t)own->link))
     return 0;
   own->start = range.start;
@@ -106,7 +127,7 @@ static int describe(struct dl_phdr_info *module, size_t size, void *argument) {
   own->bias = module->dlpi_addr;
   own->key = key_of(module->dlpi_name);
   EACH_HEADER (p, module) {
-    struct range segment = {own->bias + p->p_vaddr, own->bias + p->p_vaddr + p->p_memsz};
+    struct swk_range segment = {own->bias + p->p_vaddr, own->bias + p->p_vaddr + p->p_memsz};
     if (p->p_type == PT_LOAD && holds(segment, (uintptr_t)own->link->data))
       own->data_end = segment.start + p->p_filesz;
     if (p->p_type == PT_LOAD && holds(segment, (uintptr_t)own->link->bss))

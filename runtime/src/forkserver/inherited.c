@@ -1,9 +1,8 @@
 // What a forked copy shares with the template through its descriptors, and how it is put back.
 #include "private.h"
 
-#include <sys/file.h>
-
 #include <sys/eventfd.h>
+#include <sys/file.h>
 
 #define MAX_DESCRIPTORS 4096
 

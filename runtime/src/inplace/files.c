@@ -29,7 +29,7 @@ void swk_files_prepare(void) {
   swk_permissions_prepare(swk_loop_pages);
 }
 
-bool swk_files_untouched(void) { return !swk_common->files_changed && !files->moved; }
+bool swk_files_untouched(void) { return !swk_common->names_changed && !files->moved; }
 
 void swk_file_describe(int fd, const struct stat *status) {
   struct file *file = &files->by_descriptor[fd];
@@ -86,7 +86,7 @@ long swk_file_transfer(long number, const long a[6], bool writes, size_t size) {
     swk_file_changing(a[0]);
   look_at(file);
   long result = swk_raw(number, a);
-  swk_common->files_changed |= writes && result > 0;
+  swk_common->contents_changed |= writes && result > 0;
   return result;
 }
 
@@ -94,7 +94,8 @@ static long open_file(long number, const long a[6], int flags) {
   long fd = swk_descriptor_added(swk_raw(number, a));
   if (fd < 0 || swk_descriptor(fd)->kind != KIND_FILE)
     return fd;
-  swk_common->files_changed |= (flags & (O_CREAT | O_TRUNC)) != 0;
+  swk_common->names_changed |= (flags & O_CREAT) != 0;
+  swk_common->contents_changed |= (flags & O_TRUNC) != 0;
   // The server may have opened a log again, to read what was dropped.
   struct stat status = {0};
   for (size_t i = 0; i < files->used_count; i++) {
@@ -137,7 +138,13 @@ static size_t stored_by(long number, const long a[6]) {
 // Makes a call that needs no undoing but the agent's restore of the files.
 long swk_files_change(long number, const long a[6]) {
   long result = swk_raw(number, a);
-  swk_common->files_changed |= result >= 0;
+  swk_common->names_changed |= result >= 0;
+  return result;
+}
+
+static long change_contents(long number, const long a[6]) {
+  long result = swk_raw(number, a);
+  swk_common->contents_changed |= result >= 0;
   return result;
 }
 
@@ -167,7 +174,7 @@ long swk_files_call(long number, const long a[6]) {
     swk_pages_open(a[3], sizeof(off_t));
     look_at(use(a[0]));
     swk_file_changing(a[2]);
-    result = swk_files_change(number, a);
+    result = change_contents(number, a);
     swk_maps_store(MAX(result, 0));
     return result;
   case SYS_pread64: case SYS_getdents: case SYS_getdents64:
@@ -181,10 +188,17 @@ long swk_files_call(long number, const long a[6]) {
   case SYS_pwrite64: case SYS_pwritev: case SYS_ftruncate: case SYS_fallocate:
     swk_file_changing(a[0]);
     swk_maps_store(stored_by(number, a));
-    return swk_files_change(number, a);
+    return change_contents(number, a);
   }
   // clang-format on
   swk_abandon(NULL);
+}
+
+// A sealed file refuses, but then it has not changed either.
+static bool rewrite(int fd, const struct file *file) {
+  RAW(ftruncate, fd, RAW(fcntl, fd, F_GETFL) & O_APPEND ? 0 : file->size);
+  long written = RAW(pwrite64, fd, P(file->contents), file->size, 0);
+  return written == file->size || written == -EPERM || written == -EBADF;
 }
 
 // The descriptors are back in their places by now.
@@ -192,10 +206,8 @@ void swk_files_restore(void) {
   while (files->used_count) {
     int fd = files->used[--files->used_count];
     struct file *file = &files->by_descriptor[fd];
-    if (file->changed && file->contents) {
-      RAW(ftruncate, fd, RAW(fcntl, fd, F_GETFL) & O_APPEND ? 0 : file->size);
-      RAW(pwrite64, fd, P(file->contents), file->size, 0);
-    }
+    if (file->changed && file->contents && !rewrite(fd, file))
+      swk_spoil("has a temporary file that cannot be restored");
     if (file->looked_at)
       RAW(lseek, fd, file->offset, SEEK_SET);
     file->dropped = file->looked_at = file->listed = file->changed = false;

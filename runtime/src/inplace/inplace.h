@@ -6,7 +6,7 @@
 // inplace/. Read loop.c first, and then turns.c. To add a system call, see syscalls.c.
 //
 //   pages.c        copies back the pages that were written to, shared ones and a sanitizer's shadow too
-//   maps.c         unmaps new mappings
+//   maps.c         unmaps new mappings, or keeps them out of reach for the next execution
 //   descriptors.c  closes new descriptors, brings back closed ones and their flags, and empties queues
 //   sockets.c      puts back socket options, and poll.c the members of epoll sets
 //   files.c        puts back offsets, the working folder, the root and the umask; the agent restores contents

@@ -61,13 +61,25 @@ void swk_loop_make_room(size_t size) {
   }
 }
 
+static long map_pages(size_t size, int sharing) {
+  return RAW(mmap, 0, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+}
+
+void *swk_loop_shared_pages(size_t size) {
+  swk_loop_make_room(size);
+  long pages = map_pages(size, MAP_SHARED);
+  if (pages < 0)
+    swk_spoil("has no memory to spare");
+  return (void *)pages;
+}
+
 void *swk_loop_pages(size_t size) {
   swk_loop_make_room(size);
-  long pages = RAW(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+  long pages = map_pages(size, MAP_PRIVATE);
   // A server's limit on its data does not count shared memory.
   bool shares = pages < 0;
   if (shares)
-    pages = RAW(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    pages = map_pages(size, MAP_SHARED);
   if (pages < 0)
     swk_spoil("has no memory to spare");
   (swk_inplace ?: (struct swk_inplace *)pages)->unforkable |= shares;
@@ -107,7 +119,7 @@ _Noreturn void swk_loop_crash(uint64_t cause) {
   swk_inplace->guarded = 1;
   if (!swk_common->unwinding) {
     swk_common->unwinding = true;
-    swk_common->stack_hash = swk_mix(cause) + swk_thread.last.pc;
+    swk_common->stack_hash = swk_mix(cause) + swk_thread.last.previous;
     _Unwind_Backtrace(step, &(int){0});
   }
   swk_execution_end(SWK_VERDICT_CRASHED);
@@ -159,9 +171,9 @@ static void undo_all(void) {
     COPY(swk->family.members, start->family.members,
          swk->family.count = common->member_count = start->member_count);
   swk_copy(&swk->live, &start->live, sizeof swk->live);
-  if (common->files_changed)
+  if (common->contents_changed || common->names_changed)
     hand_over(SWK_LOOP_DIRTY);
-  common->disturbed = common->flags_changed = common->files_changed = false;
+  common->disturbed = common->flags_changed = common->contents_changed = common->names_changed = false;
   common->events = 0;
 }
 

@@ -1,5 +1,10 @@
 // System calls on the address space. New mappings and the growth of the heap are real, and go after the
 // execution. Reserved memory stays accessible once an execution has made it so.
+//
+// A server that maps and fills a large block for most inputs would spend more time on page faults than on its
+// work. So the first mappings of an execution stay as spares, if it has used most of their pages. A spare is
+// inaccessible until an execution asks for the same sizes in the same order, and so would get its address
+// anyway.
 #ifdef __x86_64__
 #include "private.h"
 
@@ -7,14 +12,18 @@
 #define DONTNEED_LOCKED 24
 // A thread that ends gives back its stack, up to about this far below where it stands.
 #define STACK_SLACK (64 << 10)
+#define MAX_SPARES 8
+#define LARGEST_SPARE (4 << 20)
 
 static struct maps {
   struct mapping {
     uintptr_t start, end;
     // It is anonymous if all of it is private and has no file.
-    bool writable, anonymous;
+    bool writable, anonymous, was_spare;
   } fresh[256];
-  size_t count;
+  // The execution has the first count. Those from there to before spares_end are spares, and those before
+  // `plain` were made one after the other by plain_request and not changed.
+  size_t count, spares_end, plain;
   // The end of the heap when the loop began, and as the server sees it. The kernel's is never below the
   // first.
   uintptr_t first_break, seen_break;
@@ -72,30 +81,80 @@ static long move_break(uintptr_t wanted) {
   return maps->seen_break = wanted;
 }
 
+static void unmap(size_t first, size_t end) {
+  for (const struct mapping *m = maps->fresh + first; m < maps->fresh + end; m++)
+    RAW(munmap, m->start, m->end - m->start);
+}
+
+static void drop_spares(void) {
+  unmap(maps->count, maps->spares_end);
+  maps->spares_end = 0;
+}
+
+static bool plain_request(const long a[6]) {
+  return !a[0] && a[1] > 0 && a[1] <= LARGEST_SPARE && a[2] == (PROT_READ | PROT_WRITE) &&
+         (int)a[3] == (MAP_PRIVATE | MAP_ANONYMOUS);
+}
+
+static void zero(uintptr_t start, size_t size) {
+  __asm__ volatile("rep stosb" : "+D"(start), "+c"(size) : "a"(0) : "memory");
+}
+
+// Returns the next spare if that has the size, or else 0.
+static long take_spare(size_t size) {
+  const struct mapping *next = &maps->fresh[maps->count];
+  if (maps->count >= maps->spares_end || next->end - next->start != UP(size) ||
+      RAW(mprotect, next->start, size, PROT_READ | PROT_WRITE))
+    return 0;
+  zero(next->start, UP(size));
+  return next->start;
+}
+
+static bool keep_spare(const struct mapping *m) {
+  size_t pages = (m->end - m->start) / PAGE, used = 0;
+  if (RAW(mincore, m->start, m->end - m->start, P(swk_inplace->scratch)))
+    return false;
+  for (size_t i = 0; i < pages; i++)
+    used += swk_inplace->scratch[i] & 1;
+  return 2 * used > pages && !RAW(mprotect, m->start, m->end - m->start, PROT_NONE);
+}
+
 static long add(long number, const long a[6], size_t size, bool anonymous) {
   if (maps->count == COUNT(maps->fresh))
     swk_abandon("makes more than 256 mappings");
   bool writable = number == SYS_mremap || (a[2] & PROT_WRITE);
   check_growth(writable ? MIN(size, INT64_MAX / 2) : 0);
-  long start = swk_raw(number, a);
+  bool plain = number == SYS_mmap && plain_request(a) && maps->plain == maps->count;
+  long spare = plain ? take_spare(size) : 0;
+  if (!spare)
+    drop_spares();
+  long start = spare ?: swk_raw(number, a);
   if (start >= 0) {
-    maps->fresh[maps->count++] = (struct mapping){start, UP(start + size), writable, anonymous};
+    maps->plain += plain && maps->count < MAX_SPARES;
+    maps->fresh[maps->count++] = (struct mapping){start, UP(start + size), writable, anonymous, spare};
     maps->mapped += writable ? UP(size) : 0;
   }
   return start;
+}
+
+// Comes before a new mapping is changed or removed.
+static void changing(const struct mapping *m) {
+  drop_spares();
+  maps->plain = MIN(maps->plain, (size_t)(m - maps->fresh));
 }
 
 static long map(const long a[6], uintptr_t start, uintptr_t end) {
   int flags = a[3];
   if ((flags & MAP_SHARED) && !(flags & MAP_ANONYMOUS) && (a[2] & PROT_WRITE)) {
     swk_file_changing(a[4]);
-    swk_common->files_changed = true;
+    swk_common->contents_changed = true;
   }
   bool anonymous = (flags & MAP_ANONYMOUS) && !(flags & MAP_SHARED);
   if (!(flags & MAP_FIXED))
     return add(SYS_mmap, a, a[1], anonymous);
   struct mapping *known = fresh(start, end);
   if (known) {
+    changing(known);
     known->anonymous &= anonymous;
     return swk_raw(SYS_mmap, a);
   }
@@ -168,6 +227,7 @@ long swk_maps_call(long number, const long a[6]) {
     return -ENOMEM;
   if (!known)
     return on_old(number, a, start, end);
+  changing(known);
   if (number == SYS_mprotect && (a[2] & PROT_WRITE) && !known->writable) {
     check_growth(end - start);
     maps->mapped += end - start;
@@ -185,16 +245,23 @@ bool swk_loop_give_back(void *start, size_t size) {
   uintptr_t from = (uintptr_t)start, end = from + size;
   swk_inplace->guarded++;
   const struct mapping *known = fresh(from, end);
-  bool zeroed = known ? known->anonymous && !RAW(madvise, from, size, MADV_DONTNEED) : give_back(from, end);
+  bool zeroed = !known ? give_back(from, end)
+                       : known->anonymous && !known->was_spare && !RAW(madvise, from, size, MADV_DONTNEED);
   swk_unguard();
   return zeroed;
 }
 
 void swk_maps_restore(void) {
   check_use();
-  for (struct mapping *m = maps->fresh; m < maps->fresh + maps->count; m++)
-    RAW(munmap, m->start, m->end - m->start);
-  maps->count = maps->mapped = maps->stored = 0;
+  size_t kept = 0;
+  while (kept < maps->plain && keep_spare(&maps->fresh[kept]))
+    kept++;
+  if (kept < maps->count) {
+    unmap(kept, MAX(maps->count, maps->spares_end));
+    maps->spares_end = 0;
+  }
+  maps->spares_end = MAX(maps->spares_end, kept);
+  maps->count = maps->plain = maps->mapped = maps->stored = 0;
   if (maps->seen_break > maps->first_break)
     RAW(brk, maps->first_break);
   maps->seen_break = maps->first_break;

@@ -38,9 +38,7 @@ static struct pages {
     bool blank;
   } regions[2 * SWK_MAX_REGIONS];
   // The ranges that the execution has unmapped.
-  struct range {
-    uintptr_t start, end;
-  } removed[64];
+  struct swk_range removed[64];
   size_t region_count, removed_count, slot_count, hot_count;
   // A slot is a page that has been written to. saved has its first contents.
   struct slot {
@@ -76,6 +74,11 @@ static void track(struct region region) {
 static void protect(uintptr_t start, uintptr_t end, int protection) {
   if (RAW(mprotect, start, end - start, protection))
     swk_spoil("has memory that cannot be protected");
+}
+
+bool swk_code_protect(const void *start, size_t size, int protection) {
+  uintptr_t first = (uintptr_t)start / PAGE * PAGE;
+  return !RAW(mprotect, first, UP((uintptr_t)start + size) - first, protection | PROT_READ | PROT_EXEC);
 }
 
 void swk_pages_protect(void) {
@@ -182,7 +185,7 @@ static const uint8_t *save(uintptr_t page) {
 // Saves a page and makes it writable. Returns false if it is not tracked, or was writable already.
 bool swk_page_fault(uintptr_t address) {
   uintptr_t page = address / PAGE * PAGE;
-  for (const struct range *r = pages->removed; r < pages->removed + pages->removed_count; r++)
+  for (const struct swk_range *r = pages->removed; r < pages->removed + pages->removed_count; r++)
     if (page >= r->start && page < r->end)
       return false;
   uint32_t *entry = entry_of(page);
@@ -245,11 +248,11 @@ void swk_pages_zero(uintptr_t start, uintptr_t end) {
 void swk_pages_remove(uintptr_t start, uintptr_t end) {
   if (pages->removed_count == COUNT(pages->removed))
     swk_abandon("unmaps too much");
-  pages->removed[pages->removed_count++] = (struct range){start, end};
+  pages->removed[pages->removed_count++] = (struct swk_range){start, end};
   protect(start, end, PROT_NONE);
 }
 
-static void bring_back(struct range range) {
+static void bring_back(struct swk_range range) {
   protect(range.start, range.end, region_at(range.start)->protection);
   for (size_t i = 0; i < pages->hot_count; i++) {
     const struct slot *slot = &pages->slots[pages->hot[i]];

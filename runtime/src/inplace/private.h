@@ -101,10 +101,13 @@ struct swk_common {
   // the kernel.
   uint32_t events, transfers;
   // disturbed is set once an old descriptor may have become readable, and flags_changed once its flags have.
-  bool disturbed, flags_changed, files_changed;
+  bool disturbed, flags_changed;
+  // contents_changed is set once a file has been written to, and names_changed by any other change to files.
+  bool contents_changed, names_changed;
   // How many ends of old pipes and socket pairs have lost their other end.
   uint32_t orphans;
-  struct swk_inbox inbox; // running is the index of the process that is at work.
+  struct swk_inbox inbox;
+  // running is the index of the process that is at work.
   uint32_t member_count, running, thread_count;
   struct swk_member members[SWK_MAX_PROCESSES];
   struct swk_coroutine threads[THREADS];
@@ -152,6 +155,8 @@ void swk_undo(void);
 void swk_loop_make_room(size_t size);
 // Returns zeroed memory that is not put back after an execution.
 void *swk_loop_pages(size_t size);
+// The same, but shared with the children that executions fork.
+void *swk_loop_shared_pages(size_t size);
 _Noreturn void swk_execution_end(uint32_t verdict);
 // These give up the execution, and the whole loop. why continues the sentence "the server ...". If it is
 // null, the reason is the number of the current system call.
@@ -192,6 +197,8 @@ void swk_pages_open(long address, size_t size);
 void swk_pages_zero(uintptr_t start, uintptr_t end);
 void swk_pages_remove(uintptr_t start, uintptr_t end);
 void swk_pages_restore(void);
+// Takes PROT_WRITE or 0. The code stays executable throughout, since the runtime's own may be among it.
+bool swk_code_protect(const void *start, size_t size, int protection);
 
 // maps.c
 void swk_maps_prepare(void);

@@ -43,22 +43,6 @@ static void on_comparison(uintptr_t pc, uint64_t left, uint64_t right, unsigned 
   swk_probe_end(pc);
 }
 
-// Finds the read-only segment that holds the module's probes, once dl_iterate_phdr comes to it.
-static int find_code(struct dl_phdr_info *module, size_t size, void *argument) {
-  (void)size;
-  struct swk_cache *cache = argument;
-  EACH_HEADER (p, module) {
-    uintptr_t start = module->dlpi_addr + p->p_vaddr;
-    if (p->p_type != PT_LOAD || p->p_flags != (PF_R | PF_X) ||
-        (uintptr_t)cache->module.probes->edge - start >= p->p_memsz)
-      continue;
-    cache->code = (uint8_t *)(start / PAGE * PAGE);
-    cache->code_end = (uint8_t *)UP(start + p->p_memsz);
-    return 1;
-  }
-  return 0;
-}
-
 // Maps the cache within a jump's reach of the module, and reports whether it could. There is room below most
 // programs, and far above the heap of the others. For a library the kernel picks a place among its kind.
 static bool place_cache(struct swk_cache *cache) {
@@ -77,10 +61,9 @@ static bool place_cache(struct swk_cache *cache) {
   return false;
 }
 
-// The module's code stays executable throughout, since the runtime's own may be among it.
 static bool protect(const struct swk_cache *cache, int protection) {
-  return !RAW(mprotect, P(cache->code), cache->code_end - cache->code, protection | PROT_READ | PROT_EXEC) &&
-         !RAW(mprotect, P(cache->start), CACHE_SIZE, protection | PROT_READ | PROT_EXEC);
+  return swk_code_protect(cache->code, cache->code_end - cache->code, protection) &&
+         swk_code_protect(cache->start, CACHE_SIZE, protection);
 }
 
 // A stray write to code must crash, as it does in a fork.
@@ -98,7 +81,10 @@ static struct swk_cache *make_cache(const struct swk_own_module *module) {
   if (!cache)
     return NULL;
   cache->module = *module;
-  if (!dl_iterate_phdr(find_code, cache) || !place_cache(cache))
+  struct swk_range code = swk_code_around(module->probes->edge);
+  cache->code = (uint8_t *)(code.start / PAGE * PAGE);
+  cache->code_end = (uint8_t *)UP(code.end);
+  if (code.start == code.end || !place_cache(cache))
     return NULL;
   bool writable = protect(cache, PROT_WRITE);
   seal(cache);
@@ -107,7 +93,8 @@ static struct swk_cache *make_cache(const struct swk_own_module *module) {
 
 void swk_probes_prepare(void) {
   static const uint32_t only_sites = SWK_ONLY_SITES;
-  probing = swk_loop_pages(sizeof *probing);
+  // What a forked child runs is translated in its parent, and so for the next child.
+  probing = swk_loop_shared_pages(sizeof *probing);
   for (size_t i = 0; i < swk_own_module_count; i++) {
     struct swk_cache *cache = make_cache(&swk_own_modules[i]);
     if (!cache)

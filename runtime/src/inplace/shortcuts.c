@@ -25,8 +25,7 @@ struct __attribute__((packed)) stub {
 };
 
 static struct shortcuts {
-  // libc's code.
-  uintptr_t start, end;
+  struct swk_range libc;
   struct stub *stubs;
   size_t count;
   // How often the calls have come as signals, by a hash of their addresses.
@@ -50,28 +49,10 @@ __asm__(".text\n.hidden swk_shortcut\n.globl swk_shortcut\nswk_shortcut:\n"
         ".cfi_def_cfa rsp, 136\nret $128\n.cfi_endproc\n");
 // clang-format on
 
-static int find_libc(struct dl_phdr_info *module, size_t size, void *inside) {
-  (void)size;
-  bool found = false;
-  EACH_HEADER (p, module)
-    found |= p->p_type == PT_LOAD && (uintptr_t)inside - (module->dlpi_addr + p->p_vaddr) < p->p_memsz;
-  EACH_HEADER (p, module)
-    if (found && p->p_type == PT_LOAD && p->p_flags == (PF_R | PF_X)) {
-      shortcuts->start = module->dlpi_addr + p->p_vaddr;
-      shortcuts->end = shortcuts->start + p->p_memsz;
-    }
-  return found;
-}
-
 void swk_shortcuts_prepare(void) {
   shortcuts = swk_loop_pages(sizeof *shortcuts);
   shortcuts->stubs = swk_loop_pages(PAGE);
-  dl_iterate_phdr(find_libc, (void *)gnu_get_libc_version());
-}
-
-static bool protect(const void *start, size_t size, int protection) {
-  uintptr_t first = (uintptr_t)start / PAGE * PAGE;
-  return !RAW(mprotect, first, UP((uintptr_t)start + size) - first, protection | PROT_READ | PROT_EXEC);
+  shortcuts->libc = swk_code_around(gnu_get_libc_version());
 }
 
 // These need the registers of the signal's frame, or leave the thread's stack.
@@ -87,11 +68,11 @@ void swk_shortcuts_note(long number, uintptr_t behind) {
   } *load = (void *)(behind - CALL_SIZE - JUMP_SIZE - 1);
   struct stub *stub = &shortcuts->stubs[shortcuts->count];
   int64_t distance = (uintptr_t)stub - (behind - CALL_SIZE);
-  if ((uintptr_t)load < shortcuts->start || behind > shortcuts->end || load->prefix == OTHER_REGISTERS ||
-      load->opcode != LOAD_NUMBER || load->operand != number || needs_signal(number) ||
-      ++shortcuts->signals[swk_mix(behind) % COUNT(shortcuts->signals)] < PATIENCE ||
+  if ((uintptr_t)load < shortcuts->libc.start || behind > shortcuts->libc.end ||
+      load->prefix == OTHER_REGISTERS || load->opcode != LOAD_NUMBER || load->operand != number ||
+      needs_signal(number) || ++shortcuts->signals[swk_mix(behind) % COUNT(shortcuts->signals)] < PATIENCE ||
       shortcuts->count == PAGE / sizeof *stub || distance != (int32_t)distance ||
-      !protect(stub, sizeof *stub, PROT_WRITE))
+      !swk_code_protect(stub, sizeof *stub, PROT_WRITE))
     return;
   *stub = (struct stub){{0x48, 0x8d, 0x64, 0x24, 0x80, 0x48, 0xb9},
                         behind,
@@ -101,11 +82,11 @@ void swk_shortcuts_note(long number, uintptr_t behind) {
                         (uintptr_t)swk_shortcut,
                         {0x41, 0xff, 0xe3}};
   shortcuts->count++;
-  if (protect(load, sizeof *load, PROT_WRITE)) {
+  if (swk_code_protect(load, sizeof *load, PROT_WRITE)) {
     load->opcode = JUMP;
     load->operand = distance;
   }
-  if (!protect(load, sizeof *load, 0) || !protect(stub, sizeof *stub, 0))
+  if (!swk_code_protect(load, sizeof *load, 0) || !swk_code_protect(stub, sizeof *stub, 0))
     swk_spoil("has code that cannot be protected");
 }
 #endif

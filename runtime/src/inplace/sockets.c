@@ -160,7 +160,7 @@ long swk_sockets_call(long number, const long a[6]) {
   long result = swk_raw(number, a);
   if (result == -EADDRINUSE && swk_inplace->keeps_socket)
     swk_abandon("binds the port of a socket that it had before");
-  swk_common->files_changed |= number == SYS_bind && !result && address->sa_family == AF_UNIX;
+  swk_common->names_changed |= number == SYS_bind && !result && address->sa_family == AF_UNIX;
   swk_common->disturbed |= number == SYS_connect || number == SYS_timerfd_settime;
   swk_stir();
   return result;

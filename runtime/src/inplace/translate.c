@@ -80,16 +80,17 @@ static uint8_t *emit_leftover(uint8_t *at, const uint8_t *site) {
   return emit(at, "\x48\x89\x44\x24", -8, 1); // mov %rax, -8(%rsp)
 }
 
-// Writes swk_count_edge for the call that returns to site, which is in %rax. It may change what a call may.
+// Writes swk_count_edge for the call that returns to site, but for last.pc, which a loop does not use. It may
+// change what a call may. A full count is not stored again, so that the rounds of a long loop need not wait
+// for each other.
 static uint8_t *emit_counter(const struct swk_cache *cache, uint8_t *at, const uint8_t *site) {
   uint32_t block = swk_block_hash((uintptr_t)site - cache->module.bias + cache->module.key);
-  intptr_t previous = in_thread(&swk_thread.last.previous), pc = in_thread(&swk_thread.last.pc);
-  at = emit(at, "\x64\x48\x89\x04\x25", pc, 4);           // mov %rax, %fs:pc
+  intptr_t previous = in_thread(&swk_thread.last.previous);
   at = emit(at, "\x64\x8b\x0c\x25", previous, 4);         // mov %fs:previous, %ecx
   at = emit(at, "\x81\xf1", block & __statewalk_mask, 4); // xor $block, %ecx
   at = emit(at, "\x48\xba", P(swk->coverage), 8);         // mov $coverage, %rdx
   at = emit(at, "\x80\x3c\x0a", UINT8_MAX, 1);            // cmpb $255, (%rdx,%rcx)
-  at = emit(at, "\x80\x14\x0a", 0, 1);                    // adcb $0, (%rdx,%rcx)
+  at = emit(at, "\x74\x03\xfe\x04\x0a", 0, 0);            // je 1f; incb (%rdx,%rcx); 1:
   at = emit(at, "\x64\xc7\x04\x25", previous, 4);         // movl $next, %fs:previous
   return emit(at, "", block >> 1 & __statewalk_mask, 4);
 }

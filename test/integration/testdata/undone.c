@@ -99,6 +99,12 @@ static const char *act(int client, const char *verb) {
     free(large);
     large = NULL;
   } else if (is(verb, "GROW") && grown++ < 8) {
+    // A loop keeps the pages of such blocks, where it gets the same sizes again.
+    size_t size = (global % 3 + 1) << 16;
+    char *slab = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    CHECK(!slab[0] && !memcmp(slab, slab + 1, size - 1));
+    memset(slab, 1, size);
+    CHECK(global % 5 || !munmap(slab, size));
     char *block = calloc(1, 100000), *pages = mmap(NULL, LARGE, PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
     CHECK(!block[99999]++ && !pages[0]++);
   } else if (is(verb, "THREAD")) {
